@@ -1,0 +1,214 @@
+//! Reading TOML and JSON into types, with errors that give the line and the nearest valid key.
+
+use std::fmt;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
+use serde_json::Value;
+
+use super::error::{Context, Error, ErrorKind, Result, refuse};
+use super::limits::DOCUMENT_BYTES;
+use super::text;
+use super::units::Size;
+
+/// An error in one value of a document, named by its dotted key.
+#[derive(Debug)]
+pub struct Flaw {
+    pub key: String,
+    pub error: Error,
+}
+
+impl Flaw {
+    pub fn new(key: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { key: key.into(), error: Error::input(message, hint) }
+    }
+
+    pub fn under(mut self, parent: &str) -> Self {
+        self.key = format!("{parent}.{}", self.key);
+        self
+    }
+}
+
+impl From<Flaw> for Error {
+    fn from(flaw: Flaw) -> Self {
+        flaw.error
+    }
+}
+
+/// Returns a [`Flaw`] at a key, with a cause and a hint that are both format strings.
+macro_rules! flaw {
+    ($key:expr, $message:expr, $hint:expr $(,)?) => {
+        return Err($crate::base::document::Flaw::new($key, format!($message), format!($hint)))
+    };
+}
+pub(crate) use flaw;
+
+/// The bytes of a file that a person wrote.
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .cannot("read", path)
+        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    if bytes.len() > DOCUMENT_BYTES {
+        let (path, limit) = (path.display(), Size(DOCUMENT_BYTES as u64));
+        refuse!("{path} is larger than {limit}", "check that it is the right file; data belongs in `inputs`");
+    }
+    Ok(bytes)
+}
+
+/// A TOML or JSON file, kept so that later errors can point into it.
+#[derive(Clone, Debug)]
+pub struct Document {
+    path: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self::new(path, text::decode(&read(path)?)))
+    }
+
+    pub fn new(path: &Path, text: String) -> Self {
+        Self { path: path.to_owned(), text }
+    }
+
+    /// The folder that the document's paths are relative to.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    fn is_json(&self) -> bool {
+        self.text.trim_start().starts_with('{') || self.path.extension().is_some_and(|e| e == "json")
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        let syntax = |line, message: &str, format: &str| {
+            Error::input(message.trim(), format!("mend the {format} syntax on that line"))
+                .at(self.place(line))
+        };
+        let value = if self.is_json() {
+            serde_json::from_str(&self.text).map_err(|e| syntax(e.line(), &e.to_string(), "JSON"))?
+        } else {
+            from_toml(toml::Value::Table(
+                self.text.parse().map_err(|e: toml::de::Error| syntax(self.line(&e), e.message(), "TOML"))?,
+            ))
+        };
+        typed(&value).map_err(|flaw| self.locate(flaw))
+    }
+
+    /// Puts the file and the line in front of a flaw. A key that is absent points at its table.
+    pub fn locate(&self, flaw: Flaw) -> Error {
+        let keys: Vec<&str> = flaw.key.split('.').filter(|key| !key.is_empty()).collect();
+        let line = (1..=keys.len()).rev().find_map(|depth| self.find(&keys[..depth]));
+        flaw.error.at(self.place(line.unwrap_or(1)))
+    }
+
+    fn find(&self, keys: &[&str]) -> Option<usize> {
+        if self.is_json() {
+            Seek(keys)
+                .deserialize(&mut serde_json::Deserializer::from_str(&self.text))
+                .err()
+                .map(|e| e.line())
+        } else {
+            Seek(keys).deserialize(toml::Deserializer::parse(&self.text).ok()?).err().map(|e| self.line(&e))
+        }
+    }
+
+    fn line(&self, error: &toml::de::Error) -> usize {
+        let offset = error.span().map_or(0, |span| span.start);
+        1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    }
+
+    fn place(&self, line: usize) -> String {
+        format!("{}:{line}", self.path.display())
+    }
+}
+
+fn from_toml(value: toml::Value) -> Value {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(from_toml).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, from_toml(value))).collect(),
+    }
+}
+
+/// Reads a JSON value as `T`. The types' own messages are "cause; remedy".
+pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Flaw> {
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let key = error.path().to_string().replace('[', ".").replace(']', "").trim_matches('.').to_owned();
+        let message = error.inner().to_string();
+        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+        let within = |table: &str| if table.is_empty() { String::new() } else { format!(" in [{table}]") };
+        match quoted.split_first() {
+            Some((word, valid)) if message.starts_with("unknown field") => {
+                let table = key.strip_suffix(word).unwrap_or(&key).trim_end_matches('.');
+                let near = text::nearest(word, valid.iter().copied());
+                let hint = near.map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"));
+                Flaw::new(format!("{table}.{word}"), format!("unknown key `{word}`{}", within(table)), hint)
+            }
+            Some((word, valid)) if message.starts_with("unknown variant") => Flaw::new(
+                &key,
+                format!("`{key}` cannot be `{word}`"),
+                format!("use one of `{}`", valid.join("`, `")),
+            ),
+            Some((word, _)) if message.starts_with("missing field") => {
+                Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))
+            }
+            _ => {
+                let message = message.replace("a sequence", "a list").replace("struct ", "a table: ");
+                let (cause, hint) =
+                    message.rsplit_once("; ").unwrap_or((&message, "give it a value of that type"));
+                let place = if key.is_empty() { String::new() } else { format!("`{key}`: ") };
+                Flaw::new(&key, format!("{place}{cause}"), hint)
+            }
+        }
+    })
+}
+
+/// Walks to a key and fails there, which makes either parser report that key's position.
+struct Seek<'a>(&'a [&'a str]);
+
+impl<'de> DeserializeSeed<'de> for Seek<'_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> de::Visitor<'de> for Seek<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table or a list")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let (wanted, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
+        while let Some(key) = map.next_key::<String>()? {
+            if key == *wanted {
+                map.next_value_seed(Seek(rest))?;
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let (wanted, rest) = self.0.split_first().ok_or_else(|| de::Error::custom("found"))?;
+        let mut before = wanted.parse::<usize>().map_err(|_| de::Error::custom("found"))?;
+        while before > 0 && items.next_element::<IgnoredAny>()?.is_some() {
+            before -= 1;
+        }
+        items.next_element_seed(Seek(rest))?;
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! Every fixed bound, in one place. `docs/limits.md` states them for users.
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// A contract, a hypothesis file or another document that a person writes.
+pub const DOCUMENT_BYTES: usize = 4 * MIB;
+/// A hypothesis, an instruction, a claim's statement or a piece of advice.
+pub const STATEMENT_BYTES: usize = 64 * KIB;
+/// Files among the inputs, or sealed with one attempt.
+pub const SEALED_FILES: usize = 10_000;
+/// All inputs together.
+pub const INPUT_BYTES: u64 = 1024 * MIB as u64;
+/// Claims in a campaign.
+pub const CLAIMS: usize = 10_000;
+/// Cases or trials that one attempt plans.
+pub const TRIALS: u64 = 1_000_000;
+/// Checks in one evidence contract.
+pub const CHECKS: usize = 64;
+/// The words of a command, together.
+pub const COMMAND_BYTES: usize = 100 * KIB;
+/// One action's arguments, as JSON.
+pub const ACTION_BYTES: usize = 4 * MIB;
+/// One row of the transcript.
+pub const ROW_BYTES: usize = 64 * MIB;
+/// A trial's metrics in its row. A larger result stays whole in its object.
+pub const METRICS_BYTES: usize = 16 * KIB;
+/// The body of a model's reply.
+pub const REPLY_BYTES: usize = 4 * MIB;
+/// Actions that run from one reply.
+pub const CALLS_PER_REPLY: usize = 64;
+/// A path inside the workspace.
+pub const PATH_BYTES: usize = 1024;
+/// Folders inside one another, in the workspace or a trial.
+pub const PATH_DEPTH: usize = 64;
+/// Files and folders in the workspace or in a trial.
+pub const WORKSPACE_ENTRIES: usize = 100_000;
+/// Changed files that one action's row names.
+pub const CHANGES_PER_ACTION: usize = 200;
+/// Files whose origin the provenance holds.
+pub const PROVENANCE_FILES: usize = 10_000;
+/// Processes in one command's tree.
+pub const PROCESSES: usize = 2048;
+/// Warnings that a snapshot keeps; the newest win.
+pub const WARNINGS: usize = 20;

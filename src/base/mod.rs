@@ -1,0 +1,9 @@
+//! The vocabulary that every other module shares. It imports none of them.
+
+pub mod digest;
+pub mod document;
+pub mod error;
+pub mod limits;
+pub mod path;
+pub mod text;
+pub mod units;

@@ -1,0 +1,69 @@
+//! The launch contract: everything that an operator says about a campaign.
+
+mod settings;
+mod validate;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::settings::*;
+use crate::base::path::RelPath;
+use crate::ledger::charter::{Charter, Completion, PlannedClaim};
+use crate::ledger::evidence::{Evidence, Files};
+
+/// An Inquest launch contract. Paths are relative to the file that holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Contract {
+    /// The statement to test.
+    pub hypothesis: String,
+    /// Guidance for a model; never part of the hypothesis.
+    pub instruction: Option<String>,
+    #[serde(default)]
+    pub completion: Completion,
+    /// Files or folders, copied in under these paths.
+    #[serde(default)]
+    pub inputs: Vec<RelPath>,
+    /// Drawn at launch if absent; never shown to a driver.
+    pub seed: Option<u64>,
+    #[serde(default)]
+    pub budget: Budget,
+    #[serde(default)]
+    pub execution: Execution,
+    /// The root's evidence contract, pinned by the operator.
+    pub evidence: Option<Evidence>,
+    #[serde(default)]
+    pub claim: Vec<PlannedClaim>,
+    pub model: Option<Route>,
+}
+
+impl Contract {
+    /// Every pinned evidence contract, with its key in the document.
+    pub fn pinned(&self) -> impl Iterator<Item = (String, &Evidence)> {
+        let claims = self.claim.iter().enumerate();
+        let further = claims
+            .filter_map(|(index, claim)| Some((format!("claim.{index}.evidence"), claim.evidence.as_ref()?)));
+        self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
+    }
+
+    /// Every model route, with its key in the document.
+    pub fn routes(&self) -> impl Iterator<Item = (&'static str, &Route)> {
+        [("model", &self.model)].into_iter().filter_map(|(key, route)| Some((key, route.as_ref()?)))
+    }
+
+    pub fn charter(&self, seed: u64, inputs: Files) -> Charter {
+        Charter {
+            hypothesis: self.hypothesis.trim().to_owned(),
+            instruction: self
+                .instruction
+                .as_deref()
+                .map(str::trim)
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned),
+            completion: self.completion,
+            seed,
+            inputs,
+            evidence: self.evidence.clone(),
+            claims: self.claim.clone(),
+        }
+    }
+}

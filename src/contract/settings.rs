@@ -1,0 +1,138 @@
+//! The tables of a launch contract, and their defaults.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::base::text::named_enum;
+use crate::base::units::{Size, Span};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Budget {
+    /// Active time, summed over every resume.
+    pub wall: Span,
+    /// An absolute time, with its offset; a pause does not move it.
+    #[serde(deserialize_with = "deadline")]
+    #[schemars(with = "Option<String>")]
+    pub deadline: Option<Timestamp>,
+    /// Actions, and model turns that hold none.
+    pub actions: u64,
+    /// Prompt and completion tokens together.
+    pub tokens: u64,
+    /// The time of one run or trial.
+    pub command: Span,
+    /// The memory of one run or trial, over all its processes and temporary files.
+    pub memory: Size,
+    /// The size of the workspace, or of one trial's directory.
+    pub workspace: Size,
+    /// The size of one file.
+    pub file: Size,
+    /// What one run or trial prints, and the size of a result file.
+    pub output: Size,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            wall: Span::seconds(6 * 3600),
+            deadline: None,
+            actions: 5000,
+            tokens: 20_000_000,
+            command: Span::seconds(600),
+            memory: Size::mib(4096),
+            workspace: Size::mib(2048),
+            file: Size::mib(512),
+            output: Size::mib(16),
+        }
+    }
+}
+
+fn deadline<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let parse = |text: String| {
+        text.parse().map_err(|_| {
+            serde::de::Error::custom(format!(
+                "{text} is not a time with an offset; write it like \"2027-01-31T06:00:00Z\""
+            ))
+        })
+    };
+    Option::<String>::deserialize(deserializer)?.map(parse).transpose()
+}
+
+named_enum! {
+    /// `auto` takes bubblewrap where it works, else Landlock, and else refuses.
+    #[derive(Default)]
+    SandboxChoice { #[default] Auto = "auto", Bubblewrap = "bubblewrap", Landlock = "landlock", None = "none" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Execution {
+    /// How much of a file or of a command's output a driver is shown at once.
+    pub tool_output: Size,
+    pub sandbox: SandboxChoice,
+    /// Variables that experiments see. Their values are recorded.
+    #[serde(deserialize_with = "variables")]
+    #[schemars(with = "BTreeMap<String, crate::ledger::cases::Scalar>")]
+    pub env: BTreeMap<String, String>,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        Self { tool_output: Size(8192), sandbox: SandboxChoice::Auto, env: BTreeMap::new() }
+    }
+}
+
+/// People write `OMP_NUM_THREADS = 1` as often as `"1"`.
+pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let table = crate::ledger::cases::Case::deserialize(deserializer)?;
+    if let Some(name) = table.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(serde::de::Error::custom(format!(
+            "`{name}` is not a variable's name; use letters, digits and `_`"
+        )));
+    }
+    Ok(table.into_iter().map(|(name, value)| (name, value.to_string())).collect())
+}
+
+named_enum! {
+    /// The protocol that a model's server speaks.
+    #[derive(Default)]
+    ProviderKind { #[default] OpenAi = "openai" }
+}
+
+/// Where a model is, and how to talk to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    #[serde(default)]
+    pub provider: ProviderKind,
+    pub base_url: String,
+    pub name: String,
+    /// The variable that holds the key. The name is recorded, the value never.
+    pub api_key_env: Option<String>,
+    /// The model's window.
+    #[serde(default = "Route::default_context")]
+    pub context_tokens: u64,
+    /// The longest reply. The default is a quarter of the window, and at most 16,384.
+    pub max_output_tokens: Option<u64>,
+    pub temperature: Option<f64>,
+    /// How long one request may take.
+    #[serde(default = "Route::default_timeout")]
+    pub timeout: Span,
+}
+
+impl Route {
+    fn default_context() -> u64 {
+        128_000
+    }
+
+    fn default_timeout() -> Span {
+        Span::seconds(600)
+    }
+
+    pub fn output_tokens(&self) -> u64 {
+        self.max_output_tokens.unwrap_or((self.context_tokens / 4).min(16_384))
+    }
+}

@@ -1,0 +1,123 @@
+//! What can be known to be wrong with a launch contract without looking at the machine.
+
+use std::collections::BTreeMap;
+
+use super::{Contract, Route};
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::CLAIMS;
+use crate::ledger::claim::{ClaimId, Kind};
+use crate::ledger::gate;
+
+/// Below this, the prompt leaves no room for the work.
+const SMALLEST_CONTEXT: u64 = 4000;
+
+impl Contract {
+    pub fn validate(&self) -> Result<(), Flaw> {
+        gate::validate_text("hypothesis", &self.hypothesis)?;
+        if let Some(instruction) = self.instruction.as_deref().filter(|text| !text.trim().is_empty()) {
+            gate::validate_text("instruction", instruction)?;
+        }
+        for (key, amount) in [("actions", self.budget.actions), ("tokens", self.budget.tokens)] {
+            if amount == 0 {
+                flaw!(
+                    format!("budget.{key}"),
+                    "a budget of 0 {key} allows nothing",
+                    "raise it, or leave it out"
+                );
+            }
+        }
+        self.pinned().try_for_each(|(key, evidence)| evidence.validate().map_err(|flaw| flaw.under(&key)))?;
+        self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
+        self.validate_claims()
+    }
+
+    fn validate_claims(&self) -> Result<(), Flaw> {
+        if self.claim.len() >= CLAIMS {
+            flaw!(
+                "claim",
+                "a campaign holds at most {CLAIMS} claims",
+                "split the plan into several campaigns"
+            );
+        }
+        let mut ids = std::collections::BTreeSet::from(["root"]);
+        if let Some(index) = self.claim.iter().position(|claim| !ids.insert(claim.id.as_str())) {
+            let id = &self.claim[index].id;
+            flaw!(format!("claim.{index}.id"), "the id `{id}` is taken", "give each claim an id of its own");
+        }
+        // Parents may come after their children, so each pass takes the claims whose parent is known.
+        let mut kinds = BTreeMap::from([(ClaimId::root(), Kind::Scientific)]);
+        let mut waiting: Vec<_> = self.claim.iter().enumerate().collect();
+        while let Some(&(first, orphan)) = waiting.first() {
+            let (before, mut later) = (waiting.len(), Vec::new());
+            for (index, claim) in waiting {
+                let Some(parent) = kinds.get(&claim.parent) else {
+                    later.push((index, claim));
+                    continue;
+                };
+                let kind = gate::kind_of(&claim.proposal(), *parent)
+                    .map_err(|flaw| flaw.under(&format!("claim.{index}")))?;
+                kinds.insert(claim.id.clone(), kind);
+            }
+            if later.len() == before {
+                let (id, parent) = (&orphan.id, &orphan.parent);
+                flaw!(
+                    format!("claim.{first}.parent"),
+                    "the parent `{parent}` of `{id}` is not a claim below the root",
+                    "use `root` or the id of another [[claim]]"
+                );
+            }
+            waiting = later;
+        }
+        Ok(())
+    }
+}
+
+impl Route {
+    pub fn validate(&self) -> Result<(), Flaw> {
+        let address =
+            self.base_url.strip_prefix("http://").or_else(|| self.base_url.strip_prefix("https://"));
+        let Some(address) =
+            address.filter(|address| !address.is_empty() && !address.contains(char::is_whitespace))
+        else {
+            flaw!(
+                "base_url",
+                "`base_url` is not an http or https address",
+                "write it like \"http://127.0.0.1:8080/v1\""
+            );
+        };
+        if address.contains('?') || address.split('/').next().is_some_and(|host| host.contains('@')) {
+            flaw!(
+                "base_url",
+                "`base_url` holds a password or a query, and it would be recorded",
+                "put the key in a variable, and name that in `api_key_env`"
+            );
+        }
+        if self.name.trim().is_empty() {
+            flaw!("name", "the model has no name", "give the name that the server knows it by");
+        }
+        let is_name =
+            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if self.api_key_env.as_deref().is_some_and(|name| !is_name(name)) {
+            flaw!(
+                "api_key_env",
+                "`api_key_env` is not the name of a variable",
+                "give a name like \"OPENAI_API_KEY\", never the key"
+            );
+        }
+        if !(SMALLEST_CONTEXT..=100_000_000).contains(&self.context_tokens) {
+            flaw!(
+                "context_tokens",
+                "`context_tokens` must be from {SMALLEST_CONTEXT} to 100000000",
+                "give the model's real window"
+            );
+        }
+        if !(1..=self.context_tokens / 2).contains(&self.output_tokens()) {
+            flaw!(
+                "max_output_tokens",
+                "`max_output_tokens` must be from 1 to half of `context_tokens`",
+                "change one of them"
+            );
+        }
+        Ok(())
+    }
+}

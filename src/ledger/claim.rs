@@ -1,0 +1,120 @@
+//! What a claim is.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::named_enum;
+
+/// A claim's name: letters, digits, `_`, `-` and `.`, at most 64 of them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String")]
+pub struct ClaimId(String);
+
+impl ClaimId {
+    pub fn root() -> Self {
+        Self("root".to_owned())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for ClaimId {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        if plain && id.len() <= 64 && id.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+            return Ok(Self(id));
+        }
+        let id = crate::base::text::clip(&id, 80);
+        Err(format!(
+            "`{id}` is not a claim id; use up to 64 letters, digits, `_`, `-` and `.`, like `fine_steps`"
+        ))
+    }
+}
+
+impl fmt::Display for ClaimId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+named_enum! {
+    /// Whether a claim is a hypothesis, or validates the means of testing one.
+    #[derive(Default)]
+    Kind { #[default] Scientific = "scientific", Instrument = "instrument", Diagnostic = "diagnostic", Control = "control" }
+}
+
+named_enum! {
+    /// How a claim stands to its parent.
+    Relation {
+        Root = "root",
+        Repairs = "repairs",
+        Refines = "refines",
+        Alternate = "alternate",
+        Succeeds = "succeeds",
+        InstrumentOf = "instrument_of",
+        DiagnosticOf = "diagnostic_of",
+        ControlFor = "control_for",
+    }
+}
+
+impl Relation {
+    /// The kind of claim that has this relation. A successor has its parent's kind.
+    pub fn kind(self, parent: Kind) -> Kind {
+        match self {
+            Self::Root | Self::Repairs | Self::Refines | Self::Alternate => Kind::Scientific,
+            Self::Succeeds => parent,
+            Self::InstrumentOf => Kind::Instrument,
+            Self::DiagnosticOf => Kind::Diagnostic,
+            Self::ControlFor => Kind::Control,
+        }
+    }
+}
+
+named_enum! {
+    /// A claim is open, and then for good one of the others.
+    Status { Open = "open", Supported = "supported", Falsified = "falsified", Withdrawn = "withdrawn" }
+}
+
+named_enum! {
+    /// Who vouches that the program measures what the statement says, weakest first.
+    Grade { Unreviewed = "unreviewed", Reviewed = "reviewed", Pinned = "pinned" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub id: ClaimId,
+    pub statement: String,
+    pub kind: Kind,
+    pub relation: Relation,
+    pub parent: Option<ClaimId>,
+    pub status: Status,
+    pub grade: Option<Grade>,
+    pub closed_reason: Option<String>,
+    /// The row of the action that proposed it; 0 for the root.
+    pub proposed_at: u64,
+    /// Positions in the state's list of attempts.
+    pub attempts: Vec<usize>,
+}
+
+impl Claim {
+    pub fn is_pinned(&self) -> bool {
+        self.grade == Some(Grade::Pinned)
+    }
+
+    /// Whether `statement` is this claim's, apart from case, spacing and a full stop.
+    pub fn states(&self, statement: &str) -> bool {
+        fn letters(text: &str) -> impl Iterator<Item = char> {
+            text.trim()
+                .trim_end_matches('.')
+                .chars()
+                .filter(|c| !c.is_whitespace())
+                .map(|c| c.to_ascii_lowercase())
+        }
+        letters(&self.statement).eq(letters(statement))
+    }
+}

@@ -1,0 +1,218 @@
+//! The rows of the transcript.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::action::{Actor, Request};
+use super::cases::Case;
+use super::claim::ClaimId;
+use super::evidence::{FileRef, Files};
+use super::metrics::Metrics;
+use super::rule::Decision;
+use super::trial::{Exit, Outcome, Role};
+use crate::base::digest::Digest;
+use crate::base::path::RelPath;
+use crate::base::text::named_enum;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Row {
+    /// The position in the transcript, from 1.
+    pub seq: u64,
+    pub prev: Digest,
+    pub recorded_at: Timestamp,
+    /// The campaign's active time so far, from a clock that never jumps.
+    pub active_ms: u64,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Deserialize)]
+struct Header<'a> {
+    seq: u64,
+    prev: Digest,
+    recorded_at: Timestamp,
+    active_ms: u64,
+    kind: &'a str,
+}
+
+impl Row {
+    pub fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        let Header { seq, prev, recorded_at, active_ms, kind } = serde_json::from_slice(line)?;
+        Ok(Self { seq, prev, recorded_at, active_ms, event: Event::parse(kind, line)? })
+    }
+}
+
+/// Declares each kind of row once: its name, its fields, and its place in [`Event`].
+macro_rules! events {
+    ($($(#[$meta:meta])* $name:ident = $kind:literal { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(tag = "kind")]
+        pub enum Event {
+            $(#[serde(rename = $kind)] $name($name)),*
+        }
+
+        impl Event {
+            fn parse(kind: &str, line: &[u8]) -> serde_json::Result<Self> {
+                match kind {
+                    $($kind => serde_json::from_slice(line).map(Self::$name),)*
+                    _ => Err(serde::de::Error::custom(format!("unknown kind of row `{kind}`"))),
+                }
+            }
+        }
+
+        $(
+            $(#[$meta])*
+            #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            pub struct $name {
+                $($(#[$field_meta])* pub $field: $type),*
+            }
+
+            impl From<$name> for Event {
+                fn from(event: $name) -> Self {
+                    Self::$name(event)
+                }
+            }
+        )*
+    };
+}
+
+events! {
+    /// A runner took the lock.
+    Started = "started" { version: String, sandbox: String }
+    /// The first use of a runtime.
+    RuntimeUsed = "runtime" { runtime: Runtime }
+    /// The model's context starts anew with this text, followed by the rows from `from_seq` on.
+    Briefed = "briefing" { from_seq: u64, text: String }
+/// A model's turn.
+    Assistant = "assistant" { text: String, calls: Vec<Call>, exchange: Exchange }
+    /// A word from the controller to the model.
+    Notice = "notice" { text: String }
+    /// The model is asked for actions in another form from here on.
+    ProtocolChanged = "protocol" { protocol: Protocol, reason: String }
+    /// The intent to act.
+    Intent = "action" {
+        actor: Actor,
+        request: Request,
+    }
+    /// The outcome of the action before it. An accepted `propose`, `withdraw` or `finish` takes effect here.
+    #[derive(Default)]
+    Acted = "result" {
+        ok: bool,
+        /// What the driver is told.
+        text: String,
+        /// Workspace files that changed; null for one that is gone.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        changes: BTreeMap<RelPath, Option<FileRef>>,
+    }
+    /// The files of the pending `commit` are sealed, and its attempt begins.
+    Committed = "committed" { claim: ClaimId, attempt: u32, files: Files }
+    /// The entropy from which the attempt's seeds follow.
+    Seeded = "seeded" { entropy: Digest }
+    /// The intent to run every trial below index `through`.
+    TrialsStarted = "trials_started" { through: u64 }
+    /// A trial's result.
+    Trial = "trial" {
+        claim: ClaimId,
+        attempt: u32,
+        index: u64,
+        role: Role,
+        case: Case,
+        seed: u32,
+        outcome: Outcome,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+        metrics: Option<Metrics>,
+        exit: Exit,
+        duration_ms: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stdout: Option<Digest>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stderr: Option<Digest>,
+        /// The result file.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        output: Option<Digest>,
+        sandbox: String,
+        runtime: String,
+    }
+    /// What the rule made of the trials. The fold accepts only the decision that it computes itself.
+    Decided = "verdict" { claim: ClaimId, attempt: u32, decision: Decision, reason: String }
+    /// The campaign is over.
+    Ended = "ended" { phase: Ending, reason: String }
+}
+
+impl Event {
+    /// The objects that this row refers to.
+    pub fn objects(&self) -> Vec<Digest> {
+        match self {
+            Self::Committed(committed) => committed.files.values().map(|file| file.sha256).collect(),
+            Self::Trial(trial) => [trial.stdout, trial.stderr, trial.output].into_iter().flatten().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+named_enum! {
+    /// How a campaign ended.
+    Ending {
+        Completed = "completed",
+        Unresolved = "unresolved",
+        BudgetExhausted = "budget_exhausted",
+        Cancelled = "cancelled",
+        Failed = "failed",
+    }
+}
+
+named_enum! {
+    /// How a model is asked for actions: as native tools, as JSON under a schema, or as JSON in plain text.
+    #[derive(Default)]
+    Protocol { #[default] Tools = "tools", Schema = "schema", Text = "text" }
+}
+
+/// The program behind a command's first word.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Runtime {
+    pub name: String,
+    pub version: Option<String>,
+    pub fingerprint: Digest,
+}
+
+impl Runtime {
+    pub fn label(&self) -> String {
+        let version = self.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default();
+        format!("{}{version} ({})", self.name, self.fingerprint.short())
+    }
+}
+
+/// An action in a model's reply.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    /// The id of a native tool call. An action found in the text has none.
+    pub id: Option<String>,
+    pub request: Request,
+}
+
+/// Tokens as a provider counted them. The cached ones are among the prompt's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    pub cached_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
+/// What one request to a model cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub model: String,
+    pub usage: Option<Usage>,
+    /// Charged to the budget when the provider gives no usage.
+    pub estimated_tokens: u64,
+    pub latency_ms: u64,
+}

@@ -1,0 +1,181 @@
+//! The evidence contract: what to run, on which cases, and what the results must show.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::cases::{Case, Cases};
+use super::check::Check;
+use super::metrics::{self, Metrics};
+use super::rule::Rule;
+use crate::base::digest::Digest;
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::{CHECKS, COMMAND_BYTES, TRIALS};
+use crate::base::path::RelPath;
+
+/// A file's content, as the record refers to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileRef {
+    pub sha256: Digest,
+    pub bytes: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub executable: bool,
+}
+
+pub type Files = BTreeMap<RelPath, FileRef>;
+
+/// How a claim is tested.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Evidence {
+    /// An argv. `{name}` becomes a case's value and `{seed}` the trial's seed.
+    pub command: Vec<String>,
+    /// Workspace files to seal with the command. The inputs are always there.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<RelPath>,
+    #[serde(default)]
+    pub cases: Cases,
+    /// A trial that fails one of these is ineligible.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given: Vec<Check>,
+    /// An eligible trial that fails one of these is a violation.
+    pub expect: Vec<Check>,
+    /// One case that must be a violation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<Case>,
+    /// One case that must pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Case>,
+    /// The result file. Without it, the result is the last line of stdout that is a JSON object.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<RelPath>,
+    #[serde(default)]
+    pub rule: Rule,
+}
+
+pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
+    if command.first().is_none_or(|program| program.trim().is_empty()) {
+        flaw!(key, "`{key}` is empty", "give the program and its arguments, like [\"python3\", \"main.py\"]");
+    }
+    if command.iter().map(|word| word.len() + 1).sum::<usize>() > COMMAND_BYTES {
+        flaw!(key, "`{key}` is longer than {COMMAND_BYTES} bytes", "put the program in a file");
+    }
+    if command.iter().any(|word| word.contains('\0')) {
+        flaw!(key, "`{key}` holds a NUL character", "remove it");
+    }
+    Ok(())
+}
+
+impl Evidence {
+    pub fn validate(&self) -> Result<(), Flaw> {
+        validate_command("command", &self.command)?;
+        if self.expect.is_empty() {
+            flaw!(
+                "expect",
+                "`expect` has no check, so no trial could be a violation",
+                "add a check with `metric`, `op` and `value`"
+            );
+        }
+        if self.given.len() + self.expect.len() > CHECKS {
+            flaw!("expect", "there are more than {CHECKS} checks", "split the claim into several");
+        }
+        for (key, checks) in [("given", &self.given), ("expect", &self.expect)] {
+            for (index, check) in checks.iter().enumerate() {
+                check.validate().map_err(|flaw| flaw.under(&format!("{key}.{index}")))?;
+            }
+        }
+        match self.planned() {
+            0 => flaw!(
+                "cases",
+                "`cases` is empty",
+                "give every parameter a value, or leave `cases` out for one case"
+            ),
+            count if count > TRIALS => {
+                flaw!("cases", "{count} trials are planned, and the limit is {TRIALS}", "plan fewer")
+            }
+            _ => self.validate_parameters(),
+        }
+    }
+
+    /// A parameter that one case lacks would reach the program as the bare text `{name}`.
+    fn validate_parameters(&self) -> Result<(), Flaw> {
+        let listed = match &self.cases {
+            Cases::List(cases) => cases.as_slice(),
+            Cases::Product(_) => &[],
+        };
+        for name in self.cases.names().into_iter().filter(|name| self.uses(name)) {
+            let extra = [("control", &self.control), ("baseline", &self.baseline)];
+            let mut all = listed
+                .iter()
+                .map(|case| ("cases", case))
+                .chain(extra.iter().flat_map(|(key, case)| Some((*key, case.as_ref()?))));
+            if let Some((key, _)) = all.find(|(_, case)| !case.contains_key(name)) {
+                flaw!(
+                    key,
+                    "`{key}` has a case with no `{name}`, which the command uses",
+                    "give `{name}` a value there"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the command has the placeholder `{name}`.
+    pub fn uses(&self, name: &str) -> bool {
+        let placeholder = format!("{{{name}}}");
+        self.command.iter().any(|word| word.contains(&placeholder))
+    }
+
+    /// How many trials of cases an attempt plans.
+    pub fn planned(&self) -> u64 {
+        self.cases.count()
+    }
+
+    /// The command of one trial.
+    pub fn argv(&self, case: &Case, seed: u32) -> Vec<String> {
+        let value = |name: &str| {
+            case.get(name).map(ToString::to_string).or_else(|| (name == "seed").then(|| seed.to_string()))
+        };
+        self.command.iter().map(|word| substitute(word, value)).collect()
+    }
+
+    /// The metrics that the checks read, by the names that the checks give them.
+    pub fn checked(&self, metrics: &Metrics) -> Metrics {
+        let names = self.given.iter().chain(&self.expect).flat_map(Check::names);
+        names.filter_map(|name| Some((name.clone(), metrics::lookup(metrics, name)?.clone()))).collect()
+    }
+}
+
+/// Replaces each `{name}` that `value` knows, in one pass, and leaves other braces as they are.
+pub fn substitute(word: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = word.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
+            Some((value, rest)) => filled.extend([value.as_str(), rest]),
+            None => filled.extend(["{", piece]),
+        }
+    }
+    filled
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn placeholders_are_filled_once_and_other_braces_stay() {
+        let evidence: Evidence = serde_json::from_value(json!({
+            "command": ["{n}", "--x={x}", "{\"a\": {n}}", "{s}", "{seed}", "{other}"],
+            "cases": {"n": [64], "x": [0.3], "s": "{n}"},
+            "expect": [],
+        }))
+        .unwrap();
+        assert_eq!(
+            evidence.argv(&evidence.cases.get(0), 7),
+            ["64", "--x=0.3", "{\"a\": 64}", "{n}", "7", "{other}"]
+        );
+    }
+}

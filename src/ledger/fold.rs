@@ -1,0 +1,254 @@
+//! How each row changes the state. A row that breaks a rule is rejected and changes nothing, so the
+//! runner cannot write one and `verify` cannot miss one.
+
+use super::action::{self, Action, Actor};
+use super::attempt::{Attempt, Tally};
+use super::claim::{Claim, ClaimId, Grade, Status};
+use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Row, Trial};
+use super::gate;
+use super::rule::{Decision, Finding};
+use super::state::{Origin, Pending, State};
+use super::trial::classify;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::limits::{PROVENANCE_FILES, WARNINGS};
+
+fn require(condition: bool, otherwise: &str) -> Result<()> {
+    if condition { Ok(()) } else { Err(Error::damaged(otherwise)) }
+}
+
+impl State {
+    pub fn apply(&mut self, row: &Row) -> Result<()> {
+        require(self.ended.is_none(), "the row comes after the campaign's ending")?;
+        match &row.event {
+            Event::Started(_) => {}
+            Event::Notice(_) => self.dialogue.needs_nudge = false,
+            Event::Briefed(briefing) => self.dialogue.briefing = Some(briefing.clone()),
+            Event::RuntimeUsed(used) => {
+                self.runtimes.insert(used.runtime.name.clone(), used.runtime.clone());
+            }
+            Event::Assistant(turn) => self.assistant(turn),
+            Event::ProtocolChanged(change) => {
+                self.dialogue.protocol = change.protocol;
+                self.dialogue.silent_turns = 0;
+            }
+            Event::Intent(intent) => self.intent(row.seq, intent)?,
+            Event::Acted(acted) => self.acted(row.seq, acted)?,
+            Event::Committed(committed) => {
+                self.committed(committed)?;
+                self.claims_changed_at = row.seq;
+            }
+            Event::Seeded(seeded) => {
+                let planned = self.running_attempt().filter(|a| a.pinned).map(|a| self.planned_entropy(a));
+                require(
+                    planned.is_none_or(|entropy| entropy == seeded.entropy),
+                    "the plan's seeds do not follow from `seed`",
+                )?;
+                let attempt = self.undecided()?;
+                require(attempt.entropy.is_none(), "the attempt's seeds are drawn a second time")?;
+                attempt.entropy = Some(seeded.entropy);
+            }
+            Event::TrialsStarted(started) => self.undecided()?.started = started.through,
+            Event::Trial(trial) => self.trial(trial)?,
+            Event::Decided(decided) => {
+                self.decided(decided)?;
+                self.claims_changed_at = row.seq;
+            }
+            Event::Ended(ended) => {
+                require(
+                    ended.phase != Ending::Completed || self.answer().is_some(),
+                    "the campaign is not complete",
+                )?;
+                self.ended = Some(ended.clone());
+            }
+        }
+        (self.rows, self.active_ms, self.updated_at) = (row.seq, row.active_ms, Some(row.recorded_at));
+        Ok(())
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.warnings.retain(|earlier| *earlier != warning);
+        if self.warnings.len() == WARNINGS {
+            self.warnings.remove(0);
+        }
+        self.warnings.push(warning);
+    }
+
+    fn assistant(&mut self, turn: &Assistant) {
+        self.tokens.charge(&turn.exchange);
+        let dialogue = &mut self.dialogue;
+        dialogue.queued = turn.calls.iter().cloned().collect();
+        dialogue.needs_nudge = turn.calls.is_empty();
+        dialogue.has_used_tools |= turn.calls.iter().any(|call| call.id.is_some());
+        if turn.calls.is_empty() {
+            dialogue.silent_turns += 1;
+            self.iterations += 1;
+        } else {
+            dialogue.silent_turns = 0;
+        }
+    }
+
+    fn intent(&mut self, seq: u64, intent: &Intent) -> Result<()> {
+        require(self.pending.is_none(), "an action begins before the last one has its result")?;
+        if intent.actor == Actor::Model {
+            self.dialogue.queued.pop_front();
+        }
+        let name = action::NAMES.into_iter().find(|name| *name == intent.request.action).unwrap_or("unknown");
+        *self.action_counts.entry(name.to_owned()).or_default() += 1;
+        self.iterations += 1;
+        self.pending =
+            Some(Pending { seq, actor: intent.actor, request: intent.request.clone(), committed: false });
+        Ok(())
+    }
+
+    fn pending(&self) -> Result<&Pending> {
+        self.pending.as_ref().ok_or_else(|| Error::damaged("no action is under way"))
+    }
+
+    fn acted(&mut self, seq: u64, acted: &Acted) -> Result<()> {
+        let pending = self.pending()?;
+        require(
+            self.running_attempt().is_none_or(|a| a.finding.is_some()),
+            "a commit returns before it is decided",
+        )?;
+        if acted.ok && matches!(pending.request.action.as_str(), "propose" | "withdraw" | "finish") {
+            self.take_effect(pending.seq, pending.actor, pending.request.parse()?)?;
+            self.claims_changed_at = seq;
+        }
+        let Some(pending) = self.pending.take() else { return Ok(()) };
+        for (path, file) in &acted.changes {
+            self.provenance.remove(path);
+            if let Some(file) = file.filter(|_| self.provenance.len() < PROVENANCE_FILES) {
+                self.provenance.insert(
+                    path.clone(),
+                    Origin { file, action: pending.request.action.clone(), seq: pending.seq },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn take_effect(&mut self, seq: u64, actor: Actor, action: Action) -> Result<()> {
+        match action {
+            Action::Propose(proposal) => {
+                let kind = gate::propose(self, actor, &proposal)?;
+                self.claims.push(Claim {
+                    grade: self.charter.pinned(&proposal.id).map(|_| Grade::Pinned),
+                    id: proposal.id,
+                    statement: proposal.statement,
+                    kind,
+                    relation: proposal.relation,
+                    parent: Some(proposal.parent),
+                    status: Status::Open,
+                    closed_reason: None,
+                    proposed_at: seq,
+                    attempts: Vec::new(),
+                });
+            }
+            Action::Withdraw(withdrawal) => {
+                gate::withdraw(self, actor, &withdrawal)?;
+                self.close(
+                    &withdrawal.claim,
+                    Status::Withdrawn,
+                    None,
+                    format!("the driver's reason: {}", withdrawal.reason),
+                );
+            }
+            Action::Finish(finish) => {
+                gate::finish(self, &finish)?;
+                self.summary = Some(finish.summary);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn close(&mut self, id: &ClaimId, status: Status, grade: Option<Grade>, reason: String) {
+        if let Some(claim) = self.claims.iter_mut().find(|claim| claim.id == *id) {
+            (claim.status, claim.grade, claim.closed_reason) = (status, claim.grade.or(grade), Some(reason));
+        }
+    }
+
+    fn committed(&mut self, committed: &Committed) -> Result<()> {
+        let pending = self.pending()?;
+        let (Action::Commit(commit), false) = (pending.request.parse()?, pending.committed) else {
+            return Err(Error::damaged("an attempt begins without a commit"));
+        };
+        let claim = gate::commit(self, pending.actor, &commit)?;
+        gate::seal(self, claim, &commit.evidence, &committed.files)?;
+        let number = claim.attempts.len() as u32 + 1;
+        require(
+            (&committed.claim, committed.attempt) == (&claim.id, number),
+            "the row names another attempt",
+        )?;
+        let program = Digest::of_json(&(&commit.evidence.command, &committed.files, &self.charter.inputs));
+        let attempt = Attempt {
+            claim: commit.claim,
+            number,
+            committed_at: pending.seq,
+            evidence: *commit.evidence,
+            files: committed.files.clone(),
+            program,
+            pinned: claim.is_pinned(),
+            contradicted: gate::binding_attempts(self, claim).any(Attempt::is_mixed),
+            earlier: self.related_attempts(claim, program).count() as u32,
+            entropy: None,
+            started: 0,
+            interrupted: 0,
+            tally: Tally::default(),
+            trail: Digest::default(),
+            finding: None,
+        };
+        let position = self.attempts.len();
+        self.claims
+            .iter_mut()
+            .filter(|claim| claim.id == attempt.claim)
+            .for_each(|claim| claim.attempts.push(position));
+        self.pending.iter_mut().for_each(|pending| pending.committed = true);
+        self.attempts.push(attempt);
+        Ok(())
+    }
+
+    fn undecided(&mut self) -> Result<&mut Attempt> {
+        let running = self.running_attempt().is_some();
+        let attempt = self.attempts.last_mut().filter(|attempt| running && attempt.finding.is_none());
+        attempt.ok_or_else(|| Error::damaged("no attempt is under way"))
+    }
+
+    fn trial(&mut self, trial: &Trial) -> Result<()> {
+        let attempt = self.undecided()?;
+        let called_for = attempt.next().filter(|spec| {
+            (&trial.claim, trial.attempt) == (&attempt.claim, attempt.number)
+                && (trial.index, trial.role, &trial.case, trial.seed)
+                    == (spec.index, spec.role, &spec.case, spec.seed)
+        });
+        let spec = called_for.ok_or_else(|| Error::damaged("the attempt does not call for this trial"))?;
+        let (outcome, _) = classify(&attempt.evidence, trial.exit, trial.metrics.as_ref());
+        require(outcome == trial.outcome, "the trial's outcome does not follow from its metrics")?;
+        if let Some(warning) = attempt.count(trial, spec) {
+            self.warn(warning);
+        }
+        Ok(())
+    }
+
+    fn decided(&mut self, decided: &Decided) -> Result<()> {
+        let attempt = self.undecided()?;
+        require(
+            attempt.entropy.is_some() && attempt.next().is_none(),
+            "the verdict comes before the last trial",
+        )?;
+        require(
+            (&decided.claim, decided.attempt, decided.decision)
+                == (&attempt.claim, attempt.number, attempt.decide().decision),
+            "the verdict does not follow from the trials",
+        )?;
+        attempt.finding = Some(Finding::new(decided.decision, decided.reason.clone()));
+        let status = match decided.decision {
+            Decision::Supported => Status::Supported,
+            Decision::Falsified => Status::Falsified,
+            Decision::Inconclusive => return Ok(()),
+        };
+        self.close(&decided.claim, status, Some(Grade::Unreviewed), decided.reason.clone());
+        Ok(())
+    }
+}

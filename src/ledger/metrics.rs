@@ -1,0 +1,153 @@
+//! Reading a trial's metrics out of what its program wrote.
+
+use serde_json::{Map, Value};
+
+use super::evidence::Evidence;
+use crate::base::limits::METRICS_BYTES;
+use crate::base::text;
+
+pub type Metrics = Map<String, Value>;
+
+/// How numbers that JSON cannot hold are kept in the record.
+pub const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
+
+/// The value at a key, or else at a dotted path through tables and lists.
+pub fn lookup<'a>(metrics: &'a Metrics, name: &str) -> Option<&'a Value> {
+    metrics.get(name).or_else(|| {
+        let mut keys = name.split('.');
+        let first = metrics.get(keys.next()?)?;
+        keys.try_fold(first, |value, key| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)))
+    })
+}
+
+/// Every plain value in `metrics`, by its dotted path. Lists are left out.
+pub fn flatten(metrics: &Metrics) -> Vec<(String, &Value)> {
+    let mut found = Vec::new();
+    for (name, value) in metrics {
+        match value {
+            Value::Object(inner) => {
+                found.extend(flatten(inner).into_iter().map(|(key, v)| (format!("{name}.{key}"), v)))
+            }
+            Value::Array(_) | Value::Null => {}
+            _ => found.push((name.clone(), value)),
+        }
+    }
+    found
+}
+
+/// "error=0.0252822 steps=256".
+pub fn describe(metrics: &Metrics) -> String {
+    let pairs = flatten(metrics).into_iter().map(|(name, value)| match value.as_f64() {
+        Some(number) if value.is_f64() => format!("{name}={}", text::number(number)),
+        _ => format!("{name}={}", text::clip(&value.to_string(), 60)),
+    });
+    pairs.collect::<Vec<_>>().join(" ")
+}
+
+/// The metrics in `bytes`, which are the result file if the contract names one and else stdout.
+pub fn extract(evidence: &Evidence, bytes: &[u8]) -> Option<Metrics> {
+    let text = text::decode(bytes);
+    let last_line = || text.lines().rev().find_map(object);
+    let metrics = match &evidence.output {
+        Some(_) => object(&text).or_else(last_line),
+        None => last_line(),
+    }?;
+    Some(bounded(evidence, metrics))
+}
+
+/// Keeps a row small: a large result is cut down to its checked metrics and the plain values that fit.
+fn bounded(evidence: &Evidence, metrics: Metrics) -> Metrics {
+    let size = |value: &Value| value.to_string().len();
+    // A row nests the metrics one level deeper, and must stay within the JSON parser's depth.
+    let shallow = metrics.values().all(|value| depth(value) < 32);
+    if shallow && metrics.iter().map(|(name, value)| name.len() + size(value)).sum::<usize>() <= METRICS_BYTES
+    {
+        return metrics;
+    }
+    let mut kept = evidence.checked(&metrics);
+    kept.retain(|_, value| depth(value) == 0 && size(value) <= METRICS_BYTES);
+    let mut room = METRICS_BYTES;
+    for (name, value) in metrics.into_iter().filter(|(_, value)| depth(value) == 0) {
+        if let Some(left) = room.checked_sub(name.len() + size(&value)) {
+            room = left;
+            kept.insert(name, value);
+        }
+    }
+    kept
+}
+
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(table) => 1 + table.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn object(text: &str) -> Option<Metrics> {
+    let text = text.trim();
+    if !text.starts_with('{') || !text.ends_with('}') {
+        return None;
+    }
+    serde_json::from_str(text).or_else(|_| serde_json::from_str(&quote_not_finite(text))).ok()
+}
+
+/// The record's name for a word such as `nan`, `-inf` or `1e999`.
+fn not_finite(word: &str) -> Option<&'static str> {
+    let number = word.parse::<f64>().ok().filter(|number| !number.is_finite())?;
+    Some(NOT_FINITE[if number.is_nan() { 0 } else { 1 + usize::from(number < 0.0) }])
+}
+
+/// Python, C and Julia print such numbers bare, which is not JSON. They become strings.
+fn quote_not_finite(text: &str) -> String {
+    let (mut json, mut word) = (String::with_capacity(text.len()), String::new());
+    let (mut quoted, mut escaped) = (false, false);
+    for c in text.chars() {
+        if !quoted && (c.is_ascii_alphanumeric() || "+-.".contains(c)) {
+            word.push(c);
+            continue;
+        }
+        match not_finite(&word) {
+            Some(name) => json.extend(["\"", name, "\""]),
+            None => json.push_str(&word),
+        }
+        word.clear();
+        json.push(c);
+        quoted ^= c == '"' && !escaped;
+        escaped = quoted && c == '\\' && !escaped;
+    }
+    json
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn read(output: &str) -> Option<Value> {
+        let evidence = json!({"command": ["x"], "expect": [{"metric": "a.b", "op": "<", "value": 1}]});
+        extract(&serde_json::from_value(evidence).unwrap(), output.as_bytes()).map(Value::Object)
+    }
+
+    #[test]
+    fn the_last_object_line_is_the_result() {
+        assert_eq!(read("{\"a\": 1}\r\n{\"a\": 2}\r\n[3]\ndone\n"), Some(json!({"a": 2})));
+        assert_eq!(read("hello"), None);
+    }
+
+    #[test]
+    fn numbers_that_are_not_finite_become_strings() {
+        let line = r#"{"a": NaN, "b": [-Infinity, 1e999, -nan], "c": "\" NaN "}"#;
+        assert_eq!(
+            read(line),
+            Some(json!({"a": "NaN", "b": ["-Infinity", "Infinity", "NaN"], "c": "\" NaN "}))
+        );
+    }
+
+    #[test]
+    fn a_large_result_keeps_its_checked_metrics() {
+        let line = json!({"a": {"b": 0.5, "curve": vec![1.25; 10_000]}, "n": 3}).to_string();
+        assert_eq!(read(&line), Some(json!({"a.b": 0.5, "n": 3})));
+    }
+}

@@ -1,0 +1,206 @@
+//! Claims and costs in the shape that `status`, the ledger file and the report share.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::attempt::Attempt;
+use super::claim::{Claim, Grade, Status};
+use super::rule::Decision;
+use super::state::{State, Tokens};
+use super::{cases, check};
+use crate::base::text::count;
+
+/// The cases of a claim's latest attempt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct TrialCounts {
+    pub planned: u64,
+    pub done: u64,
+    /// Passes and violations.
+    pub eligible: u64,
+    pub violating: u64,
+    pub invalid: u64,
+}
+
+/// One claim. Its words are plain strings, since an imported record has some of its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct ClaimView {
+    pub id: String,
+    pub statement: String,
+    pub kind: String,
+    pub relation: String,
+    pub parent_id: Option<String>,
+    pub status: String,
+    /// Null until a claim that is not pinned has a verdict.
+    pub grade: Option<Grade>,
+    pub closed_reason: Option<String>,
+    /// Attempts.
+    pub contract_count: u64,
+    /// Trials of every role, over all attempts.
+    pub evidence_count: u64,
+    pub trials: TrialCounts,
+    /// Why the latest attempt left the claim open.
+    pub open_reason: Option<String>,
+    /// Trials of the latest attempt that were interrupted and ran again.
+    pub interrupted_trials: u64,
+    /// Attempts before the latest one on the same statement or program.
+    pub earlier_attempts: u64,
+}
+
+impl ClaimView {
+    pub fn of(state: &State, claim: &Claim) -> Self {
+        let latest = state.attempts_of(claim).next_back();
+        let trials = latest.map(|attempt| TrialCounts {
+            planned: attempt.evidence.planned(),
+            done: attempt.tally.cases(),
+            eligible: attempt.tally.eligible(),
+            violating: attempt.tally.violations,
+            invalid: attempt.tally.invalid,
+        });
+        let finding = latest
+            .and_then(|attempt| attempt.finding.as_ref())
+            .filter(|f| f.decision == Decision::Inconclusive);
+        Self {
+            id: claim.id.to_string(),
+            statement: claim.statement.clone(),
+            kind: claim.kind.to_string(),
+            relation: claim.relation.to_string(),
+            parent_id: claim.parent.as_ref().map(ToString::to_string),
+            status: claim.status.to_string(),
+            grade: claim.grade,
+            closed_reason: claim.closed_reason.clone(),
+            contract_count: claim.attempts.len() as u64,
+            evidence_count: state.attempts_of(claim).map(|attempt| attempt.tally.trials).sum(),
+            trials: trials.unwrap_or_default(),
+            open_reason: finding
+                .filter(|_| claim.status == Status::Open)
+                .map(|finding| finding.reason.clone()),
+            interrupted_trials: latest.map_or(0, |attempt| attempt.interrupted),
+            earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
+        }
+    }
+
+    pub fn all(state: &State) -> Vec<Self> {
+        state.claims.iter().map(|claim| Self::of(state, claim)).collect()
+    }
+
+    /// Why the claim has its status, in a line.
+    pub fn detail(&self) -> String {
+        let mut parts = vec![match (&self.closed_reason, &self.open_reason) {
+            (Some(reason), _) => reason.clone(),
+            (None, Some(reason)) => format!("inconclusive: {reason}"),
+            (None, None) if self.trials.planned > 0 => {
+                format!("{} of {} trials done", self.trials.done, self.trials.planned)
+            }
+            (None, None) => "no attempt yet".to_owned(),
+        }];
+        if self.earlier_attempts > 0 && self.grade != Some(Grade::Pinned) {
+            parts.push(count(self.earlier_attempts, "earlier attempt"));
+        }
+        if self.interrupted_trials > 0 {
+            parts.push(count(self.interrupted_trials, "interrupted trial"));
+        }
+        parts.join("; ")
+    }
+}
+
+/// Tokens as the providers counted them. A count is null when calls were made and none reported it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct TokenUsage {
+    pub prompt_tokens: Option<u64>,
+    pub completion_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub total_tokens: Option<u64>,
+    pub calls: u64,
+    pub calls_without_usage: u64,
+    /// What the budget is charged for those calls.
+    pub estimated_tokens: u64,
+}
+
+impl TokenUsage {
+    pub fn of(tokens: &Tokens) -> Self {
+        let known =
+            |number| (tokens.calls == 0 || tokens.calls > tokens.calls_without_usage).then_some(number);
+        Self {
+            prompt_tokens: known(tokens.usage.prompt_tokens),
+            completion_tokens: known(tokens.usage.completion_tokens),
+            cached_tokens: known(tokens.usage.cached_tokens),
+            total_tokens: known(tokens.usage.total()),
+            calls: tokens.calls,
+            calls_without_usage: tokens.calls_without_usage,
+            estimated_tokens: tokens.estimated,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match (self.calls, self.total_tokens, self.calls_without_usage) {
+            (0, ..) => "no model".to_owned(),
+            (_, None, _) => format!("tokens unknown (about {})", self.estimated_tokens),
+            (_, Some(total), 0) => count(total, "token"),
+            (_, Some(total), unknown) => {
+                format!("{}, and unknown for {}", count(total, "token"), count(unknown, "call"))
+            }
+        }
+    }
+}
+
+/// The answer in a line: "root falsified (pinned) · repair supported".
+pub fn headline(state: &State) -> String {
+    let grade = state.claims.first().filter(|root| root.status != Status::Open).and_then(|root| root.grade);
+    let mut line = format!("root {}", state.verdict());
+    line.extend(grade.map(|grade| format!(" ({grade})")));
+    if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
+        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
+        line.push_str(" · repair supported");
+        line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
+    }
+    line
+}
+
+/// How a repair's latest attempt differs from its parent's, a line for each difference.
+pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
+    let mut attempts =
+        state.repair_chain(repair).take(2).filter_map(|claim| state.attempts_of(claim).next_back());
+    let (Some(new), Some(old), false) = (attempts.next(), attempts.next(), repair.attempts.is_empty()) else {
+        return Vec::new();
+    };
+    let mut changes =
+        Vec::from_iter((new.program != old.program).then(|| "the program is a different one".to_owned()));
+    let (new, old) = (&new.evidence, &old.evidence);
+    for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
+        let [old, new] = [old, new]
+            .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
+        changes.extend((old != new).then(|| format!("{key} was {old}, and is {new}")));
+    }
+    for (verb, from, to) in [("drops", old, new), ("adds", new, old)] {
+        let mut missing = to.cases.missing_from(&from.cases);
+        let shown: Vec<String> = missing.by_ref().take(12).map(|case| cases::describe(&case)).collect();
+        let (total, more) = match missing.count() {
+            0 => (shown.len(), ""),
+            rest => (shown.len() + rest, ", and more"),
+        };
+        changes.extend(
+            (total > 0)
+                .then(|| format!("{verb} {}: {}{more}", count(total as u64, "case"), shown.join(", "))),
+        );
+    }
+    changes
+}
+
+/// The last fifty attempts before `attempt` on its statement or program, as "claim #1 inconclusive".
+pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
+    let related = state
+        .claim(&attempt.claim)
+        .into_iter()
+        .flat_map(|claim| state.related_attempts(claim, attempt.program));
+    let earlier = related.take(attempt.earlier as usize).skip(attempt.earlier.saturating_sub(50) as usize);
+    earlier
+        .map(|a| {
+            format!(
+                "{} #{} {}",
+                a.claim,
+                a.number,
+                a.finding.as_ref().map_or("undecided", |f| f.decision.name())
+            )
+        })
+        .collect()
+}

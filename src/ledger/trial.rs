@@ -1,0 +1,99 @@
+//! One trial: what it is asked to do, and how its result becomes an outcome.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::cases::Case;
+use super::check::Check;
+use super::evidence::Evidence;
+use super::metrics::Metrics;
+use crate::base::text::named_enum;
+
+named_enum! {
+    /// Why a trial runs.
+    Role { Case = "case", Control = "control", Baseline = "baseline", Repeat = "repeat" }
+}
+
+named_enum! {
+    /// What a trial showed.
+    Outcome { Pass = "pass", Violation = "violation", Ineligible = "ineligible", Invalid = "invalid" }
+}
+
+named_enum! {
+    /// A limit that ends a command.
+    #[non_exhaustive]
+    Limit {
+        /// It ran for too long.
+        Time = "time",
+        /// Its processes and temporary files took too much memory.
+        Memory = "memory",
+        /// It wrote a file that is too large.
+        File = "file",
+        /// It left too many bytes or files.
+        Workspace = "workspace",
+        /// It printed too much.
+        Output = "output",
+        /// It started too many processes.
+        Processes = "processes",
+    }
+}
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Exit {
+    /// The exit code; 128 plus the number of a signal that killed it.
+    pub code: i32,
+    /// The limit that it hit, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
+}
+
+impl Exit {
+    pub(crate) fn succeeded(self) -> bool {
+        self == Self::default()
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.limit {
+            Some(limit) => write!(f, "hit the {limit} limit"),
+            None => write!(f, "exited with code {}", self.code),
+        }
+    }
+}
+
+/// A trial that an attempt calls for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spec {
+    /// The position in the attempt, from 0.
+    pub index: u64,
+    pub role: Role,
+    pub case: Case,
+    pub seed: u32,
+}
+
+/// A trial's outcome, and for all but a pass the reason.
+pub fn classify(evidence: &Evidence, exit: Exit, metrics: Option<&Metrics>) -> (Outcome, Option<String>) {
+    let judge = || {
+        if !exit.succeeded() {
+            return Err(format!("the program {exit}"));
+        }
+        let metrics = metrics.ok_or_else(|| match &evidence.output {
+            Some(path) => format!("the program left no result in `{path}`"),
+            None => "no line of stdout is a JSON object".to_owned(),
+        })?;
+        Ok(match (first_failure(&evidence.given, metrics)?, first_failure(&evidence.expect, metrics)?) {
+            (Some(check), _) => (Outcome::Ineligible, Some(format!("not {check}"))),
+            (None, Some(check)) => (Outcome::Violation, Some(format!("not {check}"))),
+            (None, None) => (Outcome::Pass, None),
+        })
+    };
+    judge().unwrap_or_else(|reason| (Outcome::Invalid, Some(reason)))
+}
+
+/// Makes every check, so that a missing metric is noticed even after one has failed.
+fn first_failure<'a>(checks: &'a [Check], metrics: &Metrics) -> Result<Option<&'a Check>, String> {
+    checks.iter().try_fold(None, |failed, check| Ok(failed.or((!check.holds(metrics)?).then_some(check))))
+}
