@@ -1,0 +1,75 @@
+//! Knowing that a recorded process is still that process. A PID alone proves nothing.
+
+use std::fs;
+use std::io;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::text::{lossy, named_enum};
+
+named_enum! {
+    /// Whether a recorded process is running. For one on another host, nobody here can tell.
+    #[derive(Default)]
+    Liveness { Alive = "alive", #[default] Dead = "dead", Unknown = "unknown" }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub host: String,
+    pub boot_id: String,
+    /// A PID means something only in its own namespace, such as a container's.
+    pub pid_namespace: String,
+    pub pid: u32,
+    /// Clock ticks from boot to the start of the process, which no change of the date moves.
+    pub start_ticks: u64,
+    pub argv: Vec<String>,
+}
+
+/// The fields of `/proc/PID/stat` from the third, the state, on.
+pub fn stat(pid: u32) -> Option<Vec<String>> {
+    let text = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    Some(lossy(&text).rsplit_once(')')?.1.split_whitespace().map(str::to_owned).collect())
+}
+
+fn host() -> String {
+    sysinfo::System::host_name().unwrap_or_default()
+}
+
+fn pid_namespace() -> String {
+    fs::read_link("/proc/self/ns/pid").map(|link| link.display().to_string()).unwrap_or_default()
+}
+
+fn boot_id() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+}
+
+impl Identity {
+    pub fn current() -> io::Result<Self> {
+        Self::of(std::process::id())
+            .ok_or_else(|| io::Error::other("cannot read /proc, which must be mounted"))
+    }
+
+    fn of(pid: u32) -> Option<Self> {
+        let stat = stat(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?;
+        let words = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
+        let words = words.strip_suffix(b"\0").unwrap_or(&words).split(|byte| *byte == 0);
+        Some(Self {
+            host: host(),
+            boot_id: boot_id(),
+            pid_namespace: pid_namespace(),
+            pid,
+            start_ticks: stat.get(19)?.parse().ok()?,
+            argv: words.map(|word| lossy(word).into_owned()).collect(),
+        })
+    }
+
+    pub fn liveness(&self) -> Liveness {
+        if self.host != host() || self.boot_id == boot_id() && self.pid_namespace != pid_namespace() {
+            Liveness::Unknown
+        } else if Self::of(self.pid).as_ref() == Some(self) {
+            Liveness::Alive
+        } else {
+            Liveness::Dead
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! This process and others: the clock, the environment, identity and signals.
+
+pub mod clock;
+pub mod environment;
+pub mod identity;
+pub mod interrupt;

@@ -1,0 +1,20 @@
+//! The names of the files in a run directory.
+
+pub const MANIFEST: &str = "mvp_manifest.json";
+pub const TRANSCRIPT: &str = "transcript.jsonl";
+pub const CHECKPOINT: &str = "checkpoint.jsonl";
+pub const LEDGER: &str = "hypothesis_ledger.json";
+pub const PROVENANCE: &str = "artifact_provenance.json";
+pub const REPORT: &str = "mvp_report.json";
+pub const SUMMARY: &str = "summary.md";
+pub const LOG: &str = "controller.log";
+pub const OBJECTS: &str = "objects";
+pub const WORKSPACE: &str = "workspace";
+/// The directories of commands in flight. Nothing in it outlives its runner's successor.
+pub const SCRATCH: &str = "scratch";
+pub const OPERATOR: &str = "operator_input";
+pub const HYPOTHESIS: &str = "operator_input/hypothesis.txt";
+pub const INSTRUCTION: &str = "operator_input/instruction.txt";
+pub const LAUNCH: &str = "operator_input/launch.json";
+pub const LOCK: &str = "operator_input/runner.lock";
+pub const SUPERVISOR: &str = "operator_input/supervisor.json";

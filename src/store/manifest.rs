@@ -1,0 +1,31 @@
+//! The two files that are written once, at launch.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::base::digest::Digest;
+use crate::contract::{Budget, Contract};
+use crate::ledger::charter::Charter;
+
+pub const FORMAT: &str = "inquest";
+pub const FORMAT_VERSION: u32 = 1;
+
+/// The start of the hash chain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: String,
+    pub format_version: u32,
+    pub campaign_id: String,
+    pub created_at: Timestamp,
+    #[serde(flatten)]
+    pub charter: Charter,
+    pub budget: Budget,
+    /// The digest of each file that launch wrote under `operator_input/`.
+    pub operator_input: std::collections::BTreeMap<crate::base::path::RelPath, Digest>,
+}
+
+/// What a runner needs beyond the manifest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub contract: Contract,
+}
