@@ -1,0 +1,49 @@
+//! The arguments that make bubblewrap's sandbox.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use super::Invocation;
+
+/// Where the working directory appears, so that no output depends on where the run is.
+const DIRECTORY: &str = "/experiment";
+pub const TEMPORARY: &str = "/tmp";
+
+pub fn arguments(invocation: &Invocation, readable: &[PathBuf]) -> Vec<OsString> {
+    let mut words: Vec<OsString> = Vec::new();
+    macro_rules! add {
+        ($($word:expr),+) => { words.extend([$(OsString::from($word)),+]) };
+    }
+    add!("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
+    add!("--proc", "/proc", "--dev", "/dev");
+    add!("--bind", &invocation.temporary, TEMPORARY, "--bind", &invocation.temporary, "/dev/shm");
+    for path in readable {
+        // On most systems /bin and /lib are links into /usr, and a link is cheaper than a mount.
+        match path.read_link().ok().filter(|target| Path::new("/").join(target).starts_with("/usr")) {
+            Some(target) if path.parent() == Some(Path::new("/")) => add!("--symlink", target, path),
+            _ => add!("--ro-bind", path, path),
+        }
+    }
+    add!("--bind", &invocation.directory, DIRECTORY, "--chdir", DIRECTORY);
+    // The root and /dev are tmpfs mounts, and what is written there would escape the limits.
+    add!("--remount-ro", "/dev", "--remount-ro", "/", "--");
+    words.extend(invocation.argv.iter().map(OsString::from));
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_argument_list_is_pinned() {
+        let invocation = super::super::sandbox::probe(Path::new("/scratch"));
+        let words = arguments(&invocation, &["/opt/venv".into()]).join(" ".as_ref());
+        assert_eq!(
+            words,
+            "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev \
+             --bind /scratch /tmp --bind /scratch /dev/shm --ro-bind /opt/venv /opt/venv \
+             --bind /scratch /experiment --chdir /experiment --remount-ro /dev --remount-ro / -- /bin/sh -c :"
+        );
+    }
+}

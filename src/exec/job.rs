@@ -1,0 +1,89 @@
+//! One trial's work: make its directory, run its command, and pick up its result.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Completion, Control, Executor, Invocation, Setting};
+use crate::base::error::{Context, Result};
+use crate::base::path::RelPath;
+use crate::ledger::evidence::Files;
+use crate::ledger::trial::Limit;
+use crate::store::objects::Objects;
+use crate::store::tree;
+
+/// What all trials of an attempt have in common.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bench {
+    /// The run directory.
+    pub run: PathBuf,
+    pub files: Files,
+    pub output: Option<RelPath>,
+    pub setting: Setting,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub index: u64,
+    pub argv: Vec<String>,
+}
+
+/// A folder that is removed, with whatever is in it, when this is dropped.
+#[derive(Debug)]
+pub struct Scratch(pub PathBuf);
+
+impl Scratch {
+    pub fn new(path: PathBuf) -> Result<Self> {
+        tree::remove(&path).and_then(|()| fs::create_dir_all(&path)).cannot("make", &path)?;
+        Ok(Self(path))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = tree::remove(&self.0);
+    }
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub completion: Completion,
+    /// The result file, if the contract names one and the program left it.
+    pub output: Option<Vec<u8>>,
+    pub sandbox: String,
+}
+
+impl Bench {
+    /// Runs a job in the new folder `place`.
+    pub fn perform(
+        &self,
+        executor: &dyn Executor,
+        job: &Job,
+        place: PathBuf,
+        control: &Control,
+    ) -> Result<Finished> {
+        let scratch = Scratch::new(place)?;
+        let (directory, temporary) = (scratch.0.join("work"), scratch.0.join("tmp"));
+        fs::create_dir(&directory).and_then(|()| fs::create_dir(&temporary)).cannot("make", &scratch.0)?;
+        Objects::of(&self.run).copy_out(&self.files, &directory)?;
+        let invocation =
+            Invocation { argv: job.argv.clone(), directory, temporary, setting: self.setting.clone() };
+        let mut completion = executor.execute(&invocation, control)?;
+        let most = self.setting.limits.output.0;
+        let mut output =
+            self.output.as_ref().and_then(|name| read_result(name, &invocation.directory, most + 1));
+        if output.take_if(|bytes| bytes.len() as u64 > most).is_some() {
+            completion.exit.limit.get_or_insert(Limit::Output);
+        }
+        Ok(Finished { completion, output, sandbox: executor.name() })
+    }
+}
+
+/// A link out of the directory, a pipe or a device is no result.
+fn read_result(name: &RelPath, directory: &Path, most: u64) -> Option<Vec<u8>> {
+    let path = name.resolve(directory).ok().filter(|path| path.is_file())?;
+    let mut bytes = Vec::new();
+    File::open(path).ok()?.take(most).read_to_end(&mut bytes).ok().map(|_| bytes)
+}

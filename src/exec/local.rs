@@ -1,0 +1,87 @@
+//! The back end that runs trials on this machine, each in a thread of its own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::backend::Backend;
+use super::job::{Bench, Finished, Job};
+use super::{Control, Executor};
+use crate::base::error::Result;
+use crate::store::layout::SCRATCH;
+
+/// Work in a thread. Dropping it stops the work and waits for its processes to be gone.
+pub struct Task {
+    pub control: Arc<Control>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Task {
+    pub fn spawn(work: impl FnOnce(&Control) + Send + 'static) -> Result<Self> {
+        let control = Arc::new(Control::default());
+        let shared = Arc::clone(&control);
+        Ok(Self { control, thread: Some(std::thread::Builder::new().spawn(move || work(&shared))?) })
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.control.stop();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+type Delivery = (u64, Result<Finished>);
+
+pub struct Local {
+    executor: Arc<dyn Executor>,
+    bench: Arc<Bench>,
+    running: BTreeMap<u64, Task>,
+    finished: BTreeMap<u64, Finished>,
+    channel: (Sender<Delivery>, Receiver<Delivery>),
+}
+
+impl Local {
+    pub fn new(executor: Arc<dyn Executor>, bench: Bench) -> Self {
+        Self {
+            executor,
+            bench: Arc::new(bench),
+            running: BTreeMap::new(),
+            finished: BTreeMap::new(),
+            channel: channel(),
+        }
+    }
+}
+
+impl Backend for Local {
+    fn room(&self) -> u64 {
+        u64::from(self.running.is_empty() && self.finished.is_empty())
+    }
+
+    fn submit(&mut self, jobs: Vec<Job>) -> Result<()> {
+        for job in jobs {
+            let (executor, bench, sender) =
+                (Arc::clone(&self.executor), Arc::clone(&self.bench), self.channel.0.clone());
+            // The name is new in each runner, since a killed runner's trial may still be dying in its folder.
+            let (index, place) =
+                (job.index, bench.run.join(SCRATCH).join(format!("{}-{}", std::process::id(), job.index)));
+            let task = Task::spawn(move |control| {
+                _ = sender.send((index, bench.perform(&*executor, &job, place, control)))
+            })?;
+            self.running.insert(index, task);
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self, index: u64, patience: Duration) -> Result<Option<Finished>> {
+        if !self.finished.contains_key(&index)
+            && let Ok((done, finished)) = self.channel.1.recv_timeout(patience)
+        {
+            self.running.remove(&done);
+            self.finished.insert(done, finished?);
+        }
+        Ok(self.finished.remove(&index))
+    }
+}

@@ -1,0 +1,157 @@
+//! The system calls that Landlock does not govern: some are refused, and some are put to the gatekeeper.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::RawFd;
+
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    sock_filter,
+};
+
+use super::gatekeeper;
+use super::warden::checked;
+
+/// A system call, and the test of one argument (position, comparison, value) that narrows it.
+type Match = (i64, Option<(u8, SeccompCmpOp, i32)>);
+
+pub struct Filters {
+    fixed: [BpfProgram; 2],
+    asking: BpfProgram,
+    /// Stands in for `asking` where a container manager already listens, since there can be only one.
+    refusing: BpfProgram,
+}
+
+/// Compiles a filter that returns `verdict` for each of `matches`.
+fn compile(matches: &[Match], verdict: u32) -> io::Result<BpfProgram> {
+    let build = || {
+        let mut rules: BTreeMap<i64, Vec<SeccompRule>> = BTreeMap::new();
+        for (call, test) in matches.iter().cloned() {
+            let rules = rules.entry(call).or_default();
+            if let Some((position, comparison, value)) = test {
+                let condition =
+                    SeccompCondition::new(position, SeccompCmpArgLen::Dword, comparison, value as u64)?;
+                rules.push(SeccompRule::new(vec![condition])?);
+            }
+        }
+        let architecture = std::env::consts::ARCH.try_into()?;
+        BpfProgram::try_from(SeccompFilter::new(
+            rules,
+            SeccompAction::Allow,
+            SeccompAction::Trap,
+            architecture,
+        )?)
+    };
+    let mut program = build().map_err(io::Error::other)?;
+    // The compiler has no action for a notification, so every verdict is patched in the same way.
+    let returns = (libc::BPF_RET | libc::BPF_K) as u16;
+    program
+        .iter_mut()
+        .filter(|op| op.code == returns && op.k == libc::SECCOMP_RET_TRAP)
+        .for_each(|op| op.k = verdict);
+    // The x32 calls are the same calls under numbers from 2^30, and would pass every rule.
+    let guard = [
+        sock_filter { code: (libc::BPF_LD | libc::BPF_W | libc::BPF_ABS) as u16, jt: 0, jf: 0, k: 0 },
+        sock_filter { code: (libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K) as u16, jt: 0, jf: 1, k: 1 << 30 },
+        sock_filter { code: returns, jt: 0, jf: 0, k: errno(libc::ENOSYS) },
+    ];
+    Ok(guard.into_iter().chain(program).collect())
+}
+
+fn errno(code: i32) -> u32 {
+    libc::SECCOMP_RET_ERRNO | code as u32
+}
+
+fn always(calls: &[i64]) -> Vec<Match> {
+    calls.iter().map(|call| (*call, None)).collect()
+}
+
+impl Filters {
+    pub fn new(abi: i32) -> io::Result<Self> {
+        use libc::*;
+        let mut refused = always(&[
+            SYS_socket,
+            SYS_ptrace,
+            SYS_keyctl,
+            SYS_add_key,
+            SYS_request_key,
+            SYS_bpf,
+            SYS_perf_event_open,
+            SYS_unshare,
+            SYS_setns,
+            SYS_shmget,
+            SYS_shmat,
+            SYS_shmctl,
+            SYS_msgget,
+            SYS_semget,
+            SYS_mq_open,
+        ]);
+        // A datagram pair could still send to any socket that has a path. The kernel reads SOCK_RAW as one too.
+        refused.extend([SOCK_DGRAM, SOCK_RAW].map(|kind| (SYS_socketpair, Some((1, MaskedEq(0xf), kind)))));
+        refused.push((SYS_prlimit64, Some((0, Ne, 0))));
+        refused.push((SYS_clone, Some((0, MaskedEq(CLONE_NEWUSER as u64), CLONE_NEWUSER))));
+        // These take their flags in memory, where a filter cannot see them; callers fall back to older calls.
+        // The last three are setxattrat, removexattrat and file_setattr.
+        let absent = always(&[SYS_io_uring_setup, SYS_openat2, SYS_clone3, 463, 466, 469]);
+        let mut asked = always(&gatekeeper::metadata_calls().map(|(call, ..)| call).collect::<Vec<_>>());
+        if abi < 3 {
+            refused.push((SYS_truncate, None));
+            let truncating = |(call, _, path): (i64, _, usize)| {
+                (call, Some((path as u8 + 1, MaskedEq((O_TRUNC | O_ACCMODE) as u64), O_TRUNC)))
+            };
+            refused.extend(gatekeeper::open_calls().map(truncating));
+        }
+        if abi < 6 {
+            asked.extend(always(&gatekeeper::SIGNAL_CALLS));
+            refused.push((SYS_pidfd_send_signal, None));
+            // F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP would aim SIGIO at any process.
+            refused.extend([8, 15].map(|command| (SYS_fcntl, Some((1, Eq, command)))));
+            refused.extend([0x8901, 0x8902].map(|request| (SYS_ioctl, Some((1, Eq, request)))));
+        }
+        let refusing = compile(&asked, errno(EPERM))?;
+        let creating = |(call, _, path): (i64, _, usize)| {
+            (call, Some((path as u8 + 1, MaskedEq(O_CREAT as u64), O_CREAT)))
+        };
+        asked.extend(gatekeeper::open_calls().map(creating));
+        Ok(Self {
+            fixed: [compile(&refused, errno(EPERM))?, compile(&absent, errno(ENOSYS))?],
+            asking: compile(&asked, SECCOMP_RET_USER_NOTIF)?,
+            refusing,
+        })
+    }
+
+    /// Installs the filters and sends the listener up the lifeline. It makes only system calls.
+    pub fn install(&self, lifeline: RawFd) -> io::Result<()> {
+        self.fixed.iter().try_for_each(|program| load(program, 0).map(drop))?;
+        match load(&self.asking, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER) {
+            Ok(listener) => send(lifeline, listener),
+            Err(_) => load(&self.refusing, 0).map(drop),
+        }
+    }
+}
+
+fn load(program: &BpfProgram, flags: libc::c_ulong) -> io::Result<RawFd> {
+    let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_ptr().cast_mut().cast() };
+    // SAFETY: the compiler's instructions have the kernel's layout, and the kernel only copies them.
+    checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
+        .map(|fd| fd as RawFd)
+}
+
+fn send(socket: RawFd, fd: RawFd) -> io::Result<()> {
+    let (mut byte, mut control) = (0u8, [0u64; 4]);
+    let mut data = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
+    // SAFETY: `control` is aligned for a header and large enough for one descriptor, and every buffer
+    // outlives the call.
+    unsafe {
+        let mut message: libc::msghdr = std::mem::zeroed();
+        (message.msg_iov, message.msg_iovlen) = (&raw mut data, 1);
+        (message.msg_control, message.msg_controllen) =
+            (control.as_mut_ptr().cast(), libc::CMSG_SPACE(4) as _);
+        let header = libc::CMSG_FIRSTHDR(&message);
+        ((*header).cmsg_level, (*header).cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
+        (*header).cmsg_len = libc::CMSG_LEN(4) as _;
+        libc::CMSG_DATA(header).cast::<RawFd>().write_unaligned(fd);
+        checked(libc::sendmsg(socket, &message, libc::MSG_NOSIGNAL) as i64).map(drop)
+    }
+}
