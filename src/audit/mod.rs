@@ -1,0 +1,3 @@
+//! Checking a record from the outside.
+
+pub mod verify;

@@ -1,0 +1,206 @@
+//! Recomputes a run from its manifest and rows, trusting no derived file, and names what differs.
+
+use std::collections::HashSet;
+
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::ledger::event::{Event, Row};
+use crate::ledger::metrics;
+use crate::ledger::state::State;
+use crate::runner::derived;
+use crate::store::layout::{CHECKPOINT, REPORT, TRANSCRIPT};
+use crate::store::record::{Fold, Record};
+use crate::store::{checkpoint, disk};
+
+/// After this many differences, more tell nothing new.
+const MOST_PROBLEMS: usize = 50;
+
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Verification {
+    pub head: Digest,
+    pub rows: u64,
+    pub objects: u64,
+    pub verdicts: u64,
+    pub problems: Vec<String>,
+    /// What is unusual and no fault, such as a torn last line.
+    pub notes: Vec<String>,
+}
+
+/// A derived file that waits for the fold to reach its head.
+struct Claimed {
+    name: &'static str,
+    bytes: Vec<u8>,
+    head: Option<Digest>,
+}
+
+struct Verifier<'a> {
+    record: &'a Record,
+    found: Verification,
+    waiting: Vec<Claimed>,
+    checked: HashSet<Digest>,
+}
+
+/// The JSON files give their head first or by name, and the summary in its last line.
+fn head_of(bytes: &[u8]) -> Option<Digest> {
+    #[derive(serde::Deserialize)]
+    struct Headed {
+        head: Digest,
+    }
+    let in_summary = || std::str::from_utf8(bytes).ok()?.rsplit_once("--head ")?.1.get(..64)?.parse().ok();
+    serde_json::from_slice(bytes).ok().map(|file: Headed| file.head).or_else(in_summary)
+}
+
+/// Verifies `record`. `kept` is a head from elsewhere, which must be its last row's.
+pub fn verify(record: &Record, kept: Option<Digest>) -> Result<Verification> {
+    // These are read before the rows, so that a live runner cannot put them ahead of the transcript.
+    let mut waiting = Vec::new();
+    for name in derived::FILES.into_iter().rev() {
+        waiting.extend(disk::read_optional(&record.dir.join(name))?.map(|bytes| Claimed {
+            name,
+            head: head_of(&bytes),
+            bytes,
+        }));
+    }
+    let heads: Vec<_> = waiting.iter().map(|file| (file.name, file.head)).collect();
+    let saved = checkpoint::load(&record.dir, record.origin, true);
+    let mut verifier = Verifier { record, found: Verification::default(), waiting, checked: HashSet::new() };
+    verifier.launch();
+    let (mut fold, mut kept_at) = (record.fold_from_start()?, None);
+    let whole = loop {
+        let cursor = fold.reader.cursor;
+        verifier.derived_files(&fold);
+        kept_at = kept_at.or((kept == Some(cursor.head)).then_some(cursor.seq));
+        if let Some((_, state)) = saved.as_ref().filter(|(at, _)| *at == cursor)
+            && (State { charter: fold.state.charter.clone(), ..state.clone() }) != fold.state
+        {
+            verifier.problem(format!("{CHECKPOINT} does not follow from the rows; delete it"));
+        }
+        match fold.step() {
+            Ok(Some(row)) => verifier.row(&row, &fold.state),
+            Ok(None) => break true,
+            Err(error) => {
+                verifier.problem(error);
+                break false;
+            }
+        }
+    };
+    (verifier.found.head, verifier.found.rows) = (fold.reader.cursor.head, fold.state.rows);
+    if whole {
+        verifier.ending(&fold, &heads);
+        match (kept, kept_at) {
+            (Some(kept), None) => {
+                verifier.problem(format!("no row has the head {kept}: the record was rewritten or cut short"))
+            }
+            (_, Some(seq)) if seq < fold.state.rows => {
+                verifier.problem(format!("that head is row {seq}'s, and the record goes on after it"))
+            }
+            _ => {}
+        }
+    }
+    Ok(verifier.found)
+}
+
+impl Verifier<'_> {
+    fn problem(&mut self, problem: impl ToString) {
+        if self.found.problems.len() < MOST_PROBLEMS {
+            self.found.problems.push(problem.to_string());
+        }
+    }
+
+    fn object(&mut self, digest: Digest, user: impl FnOnce() -> String) {
+        // The set only saves work, so it may forget.
+        if self.checked.len() >= 100_000 {
+            self.checked.clear();
+        }
+        if self.checked.insert(digest) {
+            self.found.objects += 1;
+            if let Err(error) = self.record.objects().check(digest) {
+                self.problem(error.at(user()));
+            }
+        }
+    }
+
+    fn launch(&mut self) {
+        let manifest = &self.record.manifest;
+        for name in manifest.operator_input.keys() {
+            if let Err(error) = self.record.operator_input(name.as_str()) {
+                self.problem(error);
+            }
+        }
+        for (name, file) in &manifest.charter.inputs {
+            self.object(file.sha256, || format!("input {name}"));
+        }
+    }
+
+    fn row(&mut self, row: &Row, state: &State) {
+        for digest in row.event.objects() {
+            self.object(digest, || format!("row {}", row.seq));
+        }
+        match (&row.event, state.running_attempt()) {
+            (Event::Decided(_), _) => self.found.verdicts += 1,
+            (Event::Trial(trial), Some(attempt)) => {
+                let source = if attempt.evidence.output.is_some() { trial.output } else { trial.stdout };
+                let bytes = source.map_or(Ok(Vec::new()), |digest| self.record.objects().read(digest));
+                if bytes.is_ok_and(|bytes| metrics::extract(&attempt.evidence, &bytes) != trial.metrics) {
+                    self.problem(format!("row {}: the metrics are not those in the trial's output", row.seq));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn derived_files(&mut self, fold: &Fold) {
+        let cursor = fold.reader.cursor;
+        let due: Vec<Claimed> = self.waiting.extract_if(.., |file| file.head == Some(cursor.head)).collect();
+        for Claimed { name, bytes, .. } in due {
+            match derived::render(name, self.record, &fold.state, cursor.head) {
+                Ok(Some(expected)) if expected == bytes => {}
+                Ok(expected) => {
+                    let same = bytes.iter().zip(expected.unwrap_or_default()).take_while(|(a, b)| **a == *b);
+                    let line = 1 + same.filter(|(byte, _)| **byte == b'\n').count();
+                    self.problem(format!(
+                        "{name} was edited: line {line} does not follow from the rows up to {}",
+                        cursor.seq
+                    ));
+                }
+                Err(error) => self.problem(Error::at(error, name)),
+            }
+        }
+    }
+
+    fn ending(&mut self, fold: &Fold, heads: &[(&str, Option<Digest>)]) {
+        let cursor = fold.reader.cursor;
+        for Claimed { name, .. } in std::mem::take(&mut self.waiting) {
+            let rows = cursor.seq;
+            self.problem(format!("{name} reflects no row: it was edited, or row {rows}, the last, was changed, or rows after it were removed"));
+        }
+        if self.record.dir.join(TRANSCRIPT).metadata().is_ok_and(|file| file.len() > cursor.end) {
+            match fold.state.ended {
+                Some(_) => self.problem(format!(
+                    "{TRANSCRIPT} has bytes after its ending row, from offset {}",
+                    cursor.end
+                )),
+                None => self.found.notes.push(format!(
+                    "the line after row {} is not whole, and is no part of the record",
+                    cursor.seq
+                )),
+            }
+        }
+        let being_written = crate::store::supervisor::Supervisor::find(&self.record.dir).1
+            == crate::process::identity::Liveness::Alive;
+        let reported = heads.iter().any(|(name, _)| *name == REPORT);
+        for name in
+            derived::FILES.into_iter().filter(|_| fold.state.ended.is_some() && (reported || !being_written))
+        {
+            match heads.iter().find(|(found, _)| *found == name) {
+                None => self.problem(format!("{name} is missing")),
+                Some((_, head))
+                    if reported && self.found.problems.is_empty() && *head != Some(cursor.head) =>
+                {
+                    self.problem(format!("{name} was replaced by an older one"));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+}

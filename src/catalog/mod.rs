@@ -1,0 +1,3 @@
+//! What a driver can look up.
+
+pub mod skill;

@@ -1,0 +1,42 @@
+//! The exit codes, named once.
+
+use crate::base::error::ErrorKind;
+use crate::view::snapshot::Phase;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    /// A failed campaign, or a difference that an audit found.
+    Failure = 1,
+    /// Bad usage or input, or a refused request.
+    Refused = 2,
+    Unresolved = 3,
+    Resumable = 4,
+    /// Completed, with another verdict than `--expect` gave.
+    Unexpected = 5,
+    Locked = 75,
+    Cancelled = 130,
+}
+
+impl From<ErrorKind> for Exit {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::Input | ErrorKind::Damaged => Self::Refused,
+            ErrorKind::Locked => Self::Locked,
+            ErrorKind::Io => Self::Failure,
+            ErrorKind::ClosedPipe => Self::Success,
+        }
+    }
+}
+
+impl From<Phase> for Exit {
+    fn from(phase: Phase) -> Self {
+        match phase {
+            Phase::Completed => Self::Success,
+            Phase::Failed => Self::Failure,
+            Phase::Unresolved | Phase::BudgetExhausted => Self::Unresolved,
+            Phase::Cancelled => Self::Cancelled,
+            _ => Self::Resumable,
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A launch contract from flags, or flags laid over a contract.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::base::document::{self, typed};
+use crate::base::error::{Error, Result, refuse};
+use crate::base::text;
+use crate::ledger::gate::validate_text;
+use crate::runner::prepare::Source;
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "In place of a contract, or over it")]
+pub struct Flags {
+    /// The statement to test
+    #[arg(long, value_name = "TEXT", conflicts_with = "hypothesis_file")]
+    hypothesis: Option<String>,
+    /// A file that holds the hypothesis
+    #[arg(long, value_name = "FILE")]
+    hypothesis_file: Option<PathBuf>,
+    /// Guidance for the model; never part of the hypothesis
+    #[arg(long, value_name = "TEXT", conflicts_with = "instruction_file")]
+    instruction: Option<String>,
+    /// A file that holds the instruction
+    #[arg(long, value_name = "FILE")]
+    instruction_file: Option<PathBuf>,
+    /// The completion policy
+    #[arg(long, value_parser = ["answer", "repair"])]
+    completion: Option<String>,
+    /// A file or folder to copy in; may be repeated
+    #[arg(long, value_name = "PATH")]
+    input: Vec<String>,
+    /// The campaign's seed
+    #[arg(long)]
+    seed: Option<u64>,
+    /// The model's name
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The model server's address, such as http://127.0.0.1:8080/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The variable that holds the key
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// The model's window
+    #[arg(long, value_name = "N")]
+    context_tokens: Option<u64>,
+    /// The sandbox
+    #[arg(long, value_parser = ["auto", "bubblewrap", "landlock"])]
+    sandbox: Option<String>,
+    /// The budget of actions
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<u64>,
+    /// The budget of tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// The budget of active time
+    #[arg(long, value_name = "SECONDS")]
+    max_wall_seconds: Option<f64>,
+    /// The time of one run or trial
+    #[arg(long, value_name = "SECONDS")]
+    max_command_seconds: Option<f64>,
+    /// The memory of one run or trial
+    #[arg(long, value_name = "MIB")]
+    max_memory_mb: Option<u64>,
+    /// The size of the workspace
+    #[arg(long, value_name = "MIB")]
+    max_workspace_mb: Option<u64>,
+    /// The size of one file
+    #[arg(long, value_name = "MIB")]
+    max_file_mb: Option<u64>,
+    /// How much output the model is shown at once
+    #[arg(long, value_name = "N")]
+    max_tool_output_chars: Option<u64>,
+}
+
+impl Flags {
+    /// Each contract key, with the value that its flag gives it.
+    fn settings(&self) -> Vec<(&'static str, Value)> {
+        let mib = |size: Option<u64>| json!(size.map(|size| size.saturating_mul(1 << 20)));
+        vec![
+            ("hypothesis", json!(self.hypothesis)),
+            ("instruction", json!(self.instruction)),
+            ("completion", json!(self.completion)),
+            ("inputs", json!(Some(&self.input).filter(|paths| !paths.is_empty()))),
+            ("seed", json!(self.seed)),
+            ("model.name", json!(self.model)),
+            ("model.base_url", json!(self.base_url)),
+            ("model.api_key_env", json!(self.api_key_env)),
+            ("model.context_tokens", json!(self.context_tokens)),
+            ("execution.sandbox", json!(self.sandbox)),
+            ("execution.tool_output", json!(self.max_tool_output_chars)),
+            ("budget.actions", json!(self.max_iterations)),
+            ("budget.tokens", json!(self.max_tokens)),
+            ("budget.wall", json!(self.max_wall_seconds)),
+            ("budget.command", json!(self.max_command_seconds)),
+            ("budget.memory", mib(self.max_memory_mb)),
+            ("budget.workspace", mib(self.max_workspace_mb)),
+            ("budget.file", mib(self.max_file_mb)),
+        ]
+    }
+
+    /// The contract at `path`, if there is one, with these flags over it.
+    pub fn source(&self, path: Option<&Path>) -> Result<Source> {
+        self.over(path.map(Source::load).transpose()?)
+    }
+
+    pub fn over(&self, base: Option<Source>) -> Result<Source> {
+        let mut value = base.as_ref().map_or(json!({}), |source| json!(source.contract));
+        let mut originals = base.as_ref().map(|source| source.originals.clone()).unwrap_or_default();
+        for (key, setting) in self.settings().into_iter().filter(|(_, setting)| !setting.is_null()) {
+            *key.split('.').fold(&mut value, |table, key| &mut table[key]) = setting;
+        }
+        let files = [("hypothesis", &self.hypothesis_file), ("instruction", &self.instruction_file)];
+        for ((key, path), original) in files.into_iter().zip(&mut originals) {
+            let Some(path) = path else { continue };
+            let bytes = document::read(path)?;
+            let text = text::decode(&bytes);
+            if key == "hypothesis" {
+                validate_text(key, &text)
+                    .map_err(|flaw| Error::from(flaw).at(format!("{}:1", path.display())))?;
+            }
+            (value[key], *original) = (text.trim().into(), Some(bytes));
+        }
+        if value["hypothesis"].is_null() {
+            refuse!(
+                "there is no hypothesis",
+                "give a contract or --hypothesis-file; `inquest init` writes a contract to start from"
+            );
+        }
+        if value["model"].is_object()
+            && (value["model"]["name"].is_null() || value["model"]["base_url"].is_null())
+        {
+            refuse!("a model needs a name and an address", "give both --model and --base-url");
+        }
+        let contract = typed(&value)?;
+        Ok(match base {
+            Some(base) => Source { contract, originals, ..base },
+            None => Source { originals, ..Source::new(contract, Path::new(".")) },
+        })
+    }
+}

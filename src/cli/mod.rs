@@ -1,0 +1,70 @@
+//! The command line: a file for each verb.
+
+mod check;
+mod exit;
+mod flags;
+mod init;
+mod output;
+mod progress;
+mod run;
+mod status;
+mod trials;
+mod verify;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::exit::Exit;
+use crate::base::error::Result;
+use crate::process::environment::Environment;
+
+/// Runs research campaigns unattended, and keeps a record from which anyone can recompute the verdict.
+#[derive(Parser)]
+#[command(
+    name = "inquest",
+    version,
+    max_term_width = 100,
+    after_help = "Start with:\n  inquest init && inquest run inquest.toml"
+)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Init(init::Args),
+    Check(check::Args),
+    Run(Box<run::Args>),
+    Status(status::Args),
+    Watch(watch::Args),
+    Trials(trials::Args),
+    Verify(verify::Args),
+}
+
+fn environment() -> Environment {
+    std::env::vars_os().collect()
+}
+
+fn dispatch(verb: Verb) -> Result<Exit> {
+    match verb {
+        Verb::Init(args) => init::main(&args),
+        Verb::Check(args) => check::main(&args),
+        Verb::Run(args) => run::main(&args),
+        Verb::Status(args) => status::main(&args),
+        Verb::Watch(args) => watch::main(&args),
+        Verb::Trials(args) => trials::main(&args),
+        Verb::Verify(args) => verify::main(&args),
+    }
+}
+
+/// The `inquest` program.
+pub fn main() -> ExitCode {
+    let exit = dispatch(Cli::parse().verb).unwrap_or_else(|error| {
+        output::complain(&error);
+        Exit::from(error.kind())
+    });
+    ExitCode::from(exit as u8)
+}

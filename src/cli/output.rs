@@ -1,0 +1,61 @@
+//! Writing to the terminal. Colour is dropped for a pipe and under NO_COLOR, and no write can panic.
+
+use std::io::Write;
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::literal;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub fn status_style(status: &str) -> Style {
+    match status {
+        "supported" => AnsiColor::Green.on_default(),
+        "falsified" => AnsiColor::Red.on_default(),
+        "open" => AnsiColor::Yellow.on_default(),
+        _ => DIM,
+    }
+}
+
+/// Prints a line to stdout.
+pub fn say(text: impl AsRef<str>) -> Result<()> {
+    Ok(writeln!(anstream::stdout().lock(), "{}", text.as_ref())?)
+}
+
+/// Prints a line to stderr, if anyone is still there.
+pub fn tell(text: impl AsRef<str>) {
+    let _ = writeln!(anstream::stderr().lock(), "{}", text.as_ref());
+}
+
+/// JSON escapes the ASCII controls only. A terminal acts on the others too.
+pub fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                inert += &format!("\\u{:04x}", u32::from(c))
+            }
+            _ => inert.push(c),
+        }
+    }
+    inert
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(std::io::stdout().lock(), "{}", inert_json(&serde_json::to_string_pretty(value)?))?)
+}
+
+pub fn path(path: &Path) -> String {
+    literal(&crate::base::text::lossy(path.as_os_str().as_encoded_bytes()))
+}
+
+pub fn complain(error: &Error) {
+    if error.kind() != ErrorKind::ClosedPipe {
+        let red = AnsiColor::Red.on_default().bold();
+        tell(format!("{red}error:{red:#} {}", literal(&error.to_string())));
+        error.hint().into_iter().for_each(|hint| tell(format!("{BOLD}hint:{BOLD:#} {}", literal(hint))));
+    }
+}

@@ -1,0 +1,54 @@
+//! What a foreground runner shows: a live line on a terminal, and plain lines elsewhere.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::output;
+use crate::base::text::literal;
+use crate::ledger::event::Event;
+use crate::ledger::overview::TokenUsage;
+use crate::ledger::state::State;
+use crate::runner::Observer;
+use crate::view::rows;
+
+pub fn observer() -> Observer {
+    if !std::io::stderr().is_terminal() || super::environment().get("TERM").is_none_or(|term| term == "dumb")
+    {
+        return Box::new(|row, _| {
+            if !matches!(row.event, Event::Seeded(_) | Event::TrialsStarted(_)) {
+                output::tell(rows::line(row));
+            }
+        });
+    }
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(120));
+    Box::new(move |row, state| {
+        match &row.event {
+            Event::Intent(_) | Event::Decided(_) | Event::ProtocolChanged(_) => bar.println(rows::line(row)),
+            Event::Acted(acted) if !acted.ok => bar.println(rows::line(row)),
+            _ => {}
+        }
+        bar.set_message(activity(state));
+    })
+}
+
+fn activity(state: &State) -> String {
+    match (state.running_attempt(), &state.pending) {
+        (Some(attempt), _) => {
+            let (tally, planned) = (&attempt.tally, attempt.evidence.planned());
+            format!(
+                "{}: {} of {planned} trials, {} violating, {} invalid",
+                attempt.claim,
+                tally.cases(),
+                tally.violations,
+                tally.invalid
+            )
+        }
+        (None, Some(pending)) => literal(&pending.request.describe()),
+        (None, None) => format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe()),
+    }
+}

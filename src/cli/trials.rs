@@ -1,0 +1,138 @@
+//! `trials`: every trial, as a table, JSON or CSV.
+
+use std::collections::BTreeSet;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::Result;
+use crate::base::text::{cell, literal};
+use crate::ledger::trial::Outcome;
+use crate::ledger::{cases, metrics};
+use crate::store::record::Record;
+use crate::view::trials::each;
+
+/// The most columns of parameters, and of metrics, in the CSV form.
+const COLUMNS: usize = 1000;
+
+/// List every trial with its case, seed, outcome and metrics
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest trials artifacts/study --csv > trials.csv")]
+pub struct Args {
+    /// The run directory
+    dir: PathBuf,
+    /// Print a JSON list
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print CSV, with a column for each parameter and metric
+    #[arg(long)]
+    csv: bool,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let record = Record::open(&args.dir)?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    match (args.json, args.csv) {
+        (true, _) => json(&record, &mut out)?,
+        (_, true) => csv(&record, &mut out)?,
+        _ => table(&record, &mut out)?,
+    }
+    out.flush()?;
+    Ok(Exit::Success)
+}
+
+fn json(record: &Record, out: &mut impl Write) -> Result<()> {
+    let mut separator = "";
+    write!(out, "[")?;
+    each(record, |mut trial| {
+        trial.metrics.get_or_insert_default();
+        Ok(write!(
+            out,
+            "{}\n{}",
+            std::mem::replace(&mut separator, ","),
+            output::inert_json(&serde_json::to_string(&trial)?)
+        )?)
+    })?;
+    Ok(writeln!(out, "\n]")?)
+}
+
+fn table(record: &Record, out: &mut impl Write) -> Result<()> {
+    let (mut name, mut case) = ("claim".len(), "case".len());
+    each(record, |trial| {
+        (name, case) =
+            (name.max(trial.claim.as_str().len()), case.max(cases::describe(&trial.case).len().min(48)));
+        Ok(())
+    })?;
+    writeln!(out, "{:name$}  attempt  role      {:case$}        seed  outcome     metrics", "claim", "case")?;
+    each(record, |trial| {
+        let found = trial
+            .metrics
+            .as_ref()
+            .filter(|_| trial.outcome != Outcome::Invalid)
+            .map(metrics::describe)
+            .or(trial.reason);
+        let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found.unwrap_or_default()));
+        let (claim, attempt, role, seed, outcome) =
+            (trial.claim, trial.attempt, trial.role, trial.seed, trial.outcome);
+        Ok(writeln!(
+            out,
+            "{claim:name$}  {attempt:>7}  {role:8}  {values:case$}  {seed:>10}  {outcome:10}  {found}"
+        )?)
+    })
+}
+
+fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
+    let (mut parameters, mut measured) = (BTreeSet::new(), BTreeSet::new());
+    each(record, |trial| {
+        parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
+        measured.extend(
+            trial
+                .metrics
+                .iter()
+                .flat_map(metrics::flatten)
+                .map(|(name, _)| name)
+                .take(COLUMNS - measured.len()),
+        );
+        Ok(())
+    })?;
+    let mut writer = csv::Writer::from_writer(out);
+    let mut write = |fields: Vec<String>| {
+        writer.write_record(fields).map_err(|error| match error.into_kind() {
+            csv::ErrorKind::Io(error) => error,
+            other => std::io::Error::other(format!("{other:?}")),
+        })
+    };
+    let fixed = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms"].map(String::from);
+    let named = parameters
+        .iter()
+        .map(|name| format!("case.{name}"))
+        .chain(measured.iter().map(|name| format!("metrics.{name}")));
+    write(fixed.into_iter().chain(named.map(|name| cell(&name))).collect())?;
+    each(record, |trial| {
+        let shown = |value: Option<&Value>| {
+            value.map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), cell))
+        };
+        let mut fields = vec![
+            trial.claim.to_string(),
+            trial.attempt.to_string(),
+            trial.role.to_string(),
+            trial.seed.to_string(),
+        ];
+        fields.extend([
+            trial.outcome.to_string(),
+            cell(&trial.reason.unwrap_or_default()),
+            trial.duration_ms.to_string(),
+        ]);
+        fields.extend(parameters.iter().map(|name| shown(trial.case.get(name).map(|value| &value.0))));
+        fields.extend(
+            measured
+                .iter()
+                .map(|name| shown(trial.metrics.as_ref().and_then(|found| metrics::lookup(found, name)))),
+        );
+        Ok(write(fields)?)
+    })?;
+    Ok(writer.flush()?)
+}

@@ -1,0 +1,48 @@
+//! `verify`: recomputes a record, offline.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::audit::verify::{Verification, verify};
+use crate::base::digest::Digest;
+use crate::base::error::{ErrorKind, Result};
+use crate::base::text::{count, literal};
+use crate::store::record::Record;
+
+/// Recompute the chain, the objects, every verdict and every derived file
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest verify artifacts/study --head \"$(cat head.txt)\"")]
+pub struct Args {
+    /// The run directory
+    dir: PathBuf,
+    /// A head that was kept elsewhere, which the last row must have
+    #[arg(long, value_name = "HASH")]
+    head: Option<Digest>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let found = match Record::open(&args.dir).and_then(|record| verify(&record, args.head)) {
+        Err(error) if error.kind() != ErrorKind::Input => {
+            Verification { problems: vec![error.to_string()], ..Verification::default() }
+        }
+        found => found?,
+    };
+    let mut lines: Vec<String> =
+        found.problems.iter().map(|problem| format!("differs: {}", literal(problem))).collect();
+    lines.extend(found.notes.iter().map(|note| format!("note: {note}")));
+    lines.push(match found.problems.len() as u64 {
+        0 => {
+            let counts = [(found.rows, "row"), (found.objects, "object"), (found.verdicts, "verdict")]
+                .map(|(n, noun)| count(n, noun));
+            format!("verified: {}\nhead {}", counts.join(", "), found.head)
+        }
+        problems => format!("not verified: {}", count(problems, "difference")),
+    });
+    // The code must tell the result even if nobody reads the output.
+    let _ = if args.json { output::json(&found) } else { output::say(lines.join("\n")) };
+    Ok(if found.problems.is_empty() { Exit::Success } else { Exit::Failure })
+}

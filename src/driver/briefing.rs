@@ -1,0 +1,86 @@
+//! What a driver is told about the campaign. The seed is never part of it.
+
+use crate::base::text::clip;
+use crate::catalog::skill::Skills;
+use crate::contract::Budget;
+use crate::ledger::charter::Completion;
+use crate::ledger::claim::{Claim, Status};
+use crate::ledger::gate;
+use crate::ledger::overview::ClaimView;
+use crate::ledger::state::State;
+
+/// What never changes during a campaign.
+pub fn task(state: &State, budget: &Budget, skills: &Skills) -> String {
+    let charter = &state.charter;
+    let mut parts = vec![format!("Hypothesis (the claim `root`):\n{}", charter.hypothesis)];
+    parts.extend(
+        charter
+            .instruction
+            .iter()
+            .map(|text| format!("The operator's instruction (not part of the hypothesis):\n{text}")),
+    );
+    parts.push(match charter.completion {
+        Completion::Answer => "A verdict on the root completes the campaign.".to_owned(),
+        Completion::Repair => {
+            "A supported root completes the campaign. A falsified root also needs a supported repair."
+                .to_owned()
+        }
+    });
+    if !charter.inputs.is_empty() {
+        let names: Vec<&str> = charter.inputs.keys().map(|path| path.as_str()).collect();
+        parts.push(format!(
+            "Inputs (read-only, in the workspace and in every trial): {}",
+            clip(&names.join(", "), 600)
+        ));
+    }
+    let Budget { actions, tokens, wall, command, memory, .. } = budget;
+    parts.push(format!(
+        "Budget: {actions} actions, {tokens} tokens, {wall}. Each run or trial: {command}, {memory}."
+    ));
+    let skills: String =
+        skills.iter().map(|skill| format!("\n- {}: {}", skill.name, clip(&skill.description, 300))).collect();
+    parts.push(format!("Skills:{skills}"));
+    parts.join("\n\n")
+}
+
+fn brief_line(claim: &Claim) -> String {
+    let parent =
+        claim.parent.as_ref().map(|parent| format!(", {} {parent}", claim.relation)).unwrap_or_default();
+    format!("- {} ({}{}{parent})", claim.id, claim.status, if claim.is_pinned() { ", pinned" } else { "" })
+}
+
+fn full_line(state: &State, claim: &Claim) -> String {
+    let statement =
+        claim.parent.as_ref().map(|_| format!(" {}", clip(&claim.statement, 400))).unwrap_or_default();
+    let mut line =
+        format!("{}:{statement} [{}]", brief_line(claim), clip(&ClaimView::of(state, claim).detail(), 300));
+    // Later attempts and repairs are bound by these, so the driver must be able to see them.
+    if let Some(attempt) = state
+        .attempts_of(claim)
+        .next_back()
+        .filter(|_| matches!(claim.status, Status::Open | Status::Falsified))
+    {
+        line += &format!("\n  evidence: {}", clip(&serde_json::json!(attempt.evidence).to_string(), 1200));
+    }
+    line
+}
+
+/// The ledger in about `room` bytes. The root, the open claims and the newest get the room first.
+pub fn ledger(state: &State, room: usize) -> String {
+    let mut order: Vec<(usize, &Claim)> = state.claims.iter().enumerate().rev().collect();
+    order.sort_by_key(|(_, claim)| (claim.parent.is_some(), claim.status != Status::Open));
+    let (mut lines, mut used) = (Vec::new(), 0);
+    for (position, claim) in order {
+        if used >= room {
+            break;
+        }
+        let line = if used < room / 2 { full_line(state, claim) } else { brief_line(claim) };
+        used += line.len() + 1;
+        lines.push((position, line));
+    }
+    lines.sort();
+    let left_out = state.claims.len() - lines.len();
+    let mut lines: Vec<String> = lines.into_iter().map(|(_, line)| line).collect();
+    lines.extend((left_out > 0).then(|| format!("- and {left_out} older claims")));
+    format!("Ledger:\n{}\nNext: {}.", lines.join("\n"), gate::next_step(state))
+}

@@ -1,0 +1,18 @@
+//! A controller for unattended research campaigns.
+
+mod audit;
+mod base;
+mod catalog;
+mod cli;
+mod contract;
+mod driver;
+mod exec;
+mod ledger;
+mod process;
+mod provider;
+mod runner;
+mod store;
+mod view;
+
+#[doc(hidden)]
+pub use cli::main as __main;

@@ -1,0 +1,5 @@
+//! The `inquest` program.
+
+fn main() -> std::process::ExitCode {
+    inquest::__main()
+}

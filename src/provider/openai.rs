@@ -1,0 +1,111 @@
+//! OpenAI-compatible chat completions.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::http::Client;
+use super::{Failure, Message, Prompt, Provider, Reply, reply};
+use crate::base::error::Result;
+use crate::contract::Route;
+use crate::ledger::event::{Call, Usage};
+
+pub struct OpenAi(pub Client);
+
+/// The messages come last, so that each request's bytes begin with those of the one before.
+#[derive(Serialize)]
+struct Body<'a> {
+    #[serde(flatten)]
+    settings: Value,
+    messages: Vec<Wire<'a>>,
+}
+
+#[derive(Serialize)]
+struct Wire<'a> {
+    role: &'a str,
+    content: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tool_calls: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<&'a str>,
+}
+
+fn plain<'a>(role: &'a str, content: &'a str) -> Wire<'a> {
+    Wire { role, content, tool_calls: Vec::new(), tool_call_id: None }
+}
+
+fn wire(message: &Message) -> Wire<'_> {
+    let tool_call = |call: &Call| {
+        let function = json!({"name": call.request.action, "arguments": call.request.arguments.to_string()});
+        json!({"id": call.id, "type": "function", "function": function})
+    };
+    match message {
+        Message::User(text) => plain("user", text),
+        Message::Assistant { text, calls } => {
+            Wire { tool_calls: calls.iter().map(tool_call).collect(), ..plain("assistant", text) }
+        }
+        Message::Tool { id, text, .. } => Wire { tool_call_id: Some(id), ..plain("tool", text) },
+    }
+}
+
+/// OpenAI's own servers reject `max_tokens` for reasoning models, and many others know nothing else.
+fn limit_key(route: &Route) -> &'static str {
+    let reasoning = ["o1", "o3", "o4", "gpt-5"].iter().any(|family| route.name.starts_with(family));
+    let official = ["api.openai.com", ".openai.azure.com"].iter().any(|host| route.base_url.contains(host));
+    if reasoning || official { "max_completion_tokens" } else { "max_tokens" }
+}
+
+impl Provider for OpenAi {
+    fn route(&self) -> &Route {
+        &self.0.route
+    }
+
+    fn encode(&self, prompt: Prompt) -> Result<Vec<u8>> {
+        let route = self.route();
+        let mut settings = json!({"model": route.name, limit_key(route): route.output_tokens()});
+        if let Some(temperature) = route.temperature {
+            settings["temperature"] = temperature.into();
+        }
+        if !prompt.tools.is_empty() {
+            settings["tools"] =
+                prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
+        }
+        if let Some(schema) = prompt.schema {
+            settings["response_format"] =
+                json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
+        }
+        let messages =
+            std::iter::once(plain("system", prompt.system)).chain(prompt.messages.iter().map(wire)).collect();
+        Ok(serde_json::to_vec(&Body { settings, messages })?)
+    }
+
+    fn send(&self, body: &[u8]) -> Result<Reply, Failure> {
+        let base = self.route().base_url.trim_end_matches('/').trim_end_matches("/chat/completions");
+        let headers = Vec::from_iter(self.0.key.iter().map(|key| ("authorization", format!("Bearer {key}"))));
+        Ok(decode(&self.0.post(&format!("{base}/chat/completions"), &headers, body)?))
+    }
+}
+
+pub fn decode(json: &Value) -> Reply {
+    let (message, usage) = (&json["choices"][0]["message"], &json["usage"]);
+    let calls = message["tool_calls"].as_array().into_iter().flatten();
+    let calls = calls.map(|call| {
+        reply::native_call(&call["id"], &call["function"]["name"], &call["function"]["arguments"])
+    });
+    let cached = usage["prompt_tokens_details"]["cached_tokens"]
+        .as_u64()
+        .or(usage["prompt_cache_hit_tokens"].as_u64());
+    let counts = usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64());
+    Reply {
+        text: reply::text_of(if message["content"].is_null() {
+            &message["refusal"]
+        } else {
+            &message["content"]
+        }),
+        calls: calls.collect(),
+        usage: counts.map(|(prompt_tokens, completion_tokens)| Usage {
+            prompt_tokens,
+            completion_tokens,
+            cached_tokens: cached.unwrap_or(0),
+        }),
+    }
+}

@@ -1,0 +1,162 @@
+//! Carrying out the pending action, and recording what came of it.
+
+use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, channel};
+
+use super::{Runner, is_refusal, prepare};
+use crate::base::error::{Error, ErrorKind, Result, refuse};
+use crate::base::text;
+use crate::base::units::Span;
+use crate::exec::job::Scratch;
+use crate::exec::local::Task;
+use crate::exec::runtime::Program;
+use crate::exec::{Completion, Invocation};
+use crate::ledger::action::{Action, Actor, Run};
+use crate::ledger::event::{Acted, RuntimeUsed};
+use crate::ledger::evidence::{Files, validate_command};
+use crate::ledger::gate;
+use crate::store::host::{Flow, Halt, Host, TICK};
+use crate::store::layout::SCRATCH;
+
+pub fn done(text: impl Into<String>) -> Acted {
+    Acted { ok: true, text: text.into(), ..Acted::default() }
+}
+
+impl Runner {
+    pub(super) fn complete_action(&mut self) -> Flow<Acted> {
+        let pending =
+            self.state().pending.as_ref().ok_or_else(|| Error::damaged("no action is under way"))?;
+        let (actor, action) = (pending.actor, pending.request.parse());
+        let acted = match action.map_err(Halt::from).and_then(|action| self.perform(actor, action)) {
+            Err(Halt::Fault(error)) if is_refusal(&error) && self.state().running_attempt().is_none() => {
+                Acted {
+                    text: format!("refused: {}", text::ends(&error.explained(), 2000)),
+                    ..Acted::default()
+                }
+            }
+            other => other?,
+        };
+        self.session.record(acted.clone().into())?;
+        Ok(acted)
+    }
+
+    fn perform(&mut self, actor: Actor, action: Action) -> Flow<Acted> {
+        let state = self.session.state();
+        Ok(match action {
+            Action::Write(write) => Acted {
+                changes: self.workspace.write(&write.path, write.content.as_bytes())?,
+                ..done(format!("wrote {} ({} bytes)", write.path, write.content.len()))
+            },
+            Action::Edit(edit) => {
+                let content = self.workspace.edited(&edit.path, &edit.old, &edit.new)?;
+                Acted {
+                    changes: self.workspace.write(&edit.path, &content)?,
+                    ..done(format!("edited {}", edit.path))
+                }
+            }
+            Action::Read(read) => done(self.workspace.read(&read.path, read.offset.unwrap_or(0))?),
+            Action::List(list) => done(self.workspace.list(list.path.as_deref())?),
+            Action::Run(run) => self.explore(run)?,
+            Action::Skill(skill) => done(&self.equipment.skills.get(&skill.name)?.body),
+            Action::Propose(proposal) => {
+                let kind = gate::propose(state, actor, &proposal)?;
+                done(format!("`{}` is open, as a claim of kind {kind}", proposal.id))
+            }
+            Action::Commit(commit) => self.commit(actor, &commit)?,
+            Action::Withdraw(withdrawal) => {
+                gate::withdraw(state, actor, &withdrawal)?;
+                done(format!("`{}` is withdrawn", withdrawal.claim))
+            }
+            Action::Finish(finish) => {
+                gate::finish(state, &finish)?;
+                done("the campaign is over")
+            }
+        })
+    }
+
+    /// The installed program behind `word`, recorded at its first use. A sealed one, or one that
+    /// depends on the case, has none.
+    pub(super) fn program(&mut self, word: &str, sealed: &Files) -> Flow<Option<Program>> {
+        if word.contains('{') || prepare::sealed_program(word, sealed).is_some() {
+            return Ok(None);
+        }
+        let program = self.equipment.runtimes.find(word)?.clone();
+        if self.state().runtimes.get(word) != Some(&program.runtime) {
+            self.session.record(RuntimeUsed { runtime: program.runtime.clone() }.into())?;
+        }
+        Ok(Some(program))
+    }
+
+    fn explore(&mut self, run: Run) -> Flow<Acted> {
+        validate_command("command", &run.command).map_err(Error::from)?;
+        let mut argv = run.command;
+        let in_workspace = argv[0].contains('/') && !argv[0].starts_with('/');
+        let program = if in_workspace { None } else { self.program(&argv[0], &Files::new())? };
+        if let Some(program) = &program {
+            argv[0] = program.path.display().to_string();
+        }
+        let dir = &self.record().dir;
+        let temporary = Scratch::new(dir.join(SCRATCH).join(format!("{}-run", std::process::id())))?;
+        let setting = self.equipment.runtimes.setting(program.as_ref(), &self.contract, dir);
+        let completion = self.execute(Invocation {
+            argv,
+            directory: self.workspace.root.clone(),
+            temporary: temporary.0.clone(),
+            setting,
+        })?;
+        let changed = self.workspace.rescan()?;
+        let mut text = format!(
+            "the command {} after {}{}",
+            completion.exit,
+            Span(completion.duration),
+            self.printed(&completion)
+        );
+        if !changed.is_empty() {
+            let names: Vec<&str> = changed.iter().take(10).map(|name| name.as_str()).collect();
+            text += &format!(
+                "\nchanged {}: {}",
+                text::count(changed.len() as u64, "file"),
+                text::clip(&names.join(", "), 400)
+            );
+        }
+        Ok(Acted { changes: self.workspace.describe(&changed), ..done(text) })
+    }
+
+    /// As much of a command's output as a driver is shown.
+    pub(super) fn printed(&self, completion: &Completion) -> String {
+        let streams = [("stdout", &completion.stdout), ("stderr", &completion.stderr)];
+        let streams: Vec<_> = streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();
+        let room = self.workspace.page / streams.len().max(1);
+        streams
+            .iter()
+            .map(|(name, bytes)| format!("\n{name}:\n{}", text::ends(text::lossy(bytes).trim_end(), room)))
+            .collect()
+    }
+
+    /// Runs one command, and stays responsive while it does.
+    pub(super) fn execute(&mut self, invocation: Invocation) -> Flow<Completion> {
+        let (executor, (sender, receiver)) =
+            (Arc::clone(&self.equipment.executor), channel::<Result<Completion>>());
+        let _task = Task::spawn(move |control| _ = sender.send(executor.execute(&invocation, control)))?;
+        loop {
+            match receiver.recv_timeout(TICK) {
+                Ok(completion) => return Ok(completion?),
+                Err(RecvTimeoutError::Timeout) => self.session.tick()?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Error::new(ErrorKind::Io, "the executor ended without a result").into());
+                }
+            }
+        }
+    }
+}
+
+/// Refuses a result file that is sealed, since it would be there whatever the program did.
+pub fn fresh_output(output: Option<&crate::base::path::RelPath>, sealed: &Files) -> Result<()> {
+    if let Some(name) = output.filter(|name| sealed.contains_key(name)) {
+        refuse!(
+            "the result file `{name}` is sealed, and each trial must write its own",
+            "take it out of `files`"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Making a run directory. The manifest is written last, so a campaign exists whole or not at all.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::prepare::{Equipment, Inputs, Source};
+use super::{Parts, Runner};
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::path::RelPath;
+use crate::store::disk;
+use crate::store::layout::{HYPOTHESIS, INSTRUCTION, LAUNCH, LOG, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT};
+use crate::store::lock::Lock;
+use crate::store::manifest::{FORMAT, FORMAT_VERSION, Launch, Manifest};
+use crate::store::objects::Objects;
+use crate::store::record::Record;
+
+/// "YYYYMMDDTHHMMSSZ-xxxxxxxx".
+pub fn campaign_id(now: Timestamp) -> Result<String> {
+    Ok(format!("{}-{}", now.strftime("%Y%m%dT%H%M%SZ"), &Digest::random()?.short()[..8]))
+}
+
+/// Makes `dir`, which must be new, empty, or left by a launch that did not get to its manifest.
+pub fn claim_directory(dir: &Path) -> Result<(PathBuf, Lock)> {
+    let names: Vec<_> =
+        dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    let ours = |name: &std::ffi::OsString| {
+        [OPERATOR, OBJECTS, TRANSCRIPT, LOG].iter().any(|own| name == *own)
+            || name.as_encoded_bytes().starts_with(b".draft-")
+    };
+    if !names.iter().all(ours) && !Record::exists(dir) {
+        let dir = dir.display();
+        refuse!("{dir} is not empty, and is not a campaign", "choose a new or empty directory for --output");
+    }
+    fs::create_dir_all(dir.join(OPERATOR))
+        .cannot("make", dir)
+        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    Ok((dir.canonicalize().cannot("open", dir)?, Lock::take(dir)?))
+}
+
+/// Starts the campaign of `source` in `dir`.
+pub fn start(source: &Source, dir: &Path, parts: Parts) -> Result<Runner> {
+    let inputs = source.inputs()?;
+    let equipment = Equipment::gather(source, &inputs.files, &parts)?;
+    let (dir, lock) = claim_directory(dir)?;
+    if Record::exists(&dir) {
+        let dir = dir.display();
+        refuse!("{dir} already holds a campaign", "choose another directory for --output");
+    }
+    write(source, inputs, &dir, &parts)?;
+    Runner::open(Record::open(&dir)?, lock, source.contract.clone(), equipment, parts)
+}
+
+fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<()> {
+    let (contract, disk, now) = (&source.contract, &*parts.disk, parts.clock.now());
+    if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
+        let dir = dir.display();
+        refuse!(
+            "{dir} holds a transcript, and its {MANIFEST} is gone",
+            "restore that file, or choose another directory"
+        );
+    }
+    fs::create_dir_all(dir.join(OBJECTS)).cannot("make", dir)?;
+    for (name, path) in &inputs.sources {
+        if inputs.files.get(name) != Some(&Objects::of(dir).put_file(disk, path)?) {
+            refuse!("the input `{name}` changed during the launch", "try again");
+        }
+    }
+    let [hypothesis, instruction] = source.originals.clone();
+    let files = [
+        (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
+        (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
+        (LAUNCH, Some(disk::pretty(&Launch { contract: contract.clone() })?)),
+    ];
+    let mut operator_input = BTreeMap::new();
+    for (name, bytes) in files.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))) {
+        disk::replace(disk, &dir.join(name), &bytes)?;
+        operator_input.insert(RelPath::try_from(name.to_owned()).map_err(Error::damaged)?, Digest::of(bytes));
+    }
+    // A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
+    let seed = contract.seed.unwrap_or(Digest::random()?.draw("seed", 0) >> 11);
+    let manifest = Manifest {
+        format: FORMAT.to_owned(),
+        format_version: FORMAT_VERSION,
+        campaign_id: campaign_id(now)?,
+        created_at: now,
+        charter: contract.charter(seed, inputs.files),
+        budget: contract.budget.clone(),
+        operator_input,
+    };
+    disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
+    disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
+    disk.sync_folder(disk::folder_of(dir)).cannot("sync", dir)
+}

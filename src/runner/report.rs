@@ -1,0 +1,180 @@
+//! The report of an ended campaign, as JSON and as Markdown.
+//!
+//! `verify` compares both byte for byte, so a change here is a change of the record's format.
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::base::text::{command_line, count, markdown};
+use crate::base::units::millis;
+use crate::ledger::attempt::{Attempt, Witness};
+use crate::ledger::claim::{ClaimId, Grade, Relation, Status};
+use crate::ledger::event::{Ended, Ending};
+use crate::ledger::evidence::{Evidence, Files};
+use crate::ledger::overview::{self, ClaimView, TokenUsage};
+use crate::ledger::rule::{Decision, all};
+use crate::ledger::state::State;
+use crate::ledger::{cases, check, metrics};
+use crate::store::record::Record;
+
+#[derive(Serialize)]
+struct AttemptReport<'a> {
+    claim: &'a ClaimId,
+    attempt: u32,
+    /// Null if the campaign ended first.
+    decision: Option<Decision>,
+    reason: &'a str,
+    evidence: &'a Evidence,
+    sealed: &'a Files,
+    trials: u64,
+    interrupted_trials: u64,
+    earlier_attempts: Vec<String>,
+    counterexample: Option<&'a Witness>,
+    /// For a repair, how it differs from the claim that it repairs.
+    changes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    head: Digest,
+    campaign_id: &'a str,
+    phase: Ending,
+    reason: &'a str,
+    hypothesis: &'a str,
+    verdict: Status,
+    repair: Option<&'a ClaimId>,
+    grade: Option<Grade>,
+    state_hash: Digest,
+    started_at: Timestamp,
+    finished_at: Option<Timestamp>,
+    elapsed_wall_seconds: f64,
+    iterations: u64,
+    token_usage: TokenUsage,
+    warnings: &'a [String],
+    /// Prose by the driver, which nothing has checked.
+    driver_summary: Option<&'a str>,
+    claims: Vec<ClaimView>,
+    attempts: Vec<AttemptReport<'a>>,
+    #[serde(skip)]
+    state: &'a State,
+}
+
+impl<'a> AttemptReport<'a> {
+    fn new(state: &'a State, attempt: &'a Attempt) -> Self {
+        let latest_of_repair = state
+            .claim(&attempt.claim)
+            .filter(|c| c.relation == Relation::Repairs && c.attempts.len() == attempt.number as usize);
+        Self {
+            claim: &attempt.claim,
+            attempt: attempt.number,
+            decision: attempt.finding.as_ref().map(|finding| finding.decision),
+            reason: attempt
+                .finding
+                .as_ref()
+                .map_or("the campaign ended during this attempt", |finding| &finding.reason),
+            evidence: &attempt.evidence,
+            sealed: &attempt.files,
+            trials: attempt.tally.trials,
+            interrupted_trials: attempt.interrupted,
+            earlier_attempts: overview::earlier_attempts(state, attempt),
+            counterexample: all::counterexample(&attempt.tally),
+            changes: latest_of_repair
+                .map(|repair| overview::repair_changes(state, repair))
+                .unwrap_or_default(),
+        }
+    }
+
+    fn markdown(&self) -> String {
+        let (evidence, decision) = (self.evidence, self.decision.map_or("undecided", Decision::name));
+        let mut facts = vec![format!("Command: {}", command_line(&evidence.command))];
+        facts.extend(
+            (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
+        );
+        facts.push(format!("Expect: {}", check::describe(&evidence.expect)));
+        facts.push(format!("{}, {} interrupted", count(self.trials, "trial"), self.interrupted_trials));
+        facts.extend(self.counterexample.map(|witness| {
+            format!(
+                "Counterexample: {} gives {}",
+                cases::describe(&witness.spec.case),
+                metrics::describe(&witness.checked)
+            )
+        }));
+        facts.extend(self.changes.iter().map(|change| format!("Against its parent: {change}")));
+        if !self.earlier_attempts.is_empty() {
+            facts.push(format!(
+                "Earlier attempts on this statement or program: {}",
+                self.earlier_attempts.join("; ")
+            ));
+        }
+        let facts: String = facts.iter().map(|fact| format!("- {}\n", markdown(fact))).collect();
+        format!("\nAttempt {}, **{decision}**: {}\n\n{facts}", self.attempt, markdown(self.reason))
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(record: &'a Record, state: &'a State, ended: &'a Ended, head: Digest) -> Result<Self> {
+        let answer = state.answer();
+        Ok(Self {
+            head,
+            campaign_id: &record.manifest.campaign_id,
+            phase: ended.phase,
+            reason: &ended.reason,
+            hypothesis: &state.charter.hypothesis,
+            verdict: state.verdict(),
+            repair: answer.as_ref().and_then(|answer| Some(&answer.repair?.id)),
+            grade: answer.map(|answer| answer.grade),
+            state_hash: state.digest(),
+            started_at: record.manifest.created_at,
+            finished_at: state.updated_at,
+            elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
+            iterations: state.iterations,
+            token_usage: TokenUsage::of(&state.tokens),
+            warnings: &state.warnings,
+            driver_summary: state.summary.as_deref(),
+            claims: ClaimView::all(state),
+            attempts: state.attempts.iter().map(|attempt| AttemptReport::new(state, attempt)).collect(),
+            state,
+        })
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut page = format!(
+            "# {} · {}\n\nHypothesis: {}\n\n",
+            self.phase,
+            overview::headline(self.state),
+            markdown(self.hypothesis)
+        );
+        page += &format!("The campaign ended because {}.\n", markdown(self.reason));
+        page.extend(self.warnings.iter().map(|warning| format!("\nWarning: {}\n", markdown(warning))));
+        for claim in &self.claims {
+            let grade = claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default();
+            page += &format!("\n## {}: {}{grade}\n", markdown(&claim.id), claim.status);
+            if let Some(parent) = &claim.parent_id {
+                page += &format!(
+                    "\nStatement ({} {}): {}\n",
+                    markdown(&claim.relation),
+                    markdown(parent),
+                    markdown(&claim.statement)
+                );
+            }
+            page.extend(
+                self.attempts
+                    .iter()
+                    .filter(|attempt| attempt.claim.as_str() == claim.id)
+                    .map(AttemptReport::markdown),
+            );
+        }
+        page.extend(
+            self.driver_summary
+                .map(|text| format!("\n## The driver's summary\n\nUnchecked prose: {}\n", markdown(text))),
+        );
+        let (time, actions) = (millis(self.state.active_ms), count(self.iterations, "action"));
+        page + &format!(
+            "\n## Cost and check\n\n{time} · {actions} · {}\n\nRecompute all of this with `inquest verify DIR --head {}`.\n",
+            self.token_usage.describe(),
+            self.head
+        )
+    }
+}

@@ -1,0 +1,8 @@
+//! What readers show. Every surface starts from the one [`snapshot::Snapshot`].
+
+pub mod follow;
+pub mod preview;
+pub mod rows;
+pub mod snapshot;
+pub mod tree;
+pub mod trials;

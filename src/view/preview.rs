@@ -1,0 +1,65 @@
+//! What a launch contract would do, for review before it runs.
+
+use crate::base::error::Result;
+use crate::base::text::{command_line, count, literal};
+use crate::base::units::Size;
+use crate::ledger::evidence::Evidence;
+use crate::ledger::{cases, check};
+use crate::runner::Parts;
+use crate::runner::prepare::{Equipment, Source};
+
+/// Makes every check that a launch makes, and describes the campaign in inert lines.
+pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
+    let (contract, inputs) = (&source.contract, source.inputs()?);
+    let mut equipment = Equipment::gather(source, &inputs.files, parts)?;
+    let (budget, bytes) = (&contract.budget, Size(inputs.files.values().map(|file| file.bytes).sum()));
+    let mut facts = vec![("hypothesis", contract.hypothesis.trim().to_owned())];
+    facts.extend(contract.instruction.iter().map(|text| ("instruction", text.trim().to_owned())));
+    facts.push(("completion", contract.completion.to_string()));
+    facts.push(("inputs", format!("{}, {bytes}", count(inputs.files.len() as u64, "file"))));
+    let deadline = budget.deadline.map(|deadline| format!(", until {deadline}")).unwrap_or_default();
+    facts.push((
+        "budget",
+        format!("{}, {} actions, {} tokens{deadline}", budget.wall, budget.actions, budget.tokens),
+    ));
+    facts.push((
+        "each trial",
+        format!("{}, {} of memory, {} of files", budget.command, budget.memory, budget.workspace),
+    ));
+    facts.push(("sandbox", equipment.executor.name()));
+    let mut programs: Vec<&str> =
+        contract.pinned().map(|(_, evidence)| evidence.command[0].as_str()).collect();
+    programs.sort_unstable();
+    programs.dedup();
+    facts.extend(
+        programs
+            .iter()
+            .filter_map(|name| Some(("runtime", equipment.runtimes.find(name).ok()?.runtime.label()))),
+    );
+    facts.extend(contract.routes().map(|(key, route)| (key, format!("{} ({})", route.name, route.provider))));
+    let mut lines: Vec<String> = facts.iter().map(|(key, value)| format!("{key:12}{value}")).collect();
+    let root = [("root".to_owned(), &contract.evidence)];
+    let claims = contract
+        .claim
+        .iter()
+        .map(|claim| (format!("{} ({} {})", claim.id, claim.relation, claim.parent), &claim.evidence));
+    for (title, evidence) in root.into_iter().chain(claims) {
+        lines.extend([String::new(), title]);
+        let facts = evidence
+            .as_ref()
+            .map_or(vec![("evidence", "not pinned; a model or an agent must test it".to_owned())], describe);
+        lines.extend(facts.iter().map(|(key, value)| format!("  {key:10}{value}")));
+    }
+    Ok(lines.iter().map(|line| literal(line)).collect())
+}
+
+/// An evidence contract as labelled facts.
+pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
+    let mut facts =
+        vec![("command", command_line(&evidence.command)), ("cases", evidence.cases.count().to_string())];
+    facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
+    facts.push(("expect", check::describe(&evidence.expect)));
+    facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
+    facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
+    facts
+}
