@@ -127,6 +127,9 @@ impl Verifier<'_> {
                 self.problem(error);
             }
         }
+        if let (true, Err(error)) = (self.found.problems.is_empty(), self.record.launch()) {
+            self.problem(error);
+        }
         for (name, file) in &manifest.charter.inputs {
             self.object(file.sha256, || format!("input {name}"));
         }

@@ -95,8 +95,11 @@ impl Route {
         if self.name.trim().is_empty() {
             flaw!("name", "the model has no name", "give the name that the server knows it by");
         }
-        let is_name =
-            |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        // A key that was pasted here must not be echoed as a name, and many keys have only a name's characters.
+        let is_name = |name: &str| {
+            let like_a_key = name.split('_').any(|part| part.len() > 20);
+            !name.is_empty() && !like_a_key && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
         if self.api_key_env.as_deref().is_some_and(|name| !is_name(name)) {
             flaw!(
                 "api_key_env",

@@ -66,8 +66,7 @@ impl Gatekeeper {
         Self { listener, warden, own_folders, shared: BTreeSet::new() }
     }
 
-    pub fn shared_bytes(&mut self) -> u64 {
-        self.shared.retain(|path| path.exists());
+    pub fn shared_bytes(&self) -> u64 {
         self.shared.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
     }
 
@@ -97,6 +96,10 @@ impl Gatekeeper {
         }
         if let Some(call) = open_calls().find(|call| call.0 == number) {
             let shared = target(request, call).filter(|path| path.starts_with("/dev/shm"));
+            // Names are dropped only in bulk, since one that was just allowed does not exist yet.
+            if self.shared.len() >= WORKSPACE_ENTRIES {
+                self.shared.retain(|path| path.exists());
+            }
             self.shared.extend(shared.filter(|path| !path.exists() && !self.is_own(path)));
             return self.shared.len() <= WORKSPACE_ENTRIES;
         }

@@ -47,7 +47,7 @@ impl Meter<'_> {
         let (work, temporary) =
             (usage::stored(&self.invocation.directory), usage::stored(&self.invocation.temporary));
         self.temporary_bytes =
-            temporary.bytes.saturating_add(self.gatekeeper.as_mut().map_or(0, Gatekeeper::shared_bytes));
+            temporary.bytes.saturating_add(self.gatekeeper.as_ref().map_or(0, Gatekeeper::shared_bytes));
         let too_much = work.bytes.saturating_add(temporary.bytes) > limits.workspace.0.max(before.bytes);
         if work.largest > limits.file.0.max(before.largest) || temporary.largest > limits.file.0 {
             Some(Limit::File)

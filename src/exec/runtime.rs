@@ -65,11 +65,9 @@ impl Runtimes {
     /// Finds a program that a driver named. Beyond the admitted ones, it must be one that the sandbox shows.
     pub fn find(&mut self, name: &str) -> Result<&Program> {
         let path = match name.contains('/') {
-            true => Path::new(name)
-                .canonicalize()
-                .ok()
-                .filter(|path| visible::is_system(path))
-                .map(|_| PathBuf::from(name)),
+            // A Python is probed outside the sandbox and reads files beside its path, so the path as
+            // written counts: a link in the workspace must never be run here.
+            true => Some(PathBuf::from(name)).filter(|path| visible::is_system(path) && !name.contains("..")),
             false => search(&self.search_path(None), name),
         };
         self.learn(name, path)

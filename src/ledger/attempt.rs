@@ -54,7 +54,11 @@ impl Tally {
 
     pub fn invalid_reason(&self) -> Option<String> {
         let first = self.first_invalid.as_ref()?;
-        Some(format!("{} of {} trials invalid; {first}", self.invalid, self.cases()))
+        Some(format!(
+            "{} of {} invalid; {first}",
+            self.invalid,
+            crate::base::text::count(self.cases(), "trial")
+        ))
     }
 }
 

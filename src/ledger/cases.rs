@@ -39,7 +39,7 @@ pub type Case = BTreeMap<String, Scalar>;
 /// "e=0.3 steps=64".
 pub fn describe(case: &Case) -> String {
     if case.is_empty() {
-        return "the only case".to_owned();
+        return "(no parameters)".to_owned();
     }
     case.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }

@@ -120,6 +120,11 @@ impl Evidence {
         Ok(())
     }
 
+    /// What is allowed and most likely a mistake.
+    pub fn caution(&self) -> Option<String> {
+        let name = self.cases.names().into_iter().find(|name| !self.uses(name))?;
+        Some(format!("the command has no `{{{name}}}`, so the program never sees that parameter"))
+    }
     /// Whether the command has the placeholder `{name}`.
     pub fn uses(&self, name: &str) -> bool {
         let placeholder = format!("{{{name}}}");

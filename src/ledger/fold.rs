@@ -6,7 +6,7 @@ use super::attempt::{Attempt, Tally};
 use super::claim::{Claim, ClaimId, Grade, Status};
 use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Row, Trial};
 use super::gate;
-use super::rule::{Decision, Finding};
+use super::rule::Decision;
 use super::state::{Origin, Pending, State};
 use super::trial::classify;
 use crate::base::digest::Digest;
@@ -199,6 +199,11 @@ impl State {
             trail: Digest::default(),
             finding: None,
         };
+        attempt
+            .evidence
+            .caution()
+            .into_iter()
+            .for_each(|caution| self.warn(format!("{}: {caution}", attempt.claim)));
         let position = self.attempts.len();
         self.claims
             .iter_mut()
@@ -237,12 +242,13 @@ impl State {
             attempt.entropy.is_some() && attempt.next().is_none(),
             "the verdict comes before the last trial",
         )?;
+        let finding = attempt.decide();
         require(
-            (&decided.claim, decided.attempt, decided.decision)
-                == (&attempt.claim, attempt.number, attempt.decide().decision),
+            (&decided.claim, decided.attempt, decided.decision, &decided.reason)
+                == (&attempt.claim, attempt.number, finding.decision, &finding.reason),
             "the verdict does not follow from the trials",
         )?;
-        attempt.finding = Some(Finding::new(decided.decision, decided.reason.clone()));
+        attempt.finding = Some(finding);
         let status = match decided.decision {
             Decision::Supported => Status::Supported,
             Decision::Falsified => Status::Falsified,

@@ -154,7 +154,7 @@ pub fn next_step(state: &State) -> String {
 }
 
 /// The validation claim that keeps `hypothesis` from taking a new evidence contract.
-fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
+pub fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
     state.children(&hypothesis.id).filter(|claim| claim.kind != Kind::Scientific).find_map(|first| {
         let mut chain = vec![first];
         let mut next = 0;

@@ -46,7 +46,8 @@ pub fn describe(metrics: &Metrics) -> String {
 
 /// The metrics in `bytes`, which are the result file if the contract names one and else stdout.
 pub fn extract(evidence: &Evidence, bytes: &[u8]) -> Option<Metrics> {
-    let text = text::decode(bytes);
+    // A stray byte in a string must leave the JSON whole, so it is replaced and not spelled out.
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace('\r', "\n");
     let last_line = || text.lines().rev().find_map(object);
     let metrics = match &evidence.output {
         Some(_) => object(&text).or_else(last_line),

@@ -9,8 +9,6 @@ pub trait Clock: Send + Sync {
 
     /// The time since some fixed moment. Budgets use only this.
     fn elapsed(&self) -> Duration;
-
-    fn sleep(&self, duration: Duration);
 }
 
 pub struct SystemClock(Instant);
@@ -28,9 +26,5 @@ impl Clock for SystemClock {
 
     fn elapsed(&self) -> Duration {
         self.0.elapsed()
-    }
-
-    fn sleep(&self, duration: Duration) {
-        std::thread::sleep(duration);
     }
 }

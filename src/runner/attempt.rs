@@ -124,7 +124,19 @@ impl Runner {
             &attempt.evidence,
             if attempt.evidence.output.is_some() { output } else { &completion.stdout },
         );
-        let (outcome, reason) = classify(&attempt.evidence, completion.exit, metrics.as_ref());
+        let (outcome, mut reason) = classify(&attempt.evidence, completion.exit, metrics.as_ref());
+        if let Some(reason) =
+            reason.as_mut().filter(|_| completion.exit.code != 0 && completion.exit.limit.is_none())
+        {
+            let stderr = text::lossy(&completion.stderr);
+            reason.extend(
+                stderr
+                    .trim_end()
+                    .lines()
+                    .next_back()
+                    .map(|line| format!(" (stderr: {})", text::clip(line.trim(), 160))),
+            );
+        }
         Ok(Trial {
             claim: attempt.claim.clone(),
             attempt: attempt.number,

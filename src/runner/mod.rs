@@ -25,6 +25,7 @@ use crate::exec::Executor;
 use crate::ledger::action::{Actor, Request};
 use crate::ledger::event::{Acted, Ended, Ending, Intent, Row, Started};
 use crate::ledger::state::State;
+use crate::ledger::{claim::Status, gate};
 use crate::process::clock::{Clock, SystemClock};
 use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
@@ -137,7 +138,20 @@ impl Runner {
                 self.session.admit_tokens()?;
                 model.turn(&mut self.session)
             }
-            None => Err(self.conclusion("the plan has no further step, and there is no model")),
+            None => {
+                let state = self.session.state();
+                let blocked =
+                    state.claims.iter().filter(|claim| claim.status == Status::Open).find_map(|claim| {
+                        let blocker = gate::blocker(state, claim)?;
+                        Some(format!(
+                            "`{}` is held back by its validation claim `{}`, which is {}",
+                            claim.id, blocker.id, blocker.status
+                        ))
+                    });
+                Err(self.conclusion(
+                    blocked.as_deref().unwrap_or("the plan has no further step, and there is no model"),
+                ))
+            }
         }
     }
 

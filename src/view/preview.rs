@@ -61,5 +61,6 @@ pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     facts.push(("expect", check::describe(&evidence.expect)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
+    facts.extend(evidence.caution().map(|caution| ("warning", caution)));
     facts
 }

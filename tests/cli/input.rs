@@ -1,0 +1,90 @@
+//! Bad input, files as people save them, and text that must stay text.
+
+use serde_json::json;
+
+use crate::common::mock::Mock;
+use crate::common::{Lab, echo};
+
+const EVIDENCE: &str =
+    "[evidence]\ncommand = [\"echo\", '{\"x\": 1}']\nexpect = [{ metric = \"x\", op = \"<\", value = 2 }]\n";
+
+#[test]
+fn bad_input_gives_its_line_and_a_hint_and_makes_no_run() {
+    let lab = Lab::new();
+    std::os::unix::fs::symlink("/etc/passwd", lab.path("link")).unwrap();
+    let model =
+        "[model]\nname = \"m\"\nbase_url = \"http://127.0.0.1:9/v1\"\napi_key_env = \"NO_SUCH_KEY\"\n";
+    let contracts = [
+        format!("hypothesis = \"h\"\n[budget]\nwal = \"1m\"\n{EVIDENCE}"),
+        format!("hypothesis = \"h\"\n[budget]\nwall = \"soon\"\n{EVIDENCE}"),
+        format!("# a comment\nhypothesis = \" \"\n{EVIDENCE}"),
+        format!("hypothesis = \"h\"\ninputs = [\"gone.py\"]\n{EVIDENCE}"),
+        format!("hypothesis = \"h\"\ninputs = [\"../up.py\"]\n{EVIDENCE}"),
+        format!("hypothesis = \"h\"\ninputs = [\"link\"]\n{EVIDENCE}"),
+        format!("hypothesis = \"h\"\n{model}"),
+        format!("hypothesis = \"h\"\n{}", EVIDENCE.replace("echo", "no-such-solver")),
+        format!("hypothesis = \"h\"\n{}", EVIDENCE.replace("\"<\"", "\"=<\"")),
+        format!(
+            "hypothesis = \"h\"\n{EVIDENCE}[[claim]]\nid = \"a\"\nstatement = \"s\"\nparent = \"b\"\nrelation = \"refines\"\n"
+        ),
+        "hypothesis = \"h\"\n".to_owned(),
+        "hypothesis = h\n".to_owned(),
+        "{\n  \"hypothesis\": \"h\",\n  \"budget\": {\n    \"token\": 5\n  }\n}\n".to_owned(),
+    ];
+    let mut errors = lab.inquest(&["run", "missing.toml"]).code(2).stderr;
+    for contract in contracts {
+        lab.write("study.toml", contract);
+        errors += &lab.inquest(&["run", "study.toml"]).code(2).says("hint: ").stderr;
+    }
+    assert!(!lab.path("artifacts").exists());
+    insta::assert_snapshot!(errors);
+}
+
+fn saved_forms(text: &str) -> [Vec<u8>; 4] {
+    let (marked, windows) = (format!("\u{feff}{text}"), text.replace('\n', "\r\n"));
+    let wide =
+        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(bytes).collect();
+    [marked.into_bytes(), wide(u16::to_le_bytes), wide(u16::to_be_bytes), windows.into_bytes()]
+}
+
+#[test]
+fn a_mark_windows_line_ends_and_utf16_give_the_same_campaign() {
+    let contracts = saved_forms(&format!("hypothesis = \"\"\"\nε stays\nsmall.\"\"\"\n{EVIDENCE}"));
+    for (contract, hypothesis) in contracts.into_iter().zip(saved_forms("ε stays\nsmall.\n")) {
+        let (lab, mock) = (Lab::new(), Mock::of(Vec::new()));
+        lab.write("c.toml", contract);
+        lab.write("h.txt", &hypothesis);
+        lab.inquest(&["run", "c.toml", "-o", "planned"]).code(0).says("hypothesis: ε stays\\nsmall.\n");
+        lab.inquest(&[
+            "run",
+            "--hypothesis-file",
+            "h.txt",
+            "--model",
+            "m",
+            "--base-url",
+            &mock.url,
+            "-o",
+            "run",
+        ])
+        .code(3);
+        assert_eq!(lab.claim("root")["statement"], "ε stays\nsmall.");
+        assert_eq!(std::fs::read(lab.path("run/operator_input/hypothesis.txt")).unwrap(), hypothesis);
+    }
+}
+
+#[test]
+fn hostile_text_stays_text() {
+    let mut evidence = echo(json!([1]));
+    evidence["cases"]["label"] = json!(["=1+1", "\u{1b}[2J\nforged"]);
+    let lab = Lab::with_contract(json!({"evidence": evidence}));
+    lab.write("h.txt", b"\x1b[31m[red]\ncompleted <script>|\xff");
+    let run = lab.inquest(&["run", "c.json", "--hypothesis-file", "h.txt", "-o", "run"]).code(0);
+    let run = run.says("hypothesis: \\x1b[31m[red]\\ncompleted <script>|\\xff");
+    let csv = lab.inquest(&["trials", "run", "--csv"]).says(",'=1+1,").stdout;
+    let (watch, table) =
+        (lab.inquest(&["watch", "run"]).code(0).stdout, lab.inquest(&["trials", "run"]).stdout);
+    for text in [run.stdout, run.stderr, csv, watch, table, lab.read("run/summary.md")] {
+        assert!(!text.contains('\x1b') && !text.contains("\nforged"), "{text}");
+    }
+    assert!(lab.read("run/summary.md").contains("&lt;script&gt;\\|"));
+}

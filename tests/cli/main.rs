@@ -1,0 +1,9 @@
+//! Tests of the `inquest` program, as a user runs it. Only the model is scripted.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod common;
+mod input;
+mod live_model;
+mod model;
+mod plan;
+mod verify;

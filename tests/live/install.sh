@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Installs what the live tests and the linters need, on Debian or Ubuntu, as root, with micromamba on PATH.
+# Everything but the system packages goes into $INQUEST_LIVE.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
+mkdir -p "$live/model"
+
+packages=(bubblewrap python3-venv)
+if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
+fi
+
+conda() { [ -x "$live/$1/bin/$2" ] || micromamba create -q -y -p "$live/$1" -c conda-forge "${@:3}"; }
+conda actionlint actionlint actionlint
+conda model/llama llama-server 'llama.cpp=*=cpu*'
+conda conda python3 python=3.12 six
+
+[ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
+"$live/venv/bin/pip" install -q ruff mypy numpy gguf huggingface_hub
+
+if [ ! -f "$live/model/smol.gguf" ]; then
+  "$live/venv/bin/python" "$here/smollm2_gguf.py" "$live/model/smol.partial"
+  mv "$live/model/smol.partial" "$live/model/smol.gguf"
+fi
