@@ -31,3 +31,10 @@ fn llama_that_ignores_tools() {
     let took_action = lab.rows("assistant").iter().take(2).any(|turn| turn["calls"] != json!([]));
     assert!(took_action || lab.rows("protocol")[0]["protocol"] == "schema");
 }
+
+#[test]
+#[ignore = "live: needs llama.cpp"]
+fn llama_through_the_anthropic_protocol() {
+    let lab = ends_in_order(true, json!({"provider": "anthropic"}));
+    assert!(lab.rows("assistant").len() > 1 && lab.rows("retry").is_empty());
+}

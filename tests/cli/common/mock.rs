@@ -47,16 +47,22 @@ pub fn commit(claim: &str, evidence: Value) -> Response {
     call("commit", json!({"claim": claim, "evidence": evidence}))
 }
 
+/// A `write` that differs for each `number`, and so is never idle.
+pub fn note(number: usize) -> Response {
+    call("write", json!({"path": format!("note{number}"), "content": number.to_string()}))
+}
+
 pub fn give_up() -> Response {
     call("finish", json!({"summary": "That is all.", "give_up": true}))
 }
 
 pub struct Mock {
     pub url: String,
-    requests: Arc<Mutex<Vec<Request>>>,
+    /// Heads and bodies, as text, since thousands of parsed ones take much memory.
+    requests: Arc<Mutex<Vec<(String, String)>>>,
 }
 
-fn read(stream: &TcpStream) -> Option<Request> {
+pub fn read(stream: &TcpStream) -> Option<Request> {
     let (mut reader, mut head) = (BufReader::new(stream), String::new());
     while !head.ends_with("\r\n\r\n") {
         reader.read_line(&mut head).ok().filter(|count| *count > 0)?;
@@ -66,11 +72,11 @@ fn read(stream: &TcpStream) -> Option<Request> {
         head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0);
     let mut raw = vec![0; length];
     reader.read_exact(&mut raw).ok()?;
-    Some(Request {
-        head,
-        body: serde_json::from_slice(&raw).unwrap_or_default(),
-        raw: String::from_utf8(raw).ok()?,
-    })
+    Some(parse((head, String::from_utf8(raw).ok()?)))
+}
+
+fn parse((head, raw): (String, String)) -> Request {
+    Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw }
 }
 
 impl Mock {
@@ -84,7 +90,7 @@ impl Mock {
             for mut stream in listener.incoming().flatten() {
                 let Some(request) = read(&stream) else { continue };
                 let number = requests.lock().unwrap().len();
-                requests.lock().unwrap().push(request.clone());
+                requests.lock().unwrap().push((request.head.clone(), request.raw.clone()));
                 let _ = stream.write_all(script(number, &request).0.as_bytes());
             }
         });
@@ -102,6 +108,6 @@ impl Mock {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.requests.lock().unwrap().iter().cloned().map(parse).collect()
     }
 }

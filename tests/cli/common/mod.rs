@@ -30,6 +30,15 @@ impl From<std::process::Output> for Output {
 }
 
 impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
+    }
+
+    #[track_caller]
+    pub fn silent(self) {
+        assert_eq!((&*self.stdout, &*self.stderr), ("", ""));
+    }
+
     #[track_caller]
     pub fn code(self, code: i32) -> Self {
         assert_eq!(self.code, code, "\n{}\n{}", self.stdout, self.stderr);
@@ -126,6 +135,64 @@ impl Lab {
         let lab = Self::new();
         lab.write("c.json", with(json!({"hypothesis": "x stays under 10."}), contract).to_string());
         lab
+    }
+
+    /// A lab with three cases, whose trials each wait until the file `open` exists.
+    pub fn gated(more: Value) -> Self {
+        let lab = Self::new();
+        let script = "echo {x} >> $LAB/began; while [ -d $LAB ] && [ ! -e $LAB/open ]; do sleep 0.02; done; \
+                      echo '{\"x\": {x}}'";
+        let contract = json!({
+            "hypothesis": "x stays under 10.",
+            "execution": {"sandbox": "none", "heartbeat": "100ms", "env": {"LAB": lab.0.path()}},
+            "evidence": with(echo(json!([1, 2, 3])), json!({"command": ["sh", "-c", script]})),
+        });
+        lab.write("c.json", with(contract, more).to_string());
+        lab
+    }
+
+    /// Waits until `count` trials of a gated lab have begun.
+    #[track_caller]
+    pub fn began(&self, count: usize) {
+        until("a trial to begin", || {
+            fs::read_to_string(self.path("began")).is_ok_and(|text| text.lines().count() >= count)
+        });
+    }
+
+    /// A runner that is in the first trial of a gated lab.
+    #[track_caller]
+    pub fn held(&self) -> Spawned {
+        let runner = self.start();
+        self.began(1);
+        runner
+    }
+
+    /// Pauses a gated lab's runner during its first trial, and leaves the gate open.
+    #[track_caller]
+    pub fn pause_and_open(&self) {
+        self.inquest(&["pause", "run"]).code(0);
+        self.write("open", "");
+        self.reaches("paused");
+    }
+
+    /// Waits for `phase`, and for the runner to leave.
+    #[track_caller]
+    pub fn reaches(&self, phase: &str) {
+        until(phase, || {
+            let status = self.status();
+            status["phase"] == phase && status["runner"]["state"] == "dead"
+        });
+    }
+
+    pub fn resume(&self) -> Output {
+        self.inquest(&["resume", "run"])
+    }
+
+    pub fn executable(&self, name: &str, script: &str) {
+        self.write("draft", format!("#!/bin/sh\n{script}\n"));
+        // Were the file written here, a child of another test could hold it open and make it busy.
+        let mut install = Command::new("install");
+        assert!(install.arg("-D").arg(self.path("draft")).arg(self.path(name)).status().unwrap().success());
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
