@@ -11,6 +11,8 @@ mod ledger;
 mod process;
 mod provider;
 mod runner;
+#[cfg(test)]
+mod simulation;
 mod store;
 mod view;
 

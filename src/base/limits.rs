@@ -43,3 +43,6 @@ pub const PROVENANCE_FILES: usize = 10_000;
 pub const PROCESSES: usize = 2048;
 /// Warnings that a snapshot keeps; the newest win.
 pub const WARNINGS: usize = 20;
+
+/// Pieces of advice that wait for a boundary.
+pub const QUEUED_ADVICE: usize = 100;

@@ -40,6 +40,18 @@ pub struct Flags {
     /// The model server's address, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
+    /// The protocol that the server speaks
+    #[arg(long, value_parser = ["openai", "anthropic"])]
+    provider: Option<String>,
+    /// How often a failed request is tried again
+    #[arg(long, value_name = "N")]
+    max_model_retries: Option<u32>,
+    /// How many failures in a row send requests to the fallback
+    #[arg(long, value_name = "N")]
+    model_failover_after: Option<u32>,
+    /// The time between heartbeats
+    #[arg(long, value_name = "SECONDS")]
+    command_heartbeat_seconds: Option<f64>,
     /// The variable that holds the key
     #[arg(long, value_name = "NAME")]
     api_key_env: Option<String>,
@@ -86,6 +98,10 @@ impl Flags {
             ("inputs", json!(Some(&self.input).filter(|paths| !paths.is_empty()))),
             ("seed", json!(self.seed)),
             ("model.name", json!(self.model)),
+            ("model.provider", json!(self.provider)),
+            ("model.retries", json!(self.max_model_retries)),
+            ("model.failover_after", json!(self.model_failover_after)),
+            ("execution.heartbeat", json!(self.command_heartbeat_seconds)),
             ("model.base_url", json!(self.base_url)),
             ("model.api_key_env", json!(self.api_key_env)),
             ("model.context_tokens", json!(self.context_tokens)),

@@ -1,13 +1,19 @@
 //! The command line: a file for each verb.
 
+mod announce;
+mod attend;
+mod cancel;
 mod check;
 mod exit;
 mod flags;
 mod init;
 mod output;
+mod pause;
 mod progress;
+mod resume;
 mod run;
 mod status;
+mod steer;
 mod trials;
 mod verify;
 mod watch;
@@ -40,6 +46,10 @@ enum Verb {
     Run(Box<run::Args>),
     Status(status::Args),
     Watch(watch::Args),
+    Pause(pause::Args),
+    Resume(resume::Args),
+    Cancel(cancel::Args),
+    Steer(steer::Args),
     Trials(trials::Args),
     Verify(verify::Args),
 }
@@ -55,6 +65,10 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Run(args) => run::main(&args),
         Verb::Status(args) => status::main(&args),
         Verb::Watch(args) => watch::main(&args),
+        Verb::Pause(args) => pause::main(&args),
+        Verb::Resume(args) => resume::main(&args),
+        Verb::Cancel(args) => cancel::main(&args),
+        Verb::Steer(args) => steer::main(&args),
         Verb::Trials(args) => trials::main(&args),
         Verb::Verify(args) => verify::main(&args),
     }

@@ -28,7 +28,11 @@ pub fn observer() -> Observer {
     bar.enable_steady_tick(Duration::from_millis(120));
     Box::new(move |row, state| {
         match &row.event {
-            Event::Intent(_) | Event::Decided(_) | Event::ProtocolChanged(_) => bar.println(rows::line(row)),
+            Event::Intent(_)
+            | Event::Decided(_)
+            | Event::ProtocolChanged(_)
+            | Event::Retry(_)
+            | Event::Advice(_) => bar.println(rows::line(row)),
             Event::Acted(acted) if !acted.ok => bar.println(rows::line(row)),
             _ => {}
         }

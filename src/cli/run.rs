@@ -1,58 +1,69 @@
-//! `run`: starts a campaign.
+//! `run`: starts a campaign or, repeated, goes on with it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::attend::{self, Manner};
 use super::exit::Exit;
 use super::flags::Flags;
-use super::{output, progress, status};
 use crate::base::document::Flaw;
 use crate::base::error::Result;
-use crate::process::interrupt::Interrupt;
-use crate::runner::{Parts, launch};
-use crate::view::snapshot::{Phase, Snapshot};
+use crate::runner::launch;
+use crate::runner::resume::Permit;
+use crate::store::manifest::Origin;
+use crate::store::record::Record;
 
-/// Run a campaign
+/// Run a campaign; repeated on the same directory, go on with it or print its result
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  inquest run study.toml --output artifacts/study\n  \
-    inquest run --hypothesis-file claim.txt --model my-model --base-url http://127.0.0.1:8080/v1")]
+#[command(
+    args_override_self = true,
+    after_help = "Examples:\n  inquest run study.toml --output artifacts/study\n  \
+    inquest run --quiet study.toml --output 'nightly/{date}' --expect supported\n  \
+    inquest run --hypothesis-file claim.txt --model my-model --base-url http://127.0.0.1:8080/v1"
+)]
 pub struct Args {
     /// A launch contract, in TOML or JSON
     contract: Option<PathBuf>,
-    /// The run directory [default: a new one under artifacts/]
+    /// The run directory; {date} becomes today's UTC date [default: a new one under artifacts/]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Show no progress
-    #[arg(long, short)]
-    quiet: bool,
-    /// Exit with 5 if the campaign completes with the other verdict
-    #[arg(long, value_name = "VERDICT", value_parser = ["supported", "falsified"])]
-    expect: Option<String>,
+    /// Also go on after a pause that was no outage
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    manner: Manner,
     #[command(flatten)]
     flags: Flags,
 }
 
+/// The run directory that `--output` names, or a new one.
+pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
+    let now = jiff::Timestamp::now();
+    let dated = |dir: &Path| {
+        dir.to_str()
+            .map_or(dir.to_owned(), |text| text.replace("{date}", &now.strftime("%F").to_string()).into())
+    };
+    Ok(output.map(dated).unwrap_or(Path::new("artifacts").join(launch::campaign_id(now)?)))
+}
+
 pub fn main(args: &Args) -> Result<Exit> {
-    let source = args.flags.source(args.contract.as_deref())?;
-    let contract = &source.contract;
-    if contract.model.is_none() && contract.pinned().next().is_none() {
+    let mut source = args.flags.source(args.contract.as_deref())?;
+    if source.contract.model.is_none() && source.contract.pinned().next().is_none() {
         source.inputs()?;
         let hint = "add an [evidence] table or a [model], or give --model and --base-url";
         return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
     }
-    let parts = Parts { interrupt: Interrupt::from_signals()?, ..Parts::new(super::environment()) };
-    let dir = match &args.output {
-        Some(dir) => dir.clone(),
-        None => Path::new("artifacts").join(launch::campaign_id(parts.clock.now())?),
+    let argv = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    source.origin = Some(Origin { directory: std::env::current_dir()?.display().to_string(), argv });
+    let dir = directory(args.output.as_deref())?;
+    let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
+    let opening = launch::launch(&source, &dir, attend::parts()?, permit);
+    // A contract that came through a pipe can be read only once, so the run's own copy serves where it can.
+    let self_contained = source.contract.notify.is_none()
+        && Record::open(&dir).and_then(|r| r.launch()).is_ok_and(|l| l.outside.is_empty());
+    let again: Vec<OsString> = match self_contained {
+        true => vec!["resume".into(), "--".into(), dir.clone().into()],
+        false => std::env::args_os().skip(1).chain(["--output".into(), dir.clone().into()]).collect(),
     };
-    let mut runner = launch::start(&source, &dir, parts)?;
-    if !args.quiet {
-        runner.observe(progress::observer());
-    }
-    runner.run()?;
-    drop(runner);
-    let snapshot = Snapshot::read(&dir)?;
-    let _ = output::say(format!("{}\nrun directory: {}", status::render(&snapshot), output::path(&dir)));
-    let surprising = snapshot.phase == Phase::Completed
-        && args.expect.as_ref().is_some_and(|verdict| *verdict != snapshot.verdict);
-    Ok(if surprising { Exit::Unexpected } else { snapshot.phase.into() })
+    args.manner.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

@@ -39,8 +39,13 @@ fn standing(claim: &ClaimView) -> String {
 
 pub fn render(snapshot: &Snapshot) -> String {
     let mut lines = vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.headline))];
+    let by = snapshot.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
     lines.extend(
-        snapshot.reason.iter().filter(|_| snapshot.phase != Phase::Completed).map(|reason| literal(reason)),
+        snapshot
+            .reason
+            .iter()
+            .filter(|_| snapshot.phase != Phase::Completed)
+            .map(|reason| format!("{by}{}", literal(reason))),
     );
     lines.push(format!("{DIM}hypothesis:{DIM:#} {}\n", literal(&clip(&snapshot.hypothesis, 400))));
     let branches = tree::branches(&snapshot.claims, |_| true);
@@ -66,6 +71,8 @@ pub fn render(snapshot: &Snapshot) -> String {
         _ => {}
     }
     lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
+    let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
+    lines.extend(beat.map(|beat| format!("heartbeat: {}", crate::view::rows::heartbeat(beat))));
     lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
     lines.join("\n")
 }

@@ -34,6 +34,11 @@ pub struct Contract {
     #[serde(default)]
     pub claim: Vec<PlannedClaim>,
     pub model: Option<Route>,
+    /// Takes over while `model` fails.
+    pub fallback: Option<Route>,
+    pub notify: Option<Notify>,
+    #[serde(default)]
+    pub intervention: Vec<Intervention>,
 }
 
 impl Contract {
@@ -47,7 +52,9 @@ impl Contract {
 
     /// Every model route, with its key in the document.
     pub fn routes(&self) -> impl Iterator<Item = (&'static str, &Route)> {
-        [("model", &self.model)].into_iter().filter_map(|(key, route)| Some((key, route.as_ref()?)))
+        [("model", &self.model), ("fallback", &self.fallback)]
+            .into_iter()
+            .filter_map(|(key, route)| Some((key, route.as_ref()?)))
     }
 
     pub fn charter(&self, seed: u64, inputs: Files) -> Charter {

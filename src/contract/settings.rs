@@ -73,6 +73,8 @@ pub struct Execution {
     /// How much of a file or of a command's output a driver is shown at once.
     pub tool_output: Size,
     pub sandbox: SandboxChoice,
+    /// The time between heartbeats, which is also the most active time that a crash can leave uncharged.
+    pub heartbeat: Span,
     /// Variables that experiments see. Their values are recorded.
     #[serde(deserialize_with = "variables")]
     #[schemars(with = "BTreeMap<String, crate::ledger::cases::Scalar>")]
@@ -81,7 +83,12 @@ pub struct Execution {
 
 impl Default for Execution {
     fn default() -> Self {
-        Self { tool_output: Size(8192), sandbox: SandboxChoice::Auto, env: BTreeMap::new() }
+        Self {
+            tool_output: Size(8192),
+            sandbox: SandboxChoice::Auto,
+            heartbeat: Span::seconds(2),
+            env: BTreeMap::new(),
+        }
     }
 }
 
@@ -99,7 +106,7 @@ pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<
 named_enum! {
     /// The protocol that a model's server speaks.
     #[derive(Default)]
-    ProviderKind { #[default] OpenAi = "openai" }
+    ProviderKind { #[default] OpenAi = "openai", Anthropic = "anthropic" }
 }
 
 /// Where a model is, and how to talk to it.
@@ -121,6 +128,15 @@ pub struct Route {
     /// How long one request may take.
     #[serde(default = "Route::default_timeout")]
     pub timeout: Span,
+    /// How often a failed request is tried again before the campaign pauses.
+    #[serde(default = "Route::default_retries")]
+    pub retries: u32,
+    /// The first wait between tries. It doubles, up to a minute.
+    #[serde(default = "Route::default_retry_wait")]
+    pub retry_wait: Span,
+    /// How many failures in a row send requests to the other route, where there is one.
+    #[serde(default = "Route::default_failover")]
+    pub failover_after: u32,
 }
 
 impl Route {
@@ -128,6 +144,17 @@ impl Route {
         128_000
     }
 
+    fn default_retries() -> u32 {
+        6
+    }
+
+    fn default_retry_wait() -> Span {
+        Span::seconds(1)
+    }
+
+    fn default_failover() -> u32 {
+        2
+    }
     fn default_timeout() -> Span {
         Span::seconds(600)
     }
@@ -135,4 +162,22 @@ impl Route {
     pub fn output_tokens(&self) -> u64 {
         self.max_output_tokens.unwrap_or((self.context_tokens / 4).min(16_384))
     }
+}
+
+/// A command that gets the status JSON on stdin when the campaign ends or pauses itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Notify {
+    pub command: Vec<String>,
+}
+
+/// Advice or a pause, at the first boundary after an action count or an active time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Intervention {
+    pub at_action: Option<u64>,
+    pub at_elapsed: Option<Span>,
+    pub advice: Option<String>,
+    #[serde(default)]
+    pub pause: bool,
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Contract, Route};
+use super::{Contract, Intervention, Route};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::CLAIMS;
 use crate::ledger::claim::{ClaimId, Kind};
+use crate::ledger::evidence::validate_command;
 use crate::ledger::gate;
 
 /// Below this, the prompt leaves no room for the work.
@@ -28,6 +29,22 @@ impl Contract {
         }
         self.pinned().try_for_each(|(key, evidence)| evidence.validate().map_err(|flaw| flaw.under(&key)))?;
         self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
+        if self.fallback.is_some() && self.model.is_none() {
+            flaw!("fallback", "there is a [fallback] and no [model]", "add [model], or rename this table");
+        }
+        if self.execution.heartbeat.0.as_millis() < 50 {
+            flaw!(
+                "execution.heartbeat",
+                "each heartbeat is a synced row, so they must be 50 ms apart or more",
+                "raise it"
+            );
+        }
+        self.notify.iter().try_for_each(|notify| {
+            validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))
+        })?;
+        for (index, intervention) in self.intervention.iter().enumerate() {
+            intervention.validate().map_err(|flaw| flaw.under(&format!("intervention.{index}")))?;
+        }
         self.validate_claims()
     }
 
@@ -114,6 +131,13 @@ impl Route {
                 "give the model's real window"
             );
         }
+        if self.retries > 1000 {
+            flaw!(
+                "retries",
+                "`retries` is at most 1000",
+                "lower it; a longer outage pauses the campaign, and loses nothing"
+            );
+        }
         if !(1..=self.context_tokens / 2).contains(&self.output_tokens()) {
             flaw!(
                 "max_output_tokens",
@@ -122,5 +146,17 @@ impl Route {
             );
         }
         Ok(())
+    }
+}
+
+impl Intervention {
+    fn validate(&self) -> Result<(), Flaw> {
+        if self.at_action.is_some() == self.at_elapsed.is_some() {
+            flaw!("at_action", "an intervention needs one time", "give either `at_action` or `at_elapsed`");
+        }
+        if self.advice.is_none() && !self.pause {
+            flaw!("advice", "this intervention does nothing", "give `advice`, or set `pause = true`");
+        }
+        self.advice.iter().try_for_each(|advice| gate::validate_text("advice", advice))
     }
 }

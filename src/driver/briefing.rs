@@ -66,7 +66,7 @@ fn full_line(state: &State, claim: &Claim) -> String {
 }
 
 /// The ledger in about `room` bytes. The root, the open claims and the newest get the room first.
-pub fn ledger(state: &State, room: usize) -> String {
+fn ledger(state: &State, room: usize) -> String {
     let mut order: Vec<(usize, &Claim)> = state.claims.iter().enumerate().rev().collect();
     order.sort_by_key(|(_, claim)| (claim.parent.is_some(), claim.status != Status::Open));
     let (mut lines, mut used) = (Vec::new(), 0);
@@ -83,4 +83,28 @@ pub fn ledger(state: &State, room: usize) -> String {
     let mut lines: Vec<String> = lines.into_iter().map(|(_, line)| line).collect();
     lines.extend((left_out > 0).then(|| format!("- and {left_out} older claims")));
     format!("Ledger:\n{}\nNext: {}.", lines.join("\n"), gate::next_step(state))
+}
+
+/// What a driver needs in order to go on without the turns before, in about `room` bytes.
+pub fn situation(state: &State, room: usize) -> String {
+    let mut parts = Vec::new();
+    if state.iterations > 0 {
+        parts.push(format!(
+            "{} actions and {} tokens are spent. Earlier turns may be left out below.",
+            state.iterations,
+            state.tokens.spent()
+        ));
+    }
+    if !state.provenance.is_empty() {
+        let mut files: Vec<_> = state.provenance.iter().collect();
+        files.sort_by_key(|(_, origin)| std::cmp::Reverse(origin.seq));
+        let names: Vec<&str> = files.iter().take(30).map(|(name, _)| name.as_str()).collect();
+        parts.push(format!("Workspace files, newest first: {}", clip(&names.join(", "), room / 8)));
+    }
+    let share = room / 4 / state.advice.len().max(1);
+    parts.extend(
+        state.advice.iter().map(|advice| format!("Advice from the operator: {}", clip(&advice.text, share))),
+    );
+    parts.push(ledger(state, room * 5 / 8));
+    parts.join("\n\n")
 }

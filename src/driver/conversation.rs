@@ -15,6 +15,8 @@ pub struct Conversation {
     /// Text that must wait, since nothing may come between a call and its result.
     deferred: Vec<String>,
     acting: Option<(Actor, String)>,
+    /// The row of each reply, and its position among the messages.
+    replies: Vec<(u64, usize)>,
 }
 
 impl Conversation {
@@ -25,12 +27,19 @@ impl Conversation {
             unanswered: VecDeque::new(),
             deferred: Vec::new(),
             acting: None,
+            replies: Vec::new(),
         }
     }
 
     pub fn absorb(&mut self, row: Row) {
         match row.event {
-            Event::Assistant(turn) => self.reply(turn),
+            Event::Assistant(turn) => {
+                self.replies.push((row.seq, self.messages.len()));
+                self.reply(turn);
+            }
+            Event::Advice(advice) => self
+                .deferred
+                .push(format!("Advice from the operator (it changes no claim):\n{}", advice.text)),
             Event::Intent(intent) => self.acting = Some((intent.actor, intent.request.describe())),
             Event::Acted(acted) => match self.acting.take() {
                 Some((Actor::Model, action)) => match self.unanswered.pop_front().flatten() {
@@ -56,6 +65,26 @@ impl Conversation {
         }
     }
 
+    /// The row of the earliest reply from which the messages fit into `room` bytes.
+    pub fn recent(&self, room: usize) -> Option<u64> {
+        let size = |message: &Message| match message {
+            Message::User(text) | Message::Tool { text, .. } => text.len() + 80,
+            Message::Assistant { text, calls } => {
+                text.len() + calls.iter().map(|c| c.request.arguments.to_string().len() + 120).sum::<usize>()
+            }
+        };
+        let (mut end, mut used) = (self.messages.len(), 0);
+        let fitting = self.replies.iter().rev().take_while(|(_, start)| {
+            used +=
+                self.messages[*start..std::mem::replace(&mut end, *start)].iter().map(size).sum::<usize>();
+            used <= room
+        });
+        fitting.last().map(|(seq, _)| *seq)
+    }
+
+    pub fn has_replies(&self) -> bool {
+        !self.replies.is_empty()
+    }
     fn reply(&mut self, turn: Assistant) {
         let native = self.protocol == Protocol::Tools;
         self.unanswered = turn.calls.iter().map(|call| call.id.clone().filter(|_| native)).collect();

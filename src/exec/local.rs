@@ -10,6 +10,7 @@ use super::backend::Backend;
 use super::job::{Bench, Finished, Job};
 use super::{Control, Executor};
 use crate::base::error::Result;
+use crate::ledger::event::Heartbeat;
 use crate::store::layout::SCRATCH;
 
 /// Work in a thread. Dropping it stops the work and waits for its processes to be gone.
@@ -60,6 +61,17 @@ impl Backend for Local {
         u64::from(self.running.is_empty() && self.finished.is_empty())
     }
 
+    fn vitals(&self) -> Heartbeat {
+        self.running.values().map(|task| task.control.vitals()).fold(Heartbeat::default(), |sum, one| {
+            Heartbeat {
+                stdout_bytes: sum.stdout_bytes + one.stdout_bytes,
+                stderr_bytes: sum.stderr_bytes + one.stderr_bytes,
+                cpu_seconds: sum.cpu_seconds + one.cpu_seconds,
+                memory_bytes: sum.memory_bytes + one.memory_bytes,
+                ..sum
+            }
+        })
+    }
     fn submit(&mut self, jobs: Vec<Job>) -> Result<()> {
         for job in jobs {
             let (executor, bench, sender) =

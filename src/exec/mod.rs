@@ -17,12 +17,14 @@ mod warden;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::Result;
 use crate::contract::Budget;
+use crate::ledger::event::Heartbeat;
 use crate::ledger::trial::Exit;
 
 /// Runs one command to its end. The built-in executor is the sandbox.
@@ -79,6 +81,7 @@ pub struct Completion {
 #[derive(Debug, Default)]
 pub struct Control {
     stopped: AtomicBool,
+    vitals: Mutex<Heartbeat>,
 }
 
 impl Control {
@@ -87,6 +90,10 @@ impl Control {
         self.stopped.load(Ordering::Relaxed)
     }
 
+    /// What the command has used so far.
+    pub(crate) fn vitals(&self) -> MutexGuard<'_, Heartbeat> {
+        self.vitals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
     pub(crate) fn stop(&self) {
         self.stopped.store(true, Ordering::Relaxed);
     }

@@ -58,13 +58,16 @@ impl Meter<'_> {
         }
     }
 
-    fn processes(&self) -> Option<Limit> {
+    fn processes(&self, control: &Control) -> Option<Limit> {
         let room = self.invocation.setting.limits.memory.0.saturating_sub(self.temporary_bytes);
         let processes = usage::descendants(self.warden);
         if processes.len() > PROCESSES {
             return Some(Limit::Processes);
         }
-        (usage::memory(&processes, room) > room).then_some(Limit::Memory)
+        let (memory, cpu) = (usage::memory(&processes, room), usage::cpu_seconds(&processes));
+        let mut vitals = control.vitals();
+        (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
+        (memory > room).then_some(Limit::Memory)
     }
 }
 
@@ -109,6 +112,8 @@ fn watch(
             output[stream].extend_from_slice(&buffer[..count.min(room)]);
             limit = limit.or((count > room).then_some(Limit::Output));
             pipes[stream].take_if(|_| count == 0 || count > room);
+            let mut vitals = control.vitals();
+            [vitals.stdout_bytes, vitals.stderr_bytes] = output.each_ref().map(|bytes| bytes.len() as u64);
         }
         if !alive {
             if ready.iter().all(PollFlags::is_empty) {
@@ -130,7 +135,7 @@ fn watch(
         limit = limit
             .or((start.elapsed() > limits.command.0).then_some(Limit::Time))
             .or_else(|| files.when_due(|| meter.files())?)
-            .or_else(|| processes.when_due(|| meter.processes())?);
+            .or_else(|| processes.when_due(|| meter.processes(control))?);
         if limit.is_some() || control.is_stopped() {
             let _ = warden.lifeline.shutdown(Shutdown::Write);
         }

@@ -54,12 +54,7 @@ impl Runtimes {
 
     /// Finds a program that the operator named, on the operator's `PATH` or by its path.
     pub fn admit(&mut self, name: &str) -> Result<&Program> {
-        let path = if name.contains('/') {
-            std::path::absolute(self.folder.join(name)).ok()
-        } else {
-            self.environment.which(name)
-        };
-        self.learn(name, path)
+        self.learn(name, self.environment.locate(name, &self.folder))
     }
 
     /// Finds a program that a driver named. Beyond the admitted ones, it must be one that the sandbox shows.

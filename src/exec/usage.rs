@@ -67,6 +67,13 @@ pub fn memory(processes: &[u32], limit: u64) -> u64 {
     }
 }
 
+/// The processor time of `processes` and of the children that they have waited for.
+pub fn cpu_seconds(processes: &[u32]) -> f64 {
+    let hertz = nix::unistd::sysconf(nix::unistd::SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100);
+    let fields =
+        processes.iter().filter_map(|pid| stat(*pid)).flat_map(|fields| fields.into_iter().skip(11).take(4));
+    fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>() as f64 / hertz as f64
+}
 /// What is in a folder.
 #[derive(Clone, Copy, Default)]
 pub struct Stored {

@@ -81,20 +81,51 @@ macro_rules! events {
 events! {
     /// A runner took the lock.
     Started = "started" { version: String, sandbox: String }
-    /// The first use of a runtime.
+    /// A last line that was not whole has been moved into an object.
+    Recovered = "recovered" { offset: u64, bytes: u64, tail: Digest }
+    /// A long wait goes on. It also records the active time, in case the runner is killed.
+    #[derive(Default, schemars::JsonSchema)]
+    Heartbeat = "heartbeat" {
+        /// `command` or `model`.
+        waiting_for: String,
+        elapsed_seconds: f64,
+        stdout_bytes: u64,
+        stderr_bytes: u64,
+        cpu_seconds: f64,
+        memory_bytes: u64,
+    }
+    /// The operator's words for the driver. They change no claim.
+    Advice = "advice" { id: String, text: String }
+    /// A request to a model failed. Without a wait, it is not tried again.
+    Retry = "retry" { route: String, error: String, wait_ms: Option<u64>, usage: Option<Usage> }
+    /// Trials that were started and have no result. They run again with their seeds.
+    TrialsInterrupted = "trials_interrupted" { count: u64 }
+    /// The runner left at a boundary.
+    Paused = "paused" {
+        by: Pauser,
+        reason: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        intervention: Option<String>,
+    }
+    /// The runner left at once, on a signal.
+    Stopped = "stopped" { reason: String }
+/// The first use of a runtime.
     RuntimeUsed = "runtime" { runtime: Runtime }
     /// The model's context starts anew with this text, followed by the rows from `from_seq` on.
     Briefed = "briefing" { from_seq: u64, text: String }
 /// A model's turn.
     Assistant = "assistant" { text: String, calls: Vec<Call>, exchange: Exchange }
     /// A word from the controller to the model.
-    Notice = "notice" { text: String }
+    Notice = "notice" { text: String, about_stall: bool }
     /// The model is asked for actions in another form from here on.
     ProtocolChanged = "protocol" { protocol: Protocol, reason: String }
     /// The intent to act.
     Intent = "action" {
         actor: Actor,
         request: Request,
+        /// For an `edit`, the file as it was, from which a resume can tell whether the edit was made.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        base: Option<Digest>,
     }
     /// The outcome of the action before it. An accepted `propose`, `withdraw` or `finish` takes effect here.
     #[derive(Default)]
@@ -102,7 +133,13 @@ events! {
         ok: bool,
         /// What the driver is told.
         text: String,
-        /// Workspace files that changed; null for one that is gone.
+        /// Whether a crash or a stop cut a `run` short.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        interrupted: bool,
+        /// Whether it only gave what a recent action gave.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        idle: bool,
+/// Workspace files that changed; null for one that is gone.
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
         changes: BTreeMap<RelPath, Option<FileRef>>,
     }
@@ -148,6 +185,7 @@ impl Event {
         match self {
             Self::Committed(committed) => committed.files.values().map(|file| file.sha256).collect(),
             Self::Trial(trial) => [trial.stdout, trial.stderr, trial.output].into_iter().flatten().collect(),
+            Self::Recovered(recovered) => vec![recovered.tail],
             _ => Vec::new(),
         }
     }
@@ -170,6 +208,16 @@ named_enum! {
     Protocol { #[default] Tools = "tools", Schema = "schema", Text = "text" }
 }
 
+named_enum! {
+    /// Who or what paused a campaign. `provider` is a refusal that waiting will not mend.
+    Pauser { Operator = "operator", Intervention = "intervention", Outage = "outage", Provider = "provider", Stall = "stall" }
+}
+
+impl Paused {
+    pub fn new(by: Pauser, reason: impl Into<String>) -> Self {
+        Self { by, reason: reason.into(), intervention: None }
+    }
+}
 /// The program behind a command's first word.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Runtime {
@@ -215,4 +263,6 @@ pub struct Exchange {
     /// Charged to the budget when the provider gives no usage.
     pub estimated_tokens: u64,
     pub latency_ms: u64,
+    pub route: String,
+    pub retries: u32,
 }

@@ -4,7 +4,7 @@
 use super::action::{self, Action, Actor};
 use super::attempt::{Attempt, Tally};
 use super::claim::{Claim, ClaimId, Grade, Status};
-use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Row, Trial};
+use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Pauser, Row, Trial};
 use super::gate;
 use super::rule::Decision;
 use super::state::{Origin, Pending, State};
@@ -12,6 +12,9 @@ use super::trial::classify;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{PROVENANCE_FILES, WARNINGS};
+
+/// How many pieces of advice outlast a compaction.
+const ADVICE_KEPT: usize = 8;
 
 fn require(condition: bool, otherwise: &str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::damaged(otherwise)) }
@@ -21,11 +24,48 @@ impl State {
     pub fn apply(&mut self, row: &Row) -> Result<()> {
         require(self.ended.is_none(), "the row comes after the campaign's ending")?;
         match &row.event {
-            Event::Started(_) => {}
-            Event::Notice(_) => self.dialogue.needs_nudge = false,
+            Event::Started(_) => {
+                if self.paused.take().is_some_and(|paused| paused.by == Pauser::Stall) {
+                    (self.dialogue.idle_streak, self.dialogue.told_of_stall) = (0, false);
+                }
+                (self.stopped, self.runners) = (None, self.runners + 1);
+            }
+            Event::Recovered(torn) => self
+                .warn(format!("a torn last line of {} bytes was moved to objects/{}", torn.bytes, torn.tail)),
+            Event::Heartbeat(beat) => self.heartbeat = Some((row.seq, beat.clone())),
+            Event::Advice(advice) => {
+                self.interventions.extend(advice.id.starts_with("intervention").then(|| advice.id.clone()));
+                self.advice.drain(..self.advice.len().saturating_sub(ADVICE_KEPT - 1));
+                self.advice.push(advice.clone());
+            }
+            Event::Retry(retry) => {
+                retry.usage.into_iter().for_each(|usage| self.tokens.charge(Some(usage), 0))
+            }
+            Event::TrialsInterrupted(cut) => {
+                let attempt = self.undecided()?;
+                (attempt.started, attempt.interrupted) =
+                    (attempt.tally.trials, attempt.interrupted.saturating_add(cut.count));
+            }
+            Event::Paused(paused) => {
+                self.interventions.extend(paused.intervention.clone());
+                self.dialogue.in_outage = paused.by == Pauser::Outage;
+                self.paused = Some(paused.clone());
+            }
+            Event::Stopped(stopped) => self.stopped = Some(stopped.reason.clone()),
+            Event::Notice(notice) => {
+                self.dialogue.needs_nudge = false;
+                self.dialogue.told_of_stall |= notice.about_stall;
+            }
             Event::Briefed(briefing) => self.dialogue.briefing = Some(briefing.clone()),
             Event::RuntimeUsed(used) => {
-                self.runtimes.insert(used.runtime.name.clone(), used.runtime.clone());
+                if let Some(old) = self.runtimes.insert(used.runtime.name.clone(), used.runtime.clone()) {
+                    self.warn(format!(
+                        "the runtime changed from {} to {} at row {}",
+                        old.label(),
+                        used.runtime.label(),
+                        row.seq
+                    ));
+                }
             }
             Event::Assistant(turn) => self.assistant(turn),
             Event::ProtocolChanged(change) => {
@@ -75,13 +115,15 @@ impl State {
     }
 
     fn assistant(&mut self, turn: &Assistant) {
-        self.tokens.charge(&turn.exchange);
+        self.tokens.charge(turn.exchange.usage, turn.exchange.estimated_tokens);
         let dialogue = &mut self.dialogue;
+        dialogue.in_outage = false;
         dialogue.queued = turn.calls.iter().cloned().collect();
         dialogue.needs_nudge = turn.calls.is_empty();
         dialogue.has_used_tools |= turn.calls.iter().any(|call| call.id.is_some());
         if turn.calls.is_empty() {
             dialogue.silent_turns += 1;
+            dialogue.idle_streak += 1;
             self.iterations += 1;
         } else {
             dialogue.silent_turns = 0;
@@ -96,8 +138,13 @@ impl State {
         let name = action::NAMES.into_iter().find(|name| *name == intent.request.action).unwrap_or("unknown");
         *self.action_counts.entry(name.to_owned()).or_default() += 1;
         self.iterations += 1;
-        self.pending =
-            Some(Pending { seq, actor: intent.actor, request: intent.request.clone(), committed: false });
+        self.pending = Some(Pending {
+            seq,
+            actor: intent.actor,
+            request: intent.request.clone(),
+            committed: false,
+            base: intent.base,
+        });
         Ok(())
     }
 
@@ -116,6 +163,11 @@ impl State {
             self.claims_changed_at = seq;
         }
         let Some(pending) = self.pending.take() else { return Ok(()) };
+        if acted.ok && !acted.idle {
+            (self.dialogue.idle_streak, self.dialogue.told_of_stall) = (0, false);
+        } else if !acted.interrupted {
+            self.dialogue.idle_streak += 1;
+        }
         for (path, file) in &acted.changes {
             self.provenance.remove(path);
             if let Some(file) = file.filter(|_| self.provenance.len() < PROVENANCE_FILES) {

@@ -10,7 +10,7 @@ use super::action::{Actor, Request};
 use super::attempt::Attempt;
 use super::charter::{Charter, Completion};
 use super::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
-use super::event::{Briefed, Call, Ended, Exchange, Protocol, Runtime, Usage};
+use super::event::{Advice, Briefed, Call, Ended, Heartbeat, Paused, Protocol, Runtime, Usage};
 use super::evidence::FileRef;
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
@@ -23,6 +23,7 @@ pub struct Pending {
     pub request: Request,
     /// Whether it is a `commit` whose attempt has begun. That attempt is the last one.
     pub committed: bool,
+    pub base: Option<Digest>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,9 +35,9 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn charge(&mut self, exchange: &Exchange) {
+    pub(super) fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
         self.calls += 1;
-        match exchange.usage {
+        match usage {
             Some(usage) => {
                 let sum = &mut self.usage;
                 sum.prompt_tokens = sum.prompt_tokens.saturating_add(usage.prompt_tokens);
@@ -45,7 +46,7 @@ impl Tokens {
             }
             None => {
                 self.calls_without_usage += 1;
-                self.estimated = self.estimated.saturating_add(exchange.estimated_tokens);
+                self.estimated = self.estimated.saturating_add(estimate);
             }
         }
     }
@@ -66,6 +67,11 @@ pub struct Dialogue {
     /// Replies in a row that held no action.
     pub silent_turns: u32,
     pub needs_nudge: bool,
+    /// Model actions and turns in a row that were refused or brought nothing new.
+    pub idle_streak: u32,
+    pub told_of_stall: bool,
+    /// Whether there has been no reply since a pause for an outage.
+    pub in_outage: bool,
     pub briefing: Option<Briefed>,
 }
 
@@ -104,6 +110,16 @@ pub struct State {
     /// The driver's own closing words, once a `finish` is accepted.
     pub summary: Option<String>,
     pub ended: Option<Ended>,
+    pub paused: Option<Paused>,
+    pub stopped: Option<String>,
+    /// How many runners have started.
+    pub runners: u64,
+    /// The latest heartbeat, and its row.
+    pub heartbeat: Option<(u64, Heartbeat)>,
+    /// The latest pieces of advice.
+    pub advice: Vec<Advice>,
+    /// The ids of the scheduled interventions that have been carried out.
+    pub interventions: std::collections::BTreeSet<String>,
 }
 
 /// What completes a campaign.

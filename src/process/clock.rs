@@ -9,6 +9,10 @@ pub trait Clock: Send + Sync {
 
     /// The time since some fixed moment. Budgets use only this.
     fn elapsed(&self) -> Duration;
+
+    fn sleep(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
 }
 
 pub struct SystemClock(Instant);

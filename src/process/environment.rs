@@ -32,6 +32,14 @@ impl Environment {
         search(self.get("PATH").unwrap_or(SYSTEM_PATH), name)
     }
 
+    /// The operator's program `name`: on `PATH`, or by a path relative to `folder`.
+    pub fn locate(&self, name: &str, folder: &Path) -> Option<PathBuf> {
+        if name.contains('/') {
+            std::path::absolute(folder.join(name)).ok().filter(|path| is_executable(path))
+        } else {
+            self.which(name)
+        }
+    }
     /// A trusted program, to run outside any sandbox with these variables and nothing on stdin.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);

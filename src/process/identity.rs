@@ -2,6 +2,9 @@
 
 use std::fs;
 use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+
+use nix::sys::signal::Signal;
 
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +66,36 @@ impl Identity {
         })
     }
 
+    /// Signals the process if it is verified, and says whether it did.
+    pub fn signal(&self, signal: Signal) -> io::Result<bool> {
+        // The descriptor is opened before the check, so the process that passes it is the one that is signalled.
+        // SAFETY: the call takes plain numbers, and a descriptor that it returns has no other owner.
+        let pidfd = unsafe {
+            let fd = libc::syscall(libc::SYS_pidfd_open, self.pid, 0);
+            (fd >= 0).then(|| OwnedFd::from_raw_fd(fd as i32))
+        };
+        if self.liveness() != Liveness::Alive {
+            return Ok(false);
+        }
+        let sent = match pidfd {
+            // SAFETY: the descriptor is open, and the information pointer may be null.
+            Some(fd) => nix::Error::result(unsafe {
+                libc::syscall(
+                    libc::SYS_pidfd_send_signal,
+                    fd.as_raw_fd(),
+                    signal as i32,
+                    std::ptr::null::<u8>(),
+                    0,
+                )
+            })
+            .map(drop),
+            None => nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.pid as i32), signal),
+        };
+        match sent {
+            Err(nix::Error::ESRCH) => Ok(false),
+            sent => Ok(sent.map(|()| true)?),
+        }
+    }
     pub fn liveness(&self) -> Liveness {
         if self.host != host() || self.boot_id == boot_id() && self.pid_namespace != pid_namespace() {
             Liveness::Unknown

@@ -1,8 +1,11 @@
 //! Why a request failed, sorted by what can be done about it.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::base::text::clip;
+use crate::ledger::event::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
@@ -20,11 +23,15 @@ pub enum Trouble {
 pub struct Failure {
     pub trouble: Trouble,
     pub message: String,
+    /// How long the server asks to be left alone.
+    pub retry_after: Option<Duration>,
+    /// What a useless reply still cost.
+    pub usage: Option<Usage>,
 }
 
 impl Failure {
     pub fn passing(message: impl Into<String>) -> Self {
-        Self { trouble: Trouble::Passing, message: message.into() }
+        Self { trouble: Trouble::Passing, message: message.into(), retry_after: None, usage: None }
     }
 
     pub fn from_response(status: u16, body: &str) -> Self {
@@ -53,6 +60,9 @@ impl Failure {
             200 | 408 | 409 | 429 | 500.. => Trouble::Passing,
             _ => Trouble::Lasting,
         };
-        Self { trouble, message: format!("HTTP {status}: {}", clip(said.unwrap_or(body).trim(), 500)) }
+        Self {
+            trouble,
+            ..Self::passing(format!("HTTP {status}: {}", clip(said.unwrap_or(body).trim(), 500)))
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One POST of JSON. The key goes into a header here and is struck from whatever comes back.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
@@ -48,7 +49,7 @@ impl Client {
             .http_status_as_error(false)
             // A redirect could carry the key to another host.
             .max_redirects(0)
-            .proxy(None)
+            .proxy(proxy(route, environment)?)
             .timeout_global(Some(route.timeout.0))
             .user_agent(concat!("inquest/", env!("CARGO_PKG_VERSION")))
             .tls_config(tls.build());
@@ -67,7 +68,10 @@ impl Client {
             Err(error) if status == 200 => {
                 Err(Failure::passing(format!("the reply is not whole JSON: {error}")))
             }
-            _ => Err(Failure::from_response(status, &self.redact(&body, 3))),
+            _ => Err(Failure {
+                retry_after: retry_after(response.headers()),
+                ..Failure::from_response(status, &self.redact(&body, 3))
+            }),
         }
     }
 
@@ -84,4 +88,52 @@ impl Client {
         let trouble = if lasting { Trouble::Lasting } else { Trouble::Passing };
         Failure { trouble, ..Failure::passing(self.redact(&format!("no reply: {error}"), 3)) }
     }
+}
+
+/// The proxy that the usual variables name. A server on this machine is always reached directly.
+fn proxy(route: &Route, environment: &Environment) -> Result<Option<ureq::Proxy>> {
+    let variable = |name: &str| environment.get(name).or_else(|| environment.get(&name.to_uppercase()));
+    let uri: Option<ureq::http::Uri> = route.base_url.parse().ok();
+    let host =
+        uri.as_ref().and_then(|uri| uri.host()).unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
+    let exempt = |entry: &str| {
+        let entry = entry.trim().trim_start_matches(['*', '.']).to_lowercase();
+        host == entry || host.ends_with(&format!(".{entry}"))
+    };
+    let direct = host == "localhost"
+        || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+        || variable("no_proxy").is_some_and(|list| list == "*" || list.split(',').any(exempt));
+    let name = if route.base_url.starts_with("https:") { "https_proxy" } else { "http_proxy" };
+    match variable(name).or(variable("all_proxy")).filter(|_| !direct).map(ureq::Proxy::new) {
+        Some(Ok(proxy))
+            if matches!(proxy.protocol(), ureq::ProxyProtocol::Http | ureq::ProxyProtocol::Https) =>
+        {
+            Ok(Some(proxy))
+        }
+        Some(_) => refuse!(
+            "the proxy in {name} or all_proxy is not an HTTP proxy's address",
+            "write it like http://proxy:3128, or unset it"
+        ),
+        None => Ok(None),
+    }
+}
+
+/// `retry-after-ms`, or else `Retry-After` as seconds or as a date.
+fn retry_after(headers: &ureq::http::HeaderMap) -> Option<Duration> {
+    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
+    let date = |name: &str| jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header(name)?).ok();
+    // The server's own date spares any trust in this machine's clock.
+    let until_date = || {
+        Some(
+            date("retry-after")?
+                .duration_since(date("date").unwrap_or_else(jiff::Timestamp::now))
+                .as_secs_f64(),
+        )
+    };
+    let milliseconds = header("retry-after-ms").and_then(|value| value.parse::<f64>().ok());
+    let seconds = milliseconds
+        .map(|ms| ms / 1000.0)
+        .or_else(|| header("retry-after")?.parse().ok())
+        .or_else(until_date)?;
+    Duration::try_from_secs_f64(seconds.min(1e9)).ok()
 }

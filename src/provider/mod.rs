@@ -1,5 +1,6 @@
 //! Talking to a model's server.
 
+mod anthropic;
 pub mod call;
 mod failure;
 mod http;
@@ -68,5 +69,6 @@ pub fn connect(route: &Route, environment: &Environment) -> Result<Arc<dyn Provi
     let client = http::Client::new(route, environment)?;
     Ok(match route.provider {
         ProviderKind::OpenAi => Arc::new(openai::OpenAi(client)),
+        ProviderKind::Anthropic => Arc::new(anthropic::Anthropic(client)),
     })
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
 use super::{Runner, is_refusal, prepare};
+use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text;
 use crate::base::units::Span;
@@ -18,16 +19,33 @@ use crate::ledger::gate;
 use crate::store::host::{Flow, Halt, Host, TICK};
 use crate::store::layout::SCRATCH;
 
+const REMEMBERED_OUTCOMES: usize = 64;
+
+const INTERRUPTED: &str = "interrupted: the runner stopped while this command ran, and did not start it again. \
+    Its output is lost, and files that it wrote may be partial.\nnext: check them, and `run` it again if you need it";
+
 pub fn done(text: impl Into<String>) -> Acted {
     Acted { ok: true, text: text.into(), ..Acted::default() }
 }
 
 impl Runner {
-    pub(super) fn complete_action(&mut self) -> Flow<Acted> {
+    /// `resumed` says that an earlier runner recorded the intent, and may have begun to act on it.
+    pub(super) fn complete_action(&mut self, resumed: bool) -> Flow<Acted> {
         let pending =
             self.state().pending.as_ref().ok_or_else(|| Error::damaged("no action is under way"))?;
-        let (actor, action) = (pending.actor, pending.request.parse());
-        let acted = match action.map_err(Halt::from).and_then(|action| self.perform(actor, action)) {
+        let (actor, base, action) = (pending.actor, pending.base, pending.request.parse());
+        let outcome = match action {
+            Ok(Action::Run(_)) if resumed => {
+                Ok(Acted { interrupted: true, text: INTERRUPTED.to_owned(), ..Acted::default() })
+            }
+            Ok(Action::Edit(edit)) if resumed && self.workspace.digest(&edit.path) != base => Ok(Acted {
+                changes: self.workspace.describe(std::slice::from_ref(&edit.path)),
+                ..done(format!("edited {}", edit.path))
+            }),
+            Ok(action) => self.perform(actor, action),
+            Err(error) => Err(error.into()),
+        };
+        let mut acted = match outcome {
             Err(Halt::Fault(error)) if is_refusal(&error) && self.state().running_attempt().is_none() => {
                 Acted {
                     text: format!("refused: {}", text::ends(&error.explained(), 2000)),
@@ -36,8 +54,20 @@ impl Runner {
             }
             other => other?,
         };
+        acted.idle = acted.ok && self.is_repetition(&acted);
         self.session.record(acted.clone().into())?;
         Ok(acted)
+    }
+
+    /// Whether a recent action had this very outcome, however it was worded.
+    fn is_repetition(&mut self, acted: &Acted) -> bool {
+        // A command's duration differs each time, and is all of its first line after this word.
+        let (first, rest) = acted.text.split_once('\n').unwrap_or((&acted.text, ""));
+        let outcome = Digest::of_json(&(first.split(" after ").next(), rest, &acted.changes));
+        let repeated = self.recent.contains(&outcome);
+        self.recent.truncate(REMEMBERED_OUTCOMES);
+        self.recent.push_front(outcome);
+        repeated
     }
 
     fn perform(&mut self, actor: Actor, action: Action) -> Flow<Acted> {
@@ -137,11 +167,14 @@ impl Runner {
     pub(super) fn execute(&mut self, invocation: Invocation) -> Flow<Completion> {
         let (executor, (sender, receiver)) =
             (Arc::clone(&self.equipment.executor), channel::<Result<Completion>>());
-        let _task = Task::spawn(move |control| _ = sender.send(executor.execute(&invocation, control)))?;
+        let task = Task::spawn(move |control| _ = sender.send(executor.execute(&invocation, control)))?;
         loop {
             match receiver.recv_timeout(TICK) {
                 Ok(completion) => return Ok(completion?),
-                Err(RecvTimeoutError::Timeout) => self.session.tick()?,
+                Err(RecvTimeoutError::Timeout) => {
+                    let vitals = task.control.vitals().clone();
+                    self.session.beat(Some(vitals))?;
+                }
                 Err(RecvTimeoutError::Disconnected) => {
                     return Err(Error::new(ErrorKind::Io, "the executor ended without a result").into());
                 }

@@ -13,7 +13,7 @@ use crate::exec::local::Local;
 use crate::exec::runtime::Program;
 use crate::ledger::action::{Actor, Commit};
 use crate::ledger::attempt::Attempt;
-use crate::ledger::event::{Acted, Committed, Decided, Seeded, Trial, TrialsStarted};
+use crate::ledger::event::{Acted, Committed, Decided, Seeded, Trial, TrialsInterrupted, TrialsStarted};
 use crate::ledger::evidence::Files;
 use crate::ledger::trial::{Outcome, Role, Spec, classify};
 use crate::ledger::{cases, gate, metrics};
@@ -81,9 +81,21 @@ impl Runner {
         let setting = self.equipment.runtimes.setting(program.as_ref(), &self.contract, &run);
         let bench = Bench { run, files, output: evidence.output.clone(), setting };
         let mut backend = Local::new(Arc::clone(&self.equipment.executor), bench);
+        let attempt = self.attempt()?;
+        if let count @ 1.. = attempt.started.saturating_sub(attempt.tally.trials) {
+            self.session.record(TrialsInterrupted { count }.into())?;
+        }
         while let Some(spec) = self.attempt()?.next() {
-            self.session.tick()?;
-            self.submit(&mut backend, program.as_ref())?;
+            // With nothing in flight this is a boundary. Otherwise a pause only holds back new trials.
+            if self.attempt()?.started <= spec.index {
+                self.session.boundary()?;
+                self.submit(&mut backend, program.as_ref())?;
+            } else {
+                self.session.beat(Some(backend.vitals()))?;
+                if backend.room() > 0 && self.session.due_pause()?.is_none() {
+                    self.submit(&mut backend, program.as_ref())?;
+                }
+            }
             if let Some(finished) = backend.collect(spec.index, TICK)? {
                 let trial = self.store_trial(spec, &finished, program.as_ref())?;
                 self.note(seen, &trial, &finished);

@@ -53,3 +53,8 @@ pub fn write_all(journal: &mut Journal) -> Result<()> {
     journal.checkpoint()?;
     FILES.into_iter().try_for_each(|name| write(journal, name))
 }
+
+/// A report without an ending row, as when that row was torn, describes nothing.
+pub fn remove_report(dir: &std::path::Path) {
+    [REPORT, SUMMARY].into_iter().for_each(|name| _ = std::fs::remove_file(dir.join(name)));
+}

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::prepare::{Equipment, Inputs, Source};
-use super::{Parts, Runner};
+use super::resume::{self, Opening, Permit};
+use super::{Parts, Ready};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
 use crate::store::disk;
+use crate::store::journal::Journal;
 use crate::store::layout::{HYPOTHESIS, INSTRUCTION, LAUNCH, LOG, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT};
 use crate::store::lock::Lock;
 use crate::store::manifest::{FORMAT, FORMAT_VERSION, Launch, Manifest};
@@ -41,17 +44,24 @@ pub fn claim_directory(dir: &Path) -> Result<(PathBuf, Lock)> {
     Ok((dir.canonicalize().cannot("open", dir)?, Lock::take(dir)?))
 }
 
-/// Starts the campaign of `source` in `dir`.
-pub fn start(source: &Source, dir: &Path, parts: Parts) -> Result<Runner> {
+/// Starts the campaign of `source` in `dir`, or takes up the same campaign if it is there already.
+pub fn launch(source: &Source, dir: &Path, parts: Parts, permit: Permit) -> Result<Opening> {
     let inputs = source.inputs()?;
-    let equipment = Equipment::gather(source, &inputs.files, &parts)?;
-    let (dir, lock) = claim_directory(dir)?;
-    if Record::exists(&dir) {
-        let dir = dir.display();
-        refuse!("{dir} already holds a campaign", "choose another directory for --output");
+    if !Record::exists(dir) {
+        let equipment = Equipment::gather(source, &inputs.files, &parts)?;
+        let (dir, lock) = claim_directory(dir)?;
+        if !Record::exists(&dir) {
+            write(source, inputs, &dir, &parts)?;
+            let journal = Journal::open(Record::open(&dir)?, lock, Arc::clone(&parts.disk))?;
+            return Ok(Opening::Ready(Box::new(Ready {
+                journal,
+                contract: source.contract.clone(),
+                equipment,
+                parts,
+            })));
+        }
     }
-    write(source, inputs, &dir, &parts)?;
-    Runner::open(Record::open(&dir)?, lock, source.contract.clone(), equipment, parts)
+    resume::repeat(source, &inputs.files, dir, parts, permit)
 }
 
 fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<()> {
@@ -70,10 +80,12 @@ fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<(
         }
     }
     let [hypothesis, instruction] = source.originals.clone();
+    let outside = source.outside(&inputs.files);
+    let origin = source.origin.clone().filter(|_| !outside.is_empty());
     let files = [
         (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
         (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
-        (LAUNCH, Some(disk::pretty(&Launch { contract: contract.clone() })?)),
+        (LAUNCH, Some(disk::pretty(&Launch { contract: contract.clone(), outside, origin })?)),
     ];
     let mut operator_input = BTreeMap::new();
     for (name, bytes) in files.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))) {

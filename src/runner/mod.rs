@@ -5,10 +5,12 @@
 
 mod actions;
 mod attempt;
+pub mod control;
 pub mod derived;
 pub mod launch;
 pub mod prepare;
 mod report;
+pub mod resume;
 mod session;
 mod workspace;
 
@@ -22,19 +24,19 @@ use crate::contract::Contract;
 use crate::driver::model::ModelDriver;
 use crate::driver::{briefing, plan};
 use crate::exec::Executor;
-use crate::ledger::action::{Actor, Request};
-use crate::ledger::event::{Acted, Ended, Ending, Intent, Row, Started};
+use crate::ledger::action::{Action, Actor, Request};
+use crate::ledger::event::{Acted, Ending, Intent, Row, Started};
 use crate::ledger::state::State;
 use crate::ledger::{claim::Status, gate};
 use crate::process::clock::{Clock, SystemClock};
 use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
 use crate::provider::Provider;
+use crate::provider::call::Routes;
 use crate::store::disk::{Disk, RealDisk};
 use crate::store::host::{Flow, Halt, Host};
 use crate::store::journal::Journal;
 use crate::store::layout::{SCRATCH, WORKSPACE};
-use crate::store::lock::Lock;
 use crate::store::record::Record;
 use crate::store::tree;
 
@@ -65,25 +67,43 @@ pub struct Runner {
     equipment: Equipment,
     workspace: Workspace,
     model: Option<ModelDriver>,
+    /// Digests of the latest outcomes, by which an idle action is known.
+    recent: std::collections::VecDeque<crate::base::digest::Digest>,
+}
+
+/// A campaign that is locked, checked and equipped, and not yet running.
+pub struct Ready {
+    pub journal: Journal,
+    contract: Contract,
+    equipment: Equipment,
+    parts: Parts,
 }
 
 impl Runner {
-    fn open(
-        record: Record,
-        lock: Lock,
-        contract: Contract,
-        equipment: Equipment,
-        parts: Parts,
-    ) -> Result<Self> {
-        let dir = record.dir.clone();
-        let journal = Journal::open(record, lock, Arc::clone(&parts.disk))?;
+    /// Becomes the campaign's runner, and records that.
+    pub fn new(ready: Ready, observer: Option<Observer>) -> Result<Self> {
+        let Ready { journal, contract, equipment, parts } = ready;
+        let dir = journal.record.dir.clone();
+        let mut session = Session::new(journal, &contract, parts, observer)?;
+        session.append(
+            Started { version: env!("CARGO_PKG_VERSION").to_owned(), sandbox: equipment.executor.name() }
+                .into(),
+        )?;
         let _ = tree::remove(&dir.join(SCRATCH));
         std::fs::create_dir_all(dir.join(WORKSPACE)).cannot("make", &dir.join(WORKSPACE))?;
-        let workspace = Workspace::open(&journal, &contract)?;
-        let task = briefing::task(journal.state(), &contract.budget, &equipment.skills);
-        let model =
-            equipment.provider.clone().map(|provider| ModelDriver::new(provider, task)).transpose()?;
-        Ok(Self { session: Session::new(journal, &contract, parts)?, contract, equipment, workspace, model })
+        let workspace = Workspace::open(session.journal(), &contract)?;
+        let task = briefing::task(session.state(), &contract.budget, &equipment.skills);
+        let routes = Routes::new(&["model", "fallback"], &equipment.providers);
+        let model = routes.map(|routes| ModelDriver::new(routes, task)).transpose()?;
+        let mut runner = Self { session, contract, equipment, workspace, model, recent: Default::default() };
+        // The plan's runtimes are recorded now, so that a change before their first use is noticed too.
+        let words: Vec<String> =
+            runner.contract.pinned().map(|(_, evidence)| evidence.command[0].clone()).collect();
+        let inputs = runner.state().charter.inputs.clone();
+        match words.iter().try_for_each(|word| runner.program(word, &inputs).map(drop)) {
+            Err(Halt::Fault(error)) => Err(error),
+            _ => Ok(runner),
+        }
     }
 
     pub fn record(&self) -> &Record {
@@ -94,27 +114,20 @@ impl Runner {
         self.session.state()
     }
 
-    pub fn observe(&mut self, observer: Observer) {
-        self.session.observer = Some(observer);
-    }
-
-    /// Drives the campaign until it ends.
+    /// Drives the campaign until it ends, pauses or is stopped.
     pub fn run(&mut self) -> Result<()> {
-        let started = Started {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            sandbox: self.equipment.executor.name(),
-        };
-        let mut flow = self.session.record(started.into());
         loop {
-            match flow {
-                Ok(()) => flow = self.advance(),
-                Err(halt) => return self.settle(halt),
+            if let Err(halt) = self.advance() {
+                return self.session.settle(halt);
             }
         }
     }
 
     /// Takes one action or one model turn.
     fn advance(&mut self) -> Flow<()> {
+        if self.state().pending.is_some() {
+            return self.complete_action(true).map(drop);
+        }
         let state = self.state();
         if state.summary.is_some() {
             return Err(self.conclusion("the driver gave up"));
@@ -164,23 +177,11 @@ impl Runner {
 
     fn act(&mut self, actor: Actor, request: Request) -> Flow<Acted> {
         self.session.admit_action()?;
-        self.session.record(Intent { actor, request }.into())?;
-        self.complete_action()
-    }
-
-    /// Records why the work stopped, and brings every derived file up to date.
-    fn settle(&mut self, halt: Halt) -> Result<()> {
-        let event = match halt {
-            Halt::Fault(error) => return Err(error),
-            Halt::End(phase, reason) => {
-                // Running out of budget, or of a model, after the answer is in takes nothing from it.
-                let answered = phase != Ending::Cancelled && self.state().answer().is_some();
-                Ended { phase: if answered { Ending::Completed } else { phase }, reason }.into()
-            }
-        };
-        self.session.append(event)?;
-        let _ = tree::remove(&self.record().dir.join(SCRATCH));
-        derived::write_all(self.session.journal_mut())
+        let edited = (request.action == "edit").then(|| request.parse());
+        let base =
+            if let Some(Ok(Action::Edit(edit))) = edited { self.workspace.digest(&edit.path) } else { None };
+        self.session.record(Intent { actor, request, base }.into())?;
+        self.complete_action(false)
     }
 }
 

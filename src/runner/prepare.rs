@@ -17,6 +17,7 @@ use crate::exec::runtime::Runtimes;
 use crate::exec::sandbox::Sandbox;
 use crate::ledger::evidence::{Evidence, FileRef, Files};
 use crate::provider::{self, Provider};
+use crate::store::manifest::Origin;
 use crate::store::objects::describe_file;
 use crate::store::record::Record;
 
@@ -30,11 +31,13 @@ pub struct Source {
     pub folder: PathBuf,
     /// The bytes of the hypothesis and instruction files, which are stored as they were.
     pub originals: [Option<Vec<u8>>; 2],
+    /// The command that made it.
+    pub origin: Option<Origin>,
 }
 
 impl Source {
     pub fn new(contract: Contract, folder: &Path) -> Self {
-        Self { contract, document: None, folder: folder.to_owned(), originals: [None, None] }
+        Self { contract, document: None, folder: folder.to_owned(), originals: [None, None], origin: None }
     }
 
     pub fn load(path: &Path) -> Result<Self> {
@@ -50,6 +53,24 @@ impl Source {
         error.with_kind(ErrorKind::Input)
     }
 
+    /// The paths outside the run on which the campaign depends.
+    pub fn outside(&self, inputs: &Files) -> Vec<String> {
+        let programs = self.contract.pinned().filter_map(|(_, evidence)| evidence.command.first());
+        let programs = programs.filter(|word| {
+            word.contains('/') && !word.contains('{') && sealed_program(word, inputs).is_none()
+        });
+        let notify = self.contract.notify.iter().flat_map(|notify| notify.command.iter().enumerate());
+        let notify = notify.filter(|(at, word)| {
+            if *at == 0 {
+                word.contains('/')
+            } else {
+                !word.starts_with('/') && self.folder.join(word).is_file()
+            }
+        });
+        let paths: std::collections::BTreeSet<&String> =
+            programs.chain(notify.map(|(_, word)| word)).collect();
+        paths.into_iter().cloned().collect()
+    }
     /// Validates the contract and hashes its inputs.
     pub fn inputs(&self) -> Result<Inputs> {
         self.contract.validate().map_err(|flaw| self.locate(flaw))?;
@@ -171,7 +192,8 @@ fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(),
 pub struct Equipment {
     pub executor: Arc<dyn Executor>,
     pub runtimes: Runtimes,
-    pub provider: Option<Arc<dyn Provider>>,
+    /// The providers, by their table in the contract.
+    pub providers: BTreeMap<&'static str, Arc<dyn Provider>>,
     pub skills: Skills,
 }
 
@@ -179,12 +201,19 @@ impl Equipment {
     pub fn gather(source: &Source, inputs: &Files, parts: &Parts) -> Result<Self> {
         let (contract, environment) = (&source.contract, &parts.environment);
         let at = |key: String| move |error| source.locate(Flaw { key, error });
-        let provider = match (&parts.provider, &contract.model) {
-            (None, Some(route)) => {
-                Some(provider::connect(route, environment).map_err(at("model.api_key_env".to_owned()))?)
-            }
-            (given, _) => given.clone(),
-        };
+        let mut providers = BTreeMap::new();
+        for (key, route) in contract.routes() {
+            let provider = parts.provider.clone().map_or_else(|| provider::connect(route, environment), Ok);
+            providers.insert(key, provider.map_err(at(format!("{key}.api_key_env")))?);
+        }
+        if let Some(program) = contract.notify.as_ref().and_then(|notify| notify.command.first())
+            && environment.locate(program, &source.folder).is_none()
+        {
+            return Err(at("notify.command".to_owned())(Error::input(
+                format!("there is no program `{program}`"),
+                "install it, or mend its path",
+            )));
+        }
         let mut runtimes = Runtimes::new(environment.clone(), &source.folder);
         for (key, evidence) in contract.pinned() {
             let word = &evidence.command[0];
@@ -206,6 +235,6 @@ impl Equipment {
                     .map_err(at("execution.sandbox".to_owned()))?,
             ),
         };
-        Ok(Self { executor, runtimes, provider, skills: Skills::built_in()? })
+        Ok(Self { executor, runtimes, providers, skills: Skills::built_in()? })
     }
 }

@@ -142,6 +142,9 @@ impl Workspace {
         Ok(self.describe(&[real]))
     }
 
+    pub fn digest(&self, name: &RelPath) -> Option<crate::base::digest::Digest> {
+        Some(describe_file(&self.existing_file(name).ok()?).ok()?.sha256)
+    }
     /// The content of `name` after replacing the one occurrence of `old`.
     pub fn edited(&self, name: &RelPath, old: &str, new: &str) -> Result<Vec<u8>> {
         let content = crate::base::document::read(&self.existing_file(name)?)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::journal::Journal;
 use crate::base::error::Error;
-use crate::ledger::event::{Ending, Event};
+use crate::ledger::event::{Ending, Event, Paused};
 use crate::ledger::state::State;
 use crate::process::clock::Clock;
 
@@ -16,6 +16,10 @@ pub const TICK: Duration = Duration::from_millis(50);
 pub enum Halt {
     /// The campaign is over.
     End(Ending, String),
+    /// The runner leaves at a boundary.
+    Pause(Paused),
+    /// The runner leaves at once, and the campaign can be resumed.
+    Stop(String),
     /// The record cannot be written, or the machine fails.
     Fault(Error),
 }
@@ -37,6 +41,9 @@ pub trait Host {
 
     /// Called at least every [`TICK`] of a wait. It halts the wait on a signal or when time runs out.
     fn tick(&mut self) -> Flow<()>;
+
+    /// Like `tick`, where nothing is in flight, so that it also halts for a pause.
+    fn rest(&mut self) -> Flow<()>;
 
     fn state(&self) -> &State {
         self.journal().state()

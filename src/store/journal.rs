@@ -1,6 +1,7 @@
 //! The one writer of a transcript. A fact exists once `append` has returned.
 
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use super::record::Record;
 use super::transcript::Cursor;
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::limits::ROW_BYTES;
-use crate::ledger::event::{Event, Row};
+use crate::ledger::event::{Event, Recovered, Row};
 use crate::ledger::state::State;
 
 /// A checkpoint is due after this many bytes of rows, or a quarter of its own size if that is more.
@@ -91,6 +92,24 @@ impl Journal {
             self.checkpoint()?;
         }
         Ok(row)
+    }
+
+    /// Moves a torn last line into an object, and returns the row that says so.
+    pub fn set_tail_aside(&mut self) -> Result<Option<Recovered>> {
+        let (offset, mut tail) = (self.cursor.end, Vec::new());
+        self.file
+            .seek(SeekFrom::Start(offset))
+            .and_then(|_| self.file.read_to_end(&mut tail))
+            .cannot("read", &self.path)?;
+        if tail.is_empty() {
+            return Ok(None);
+        }
+        let digest = self.record.objects().put(&*self.disk, &tail)?;
+        self.file
+            .set_len(offset)
+            .and_then(|()| self.disk.sync(&self.file, &self.path))
+            .cannot("write", &self.path)?;
+        Ok(Some(Recovered { offset, bytes: tail.len() as u64, tail: digest }))
     }
 
     pub fn checkpoint(&mut self) -> Result<()> {

@@ -18,3 +18,9 @@ pub const INSTRUCTION: &str = "operator_input/instruction.txt";
 pub const LAUNCH: &str = "operator_input/launch.json";
 pub const LOCK: &str = "operator_input/runner.lock";
 pub const SUPERVISOR: &str = "operator_input/supervisor.json";
+
+pub const CONTROL: &str = "operator_input/control.json";
+/// Advice that waits for the next boundary, a file for each piece.
+pub const ADVICE: &str = "operator_input/advice";
+/// What the operator was last told, so that a repeated `run` tells nothing twice.
+pub const ANNOUNCED: &str = "operator_input/announced.txt";

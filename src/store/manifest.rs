@@ -28,4 +28,16 @@ pub struct Manifest {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub contract: Contract,
+    /// Paths outside the run that the launch used. They are named to the operator and never followed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outside: Vec<String>,
+    /// The launch's command, kept only where there are such paths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub directory: String,
+    pub argv: Vec<String>,
 }

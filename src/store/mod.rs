@@ -3,6 +3,7 @@
 pub mod checkpoint;
 pub mod disk;
 pub mod host;
+pub mod inbox;
 pub mod journal;
 pub mod layout;
 pub mod lock;

@@ -1,8 +1,8 @@
 //! A row of the transcript as one line.
 
 use crate::base::text::{clip, count, literal};
-use crate::base::units::millis;
-use crate::ledger::event::{Event, Row};
+use crate::base::units::{Size, millis};
+use crate::ledger::event::{Event, Heartbeat, Row};
 use crate::ledger::trial::Outcome;
 use crate::ledger::{cases, metrics};
 
@@ -14,6 +14,17 @@ pub fn line(row: &Row) -> String {
 pub fn describe(event: &Event) -> String {
     let text = match event {
         Event::Started(started) => format!("runner started, sandbox {}", started.sandbox),
+        Event::Recovered(torn) => format!("a torn last line of {} was set aside", count(torn.bytes, "byte")),
+        Event::Heartbeat(beat) => heartbeat(beat),
+        Event::Advice(advice) => format!("advice: {}", advice.text),
+        Event::Retry(retry) => {
+            let next =
+                retry.wait_ms.map(|wait| format!(", trying again in {}", millis(wait))).unwrap_or_default();
+            format!("{} failed{next}: {}", retry.route, retry.error)
+        }
+        Event::TrialsInterrupted(cut) => format!("{} will run again", count(cut.count, "interrupted trial")),
+        Event::Paused(paused) => format!("paused ({}): {}", paused.by, paused.reason),
+        Event::Stopped(stopped) => format!("stopped: {}", stopped.reason),
         Event::RuntimeUsed(used) => format!("runtime {}", used.runtime.label()),
         Event::Briefed(briefing) => format!("model briefed, with the rows from {} on", briefing.from_seq),
         Event::Assistant(turn) => {
@@ -59,4 +70,15 @@ pub fn describe(event: &Event) -> String {
         Event::Ended(ended) => format!("{}: {}", ended.phase, ended.reason),
     };
     literal(&clip(&text, 240))
+}
+
+pub fn heartbeat(beat: &Heartbeat) -> String {
+    let waiting =
+        format!("waiting for the {}, {}", beat.waiting_for, millis((beat.elapsed_seconds * 1000.0) as u64));
+    if beat.waiting_for != "command" {
+        return literal(&waiting);
+    }
+    let (output, memory) =
+        (Size(beat.stdout_bytes.saturating_add(beat.stderr_bytes)), Size(beat.memory_bytes));
+    format!("{waiting} · output {output} · cpu {:.1} s · memory {memory}", beat.cpu_seconds)
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::text::{count, named_enum};
 use crate::base::units::millis;
-use crate::ledger::event::Ending;
+use crate::ledger::event::{Ending, Heartbeat, Pauser};
 use crate::ledger::overview::{self, ClaimView, TokenUsage};
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
@@ -29,7 +29,9 @@ named_enum! {
         Running = "running",
         /// It has rows, no ending and no verified runner.
         Incomplete = "incomplete",
-        /// It met its completion policy.
+        /// Its runner left at a boundary, and it can be resumed.
+        Paused = "paused",
+/// It met its completion policy.
         Completed = "completed",
         /// Its drivers stopped without an answer.
         Unresolved = "unresolved",
@@ -51,6 +53,7 @@ impl Phase {
     pub(crate) fn label(self) -> &'static str {
         match self {
             Self::Incomplete => "incomplete (no terminal report)",
+            Self::Paused => "paused (action boundary)",
             Self::BudgetExhausted => "budget exhausted",
             other => other.name(),
         }
@@ -97,6 +100,7 @@ pub struct Snapshot {
     pub phase_label: String,
     /// Why the campaign ended or stands still.
     pub reason: Option<String>,
+    pub paused_by: Option<Pauser>,
     /// The root's status.
     pub verdict: String,
     /// The answer in a line.
@@ -114,6 +118,9 @@ pub struct Snapshot {
     pub iterations: u64,
     pub action_counts: BTreeMap<String, u64>,
     pub current_action: Option<String>,
+    pub latest_heartbeat: Option<Heartbeat>,
+    /// Whether that heartbeat is of a wait that still goes on.
+    pub heartbeat_is_current: bool,
     pub elapsed_wall_seconds: f64,
     pub configured_wall_seconds: Option<f64>,
     pub configured_actions: Option<u64>,
@@ -147,7 +154,10 @@ impl Snapshot {
             Some(ended) => (ended.phase.into(), Some(ended.reason.clone())),
             None if runner.state == Liveness::Alive => (Phase::Running, None),
             None if state.rows == 0 => (Phase::Initialized, None),
-            None => (Phase::Incomplete, None),
+            None => match &state.paused {
+                Some(paused) => (Phase::Paused, Some(paused.reason.clone())),
+                None => (Phase::Incomplete, state.stopped.clone()),
+            },
         };
         let budget = &record.manifest.budget;
         Self {
@@ -156,6 +166,10 @@ impl Snapshot {
             phase,
             phase_label: phase.label().to_owned(),
             reason,
+            paused_by: state.paused.as_ref().filter(|_| phase == Phase::Paused).map(|paused| paused.by),
+            latest_heartbeat: state.heartbeat.as_ref().map(|(_, beat)| beat.clone()),
+            heartbeat_is_current: phase == Phase::Running
+                && state.heartbeat.as_ref().is_some_and(|(seq, _)| *seq == state.rows),
             verdict: state.verdict().to_string(),
             headline: overview::headline(state),
             hypothesis: state.charter.hypothesis.clone(),

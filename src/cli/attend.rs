@@ -1,0 +1,141 @@
+//! What `run` and `resume` share: seeing a campaign through, in the foreground or detached.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use super::exit::Exit;
+use super::{announce, output, progress, status};
+use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::contract::Notify;
+use crate::ledger::event::Pauser;
+use crate::process::detach::detach;
+use crate::process::interrupt::Interrupt;
+use crate::runner::resume::Opening;
+use crate::runner::{Parts, Ready, Runner};
+use crate::store::layout::LOG;
+use crate::view::snapshot::{Phase, RunnerView, Snapshot};
+
+#[derive(clap::Args, Default)]
+pub struct Manner {
+    /// Return once a runner is verified in the background; its output goes to controller.log
+    #[arg(long)]
+    detach: bool,
+    /// Print only what has changed since the last time, as cron needs
+    #[arg(long, short)]
+    quiet: bool,
+    /// Exit with 5 if the campaign completes with the other verdict
+    #[arg(long, value_name = "VERDICT", value_parser = ["supported", "falsified"])]
+    expect: Option<String>,
+    /// Go on although a runtime differs from the recorded one
+    #[arg(long)]
+    pub accept_runtime_change: bool,
+    /// This is the process that `--detach` started.
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+pub fn parts() -> Result<Parts> {
+    Ok(Parts { interrupt: Interrupt::from_signals()?, ..Parts::new(super::environment()) })
+}
+
+/// Appends to the controller's log, which is a convenience and may fail.
+pub fn log(dir: &Path, text: &str) {
+    let _ = File::options()
+        .create(true)
+        .append(true)
+        .open(dir.join(LOG))
+        .and_then(|mut log| writeln!(log, "{text}"));
+}
+
+impl Manner {
+    /// `again` is the command line that makes another process take the campaign up.
+    pub fn attend(
+        &self,
+        opening: Result<Opening>,
+        dir: &Path,
+        notify: Option<&Notify>,
+        folder: &Path,
+        again: &[OsString],
+    ) -> Result<Exit> {
+        let quiet = self.quiet && !self.detached;
+        match opening {
+            Err(error) if quiet && error.kind() == ErrorKind::Locked => return Ok(Exit::Locked),
+            Err(error) => return Err(error),
+            Ok(Opening::AtRest) => {}
+            Ok(Opening::Ready(ready)) if self.detach && !self.detached => {
+                return self.hand_over(*ready, dir, again);
+            }
+            Ok(Opening::Ready(ready)) => {
+                if let Err(error) =
+                    Runner::new(*ready, (!quiet).then(progress::observer)).and_then(|mut runner| runner.run())
+                {
+                    output::complain(&error);
+                    output::tell(format!(
+                        "the campaign stopped; once that is mended, `inquest resume {}` goes on",
+                        output::path(dir)
+                    ));
+                    return Ok(if error.kind() == ErrorKind::Damaged {
+                        Exit::Failure
+                    } else {
+                        Exit::Resumable
+                    });
+                }
+            }
+        }
+        let snapshot = Snapshot::read(dir)?;
+        let is_news = announce::announce(dir, &snapshot, notify, folder);
+        let as_expected = self
+            .expect
+            .as_ref()
+            .filter(|_| snapshot.phase == Phase::Completed)
+            .map(|verdict| *verdict == snapshot.verdict);
+        let mut text = format!("{}\nrun directory: {}", status::render(&snapshot), output::path(dir));
+        if as_expected == Some(false) {
+            text += &format!("\nunexpected: the root is {}", snapshot.verdict);
+        }
+        if is_news && !self.detached {
+            log(dir, &anstream::adapter::strip_str(&text).to_string());
+        }
+        if !quiet || is_news && as_expected != Some(true) && snapshot.paused_by != Some(Pauser::Operator) {
+            let _ = output::say(text);
+        }
+        Ok(if as_expected == Some(false) { Exit::Unexpected } else { snapshot.phase.into() })
+    }
+
+    /// Starts a runner in the background, and returns once it has recorded its start.
+    fn hand_over(&self, ready: Ready, dir: &Path, again: &[OsString]) -> Result<Exit> {
+        let (record, runners) = (ready.journal.record.clone(), ready.journal.state().runners);
+        drop(ready);
+        let path = dir.join(LOG);
+        let log = File::options().create(true).append(true).open(&path).cannot("open", &path)?;
+        let mut command = std::process::Command::new(std::env::current_exe()?);
+        command
+            .args(again.first())
+            .arg("--detached")
+            .args(self.accept_runtime_change.then_some("--accept-runtime-change"));
+        command.args(again.iter().skip(1));
+        let (mut child, mut fold) = (detach(command, log)?, record.fold()?);
+        loop {
+            let (exited, is_runner) = (child.try_wait()?, RunnerView::of(dir).pid == Some(child.id()));
+            fold.catch_up()?;
+            match exited.map(|status| status.code()) {
+                Some(Some(75)) if self.quiet => return Ok(Exit::Locked),
+                Some(Some(75)) => {
+                    return Err(Error::new(ErrorKind::Locked, "another runner took the lock first"));
+                }
+                _ if fold.state.runners > runners && (is_runner || exited.is_some()) => break,
+                Some(_) => {
+                    return Err(Error::input("the runner did not start", format!("read {}", path.display())));
+                }
+                None => std::thread::sleep(Duration::from_millis(5)),
+            }
+        }
+        if !self.quiet {
+            output::say(output::path(dir))?;
+        }
+        Ok(Exit::Success)
+    }
+}

@@ -1,0 +1,25 @@
+//! `steer`: queues advice for the driver.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::Result;
+use crate::runner::control;
+
+/// Queue advice for the driver's next turn; it is recorded, and changes no claim
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest steer artifacts/study 'Try eccentric orbits first.'")]
+pub struct Args {
+    /// The run directory
+    dir: PathBuf,
+    /// The advice
+    #[arg(allow_hyphen_values = true)]
+    message: String,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    control::steer(&args.dir, &args.message)?;
+    output::say("advice queued for the next boundary")?;
+    Ok(Exit::Success)
+}

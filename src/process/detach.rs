@@ -1,0 +1,20 @@
+//! Starting a process that outlives this one and its terminal.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+/// Starts `command` in a session of its own, with its output going to `log`.
+pub fn detach(mut command: Command, log: File) -> io::Result<Child> {
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    // SAFETY: both are plain system calls, which are safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            // An inherited pipe would keep the caller's SSH session or cron job open for days.
+            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            nix::unistd::setsid().map(drop).map_err(io::Error::from)
+        });
+    }
+    command.spawn()
+}

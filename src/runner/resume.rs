@@ -1,0 +1,170 @@
+//! Taking up a campaign that exists: from its own files, or from the command that launched it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::prepare::{Equipment, Source};
+use super::{Parts, Ready, derived};
+use crate::base::error::{Context, Error, Result, refuse};
+use crate::base::text::{clip, command_line};
+use crate::ledger::event::{Pauser, Runtime};
+use crate::ledger::evidence::Files;
+use crate::ledger::state::State;
+use crate::store::inbox::{self, Order};
+use crate::store::journal::Journal;
+use crate::store::layout::REPORT;
+use crate::store::lock::Lock;
+use crate::store::manifest::Launch;
+use crate::store::record::Record;
+
+/// What the operator allows beyond going on after a crash, a stop or an outage.
+#[derive(Clone, Copy, Default)]
+pub struct Permit {
+    pub lift_pause: bool,
+    pub runtime_change: bool,
+}
+
+pub enum Opening {
+    Ready(Box<Ready>),
+    /// It has ended, or is paused and stays so.
+    AtRest,
+}
+
+fn open(dir: &Path) -> Result<Record> {
+    let mut record = Record::open(dir)?;
+    record.dir = dir.canonicalize().cannot("open", dir)?;
+    Ok(record)
+}
+
+fn is_reported(record: &Record) -> Result<bool> {
+    Ok(record.dir.join(REPORT).exists() && record.fold()?.state.ended.is_some())
+}
+
+/// Goes on from `launch.json` and the files inside the run alone.
+pub fn resume(dir: &Path, parts: Parts, permit: Permit) -> Result<Opening> {
+    let record = open(dir)?;
+    if is_reported(&record)? {
+        let dir = dir.display();
+        refuse!("the campaign in {dir} has ended, and has its report", "read it with `inquest status`");
+    }
+    let Launch { contract, outside, origin } = record.launch()?;
+    if !outside.is_empty() && record.fold()?.state.ended.is_none() {
+        let output = ["--output".to_owned(), record.dir.display().to_string(), "--resume".to_owned()];
+        let command = origin.map_or("the launch, with leave to resume".to_owned(), |origin| {
+            format!(
+                "the original command: cd {} && {}",
+                command_line(&[origin.directory]),
+                command_line(&[&origin.argv, &output[..]].concat())
+            )
+        });
+        let paths = outside.join(", ");
+        refuse!(
+            "the launch used {paths}, outside the run, and `resume` never follows a stored path",
+            "repeat {command}"
+        );
+    }
+    let source = Source::new(contract, &record.dir);
+    source.contract.validate()?;
+    take_up(record, &source, parts, permit)
+}
+
+/// Goes on with a campaign that `source` launched before.
+pub fn repeat(source: &Source, inputs: &Files, dir: &Path, parts: Parts, permit: Permit) -> Result<Opening> {
+    let record = open(dir)?;
+    let hashes = |files: &Files| {
+        files.iter().map(|(name, file)| (name.to_string(), json!(file.sha256.short()))).collect::<Value>()
+    };
+    let found = difference("", &json!(record.launch()?.contract), &json!(source.contract))
+        .or_else(|| difference("the input ", &hashes(&record.manifest.charter.inputs), &hashes(inputs)));
+    if let Some(found) = found {
+        let dir = dir.display();
+        refuse!(
+            "{dir} holds a different campaign: {found}",
+            "undo that change, choose another --output, or go on as launched with `inquest resume`"
+        );
+    }
+    if is_reported(&record)? { Ok(Opening::AtRest) } else { take_up(record, source, parts, permit) }
+}
+
+/// Each key at which two values differ, with the old value and the new.
+pub fn differences(key: &str, old: &Value, new: &Value) -> Vec<(String, Value, Value)> {
+    let inner = |name: &dyn std::fmt::Display| {
+        if key.is_empty() { name.to_string() } else { format!("{key}.{name}") }
+    };
+    match (old, new) {
+        _ if old == new => Vec::new(),
+        (Value::Object(a), Value::Object(b)) => {
+            let names: std::collections::BTreeSet<&String> = a.keys().chain(b.keys()).collect();
+            names.into_iter().flat_map(|name| differences(&inner(name), &old[name], &new[name])).collect()
+        }
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() && a.iter().any(Value::is_object) => a
+            .iter()
+            .zip(b)
+            .enumerate()
+            .flat_map(|(index, (a, b))| differences(&inner(&index), a, b))
+            .collect(),
+        _ => vec![(key.to_owned(), old.clone(), new.clone())],
+    }
+}
+
+fn difference(noun: &str, old: &Value, new: &Value) -> Option<String> {
+    let (key, old, new) = differences("", old, new).into_iter().next()?;
+    let [old, new] = [old, new].map(|value| {
+        if value.is_null() { "absent".to_owned() } else { clip(&value.to_string(), 120).into_owned() }
+    });
+    Some(format!("{noun}`{key}` was {old} and is now {new}"))
+}
+
+fn take_up(record: Record, source: &Source, parts: Parts, permit: Permit) -> Result<Opening> {
+    let is_held = |state: &State| {
+        !permit.lift_pause && state.paused.as_ref().is_some_and(|paused| paused.by != Pauser::Outage)
+    };
+    // Cron looks in on a paused campaign often, and must not hold the lock against a `resume` each time.
+    let before = record.fold()?.state;
+    if is_held(&before) && before.ended.is_none() {
+        return Ok(Opening::AtRest);
+    }
+    let lock = Lock::take(&record.dir)?;
+    let mut journal = Journal::open(record, lock, Arc::clone(&parts.disk))?;
+    if journal.state().ended.is_some() {
+        derived::write_all(&mut journal)?;
+        return Ok(Opening::AtRest);
+    }
+    if is_held(journal.state()) {
+        return Ok(Opening::AtRest);
+    }
+    let mut equipment = Equipment::gather(source, &journal.state().charter.inputs, &parts)?;
+    for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
+        let found = equipment.runtimes.find(&recorded.name).map(|program| program.runtime.clone());
+        if found.as_ref() != Ok(recorded) {
+            return Err(Error::input(
+                format!(
+                    "the runtime has changed: it was {}, and is now {}",
+                    recorded.label(),
+                    found.map_or("missing".to_owned(), |now| now.label())
+                ),
+                "put the original first on PATH (cron's PATH is short), or add --accept-runtime-change, which is recorded",
+            ));
+        }
+    }
+    if permit.lift_pause {
+        inbox::withdraw(&journal.record.dir, Order::Pause);
+    }
+    Ok(Opening::Ready(Box::new(Ready { journal, contract: source.contract.clone(), equipment, parts })))
+}
+
+/// The runtimes that evidence rests on, or may. A tool that a driver only explored with is not among them.
+fn relied_on(state: &State) -> impl Iterator<Item = &Runtime> {
+    let planned = state
+        .charter
+        .evidence
+        .iter()
+        .chain(state.charter.claims.iter().filter_map(|claim| claim.evidence.as_ref()));
+    let words: Vec<&String> = planned
+        .chain(state.attempts.iter().map(|attempt| &attempt.evidence))
+        .filter_map(|e| e.command.first())
+        .collect();
+    state.runtimes.values().filter(move |runtime| runtime.version.is_some() || words.contains(&&runtime.name))
+}

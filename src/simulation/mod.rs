@@ -1,0 +1,137 @@
+//! The real runner against a simulated disk, executor and model. A seed replays any failure.
+
+mod crashes;
+mod disk;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::audit::verify::verify;
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::contract::Route;
+use crate::exec::{Completion, Control, Executor, Invocation};
+use crate::ledger::action::Request;
+use crate::ledger::event::{Call, Usage};
+use crate::ledger::state::State;
+use crate::process::environment::Environment;
+use crate::provider::{Failure, Message, Prompt, Provider, Reply};
+use crate::runner::prepare::Source;
+use crate::runner::resume::{Opening, Permit};
+use crate::runner::{Parts, Runner, launch};
+use crate::store::disk::Disk;
+use crate::store::record::Record;
+
+/// A seeded stream of numbers.
+pub struct Dice(Digest, u64);
+
+impl Dice {
+    pub fn new(seed: impl serde::Serialize) -> Self {
+        Self(Digest::of_json(&seed), 0)
+    }
+
+    pub fn below(&mut self, bound: u64) -> u64 {
+        self.1 += 1;
+        self.0.draw("dice", self.1) % bound
+    }
+}
+
+/// Prints its argument plus the number in the file `offset`, if that was sealed, as the metric `x`.
+pub struct Adder;
+
+impl Executor for Adder {
+    fn name(&self) -> String {
+        "simulated".to_owned()
+    }
+
+    fn execute(&self, invocation: &Invocation, _: &Control) -> Result<Completion> {
+        let offset = std::fs::read_to_string(invocation.directory.join("offset"))
+            .map_or(0.0, |text| text.parse().unwrap());
+        let x = invocation.argv[1].parse::<f64>().unwrap() + offset;
+        Ok(Completion { stdout: json!({"x": x}).to_string().into_bytes(), ..Completion::default() })
+    }
+}
+
+pub fn evidence(values: &[u64]) -> Value {
+    json!({"command": ["./program", "{x}"], "cases": {"x": values}, "expect": [{"metric": "x", "op": "<", "value": 100}], "control": {"x": 500}})
+}
+
+/// Takes its actions in order. It keeps its place by the results that it is shown, as a model must.
+pub struct Script(pub Route, pub Vec<(&'static str, Value)>);
+
+impl Provider for Script {
+    fn route(&self) -> &Route {
+        &self.0
+    }
+
+    fn encode(&self, prompt: Prompt) -> Result<Vec<u8>> {
+        let calls =
+            prompt.messages.iter().filter(|message| matches!(message, Message::Assistant { .. })).count();
+        let results = prompt
+            .messages
+            .iter()
+            .filter_map(|message| if let Message::Tool { text, .. } = message { Some(text) } else { None });
+        assert_eq!(calls, results.clone().count(), "a call in the history has no result");
+        Ok(vec![results.filter(|text| !text.starts_with("interrupted")).count() as u8])
+    }
+
+    fn send(&self, body: &[u8]) -> Result<Reply, Failure> {
+        let (action, arguments) = self.1[usize::from(body[0])].clone();
+        let call = Call { id: Some(String::new()), request: Request::new(action.to_owned(), arguments) };
+        Ok(Reply { text: String::new(), calls: vec![call], usage: Some(Usage::default()) })
+    }
+}
+
+/// A contract whose only input is `./program`, in a folder in memory.
+pub struct Bench {
+    folder: tempfile::TempDir,
+    pub source: Source,
+    pub parts: Parts,
+}
+
+impl Bench {
+    pub fn new(mut contract: Value, script: Vec<(&'static str, Value)>) -> Self {
+        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir()).unwrap();
+        let program = folder.path().join("program");
+        std::fs::write(&program, "").unwrap();
+        std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+        (contract["hypothesis"], contract["inputs"]) = ("x stays under 100.".into(), json!(["program"]));
+        let mut parts = Parts {
+            executor: Some(Arc::new(Adder)),
+            ..Parts::new(Environment::from_iter([("PATH", "/nowhere")]))
+        };
+        if !script.is_empty() {
+            contract["model"] = json!({"base_url": "http://model.invalid", "name": "script"});
+            parts.provider =
+                Some(Arc::new(Script(serde_json::from_value(contract["model"].clone()).unwrap(), script)));
+        }
+        Self { source: Source::new(serde_json::from_value(contract).unwrap(), folder.path()), folder, parts }
+    }
+
+    pub fn dir(&self) -> PathBuf {
+        self.folder.path().join("run")
+    }
+
+    /// Does what a repeated `inquest run` does.
+    pub fn run(&self, disk: Arc<dyn Disk>) -> Result<()> {
+        match launch::launch(
+            &self.source,
+            &self.dir(),
+            Parts { disk, ..self.parts.clone() },
+            Permit { lift_pause: true, ..Permit::default() },
+        )? {
+            Opening::Ready(ready) => Runner::new(*ready, None)?.run(),
+            Opening::AtRest => Ok(()),
+        }
+    }
+}
+
+/// The state of the run in `dir`, which must verify.
+pub fn verified(dir: &Path) -> State {
+    let record = Record::open(dir).unwrap();
+    assert_eq!(verify(&record, None).unwrap().problems, [""; 0]);
+    record.fold().unwrap().state
+}

@@ -1,0 +1,79 @@
+//! What the operator leaves for the runner: a request to pause or cancel, and advice.
+//!
+//! These files are no part of the record. The runner records what it takes from them, and then removes
+//! them, so a request outlasts a crash.
+
+use std::fs;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::disk::{self, RealDisk};
+use super::layout::{ADVICE, CONTROL};
+use crate::base::error::{Context, Result, refuse};
+use crate::base::limits::QUEUED_ADVICE;
+use crate::base::text::named_enum;
+use crate::ledger::event::Advice;
+
+named_enum! {
+    /// What the operator asks for.
+    Order { Pause = "pause", Cancel = "cancel" }
+}
+
+#[derive(Serialize, Deserialize)]
+struct ControlFile {
+    command: Order,
+    requested_at: Timestamp,
+}
+
+pub fn order(dir: &Path) -> Option<Order> {
+    disk::read_json(&dir.join(CONTROL)).ok().flatten().map(|file: ControlFile| file.command)
+}
+
+/// Leaves an order. A pause never takes the place of a cancel.
+pub fn give(dir: &Path, command: Order) -> Result<()> {
+    if order(dir) >= Some(command) {
+        return Ok(());
+    }
+    disk::replace(
+        &RealDisk,
+        &dir.join(CONTROL),
+        &disk::pretty(&ControlFile { command, requested_at: Timestamp::now() })?,
+    )
+}
+
+pub fn withdraw(dir: &Path, done: Order) {
+    if order(dir).is_some_and(|order| order <= done) {
+        let _ = fs::remove_file(dir.join(CONTROL));
+    }
+}
+
+/// The advice that waits, oldest first.
+pub fn advice(dir: &Path) -> Vec<Advice> {
+    let mut waiting: Vec<Advice> = Vec::new();
+    for entry in dir.join(ADVICE).read_dir().into_iter().flatten().flatten() {
+        let id = entry.file_name().into_string().ok().filter(|name| name.starts_with("steer-"));
+        let text = crate::base::document::read(&entry.path()).map(|bytes| crate::base::text::decode(&bytes));
+        waiting.extend(id.zip(text.ok()).map(|(id, text)| Advice { id, text }));
+    }
+    waiting.sort_by(|a, b| a.id.cmp(&b.id));
+    waiting
+}
+
+pub fn advise(dir: &Path, text: &str) -> Result<()> {
+    if advice(dir).len() >= QUEUED_ADVICE {
+        refuse!(
+            "{QUEUED_ADVICE} pieces of advice are already waiting",
+            "let the runner reach a boundary, or resume it"
+        );
+    }
+    let folder = dir.join(ADVICE);
+    fs::create_dir_all(&folder).cannot("make", &folder)?;
+    let name = format!("steer-{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.9f"), std::process::id());
+    disk::replace(&RealDisk, &folder.join(name), text.as_bytes())
+}
+
+pub fn delivered(dir: &Path, advice: &Advice) {
+    let _ = fs::remove_file(dir.join(ADVICE).join(&advice.id));
+}
