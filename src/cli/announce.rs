@@ -20,7 +20,13 @@ const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 /// The file has two lines, what was shown and what was sent. Each is written after the deed, so a crash
 /// or a failed command repeats a notification and never loses it.
 pub fn announce(dir: &Path, snapshot: &Snapshot, notify: Option<&Notify>, folder: &Path) -> bool {
-    let cause = snapshot.paused_by.map_or("", Pauser::name);
+    // An outage stays one piece of news however its error changes. A refusal with another status is a new one.
+    let refusal = snapshot
+        .reason
+        .as_deref()
+        .filter(|_| snapshot.paused_by == Some(Pauser::Provider))
+        .and_then(|reason| reason.split([':', '\n']).next());
+    let cause = refusal.or(snapshot.paused_by.map(Pauser::name)).unwrap_or_default();
     let standing = format!(
         "{} {cause} {} {}",
         snapshot.phase,

@@ -90,6 +90,7 @@ impl Runtimes {
         let (mut version, mut readable, mut env) = (None, Vec::new(), BTreeMap::new());
         if is_python(name) {
             let mut probe = self.environment.command(&path);
+            crate::process::detach::tether(&mut probe);
             let said = probe.args(["-E", "-c", PYTHON_PROBE]).output().cannot("run", &path)?;
             let text = text::lossy(&said.stdout);
             let mut lines = text.lines();

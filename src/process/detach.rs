@@ -1,4 +1,4 @@
-//! Starting a process that outlives this one and its terminal.
+//! Whether a child outlives this process.
 
 use std::fs::File;
 use std::io;
@@ -17,4 +17,14 @@ pub fn detach(mut command: Command, log: File) -> io::Result<Child> {
         });
     }
     command.spawn()
+}
+
+/// Makes `command` die with the thread that starts it, which must then wait for it.
+pub fn tether(command: &mut Command) {
+    // SAFETY: it is a plain system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL).map_err(io::Error::from)
+        });
+    }
 }

@@ -53,6 +53,7 @@ impl Failure {
             _ if mentions(&["insufficient_quota", "credit balance"]) => Trouble::Lasting,
             413 => Trouble::Overflow,
             400 | 422 | 500 if mentions(&overflow) => Trouble::Overflow,
+            400 if mentions(&["tool_use", "tool_result", "tool_call_id"]) => Trouble::Lasting,
             400 | 422 if mentions(&["tool", "response_format", "json_schema", "grammar"]) => {
                 Trouble::Unsupported
             }

@@ -84,7 +84,8 @@ impl Client {
     }
 
     fn unreachable(&self, error: &ureq::Error) -> Failure {
-        let lasting = matches!(error, ureq::Error::BadUri(_) | ureq::Error::Http(_));
+        let lasting = matches!(error, ureq::Error::BadUri(_) | ureq::Error::Http(_))
+            || error.to_string().contains("certificate");
         let trouble = if lasting { Trouble::Lasting } else { Trouble::Passing };
         Failure { trouble, ..Failure::passing(self.redact(&format!("no reply: {error}"), 3)) }
     }
