@@ -10,6 +10,7 @@ mod exec;
 mod ledger;
 mod process;
 mod provider;
+mod review;
 mod runner;
 #[cfg(test)]
 mod simulation;

@@ -1,3 +1,6 @@
 //! Checking a record from the outside.
 
+pub mod explain;
+pub mod golden;
+pub mod replay;
 pub mod verify;

@@ -46,3 +46,7 @@ pub const WARNINGS: usize = 20;
 
 /// Pieces of advice that wait for a boundary.
 pub const QUEUED_ADVICE: usize = 100;
+/// Ranges in one evidence contract.
+pub const RANGES: usize = 12;
+/// Reviews of one claim, or of one statement.
+pub const REVIEWS: usize = 3;

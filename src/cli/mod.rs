@@ -5,11 +5,14 @@ mod attend;
 mod cancel;
 mod check;
 mod exit;
+mod explain;
 mod flags;
+mod golden;
 mod init;
 mod output;
 mod pause;
 mod progress;
+mod replay;
 mod resume;
 mod run;
 mod status;
@@ -52,6 +55,8 @@ enum Verb {
     Steer(steer::Args),
     Trials(trials::Args),
     Verify(verify::Args),
+    Explain(explain::Args),
+    Replay(replay::Args),
 }
 
 fn environment() -> Environment {
@@ -69,6 +74,8 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Resume(args) => resume::main(&args),
         Verb::Cancel(args) => cancel::main(&args),
         Verb::Steer(args) => steer::main(&args),
+        Verb::Explain(args) => explain::main(&args),
+        Verb::Replay(args) => replay::main(&args),
         Verb::Trials(args) => trials::main(&args),
         Verb::Verify(args) => verify::main(&args),
     }

@@ -30,6 +30,9 @@ pub struct Args {
     /// Also go on after a pause that was no outage
     #[arg(long)]
     resume: bool,
+    /// Run the seeded plan twice, under DIR, and name the first step at which the runs differ
+    #[arg(long, conflicts_with_all = ["detach", "resume"])]
+    golden: bool,
     #[command(flatten)]
     manner: Manner,
     #[command(flatten)]
@@ -54,8 +57,15 @@ pub fn main(args: &Args) -> Result<Exit> {
         return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
     }
     let argv = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    source.origin = Some(Origin { directory: std::env::current_dir()?.display().to_string(), argv });
+    source.origin = Some(Origin {
+        directory: std::env::current_dir()?.display().to_string(),
+        folder: std::path::absolute(&source.folder)?.display().to_string(),
+        argv,
+    });
     let dir = directory(args.output.as_deref())?;
+    if args.golden {
+        return super::golden::main(&source, &dir);
+    }
     let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
     let opening = launch::launch(&source, &dir, attend::parts()?, permit);
     // A contract that came through a pipe can be read only once, so the run's own copy serves where it can.

@@ -9,6 +9,7 @@ pub use self::settings::*;
 use crate::base::path::RelPath;
 use crate::ledger::charter::{Charter, Completion, PlannedClaim};
 use crate::ledger::evidence::{Evidence, Files};
+use crate::ledger::{claim::Kind, rule};
 
 /// An Inquest launch contract. Paths are relative to the file that holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -25,6 +26,9 @@ pub struct Contract {
     pub inputs: Vec<RelPath>,
     /// Drawn at launch if absent; never shown to a driver.
     pub seed: Option<u64>,
+    /// The error budget that all statistical verdicts of the campaign share.
+    #[serde(default = "Contract::default_alpha")]
+    pub alpha: f64,
     #[serde(default)]
     pub budget: Budget,
     #[serde(default)]
@@ -36,6 +40,8 @@ pub struct Contract {
     pub model: Option<Route>,
     /// Takes over while `model` fails.
     pub fallback: Option<Route>,
+    /// Reviews each model-written attempt before its verdict stands.
+    pub reviewer: Option<Route>,
     pub notify: Option<Notify>,
     #[serde(default)]
     pub intervention: Vec<Intervention>,
@@ -50,9 +56,28 @@ impl Contract {
         self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
     }
 
+    fn default_alpha() -> f64 {
+        0.05
+    }
+
+    /// The key and the level of each pinned attempt that spends `alpha`, if all of them run: validation
+    /// claims first, then the root, then the other claims.
+    pub fn levels(&self) -> impl Iterator<Item = (String, &Evidence, f64)> {
+        let validates = |key: &str| {
+            let claim = key.split('.').nth(1).and_then(|index| self.claim.get(index.parse::<usize>().ok()?));
+            claim.is_some_and(|claim| {
+                claim.parent.as_str() == "root" && claim.relation.kind(Kind::Scientific) != Kind::Scientific
+            })
+        };
+        let mut spending: Vec<_> =
+            self.pinned().filter(|(_, evidence)| evidence.rule.spends_alpha()).collect();
+        spending.sort_by_key(|(key, _)| !validates(key));
+        spending.into_iter().zip(1..).map(|((key, evidence), k)| (key, evidence, rule::level(self.alpha, k)))
+    }
+
     /// Every model route, with its key in the document.
     pub fn routes(&self) -> impl Iterator<Item = (&'static str, &Route)> {
-        [("model", &self.model), ("fallback", &self.fallback)]
+        [("model", &self.model), ("fallback", &self.fallback), ("reviewer", &self.reviewer)]
             .into_iter()
             .filter_map(|(key, route)| Some((key, route.as_ref()?)))
     }
@@ -67,6 +92,8 @@ impl Contract {
                 .filter(|text| !text.is_empty())
                 .map(str::to_owned),
             completion: self.completion,
+            alpha: self.alpha,
+            reviewed: self.reviewer.is_some(),
             seed,
             inputs,
             evidence: self.evidence.clone(),

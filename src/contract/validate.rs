@@ -29,6 +29,16 @@ impl Contract {
         }
         self.pinned().try_for_each(|(key, evidence)| evidence.validate().map_err(|flaw| flaw.under(&key)))?;
         self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
+        if !(1e-9..=0.5).contains(&self.alpha) {
+            flaw!(
+                "alpha",
+                "`alpha` must be from 1e-9 to 0.5",
+                "write 0.05 for a 5% chance of any wrong statistical verdict"
+            );
+        }
+        self.levels().try_for_each(|(key, evidence, level)| {
+            evidence.rule.can_decide(evidence, level).map_err(|flaw| flaw.under(&key))
+        })?;
         if self.fallback.is_some() && self.model.is_none() {
             flaw!("fallback", "there is a [fallback] and no [model]", "add [model], or rename this table");
         }

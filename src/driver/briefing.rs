@@ -26,6 +26,9 @@ pub fn task(state: &State, budget: &Budget, skills: &Skills) -> String {
                 .to_owned()
         }
     });
+    if charter.reviewed {
+        parts.push("An independent reviewer reads your sealed files and exploratory runs before a verdict stands, three times a claim at most.".to_owned());
+    }
     if !charter.inputs.is_empty() {
         let names: Vec<&str> = charter.inputs.keys().map(|path| path.as_str()).collect();
         parts.push(format!(

@@ -20,14 +20,14 @@ pub fn next(state: &State) -> Option<Request> {
     if let Some(claim) = ready.find(|claim| gate::propose(state, Actor::Plan, &claim.proposal()).is_ok()) {
         return Some(Request::new("propose".to_owned(), json!(claim.proposal())));
     }
+    let commit = commits(state).find(|commit| gate::commit(state, Actor::Plan, commit).is_ok())?;
+    Some(Request::new("commit".to_owned(), json!(commit)))
+}
+
+/// The commits that the plan still owes on claims that exist.
+pub fn commits(state: &State) -> impl Iterator<Item = Commit> {
     let untried = state.claims.iter().filter(|claim| claim.is_pinned() && claim.attempts.is_empty());
-    untried
-        .filter_map(|claim| {
-            Some(Commit {
-                claim: claim.id.clone(),
-                evidence: Box::new(state.charter.pinned(&claim.id)?.clone()),
-            })
-        })
-        .find(|commit| gate::commit(state, Actor::Plan, commit).is_ok())
-        .map(|commit| Request::new("commit".to_owned(), json!(commit)))
+    untried.filter_map(|claim| {
+        Some(Commit { claim: claim.id.clone(), evidence: Box::new(state.charter.pinned(&claim.id)?.clone()) })
+    })
 }

@@ -7,7 +7,7 @@ use super::Invocation;
 
 /// Where the working directory appears, so that no output depends on where the run is.
 const DIRECTORY: &str = "/experiment";
-pub const TEMPORARY: &str = "/tmp";
+const TEMPORARY: &str = "/tmp";
 
 pub fn arguments(invocation: &Invocation, readable: &[PathBuf]) -> Vec<OsString> {
     let mut words: Vec<OsString> = Vec::new();
@@ -15,6 +15,11 @@ pub fn arguments(invocation: &Invocation, readable: &[PathBuf]) -> Vec<OsString>
         ($($word:expr),+) => { words.extend([$(OsString::from($word)),+]) };
     }
     add!("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
+    // These are for the command alone. A variable such as LD_PRELOAD must not act on bubblewrap itself.
+    add!("--setenv", "HOME", TEMPORARY, "--setenv", "TMPDIR", TEMPORARY);
+    for (name, value) in &invocation.setting.env {
+        add!("--setenv", name, value);
+    }
     add!("--proc", "/proc", "--dev", "/dev");
     add!("--bind", &invocation.temporary, TEMPORARY, "--bind", &invocation.temporary, "/dev/shm");
     for path in readable {
@@ -41,7 +46,8 @@ mod tests {
         let words = arguments(&invocation, &["/opt/venv".into()]).join(" ".as_ref());
         assert_eq!(
             words,
-            "--unshare-all --die-with-parent --new-session --cap-drop ALL --proc /proc --dev /dev \
+            "--unshare-all --die-with-parent --new-session --cap-drop ALL \
+             --setenv HOME /tmp --setenv TMPDIR /tmp --proc /proc --dev /dev \
              --bind /scratch /tmp --bind /scratch /dev/shm --ro-bind /opt/venv /opt/venv \
              --bind /scratch /experiment --chdir /experiment --remount-ro /dev --remount-ro / -- /bin/sh -c :"
         );

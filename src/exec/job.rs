@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::runtime::Program;
 use super::{Completion, Control, Executor, Invocation, Setting};
 use crate::base::error::{Context, Result};
 use crate::base::path::RelPath;
-use crate::ledger::evidence::Files;
-use crate::ledger::trial::Limit;
+use crate::base::text;
+use crate::ledger::evidence::{Evidence, Files};
+use crate::ledger::metrics::{self, Metrics};
+use crate::ledger::trial::{Limit, Outcome, classify};
 use crate::store::objects::Objects;
 use crate::store::tree;
 
@@ -28,6 +31,14 @@ pub struct Bench {
 pub struct Job {
     pub index: u64,
     pub argv: Vec<String>,
+}
+
+impl Job {
+    /// `program`, where there is one, takes the place of the first word.
+    pub fn new(index: u64, mut argv: Vec<String>, program: Option<&Program>) -> Self {
+        argv.iter_mut().zip(program).for_each(|(word, program)| *word = program.path.display().to_string());
+        Self { index, argv }
+    }
 }
 
 /// A folder that is removed, with whatever is in it, when this is dropped.
@@ -55,6 +66,27 @@ pub struct Finished {
     pub sandbox: String,
 }
 
+impl Finished {
+    /// The trial's metrics, its outcome, and the reason for that.
+    pub fn judge(&self, evidence: &Evidence) -> (Option<Metrics>, Outcome, Option<String>) {
+        let Completion { exit, stdout, stderr, .. } = &self.completion;
+        let found = metrics::extract(
+            evidence,
+            if evidence.output.is_some() { self.output.as_deref().unwrap_or_default() } else { stdout },
+        );
+        let (outcome, mut reason) = classify(evidence, *exit, found.as_ref());
+        if let Some(reason) = reason.as_mut().filter(|_| exit.code != 0 && exit.limit.is_none()) {
+            reason.extend(
+                text::lossy(stderr)
+                    .trim_end()
+                    .lines()
+                    .next_back()
+                    .map(|line| format!(" (stderr: {})", text::clip(line.trim(), 160))),
+            );
+        }
+        (found, outcome, reason)
+    }
+}
 impl Bench {
     /// Runs a job in the new folder `place`.
     pub fn perform(

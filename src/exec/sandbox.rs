@@ -84,13 +84,20 @@ impl Sandbox {
 
     fn spawn(&self, invocation: &Invocation) -> io::Result<Warden> {
         let (program, arguments) = invocation.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-        let (mut command, mut temporary) = (Command::new(program), invocation.temporary.as_path());
+        let (mut command, temporary) = (Command::new(program), &invocation.temporary);
         let mut confine: Confine = Box::new(|_| Ok(()));
-        command.args(arguments);
+        command
+            .args(arguments)
+            .env_clear()
+            .env("HOME", temporary)
+            .env("TMPDIR", temporary)
+            .envs(&invocation.setting.env);
         match self {
             Self::Bubblewrap(bwrap) => {
-                (command, temporary) = (Command::new(bwrap), Path::new(bubblewrap::TEMPORARY));
-                command.args(bubblewrap::arguments(invocation, &visible::readable(&invocation.setting)));
+                command = Command::new(bwrap);
+                command
+                    .env_clear()
+                    .args(bubblewrap::arguments(invocation, &visible::readable(&invocation.setting)));
             }
             Self::Landlock { abi } => {
                 confine = landlock::confinement(*abi, invocation, visible::readable(&invocation.setting))?
@@ -99,11 +106,6 @@ impl Sandbox {
         }
         command
             .current_dir(&invocation.directory)
-            .env_clear()
-            .env("HOME", temporary)
-            .env("TMPDIR", temporary);
-        command
-            .envs(&invocation.setting.env)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::card::{Card, Ruling};
 use super::cases;
 use super::claim::ClaimId;
 use super::event::Trial;
 use super::evidence::{Evidence, Files};
 use super::metrics::Metrics;
-use super::rule::{Decision, Finding, all};
+use super::rule::mean::{self, Moments};
+use super::rule::shrink::Shrink;
+use super::rule::{Decision, Finding, Rule, all, count, rate};
 use super::trial::{Outcome, Role, Spec};
 use crate::base::digest::Digest;
 
@@ -37,6 +40,10 @@ pub struct Tally {
     pub violators: Vec<Witness>,
     pub first_invalid: Option<String>,
     pub any_valid: bool,
+    /// Passes among the drawn cases, as opposed to the enumerated ones.
+    pub drawn_passes: u64,
+    pub moments: Moments,
+    pub shrink: Option<Shrink>,
 }
 
 impl Tally {
@@ -88,6 +95,11 @@ pub struct Attempt {
     /// A running digest of every trial's case, seed, outcome and checked metrics.
     pub trail: Digest,
     pub finding: Option<Finding>,
+    /// Its share of the campaign's `alpha`, for a rule that spends one.
+    pub level: Option<f64>,
+    /// Whether its verdict stands only once a review upholds it.
+    pub needs_review: bool,
+    pub card: Option<Card>,
 }
 
 impl Attempt {
@@ -99,18 +111,46 @@ impl Attempt {
         for (role, case) in [(Role::Control, &evidence.control), (Role::Baseline, &evidence.baseline)] {
             match case {
                 Some(case) if position == 0 => {
-                    return Some(Spec { index, role, case: case.clone(), seed: seed(role.name(), 0) });
+                    return Some(Spec {
+                        index,
+                        role,
+                        case: case.clone(),
+                        seed: seed(role.name(), 0),
+                        shrinking: false,
+                    });
                 }
                 Some(_) => position -= 1,
                 None => {}
             }
         }
-        if position < evidence.planned() {
-            let case = evidence.cases.get(position);
-            return Some(Spec { index, role: Role::Case, case, seed: seed("case", position) });
+        if position < evidence.planned() && !self.stops_early() {
+            let case = evidence.case(position, entropy);
+            return Some(Spec {
+                index,
+                role: Role::Case,
+                case,
+                seed: seed("case", position),
+                shrinking: false,
+            });
         }
-        let repeated = all::next_repeat(&self.tally).filter(|_| index == self.tally.trials)?;
-        Some(Spec { index, role: Role::Repeat, ..repeated.spec.clone() })
+        if index != self.tally.trials || evidence.rule.draws().is_some() {
+            return None;
+        }
+        match &self.tally.shrink {
+            Some(shrink) => shrink.next(&evidence.ranges, index),
+            None => Some(Spec { index, role: Role::Repeat, ..all::next_repeat(&self.tally)?.spec.clone() }),
+        }
+    }
+
+    /// Whether a sequential rule has decided. A falsification that still lacks its passing trial goes on.
+    fn stops_early(&self) -> bool {
+        let (Rule::Rate { at_least, .. }, Some(level)) = (self.evidence.rule, self.level) else {
+            return false;
+        };
+        match rate::decision(at_least, &self.tally, level) {
+            Decision::Falsified => self.objection(Decision::Falsified).is_none(),
+            decision => decision == Decision::Supported,
+        }
     }
 
     /// The trial that must be recorded next. Without one, the attempt is ready to be decided.
@@ -124,7 +164,22 @@ impl Attempt {
             trial.metrics.as_ref().map(|metrics| self.evidence.checked(metrics)).unwrap_or_default();
         self.trail = Digest::of_json(&(self.trail, &spec, trial.outcome, &checked));
         let (tally, mut warning) = (&mut self.tally, None);
+        if spec.role == Role::Case
+            && !spec.shrinking
+            && matches!(trial.outcome, Outcome::Pass | Outcome::Violation)
+        {
+            tally.drawn_passes +=
+                u64::from(trial.outcome == Outcome::Pass && tally.cases() >= self.evidence.enumerated());
+            if let Rule::Mean { bounds, .. } = self.evidence.rule {
+                tally.moments.add(&self.evidence, bounds, &checked);
+            }
+        }
         match (spec.role, trial.outcome) {
+            (_, outcome) if spec.shrinking => {
+                if let Some(shrink) = &mut tally.shrink {
+                    shrink.record(&self.evidence.ranges, Witness { spec, checked }, outcome);
+                }
+            }
             (Role::Control, outcome) => tally.control = Some(outcome),
             (Role::Baseline, outcome) => tally.baseline = Some(outcome),
             (Role::Repeat, outcome) => {
@@ -134,6 +189,10 @@ impl Attempt {
                         Some(format!("{}: the checked metrics drifted in a repeat of {case}", self.claim));
                 }
                 tally.repeats.push(outcome);
+                tally.shrink = all::counterexample(tally)
+                    .filter(|_| !self.evidence.ranges.is_empty())
+                    .cloned()
+                    .map(Shrink::new);
             }
             (Role::Case, Outcome::Pass) => {
                 tally.passes += 1;
@@ -161,9 +220,19 @@ impl Attempt {
 
     /// What the rule makes of the trials, after the guards that show the test can go either way.
     pub fn decide(&self) -> Finding {
-        let finding = all::decide(&self.evidence, &self.tally);
+        let (evidence, tally, level) = (&self.evidence, &self.tally, self.level.unwrap_or(0.0));
+        let finding = match evidence.rule {
+            Rule::All {} => all::decide(evidence, tally),
+            Rule::Count { at_least, of } => count::decide(at_least, of, tally),
+            Rule::Rate { at_least, .. } => rate::decide(at_least, tally, level),
+            Rule::Mean { bounds, .. } => mean::decide(evidence, bounds, tally, level),
+        };
         match self.objection(finding.decision) {
-            Some(objection) => Finding::inconclusive(format!("{}, but {objection}", finding.reason)),
+            Some(objection) => Finding {
+                decision: Decision::Inconclusive,
+                reason: format!("{}, but {objection}", finding.reason),
+                ..finding
+            },
             None => finding,
         }
     }
@@ -172,7 +241,7 @@ impl Attempt {
         let Tally { control, baseline, .. } = self.tally;
         match (decision, control, baseline) {
             (Decision::Supported, ..) if self.contradicted => {
-                Some("an earlier attempt had both a pass and a violation, which rules out support".to_owned())
+                Some("an earlier attempt had a violation beside a pass, or from this very program, which rules out support".to_owned())
             }
             (Decision::Supported, None, _) if !self.pinned => {
                 Some("support needs a `control`, a case that is a violation".to_owned())
@@ -193,9 +262,33 @@ impl Attempt {
         }
     }
 
-    /// Whether it showed that the test can pass and that the claim's own cases can fail it.
-    pub fn is_mixed(&self) -> bool {
-        self.tally.has_pass()
-            && (self.tally.violations > 0 || self.tally.repeats.contains(&Outcome::Violation))
+    /// Whether it rules out later support by `program`: it had a violation, and either a pass as well or
+    /// that same program, which could then pass only by luck.
+    pub fn contradicts(&self, program: Digest) -> bool {
+        let Tally { violations, repeats, .. } = &self.tally;
+        let violated = self.evidence.rule.draws().is_none()
+            && (*violations > 0 || repeats.contains(&Outcome::Violation));
+        violated && (self.tally.has_pass() || repeats.contains(&Outcome::Pass) || self.program == program)
+    }
+
+    pub fn ruling(&self) -> Option<Ruling> {
+        self.card.as_ref()?.ruling
+    }
+
+    pub fn awaits_review(&self) -> bool {
+        let has_verdict =
+            self.finding.as_ref().is_some_and(|finding| finding.decision != Decision::Inconclusive);
+        self.needs_review && has_verdict && self.ruling().is_none()
+    }
+
+    /// Its decision and reason, with what a review did to them.
+    pub fn standing(&self) -> Option<(&'static str, String)> {
+        let Finding { decision, reason, .. } = self.finding.as_ref()?;
+        Some(match self.ruling() {
+            Some(Ruling::SetAside) => ("set aside", format!("a review found a flaw, after {reason}")),
+            Some(Ruling::Withheld) => ("withheld", format!("a review could not confirm it, after {reason}")),
+            None if self.awaits_review() => ("awaiting review", reason.clone()),
+            _ => (decision.name(), reason.clone()),
+        })
     }
 }

@@ -41,6 +41,9 @@ pub struct Charter {
     pub instruction: Option<String>,
     pub completion: Completion,
     pub seed: u64,
+    pub alpha: f64,
+    /// Whether a verdict that is not pinned waits for a review.
+    pub reviewed: bool,
     pub inputs: Files,
     /// The root's pinned evidence.
     pub evidence: Option<Evidence>,
@@ -48,6 +51,10 @@ pub struct Charter {
 }
 
 impl Charter {
+    /// Everything that a trial holds.
+    pub fn with_inputs(&self, sealed: &Files) -> Files {
+        sealed.iter().chain(&self.inputs).map(|(name, file)| (name.clone(), *file)).collect()
+    }
     pub fn planned(&self, id: &ClaimId) -> Option<&PlannedClaim> {
         self.claims.iter().find(|claim| claim.id == *id)
     }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::action::{Actor, Request};
+use super::card::{Choice, Reply, Ruling};
 use super::cases::Case;
 use super::claim::ClaimId;
 use super::evidence::{FileRef, Files};
@@ -157,6 +158,8 @@ events! {
         role: Role,
         case: Case,
         seed: u32,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        shrinking: bool,
         outcome: Outcome,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -175,7 +178,20 @@ events! {
     }
     /// What the rule made of the trials. The fold accepts only the decision that it computes itself.
     Decided = "verdict" { claim: ClaimId, attempt: u32, decision: Decision, reason: String }
-    /// The campaign is over.
+    /// The review skills for the attempt that was just decided.
+    ReviewPlanned = "review_plan" { plan: Vec<Choice> }
+    /// A reviewer's answer to one question.
+    Answered = "review_answer" {
+        skill: String,
+        question: usize,
+        answer: Reply,
+        reason: String,
+        citations: Vec<String>,
+        exchange: Option<Exchange>,
+    }
+    /// What the answers add up to. The fold accepts only the ruling that it computes itself.
+    Reviewed = "review" { ruling: Ruling }
+/// The campaign is over.
     Ended = "ended" { phase: Ending, reason: String }
 }
 

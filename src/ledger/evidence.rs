@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::{Case, Cases};
 use super::check::Check;
 use super::metrics::{self, Metrics};
+use super::ranges::{self, Ranges};
 use super::rule::Rule;
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
@@ -35,6 +36,12 @@ pub struct Evidence {
     pub files: Vec<RelPath>,
     #[serde(default)]
     pub cases: Cases,
+    /// Parameters that the controller samples: the corners first, and then the inside.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ranges: Ranges,
+    /// How many points are drawn inside the ranges, under the rule `all`. The default is 100.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub samples: Option<u64>,
     /// A trial that fails one of these is ineligible.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub given: Vec<Check>,
@@ -84,8 +91,20 @@ impl Evidence {
                 check.validate().map_err(|flaw| flaw.under(&format!("{key}.{index}")))?;
             }
         }
-        match self.planned() {
-            0 => flaw!(
+        ranges::validate(&self.ranges)?;
+        self.rule.validate(self)?;
+        if let Some(name) = self.cases.names().into_iter().find(|name| self.ranges.contains_key(*name)) {
+            flaw!("ranges", "`{name}` is in both `cases` and `ranges`", "keep it in one of them");
+        }
+        if self.samples.is_some() && (self.ranges.is_empty() || self.rule.draws().is_some()) {
+            flaw!(
+                "samples",
+                "`samples` counts the draws from `ranges` under the rule `all`",
+                "add `ranges`, or remove `samples`"
+            );
+        }
+        match self.planned().max(self.cases.count()) {
+            _ if self.cases.count() == 0 => flaw!(
                 "cases",
                 "`cases` is empty",
                 "give every parameter a value, or leave `cases` out for one case"
@@ -103,7 +122,8 @@ impl Evidence {
             Cases::List(cases) => cases.as_slice(),
             Cases::Product(_) => &[],
         };
-        for name in self.cases.names().into_iter().filter(|name| self.uses(name)) {
+        for name in self.cases.names().into_iter().chain(self.ranges.keys()).filter(|name| self.uses(name)) {
+            let listed = if self.ranges.contains_key(name) { &[] } else { listed };
             let extra = [("control", &self.control), ("baseline", &self.baseline)];
             let mut all = listed
                 .iter()
@@ -122,7 +142,16 @@ impl Evidence {
 
     /// What is allowed and most likely a mistake.
     pub fn caution(&self) -> Option<String> {
-        let name = self.cases.names().into_iter().find(|name| !self.uses(name))?;
+        if self.rule.draws().is_some()
+            && !self.uses("seed")
+            && self.ranges.is_empty()
+            && self.cases.count() == 1
+        {
+            return Some(
+                "the command has no `{seed}`, so its trials are all alike or cannot be replayed".to_owned(),
+            );
+        }
+        let name = self.cases.names().into_iter().chain(self.ranges.keys()).find(|name| !self.uses(name))?;
         Some(format!("the command has no `{{{name}}}`, so the program never sees that parameter"))
     }
     /// Whether the command has the placeholder `{name}`.
@@ -131,9 +160,31 @@ impl Evidence {
         self.command.iter().any(|word| word.contains(&placeholder))
     }
 
-    /// How many trials of cases an attempt plans.
+    /// How many trials of cases an attempt plans at most.
     pub fn planned(&self) -> u64 {
-        self.cases.count()
+        let samples = if self.ranges.is_empty() { 0 } else { self.samples.unwrap_or(100) };
+        self.rule.draws().unwrap_or(self.enumerated().saturating_add(samples))
+    }
+
+    /// How many of them come in a fixed order, before the drawn ones: each case at each corner.
+    pub fn enumerated(&self) -> u64 {
+        if self.rule.draws().is_some() {
+            0
+        } else {
+            self.cases.count().saturating_mul(1 << self.ranges.len().min(32))
+        }
+    }
+
+    /// The case of the planned trial at `position`.
+    pub fn case(&self, position: u64, entropy: Digest) -> Case {
+        let count = self.cases.count().max(1);
+        let (listed, sampled) = match position < self.enumerated() {
+            true => (position % count, ranges::corner(&self.ranges, position / count)),
+            false => {
+                (entropy.draw("choice", position) % count, ranges::sample(&self.ranges, entropy, position))
+            }
+        };
+        self.cases.get(listed).into_iter().chain(sampled).collect()
     }
 
     /// The command of one trial.

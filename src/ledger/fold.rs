@@ -3,6 +3,7 @@
 
 use super::action::{self, Action, Actor};
 use super::attempt::{Attempt, Tally};
+use super::card::{self, Card, Reply, Ruling};
 use super::claim::{Claim, ClaimId, Grade, Status};
 use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Pauser, Row, Trial};
 use super::gate;
@@ -94,6 +95,12 @@ impl State {
                 self.decided(decided)?;
                 self.claims_changed_at = row.seq;
             }
+            Event::ReviewPlanned(_) | Event::Answered(_) | Event::Reviewed(_) => {
+                self.review(&row.event)?;
+                if !matches!(row.event, Event::Answered(_)) {
+                    self.claims_changed_at = row.seq;
+                }
+            }
             Event::Ended(ended) => {
                 require(
                     ended.phase != Ending::Completed || self.answer().is_some(),
@@ -155,7 +162,7 @@ impl State {
     fn acted(&mut self, seq: u64, acted: &Acted) -> Result<()> {
         let pending = self.pending()?;
         require(
-            self.running_attempt().is_none_or(|a| a.finding.is_some()),
+            self.running_attempt().is_none_or(|a| a.finding.is_some() && !a.awaits_review()),
             "a commit returns before it is decided",
         )?;
         if acted.ok && matches!(pending.request.action.as_str(), "propose" | "withdraw" | "finish") {
@@ -238,11 +245,14 @@ impl State {
             claim: commit.claim,
             number,
             committed_at: pending.seq,
+            level: commit.evidence.rule.spends_alpha().then(|| self.next_level()),
+            needs_review: self.charter.reviewed && !claim.is_pinned(),
+            card: None,
             evidence: *commit.evidence,
             files: committed.files.clone(),
             program,
             pinned: claim.is_pinned(),
-            contradicted: gate::binding_attempts(self, claim).any(Attempt::is_mixed),
+            contradicted: gate::binding_attempts(self, claim).any(|earlier| earlier.contradicts(program)),
             earlier: self.related_attempts(claim, program).count() as u32,
             entropy: None,
             started: 0,
@@ -257,6 +267,7 @@ impl State {
             .into_iter()
             .for_each(|caution| self.warn(format!("{}: {caution}", attempt.claim)));
         let position = self.attempts.len();
+        self.statistical_attempts += u64::from(attempt.level.is_some());
         self.claims
             .iter_mut()
             .filter(|claim| claim.id == attempt.claim)
@@ -276,8 +287,8 @@ impl State {
         let attempt = self.undecided()?;
         let called_for = attempt.next().filter(|spec| {
             (&trial.claim, trial.attempt) == (&attempt.claim, attempt.number)
-                && (trial.index, trial.role, &trial.case, trial.seed)
-                    == (spec.index, spec.role, &spec.case, spec.seed)
+                && (trial.index, trial.role, &trial.case, trial.seed, trial.shrinking)
+                    == (spec.index, spec.role, &spec.case, spec.seed, spec.shrinking)
         });
         let spec = called_for.ok_or_else(|| Error::damaged("the attempt does not call for this trial"))?;
         let (outcome, _) = classify(&attempt.evidence, trial.exit, trial.metrics.as_ref());
@@ -301,12 +312,61 @@ impl State {
             "the verdict does not follow from the trials",
         )?;
         attempt.finding = Some(finding);
-        let status = match decided.decision {
-            Decision::Supported => Status::Supported,
-            Decision::Falsified => Status::Falsified,
-            Decision::Inconclusive => return Ok(()),
+        if !attempt.needs_review {
+            self.let_stand(Grade::Unreviewed);
+        }
+        Ok(())
+    }
+
+    /// Closes the claim of the last attempt with that attempt's verdict, if it has one.
+    fn let_stand(&mut self, grade: Grade) {
+        let Some((id, finding)) =
+            self.attempts.last().and_then(|last| Some((last.claim.clone(), last.finding.clone()?)))
+        else {
+            return;
         };
-        self.close(&decided.claim, status, Some(Grade::Unreviewed), decided.reason.clone());
+        match finding.decision {
+            Decision::Supported => self.close(&id, Status::Supported, Some(grade), finding.reason),
+            Decision::Falsified => self.close(&id, Status::Falsified, Some(grade), finding.reason),
+            Decision::Inconclusive => {}
+        }
+    }
+
+    fn review(&mut self, event: &Event) -> Result<()> {
+        let attempt = self.running_attempt().filter(|attempt| attempt.awaits_review());
+        let attempt = attempt.ok_or_else(|| Error::damaged("no attempt awaits a review"))?;
+        let card = match (event, attempt.card.clone()) {
+            (Event::ReviewPlanned(planned), None) => {
+                Card { plan: planned.plan.clone(), answers: Vec::new(), ruling: None }
+            }
+            (Event::Answered(answered), Some(mut card)) => {
+                let is_next = card.next().is_some_and(|(choice, position, _)| {
+                    (&choice.skill, position) == (&answered.skill, answered.question)
+                });
+                let cites = !answered.citations.is_empty()
+                    && answered.citations.iter().all(|cited| card::exists(self, attempt, cited));
+                require(
+                    is_next && (cites || answered.answer == Reply::Unusable),
+                    "the answer is out of turn, or cites nothing that exists",
+                )?;
+                answered
+                    .exchange
+                    .iter()
+                    .for_each(|exchange| self.tokens.charge(exchange.usage, exchange.estimated_tokens));
+                card.answers.push(answered.clone());
+                card
+            }
+            (Event::Reviewed(reviewed), Some(card))
+                if card.next().is_none() && card.aggregate() == reviewed.ruling =>
+            {
+                Card { ruling: Some(reviewed.ruling), ..card }
+            }
+            _ => return Err(Error::damaged("the review does not follow from its plan and its answers")),
+        };
+        if card.ruling == Some(Ruling::Upheld) {
+            self.let_stand(Grade::Reviewed);
+        }
+        self.attempts.last_mut().into_iter().for_each(|attempt| attempt.card = Some(card.clone()));
         Ok(())
     }
 }

@@ -2,13 +2,15 @@
 
 use super::action::{Actor, Commit, Finish, Propose, Withdraw};
 use super::attempt::Attempt;
+use super::card::Ruling;
 use super::claim::{Claim, ClaimId, Kind, Relation, Status};
 use super::evidence::{Evidence, Files};
+use super::rule::Rule;
 use super::state::State;
 use super::{cases, check};
 use crate::base::document::{Flaw, flaw};
 use crate::base::error::{Error, Result, refuse};
-use crate::base::limits::{CLAIMS, STATEMENT_BYTES};
+use crate::base::limits::{CLAIMS, REVIEWS, STATEMENT_BYTES};
 use crate::base::text::clip;
 
 fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim> {
@@ -154,7 +156,7 @@ pub fn next_step(state: &State) -> String {
 }
 
 /// The validation claim that keeps `hypothesis` from taking a new evidence contract.
-pub fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
+fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
     state.children(&hypothesis.id).filter(|claim| claim.kind != Kind::Scientific).find_map(|first| {
         let mut chain = vec![first];
         let mut next = 0;
@@ -175,8 +177,13 @@ pub fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim>
     })
 }
 
-/// The attempts that bind `claim`: its own, and those of a withdrawn hypothesis with its statement.
+/// The attempts that bind `claim`: those on it that no review has set aside.
 pub fn binding_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = &'a Attempt> {
+    own_attempts(state, claim).filter(|attempt| attempt.ruling() != Some(Ruling::SetAside))
+}
+
+/// The attempts on `claim`, and on any withdrawn hypothesis with its statement.
+fn own_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = &'a Attempt> {
     let twin = |other: &Claim| {
         claim.kind == Kind::Scientific && other.kind == claim.kind && other.states(&claim.statement)
     };
@@ -205,6 +212,19 @@ pub fn commit<'a>(state: &'a State, actor: Actor, commit: &Commit) -> Result<&'a
             "mend the method, `propose` a claim that `succeeds` `{name}`, and `commit` on that"
         );
     }
+    if matches!(evidence.rule, Rule::Count { .. }) && !claim.is_pinned() {
+        refuse!(
+            "the rule `count` is for pinned claims, since it could be tried until it passes",
+            "use the rule `rate`"
+        );
+    }
+    evidence.rule.can_decide(evidence, state.next_level())?;
+    if own_attempts(state, claim).filter(|attempt| attempt.card.is_some()).count() >= REVIEWS {
+        refuse!(
+            "`{id}` has had its {REVIEWS} reviews, so no further verdict on it could stand",
+            "work on another claim, or `finish` with `give_up`"
+        );
+    }
     for earlier in binding_attempts(state, claim).filter(|attempt| attempt.tally.any_valid) {
         keeps_checks(earlier, evidence)?;
     }
@@ -225,6 +245,27 @@ fn keeps_checks(earlier: &Attempt, evidence: &Evidence) -> Result<()> {
                 "keep the checks and mend the program, or `propose` a different claim"
             );
         }
+    }
+    if !fixed.rule.same_test(evidence.rule) {
+        let rule = fixed.rule;
+        refuse!(
+            "attempt {number} on `{id}` fixed the rule as {rule}",
+            "keep that rule; only its number of trials may change"
+        );
+    }
+    let narrowed = fixed
+        .ranges
+        .iter()
+        .any(|(name, range)| evidence.ranges.get(name).is_none_or(|now| !now.contains(*range)));
+    if narrowed
+        || fixed.rule.draws().is_none()
+            && evidence.planned() - evidence.enumerated() < fixed.planned() - fixed.enumerated()
+    {
+        let domain = super::ranges::describe(&fixed.ranges);
+        refuse!(
+            "attempt {number} on `{id}` searched {domain}, and a search never shrinks",
+            "keep those ranges and at least as many samples"
+        );
     }
     if let Some(case) = evidence.cases.missing_from(&fixed.cases).next() {
         let case = cases::describe(&case);

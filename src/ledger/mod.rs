@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod attempt;
+pub mod card;
 pub mod cases;
 pub mod charter;
 pub mod check;
@@ -12,6 +13,8 @@ mod fold;
 pub mod gate;
 pub mod metrics;
 pub mod overview;
+pub mod ranges;
 pub mod rule;
+pub mod spread;
 pub mod state;
 pub mod trial;

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::attempt::Attempt;
 use super::claim::{Claim, Grade, Status};
-use super::rule::Decision;
+use super::rule::Estimate;
 use super::state::{State, Tokens};
 use super::{cases, check};
 use crate::base::text::count;
@@ -44,6 +44,8 @@ pub struct ClaimView {
     pub interrupted_trials: u64,
     /// Attempts before the latest one on the same statement or program.
     pub earlier_attempts: u64,
+    /// The latest attempt's estimate, under a rule that makes one.
+    pub estimate: Option<Estimate>,
 }
 
 impl ClaimView {
@@ -56,9 +58,7 @@ impl ClaimView {
             violating: attempt.tally.violations,
             invalid: attempt.tally.invalid,
         });
-        let finding = latest
-            .and_then(|attempt| attempt.finding.as_ref())
-            .filter(|f| f.decision == Decision::Inconclusive);
+        let standing = latest.filter(|_| claim.status == Status::Open).and_then(Attempt::standing);
         Self {
             id: claim.id.to_string(),
             statement: claim.statement.clone(),
@@ -71,9 +71,8 @@ impl ClaimView {
             contract_count: claim.attempts.len() as u64,
             evidence_count: state.attempts_of(claim).map(|attempt| attempt.tally.trials).sum(),
             trials: trials.unwrap_or_default(),
-            open_reason: finding
-                .filter(|_| claim.status == Status::Open)
-                .map(|finding| finding.reason.clone()),
+            open_reason: standing.map(|(word, reason)| format!("{word}: {reason}")),
+            estimate: latest.and_then(|attempt| attempt.finding.as_ref()?.estimate.clone()),
             interrupted_trials: latest.map_or(0, |attempt| attempt.interrupted),
             earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
         }
@@ -86,8 +85,7 @@ impl ClaimView {
     /// Why the claim has its status, in a line.
     pub fn detail(&self) -> String {
         let mut parts = vec![match (&self.closed_reason, &self.open_reason) {
-            (Some(reason), _) => reason.clone(),
-            (None, Some(reason)) => format!("inconclusive: {reason}"),
+            (Some(reason), _) | (None, Some(reason)) => reason.clone(),
             (None, None) if self.trials.planned > 0 => {
                 format!("{} of {} trials done", self.trials.done, self.trials.planned)
             }
@@ -171,6 +169,13 @@ pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
             .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
         changes.extend((old != new).then(|| format!("{key} was {old}, and is {new}")));
     }
+    changes.extend((old.rule != new.rule).then(|| format!("the rule was {}, and is {}", old.rule, new.rule)));
+    if old.ranges != new.ranges {
+        let [old, new] = [old, new].map(|e| {
+            if e.ranges.is_empty() { "nothing".to_owned() } else { super::ranges::describe(&e.ranges) }
+        });
+        changes.push(format!("the search was over {old}, and is over {new}"));
+    }
     for (verb, from, to) in [("drops", old, new), ("adds", new, old)] {
         let mut missing = to.cases.missing_from(&from.cases);
         let shown: Vec<String> = missing.by_ref().take(12).map(|case| cases::describe(&case)).collect();
@@ -194,13 +199,6 @@ pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
         .flat_map(|claim| state.related_attempts(claim, attempt.program));
     let earlier = related.take(attempt.earlier as usize).skip(attempt.earlier.saturating_sub(50) as usize);
     earlier
-        .map(|a| {
-            format!(
-                "{} #{} {}",
-                a.claim,
-                a.number,
-                a.finding.as_ref().map_or("undecided", |f| f.decision.name())
-            )
-        })
+        .map(|a| format!("{} #{} {}", a.claim, a.number, a.standing().map_or("undecided", |(word, _)| word)))
         .collect()
 }

@@ -97,6 +97,8 @@ pub struct State {
     pub seed: u64,
     pub claims: Vec<Claim>,
     pub attempts: Vec<Attempt>,
+    /// How many attempts have spent a share of `alpha`.
+    pub statistical_attempts: u64,
     /// The last row that changed a claim.
     pub claims_changed_at: u64,
     /// Actions, and model turns that held none.
@@ -205,6 +207,11 @@ impl State {
             None if needs_repair => None,
             _ => Some(Answer { repair: best.map(|(repair, _)| repair), grade: root.grade? }),
         }
+    }
+
+    /// The share of `alpha` that the next statistical attempt spends.
+    pub fn next_level(&self) -> f64 {
+        super::rule::level(self.charter.alpha, self.statistical_attempts + 1)
     }
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.

@@ -72,6 +72,9 @@ pub struct Spec {
     pub role: Role,
     pub case: Case,
     pub seed: u32,
+    /// Whether it looks for a simpler violation. It is then not among the attempt's cases.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shrinking: bool,
 }
 
 /// A trial's outcome, and for all but a pass the reason.

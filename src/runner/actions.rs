@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 
-use super::{Runner, is_refusal, prepare};
+use super::{Runner, is_refusal};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text;
@@ -104,13 +104,9 @@ impl Runner {
         })
     }
 
-    /// The installed program behind `word`, recorded at its first use. A sealed one, or one that
-    /// depends on the case, has none.
+    /// The installed program behind `word`, if it has one, recorded at its first use.
     pub(super) fn program(&mut self, word: &str, sealed: &Files) -> Flow<Option<Program>> {
-        if word.contains('{') || prepare::sealed_program(word, sealed).is_some() {
-            return Ok(None);
-        }
-        let program = self.equipment.runtimes.find(word)?.clone();
+        let Some(program) = self.equipment.program(word, sealed)? else { return Ok(None) };
         if self.state().runtimes.get(word) != Some(&program.runtime) {
             self.session.record(RuntimeUsed { runtime: program.runtime.clone() }.into())?;
         }

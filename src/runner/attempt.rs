@@ -8,14 +8,14 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::exec::backend::Backend;
-use crate::exec::job::{Bench, Finished, Job};
+use crate::exec::job::{Finished, Job};
 use crate::exec::local::Local;
 use crate::exec::runtime::Program;
 use crate::ledger::action::{Actor, Commit};
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Acted, Committed, Decided, Seeded, Trial, TrialsInterrupted, TrialsStarted};
 use crate::ledger::evidence::Files;
-use crate::ledger::trial::{Outcome, Role, Spec, classify};
+use crate::ledger::trial::{Outcome, Role, Spec};
 use crate::ledger::{cases, gate, metrics};
 use crate::store::host::{Flow, Host, TICK};
 
@@ -30,10 +30,6 @@ struct Digestion {
 impl Runner {
     pub(super) fn attempt(&self) -> Result<&Attempt> {
         self.state().running_attempt().ok_or_else(|| Error::damaged("no attempt is under way"))
-    }
-
-    fn with_inputs(&self, files: &Files) -> Files {
-        files.iter().chain(&self.state().charter.inputs).map(|(name, file)| (name.clone(), *file)).collect()
     }
 
     pub(super) fn commit(&mut self, actor: Actor, commit: &Commit) -> Flow<Acted> {
@@ -58,6 +54,9 @@ impl Runner {
                 Decided { claim, attempt: number, decision: finding.decision, reason: finding.reason }.into(),
             )?;
         }
+        if self.attempt()?.awaits_review() {
+            self.review()?;
+        }
         Ok(done(self.account(seen)?))
     }
 
@@ -67,19 +66,21 @@ impl Runner {
         // The workspace is the driver's, so nothing in it may reach a pinned trial.
         let files = if claim.is_pinned() { Files::new() } else { self.workspace.seal(&evidence.files)? };
         gate::seal(state, claim, evidence, &files)?;
-        let (all, attempt) = (self.with_inputs(&files), claim.attempts.len() as u32 + 1);
+        let (all, attempt) = (state.charter.with_inputs(&files), claim.attempts.len() as u32 + 1);
         fresh_output(evidence.output.as_ref(), &all)?;
         self.program(&evidence.command[0], &all)?;
         self.session.record(Committed { claim: commit.claim.clone(), attempt, files }.into())
     }
 
     fn run_trials(&mut self, seen: &mut Digestion) -> Flow<()> {
-        let attempt = self.attempt()?;
-        let (files, evidence) = (self.with_inputs(&attempt.files), attempt.evidence.clone());
-        files.values().try_for_each(|file| self.record().objects().check(file.sha256))?;
-        let (program, run) = (self.program(&evidence.command[0], &files)?, self.record().dir.clone());
-        let setting = self.equipment.runtimes.setting(program.as_ref(), &self.contract, &run);
-        let bench = Bench { run, files, output: evidence.output.clone(), setting };
+        let attempt = self.attempt()?.clone();
+        let (bench, program) = self.equipment.bench(
+            &self.contract,
+            &self.session.journal().record.dir,
+            self.session.state(),
+            &attempt,
+        )?;
+        self.program(&attempt.evidence.command[0], &bench.files)?;
         let mut backend = Local::new(Arc::clone(&self.equipment.executor), bench);
         let attempt = self.attempt()?;
         if let count @ 1.. = attempt.started.saturating_sub(attempt.tally.trials) {
@@ -108,13 +109,7 @@ impl Runner {
     /// Hands the back end as many of the coming trials as it wants and as are known.
     fn submit(&mut self, backend: &mut dyn Backend, program: Option<&Program>) -> Flow<()> {
         let attempt = self.attempt()?;
-        let job = |spec: Spec| {
-            let mut argv = attempt.evidence.argv(&spec.case, spec.seed);
-            argv.iter_mut()
-                .zip(program)
-                .for_each(|(word, program)| *word = program.path.display().to_string());
-            Job { index: spec.index, argv }
-        };
+        let job = |spec: Spec| Job::new(spec.index, attempt.evidence.argv(&spec.case, spec.seed), program);
         let jobs: Vec<Job> = (attempt.started..attempt.started + backend.room())
             .map_while(|index| attempt.spec(index))
             .map(job)
@@ -132,24 +127,9 @@ impl Runner {
         let (objects, disk) = (self.record().objects(), &*self.session.parts.disk);
         let store = |bytes: &[u8]| (!bytes.is_empty()).then(|| objects.put(disk, bytes)).transpose();
         let output = finished.output.as_deref().unwrap_or_default();
-        let metrics = metrics::extract(
-            &attempt.evidence,
-            if attempt.evidence.output.is_some() { output } else { &completion.stdout },
-        );
-        let (outcome, mut reason) = classify(&attempt.evidence, completion.exit, metrics.as_ref());
-        if let Some(reason) =
-            reason.as_mut().filter(|_| completion.exit.code != 0 && completion.exit.limit.is_none())
-        {
-            let stderr = text::lossy(&completion.stderr);
-            reason.extend(
-                stderr
-                    .trim_end()
-                    .lines()
-                    .next_back()
-                    .map(|line| format!(" (stderr: {})", text::clip(line.trim(), 160))),
-            );
-        }
+        let (metrics, outcome, reason) = finished.judge(&attempt.evidence);
         Ok(Trial {
+            shrinking: spec.shrinking,
             claim: attempt.claim.clone(),
             attempt: attempt.number,
             index: spec.index,
@@ -199,11 +179,11 @@ impl Runner {
     /// What the driver is told about the attempt that has just been decided.
     fn account(&self, seen: Digestion) -> Result<String> {
         let attempt = self.attempt()?;
-        let finding = attempt.finding.clone().unwrap_or_else(|| attempt.decide());
-        let mut lines = vec![format!(
-            "attempt {} on `{}`: {}: {}",
-            attempt.number, attempt.claim, finding.decision, finding.reason
-        )];
+        let (word, reason) = attempt.standing().unwrap_or_default();
+        let mut lines = vec![format!("attempt {} on `{}`: {word}: {reason}", attempt.number, attempt.claim)];
+        lines
+            .extend(attempt.card.iter().flat_map(|card| card.lines(true)).map(|gap| format!("gap in {gap}")));
+        lines.extend(attempt.evidence.caution());
         lines.push(text::ends(&seen.lines.join("\n"), self.workspace.page / 2).into_owned());
         lines.extend(seen.first_failure);
         lines.push(format!("next: {}", gate::next_step(self.state())));

@@ -11,6 +11,7 @@ pub mod launch;
 pub mod prepare;
 mod report;
 pub mod resume;
+mod review;
 mod session;
 mod workspace;
 
@@ -26,8 +27,8 @@ use crate::driver::{briefing, plan};
 use crate::exec::Executor;
 use crate::ledger::action::{Action, Actor, Request};
 use crate::ledger::event::{Acted, Ending, Intent, Row, Started};
+use crate::ledger::gate;
 use crate::ledger::state::State;
-use crate::ledger::{claim::Status, gate};
 use crate::process::clock::{Clock, SystemClock};
 use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
@@ -153,14 +154,9 @@ impl Runner {
             }
             None => {
                 let state = self.session.state();
-                let blocked =
-                    state.claims.iter().filter(|claim| claim.status == Status::Open).find_map(|claim| {
-                        let blocker = gate::blocker(state, claim)?;
-                        Some(format!(
-                            "`{}` is held back by its validation claim `{}`, which is {}",
-                            claim.id, blocker.id, blocker.status
-                        ))
-                    });
+                let blocked = plan::commits(state)
+                    .find_map(|commit| gate::commit(state, Actor::Plan, &commit).err())
+                    .map(|refusal| refusal.to_string());
                 Err(self.conclusion(
                     blocked.as_deref().unwrap_or("the plan has no further step, and there is no model"),
                 ))

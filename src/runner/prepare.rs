@@ -13,12 +13,15 @@ use crate::base::units::Size;
 use crate::catalog::skill::Skills;
 use crate::contract::Contract;
 use crate::exec::Executor;
-use crate::exec::runtime::Runtimes;
+use crate::exec::job::Bench;
+use crate::exec::runtime::{Program, Runtimes};
 use crate::exec::sandbox::Sandbox;
+use crate::ledger::attempt::Attempt;
 use crate::ledger::evidence::{Evidence, FileRef, Files};
+use crate::ledger::state::State;
 use crate::provider::{self, Provider};
 use crate::store::manifest::Origin;
-use crate::store::objects::describe_file;
+use crate::store::objects::{Objects, describe_file};
 use crate::store::record::Record;
 
 /// A launch contract, and where it came from.
@@ -198,6 +201,29 @@ pub struct Equipment {
 }
 
 impl Equipment {
+    /// The installed program behind `word`. A sealed one, or one that depends on the case, has none.
+    pub fn program(&mut self, word: &str, sealed: &Files) -> Result<Option<Program>> {
+        if word.contains('{') || sealed_program(word, sealed).is_some() {
+            Ok(None)
+        } else {
+            self.runtimes.find(word).cloned().map(Some)
+        }
+    }
+
+    /// What the trials of `attempt` run in, after a check of its sealed files, and their program.
+    pub fn bench(
+        &mut self,
+        contract: &Contract,
+        run: &Path,
+        state: &State,
+        attempt: &Attempt,
+    ) -> Result<(Bench, Option<Program>)> {
+        let (files, evidence) = (state.charter.with_inputs(&attempt.files), &attempt.evidence);
+        files.values().try_for_each(|file| Objects::of(run).check(file.sha256))?;
+        let program = self.program(&evidence.command[0], &files)?;
+        let setting = self.runtimes.setting(program.as_ref(), contract, run);
+        Ok((Bench { run: run.to_owned(), files, output: evidence.output.clone(), setting }, program))
+    }
     pub fn gather(source: &Source, inputs: &Files, parts: &Parts) -> Result<Self> {
         let (contract, environment) = (&source.contract, &parts.environment);
         let at = |key: String| move |error| source.locate(Flaw { key, error });

@@ -10,14 +10,18 @@ use crate::base::error::Result;
 use crate::base::text::{command_line, count, markdown};
 use crate::base::units::millis;
 use crate::ledger::attempt::{Attempt, Witness};
+use crate::ledger::card::Card;
 use crate::ledger::claim::{ClaimId, Grade, Relation, Status};
 use crate::ledger::event::{Ended, Ending};
 use crate::ledger::evidence::{Evidence, Files};
 use crate::ledger::overview::{self, ClaimView, TokenUsage};
-use crate::ledger::rule::{Decision, all};
+use crate::ledger::rule::{Decision, Estimate, all};
+use crate::ledger::spread::{SeedResult, Spread};
 use crate::ledger::state::State;
 use crate::ledger::{cases, check, metrics};
 use crate::store::record::Record;
+
+const SEEDS_LISTED: usize = 50;
 
 #[derive(Serialize)]
 struct AttemptReport<'a> {
@@ -25,7 +29,14 @@ struct AttemptReport<'a> {
     attempt: u32,
     /// Null if the campaign ended first.
     decision: Option<Decision>,
-    reason: &'a str,
+    /// The decision, or what a review did to it.
+    standing: &'static str,
+    reason: String,
+    level: Option<f64>,
+    estimate: Option<&'a Estimate>,
+    #[serde(flatten)]
+    spread: Spread,
+    case_card: Option<&'a Card>,
     evidence: &'a Evidence,
     sealed: &'a Files,
     trials: u64,
@@ -62,18 +73,22 @@ pub struct Report<'a> {
 }
 
 impl<'a> AttemptReport<'a> {
-    fn new(state: &'a State, attempt: &'a Attempt) -> Self {
+    fn new(record: &Record, state: &'a State, attempt: &'a Attempt) -> Result<Self> {
+        let (standing, reason) =
+            attempt.standing().unwrap_or(("undecided", "the campaign ended during this attempt".to_owned()));
         let latest_of_repair = state
             .claim(&attempt.claim)
             .filter(|c| c.relation == Relation::Repairs && c.attempts.len() == attempt.number as usize);
-        Self {
+        Ok(Self {
             claim: &attempt.claim,
             attempt: attempt.number,
             decision: attempt.finding.as_ref().map(|finding| finding.decision),
-            reason: attempt
-                .finding
-                .as_ref()
-                .map_or("the campaign ended during this attempt", |finding| &finding.reason),
+            standing,
+            reason,
+            level: attempt.level,
+            estimate: attempt.finding.as_ref().and_then(|finding| finding.estimate.as_ref()),
+            spread: record.with_trials(attempt, |trials| Spread::of(&attempt.evidence, trials))?,
+            case_card: attempt.card.as_ref(),
             evidence: &attempt.evidence,
             sealed: &attempt.files,
             trials: attempt.tally.trials,
@@ -83,11 +98,11 @@ impl<'a> AttemptReport<'a> {
             changes: latest_of_repair
                 .map(|repair| overview::repair_changes(state, repair))
                 .unwrap_or_default(),
-        }
+        })
     }
 
     fn markdown(&self) -> String {
-        let (evidence, decision) = (self.evidence, self.decision.map_or("undecided", Decision::name));
+        let (evidence, decision) = (self.evidence, self.standing);
         let mut facts = vec![format!("Command: {}", command_line(&evidence.command))];
         facts.extend(
             (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
@@ -101,6 +116,14 @@ impl<'a> AttemptReport<'a> {
                 metrics::describe(&witness.checked)
             )
         }));
+        facts.push(format!("Rule {}", evidence.rule));
+        facts.extend(self.spread.lines());
+        facts.extend(
+            self.case_card
+                .iter()
+                .flat_map(|card| card.lines(false))
+                .map(|line| format!("Review, in a model's words: {line}")),
+        );
         facts.extend(self.changes.iter().map(|change| format!("Against its parent: {change}")));
         if !self.earlier_attempts.is_empty() {
             facts.push(format!(
@@ -109,7 +132,23 @@ impl<'a> AttemptReport<'a> {
             ));
         }
         let facts: String = facts.iter().map(|fact| format!("- {}\n", markdown(fact))).collect();
-        format!("\nAttempt {}, **{decision}**: {}\n\n{facts}", self.attempt, markdown(self.reason))
+        let mut text =
+            format!("\nAttempt {}, **{decision}**: {}\n\n{facts}", self.attempt, markdown(&self.reason));
+        if evidence.rule.draws().is_some() {
+            text += "\n| Seed | Case | Outcome | Checked metrics |\n|---|---|---|---|\n";
+            for SeedResult { seed, case, outcome, metrics } in self.spread.per_seed.iter().take(SEEDS_LISTED)
+            {
+                text += &format!(
+                    "| {seed} | {} | {outcome} | {} |\n",
+                    markdown(&cases::describe(case)),
+                    markdown(&metrics::describe(metrics))
+                );
+            }
+            text.extend(
+                (self.spread.per_seed.len() > SEEDS_LISTED).then_some("\n`inquest trials` lists the rest.\n"),
+            );
+        }
+        text
     }
 }
 
@@ -134,7 +173,11 @@ impl<'a> Report<'a> {
             warnings: &state.warnings,
             driver_summary: state.summary.as_deref(),
             claims: ClaimView::all(state),
-            attempts: state.attempts.iter().map(|attempt| AttemptReport::new(state, attempt)).collect(),
+            attempts: state
+                .attempts
+                .iter()
+                .map(|attempt| AttemptReport::new(record, state, attempt))
+                .collect::<Result<_>>()?,
             state,
         })
     }

@@ -1,7 +1,10 @@
 //! The real runner against a simulated disk, executor and model. A seed replays any failure.
 
 mod crashes;
+mod desk;
 mod disk;
+mod guarantees;
+mod properties;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

@@ -39,5 +39,7 @@ pub struct Launch {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Origin {
     pub directory: String,
+    /// What the contract's paths were relative to.
+    pub folder: String,
     pub argv: Vec<String>,
 }

@@ -13,8 +13,9 @@ use super::transcript::{Cursor, Reader};
 use super::{checkpoint, layout};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result, refuse};
+use crate::ledger::attempt::Attempt;
 use crate::ledger::charter::Charter;
-use crate::ledger::event::Row;
+use crate::ledger::event::{Event, Row, Trial};
 use crate::ledger::state::State;
 
 #[derive(Clone, Debug)]
@@ -123,6 +124,23 @@ impl Record {
     /// A reader whose first row is `seq`.
     pub fn reader_at(&self, seq: u64) -> Result<Reader> {
         Reader::open_at(&self.dir, self.start(), seq)
+    }
+    /// Lends `visit` the recorded trials of `attempt`, which are read as it takes them.
+    pub fn with_trials<T>(
+        &self,
+        attempt: &Attempt,
+        visit: impl FnOnce(&mut dyn Iterator<Item = Trial>) -> T,
+    ) -> Result<T> {
+        let (mut reader, mut failure) = (self.reader_at(attempt.committed_at)?, Ok(()));
+        let next = || match reader.next_of(&["trial"]).unwrap_or_else(|error| {
+            failure = Err(error);
+            None
+        }) {
+            Some(Row { event: Event::Trial(trial), .. }) => Some(trial),
+            _ => None,
+        };
+        let result = visit(&mut std::iter::from_fn(next).take(attempt.tally.trials as usize));
+        failure.map(|()| result)
     }
     /// A fold that stands before the first row.
     pub fn fold_from_start(&self) -> Result<Fold> {

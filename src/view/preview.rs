@@ -45,9 +45,22 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
         .map(|claim| (format!("{} ({} {})", claim.id, claim.relation, claim.parent), &claim.evidence));
     for (title, evidence) in root.into_iter().chain(claims) {
         lines.extend([String::new(), title]);
-        let facts = evidence
+        let level = contract
+            .levels()
+            .find(|(_, spending, _)| evidence.as_ref().is_some_and(|own| std::ptr::eq(own, *spending)));
+        let mut facts = evidence
             .as_ref()
             .map_or(vec![("evidence", "not pinned; a model or an agent must test it".to_owned())], describe);
+        facts.extend(level.map(|(.., level)| {
+            (
+                "level",
+                format!(
+                    "{} of alpha {}, half in each direction",
+                    crate::base::text::number(level),
+                    contract.alpha
+                ),
+            )
+        }));
         lines.extend(facts.iter().map(|(key, value)| format!("  {key:10}{value}")));
     }
     Ok(lines.iter().map(|line| literal(line)).collect())
@@ -59,6 +72,13 @@ pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
         vec![("command", command_line(&evidence.command)), ("cases", evidence.cases.count().to_string())];
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
     facts.push(("expect", check::describe(&evidence.expect)));
+    facts.push(("rule", evidence.rule.to_string()));
+    let searched = format!(
+        "{}, in {}",
+        crate::ledger::ranges::describe(&evidence.ranges),
+        count(evidence.planned(), "trial")
+    );
+    facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
     facts.extend(evidence.caution().map(|caution| ("warning", caution)));

@@ -67,6 +67,20 @@ pub fn describe(event: &Event) -> String {
         Event::Decided(decided) => {
             format!("{} attempt {} {}: {}", decided.claim, decided.attempt, decided.decision, decided.reason)
         }
+        Event::ReviewPlanned(planned) => {
+            format!(
+                "review planned, with {}",
+                count(planned.plan.iter().map(|choice| choice.questions.len() as u64).sum(), "question")
+            )
+        }
+        Event::Answered(said) => format!(
+            "{} question {}: {}; its words: {}",
+            said.skill,
+            said.question + 1,
+            said.answer,
+            said.reason
+        ),
+        Event::Reviewed(reviewed) => format!("review: {}", reviewed.ruling),
         Event::Ended(ended) => format!("{}: {}", ended.phase, ended.reason),
     };
     literal(&clip(&text, 240))

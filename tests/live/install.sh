@@ -18,7 +18,7 @@ conda model/llama llama-server 'llama.cpp=*=cpu*'
 conda conda python3 python=3.12 six
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
-"$live/venv/bin/pip" install -q ruff mypy numpy gguf huggingface_hub
+"$live/venv/bin/pip" install -q ruff mypy numpy scipy gguf huggingface_hub
 
 if [ ! -f "$live/model/smol.gguf" ]; then
   "$live/venv/bin/python" "$here/smollm2_gguf.py" "$live/model/smol.partial"

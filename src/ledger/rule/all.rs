@@ -1,10 +1,12 @@
 //! The rule `all`: every case runs, and a repeat confirms the trial that decides.
 
-use super::{Decision, Finding};
+use super::{Decision, Finding, stats};
+use crate::base::text::count;
 use crate::ledger::attempt::{Tally, Witness};
 use crate::ledger::check;
 use crate::ledger::evidence::Evidence;
 use crate::ledger::trial::Outcome;
+use crate::ledger::{cases, ranges};
 
 /// The trial to repeat next, once every case has run.
 pub fn next_repeat(tally: &Tally) -> Option<&Witness> {
@@ -15,9 +17,31 @@ pub fn next_repeat(tally: &Tally) -> Option<&Witness> {
     tally.first_pass.as_ref().filter(|_| tally.invalid == 0 && tally.repeats.is_empty())
 }
 
-/// The violation that recurred.
+/// The violation that recurred, in its simplest form that also recurred.
 pub fn counterexample(tally: &Tally) -> Option<&Witness> {
-    tally.violators.get(tally.repeats.iter().position(|outcome| *outcome == Outcome::Violation)?)
+    let shrunk =
+        tally.shrink.as_ref().filter(|shrink| shrink.confirmed == Some(true)).map(|shrink| &shrink.best);
+    shrunk.or(tally.violators.get(tally.repeats.iter().position(|outcome| *outcome == Outcome::Violation)?))
+}
+
+/// What surviving a search does and does not show.
+fn scope(evidence: &Evidence, tally: &Tally) -> String {
+    if evidence.ranges.is_empty() {
+        return if evidence.uses("seed") {
+            " (descriptive: one seed a case)".to_owned()
+        } else {
+            String::new()
+        };
+    }
+    let (draws, domain) = (evidence.planned() - evidence.enumerated(), ranges::describe(&evidence.ranges));
+    let searched = format!("; scope: the corners and {} from {domain}", count(draws, "draw"));
+    match tally.drawn_passes {
+        0 => format!("{searched}, which bounds nothing inside"),
+        passes => {
+            let share = stats::round(100.0 * stats::exact_interval(0, passes, 0.05)[1], 3);
+            format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
+        }
+    }
 }
 
 pub fn decide(evidence: &Evidence, tally: &Tally) -> Finding {
@@ -28,12 +52,17 @@ pub fn decide(evidence: &Evidence, tally: &Tally) -> Finding {
         (false, true) => "case",
         (false, false) => "cases",
     };
-    if counterexample(tally).is_some() {
+    if let Some(witness) = counterexample(tally) {
+        let simplest = if evidence.ranges.is_empty() {
+            String::new()
+        } else {
+            format!("; simplest found: {}", cases::describe(&witness.spec.case))
+        };
         let (verb, checks) =
             (if violations == 1 { "violates" } else { "violate" }, check::describe(&evidence.expect));
         return Finding::new(
             Decision::Falsified,
-            format!("{violations} of {eligible} {cases} {verb} {checks}"),
+            format!("{violations} of {eligible} {cases} {verb} {checks}{simplest}"),
         );
     }
     if violations > 0 {
@@ -48,7 +77,10 @@ pub fn decide(evidence: &Evidence, tally: &Tally) -> Finding {
         }
         Some(Outcome::Pass) => {
             let verb = if eligible == 1 { "passes" } else { "pass" };
-            Finding::new(Decision::Supported, format!("{eligible} of {eligible} {cases} {verb}"))
+            Finding::new(
+                Decision::Supported,
+                format!("{eligible} of {eligible} {cases} {verb}{}", scope(evidence, tally)),
+            )
         }
         Some(outcome) => {
             Finding::inconclusive(format!("the repeat of a passing case had the outcome {outcome}"))

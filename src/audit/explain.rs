@@ -1,0 +1,161 @@
+//! Walks from a verdict back to everything that it rests on.
+
+use serde::Serialize;
+
+use crate::base::error::{Error, Result};
+use crate::base::text::{clip, count, nearest, number};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::Claim;
+use crate::ledger::event::{Event, Trial};
+use crate::ledger::overview::{self, ClaimView};
+use crate::ledger::rule::{Rule, all};
+use crate::ledger::state::State;
+use crate::ledger::trial::{Outcome, Role};
+use crate::ledger::{cases, metrics};
+use crate::store::record::Record;
+use crate::view::preview::describe;
+
+/// How many trials of cases are listed for each outcome.
+const LISTED: u32 = 6;
+
+#[derive(Serialize)]
+pub struct Step {
+    pub title: &'static str,
+    pub lines: Vec<String>,
+}
+
+pub fn explain(record: &Record, id: &str) -> Result<Vec<Step>> {
+    let state = record.fold()?.state;
+    let claim = state.claims.iter().find(|claim| claim.id.as_str() == id).ok_or_else(|| {
+        let near = nearest(id, state.claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
+        Error::input(format!("there is no claim `{id}`"), format!("did you mean `{near}`?"))
+    })?;
+    let grade = claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default();
+    let verdict = vec![
+        format!("{} is {}{grade}: {}", claim.id, claim.status, ClaimView::of(&state, claim).detail()),
+        claim.statement.clone(),
+    ];
+    let mut steps = vec![("verdict", verdict)];
+    let latest = state.attempts_of(claim).next_back();
+    if let Some(attempt) = latest {
+        let mut rule: Vec<String> =
+            describe(&attempt.evidence).into_iter().map(|(key, value)| format!("{key}: {value}")).collect();
+        rule.extend(attempt.level.map(|level| {
+            format!("level: {} of alpha {}, half in each direction", number(level), state.charter.alpha)
+        }));
+        let sealed = attempt
+            .files
+            .iter()
+            .map(|file| (file, "sealed"))
+            .chain(state.charter.inputs.iter().map(|file| (file, "input")));
+        let program =
+            sealed.take(100).map(|((name, file), kind)| format!("{name} ({kind}): objects/{}", file.sha256));
+        let review = match &attempt.card {
+            Some(card) => [
+                vec![format!(
+                    "ruling: {}; the reasons are a model's prose",
+                    card.ruling.map_or("none yet", |r| r.name())
+                )],
+                card.lines(false),
+            ]
+            .concat(),
+            None => vec![
+                if attempt.pinned { "none: the operator pinned the program and the checks" } else { "none" }
+                    .to_owned(),
+            ],
+        };
+        steps.extend([
+            ("rule", rule),
+            ("deciding trials", deciding(record, attempt)?),
+            ("sealed program", program.collect()),
+        ]);
+        steps.extend([("against its parent", overview::repair_changes(&state, claim)), ("review", review)]);
+        steps.push(("earlier attempts", overview::earlier_attempts(&state, attempt)));
+    }
+    steps.extend(origins(record, &state, claim, latest)?);
+    Ok(steps
+        .into_iter()
+        .filter(|(_, lines)| !lines.is_empty())
+        .map(|(title, lines)| Step { title, lines })
+        .collect())
+}
+
+fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
+    let counterexample = all::counterexample(&attempt.tally).map(|witness| witness.spec.index);
+    let line = |trial: &Trial| {
+        let found = trial
+            .metrics
+            .as_ref()
+            .filter(|_| trial.outcome != Outcome::Invalid)
+            .map(|found| attempt.evidence.checked(found));
+        let found = found.as_ref().map(metrics::describe).or(trial.reason.clone()).unwrap_or_default();
+        let mark = if counterexample == Some(trial.index) { "  <- the counterexample" } else { "" };
+        format!(
+            "trial {}: {} {}, seed {}: {}, {found}{mark}",
+            trial.index + 1,
+            trial.role,
+            cases::describe(&trial.case),
+            trial.seed,
+            trial.outcome
+        )
+    };
+    // Under `all`, one violation decides, and the passes beside it do not.
+    let passes_count = attempt.evidence.rule != Rule::default() || attempt.tally.violations == 0;
+    record.with_trials(attempt, |trials| {
+        let (mut listed, mut lines, mut place) =
+            (std::collections::BTreeMap::<Outcome, u32>::new(), Vec::new(), String::new());
+        for trial in trials {
+            let count = listed.entry(trial.outcome).or_default();
+            *count += 1;
+            let telling = !trial.shrinking
+                && trial.outcome != Outcome::Ineligible
+                && (passes_count || trial.outcome != Outcome::Pass);
+            if trial.role != Role::Case || counterexample == Some(trial.index) || telling && *count <= LISTED
+            {
+                lines.push(line(&trial));
+            }
+            place = format!(", in {} with {}", trial.sandbox, trial.runtime);
+        }
+        lines.push(format!(
+            "{} in all{place}; {} interrupted",
+            count(attempt.tally.trials, "trial"),
+            attempt.interrupted
+        ));
+        lines
+    })
+}
+
+/// The actions that proposed and committed, and the advice that came before the last of them.
+fn origins(
+    record: &Record,
+    state: &State,
+    claim: &Claim,
+    latest: Option<&Attempt>,
+) -> Result<[(&'static str, Vec<String>); 2]> {
+    let mut actions = Vec::from_iter(
+        (claim.proposed_at == 0).then(|| "the operator stated the hypothesis at launch".to_owned()),
+    );
+    let mut advice = Vec::from_iter(
+        state.charter.instruction.iter().map(|text| format!("instruction: {}", clip(text, 1000))),
+    );
+    let (mut reader, until) = (record.reader()?, latest.map_or(state.rows, |attempt| attempt.committed_at));
+    while let Some(row) = reader.next_of(&["action", "advice"])? {
+        match row.event {
+            Event::Intent(intent) if row.seq == claim.proposed_at || latest.is_some() && row.seq == until => {
+                actions.push(format!(
+                    "row {} at {:.0}, by the {}: {}",
+                    row.seq,
+                    row.recorded_at,
+                    intent.actor,
+                    intent.request.describe()
+                ));
+            }
+            Event::Advice(given) => {
+                let late = if row.seq > until { ", after the commit" } else { "" };
+                advice.push(format!("row {}{late}: {}", row.seq, clip(&given.text, 1000)));
+            }
+            _ => {}
+        }
+    }
+    Ok([("proposed and committed", actions), ("operator advice", advice)])
+}

@@ -1,0 +1,57 @@
+//! `run --golden`: runs a seeded plan twice, in two child processes, and compares the runs.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::exit::Exit;
+use super::output;
+use crate::audit::golden::{Comparison, compare};
+use crate::base::error::{Error, ErrorKind, Result, refuse};
+use crate::base::text::count;
+use crate::runner::Parts;
+use crate::runner::prepare::{Equipment, Source};
+use crate::store::record::Record;
+
+pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
+    if source.contract.seed.is_none() || source.contract.model.is_some() {
+        refuse!(
+            "--golden needs a plan with a seed and no model",
+            "set `seed` or give --seed, and leave [model] out"
+        );
+    }
+    Equipment::gather(source, &source.inputs()?.files, &Parts::new(super::environment()))?;
+    let dirs = ["first", "second"].map(|name| dir.join(name));
+    if dirs.iter().any(|dir| dir.exists()) {
+        let dir = dir.display();
+        refuse!("{dir} already holds a comparison", "choose another directory for --output");
+    }
+    for dir in &dirs {
+        let mut child = Command::new(std::env::current_exe()?);
+        child
+            .args(std::env::args_os().skip(1).filter(|word| word != "--golden"))
+            .args(["--quiet", "--output"])
+            .arg(dir);
+        let status = child.stdin(Stdio::null()).stdout(Stdio::null()).status()?;
+        if !matches!(status.code(), Some(0 | 3 | 5)) {
+            return Err(Error::new(
+                ErrorKind::Io,
+                format!("the run in {} did not reach its end ({status})", dir.display()),
+            ));
+        }
+    }
+    let (text, exit) = match compare(&Record::open(&dirs[0])?, &Record::open(&dirs[1])?)? {
+        Comparison::Same { steps, digest } => (
+            format!("golden: both runs agree at each of {}\nstate {digest}", count(steps, "step")),
+            Exit::Success,
+        ),
+        Comparison::Differs { step, rows: [a, b] } => {
+            (format!("golden: step {step} differs\n  first:  {a}\n  second: {b}"), Exit::Failure)
+        }
+    };
+    let _ = output::say(format!(
+        "{text}\nrun directories: {} and {}",
+        output::path(&dirs[0]),
+        output::path(&dirs[1])
+    ));
+    Ok(exit)
+}

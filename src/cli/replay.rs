@@ -1,0 +1,42 @@
+//! `replay`: runs the sealed trials again.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::audit::replay::replay;
+use crate::base::error::Result;
+use crate::base::text::{count, literal};
+use crate::runner::Parts;
+use crate::store::record::Record;
+
+/// Run the sealed trials again, and name the first whose outcome or checked metrics differ
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest replay artifacts/study --claim root")]
+pub struct Args {
+    /// The run directory, which is not written to
+    dir: PathBuf,
+    /// Replay only this claim's attempts
+    #[arg(long, value_name = "ID")]
+    claim: Option<String>,
+    /// Use the paths outside the run and the sandbox that the record names
+    #[arg(long)]
+    trust: bool,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let found = replay(
+        &Record::open(&args.dir)?,
+        args.claim.as_deref(),
+        &Parts::new(super::environment()),
+        args.trust,
+    )?;
+    found.notes.iter().for_each(|note| output::tell(format!("note: {}", literal(note))));
+    let _ = output::say(match &found.difference {
+        Some(difference) => format!("differs: {}", literal(difference)),
+        None => {
+            format!("replayed: {}, with the same outcomes and checked metrics", count(found.matched, "trial"))
+        }
+    });
+    Ok(if found.difference.is_some() { Exit::Failure } else { Exit::Success })
+}

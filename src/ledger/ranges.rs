@@ -1,0 +1,123 @@
+//! Parameters that the controller samples.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::cases::{Case, Scalar};
+use crate::base::digest::Digest;
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::RANGES;
+use crate::base::text::named_enum;
+
+/// Every integer up to this has an exact float.
+const EXACT: f64 = 9e15;
+
+named_enum! {
+    /// `log` gives each order of magnitude the same chance.
+    #[derive(Default)]
+    Scale { #[default] Linear = "linear", Log = "log" }
+}
+
+/// Both ends belong to the range.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Range {
+    pub min: f64,
+    pub max: f64,
+    #[serde(default)]
+    pub scale: Scale,
+    #[serde(default)]
+    pub integer: bool,
+}
+
+pub type Ranges = BTreeMap<String, Range>;
+
+impl Range {
+    pub fn scalar(self, value: f64) -> Scalar {
+        Scalar(if self.integer { (value as i64).into() } else { value.into() })
+    }
+
+    /// The point that lies `share` of the way from `from` to `to`, on this range's scale.
+    pub fn between(self, from: f64, to: f64, share: f64) -> f64 {
+        match self.scale {
+            Scale::Linear => from * (1.0 - share) + to * share,
+            Scale::Log => libm::exp(libm::log(from) * (1.0 - share) + libm::log(to) * share),
+        }
+    }
+
+    fn sample(self, share: f64) -> Scalar {
+        let value = if self.integer {
+            self.between(self.min, self.max + 1.0, share).floor()
+        } else {
+            self.between(self.min, self.max, share)
+        };
+        self.scalar(value.max(self.min).min(self.max))
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.min <= other.min
+            && self.max >= other.max
+            && (self.scale, self.integer) == (other.scale, other.integer)
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (kind, scale) = (
+            if self.integer { "integers " } else { "" },
+            if self.scale == Scale::Log { ", log-uniform" } else { "" },
+        );
+        write!(f, "{kind}[{}, {}]{scale}", self.scalar(self.min), self.scalar(self.max))
+    }
+}
+
+pub fn validate(ranges: &Ranges) -> Result<(), Flaw> {
+    if ranges.len() > RANGES {
+        flaw!(
+            "ranges",
+            "there are more than {RANGES} ranges, and each doubles the corners",
+            "draw the rest from `{{seed}}` in the program"
+        );
+    }
+    for (name, Range { min, max, scale, integer }) in ranges {
+        let key = format!("ranges.{name}");
+        if min >= max || name == "seed" {
+            flaw!(
+                key,
+                "the range `{name}` needs `min` under `max`, and a name other than `seed`",
+                "put a single value in `cases`"
+            );
+        }
+        if *scale == Scale::Log && *min <= 0.0 {
+            flaw!(key, "the log range `{name}` reaches 0 or below", "raise `min`, or use the linear scale");
+        }
+        if *integer && [min, max].iter().any(|end| end.fract() != 0.0 || end.abs() > EXACT) {
+            flaw!(
+                key,
+                "the ends of the integer range `{name}` must be whole and within 9e15",
+                "change `min` or `max`"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The corner whose bits, from the lowest, pick each range's upper end.
+pub fn corner(ranges: &Ranges, bits: u64) -> Case {
+    let end =
+        |bit: usize, range: &Range| range.scalar(if bits >> bit & 1 == 1 { range.max } else { range.min });
+    ranges.iter().enumerate().map(|(bit, (name, range))| (name.clone(), end(bit, range))).collect()
+}
+
+pub fn sample(ranges: &Ranges, entropy: Digest, position: u64) -> Case {
+    let share =
+        |name: &str| (entropy.draw(&format!("range {name}"), position) >> 11) as f64 / (1u64 << 53) as f64;
+    ranges.iter().map(|(name, range)| (name.clone(), range.sample(share(name)))).collect()
+}
+
+/// "n in integers [1, 100], x in [0.0, 1.0]".
+pub fn describe(ranges: &Ranges) -> String {
+    ranges.iter().map(|(name, range)| format!("{name} in {range}")).collect::<Vec<_>>().join(" and ")
+}

@@ -1,0 +1,183 @@
+//! What a reviewer sees: the sealed source, all attempts and the exploratory history. It leaves out the
+//! model's name and its prose.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde_json::json;
+
+use crate::base::error::Result;
+use crate::base::text::{clip, ends, literal};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::Claim;
+use crate::ledger::event::Event;
+use crate::ledger::state::State;
+use crate::ledger::trial::Outcome;
+use crate::ledger::{cases, metrics, overview};
+use crate::store::record::Record;
+
+/// How many trials of each outcome are listed.
+const TRIALS_SHOWN: u32 = 15;
+
+#[derive(Default)]
+pub struct Dossier {
+    pub text: String,
+    /// Set if the driver's source cannot be shown whole, since padding must not hide code from review.
+    pub too_large: Option<String>,
+    labels: BTreeSet<String>,
+    line_counts: BTreeMap<String, usize>,
+}
+
+impl Dossier {
+    /// The dossier of `attempt`, in about `room` bytes.
+    pub fn compile(
+        record: &Record,
+        state: &State,
+        claim: &Claim,
+        attempt: &Attempt,
+        room: usize,
+    ) -> Result<Self> {
+        let mut dossier = Self::default();
+        dossier.add("statement", &format!("({} claim) {}", claim.kind, literal(&claim.statement)));
+        if let Some(parent) = claim.parent.as_ref().and_then(|id| state.claim(id)) {
+            let reason = parent.closed_reason.as_deref().unwrap_or_default();
+            dossier.line(&format!(
+                "It {} this {} claim: {} {reason}",
+                claim.relation,
+                parent.status,
+                clip(&parent.statement, 2000)
+            ));
+            overview::repair_changes(state, claim)
+                .iter()
+                .for_each(|change| dossier.line(&format!("Against that claim: {change}")));
+        }
+        dossier.add("contract", &json!(attempt.evidence).to_string());
+        dossier.attempts(state, claim, attempt, room / 8);
+        dossier.trials(record, attempt, room / 8)?;
+        dossier.history(record, attempt, room / 6)?;
+        dossier.sources(record, state, attempt, room)?;
+        Ok(dossier)
+    }
+
+    fn line(&mut self, text: &str) {
+        self.text += &(literal(text) + "\n");
+    }
+
+    fn add(&mut self, label: &str, text: &str) {
+        self.line(&format!("[{label}] {text}"));
+        self.labels.insert(label.to_owned());
+    }
+
+    fn attempts(&mut self, state: &State, claim: &Claim, attempt: &Attempt, room: usize) {
+        self.text += "\n# Attempts on this statement or program; the last is under review\n";
+        let share = room / (attempt.earlier as usize + 1);
+        for (number, other) in (1..).zip(state.related_attempts(claim, attempt.program)) {
+            let finding = other
+                .finding
+                .as_ref()
+                .map(|finding| format!("{}: {}", finding.decision, finding.reason))
+                .unwrap_or_default();
+            let program = if other.program == attempt.program { "this program" } else { "another program" };
+            let text = format!("on `{}` with {program}, {finding}; {}", other.claim, json!(other.evidence));
+            self.add(&format!("attempt:{number}"), &clip(&text, share.clamp(200, 1500)));
+        }
+    }
+
+    fn trials(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
+        self.text += &format!("\n# Its {} trials; the first of each outcome\n", attempt.tally.trials);
+        let (mut shown, end) = (BTreeMap::<Outcome, u32>::new(), self.text.len() + room);
+        record.with_trials(attempt, |trials| {
+            for trial in trials {
+                let count = shown.entry(trial.outcome).or_default();
+                *count += 1;
+                if *count == 1 || *count <= TRIALS_SHOWN && self.text.len() < end {
+                    let found =
+                        trial.metrics.as_ref().map(metrics::describe).or(trial.reason).unwrap_or_default();
+                    let text = format!(
+                        "{} {} seed {}: {}, {found}",
+                        trial.role,
+                        cases::describe(&trial.case),
+                        trial.seed,
+                        trial.outcome
+                    );
+                    self.add(&format!("trial:{}", trial.index + 1), &clip(&text, 300));
+                }
+            }
+        })
+    }
+
+    fn history(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
+        let (mut reader, mut runs, mut total, mut used) = (record.reader()?, VecDeque::new(), 0, 0);
+        let mut running = None;
+        while let Some(row) =
+            reader.next_of(&["action", "result"])?.filter(|row| row.seq < attempt.committed_at)
+        {
+            match row.event {
+                Event::Intent(intent) => {
+                    running = (intent.request.action == "run")
+                        .then(|| (row.seq, intent.request.arguments["command"].to_string()))
+                }
+                Event::Acted(acted) => {
+                    let Some((seq, command)) = running.take() else { continue };
+                    let text = format!("{} → {}", ends(&command, 500), ends(&acted.text, 500));
+                    (total, used) = (total + 1, used + text.len());
+                    runs.push_back((seq, text));
+                    while let Some((_, oldest)) = (used > room).then(|| runs.pop_front()).flatten() {
+                        used -= oldest.len();
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.text += "\n# Exploration before the commit\n";
+        self.add("history", &format!("{total} exploratory runs, of which the last {} follow", runs.len()));
+        runs.iter().for_each(|(seq, text)| self.add(&format!("row:{seq}"), text));
+        Ok(())
+    }
+
+    fn sources(&mut self, record: &Record, state: &State, attempt: &Attempt, room: usize) -> Result<()> {
+        self.text += "\n# Sealed files\n";
+        let mut inputs: Vec<_> = state.charter.inputs.iter().collect();
+        inputs.sort_by_key(|(name, file)| {
+            (!attempt.evidence.command.iter().any(|word| word.contains(name.as_str())), file.bytes)
+        });
+        let authors = attempt
+            .files
+            .iter()
+            .map(|file| (file, true))
+            .chain(inputs.into_iter().take(50).map(|file| (file, false)));
+        for ((name, file), by_driver) in authors {
+            let left = room.saturating_sub(self.text.len());
+            let bytes =
+                (file.bytes <= left as u64).then(|| record.objects().read(file.sha256)).transpose()?;
+            let listing = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| {
+                (1..)
+                    .zip(text.lines())
+                    .map(|(number, line)| format!("{number:>4}| {}\n", literal(&line.replace('\t', "    "))))
+                    .collect::<Vec<_>>()
+            });
+            let listing = listing.filter(|lines| lines.iter().map(String::len).sum::<usize>() <= left);
+            if listing.is_none() && by_driver {
+                self.too_large = Some(format!(
+                    "`{name}` is not text, or does not fit the reviewer's window; seal less, and only source"
+                ));
+            }
+            let (author, shown) = (
+                if by_driver { "the author" } else { "the operator" },
+                if listing.is_some() { "" } else { ", not shown" },
+            );
+            self.add(&format!("file:{name}"), &format!("by {author}, {} bytes{shown}", file.bytes));
+            self.line_counts.insert(format!("file:{name}"), listing.as_ref().map_or(0, Vec::len));
+            self.text.extend(listing.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    /// Whether `citation` names something that the reviewer was shown.
+    pub fn holds(&self, citation: &str) -> bool {
+        let has_lines = |(file, lines): (&str, &str)| {
+            let count = self.line_counts.get(file).copied().unwrap_or(0);
+            lines.split('-').all(|line| line.parse().is_ok_and(|line: usize| (1..=count).contains(&line)))
+        };
+        self.labels.contains(citation) || citation.rsplit_once(':').is_some_and(has_lines)
+    }
+}

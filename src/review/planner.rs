@@ -1,0 +1,100 @@
+//! Picks review skills. It is given the claim and its evidence contract and nothing else, so who did
+//! the work cannot matter.
+
+use crate::base::error::Result;
+use crate::catalog::skill::Skill;
+use crate::ledger::card::Choice;
+use crate::ledger::claim::{Claim, Relation};
+use crate::ledger::evidence::Evidence;
+
+macro_rules! skills {
+    ($($name:literal),*) => { [$(include_str!(concat!("../../skills/", $name, "/SKILL.md"))),*] };
+}
+
+const SKILLS: [&str; 6] = skills![
+    "review-checks",
+    "review-program",
+    "review-control",
+    "review-convergence",
+    "review-repair",
+    "review-selection"
+];
+
+/// The starts of words that point to a numerical approximation.
+const NUMERICAL: [&str; 20] = [
+    "step",
+    "dt",
+    "dx",
+    "grid",
+    "mesh",
+    "resol",
+    "tol",
+    "converg",
+    "integra",
+    "quadrat",
+    "simulat",
+    "discreti",
+    "iterat",
+    "solver",
+    "error",
+    "approx",
+    "numeric",
+    "orbit",
+    "trajector",
+    "residual",
+];
+
+fn numerical_word(claim: &Claim, evidence: &Evidence) -> Option<String> {
+    let checks = evidence.given.iter().chain(&evidence.expect).flat_map(|check| check.names());
+    let texts = [&claim.statement]
+        .into_iter()
+        .chain(evidence.cases.names())
+        .chain(evidence.ranges.keys())
+        .chain(checks);
+    let mut words = texts.flat_map(|text| text.split(|c: char| !c.is_alphabetic())).map(str::to_lowercase);
+    let tolerance =
+        evidence.expect.iter().find(|check| check.value.as_ref().is_some_and(|value| value.0.is_f64()));
+    words
+        .find(|word| NUMERICAL.iter().any(|start| word.starts_with(start)))
+        .or(tolerance.map(ToString::to_string))
+}
+
+pub fn plan(claim: &Claim, evidence: &Evidence) -> Result<Vec<Choice>> {
+    let choose = |text: &&str| {
+        let skill = Skill::parse(text)?;
+        let (used, reason) = match skill.name.as_str() {
+            "review-control" if evidence.control.is_none() => {
+                (false, "the evidence contract has no control".to_owned())
+            }
+            "review-control" => (true, "the evidence contract has a control".to_owned()),
+            "review-repair" => {
+                (claim.relation == Relation::Repairs, format!("the claim's relation is `{}`", claim.relation))
+            }
+            "review-convergence" => match numerical_word(claim, evidence) {
+                Some(word) => (true, format!("`{word}` points to a numerical approximation")),
+                None => {
+                    (false, "no word, parameter or threshold points to a numerical approximation".to_owned())
+                }
+            },
+            _ => (true, "it applies to every attempt".to_owned()),
+        };
+        let questions = skill.body.split_once("## Questions").map_or("", |(_, list)| list).lines();
+        let questions = questions
+            .filter_map(|line| line.strip_prefix("- "))
+            .filter(|_| used)
+            .map(str::to_owned)
+            .collect();
+        Ok(Choice { skill: skill.name, reason, questions })
+    };
+    SKILLS.iter().map(choose).collect()
+}
+
+/// A skill's text, without its questions.
+pub fn guidance(name: &str) -> Result<String> {
+    let skills = SKILLS.iter().map(|text| Skill::parse(text)).collect::<Result<Vec<_>>>()?;
+    let body = skills
+        .iter()
+        .find(|skill| skill.name == name)
+        .and_then(|skill| skill.body.split("## Questions").next());
+    Ok(body.unwrap_or_default().trim().to_owned())
+}

@@ -1,0 +1,123 @@
+//! Random sequences of a model's actions, through the real runner. The rules are restated here from the
+//! design, apart from the gate's code.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::disk::FailingDisk;
+use super::{Bench, evidence, verified};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::{Claim, Grade, Kind, Relation, Status};
+use crate::ledger::event::Ending;
+use crate::ledger::state::State;
+use crate::ledger::trial::Outcome;
+use crate::store::record::Record;
+
+fn action() -> impl Strategy<Value = (&'static str, Value)> {
+    let id = || select(&["root", "root", "a", "b", "c"][..]);
+    let relation = select(
+        &["root", "repairs", "repairs", "refines", "alternate", "succeeds", "instrument_of", "control_for"][..],
+    );
+    let propose = (id(), id(), relation, 0..4).prop_map(|(id, parent, relation, words)| {
+        (
+            "propose",
+            json!({"id": id, "parent": parent, "relation": relation, "statement": format!("Claim {words}.")}),
+        )
+    });
+    let values = proptest::collection::vec(select(&[1, 2, 3, 150][..]), 1..4);
+    let control = select(vec![json!({"x": 500}), json!({"x": 500}), json!({"x": 5}), Value::Null]);
+    let commit = (id(), values, select(&[100, 100, 200][..]), control, any::<bool>()).prop_map(
+        |(id, values, bound, control, seals)| {
+            let mut evidence = evidence(&values);
+            (evidence["expect"][0]["value"], evidence["control"]) = (bound.into(), control);
+            evidence["files"] = if seals { json!(["offset"]) } else { json!([]) };
+            ("commit", json!({"claim": id, "evidence": evidence}))
+        },
+    );
+    prop_oneof![
+        4 => propose,
+        6 => commit,
+        2 => select(&["0", "-100", "200"][..]).prop_map(|offset| ("write", json!({"path": "offset", "content": offset}))),
+        1 => id().prop_map(|id| ("withdraw", json!({"claim": id, "reason": "No."}))),
+        1 => id().prop_map(|id| ("close", json!({"claim": id, "status": "supported"}))),
+        1 => Just(("finish", json!({"summary": "Done."}))),
+    ]
+}
+
+fn check_claim(state: &State, claim: &Claim) {
+    let attempts: Vec<&Attempt> = state.attempts_of(claim).collect();
+    let parent = claim.parent.as_ref().map(|id| state.claim(id).unwrap());
+    match claim.relation {
+        Relation::Root => assert!(parent.is_none() && claim.status != Status::Withdrawn),
+        Relation::Repairs => assert_eq!(parent.unwrap().status, Status::Falsified),
+        Relation::Succeeds => {
+            assert!(parent.is_some_and(|parent| parent.status != Status::Open && parent.kind == claim.kind))
+        }
+        _ => assert_eq!(parent.unwrap().kind, Kind::Scientific),
+    }
+    if claim.grade == Some(Grade::Pinned) {
+        return assert!(
+            attempts.len() <= 1
+                && attempts.iter().all(|a| Some(&a.evidence) == state.charter.pinned(&claim.id))
+        );
+    }
+    for pair in attempts.windows(2) {
+        assert_eq!(pair[0].evidence.expect, pair[1].evidence.expect);
+        assert_eq!(pair[1].evidence.cases.missing_from(&pair[0].evidence.cases).count(), 0);
+    }
+    let last = || &attempts.last().unwrap().tally;
+    match claim.status {
+        Status::Supported => {
+            assert!(
+                last().control == Some(Outcome::Violation)
+                    && last().repeats == [Outcome::Pass]
+                    && last().violations == 0
+            );
+            assert!(attempts.iter().all(|a| a.tally.passes == 0 || a.tally.violations == 0));
+        }
+        Status::Falsified => assert!(last().passes > 0 && last().repeats.contains(&Outcome::Violation)),
+        Status::Open | Status::Withdrawn => assert_eq!(claim.grade, None),
+    }
+}
+
+fn check_step(before: &State, after: &State) {
+    for (old, new) in before.claims.iter().zip(&after.claims) {
+        assert_eq!((&old.id, &old.statement, &old.parent), (&new.id, &new.statement, &new.parent));
+        assert!(old.status == Status::Open || old == new, "a closed claim changed");
+        let validating = before
+            .children(&old.id)
+            .any(|child| child.kind != Kind::Scientific && child.status == Status::Open);
+        assert!(old.kind != Kind::Scientific || !validating || old.attempts == new.attempts);
+    }
+    after.claims.iter().for_each(|claim| check_claim(after, claim));
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn no_sequence_of_actions_breaks_a_rule_and_verify_agrees(
+        mut script in proptest::collection::vec(action(), 1..25),
+        pinned in proptest::option::weighted(0.3, select(vec![vec![1], vec![1, 150]])),
+        completion in select(&["answer", "repair"][..]),
+    ) {
+        script.push(("finish", json!({"summary": "Done.", "give_up": true})));
+        let bench = Bench::new(json!({"completion": completion, "evidence": pinned.as_deref().map(evidence)}), script);
+        bench.run(Arc::new(FailingDisk::new(u64::MAX))).unwrap();
+        let mut fold = Record::open(&bench.dir()).unwrap().fold_from_start().unwrap();
+        let mut before = fold.state.clone();
+        while fold.step().unwrap().is_some() {
+            check_step(&before, &fold.state);
+            before = fold.state.clone();
+        }
+        if before.ended.as_ref().is_some_and(|ended| ended.phase == Ending::Completed) {
+            let repaired = before.claims.iter().any(|claim| claim.relation == Relation::Repairs && claim.status == Status::Supported);
+            prop_assert!(before.verdict() == Status::Supported || before.verdict() == Status::Falsified && (repaired || completion == "answer"));
+        }
+        prop_assert_eq!(verified(&bench.dir()).digest(), before.digest());
+    }
+}
