@@ -93,7 +93,7 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
         format!(
             "trial {}: {} {}, seed {}: {}, {found}{mark}",
             trial.index + 1,
-            trial.role,
+            trial.purpose(),
             cases::describe(&trial.case),
             trial.seed,
             trial.outcome
@@ -117,7 +117,7 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
             place = format!(", in {} with {}", trial.sandbox, trial.runtime);
         }
         lines.push(format!(
-            "{} in all{place}; {} interrupted",
+            "{} in all{place}; {} interrupted; `inquest trials` lists every one",
             count(attempt.tally.trials, "trial"),
             attempt.interrupted
         ));

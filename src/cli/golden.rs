@@ -32,7 +32,7 @@ pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
             .args(["--quiet", "--output"])
             .arg(dir);
         let status = child.stdin(Stdio::null()).stdout(Stdio::null()).status()?;
-        if !matches!(status.code(), Some(0 | 3 | 5)) {
+        if !matches!(status.code(), Some(0 | 3)) {
             return Err(Error::new(
                 ErrorKind::Io,
                 format!("the run in {} did not reach its end ({status})", dir.display()),

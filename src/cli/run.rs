@@ -31,7 +31,7 @@ pub struct Args {
     #[arg(long)]
     resume: bool,
     /// Run the seeded plan twice, under DIR, and name the first step at which the runs differ
-    #[arg(long, conflicts_with_all = ["detach", "resume"])]
+    #[arg(long, conflicts_with_all = ["detach", "resume", "expect"])]
     golden: bool,
     #[command(flatten)]
     manner: Manner,

@@ -68,6 +68,7 @@ fn table(record: &Record, out: &mut impl Write) -> Result<()> {
     })?;
     writeln!(out, "{:name$}  attempt  role      {:case$}        seed  outcome     metrics", "claim", "case")?;
     each(record, |trial| {
+        let role = trial.purpose();
         let found = trial
             .metrics
             .as_ref()
@@ -75,8 +76,7 @@ fn table(record: &Record, out: &mut impl Write) -> Result<()> {
             .map(metrics::describe)
             .or(trial.reason);
         let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found.unwrap_or_default()));
-        let (claim, attempt, role, seed, outcome) =
-            (trial.claim, trial.attempt, trial.role, trial.seed, trial.outcome);
+        let (claim, attempt, seed, outcome) = (trial.claim, trial.attempt, trial.seed, trial.outcome);
         Ok(writeln!(
             out,
             "{claim:name$}  {attempt:>7}  {role:8}  {values:case$}  {seed:>10}  {outcome:10}  {found}"
@@ -105,7 +105,8 @@ fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
             other => std::io::Error::other(format!("{other:?}")),
         })
     };
-    let fixed = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms"].map(String::from);
+    let fixed = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms", "shrinking"]
+        .map(String::from);
     let named = parameters
         .iter()
         .map(|name| format!("case.{name}"))
@@ -125,6 +126,7 @@ fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
             trial.outcome.to_string(),
             cell(&trial.reason.unwrap_or_default()),
             trial.duration_ms.to_string(),
+            trial.shrinking.to_string(),
         ]);
         fields.extend(parameters.iter().map(|name| shown(trial.case.get(name).map(|value| &value.0))));
         fields.extend(

@@ -59,6 +59,10 @@ impl Tally {
         self.passes > 0 || self.baseline == Some(Outcome::Pass)
     }
 
+    /// ", 3 ineligible", since an estimate must not hide the trials that it leaves out.
+    pub fn left_out(&self) -> String {
+        if self.ineligible > 0 { format!(", {} ineligible", self.ineligible) } else { String::new() }
+    }
     pub fn invalid_reason(&self) -> Option<String> {
         let first = self.first_invalid.as_ref()?;
         Some(format!(
@@ -239,7 +243,12 @@ impl Attempt {
 
     fn objection(&self, decision: Decision) -> Option<String> {
         let Tally { control, baseline, .. } = self.tally;
+        let is_degenerate =
+            matches!(self.evidence.rule, Rule::Mean { bounds: None, .. }) && self.tally.moments.is_constant();
         match (decision, control, baseline) {
+(Decision::Supported | Decision::Falsified, ..) if is_degenerate && !self.pinned => {
+    Some("every value was the same, and Student's t says nothing of rarer ones; give `bounds` on a new claim".to_owned())
+}
             (Decision::Supported, ..) if self.contradicted => {
                 Some("an earlier attempt had a violation beside a pass, or from this very program, which rules out support".to_owned())
             }

@@ -229,6 +229,12 @@ named_enum! {
     Pauser { Operator = "operator", Intervention = "intervention", Outage = "outage", Provider = "provider", Stall = "stall" }
 }
 
+impl Trial {
+    /// Its role, for people, who should not take a step of shrinking for one of the cases.
+    pub fn purpose(&self) -> &'static str {
+        if self.shrinking && self.role == Role::Case { "shrink" } else { self.role.name() }
+    }
+}
 impl Paused {
     pub fn new(by: Pauser, reason: impl Into<String>) -> Self {
         Self { by, reason: reason.into(), intervention: None }

@@ -143,6 +143,9 @@ pub fn next_step(state: &State) -> String {
         return "the campaign is complete: call `finish` with a summary".to_owned();
     }
     if state.verdict() == Status::Open {
+        if state.claims.first().is_some_and(|root| reviews_are_spent(state, root)) {
+            return "`root` takes no further evidence from you: `finish` with `give_up`".to_owned();
+        }
         return "`commit` an evidence contract on `root`".to_owned();
     }
     match state
@@ -192,6 +195,9 @@ fn own_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = 
     claims.flat_map(|claim| state.attempts_of(claim))
 }
 
+fn reviews_are_spent(state: &State, claim: &Claim) -> bool {
+    own_attempts(state, claim).filter(|attempt| attempt.card.is_some()).count() >= REVIEWS
+}
 /// Checks a commit, all but the files that it seals.
 pub fn commit<'a>(state: &'a State, actor: Actor, commit: &Commit) -> Result<&'a Claim> {
     let (claim, id, evidence) = (open(state, actor, &commit.claim)?, &commit.claim, &*commit.evidence);
@@ -219,7 +225,7 @@ pub fn commit<'a>(state: &'a State, actor: Actor, commit: &Commit) -> Result<&'a
         );
     }
     evidence.rule.can_decide(evidence, state.next_level())?;
-    if own_attempts(state, claim).filter(|attempt| attempt.card.is_some()).count() >= REVIEWS {
+    if reviews_are_spent(state, claim) {
         refuse!(
             "`{id}` has had its {REVIEWS} reviews, so no further verdict on it could stand",
             "work on another claim, or `finish` with `give_up`"
@@ -251,6 +257,12 @@ fn keeps_checks(earlier: &Attempt, evidence: &Evidence) -> Result<()> {
         refuse!(
             "attempt {number} on `{id}` fixed the rule as {rule}",
             "keep that rule; only its number of trials may change"
+        );
+    }
+    if fixed.rule.draws().is_some() && (&fixed.cases, &fixed.ranges) != (&evidence.cases, &evidence.ranges) {
+        refuse!(
+            "attempt {number} on `{id}` fixed the cases that are drawn from, and others would make it another rate or mean",
+            "keep its `cases` and `ranges`, or `propose` a different claim"
         );
     }
     let narrowed = fixed

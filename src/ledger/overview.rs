@@ -161,8 +161,9 @@ pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
     let (Some(new), Some(old), false) = (attempts.next(), attempts.next(), repair.attempts.is_empty()) else {
         return Vec::new();
     };
-    let mut changes =
-        Vec::from_iter((new.program != old.program).then(|| "the program is a different one".to_owned()));
+    let mut changes = Vec::from_iter(
+        (new.program != old.program).then(|| "the command or its sealed files differ".to_owned()),
+    );
     let (new, old) = (&new.evidence, &old.evidence);
     for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
         let [old, new] = [old, new]

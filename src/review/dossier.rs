@@ -77,7 +77,15 @@ impl Dossier {
                 .map(|finding| format!("{}: {}", finding.decision, finding.reason))
                 .unwrap_or_default();
             let program = if other.program == attempt.program { "this program" } else { "another program" };
-            let text = format!("on `{}` with {program}, {finding}; {}", other.claim, json!(other.evidence));
+            let gaps: String = other
+                .card
+                .iter()
+                .filter(|card| card.ruling.is_some())
+                .flat_map(|card| card.lines(true))
+                .map(|gap| format!("; its review found {}", clip(&gap, 300)))
+                .collect();
+            let text =
+                format!("on `{}` with {program}, {finding}{gaps}; {}", other.claim, json!(other.evidence));
             self.add(&format!("attempt:{number}"), &clip(&text, share.clamp(200, 1500)));
         }
     }
@@ -140,6 +148,10 @@ impl Dossier {
         inputs.sort_by_key(|(name, file)| {
             (!attempt.evidence.command.iter().any(|word| word.contains(name.as_str())), file.bytes)
         });
+        self.text.extend(
+            (inputs.len() > 50)
+                .then(|| format!("Only 50 of the operator's {} inputs are listed.\n", inputs.len())),
+        );
         let authors = attempt
             .files
             .iter()

@@ -85,6 +85,10 @@ fn read(text: &str, dossier: &Dossier) -> Result<(Reply, String, Vec<String>), S
     let cited = object.get("citations").and_then(Value::as_array).into_iter().flatten();
     let mut citations: Vec<String> =
         cited.map(|citation| citation.as_str().unwrap_or_default().trim().to_owned()).collect();
+    // A doubt with one real citation stands, or a slip beside it would give the attempt a second chance.
+    if answer != Some(Reply::Yes) && citations.iter().any(|citation| dossier.holds(citation)) {
+        citations.retain(|citation| dossier.holds(citation));
+    }
     if let Some(citation) = citations.iter().find(|citation| !dossier.holds(citation)) {
         return Err(format!("it cites `{}`, which does not exist", clip(citation, 80)));
     }

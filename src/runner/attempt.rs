@@ -184,6 +184,7 @@ impl Runner {
         lines
             .extend(attempt.card.iter().flat_map(|card| card.lines(true)).map(|gap| format!("gap in {gap}")));
         lines.extend(attempt.evidence.caution());
+        lines.extend(attempt.level.and_then(|level| attempt.evidence.rule.caution(level)));
         lines.push(text::ends(&seen.lines.join("\n"), self.workspace.page / 2).into_owned());
         lines.extend(seen.first_failure);
         lines.push(format!("next: {}", gate::next_step(self.state())));

@@ -61,6 +61,7 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
                 ),
             )
         }));
+        facts.extend(level.and_then(|(_, evidence, level)| Some(("warning", evidence.rule.caution(level)?))));
         lines.extend(facts.iter().map(|(key, value)| format!("  {key:10}{value}")));
     }
     Ok(lines.iter().map(|line| literal(line)).collect())
@@ -68,8 +69,8 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
 
 /// An evidence contract as labelled facts.
 pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
-    let mut facts =
-        vec![("command", command_line(&evidence.command)), ("cases", evidence.cases.count().to_string())];
+    let mut facts = vec![("command", command_line(&evidence.command))];
+    facts.extend((!evidence.cases.names().is_empty()).then(|| ("cases", evidence.cases.count().to_string())));
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
     facts.push(("expect", check::describe(&evidence.expect)));
     facts.push(("rule", evidence.rule.to_string()));

@@ -56,13 +56,12 @@ pub fn describe(event: &Event) -> String {
             let found =
                 trial.metrics.as_ref().filter(|_| trial.outcome != Outcome::Invalid).map(metrics::describe);
             let found = found.or(trial.reason.clone()).unwrap_or_default();
-            format!(
-                "{} {} {}: {}, {found}",
-                trial.claim,
-                trial.role,
-                cases::describe(&trial.case),
-                trial.outcome
-            )
+            let case = if trial.case.is_empty() {
+                format!("with seed {}", trial.seed)
+            } else {
+                cases::describe(&trial.case)
+            };
+            format!("{} {} {case}: {}, {found}", trial.claim, trial.purpose(), trial.outcome)
         }
         Event::Decided(decided) => {
             format!("{} attempt {} {}: {}", decided.claim, decided.attempt, decided.decision, decided.reason)

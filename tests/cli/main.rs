@@ -1,13 +1,17 @@
 //! Tests of the `inquest` program, as a user runs it. Only the model is scripted.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod audit;
 mod common;
 mod control;
 mod cron;
 mod input;
 mod live_model;
+mod misconduct;
 mod model;
 mod plan;
 mod provider;
 mod recovery;
+mod review;
+mod statistics;
 mod verify;

@@ -37,6 +37,10 @@ impl Moments {
         self.squares += step * (value - self.mean);
     }
 
+    /// Whether every value was the same, which leaves Student's t with no width.
+    pub fn is_constant(&self) -> bool {
+        self.squares <= 0.0
+    }
     /// An interval that misses on each side with a chance of at most `tail`. It needs two values.
     fn interval(&self, bounds: Option<[f64; 2]>, tail: f64) -> [f64; 2] {
         let n = self.count as f64;
@@ -106,7 +110,7 @@ fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
     }
 }
 
-/// Tries the most telling results: every value the same, at either end or midway between the thresholds.
+/// Tries the most telling results: every value the same, at either end of the bounds or midway between them.
 pub fn can_decide(evidence: &Evidence, bounds: Option<[f64; 2]>, trials: u64, level: f64) -> bool {
     let decides = |mean: f64| {
         let moments = Moments { count: trials, mean, ..Moments::default() };
@@ -144,7 +148,12 @@ pub fn decide(evidence: &Evidence, bounds: Option<[f64; 2]>, tally: &Tally, leve
     let label = if bounds.is_some() { Assurance::Guaranteed } else { Assurance::Approximate };
     Finding::new(
         decision,
-        format!("the mean of {} trials {verb} {}", moments.count, check::describe(&evidence.expect)),
+        format!(
+            "the mean of {} trials {verb} {}{}",
+            moments.count,
+            check::describe(&evidence.expect),
+            tally.left_out()
+        ),
     )
     .with(Estimate::new(quantity, moments.mean, interval, level, label))
 }

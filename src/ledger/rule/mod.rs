@@ -100,6 +100,13 @@ impl Rule {
         }
     }
 
+    /// Warns of a rate that has enough trials to be falsified at `level`, and too few to be supported.
+    pub fn caution(self, level: f64) -> Option<String> {
+        let Self::Rate { at_least, max_trials } = self else { return None };
+        let fewest = rate::fewest_to_support(at_least, level);
+        (max_trials < fewest)
+            .then(|| format!("support needs {fewest} trials or more, and `max_trials` is {max_trials}"))
+    }
     /// Refuses a rule whose trials could not decide anything at `level`, however they came out.
     pub fn can_decide(self, evidence: &Evidence, level: f64) -> Result<(), Flaw> {
         let decides = |trials: u64| match self {

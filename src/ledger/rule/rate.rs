@@ -31,6 +31,12 @@ pub fn decision(bound: f64, tally: &Tally, level: f64) -> Decision {
     }
 }
 
+/// The fewest trials that could support the claim, if all of them passed.
+pub fn fewest_to_support(bound: f64, level: f64) -> u64 {
+    stats::boundary(0.0, 1e12, |trials| !shown_above(bound, trials.ceil() as u64, 0, level / 2.0)).round()
+        as u64
+        + 1
+}
 pub fn can_decide(bound: f64, trials: u64, level: f64) -> bool {
     shown_above(bound.min(1.0 - bound), trials, 0, level / 2.0)
 }
@@ -58,7 +64,11 @@ pub fn decide(bound: f64, tally: &Tally, level: f64) -> Finding {
         (tally.passes as f64 / tally.eligible() as f64, [lower(tally.passes), 1.0 - lower(tally.violations)]);
     Finding::new(
         decision,
-        format!("the rate {verdict} {bound}: {} of {counted} trials pass{invalid}", tally.passes),
+        format!(
+            "the rate {verdict} {bound}: {} of {counted} trials pass{invalid}{}",
+            tally.passes,
+            tally.left_out()
+        ),
     )
     .with(Estimate::new("pass rate", value, interval, level, Assurance::Guaranteed))
 }
