@@ -50,3 +50,10 @@ pub const QUEUED_ADVICE: usize = 100;
 pub const RANGES: usize = 12;
 /// Reviews of one claim, or of one statement.
 pub const REVIEWS: usize = 3;
+/// Files that one trial keeps.
+pub const KEPT_FILES: usize = 100;
+/// Levels of folders, and folders in all, that are searched for campaigns.
+pub const HISTORY_DEPTH: usize = 4;
+pub const HISTORY_FOLDERS: usize = 100_000;
+/// About how many trials one plot shows.
+pub const PLOT_POINTS: u64 = 1000;

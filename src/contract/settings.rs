@@ -32,6 +32,8 @@ pub struct Budget {
     pub file: Size,
     /// What one run or trial prints, and the size of a result file.
     pub output: Size,
+    /// The size of all files that trials keep, over the whole campaign.
+    pub kept: Size,
 }
 
 impl Default for Budget {
@@ -46,6 +48,7 @@ impl Default for Budget {
             workspace: Size::mib(2048),
             file: Size::mib(512),
             output: Size::mib(16),
+            kept: Size::mib(4096),
         }
     }
 }

@@ -24,6 +24,7 @@ pub struct Bench {
     pub run: PathBuf,
     pub files: Files,
     pub output: Option<RelPath>,
+    pub keep: Vec<String>,
     pub setting: Setting,
 }
 
@@ -64,6 +65,9 @@ pub struct Finished {
     /// The result file, if the contract names one and the program left it.
     pub output: Option<Vec<u8>>,
     pub sandbox: String,
+    /// The files that `keep` names, and where they are for as long as `_scratch` lives.
+    pub kept: Vec<(RelPath, PathBuf)>,
+    pub _scratch: Option<Scratch>,
 }
 
 impl Finished {
@@ -109,7 +113,36 @@ impl Bench {
         if output.take_if(|bytes| bytes.len() as u64 > most).is_some() {
             completion.exit.limit.get_or_insert(Limit::Output);
         }
-        Ok(Finished { completion, output, sandbox: executor.name() })
+        let kept = self.kept_in(&invocation.directory);
+        Ok(Finished {
+            completion,
+            output,
+            sandbox: executor.name(),
+            _scratch: (!kept.is_empty()).then_some(scratch),
+            kept,
+        })
+    }
+
+    /// The plain files in `directory` that are not sealed and that `keep` names, or names a folder of.
+    fn kept_in(&self, directory: &Path) -> Vec<(RelPath, PathBuf)> {
+        let globs: Vec<_> = self
+            .keep
+            .iter()
+            .filter_map(|glob| glob::Pattern::new(RelPath::try_from(glob.clone()).ok()?.as_str()).ok())
+            .collect();
+        let is_named = |name: &RelPath| {
+            Path::new(name.as_str()).ancestors().any(|path| globs.iter().any(|glob| glob.matches_path(path)))
+        };
+        let mut kept = Vec::new();
+        if !globs.is_empty() {
+            tree::walk(directory, |path, file| {
+                let name = RelPath::below(directory, path)
+                    .filter(|name| file.is_file() && !self.files.contains_key(name) && is_named(name));
+                kept.extend(name.map(|name| (name, path.to_owned())));
+            });
+        }
+        kept.sort();
+        kept
     }
 }
 

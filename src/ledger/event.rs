@@ -173,7 +173,12 @@ events! {
         /// The result file.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         output: Option<Digest>,
-        sandbox: String,
+        /// The files that `keep` named, and how many more it named than there was room for.
+#[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+kept: Files,
+#[serde(default, skip_serializing_if = "Option::is_none")]
+unkept: Option<u64>,
+sandbox: String,
         runtime: String,
     }
     /// What the rule made of the trials. The fold accepts only the decision that it computes itself.
@@ -200,7 +205,11 @@ impl Event {
     pub fn objects(&self) -> Vec<Digest> {
         match self {
             Self::Committed(committed) => committed.files.values().map(|file| file.sha256).collect(),
-            Self::Trial(trial) => [trial.stdout, trial.stderr, trial.output].into_iter().flatten().collect(),
+            Self::Trial(trial) => [trial.stdout, trial.stderr, trial.output]
+                .into_iter()
+                .flatten()
+                .chain(trial.kept.values().map(|file| file.sha256))
+                .collect(),
             Self::Recovered(recovered) => vec![recovered.tail],
             _ => Vec::new(),
         }

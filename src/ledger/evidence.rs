@@ -56,6 +56,9 @@ pub struct Evidence {
     /// The result file. Without it, the result is the last line of stdout that is a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<RelPath>,
+    /// Globs of the files that are kept from each trial, such as figures and arrays.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
     #[serde(default)]
     pub rule: Rule,
 }
@@ -90,6 +93,17 @@ impl Evidence {
             for (index, check) in checks.iter().enumerate() {
                 check.validate().map_err(|flaw| flaw.under(&format!("{key}.{index}")))?;
             }
+        }
+        if let Some(glob) = self
+            .keep
+            .iter()
+            .find(|glob| glob::Pattern::new(glob).is_err() || RelPath::try_from((*glob).clone()).is_err())
+        {
+            flaw!(
+                "keep",
+                "`{glob}` is not a glob inside the trial's directory",
+                "write it like \"*.png\" or \"out/**/*.npy\""
+            );
         }
         ranges::validate(&self.ranges)?;
         self.rule.validate(self)?;

@@ -12,7 +12,7 @@ use super::state::{Origin, Pending, State};
 use super::trial::classify;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::base::limits::{PROVENANCE_FILES, WARNINGS};
+use crate::base::limits::{KEPT_FILES, PROVENANCE_FILES, WARNINGS};
 
 /// How many pieces of advice outlast a compaction.
 const ADVICE_KEPT: usize = 8;
@@ -295,6 +295,14 @@ impl State {
         require(outcome == trial.outcome, "the trial's outcome does not follow from its metrics")?;
         if let Some(warning) = attempt.count(trial, spec) {
             self.warn(warning);
+        }
+        self.kept_bytes =
+            trial.kept.values().fold(self.kept_bytes, |sum, file| sum.saturating_add(file.bytes));
+        if trial.unkept.is_some() {
+            self.warn(format!(
+                "{}: some files were not kept, since they pass `budget.kept` or {KEPT_FILES} files a trial",
+                trial.claim
+            ));
         }
         Ok(())
     }

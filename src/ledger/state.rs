@@ -106,6 +106,8 @@ pub struct State {
     pub action_counts: BTreeMap<String, u64>,
     pub pending: Option<Pending>,
     pub tokens: Tokens,
+    /// The size of all files that trials have kept.
+    pub kept_bytes: u64,
     pub dialogue: Dialogue,
     pub runtimes: BTreeMap<String, Runtime>,
     pub warnings: Vec<String>,

@@ -6,6 +6,7 @@ use super::Runner;
 use super::actions::{done, fresh_output};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::base::limits::KEPT_FILES;
 use crate::base::text;
 use crate::exec::backend::Backend;
 use crate::exec::job::{Finished, Job};
@@ -128,7 +129,22 @@ impl Runner {
         let store = |bytes: &[u8]| (!bytes.is_empty()).then(|| objects.put(disk, bytes)).transpose();
         let output = finished.output.as_deref().unwrap_or_default();
         let (metrics, outcome, reason) = finished.judge(&attempt.evidence);
+        let (mut kept, mut room) =
+            (Files::new(), self.contract.budget.kept.0.saturating_sub(self.state().kept_bytes));
+        for (name, path) in finished.kept.iter().take(KEPT_FILES) {
+            // A file that the program made unreadable is left out, like one that is too large.
+            if let Some(left) = std::fs::File::open(path)
+                .and_then(|file| file.metadata())
+                .ok()
+                .and_then(|file| room.checked_sub(file.len()))
+            {
+                kept.insert(name.clone(), objects.put_file(disk, path)?);
+                room = left;
+            }
+        }
         Ok(Trial {
+            unkept: Some((finished.kept.len() - kept.len()) as u64).filter(|count| *count > 0),
+            kept,
             shrinking: spec.shrinking,
             claim: attempt.claim.clone(),
             attempt: attempt.number,

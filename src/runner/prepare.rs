@@ -222,7 +222,16 @@ impl Equipment {
         files.values().try_for_each(|file| Objects::of(run).check(file.sha256))?;
         let program = self.program(&evidence.command[0], &files)?;
         let setting = self.runtimes.setting(program.as_ref(), contract, run);
-        Ok((Bench { run: run.to_owned(), files, output: evidence.output.clone(), setting }, program))
+        Ok((
+            Bench {
+                run: run.to_owned(),
+                files,
+                output: evidence.output.clone(),
+                keep: evidence.keep.clone(),
+                setting,
+            },
+            program,
+        ))
     }
     pub fn gather(source: &Source, inputs: &Files, parts: &Parts) -> Result<Self> {
         let (contract, environment) = (&source.contract, &parts.environment);

@@ -76,6 +76,8 @@ impl Desk {
                 stdout: None,
                 stderr: None,
                 output: None,
+                kept: Default::default(),
+                unkept: None,
                 sandbox: String::new(),
                 runtime: String::new(),
             }));

@@ -1,6 +1,8 @@
 //! What readers show. Every surface starts from the one [`snapshot::Snapshot`].
 
 pub mod follow;
+pub mod history;
+pub mod plot;
 pub mod preview;
 pub mod rows;
 pub mod snapshot;

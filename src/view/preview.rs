@@ -51,7 +51,7 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
         let mut facts = evidence
             .as_ref()
             .map_or(vec![("evidence", "not pinned; a model or an agent must test it".to_owned())], describe);
-        facts.extend(level.map(|(.., level)| {
+        facts.extend(level.clone().map(|(.., level)| {
             (
                 "level",
                 format!(

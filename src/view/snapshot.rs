@@ -96,6 +96,8 @@ impl RunnerView {
 pub struct Snapshot {
     pub schema_version: u32,
     pub campaign_id: String,
+    /// What kind of Simjecture record this is, if it is one. Its verdicts are imported and not recomputed.
+    pub imported: Option<String>,
     pub phase: Phase,
     pub phase_label: String,
     /// Why the campaign ended or stands still.
@@ -163,6 +165,7 @@ impl Snapshot {
         Self {
             schema_version: Self::SCHEMA_VERSION,
             campaign_id: record.manifest.campaign_id.clone(),
+            imported: None,
             phase,
             phase_label: phase.label().to_owned(),
             reason,

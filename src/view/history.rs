@@ -1,0 +1,64 @@
+//! The campaigns below a folder.
+
+use std::path::{Path, PathBuf};
+
+use super::snapshot::Snapshot;
+use crate::base::error::Result;
+use crate::base::limits::{HISTORY_DEPTH, HISTORY_FOLDERS};
+use crate::store::record::Record;
+
+/// Where campaigns are unless the operator says otherwise.
+pub const DEFAULT_ROOT: &str = "artifacts";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub dir: PathBuf,
+    /// Its path below the folder, or the folder's own name if that is the campaign.
+    pub name: String,
+    pub snapshot: Result<Snapshot>,
+}
+
+pub fn is_campaign(dir: &Path) -> bool {
+    Record::exists(dir) || dir.join("research.json").is_file()
+}
+
+/// The run directories at or below `root`. No link is followed, and no campaign is looked into.
+pub fn find(root: &Path) -> Vec<PathBuf> {
+    let (mut folders, mut found) = (std::collections::VecDeque::from([(root.to_owned(), 0)]), Vec::new());
+    for _ in 0..HISTORY_FOLDERS {
+        let Some((folder, depth)) = folders.pop_front() else { break };
+        if is_campaign(&folder) {
+            found.push(folder);
+        } else if depth < HISTORY_DEPTH {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            let inner = entries.filter(|entry| {
+                entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !entry.file_name().as_encoded_bytes().starts_with(b".")
+            });
+            folders
+                .extend(inner.take(HISTORY_FOLDERS - folders.len()).map(|entry| (entry.path(), depth + 1)));
+        }
+    }
+    found
+}
+
+pub fn name(root: &Path, dir: &Path) -> String {
+    let below = dir.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
+    let own =
+        || dir.canonicalize().ok().and_then(|dir| dir.file_name().map(PathBuf::from)).unwrap_or_default();
+    crate::base::text::lossy(below.map_or_else(own, Path::to_owned).as_os_str().as_encoded_bytes())
+        .into_owned()
+}
+
+/// The campaigns at or below `root`, newest first.
+pub fn list(root: &Path) -> Vec<Entry> {
+    let read = |dir: PathBuf| Entry { name: name(root, &dir), snapshot: Snapshot::read(&dir), dir };
+    let mut entries: Vec<Entry> = find(root).into_iter().map(read).collect();
+    entries.sort_by_cached_key(|entry| {
+        std::cmp::Reverse((
+            entry.snapshot.as_ref().ok().and_then(|found| found.created_at),
+            entry.name.clone(),
+        ))
+    });
+    entries
+}

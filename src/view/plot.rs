@@ -1,0 +1,159 @@
+//! An attempt's checked metrics as points, for the dashboard and the page to draw.
+
+use crate::base::error::Result;
+use crate::base::limits::PLOT_POINTS;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::check::Check;
+use crate::ledger::event::Trial;
+use crate::ledger::rule::all;
+use crate::ledger::trial::{Outcome, Role};
+use crate::ledger::{cases, metrics};
+use crate::store::record::Record;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub outcome: Outcome,
+    pub role: Role,
+    pub is_counterexample: bool,
+    /// Its case and seed.
+    pub label: String,
+}
+
+/// One metric, or one difference of two, over the trials.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plot {
+    pub quantity: String,
+    /// The checks on it, as "expect error < 0.01".
+    pub checks: Vec<String>,
+    pub thresholds: Vec<f64>,
+    /// The one parameter that varies, or else "trial".
+    pub x_label: String,
+    pub points: Vec<Point>,
+    /// Whether there were too many trials to show them all. Violations are the last to go.
+    pub is_thinned: bool,
+}
+
+/// The extent of one axis, with a margin.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    pub low: f64,
+    pub high: f64,
+    /// Whether `low`, `high` and [`Axis::place`] are base-10 logarithms.
+    pub is_log: bool,
+}
+
+impl Axis {
+    fn over(values: impl Iterator<Item = f64>, may_be_log: bool) -> Self {
+        let (low, high) =
+            values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+        let axis = Self { low, high, is_log: may_be_log && low > 0.0 && high / low >= 50.0 };
+        let (low, high) = (axis.place(low), axis.place(high));
+        let margin = if high > low { (high - low) * 0.06 } else { (low.abs() * 0.1).max(0.5) };
+        Self { low: low - margin, high: high + margin, ..axis }
+    }
+
+    pub fn place(self, value: f64) -> f64 {
+        if self.is_log { value.log10() } else { value.clamp(-1e300, 1e300) }
+    }
+
+    /// The inverse of `place`.
+    pub fn value(self, place: f64) -> f64 {
+        if self.is_log { 10f64.powf(place) } else { place }
+    }
+}
+
+impl Plot {
+    pub fn axes(&self) -> [Axis; 2] {
+        let heights = self.points.iter().map(|point| point.y).chain(self.thresholds.iter().copied());
+        [
+            Axis::over(self.points.iter().map(|point| point.x), self.x_label != "trial"),
+            Axis::over(heights, true),
+        ]
+    }
+}
+
+fn quantity(check: &Check) -> String {
+    check.other.as_ref().map_or(check.metric.clone(), |other| format!("{} - {other}", check.metric))
+}
+
+fn measure(check: &Check, trial: &Trial) -> Option<f64> {
+    let number = |name: &String| {
+        let value = metrics::lookup(trial.metrics.as_ref()?, name)?;
+        value.as_f64().or(value.as_bool().map(f64::from))
+    };
+    Some(number(&check.metric)? - check.other.as_ref().map_or(Some(0.0), number)?)
+        .filter(|value| value.is_finite())
+}
+
+/// The one numeric parameter that differs between `trials`, if there is just one.
+fn varying(trials: &[Trial]) -> Option<&String> {
+    let first = trials.first()?;
+    let mut names = first
+        .case
+        .keys()
+        .filter(|name| trials.iter().any(|trial| trial.case.get(*name) != first.case.get(*name)));
+    let only = names.next().filter(|_| names.next().is_none());
+    only.filter(|name| {
+        trials.iter().all(|trial| trial.case.get(*name).is_some_and(|value| value.0.is_number()))
+    })
+}
+
+/// A plot for each checked quantity that has a number, those of `expect` first.
+pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
+    let (evidence, stride) = (&attempt.evidence, attempt.tally.trials.div_ceil(PLOT_POINTS).max(1));
+    let (counterexample, mut violations) =
+        (all::counterexample(&attempt.tally).map(|witness| witness.spec.index), 0);
+    let is_shown = |trial: &Trial| {
+        violations += u64::from(trial.outcome == Outcome::Violation);
+        let is_telling =
+            trial.role != Role::Case || trial.outcome == Outcome::Violation && violations <= PLOT_POINTS / 4;
+        counterexample == Some(trial.index)
+            || trial.role != Role::Repeat
+                && !trial.shrinking
+                && (is_telling || trial.index.is_multiple_of(stride))
+    };
+    let slim = |trial: Trial| Trial { metrics: trial.metrics.map(|found| evidence.checked(&found)), ..trial };
+    let trials: Vec<Trial> =
+        record.with_trials(attempt, |trials| trials.filter(is_shown).map(slim).collect())?;
+    let (parameter, mut plots) = (varying(&trials), Vec::<Plot>::new());
+    let checks = evidence
+        .expect
+        .iter()
+        .map(|check| ("expect", check))
+        .chain(evidence.given.iter().map(|check| ("given", check)));
+    for (key, check) in checks {
+        let point = |trial: &Trial| {
+            Some(Point {
+                x: parameter
+                    .map_or(Some(trial.index as f64 + 1.0), |name| trial.case.get(name)?.0.as_f64())?,
+                y: measure(check, trial).filter(|_| trial.outcome != Outcome::Invalid)?,
+                outcome: trial.outcome,
+                role: trial.role,
+                is_counterexample: counterexample == Some(trial.index),
+                label: format!("{}, seed {}", cases::describe(&trial.case), trial.seed),
+            })
+        };
+        if plots.iter().all(|plot| plot.quantity != quantity(check)) {
+            let (x_label, points) = (
+                parameter.map_or("trial", String::as_str).to_owned(),
+                trials.iter().filter_map(point).collect(),
+            );
+            plots.push(Plot {
+                quantity: quantity(check),
+                checks: Vec::new(),
+                thresholds: Vec::new(),
+                x_label,
+                points,
+                is_thinned: stride > 1,
+            });
+        }
+        for plot in plots.iter_mut().filter(|plot| plot.quantity == quantity(check)) {
+            plot.checks.push(format!("{key} {check}"));
+            plot.thresholds.extend(check.value.as_ref().map_or(Some(0.0), |value| value.0.as_f64()));
+        }
+    }
+    plots.retain(|plot| !plot.points.is_empty());
+    Ok(plots)
+}
