@@ -15,7 +15,11 @@ mod runner;
 #[cfg(test)]
 mod simulation;
 mod store;
+#[cfg(feature = "tui")]
+mod tui;
 mod view;
+#[cfg(feature = "web")]
+mod web;
 
 #[doc(hidden)]
 pub use cli::main as __main;

@@ -57,3 +57,8 @@ pub const HISTORY_DEPTH: usize = 4;
 pub const HISTORY_FOLDERS: usize = 100_000;
 /// About how many trials one plot shows.
 pub const PLOT_POINTS: u64 = 1000;
+
+/// Plots, figures and source in one page, the figures of one attempt, and one file's source.
+pub const PAGE_BYTES: u64 = 32 * MIB as u64;
+pub const PAGE_FIGURES: usize = 24;
+pub const PAGE_SOURCE_BYTES: u64 = 256 * KIB as u64;

@@ -5,5 +5,6 @@ pub mod document;
 pub mod error;
 pub mod limits;
 pub mod path;
+pub mod table;
 pub mod text;
 pub mod units;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::exit::Exit;
+use super::flags::Flags;
 use super::output;
 use crate::base::error::Result;
 use crate::runner::Parts;
-use crate::runner::prepare::Source;
 use crate::view::preview::preview;
 
 /// Validate a contract and show what it would do
@@ -14,11 +14,14 @@ use crate::view::preview::preview;
 #[command(after_help = "Example:\n  inquest check contracts/kepler-energy.toml")]
 pub struct Args {
     /// A launch contract, in TOML or JSON
-    contract: PathBuf,
+    contract: Option<PathBuf>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let lines = preview(&Source::load(&args.contract)?, &Parts::new(super::environment()))?;
-    output::say(format!("{} is valid\n\n{}", output::path(&args.contract), lines.join("\n")))?;
+    let lines = preview(&args.flags.runnable(args.contract.as_deref())?, &Parts::new(super::environment()))?;
+    let name = args.contract.as_deref().map_or("the contract".to_owned(), output::path);
+    output::say(format!("{name} is valid\n\n{}", lines.join("\n")))?;
     Ok(Exit::Success)
 }

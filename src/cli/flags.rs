@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::document::{self, typed};
+use crate::base::document::{self, Flaw, typed};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::text;
 use crate::ledger::gate::validate_text;
@@ -122,6 +122,16 @@ impl Flags {
         self.over(path.map(Source::load).transpose()?)
     }
 
+    /// Like `source`, and with something that would test the hypothesis.
+    pub fn runnable(&self, path: Option<&Path>) -> Result<Source> {
+        let source = self.source(path)?;
+        if source.contract.model.is_none() && source.contract.pinned().next().is_none() {
+            source.inputs()?;
+            let hint = "add an [evidence] table or a [model], or give --model and --base-url";
+            return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
+        }
+        Ok(source)
+    }
     pub fn over(&self, base: Option<Source>) -> Result<Source> {
         let mut value = base.as_ref().map_or(json!({}), |source| json!(source.contract));
         let mut originals = base.as_ref().map(|source| source.originals.clone()).unwrap_or_default();

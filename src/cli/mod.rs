@@ -13,13 +13,17 @@ mod output;
 mod pause;
 mod progress;
 mod replay;
+mod report;
 mod resume;
 mod run;
+mod runs;
 mod status;
 mod steer;
 mod trials;
+mod tui;
 mod verify;
 mod watch;
+mod web;
 
 use std::process::ExitCode;
 
@@ -45,7 +49,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Verb {
     Init(init::Args),
-    Check(check::Args),
+    Check(Box<check::Args>),
     Run(Box<run::Args>),
     Status(status::Args),
     Watch(watch::Args),
@@ -53,6 +57,10 @@ enum Verb {
     Resume(resume::Args),
     Cancel(cancel::Args),
     Steer(steer::Args),
+    Tui(tui::Args),
+    Report(report::Args),
+    Web(web::Args),
+    Runs(runs::Args),
     Trials(trials::Args),
     Verify(verify::Args),
     Explain(explain::Args),
@@ -74,6 +82,10 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Resume(args) => resume::main(&args),
         Verb::Cancel(args) => cancel::main(&args),
         Verb::Steer(args) => steer::main(&args),
+        Verb::Tui(args) => tui::main(&args),
+        Verb::Report(args) => report::main(&args),
+        Verb::Web(args) => web::main(&args),
+        Verb::Runs(args) => runs::main(&args),
         Verb::Explain(args) => explain::main(&args),
         Verb::Replay(args) => replay::main(&args),
         Verb::Trials(args) => trials::main(&args),

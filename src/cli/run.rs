@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::attend::{self, Manner};
 use super::exit::Exit;
 use super::flags::Flags;
-use crate::base::document::Flaw;
+
 use crate::base::error::Result;
 use crate::runner::launch;
 use crate::runner::resume::Permit;
@@ -50,12 +50,7 @@ pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let mut source = args.flags.source(args.contract.as_deref())?;
-    if source.contract.model.is_none() && source.contract.pinned().next().is_none() {
-        source.inputs()?;
-        let hint = "add an [evidence] table or a [model], or give --model and --base-url";
-        return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
-    }
+    let mut source = args.flags.runnable(args.contract.as_deref())?;
     let argv = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     source.origin = Some(Origin {
         directory: std::env::current_dir()?.display().to_string(),

@@ -1,17 +1,18 @@
 //! `watch`: follows new rows, one line a row. It only reads, so Ctrl-C stops nothing but the viewer.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::exit::Exit;
 use super::{output, status};
 use crate::base::error::Result;
 use crate::base::text;
 use crate::process::identity::Liveness;
-use crate::store::record::Record;
+use crate::store::record::{Fold, Record};
+use crate::store::transcript::Reader;
 use crate::view::follow::Changes;
-use crate::view::rows;
 use crate::view::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::{imported, rows};
 
 /// Follow a campaign until it ends or pauses
 #[derive(clap::Args)]
@@ -30,28 +31,65 @@ pub struct Args {
     tail: u64,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let record = Record::open(&args.dir)?;
-    let (changes, mut fold) = (Changes::of(&args.dir), record.fold()?);
-    let mut printed = record.reader_at(fold.state.rows.saturating_sub(args.tail) + 1)?;
-    let mut print_new = || -> Result<()> {
-        let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-        while let Some(row) = printed.next_row()? {
-            let line =
-                if args.jsonl { output::inert_json(&text::lossy(printed.line())) } else { rows::line(&row) };
-            writeln!(out, "{line}")?;
+/// A campaign that is being followed, whichever program wrote it.
+enum Followed {
+    Own { record: Box<Record>, fold: Box<Fold>, printed: Reader },
+    Imported(imported::Log),
+}
+
+impl Followed {
+    fn open(args: &Args) -> Result<Self> {
+        if imported::detect(&args.dir) {
+            return Ok(Self::Imported(imported::Log::open(&args.dir, args.tail as usize)));
         }
-        Ok(out.flush()?)
-    };
+        let record = Box::new(Record::open(&args.dir)?);
+        let fold = Box::new(record.fold()?);
+        Ok(Self::Own {
+            printed: record.reader_at(fold.state.rows.saturating_sub(args.tail) + 1)?,
+            record,
+            fold,
+        })
+    }
+
+    fn print_new(&mut self, jsonl: bool) -> Result<()> {
+        let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+        loop {
+            let line = match self {
+                Self::Own { printed, .. } => printed.next_row()?.map(|row| {
+                    if jsonl { text::lossy(printed.line()).into_owned() } else { rows::line(&row) }
+                }),
+                Self::Imported(log) => log.next_entry().map(|entry| match jsonl {
+                    true if !entry.kind.is_empty() => entry.raw,
+                    true => serde_json::json!({"kind": "damaged", "text": entry.raw}).to_string(),
+                    false => entry.line,
+                }),
+            };
+            let Some(line) = line else { return Ok(out.flush()?) };
+            writeln!(out, "{}", output::inert_json(&line))?;
+        }
+    }
+
+    /// The snapshot, unless the runner is known to be alive.
+    fn without_runner(&mut self, dir: &Path) -> Result<Option<Snapshot>> {
+        Ok(match self {
+            Self::Own { record, fold, .. } => {
+                (RunnerView::of(dir).state != Liveness::Alive).then(|| Snapshot::refresh(record, fold))
+            }
+            Self::Imported(_) => imported::runner(dir).is_none().then(|| Snapshot::read(dir)).transpose()?,
+        })
+    }
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let (changes, mut followed) = (Changes::of(&args.dir), Followed::open(args)?);
     loop {
-        print_new()?;
-        if RunnerView::of(&args.dir).state != Liveness::Alive {
-            let snapshot = Snapshot::refresh(&record, &mut fold);
+        followed.print_new(args.jsonl)?;
+        if let Some(snapshot) = followed.without_runner(&args.dir)? {
             let at_rest = !matches!(snapshot.phase, Phase::Initialized | Phase::Running | Phase::Incomplete);
             if snapshot.runner.state == Liveness::Dead
                 || at_rest && snapshot.runner.state == Liveness::Unknown
             {
-                print_new()?;
+                followed.print_new(args.jsonl)?;
                 if !args.jsonl {
                     output::say(format!("\n{}", status::render(&snapshot)))?;
                 }

@@ -90,7 +90,13 @@ fn object(text: &str) -> Option<Metrics> {
     if !text.starts_with('{') || !text.ends_with('}') {
         return None;
     }
-    serde_json::from_str(text).or_else(|_| serde_json::from_str(&quote_not_finite(text))).ok()
+    loose_json(text).ok()
+}
+
+/// JSON in which numbers that are not finite may stand bare.
+pub fn loose_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(text)
+        .or_else(|error| serde_json::from_str(&quote_not_finite(text)).map_err(|_| error))
 }
 
 /// The record's name for a word such as `nan`, `-inf` or `1e999`.

@@ -35,7 +35,7 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub(super) fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
+    pub fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
         self.calls += 1;
         match usage {
             Some(usage) => {

@@ -106,3 +106,21 @@ impl Identity {
         }
     }
 }
+
+/// The process on this machine that holds an `flock` on `path`, found without taking the lock.
+pub fn lock_holder(path: &std::path::Path) -> Option<u32> {
+    use std::os::unix::fs::MetadataExt;
+    let (file, locks) = (path.metadata().ok()?, fs::read_to_string("/proc/locks").ok()?);
+    let same = |fd: fs::DirEntry| {
+        fd.path().metadata().is_ok_and(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
+    };
+    locks.lines().find_map(|line| {
+        let [_, "FLOCK", _, _, pid, place, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        // Some file systems list another device than `stat` gives, so the open file itself is compared.
+        let holds = place.ends_with(&format!(":{}", file.ino()))
+            && fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().any(same);
+        pid.parse().ok().filter(|_| holds)
+    })
+}

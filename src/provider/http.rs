@@ -61,7 +61,10 @@ impl Client {
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
         let mut response = request.send(body).map_err(|error| self.unreachable(&error))?;
         let bytes = response.body_mut().with_config().limit(REPLY_BYTES as u64).read_to_vec();
-        let bytes = bytes.map_err(|error| self.unreachable(&error))?;
+        // A refusal says enough by its status, even if its body is cut off.
+        let bytes = bytes.or_else(|error| {
+            if response.status() == 200 { Err(self.unreachable(&error)) } else { Ok(Vec::new()) }
+        })?;
         let (status, body) = (response.status().as_u16(), text::decode(&bytes));
         match serde_json::from_str::<Value>(&self.redact(&body, 8)) {
             Ok(json) if status == 200 && json["error"].is_null() => Ok(json),

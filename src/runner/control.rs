@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 
 use super::Parts;
 use super::session::{Session, cancelled, paused_by_operator};
-use crate::base::error::{Error, ErrorKind, Result, refuse};
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::ledger::event::Pauser;
 use crate::ledger::gate::validate_text;
 use crate::process::identity::{Identity, Liveness};
@@ -122,4 +122,11 @@ pub fn steer(dir: &Path, advice: &str) -> Result<()> {
     refuse_if_ended(&Record::open(dir)?)?;
     validate_text("advice", advice)?;
     inbox::advise(dir, advice.trim())
+}
+
+/// Removes an ended campaign. It is hidden first, so that a crash leaves no half of one in sight.
+pub fn remove(dir: &Path) -> Result<()> {
+    let _lock = Lock::take(dir)?;
+    let hidden = dir.with_file_name(format!(".removing-{}", crate::base::digest::Digest::random()?.short()));
+    std::fs::rename(dir, &hidden).and_then(|()| crate::store::tree::remove(&hidden)).cannot("remove", dir)
 }

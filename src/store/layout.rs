@@ -24,3 +24,6 @@ pub const CONTROL: &str = "operator_input/control.json";
 pub const ADVICE: &str = "operator_input/advice";
 /// What the operator was last told, so that a repeated `run` tells nothing twice.
 pub const ANNOUNCED: &str = "operator_input/announced.txt";
+
+/// What makes a folder of campaigns an evaluation.
+pub const EVALUATION: &str = "evaluation.json";

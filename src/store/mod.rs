@@ -2,6 +2,7 @@
 
 pub mod checkpoint;
 pub mod disk;
+pub mod foreign;
 pub mod host;
 pub mod inbox;
 pub mod journal;

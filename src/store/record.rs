@@ -10,7 +10,7 @@ use super::layout::{LAUNCH, MANIFEST};
 use super::manifest::{FORMAT, FORMAT_VERSION, Launch, Manifest};
 use super::objects::Objects;
 use super::transcript::{Cursor, Reader};
-use super::{checkpoint, layout};
+use super::{checkpoint, foreign};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result, refuse};
 use crate::ledger::attempt::Attempt;
@@ -49,10 +49,20 @@ impl Fold {
 
 impl Record {
     pub fn exists(dir: &Path) -> bool {
-        dir.join(layout::MANIFEST).exists()
+        dir.join(MANIFEST).exists() || dir.join(foreign::STUDY).is_file()
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
+        Self::open_own(dir).or_else(|error| match (foreign::detect(dir), dir.display()) {
+        (None, _) => Err(error),
+        (Some(_), name) => refuse!(
+            "{name} was written by Simjecture, whose records Inquest reads and never changes, controls or recomputes",
+            "`status`, `watch`, `tui`, `report` and `runs list` show it; use Simjecture to go on with it"
+        ),
+    })
+    }
+
+    fn open_own(dir: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Format {
             format: Option<String>,

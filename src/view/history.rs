@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::snapshot::Snapshot;
-use crate::base::error::Result;
+use crate::base::error::{Result, refuse};
 use crate::base::limits::{HISTORY_DEPTH, HISTORY_FOLDERS};
+use crate::process::identity::Liveness;
+use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
 
 /// Where campaigns are unless the operator says otherwise.
@@ -19,7 +21,32 @@ pub struct Entry {
 }
 
 pub fn is_campaign(dir: &Path) -> bool {
-    Record::exists(dir) || dir.join("research.json").is_file()
+    Record::exists(dir)
+}
+
+/// Refuses a folder that is not there, unless it is the default one, which the first campaign makes.
+pub fn require(root: &Path) -> Result<()> {
+    if !root.is_dir() && root != Path::new(DEFAULT_ROOT) {
+        let root = root.display();
+        refuse!("there is no folder {root}", "give a run directory, or a folder of them");
+    }
+    Ok(())
+}
+
+/// Whether `entry` is an ended campaign of Inquest's below `root` that holds no other, and that no score links to.
+pub fn is_removable(root: &Path, entry: &Entry) -> bool {
+    let is_over = |found: &Snapshot| {
+        found.imported.is_none() && found.phase.has_ended() && found.runner.state == Liveness::Dead
+    };
+    let is_scored = || {
+        entry
+            .dir
+            .canonicalize()
+            .is_ok_and(|dir| dir.ancestors().any(|above| above.join(EVALUATION).is_file()))
+    };
+    let holds_another =
+        || entry.dir.read_dir().into_iter().flatten().flatten().any(|inner| !find(&inner.path()).is_empty());
+    entry.snapshot.as_ref().is_ok_and(is_over) && entry.dir != root && !is_scored() && !holds_another()
 }
 
 /// The run directories at or below `root`. No link is followed, and no campaign is looked into.

@@ -1,7 +1,10 @@
 //! What readers show. Every surface starts from the one [`snapshot::Snapshot`].
 
+pub mod compare;
 pub mod follow;
 pub mod history;
+pub mod imported;
+pub mod page;
 pub mod plot;
 pub mod preview;
 pub mod rows;

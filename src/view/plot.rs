@@ -5,20 +5,41 @@ use crate::base::limits::PLOT_POINTS;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::check::Check;
 use crate::ledger::event::Trial;
+use crate::ledger::metrics;
 use crate::ledger::rule::all;
 use crate::ledger::trial::{Outcome, Role};
-use crate::ledger::{cases, metrics};
 use crate::store::record::Record;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    pub outcome: Outcome,
-    pub role: Role,
-    pub is_counterexample: bool,
-    /// Its case and seed.
-    pub label: String,
+    outcome: Outcome,
+    role: Role,
+    is_counterexample: bool,
+}
+
+crate::base::text::named_enum! {
+    /// What a point stands for.
+    Mark { Ineligible = "ineligible", Pass = "pass", Violation = "violation", Control = "control", Counterexample = "counterexample" }
+}
+
+impl Mark {
+    /// In the order of drawing, so that the telling ones lie on top.
+    pub const ALL: [Self; 5] =
+        [Self::Ineligible, Self::Pass, Self::Violation, Self::Control, Self::Counterexample];
+}
+
+impl Point {
+    pub fn mark(&self) -> Mark {
+        match self.outcome {
+            _ if self.is_counterexample => Mark::Counterexample,
+            _ if self.role == Role::Control => Mark::Control,
+            Outcome::Violation => Mark::Violation,
+            Outcome::Pass => Mark::Pass,
+            _ => Mark::Ineligible,
+        }
+    }
 }
 
 /// One metric, or one difference of two, over the trials.
@@ -50,7 +71,11 @@ impl Axis {
             values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
         let axis = Self { low, high, is_log: may_be_log && low > 0.0 && high / low >= 50.0 };
         let (low, high) = (axis.place(low), axis.place(high));
-        let margin = if high > low { (high - low) * 0.06 } else { (low.abs() * 0.1).max(0.5) };
+        let margin = if high - low > low.abs() * 1e-9 + 1e-290 {
+            (high - low) * 0.06
+        } else {
+            (low.abs() * 0.1).max(0.5)
+        };
         Self { low: low - margin, high: high + margin, ..axis }
     }
 
@@ -132,7 +157,6 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
                 outcome: trial.outcome,
                 role: trial.role,
                 is_counterexample: counterexample == Some(trial.index),
-                label: format!("{}, seed {}", cases::describe(&trial.case), trial.seed),
             })
         };
         if plots.iter().all(|plot| plot.quantity != quantity(check)) {

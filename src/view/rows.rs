@@ -95,3 +95,14 @@ pub fn heartbeat(beat: &Heartbeat) -> String {
         (Size(beat.stdout_bytes.saturating_add(beat.stderr_bytes)), Size(beat.memory_bytes));
     format!("{waiting} · output {output} · cpu {:.1} s · memory {memory}", beat.cpu_seconds)
 }
+
+/// The end of the controller's log, as inert lines.
+pub fn log_tail(dir: &std::path::Path) -> std::io::Result<Vec<String>> {
+    use std::io::{Read, Seek, SeekFrom};
+    const LOG_BYTES: u64 = 32 * 1024;
+    let (mut file, mut bytes) =
+        (crate::store::disk::open_plain(&dir.join(crate::store::layout::LOG))?, Vec::new());
+    let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_BYTES)))?;
+    file.take(LOG_BYTES).read_to_end(&mut bytes)?;
+    Ok(crate::base::text::lossy(&bytes).lines().skip(usize::from(start > 0)).map(literal).collect())
+}

@@ -136,7 +136,14 @@ impl Snapshot {
     pub const SCHEMA_VERSION: u32 = 1;
 
     pub fn read(dir: &Path) -> Result<Self> {
-        let record = Record::open(dir)?;
+        let record = match Record::open(dir) {
+            Ok(record) => record,
+            Err(error) => {
+                return crate::store::foreign::detect(dir)
+                    .map(|kind| super::imported::read(dir, kind))
+                    .ok_or(error);
+            }
+        };
         Ok(Self::refresh(&record, &mut record.fold_from_checkpoint(false)?))
     }
 
@@ -203,7 +210,8 @@ impl Snapshot {
         let span = |seconds: f64| millis((seconds * 1000.0) as u64);
         let budget =
             self.configured_wall_seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
-        let trials = count(self.claims.iter().map(|claim| claim.evidence_count).sum(), "trial");
+        let noun = if self.imported.is_some() { "evidence record" } else { "trial" };
+        let trials = count(self.claims.iter().map(|claim| claim.evidence_count).sum(), noun);
         format!("{}{budget} · {trials} · {}", span(self.elapsed_wall_seconds), self.token_usage.describe())
     }
 }

@@ -6,7 +6,7 @@ here=$(dirname "$(readlink -f "$0")")
 live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
 mkdir -p "$live/model"
 
-packages=(bubblewrap cron python3-venv)
+packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"

@@ -1,7 +1,9 @@
 //! A scratch folder in which to run the program with a cleared environment.
 
+pub mod browser;
 pub mod llama;
 pub mod mock;
+pub mod terminal;
 
 use std::fs;
 use std::path::{Path, PathBuf};

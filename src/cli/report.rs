@@ -1,0 +1,36 @@
+//! `report`: writes a campaign's page.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::store::disk::folder_of;
+use crate::view::{history, page};
+
+/// Write one self-contained HTML page about a campaign
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest report artifacts/study --html study.html")]
+pub struct Args {
+    /// The run directory
+    dir: PathBuf,
+    /// The file to write; - is stdout
+    #[arg(long, value_name = "FILE")]
+    html: PathBuf,
+}
+
+pub fn main(Args { dir, html }: &Args) -> Result<Exit> {
+    let page = page::campaign(dir, None)?;
+    if html.as_os_str() == "-" {
+        return output::say(page).map(|()| Exit::Success);
+    }
+    let is_page = html.extension().is_some_and(|ending| ending == "html");
+    if !is_page && html.canonicalize().is_ok_and(|file| file.ancestors().any(history::is_campaign)) {
+        let name = output::path(html);
+        refuse!("{name} belongs to a campaign's record", "give --html another file");
+    }
+    let written = std::fs::create_dir_all(folder_of(html)).and_then(|()| std::fs::write(html, page));
+    written.cannot("write", html).map_err(|error| error.with_kind(ErrorKind::Input))?;
+    output::say(format!("wrote {}", output::path(html)))?;
+    Ok(Exit::Success)
+}

@@ -1,0 +1,141 @@
+//! `runs`: the history of a folder of campaigns.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::Result;
+use crate::base::text::{clip, count, literal};
+use crate::runner::control;
+use crate::view::compare::Comparison;
+use crate::view::history::{self, DEFAULT_ROOT, Entry};
+
+/// List, compare and clean up campaigns
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  inquest runs list\n  inquest runs compare nightly/* --format csv\n  inquest runs cleanup nightly --keep 30 --dry-run"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    /// List campaigns, newest first
+    List {
+        /// A folder of run directories
+        #[arg(default_value = DEFAULT_ROOT)]
+        dir: PathBuf,
+        /// Print each campaign's status, with its `name` and `directory`, as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Set verdicts, metrics, costs and the differences of the contracts side by side
+    Compare {
+        /// Two or more run directories
+        #[arg(num_args = 2.., required = true)]
+        dirs: Vec<PathBuf>,
+        /// The form of the table
+        #[arg(long, default_value = "markdown", value_parser = ["markdown", "json", "csv"])]
+        format: String,
+    },
+    /// Remove the older ended campaigns; running, resumable and imported ones always stay
+    Cleanup {
+        /// A folder of run directories
+        #[arg(default_value = DEFAULT_ROOT)]
+        dir: PathBuf,
+        /// How many of the newest ended campaigns stay
+        #[arg(long, value_name = "N")]
+        keep: usize,
+        /// Only name what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    match &args.verb {
+        Verb::List { dir, json } => list(dir, *json)?,
+        Verb::Cleanup { dir, keep, dry_run } => return cleanup(dir, *keep, *dry_run),
+        Verb::Compare { dirs, format } => {
+            let comparison = Comparison::of(dirs)?;
+            match format.as_str() {
+                "json" => output::json(&comparison)?,
+                "csv" => output::say(comparison.table().csv()?.trim_end())?,
+                _ => output::say(comparison.table().markdown().trim_end())?,
+            }
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn list(root: &Path, as_json: bool) -> Result<()> {
+    history::require(root)?;
+    let entries = history::list(root);
+    if as_json {
+        let object = |entry: &Entry| {
+            let mut object = entry
+                .snapshot
+                .as_ref()
+                .map_or_else(|error| json!({"error": error.to_string()}), |found| json!(found));
+            (object["name"], object["directory"]) = (json!(entry.name), json!(entry.dir.to_string_lossy()));
+            object
+        };
+        return output::json(&entries.iter().map(object).collect::<Value>());
+    }
+    if entries.is_empty() {
+        return output::say(format!("there is no campaign in {}", output::path(root)));
+    }
+    let row = |entry: &Entry| match &entry.snapshot {
+        Ok(found) => {
+            let started = found.created_at.map(|at| at.strftime("%F %R").to_string()).unwrap_or_default();
+            let verdict = format!(
+                "{}{}",
+                found.verdict,
+                if found.imported.is_some() { " (imported, not recomputed)" } else { "" }
+            );
+            [
+                entry.name.clone(),
+                started,
+                found.phase.to_string(),
+                verdict,
+                clip(&found.hypothesis, 60).into_owned(),
+            ]
+        }
+        Err(error) => {
+            [entry.name.clone(), String::new(), "unreadable".to_owned(), String::new(), error.to_string()]
+        }
+    };
+    let titles = ["campaign", "started (UTC)", "phase", "verdict", "hypothesis"].map(String::from);
+    output::say(
+        crate::base::table::Table(
+            [titles].into_iter().chain(entries.iter().map(row)).map(Vec::from).collect(),
+        )
+        .aligned()
+        .join("\n"),
+    )
+}
+
+fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<Exit> {
+    history::require(root)?;
+    let (mut removed, mut exit) = (0, Exit::Success);
+    let verb = if dry_run { "would remove" } else { "removed" };
+    for entry in history::list(root).into_iter().filter(|entry| history::is_removable(root, entry)).skip(keep)
+    {
+        match if dry_run { Ok(()) } else { control::remove(&entry.dir) } {
+            Ok(()) => {
+                removed += 1;
+                output::say(format!("{verb} {}", literal(&entry.name)))?;
+            }
+            Err(error) => {
+                output::complain(&error);
+                exit = Exit::Failure;
+            }
+        }
+    }
+    output::say(format!("{verb} {} in all", count(removed, "campaign")))?;
+    Ok(exit)
+}

@@ -1,0 +1,37 @@
+//! `web`: serves the campaigns' pages on loopback.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::Result;
+use crate::view::history::DEFAULT_ROOT;
+
+/// Serve the campaign list and each campaign's page, live and read-only, on loopback
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  ssh -t -L 8642:127.0.0.1:8642 server inquest web --port 8642")]
+pub struct Args {
+    /// A run directory, or a folder of them
+    #[arg(default_value = DEFAULT_ROOT)]
+    dir: PathBuf,
+    /// The port [default: a free one]
+    #[arg(long)]
+    port: Option<u16>,
+}
+
+#[cfg(feature = "web")]
+pub fn main(args: &Args) -> Result<Exit> {
+    crate::view::history::require(&args.dir)?;
+    let server = crate::web::Server::bind(&args.dir, args.port.unwrap_or(0))?;
+    output::say(&server.url)?;
+    output::tell(
+        "from another machine, forward that port with `ssh -L PORT:127.0.0.1:PORT`; Ctrl-C stops only this server",
+    );
+    server.serve().map(|()| Exit::Success)
+}
+
+#[cfg(not(feature = "web"))]
+pub fn main(_: &Args) -> Result<Exit> {
+    output::tell("this build has no server; install Inquest again with `--features web`");
+    Ok(Exit::Refused)
+}

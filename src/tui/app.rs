@@ -1,0 +1,268 @@
+//! What the dashboard knows, and which screen it is on.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ratatui::widgets::TableState;
+
+use super::feed::{self, Detail, Reading};
+use super::form::Form;
+use super::outside::Outside;
+use super::palette::Palette;
+use crate::base::error::Error;
+use crate::base::text::literal;
+use crate::ledger::overview::ClaimView;
+use crate::view::history::{self, Entry};
+use crate::view::tree::{self, Branch};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Screen {
+    Home,
+    Run,
+    Ledger,
+    Claim,
+    Inspector,
+    Form,
+    Page,
+}
+
+pub enum Overlay {
+    Palette(Palette),
+    Jump,
+    /// Whether to cancel the campaign in this directory.
+    Confirm(PathBuf),
+}
+
+/// Inert lines to read.
+#[derive(Default)]
+pub struct Page {
+    pub title: &'static str,
+    pub lines: Vec<String>,
+    pub scroll: usize,
+    /// Whether Enter carries out the form that it reviews.
+    pub launches: bool,
+}
+
+impl Page {
+    pub fn new(title: &'static str, lines: Vec<String>) -> Self {
+        Self { title, lines, ..Self::default() }
+    }
+}
+
+#[derive(Default)]
+pub struct Opened {
+    pub id: String,
+    pub detail: Option<Detail>,
+    pub plot: usize,
+    pub scroll: usize,
+    /// The claim as it was when its detail was last asked for.
+    asked_at: Option<ClaimView>,
+    is_loading: bool,
+}
+
+/// The campaign that is being looked at.
+#[derive(Default)]
+pub struct Campaign {
+    pub dir: PathBuf,
+    pub name: String,
+    pub reading: Option<Arc<Reading>>,
+    /// The selections among the hypotheses and among their validation claims, and which has the keys.
+    pub panels: [TableState; 2],
+    pub focus: usize,
+    pub ledger: TableState,
+    pub claim: Opened,
+    pub tab: usize,
+    /// How many lines above the newest the inspector stands.
+    pub rewind: usize,
+    /// The feed runs for as long as this lives.
+    wanted: Arc<()>,
+}
+
+fn is_hypothesis(claim: &ClaimView) -> bool {
+    claim.kind == "scientific"
+}
+
+impl Campaign {
+    pub fn claims(&self) -> &[ClaimView] {
+        self.reading.as_ref().map_or(&[], |reading| &reading.snapshot.claims)
+    }
+
+    /// The hypotheses, and the validation claims that serve the selected one or, being orphans, none.
+    pub fn trees(&self) -> [Vec<Branch<'_>>; 2] {
+        let hypotheses = tree::branches(self.claims(), is_hypothesis);
+        let selected =
+            hypotheses.get(self.panels[0].selected().unwrap_or(0)).map(|branch| branch.claim.id.as_str());
+        let mut owners: BTreeMap<&str, &str> = BTreeMap::new();
+        for Branch { claim, .. } in tree::branches(self.claims(), |_| true) {
+            let owner = if is_hypothesis(claim) {
+                Some(claim.id.as_str())
+            } else {
+                claim.parent_id.as_deref().and_then(|id| owners.get(id).copied())
+            };
+            owners.extend(owner.map(|owner| (claim.id.as_str(), owner)));
+        }
+        let serves = |claim: &ClaimView| {
+            !is_hypothesis(claim)
+                && owners.get(claim.id.as_str()).is_none_or(|owner| Some(*owner) == selected)
+        };
+        [hypotheses, tree::branches(self.claims(), serves)]
+    }
+}
+
+pub struct App {
+    pub root: PathBuf,
+    pub outside: Outside,
+    /// The screens that Esc goes back through; the last is shown.
+    trail: Vec<Screen>,
+    pub overlay: Option<Overlay>,
+    pub campaigns: Option<Vec<Entry>>,
+    pub home: TableState,
+    pub campaign: Option<Campaign>,
+    pub form: Form,
+    pub page: Page,
+    pub theme: usize,
+    pub notice: Option<String>,
+    pub is_leaving: bool,
+}
+
+impl App {
+    pub fn new(dir: &Path, outside: Outside) -> Self {
+        let is_campaign = history::is_campaign(dir);
+        let above = || dir.canonicalize().ok().and_then(|dir| dir.parent().map(Path::to_owned));
+        let root = is_campaign.then(above).flatten().unwrap_or(dir.to_owned());
+        feed::list(&outside, root.clone());
+        let mut app = Self {
+            root,
+            outside,
+            trail: vec![Screen::Home],
+            overlay: None,
+            campaigns: None,
+            home: TableState::new(),
+            campaign: None,
+            form: Form::launch(),
+            page: Page::default(),
+            theme: 0,
+            notice: None,
+            is_leaving: false,
+        };
+        if is_campaign {
+            app.open(dir.canonicalize().unwrap_or(dir.to_owned()));
+            app.go(Screen::Run);
+        }
+        app
+    }
+
+    pub fn screen(&self) -> Screen {
+        self.trail.last().copied().unwrap_or(Screen::Home)
+    }
+
+    pub fn go(&mut self, screen: Screen) {
+        if let Some(at) = self.trail.iter().position(|earlier| *earlier == screen) {
+            self.trail.truncate(at);
+        }
+        self.trail.push(screen);
+    }
+
+    pub fn back(&mut self) {
+        self.trail.truncate(self.trail.len().saturating_sub(1).max(1));
+    }
+
+    /// There is one page, so an earlier one must not stay in the trail below the next.
+    pub fn leave_page(&mut self) {
+        self.trail.retain(|screen| *screen != Screen::Page);
+    }
+    pub fn read(&mut self, page: Page) {
+        (self.page, self.notice) = (page, None);
+        self.go(Screen::Page);
+    }
+
+    /// The campaign that a command is for: the selected one at home, and else the open one.
+    pub fn target(&mut self) -> Option<PathBuf> {
+        let selected =
+            self.campaigns.as_ref().and_then(|entries| entries.get(self.home.selected().unwrap_or(0)));
+        let open = self
+            .campaign
+            .as_ref()
+            .filter(|_| self.trail.len() > 1 && !matches!(self.trail[1], Screen::Page | Screen::Form));
+        let dir = open.map(|campaign| campaign.dir.clone()).or(selected.map(|entry| entry.dir.clone()));
+        self.notice = dir.is_none().then(|| "there is no campaign yet; n starts one".to_owned());
+        dir
+    }
+
+    pub fn open(&mut self, dir: PathBuf) {
+        if self.campaign.as_ref().is_none_or(|campaign| campaign.dir != dir) {
+            let campaign =
+                Campaign { name: literal(&history::name(&self.root, &dir)), dir, ..Campaign::default() };
+            feed::follow(&self.outside, campaign.dir.clone(), Arc::downgrade(&campaign.wanted));
+            self.campaign = Some(campaign);
+            self.trail.truncate(1);
+        }
+        self.trail.retain(|screen| !matches!(screen, Screen::Page | Screen::Form));
+        if self.trail.len() == 1 {
+            self.trail.push(Screen::Run);
+        }
+    }
+
+    pub fn fail_to_open(&mut self, error: &Error) {
+        self.campaign = None;
+        self.go(Screen::Home);
+        self.read(Page::new("Cannot be opened", error.explained().lines().map(literal).collect()));
+    }
+
+    /// A new campaign at the top of the list must not move the selection to another one.
+    pub fn show_campaigns(&mut self, entries: Vec<Entry>) {
+        let selected = self.campaigns.as_ref().and_then(|old| old.get(self.home.selected()?));
+        self.home.select(
+            selected.and_then(|old| entries.iter().position(|entry| entry.dir == old.dir)).or(Some(0)),
+        );
+        self.campaigns = Some(entries);
+    }
+
+    pub fn show(&mut self, reading: Arc<Reading>) {
+        let earlier =
+            self.campaign.as_mut().and_then(|campaign| campaign.reading.replace(Arc::clone(&reading)));
+        if earlier.is_some_and(|earlier| earlier.snapshot.phase != reading.snapshot.phase) {
+            self.notice = None;
+        }
+        self.load_detail();
+    }
+
+    pub fn open_claim(&mut self, id: String) {
+        if let Some(campaign) = &mut self.campaign {
+            campaign.claim = Opened { id, ..Opened::default() };
+            let dir = campaign.dir.clone();
+            self.open(dir);
+            self.go(Screen::Claim);
+            self.load_detail();
+        }
+    }
+
+    fn load_detail(&mut self) {
+        let Some(campaign) = self.campaign.as_mut().filter(|_| self.trail.contains(&Screen::Claim)) else {
+            return;
+        };
+        let now = campaign.claims().iter().find(|claim| claim.id == campaign.claim.id).cloned();
+        if campaign.claim.is_loading || now == campaign.claim.asked_at {
+            return;
+        }
+        (campaign.claim.asked_at, campaign.claim.is_loading) = (now, true);
+        let (dir, id) = (campaign.dir.clone(), campaign.claim.id.clone());
+        self.outside.spawn(move |outside| {
+            let detail = feed::detail(&dir, &id).unwrap_or_else(|error| Detail {
+                facts: vec![("no plot", error.to_string())],
+                ..Detail::default()
+            });
+            outside.send(move |app| {
+                if let Some(campaign) = app
+                    .campaign
+                    .as_mut()
+                    .filter(|campaign| (&campaign.dir, &campaign.claim.id) == (&dir, &id))
+                {
+                    (campaign.claim.detail, campaign.claim.is_loading) = (Some(detail), false);
+                    app.load_detail();
+                }
+            });
+        });
+    }
+}

@@ -1,0 +1,182 @@
+//! Reading campaigns for the screen, which is sent only what has changed.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use super::outside::Outside;
+use crate::base::error::Result;
+use crate::base::text::literal;
+use crate::base::units::millis;
+use crate::ledger::event::{Event, Exchange, Row};
+use crate::ledger::overview;
+use crate::ledger::trial::Outcome;
+
+use crate::store::inbox::{self, Order};
+use crate::store::record::Record;
+use crate::view::follow::Changes;
+use crate::view::plot::{self, Plot};
+use crate::view::snapshot::{Phase, Snapshot};
+use crate::view::{history, imported, preview, rows};
+
+/// How far back the transcript is read on opening, and how many lines each list keeps.
+const ROWS_READ: u64 = 5000;
+const LINES_KEPT: usize = 500;
+
+/// A busy campaign is drawn no more often than this, which spares a slow link.
+const FRAME: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Reading {
+    pub snapshot: Snapshot,
+    /// Whether the operator has asked for a pause that has not come yet.
+    pub is_pausing: bool,
+    pub transcript: VecDeque<String>,
+    pub timeline: VecDeque<String>,
+    pub calls: VecDeque<String>,
+    pub errors: VecDeque<String>,
+    pub log: VecDeque<String>,
+}
+
+fn push(lines: &mut VecDeque<String>, line: &str) {
+    lines.drain(..lines.len().saturating_sub(LINES_KEPT - 1));
+    lines.push_back(line.to_owned());
+}
+
+fn call(row: &Row, exchange: &Exchange) -> String {
+    let Exchange { route, model, retries, .. } = exchange;
+    let tokens = exchange.usage.map_or("tokens unknown".to_owned(), |usage| {
+        format!(
+            "{} in ({} cached), {} out",
+            usage.prompt_tokens, usage.cached_tokens, usage.completion_tokens
+        )
+    });
+    let (time, latency) = (row.recorded_at.strftime("%H:%M:%S"), millis(exchange.latency_ms));
+    literal(&format!("{time} {:>4}  {route} {model} · {latency} · retries {retries} · {tokens}", row.seq))
+}
+
+impl Reading {
+    fn absorb(&mut self, row: &Row) {
+        let line = rows::line(row);
+        let (is_detail, is_error) = match &row.event {
+            Event::Seeded(_) | Event::TrialsStarted(_) | Event::Heartbeat(_) => return,
+            Event::Trial(trial) => (true, trial.outcome == Outcome::Invalid),
+            Event::Acted(acted) => (true, !acted.ok),
+            Event::Assistant(_) | Event::Answered(_) => (true, false),
+            other => (false, matches!(other, Event::Retry(_) | Event::Recovered(_) | Event::Stopped(_))),
+        };
+        match &row.event {
+            Event::Assistant(turn) => push(&mut self.calls, &call(row, &turn.exchange)),
+            Event::Answered(said) => {
+                said.exchange.iter().for_each(|exchange| push(&mut self.calls, &call(row, exchange)))
+            }
+            Event::Retry(_) => push(&mut self.calls, &line),
+            _ => {}
+        }
+        let lists =
+            [(true, &mut self.transcript), (!is_detail, &mut self.timeline), (is_error, &mut self.errors)];
+        lists.into_iter().filter(|(wanted, _)| *wanted).for_each(|(_, lines)| push(lines, &line));
+    }
+}
+
+type Source = Box<dyn FnMut(&mut Reading)>;
+
+fn source(dir: &Path) -> Result<Source> {
+    if imported::detect(dir) {
+        let (dir, mut log) = (dir.to_owned(), imported::Log::open(dir, LINES_KEPT));
+        let mut is_stale = true;
+        return Ok(Box::new(move |reading| {
+            while let Some(entry) = log.next_entry() {
+                is_stale = true;
+                push(&mut reading.transcript, &entry.line);
+                let is_call = matches!(entry.kind.as_str(), "assistant" | "adjudication");
+                push(if is_call { &mut reading.calls } else { &mut reading.timeline }, &entry.line);
+            }
+            if std::mem::take(&mut is_stale) || !reading.snapshot.phase.has_ended() {
+                Snapshot::read(&dir).into_iter().for_each(|snapshot| reading.snapshot = snapshot);
+            }
+        }));
+    }
+    let record = Record::open(dir)?;
+    let mut fold = record.fold_from_checkpoint(false)?;
+    // Damage is shown as a warning of the snapshot, beside the rows that can still be read.
+    let _ = fold.catch_up();
+    let mut reader = record.reader_at(fold.state.rows.saturating_sub(ROWS_READ) + 1).ok();
+    Ok(Box::new(move |reading| {
+        reading.snapshot = Snapshot::refresh(&record, &mut fold);
+        while let Some(row) = reader.as_mut().and_then(|reader| reader.next_row().ok()?) {
+            reading.absorb(&row);
+        }
+    }))
+}
+
+/// Follows the campaign in `dir` for as long as `wanted` has an owner.
+pub fn follow(outside: &Outside, dir: PathBuf, wanted: Weak<()>) {
+    outside.spawn(move |outside| {
+        let (changes, mut reading, mut sent) = (Changes::of(&dir), Reading::default(), Arc::default());
+        let mut read = match source(&dir) {
+            Ok(read) => read,
+            Err(error) => {
+                outside.send(move |app| app.fail_to_open(&error));
+                return;
+            }
+        };
+        while wanted.strong_count() > 0 {
+            let start = Instant::now();
+            read(&mut reading);
+            reading.log = rows::log_tail(&dir).unwrap_or_default().into();
+            reading.is_pausing =
+                reading.snapshot.phase == Phase::Running && inbox::order(&dir) == Some(Order::Pause);
+            if reading != *sent {
+                sent = Arc::new(reading.clone());
+                let (reading, wanted) = (Arc::clone(&sent), wanted.clone());
+                outside.send(move |app| {
+                    wanted.upgrade().into_iter().for_each(|_| app.show(Arc::clone(&reading)))
+                });
+            }
+            std::thread::sleep(FRAME.max(start.elapsed() * 4));
+            changes.wait();
+        }
+    });
+}
+
+pub fn list(outside: &Outside, root: PathBuf) {
+    outside.spawn(move |outside| {
+        let mut sent = None;
+        loop {
+            let (start, entries) = (Instant::now(), history::list(&root));
+            if sent.as_ref() != Some(&entries) {
+                sent = Some(entries.clone());
+                outside.send(move |app| app.show_campaigns(entries));
+            }
+            std::thread::sleep(Duration::from_secs(1).max(start.elapsed() * 20));
+        }
+    });
+}
+
+/// What the claim screen shows beyond the snapshot.
+#[derive(Default)]
+pub struct Detail {
+    pub facts: Vec<(&'static str, String)>,
+    pub plots: Vec<Plot>,
+    pub card: Vec<String>,
+}
+
+pub fn detail(dir: &Path, id: &str) -> Result<Detail> {
+    let record = Record::open(dir)?;
+    let state = record.fold()?.state;
+    let claim = state.claims.iter().find(|claim| claim.id.as_str() == id);
+    let Some((claim, attempt)) = claim.and_then(|claim| Some((claim, state.attempts_of(claim).next_back()?)))
+    else {
+        return Ok(Detail::default());
+    };
+    let mut facts = preview::describe(&attempt.evidence);
+    facts.extend(overview::repair_changes(&state, claim).into_iter().map(|change| ("changed", change)));
+    facts.extend(overview::earlier_attempts(&state, attempt).into_iter().map(|earlier| ("earlier", earlier)));
+    Ok(Detail {
+        facts,
+        plots: plot::plots(&record, attempt)?,
+        card: attempt.card.iter().flat_map(|card| card.lines(false)).collect(),
+    })
+}

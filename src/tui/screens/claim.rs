@@ -1,0 +1,148 @@
+//! One claim: its facts, its case card, and its trials against the threshold.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::canvas::{self, Canvas};
+
+use super::{inert, panel, scrolled, status};
+use crate::base::text::{count, literal, number};
+use crate::ledger::rule::stats::round;
+
+use crate::tui::app::Campaign;
+use crate::tui::theme::Theme;
+use crate::view::plot::{Axis, Mark, Plot, Point};
+
+fn sign(theme: &Theme, mark: Mark) -> (&'static str, Style) {
+    match mark {
+        Mark::Ineligible => ("·", theme.muted),
+        Mark::Pass => ("o", theme.good),
+        Mark::Violation => ("x", theme.bad),
+        Mark::Control => ("c", theme.caution),
+        Mark::Counterexample => ("X", theme.bad.bold()),
+    }
+}
+
+fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: String) {
+    let ([x, y], block) = (plot.axes(), panel(theme, title));
+    let [upper, under, legend] =
+        Layout::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1)])
+            .areas(block.inner(area));
+    let columns = Layout::horizontal([Constraint::Length(10), Constraint::Fill(1)]).spacing(1);
+    let ([scale, field], [_, under]) = (columns.areas(upper), columns.areas(under));
+    frame.render_widget(block, area);
+    let paint = |context: &mut canvas::Context| {
+        plot.thresholds.iter().for_each(|value| {
+            context.print(x.low, y.place(*value), Span::styled("╌".repeat(field.width.into()), theme.accent))
+        });
+        for kind in Mark::ALL {
+            let ((mark, style), points) =
+                (sign(theme, kind), plot.points.iter().filter(|point| point.mark() == kind));
+            points.for_each(|point| {
+                context.print(x.place(point.x), y.place(point.y), Span::styled(mark, style))
+            });
+        }
+    };
+    let paper = theme.base.bg.unwrap_or_default();
+    frame.render_widget(
+        Canvas::default()
+            .background_color(paper)
+            .x_bounds([x.low, x.high])
+            .y_bounds([y.low, y.high])
+            .paint(paint),
+        field,
+    );
+    let extent = |of: fn(&Point) -> f64| {
+        plot.points
+            .iter()
+            .map(of)
+            .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)))
+    };
+    let label = |axis: Axis, place: f64| number(round(axis.value(place), 3));
+    let labels =
+        Canvas::default().background_color(paper).x_bounds([0.0, 1.0]).y_bounds([y.low, y.high]).paint(
+            |context| {
+                let (low, high) = extent(|point| point.y);
+                [y.place(low), y.place(high)].into_iter().for_each(|place| {
+                    context.print(0.0, place, Span::styled(format!("{:>10}", label(y, place)), theme.muted))
+                });
+                plot.thresholds.iter().for_each(|value| {
+                    context.print(
+                        0.0,
+                        y.place(*value),
+                        Span::styled(format!("{:>10}", number(*value)), theme.accent),
+                    )
+                });
+            },
+        );
+    frame.render_widget(labels, scale);
+    let (low, high) = extent(|point| point.x);
+    let logs: String = [(x, "; log x"), (y, "; log y")]
+        .iter()
+        .filter(|(axis, _)| axis.is_log)
+        .map(|(_, note)| *note)
+        .collect();
+    let across = format!(
+        "{} from {} to {}{logs}{}",
+        literal(&plot.x_label),
+        number(low),
+        number(high),
+        if plot.is_thinned { "; thinned" } else { "" }
+    );
+    frame.render_widget(Line::styled(across, theme.muted).centered(), under);
+    let used = Mark::ALL.into_iter().filter(|kind| plot.points.iter().any(|point| point.mark() == *kind));
+    let keys = used
+        .map(|kind| (sign(theme, kind).0, kind.name(), sign(theme, kind).1))
+        .chain((!plot.thresholds.is_empty()).then_some(("╌", "threshold", theme.accent)));
+    frame.render_widget(
+        Line::from_iter(
+            keys.map(|(mark, meaning, style)| Span::styled(format!("{mark} {meaning}  "), style)),
+        )
+        .centered(),
+        legend,
+    );
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut Campaign) -> &'static str {
+    let (opened, mut scroll) = (&campaign.claim, campaign.claim.scroll);
+    let Some(claim) = campaign.claims().iter().find(|claim| claim.id == opened.id) else { return "Esc back" };
+    let fact = |key: &str, value: &str| {
+        Line::from(vec![Span::styled(format!("{key:10}"), theme.muted), inert(value).into()])
+    };
+    let parent = claim.parent_id.as_ref().map(|parent| format!(" · parent {parent}")).unwrap_or_default();
+    let mut lines = vec![
+        Line::raw(literal(&claim.statement)),
+        Line::from(vec![Span::styled("status    ", theme.muted), status(theme, claim)]),
+        fact("reason", &claim.detail()),
+        fact("kind", &format!("{} · relation {}{parent}", claim.kind, claim.relation)),
+        fact(
+            "evidence",
+            &format!("{}, {}", count(claim.contract_count, "contract"), count(claim.evidence_count, "trial")),
+        ),
+    ];
+    if let Some(detail) = &opened.detail {
+        lines.extend(
+            (!detail.card.is_empty())
+                .then(|| Line::styled("Case card; the reasons are a model's prose", theme.accent)),
+        );
+        lines.extend(detail.card.iter().map(|line| Line::raw(format!("- {}", inert(line)))));
+        lines.extend(detail.facts.iter().map(|(key, value)| fact(key, value)));
+    }
+    let plots = opened.detail.as_ref().map_or(&[][..], |detail| &detail.plots);
+    let text =
+        if plots.is_empty() { area.height } else { (lines.len() as u16 + 2).min(area.height * 9 / 20) };
+    let [top, bottom] = Layout::vertical([Constraint::Length(text), Constraint::Fill(1)]).areas(area);
+    scrolled(frame, top, panel(theme, format!("Claim {}", inert(&claim.id))), lines, &mut scroll);
+    if let Some(plot) = plots.get(opened.plot) {
+        chart(
+            frame,
+            bottom,
+            theme,
+            plot,
+            format!("Plot {} of {}: {}", opened.plot + 1, plots.len(), inert(&plot.checks.join(", "))),
+        );
+    }
+    campaign.claim.scroll = scroll;
+    "j/k scroll  Tab next plot  Esc back  g go  ? help  q quit"
+}

@@ -1,0 +1,135 @@
+//! One campaign: the answer, its claims, its budgets and its transcript.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Paragraph, Row, Wrap};
+
+use super::{inert, is_orphan, listed, panel, status, table};
+use crate::ledger::overview::ClaimView;
+use crate::process::identity::Liveness;
+use crate::tui::app::Campaign;
+use crate::tui::feed::Reading;
+use crate::tui::theme::Theme;
+use crate::view::rows;
+use crate::view::snapshot::{Phase, Snapshot};
+use crate::view::tree::{Branch, mark};
+
+fn name(claims: &[ClaimView], branch: &Branch) -> String {
+    let orphan = if branch.prefix.is_empty() && is_orphan(claims, branch.claim) { " (orphan)" } else { "" };
+    format!("{}{} {}{orphan}", branch.prefix, mark(&branch.claim.status), inert(&branch.claim.id))
+}
+
+fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
+    let of = |most: Option<u64>| most.map(|most| format!(" of {most}")).unwrap_or_default();
+    let tokens = if snapshot.token_usage.calls > 0 { of(snapshot.configured_tokens) } else { String::new() };
+    let mut lines = vec![Line::raw(format!(
+        "{}{tokens} · {}{} actions",
+        snapshot.cost(),
+        snapshot.iterations,
+        of(snapshot.configured_actions)
+    ))];
+    let beat =
+        snapshot.latest_heartbeat.as_ref().filter(|_| snapshot.heartbeat_is_current).map(rows::heartbeat);
+    let by = snapshot.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
+    let reason =
+        snapshot.reason.as_ref().filter(|_| snapshot.phase != Phase::Completed).map(|reason| by + reason);
+    let elsewhere = snapshot.runner.host.as_ref().filter(|_| snapshot.runner.state == Liveness::Unknown);
+    let facts = [
+        snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
+        beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
+        elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
+        reason,
+    ];
+    lines.extend(facts.iter().flatten().map(|fact| Line::raw(inert(fact))));
+    lines.extend(
+        snapshot
+            .warnings
+            .last()
+            .map(|warning| Line::styled(format!("warning: {}", inert(warning)), theme.caution)),
+    );
+    lines
+}
+
+pub fn draw(
+    frame: &mut Frame,
+    area: Rect,
+    theme: &Theme,
+    campaign: &mut Campaign,
+    reading: &Reading,
+) -> &'static str {
+    let (snapshot, mut states, trees) = (&reading.snapshot, campaign.panels, campaign.trees());
+    let (vitals, most) = (vitals(theme, snapshot), usize::from(area.height / 4).max(2));
+    let heights = [
+        1,
+        trees[0].len().min(most) + 1,
+        trees[1].len().min(most - 1) + usize::from(!trees[1].is_empty()),
+        4,
+        vitals.len() + 1,
+    ];
+    let heights =
+        heights.map(|height| Constraint::Length(height as u16)).into_iter().chain([Constraint::Fill(1)]);
+    let [answer, first, second, about, budget, transcript] = Layout::vertical(heights).areas(area);
+    let phase = Span::styled(
+        format!("{}{}", snapshot.phase_label, if reading.is_pausing { " (pause requested)" } else { "" }),
+        theme.of(snapshot.phase.name()),
+    );
+    frame.render_widget(
+        Line::from(vec![phase, format!(" · {}", inert(&snapshot.headline)).into()])
+            .style(ratatui::style::Modifier::BOLD),
+        answer,
+    );
+
+    let chosen = |panel: usize| {
+        trees[panel].get(campaign.panels[panel].selected().unwrap_or(0)).map(|branch| branch.claim)
+    };
+    let titles = [
+        "Hypotheses".to_owned(),
+        format!("Validation of {}", chosen(0).map(|claim| inert(&claim.id)).unwrap_or_default()),
+    ];
+    let width = trees
+        .iter()
+        .flatten()
+        .map(|branch| name(&snapshot.claims, branch).chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(32);
+    let standing =
+        trees.iter().flatten().map(|branch| status(theme, branch.claim).width()).max().unwrap_or(0);
+    for (at, (area, title)) in [first, second].into_iter().zip(titles).enumerate() {
+        let widths =
+            [Constraint::Length(width as u16), Constraint::Length(standing as u16), Constraint::Fill(1)];
+        listed(
+            frame,
+            area,
+            table(theme, widths, campaign.focus == at).block(panel(theme, title)),
+            &trees[at],
+            &mut states[at],
+            |branch| {
+                let claim = branch.claim;
+                Row::new([
+                    Span::styled(name(&snapshot.claims, branch), theme.of(&claim.status)),
+                    status(theme, claim),
+                    inert(&claim.detail()).into(),
+                ])
+            },
+        );
+    }
+    if let Some(claim) = chosen(campaign.focus) {
+        let lines =
+            vec![Line::raw(inert(&claim.statement)), Line::styled(inert(&claim.detail()), theme.muted)];
+        frame.render_widget(
+            Paragraph::new(lines).wrap(Wrap { trim: true }).block(panel(theme, inert(&claim.id))),
+            about,
+        );
+    }
+    frame.render_widget(Paragraph::new(vitals).block(panel(theme, "Budget")), budget);
+    let newest = reading
+        .transcript
+        .iter()
+        .skip(reading.transcript.len().saturating_sub(transcript.height.saturating_sub(1).into()));
+    let lines: Vec<Line> = newest.map(|line| super::inspector::dated(theme, line)).collect();
+    frame.render_widget(Paragraph::new(lines).block(panel(theme, "Transcript")), transcript);
+    campaign.panels = states;
+    "Enter claim  v ledger  i inspect  p pause  r resume  c cancel  ? help  q quit"
+}

@@ -1,0 +1,123 @@
+//! Campaigns side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::snapshot::Snapshot;
+use crate::base::error::Result;
+use crate::base::table::Table;
+use crate::base::text::clip;
+use crate::ledger::spread::Spread;
+use crate::store::record::Record;
+
+#[derive(Serialize)]
+pub struct Comparison {
+    runs: Vec<String>,
+    rows: Vec<Row>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    section: &'static str,
+    field: String,
+    /// One for each run, and null where a run has none.
+    values: Vec<Value>,
+}
+
+const SECTIONS: [&str; 4] = ["verdict", "metric", "cost", "contract"];
+
+type Fields = BTreeMap<String, Value>;
+
+/// Tables, and lists of tables, are taken apart into dotted keys.
+fn flatten(key: &str, value: Value, fields: &mut Fields) {
+    let inner = |name: &dyn std::fmt::Display| format!("{key}.{name}").trim_start_matches('.').to_owned();
+    match value {
+        Value::Object(table) => {
+            table.into_iter().for_each(|(name, value)| flatten(&inner(&name), value, fields))
+        }
+        Value::Array(items) if !key.ends_with("cases") && items.iter().any(Value::is_object) => {
+            items.into_iter().enumerate().for_each(|(index, value)| flatten(&inner(&index), value, fields));
+        }
+        plain => _ = fields.insert(key.to_owned(), plain),
+    }
+}
+
+/// The fields of each of [`SECTIONS`].
+fn fields(dir: &Path) -> Result<[Fields; 4]> {
+    let run = Snapshot::read(dir)?;
+    let trials: u64 = run.claims.iter().map(|claim| claim.evidence_count).sum();
+    let mut verdicts = json!({"answer": run.headline, "campaign": run.phase});
+    let cost = json!({"seconds": run.elapsed_wall_seconds, "actions": run.iterations, "tokens": run.token_usage.total_tokens, "trials": trials});
+    let (mut metrics, mut contract) = (json!({}), json!({"hypothesis": run.hypothesis}));
+    for claim in &run.claims {
+        verdicts["claim"][&claim.id] =
+            format!("{}{}", claim.status, claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default())
+                .into();
+    }
+    if run.imported.is_none() {
+        let record = Record::open(dir)?;
+        let state = record.fold()?.state;
+        contract = json!(record.launch()?.contract);
+        contract["inputs"] = state
+            .charter
+            .inputs
+            .iter()
+            .map(|(name, file)| (name.to_string(), json!(file.sha256.short())))
+            .collect();
+        for attempt in state.claims.iter().filter_map(|claim| state.attempts_of(claim).next_back()) {
+            let (id, spread) = (
+                attempt.claim.as_str(),
+                record.with_trials(attempt, |trials| Spread::of(&attempt.evidence, trials))?,
+            );
+            metrics[id] = json!(spread.metrics);
+            if let Some(estimate) = attempt.finding.as_ref().and_then(|finding| finding.estimate.as_ref()) {
+                metrics[id][&estimate.quantity] =
+                    json!({"estimate": estimate.value, "low": estimate.low, "high": estimate.high});
+            }
+            if !attempt.pinned {
+                contract["committed"][id] = json!(attempt.evidence);
+            }
+        }
+    }
+    Ok([verdicts, metrics, cost, contract].map(|value| {
+        let mut fields = Fields::new();
+        flatten("", value, &mut fields);
+        fields
+    }))
+}
+
+impl Comparison {
+    pub fn of(dirs: &[PathBuf]) -> Result<Self> {
+        let runs = dirs.iter().map(|dir| fields(dir)).collect::<Result<Vec<_>>>()?;
+        let mut rows = Vec::new();
+        for (at, section) in SECTIONS.into_iter().enumerate() {
+            for field in runs.iter().flat_map(|run| run[at].keys()).collect::<BTreeSet<_>>() {
+                let values: Vec<Value> =
+                    runs.iter().map(|run| run[at].get(field).cloned().unwrap_or_default()).collect();
+                if section != "contract" || values.iter().any(|value| *value != values[0]) {
+                    rows.push(Row { section, field: field.clone(), values });
+                }
+            }
+        }
+        Ok(Self { runs: dirs.iter().map(|dir| dir.to_string_lossy().into_owned()).collect(), rows })
+    }
+
+    pub fn table(&self) -> Table {
+        let shown = |value: &Value| match value {
+            Value::Null => String::new(),
+            Value::String(text) => clip(text, 400).into_owned(),
+            other => clip(&other.to_string(), 400).into_owned(),
+        };
+        let row = |row: &Row| {
+            [row.section.to_owned(), row.field.clone()]
+                .into_iter()
+                .chain(row.values.iter().map(shown))
+                .collect()
+        };
+        let titles = [vec!["section".to_owned(), "field".to_owned()], self.runs.clone()].concat();
+        Table([titles].into_iter().chain(self.rows.iter().map(row)).collect())
+    }
+}

@@ -1,0 +1,96 @@
+//! Simjecture's JSON files, and the loose values in them.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::base::limits::{CLAIMS, ROW_BYTES, WARNINGS};
+use crate::ledger::event::Usage;
+use crate::ledger::state::Tokens;
+use crate::store::disk::open_plain;
+
+pub struct Files {
+    pub dir: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+impl Files {
+    pub fn new(dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), warnings: Vec::new() }
+    }
+
+    pub fn warn(&mut self, name: &str, cause: impl std::fmt::Display) {
+        if self.warnings.len() < WARNINGS {
+            self.warnings.push(format!("{name} cannot be read whole: {cause}"));
+        }
+    }
+
+    /// The file's content. It is null if the file is absent, and null with a warning if it is damaged.
+    pub fn json(&mut self, name: &str) -> Value {
+        let read = || -> std::io::Result<Value> {
+            let mut bytes = Vec::new();
+            open_plain(&self.dir.join(name))?.take(ROW_BYTES as u64).read_to_end(&mut bytes)?;
+            Ok(crate::ledger::metrics::loose_json(&crate::base::text::decode(&bytes))?)
+        };
+        read().unwrap_or_else(|error| {
+            if error.kind() != std::io::ErrorKind::NotFound {
+                self.warn(name, error);
+            }
+            Value::Null
+        })
+    }
+
+    /// The receipts in `folder`, oldest first, with only `keys` and their time kept.
+    pub fn receipts(&mut self, folder: &str, keys: &[&str]) -> Vec<Value> {
+        let entries = self.dir.join(folder).read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let mut names: Vec<String> =
+            names.filter(|name| name.ends_with(".json") && !name.starts_with('.')).collect();
+        names.sort();
+        if names.len() > CLAIMS {
+            self.warn(folder, format!("it has more than {CLAIMS} receipts"));
+        }
+        let mut receipts = Vec::new();
+        for name in names.iter().take(CLAIMS) {
+            if let Value::Object(mut receipt) = self.json(&format!("{folder}/{name}")) {
+                receipt.retain(|key, _| key == "created_at" || keys.contains(&key.as_str()));
+                receipts.push(Value::Object(receipt));
+            }
+        }
+        receipts.sort_by_key(|receipt| time(&receipt["created_at"]));
+        receipts
+    }
+}
+
+pub fn text(value: &Value) -> Option<String> {
+    value.as_str().map(|text| text.trim().to_owned())
+}
+
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A time written as RFC 3339, or as Unix seconds.
+pub fn time(value: &Value) -> Option<Timestamp> {
+    let epoch = || Timestamp::from_millisecond((value.as_f64()? * 1000.0) as i64).ok();
+    value.as_str().and_then(|text| text.parse().ok()).or_else(epoch)
+}
+
+/// Adds one call's usage, under whichever names its provider gave the counts.
+pub fn charge(tokens: &mut Tokens, total: &mut u64, usage: &Value) {
+    let first = |keys: &[&str]| keys.iter().find_map(|key| usage[*key].as_u64());
+    let [input, output] =
+        [["prompt_tokens", "input_tokens"], ["completion_tokens", "output_tokens"]].map(|keys| first(&keys));
+    let cached = first(&["prompt_cache_hit_tokens", "cached_tokens", "cached_input_tokens"])
+        .or(usage["prompt_tokens_details"]["cached_tokens"].as_u64());
+    let counted = Usage {
+        prompt_tokens: input.unwrap_or(0),
+        completion_tokens: output.unwrap_or(0),
+        cached_tokens: cached.unwrap_or(0),
+    };
+    let given = first(&["total_tokens"]);
+    *total = total.saturating_add(given.unwrap_or(counted.total()));
+    tokens.charge(input.or(output).or(given).map(|_| counted), 0);
+}

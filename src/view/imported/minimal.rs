@@ -1,0 +1,85 @@
+//! A minimal study: a file for each receipt, from which the claims follow.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::files::{Files, charge, text, time};
+use crate::ledger::overview::{ClaimView, TokenUsage};
+use crate::ledger::state::Tokens;
+use crate::view::snapshot::{Phase, Snapshot};
+
+/// A claim has the disposition of its latest approved review.
+fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimView {
+    let (id, parent_id) = (&commitment["id"], text(&commitment["parent"]));
+    let own = || reviews.iter().filter(|review| review["claim"] == *id);
+    let approved = own()
+        .filter(|review| review["verdict"]["decision"] == "approved")
+        .max_by_key(|review| time(&review["resolved_at"]));
+    let is_own = |experiment: &&Value| {
+        experiment["commitment"] == *id || experiment["commitment"].is_null() && id == "root"
+    };
+    ClaimView {
+        id: text(id).unwrap_or("unnamed".to_owned()),
+        statement: text(&commitment["statement"]).unwrap_or_default(),
+        kind: "scientific".to_owned(),
+        relation: if id == "root" { "root" } else { "repairs" }.to_owned(),
+        parent_id,
+        status: approved
+            .and_then(|review| text(&review["verdict"]["disposition"]))
+            .unwrap_or("open".to_owned()),
+        closed_reason: approved
+            .and_then(|review| text(&review["verdict"]["rationale"]))
+            .map(|reason| format!("a model's words: {reason}")),
+        open_reason: Some("no approved review".to_owned()),
+        contract_count: own().count() as u64,
+        evidence_count: experiments.iter().filter(is_own).count() as u64,
+        ..ClaimView::default()
+    }
+}
+
+pub fn read(files: &mut Files) -> Snapshot {
+    let [manifest, state] = ["research.json", "supervisor/state.json"].map(|name| files.json(name));
+    let fallback = if manifest.is_object() && state.is_object() {
+        Value::Null
+    } else {
+        files.json("research_report.json")
+    };
+    let hypothesis = text(&manifest["hypothesis"]).or(text(&fallback["hypothesis"])).unwrap_or_default();
+    let reviews = files.receipts("reviews", &["claim", "verdict", "resolved_at"]);
+    let experiments = files.receipts("experiments", &["commitment"]);
+    let commitments = [
+        vec![json!({"id": "root", "statement": hypothesis})],
+        files.receipts("commitments", &["id", "statement", "parent"]),
+    ]
+    .concat();
+    let (mut tokens, mut total) = (Tokens::default(), 0);
+    state["usage_by_thread"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(_, usage)| charge(&mut tokens, &mut total, usage));
+    let status = state["status"].as_str().or(fallback["status"].as_str());
+    let is_late = time(&manifest["deadline"]).is_some_and(|deadline| deadline < Timestamp::now());
+    let phase = match status.and_then(super::ending) {
+        Some(phase @ (Phase::Completed | Phase::Cancelled)) => phase,
+        _ if is_late => Phase::BudgetExhausted,
+        Some(phase) => phase,
+        None if status == Some("paused") => Phase::Paused,
+        None if status.is_none() && experiments.is_empty() => Phase::Initialized,
+        None => Phase::Incomplete,
+    };
+    let between = |start: &Value, end: &Value| Some((end.as_f64()? - start.as_f64()?).max(0.0));
+    Snapshot {
+        phase,
+        reason: text(&state["last_error"]).filter(|_| phase != Phase::Completed),
+        hypothesis,
+        created_at: time(&manifest["created_at"]),
+        updated_at: time(&state["updated_at"]),
+        iterations: state["round"].as_u64().unwrap_or(0),
+        elapsed_wall_seconds: between(&state["started_at"], &state["updated_at"]).unwrap_or(0.0),
+        configured_wall_seconds: between(&manifest["created_at"], &manifest["deadline"]),
+        token_usage: TokenUsage::of(&tokens),
+        claims: commitments.iter().map(|commitment| claim(commitment, &reviews, &experiments)).collect(),
+        ..Snapshot::default()
+    }
+}

@@ -1,0 +1,69 @@
+//! Simjecture's run directories, read as they are. Their verdicts are imported and never recomputed.
+//!
+//! Every key is optional there, and any file may be damaged, so each read gives what it can and a warning.
+
+mod classic;
+mod files;
+mod log;
+mod minimal;
+
+use std::path::Path;
+
+use self::files::Files;
+pub use self::log::Log;
+use super::snapshot::{Phase, RunnerView, Snapshot};
+use crate::ledger::overview::ClaimView;
+use crate::process::identity::{Liveness, lock_holder};
+use crate::store::foreign::{self, Foreign};
+
+pub const LABEL: &str = "imported from Simjecture, not recomputed";
+
+pub fn detect(dir: &Path) -> bool {
+    foreign::detect(dir).is_some()
+}
+
+/// The process that holds Simjecture's lock, which is its own test of a live runner.
+pub fn runner(dir: &Path) -> Option<u32> {
+    ["operator_input/runner.lock", "supervisor/supervisor.lock"]
+        .iter()
+        .find_map(|lock| lock_holder(&dir.join(lock)))
+}
+
+pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
+    let (pid, mut files) = (runner(dir), Files::new(dir));
+    let mut found = match kind {
+        Foreign::Classic => classic::read(&mut files),
+        Foreign::Minimal => minimal::read(&mut files),
+    };
+    if pid.is_some() && !found.phase.has_ended() {
+        (found.phase, found.runner) =
+            (Phase::Running, RunnerView { state: Liveness::Alive, pid, host: None });
+    }
+    let root = found.claims.iter().find(|claim| claim.relation == "root");
+    let verdict = root.map_or("open", |root| &root.status).to_owned();
+    let is_repair = |claim: &ClaimView| claim.relation == "repairs" && claim.status == "supported";
+    let repair = if found.claims.iter().any(is_repair) { " · repair supported" } else { "" };
+    Snapshot {
+        schema_version: Snapshot::SCHEMA_VERSION,
+        campaign_id: super::history::name(dir, dir),
+        imported: Some(kind.to_string()),
+        phase_label: found.phase.label().to_owned(),
+        headline: format!("root {verdict}{repair} ({LABEL})"),
+        heartbeat_is_current: found.heartbeat_is_current && found.phase == Phase::Running,
+        current_action: found.current_action.take().filter(|_| !found.phase.has_ended()),
+        verdict,
+        warnings: files.warnings,
+        ..found
+    }
+}
+
+/// The ending that Simjecture calls `status`, if that is one.
+fn ending(status: &str) -> Option<Phase> {
+    Some(match status {
+        "completed" => Phase::Completed,
+        "cancelled" => Phase::Cancelled,
+        "budget_exhausted" => Phase::BudgetExhausted,
+        "provider_failed" | "paused_external_error" => Phase::Failed,
+        _ => return None,
+    })
+}

@@ -1,0 +1,87 @@
+//! A plot as SVG. It holds numbers only, so it can go into a page unescaped; the template adds the names.
+
+use plotters::prelude::*;
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text::number;
+use crate::ledger::rule::stats::round;
+use crate::view::plot::{Axis, Mark, Plot};
+
+const INK: RGBColor = RGBColor(0x55, 0x5c, 0x66);
+const GRID: RGBColor = RGBColor(0xe8, 0xea, 0xed);
+const GOOD: RGBColor = RGBColor(0x1a, 0x7f, 0x5a);
+const BAD: RGBColor = RGBColor(0xc0, 0x32, 0x2b);
+const CAUTION: RGBColor = RGBColor(0x9a, 0x67, 0x00);
+const ACCENT: RGBColor = RGBColor(0x1f, 0x5f, 0xbf);
+
+/// The meanings of the marks that `plot` uses.
+pub fn keys(plot: &Plot) -> Vec<&'static str> {
+    let used = Mark::ALL.into_iter().filter(|mark| plot.points.iter().any(|point| point.mark() == *mark));
+    used.map(Mark::name).chain((!plot.thresholds.is_empty()).then_some("threshold")).collect()
+}
+
+/// Powers of ten and counts of trials are labelled only where they are whole.
+fn label(axis: Axis, is_whole: bool, place: f64) -> String {
+    if is_whole && (place - place.round()).abs() > 1e-6 {
+        String::new()
+    } else {
+        number(round(axis.value(place), 4))
+    }
+}
+
+fn draw(plot: &Plot, svg: &mut String) -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let ([x, y], area) = (plot.axes(), SVGBackend::with_string(svg, (440, 250)).into_drawing_area());
+    let mut chart = ChartBuilder::on(&area)
+        .margin(10)
+        .x_label_area_size(22)
+        .y_label_area_size(62)
+        .build_cartesian_2d(x.low..x.high, y.low..y.high)?;
+    chart
+        .configure_mesh()
+        .x_labels(7)
+        .y_labels(6)
+        .max_light_lines(0)
+        .bold_line_style(GRID)
+        .axis_style(INK)
+        .label_style(("sans-serif", 15, &INK))
+        .x_label_formatter(&|place| label(x, x.is_log || plot.x_label == "trial", *place))
+        .y_label_formatter(&|place| label(y, y.is_log, *place))
+        .draw()?;
+    for height in plot.thresholds.iter().map(|value| y.place(*value)) {
+        chart.draw_series(DashedLineSeries::new(
+            [(x.low, height), (x.high, height)],
+            6,
+            4,
+            ACCENT.stroke_width(2),
+        ))?;
+    }
+    let size = if plot.points.len() > 100 { 2 } else { 4 };
+    for mark in Mark::ALL {
+        let places = plot
+            .points
+            .iter()
+            .filter(|point| point.mark() == mark)
+            .map(|point| (x.place(point.x), y.place(point.y)));
+        let cross = |at| Cross::new(at, size, BAD.stroke_width(2));
+        match mark {
+            Mark::Ineligible => chart.draw_series(places.map(|at| Circle::new(at, size, INK)))?,
+            Mark::Pass => chart.draw_series(places.map(|at| Circle::new(at, size, GOOD.filled())))?,
+            Mark::Violation => chart.draw_series(places.map(cross))?,
+            Mark::Control => {
+                chart.draw_series(places.map(|at| TriangleMarker::new(at, 6, CAUTION.filled())))?
+            }
+            Mark::Counterexample => {
+                chart.draw_series(places.clone().map(|at| Circle::new(at, 9, BAD.stroke_width(2))))?;
+                chart.draw_series(places.map(cross))?
+            }
+        };
+    }
+    Ok(area.present()?)
+}
+
+pub fn svg(plot: &Plot) -> Result<String> {
+    let mut svg = String::new();
+    draw(plot, &mut svg)
+        .map_err(|error| Error::new(ErrorKind::Io, format!("cannot draw a plot: {error}")))?;
+    Ok(svg)
+}
