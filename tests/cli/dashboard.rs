@@ -15,7 +15,6 @@ const ESC: &str = "\x1b";
 const CTRL_C: &str = "\x03";
 const CTRL_P: &str = "\x10";
 const CTRL_T: &str = "\x14";
-const END: &str = "\x1b[F";
 
 /// A line without what differs between runs: clock times, row numbers, measured durations and hashes.
 fn steady(line: &str) -> String {
@@ -93,7 +92,7 @@ fn opened(lab: &Lab) -> Terminal {
 fn home_lists_campaigns_and_its_menus_lead_to_them() {
     let lab = planned();
     lab.write("d.json", json!({"hypothesis": "1 is small.", "evidence": echo(json!([1]))}).to_string());
-    lab.inquest(&["run", "d.json", "--output", "later", "--sandbox", "none"]).code(0);
+    lab.inquest(&["run", "d.json", "--output", "later"]).code(0);
     let terminal = Terminal::open(&lab, &["tui", "."]);
     snapshot("home", terminal.shows("1 is small."));
     snapshot("help", terminal.press("?").shows("Help"));
@@ -124,7 +123,7 @@ fn a_models_campaign_shows_its_case_card_and_its_calls() {
     let terminal = opened(&lab);
     snapshot("run_with_model", terminal.text());
     terminal.press("\r").shows("Plot 1 of 1");
-    snapshot("claim_with_case_card", terminal.press(END).shows("It is sound."));
+    snapshot("claim_with_case_card", terminal.press("jjj").shows("sound. [contract]"));
     for (key, tab) in
         [("i", "Timeline"), ("\t", "Model calls"), ("\t", "Errors"), ("\t", "Log"), ("\t", "Transcript")]
     {
@@ -139,8 +138,10 @@ fn the_form_is_reviewed_before_anything_is_launched() {
     let terminal = Terminal::open(&lab, &["tui"]);
     snapshot("home_without_campaigns", terminal.shows("There is no campaign"));
     snapshot("form", terminal.press("n").shows("New campaign"));
-    snapshot("form_refused", terminal.press("\r").shows("Refused"));
+    terminal.press("\r").shows("fill in a hypothesis");
+    snapshot("form_refused", terminal.press("x\r").shows("Refused"));
     terminal.press(ESC).shows("New campaign");
+    terminal.press("\x7f");
     snapshot(
         "review",
         terminal.press("--quick q? x is small.\tBe brief.\tc.json\r").shows("Review the contract"),

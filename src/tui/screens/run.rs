@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Row, Wrap};
 
 use super::{inert, is_orphan, listed, panel, status, table};
+use crate::base::text::clip;
 use crate::ledger::overview::ClaimView;
 use crate::process::identity::Liveness;
 use crate::tui::app::Campaign;
@@ -96,6 +97,7 @@ pub fn draw(
         .min(32);
     let standing =
         trees.iter().flatten().map(|branch| status(theme, branch.claim).width()).max().unwrap_or(0);
+    let room = usize::from(area.width).saturating_sub(width + standing + 7);
     for (at, (area, title)) in [first, second].into_iter().zip(titles).enumerate() {
         let widths =
             [Constraint::Length(width as u16), Constraint::Length(standing as u16), Constraint::Fill(1)];
@@ -110,7 +112,7 @@ pub fn draw(
                 Row::new([
                     Span::styled(name(&snapshot.claims, branch), theme.of(&claim.status)),
                     status(theme, claim),
-                    inert(&claim.detail()).into(),
+                    clip(&inert(&claim.detail()), room).into_owned().into(),
                 ])
             },
         );
@@ -128,7 +130,10 @@ pub fn draw(
         .transcript
         .iter()
         .skip(reading.transcript.len().saturating_sub(transcript.height.saturating_sub(1).into()));
-    let lines: Vec<Line> = newest.map(|line| super::inspector::dated(theme, line)).collect();
+    // A number that is cut at the edge must not read as another.
+    let newest: Vec<_> =
+        newest.map(|line| clip(line, usize::from(transcript.width).saturating_sub(1))).collect();
+    let lines: Vec<Line> = newest.iter().map(|line| super::inspector::dated(theme, line)).collect();
     frame.render_widget(Paragraph::new(lines).block(panel(theme, "Transcript")), transcript);
     campaign.panels = states;
     "Enter claim  v ledger  i inspect  p pause  r resume  c cancel  ? help  q quit"

@@ -80,7 +80,7 @@ impl Terminal {
     /// Waits for a frame that holds `wanted`, and returns it.
     #[track_caller]
     pub fn shows(&self, wanted: &str) -> String {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + Duration::from_secs(30);
         loop {
             let text = self.text();
             if text.contains(wanted) {
