@@ -1,6 +1,7 @@
 //! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some of them.
 
 mod dashboard;
+mod jobs;
 mod measure;
 mod records;
 
@@ -10,7 +11,7 @@ use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 1] = [("dashboard", dashboard::run)];
+const BENCHMARKS: [(&str, Benchmark); 2] = [("dashboard", dashboard::run), ("jobs", jobs::run)];
 
 fn main() -> Result<()> {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -25,3 +25,8 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 pub fn report(work: &str, measured: &str, target: &str, is_met: bool) {
     println!("{:6} {work}: {measured}; target: {target}", if is_met { "met" } else { "MISSED" });
 }
+
+pub fn seconds(work: impl FnOnce() -> Result<()>) -> Result<f64> {
+    let start = std::time::Instant::now();
+    work().map(|()| start.elapsed().as_secs_f64())
+}

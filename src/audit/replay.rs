@@ -3,13 +3,14 @@
 use crate::base::error::{Context, Result, refuse};
 use crate::contract::SandboxChoice;
 use crate::exec::Control;
-use crate::exec::job::Job;
+
 use crate::ledger::attempt::Attempt;
 use crate::ledger::cases;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
 use crate::runner::Parts;
-use crate::runner::prepare::{Equipment, Source};
+use crate::runner::equipment::Equipment;
+use crate::runner::prepare::Source;
 use crate::store::manifest::Launch;
 use crate::store::record::Record;
 
@@ -31,6 +32,7 @@ pub fn replay(record: &Record, claim: Option<&str>, parts: &Parts, trusted: bool
     let contract = &mut source.contract;
     (contract.model, contract.fallback, contract.reviewer, contract.notify) = (None, None, None, None);
     contract.validate()?;
+    (contract.execution.backend, contract.execution.jobs) = (crate::contract::BackendChoice::Local, None);
     if !trusted {
         contract.execution.sandbox = SandboxChoice::Auto;
         if let Some(path) = source.outside(&state.charter.inputs).first() {
@@ -39,10 +41,18 @@ pub fn replay(record: &Record, claim: Option<&str>, parts: &Parts, trusted: bool
     }
     let mut equipment = Equipment::gather(&source, &state.charter.inputs, parts)?;
     let mut replay = Replay::default();
+    for (name, then) in &state.runtimes {
+        let now = equipment.current(name).ok().flatten();
+        let label = now.as_ref().map_or("missing".to_owned(), |now| now.label());
+        replay.notes.extend(
+            (now.as_ref() != Some(then))
+                .then(|| format!("the runtime was {}, and is {label} here", then.label())),
+        );
+    }
     for attempt in state.attempts.iter().filter(|attempt| claim.is_none_or(|id| attempt.claim.as_str() == id))
     {
         if replay.difference.is_none() {
-            replay.attempt(record, &state, attempt, &source, &mut equipment)?;
+            replay.attempt(record, &state, attempt, &mut equipment)?;
         }
     }
     Ok(replay)
@@ -54,21 +64,20 @@ impl Replay {
         record: &Record,
         state: &State,
         attempt: &Attempt,
-        source: &Source,
         equipment: &mut Equipment,
     ) -> Result<()> {
         let (evidence, scratch) = (&attempt.evidence, tempfile::tempdir()?);
         let run = record.dir.canonicalize().cannot("open", &record.dir)?;
-        let (bench, program) = equipment.bench(&source.contract, &run, state, attempt)?;
-        let changed = program
-            .as_ref()
-            .map(|found| &found.runtime)
-            .and_then(|now| Some((state.runtimes.get(&now.name).filter(|then| *then != now)?, now)));
-        let note = changed
-            .map(|(then, now)| format!("the runtime was {}, and is {} here", then.label(), now.label()));
-        self.notes.extend(note.filter(|note| !self.notes.contains(note)));
+        let (bench, tooling) = equipment.bench(&run, state, attempt, &evidence.command[0])?;
         let mut compare = |trial: Trial| {
-            let job = Job::new(trial.index, evidence.argv(&trial.case, trial.seed), program.as_ref());
+            let spec = crate::ledger::trial::Spec {
+                index: trial.index,
+                role: trial.role,
+                case: trial.case.clone(),
+                seed: trial.seed,
+                shrinking: trial.shrinking,
+            };
+            let job = equipment.job(evidence, &spec, &tooling);
             let finished = bench.perform(
                 &*equipment.executor,
                 &job,

@@ -62,3 +62,12 @@ pub const PLOT_POINTS: u64 = 1000;
 pub const PAGE_BYTES: u64 = 32 * MIB as u64;
 pub const PAGE_FIGURES: usize = 24;
 pub const PAGE_SOURCE_BYTES: u64 = 256 * KIB as u64;
+
+/// Entries in a folder of skills or capabilities, and files in a skill or a guide.
+pub const CATALOG_ENTRIES: usize = 1000;
+/// The files of a guide, or of a skill, together.
+pub const GUIDE_BYTES: u64 = 64 * MIB as u64;
+/// Files in one data set.
+pub const DATA_FILES: u64 = 10_000_000;
+/// Trials at once on this machine, or tasks in a cluster's queue.
+pub const JOBS: u64 = 10_000;

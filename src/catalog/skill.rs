@@ -2,15 +2,33 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::error::{Error, Result, refuse};
+use std::path::{Path, PathBuf};
 
-const BUILT_IN: [&str; 1] = [include_str!("../../skills/experiment-design/SKILL.md")];
+use crate::base::digest::Digest;
+use crate::base::document;
+use crate::base::error::{Context, Error, Result, refuse};
+use crate::base::limits::{CATALOG_ENTRIES, GUIDE_BYTES};
+use crate::base::path::RelPath;
+use crate::base::text::{clip, decode};
+use crate::base::units::Size;
+
+pub const FILE: &str = "SKILL.md";
+
+const BUILT_IN: [&str; 3] = [
+    include_str!("../../skills/experiment-design/SKILL.md"),
+    include_str!("../../skills/python-experiments/SKILL.md"),
+    include_str!("../../skills/c-experiments/SKILL.md"),
+];
 
 #[derive(Clone, Debug)]
 pub struct Skill {
     pub name: String,
     pub description: String,
     pub body: String,
+    /// Where its other files are, with their digests. A built-in one has none.
+    pub folder: Option<PathBuf>,
+    files: BTreeMap<RelPath, Digest>,
+    pub hash: Digest,
 }
 
 impl Skill {
@@ -38,7 +56,44 @@ impl Skill {
         let (Some(name), Some(description)) = (field("name"), field("description")) else {
             refuse!("its front matter lacks `name` or `description`", "give both");
         };
-        Ok(Self { name, description, body: body.trim().to_owned() })
+        Ok(Self {
+            name,
+            description,
+            body: body.trim().to_owned(),
+            folder: None,
+            files: BTreeMap::new(),
+            hash: Digest::of(text),
+        })
+    }
+
+    fn load(folder: &Path) -> Result<Self> {
+        let (mut folders, mut files, mut bytes) = (vec![folder.to_owned()], BTreeMap::new(), 0);
+        while let Some(inner) = folders.pop() {
+            for path in super::entries(&inner)? {
+                // A venv beside a capability's skill is no part of the skill.
+                if path.is_dir()
+                    && !path.is_symlink()
+                    && !path.join("pyvenv.cfg").exists()
+                    && !path.ends_with("__pycache__")
+                {
+                    folders.push(path);
+                } else if let (Some(name), true) = (RelPath::below(folder, &path), path.is_file()) {
+                    bytes += path.metadata().cannot("read", &path)?.len();
+                    if bytes > GUIDE_BYTES || files.len() >= CATALOG_ENTRIES {
+                        let (folder, most) = (folder.display(), Size(GUIDE_BYTES));
+                        refuse!(
+                            "the skill in {folder} passes {CATALOG_ENTRIES} files or {most}",
+                            "give it a folder of its own"
+                        );
+                    }
+                    files.insert(name, Digest::of_file(&path).cannot("read", &path)?.0);
+                }
+            }
+        }
+        let path = folder.join(FILE);
+        let skill =
+            Self::parse(&decode(&document::read(&path)?)).map_err(|error| error.at(path.display()))?;
+        Ok(Self { folder: Some(folder.to_owned()), hash: Digest::of_json(&files), files, ..skill })
     }
 }
 
@@ -56,10 +111,66 @@ impl Skills {
         self.0.values()
     }
 
-    pub fn get(&self, name: &str) -> Result<&Skill> {
-        let names = || self.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-        self.0
-            .get(name)
-            .ok_or_else(|| Error::input("there is no skill of that name", format!("use one of {}", names())))
+    /// Adds the skill in `folder`, and returns its name.
+    pub fn add(&mut self, folder: &Path) -> Result<String> {
+        let skill = Skill::load(folder)?;
+        let name = skill.name.clone();
+        if self
+            .0
+            .insert(name.clone(), skill)
+            .and_then(|earlier| earlier.folder)
+            .is_some_and(|earlier| earlier.canonicalize().ok() != folder.canonicalize().ok())
+        {
+            refuse!("two skills have the name `{name}`", "rename one");
+        }
+        Ok(name)
+    }
+
+    /// Adds the skills in the folders below `folder`, or the one that it is.
+    pub fn add_folder(&mut self, folder: &Path) -> Result<()> {
+        let mut folders = super::entries(folder)?
+            .into_iter()
+            .chain([folder.to_owned()])
+            .filter(|inner| inner.join(FILE).is_file())
+            .peekable();
+        if folders.peek().is_none() {
+            let folder = folder.display();
+            refuse!("{folder} holds no skill", "put each skill in a folder of its own there, with a {FILE}");
+        }
+        folders.try_for_each(|inner| self.add(&inner).map(drop))
+    }
+
+    /// The text of the skill `NAME`, or of its file `NAME/PATH`.
+    pub fn read(&self, wanted: &str) -> Result<String> {
+        let (name, inner) = wanted.split_once('/').unwrap_or((wanted, FILE));
+        let names =
+            || clip(&self.0.keys().map(String::as_str).collect::<Vec<_>>().join(", "), 2000).into_owned();
+        let skill = self.0.get(name).ok_or_else(|| {
+            Error::input(format!("there is no skill `{}`", clip(name, 80)), format!("use one of {}", names()))
+        })?;
+        let others: Vec<String> = skill
+            .files
+            .keys()
+            .filter(|path| path.as_str() != FILE)
+            .take(50)
+            .map(|path| format!("{name}/{path}"))
+            .collect();
+        let others = if others.is_empty() {
+            String::new()
+        } else {
+            format!("\n\nIts files, which `skill` also reads: {}", others.join(", "))
+        };
+        if inner == FILE {
+            return Ok(skill.body.clone() + &others);
+        }
+        let Some(((path, digest), folder)) =
+            skill.files.iter().find(|(path, _)| path.as_str() == inner).zip(skill.folder.as_ref())
+        else {
+            refuse!("the skill `{name}` has no such file", "read the skill itself, which lists its files");
+        };
+        match document::read(&folder.join(path.as_str()))? {
+            bytes if Digest::of(&bytes) == *digest => Ok(decode(&bytes)),
+            _ => refuse!("`{wanted}` has changed since the launch", "go on without it"),
+        }
     }
 }

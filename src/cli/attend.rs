@@ -29,7 +29,7 @@ pub struct Manner {
     /// Exit with 5 if the campaign completes with the other verdict
     #[arg(long, value_name = "VERDICT", value_parser = ["supported", "falsified"])]
     expect: Option<String>,
-    /// Go on although a runtime differs from the recorded one
+    /// Go on although a runtime or a data set differs from the recorded one
     #[arg(long)]
     pub accept_runtime_change: bool,
     /// This is the process that `--detach` started.
@@ -38,7 +38,7 @@ pub struct Manner {
 }
 
 pub fn parts() -> Result<Parts> {
-    Ok(Parts { interrupt: Interrupt::from_signals()?, ..Parts::new(super::environment()) })
+    Ok(Parts { interrupt: Interrupt::from_signals()?, ..super::parts() })
 }
 
 /// Appends to the controller's log, which is a convenience and may fail.

@@ -6,7 +6,7 @@ use super::exit::Exit;
 use super::flags::Flags;
 use super::output;
 use crate::base::error::Result;
-use crate::runner::Parts;
+
 use crate::view::preview::preview;
 
 /// Validate a contract and show what it would do
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let lines = preview(&args.flags.runnable(args.contract.as_deref())?, &Parts::new(super::environment()))?;
+    let lines = preview(&args.flags.runnable(args.contract.as_deref())?, &super::parts())?;
     let name = args.contract.as_deref().map_or("the contract".to_owned(), output::path);
     output::say(format!("{name} is valid\n\n{}", lines.join("\n")))?;
     Ok(Exit::Success)

@@ -34,15 +34,14 @@ pub struct Flags {
     /// The campaign's seed
     #[arg(long)]
     seed: Option<u64>,
-    /// The model's name
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// The model server's address, such as http://127.0.0.1:8080/v1
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// The protocol that the server speaks
-    #[arg(long, value_parser = ["openai", "anthropic"])]
-    provider: Option<String>,
+    #[command(flatten)]
+    equipping: Equipping,
+    /// The manifest of a program that is known to work, as the driver's starting point
+    #[arg(long, value_name = "MANIFEST")]
+    guided_commission: Option<PathBuf>,
+    /// Trials at once
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<u64>,
     /// How often a failed request is tried again
     #[arg(long, value_name = "N")]
     max_model_retries: Option<u32>,
@@ -52,15 +51,7 @@ pub struct Flags {
     /// The time between heartbeats
     #[arg(long, value_name = "SECONDS")]
     command_heartbeat_seconds: Option<f64>,
-    /// The variable that holds the key
-    #[arg(long, value_name = "NAME")]
-    api_key_env: Option<String>,
-    /// The model's window
-    #[arg(long, value_name = "N")]
-    context_tokens: Option<u64>,
-    /// The sandbox
-    #[arg(long, value_parser = ["auto", "bubblewrap", "landlock"])]
-    sandbox: Option<String>,
+
     /// The budget of actions
     #[arg(long, value_name = "N")]
     max_iterations: Option<u64>,
@@ -87,9 +78,53 @@ pub struct Flags {
     max_tool_output_chars: Option<u64>,
 }
 
+// The flags that say what a campaign runs with.
+#[derive(clap::Args, Clone, Default)]
+pub struct Equipping {
+    /// The model's name
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The model server's address, such as http://127.0.0.1:8080/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// The protocol that the server speaks
+    #[arg(long, value_parser = ["openai", "anthropic"])]
+    provider: Option<String>,
+    /// The variable that holds the key
+    #[arg(long, value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// The model's window
+    #[arg(long, value_name = "N")]
+    context_tokens: Option<u64>,
+    /// The sandbox
+    #[arg(long, value_parser = ["auto", "bubblewrap", "landlock"])]
+    sandbox: Option<String>,
+    /// A folder of your own capabilities
+    #[arg(long, value_name = "DIR")]
+    capability_directory: Option<PathBuf>,
+    /// A folder of your own skills
+    #[arg(long, value_name = "DIR")]
+    skills_directory: Option<PathBuf>,
+}
+
+impl Equipping {
+    /// The contract at `path`, or an empty one, with these flags over it.
+    pub fn source(&self, path: Option<&Path>) -> Result<Source> {
+        Flags { equipping: self.clone(), hypothesis: path.is_none().then(String::new), ..Flags::default() }
+            .source(path)
+    }
+}
+
 impl Flags {
     /// Each contract key, with the value that its flag gives it.
     fn settings(&self) -> Vec<(&'static str, Value)> {
+        // A flag's path is relative to the caller, and a contract's to the contract.
+        let absolute = |path: &Option<PathBuf>| {
+            json!(
+                path.as_ref()
+                    .map(|path| std::path::absolute(path).unwrap_or(path.clone()).display().to_string())
+            )
+        };
         let mib = |size: Option<u64>| json!(size.map(|size| size.saturating_mul(1 << 20)));
         vec![
             ("hypothesis", json!(self.hypothesis)),
@@ -97,15 +132,19 @@ impl Flags {
             ("completion", json!(self.completion)),
             ("inputs", json!(Some(&self.input).filter(|paths| !paths.is_empty()))),
             ("seed", json!(self.seed)),
-            ("model.name", json!(self.model)),
-            ("model.provider", json!(self.provider)),
+            ("model.name", json!(self.equipping.model)),
+            ("model.provider", json!(self.equipping.provider)),
+            ("capability_directory", absolute(&self.equipping.capability_directory)),
+            ("skills_directory", absolute(&self.equipping.skills_directory)),
+            ("guided_commission", absolute(&self.guided_commission)),
+            ("execution.jobs", json!(self.jobs)),
             ("model.retries", json!(self.max_model_retries)),
             ("model.failover_after", json!(self.model_failover_after)),
             ("execution.heartbeat", json!(self.command_heartbeat_seconds)),
-            ("model.base_url", json!(self.base_url)),
-            ("model.api_key_env", json!(self.api_key_env)),
-            ("model.context_tokens", json!(self.context_tokens)),
-            ("execution.sandbox", json!(self.sandbox)),
+            ("model.base_url", json!(self.equipping.base_url)),
+            ("model.api_key_env", json!(self.equipping.api_key_env)),
+            ("model.context_tokens", json!(self.equipping.context_tokens)),
+            ("execution.sandbox", json!(self.equipping.sandbox)),
             ("execution.tool_output", json!(self.max_tool_output_chars)),
             ("budget.actions", json!(self.max_iterations)),
             ("budget.tokens", json!(self.max_tokens)),

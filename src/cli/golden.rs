@@ -8,8 +8,9 @@ use super::output;
 use crate::audit::golden::{Comparison, compare};
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text::count;
-use crate::runner::Parts;
-use crate::runner::prepare::{Equipment, Source};
+
+use crate::runner::equipment::Equipment;
+use crate::runner::prepare::Source;
 use crate::store::record::Record;
 
 pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
@@ -19,7 +20,7 @@ pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
             "set `seed` or give --seed, and leave [model] out"
         );
     }
-    Equipment::gather(source, &source.inputs()?.files, &Parts::new(super::environment()))?;
+    Equipment::gather(source, &source.inputs()?.files, &super::parts())?;
     let dirs = ["first", "second"].map(|name| dir.join(name));
     if dirs.iter().any(|dir| dir.exists()) {
         let dir = dir.display();

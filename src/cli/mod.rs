@@ -4,6 +4,8 @@ mod announce;
 mod attend;
 mod cancel;
 mod check;
+mod cluster_task;
+mod doctor;
 mod exit;
 mod explain;
 mod flags;
@@ -24,6 +26,7 @@ mod tui;
 mod verify;
 mod watch;
 mod web;
+mod workbench;
 
 use std::process::ExitCode;
 
@@ -65,10 +68,17 @@ enum Verb {
     Verify(verify::Args),
     Explain(explain::Args),
     Replay(replay::Args),
+    Doctor(Box<doctor::Args>),
+    Workbench(Box<workbench::Args>),
+    ClusterTask(cluster_task::Args),
 }
 
 fn environment() -> Environment {
     std::env::vars_os().collect()
+}
+
+fn parts() -> crate::runner::Parts {
+    crate::runner::Parts { program: std::env::current_exe().ok(), ..crate::runner::Parts::new(environment()) }
 }
 
 fn dispatch(verb: Verb) -> Result<Exit> {
@@ -83,6 +93,9 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Cancel(args) => cancel::main(&args),
         Verb::Steer(args) => steer::main(&args),
         Verb::Tui(args) => tui::main(&args),
+        Verb::Doctor(args) => doctor::main(&args),
+        Verb::Workbench(args) => workbench::main(&args),
+        Verb::ClusterTask(args) => cluster_task::main(&args),
         Verb::Report(args) => report::main(&args),
         Verb::Web(args) => web::main(&args),
         Verb::Runs(args) => runs::main(&args),

@@ -64,8 +64,8 @@ pub fn main(args: &Args) -> Result<Exit> {
             let comparison = Comparison::of(dirs)?;
             match format.as_str() {
                 "json" => output::json(&comparison)?,
-                "csv" => output::say(comparison.table().csv()?.trim_end())?,
-                _ => output::say(comparison.table().markdown().trim_end())?,
+                "csv" => output::say(comparison.table(false).csv()?.trim_end())?,
+                _ => output::say(comparison.table(true).markdown().trim_end())?,
             }
         }
     }
@@ -97,10 +97,12 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
                 found.verdict,
                 if found.imported.is_some() { " (imported, not recomputed)" } else { "" }
             );
+            let warned = (!found.warnings.is_empty())
+                .then(|| format!(", {}", count(found.warnings.len() as u64, "warning")));
             [
                 entry.name.clone(),
                 started,
-                found.phase.to_string(),
+                found.phase.to_string() + &warned.unwrap_or_default(),
                 verdict,
                 clip(&found.hypothesis, 60).into_owned(),
             ]

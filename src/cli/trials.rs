@@ -30,10 +30,22 @@ pub struct Args {
     /// Print CSV, with a column for each parameter and metric
     #[arg(long)]
     csv: bool,
+    /// Write the files that trials kept below this folder, as CLAIM/ATTEMPT/TRIAL/NAME
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["json", "csv"])]
+    extract: Option<PathBuf>,
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
     let record = Record::open(&args.dir)?;
+    if let Some(folder) = &args.extract {
+        let written = crate::view::trials::extract(&record, folder)?;
+        output::say(format!(
+            "wrote {} below {}",
+            crate::base::text::count(written, "file"),
+            output::path(folder)
+        ))?;
+        return Ok(Exit::Success);
+    }
     let mut out = BufWriter::new(std::io::stdout().lock());
     match (args.json, args.csv) {
         (true, _) => json(&record, &mut out)?,

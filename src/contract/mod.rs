@@ -45,6 +45,12 @@ pub struct Contract {
     pub notify: Option<Notify>,
     #[serde(default)]
     pub intervention: Vec<Intervention>,
+    /// A folder of the operator's own skills.
+    pub skills_directory: Option<String>,
+    /// A folder of the operator's own capabilities.
+    pub capability_directory: Option<String>,
+    /// The manifest of a program that is known to work, as a driver's starting point.
+    pub guided_commission: Option<String>,
 }
 
 impl Contract {
@@ -54,6 +60,11 @@ impl Contract {
         let further = claims
             .filter_map(|(index, claim)| Some((format!("claim.{index}.evidence"), claim.evidence.as_ref()?)));
         self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
+    }
+
+    /// Whether anything but the plan may act.
+    pub fn has_free_driver(&self) -> bool {
+        self.model.is_some()
     }
 
     fn default_alpha() -> f64 {

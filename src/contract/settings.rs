@@ -82,6 +82,59 @@ pub struct Execution {
     #[serde(deserialize_with = "variables")]
     #[schemars(with = "BTreeMap<String, crate::ledger::cases::Scalar>")]
     pub env: BTreeMap<String, String>,
+    pub backend: BackendChoice,
+    /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue.
+    pub jobs: Option<u64>,
+    /// GPUs for each trial.
+    pub gpus: u32,
+    /// Data sets by name, mounted read-only and not copied. `{data.NAME}` in a command is the path.
+    pub data: BTreeMap<String, String>,
+    pub slurm: Cluster,
+}
+
+impl Execution {
+    pub fn jobs(&self) -> u64 {
+        self.jobs.unwrap_or(if self.backend == BackendChoice::Slurm { 100 } else { 1 })
+    }
+}
+
+named_enum! {
+    /// Where trials run.
+    #[derive(Default)]
+    BackendChoice { #[default] Local = "local", Slurm = "slurm" }
+}
+
+/// What each Slurm task asks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Cluster {
+    pub partition: Option<String>,
+    pub account: Option<String>,
+    pub qos: Option<String>,
+    pub cpus: u32,
+    /// The default is `budget.memory` if that is set, and else the site's.
+    pub memory: Option<Size>,
+    /// The default is `budget.command` and five minutes.
+    pub time: Option<Span>,
+    /// The longest time between two queries.
+    pub poll: Span,
+    /// Further arguments of `sbatch`.
+    pub options: Vec<String>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            partition: None,
+            account: None,
+            qos: None,
+            cpus: 1,
+            memory: None,
+            time: None,
+            poll: Span::seconds(30),
+            options: Vec::new(),
+        }
+    }
 }
 
 impl Default for Execution {
@@ -91,6 +144,11 @@ impl Default for Execution {
             sandbox: SandboxChoice::Auto,
             heartbeat: Span::seconds(2),
             env: BTreeMap::new(),
+            backend: BackendChoice::Local,
+            jobs: None,
+            gpus: 0,
+            data: BTreeMap::new(),
+            slurm: Cluster::default(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Contract, Intervention, Route};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::CLAIMS;
+use crate::base::limits::{CLAIMS, JOBS};
 use crate::ledger::claim::{ClaimId, Kind};
 use crate::ledger::evidence::validate_command;
 use crate::ledger::gate;
@@ -47,6 +47,29 @@ impl Contract {
                 "execution.heartbeat",
                 "each heartbeat is a synced row, so they must be 50 ms apart or more",
                 "raise it"
+            );
+        }
+        if !(1..=JOBS).contains(&self.execution.jobs()) {
+            flaw!(
+                "execution.jobs",
+                "`jobs` must be from 1 to {JOBS}",
+                "give the number of trials that may run at once"
+            );
+        }
+        if let Some(name) =
+            self.execution.data.keys().find(|name| ClaimId::try_from((*name).clone()).is_err())
+        {
+            flaw!(
+                format!("execution.data.{name}"),
+                "`{name}` cannot be a data set's name",
+                "use letters, digits, `_` and `-`"
+            );
+        }
+        if let Some(option) = self.execution.slurm.options.iter().find(|option| !option.starts_with("--")) {
+            flaw!(
+                "execution.slurm.options",
+                "`{option}` is not a long option of sbatch",
+                "write each as one word, like \"--constraint=avx512\""
             );
         }
         self.notify.iter().try_for_each(|notify| {

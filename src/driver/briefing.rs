@@ -1,8 +1,9 @@
 //! What a driver is told about the campaign. The seed is never part of it.
 
 use crate::base::text::clip;
-use crate::catalog::skill::Skills;
-use crate::contract::Budget;
+use crate::catalog::Catalog;
+use crate::catalog::guide::Guide;
+use crate::contract::{Budget, Contract};
 use crate::ledger::charter::Completion;
 use crate::ledger::claim::{Claim, Status};
 use crate::ledger::gate;
@@ -10,7 +11,7 @@ use crate::ledger::overview::ClaimView;
 use crate::ledger::state::State;
 
 /// What never changes during a campaign.
-pub fn task(state: &State, budget: &Budget, skills: &Skills) -> String {
+pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option<&Guide>) -> String {
     let charter = &state.charter;
     let mut parts = vec![format!("Hypothesis (the claim `root`):\n{}", charter.hypothesis)];
     parts.extend(
@@ -36,13 +37,36 @@ pub fn task(state: &State, budget: &Budget, skills: &Skills) -> String {
             clip(&names.join(", "), 600)
         ));
     }
-    let Budget { actions, tokens, wall, command, memory, .. } = budget;
+    let Budget { actions, tokens, wall, command, memory, .. } = &contract.budget;
     parts.push(format!(
         "Budget: {actions} actions, {tokens} tokens, {wall}. Each run or trial: {command}, {memory}."
     ));
-    let skills: String =
-        skills.iter().map(|skill| format!("\n- {}: {}", skill.name, clip(&skill.description, 300))).collect();
-    parts.push(format!("Skills:{skills}"));
+    let entry = |name: &String, description: &str| format!("\n- {name}: {}", clip(description, 300));
+    let skills: String = catalog.skills.iter().map(|skill| entry(&skill.name, &skill.description)).collect();
+    let capabilities: String = catalog
+        .capabilities
+        .values()
+        .map(|found| {
+            let skill = found
+                .skill
+                .as_ref()
+                .filter(|_| found.folder.is_some())
+                .map(|skill| format!(" Skill: {skill}"))
+                .unwrap_or_default();
+            format!(
+                "{} Program: {}.{skill}",
+                entry(&found.name, &found.description),
+                found.runtime.rsplit('/').next().unwrap_or_default()
+            )
+        })
+        .collect();
+    parts.push(format!("Skills:{}\nCapabilities:{}", clip(&skills, 8000), clip(&capabilities, 4000)));
+    let data: Vec<String> = contract.execution.data.keys().map(|name| format!("{{data.{name}}}")).collect();
+    parts.extend(
+        (!data.is_empty())
+            .then(|| format!("Read-only data, as a word of a command: {}", clip(&data.join(", "), 600))),
+    );
+    parts.extend(guide.map(Guide::briefing));
     parts.join("\n\n")
 }
 

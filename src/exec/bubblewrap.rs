@@ -22,6 +22,12 @@ pub fn arguments(invocation: &Invocation, readable: &[PathBuf]) -> Vec<OsString>
     }
     add!("--proc", "/proc", "--dev", "/dev");
     add!("--bind", &invocation.temporary, TEMPORARY, "--bind", &invocation.temporary, "/dev/shm");
+    for device in super::devices::expand(&invocation.setting.devices) {
+        // Bubblewrap makes its own /dev/ptmx, as a link that cannot be mounted over.
+        if !device.ends_with("ptmx") {
+            add!("--dev-bind", &device, &device);
+        }
+    }
     for path in readable {
         // On most systems /bin and /lib are links into /usr, and a link is cheaper than a mount.
         match path.read_link().ok().filter(|target| Path::new("/").join(target).starts_with("/usr")) {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::runtime::Program;
 use super::{Completion, Control, Executor, Invocation, Setting};
 use crate::base::error::{Context, Result};
 use crate::base::path::RelPath;
@@ -34,14 +33,6 @@ pub struct Job {
     pub argv: Vec<String>,
 }
 
-impl Job {
-    /// `program`, where there is one, takes the place of the first word.
-    pub fn new(index: u64, mut argv: Vec<String>, program: Option<&Program>) -> Self {
-        argv.iter_mut().zip(program).for_each(|(word, program)| *word = program.path.display().to_string());
-        Self { index, argv }
-    }
-}
-
 /// A folder that is removed, with whatever is in it, when this is dropped.
 #[derive(Debug)]
 pub struct Scratch(pub PathBuf);
@@ -67,6 +58,8 @@ pub struct Finished {
     pub sandbox: String,
     /// The files that `keep` names, and where they are for as long as `_scratch` lives.
     pub kept: Vec<(RelPath, PathBuf)>,
+    /// When the runner first knew it to be finished.
+    pub seen: std::time::Instant,
     pub _scratch: Option<Scratch>,
 }
 
@@ -118,6 +111,7 @@ impl Bench {
             completion,
             output,
             sandbox: executor.name(),
+            seen: std::time::Instant::now(),
             _scratch: (!kept.is_empty()).then_some(scratch),
             kept,
         })

@@ -70,8 +70,14 @@ pub fn confinement(abi: i32, invocation: &Invocation, readable: Vec<PathBuf>) ->
     let memory = Path::new("/dev/shm");
     let memory = (!invocation.setting.hidden.iter().any(|path| path.starts_with(memory)))
         .then(|| (memory.to_owned(), shared));
-    let grants =
-        readable.into_iter().map(|path| (path, read)).chain(facts).chain(sinks).chain(own).chain(memory);
+    let grants = readable
+        .into_iter()
+        .map(|path| (path, read))
+        .chain(facts)
+        .chain(sinks)
+        .chain(own)
+        .chain(super::devices::expand(&invocation.setting.devices).into_iter().map(|path| (path, write)))
+        .chain(memory);
     let (ruleset, filters) = (ruleset(abi, grants)?, seccomp::Filters::new(abi)?);
     Ok(Box::new(move |lifeline| enter(&ruleset).and_then(|()| filters.install(lifeline))))
 }

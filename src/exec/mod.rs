@@ -2,14 +2,18 @@
 
 pub mod backend;
 mod bubblewrap;
+pub mod data;
+pub mod devices;
 mod gatekeeper;
 pub mod job;
+pub mod kit;
 mod landlock;
 pub mod local;
 mod monitor;
 pub mod runtime;
 pub mod sandbox;
 mod seccomp;
+pub mod slurm;
 mod usage;
 mod visible;
 mod warden;
@@ -60,6 +64,8 @@ pub struct Setting {
     pub readable: Vec<PathBuf>,
     /// Paths that stay out of sight, also where they lie inside a readable one.
     pub hidden: Vec<PathBuf>,
+    /// Globs of the devices that it may use.
+    pub devices: Vec<String>,
     pub limits: Budget,
 }
 

@@ -34,12 +34,30 @@ pub struct Program {
     env: BTreeMap<String, String>,
 }
 
+/// How a command is run.
+#[derive(Clone, Debug)]
+pub struct Tooling {
+    /// What takes the place of its first word, unless that is a file of the experiment's own.
+    pub path: Option<PathBuf>,
+    pub runtime: Option<Runtime>,
+    pub setting: Setting,
+}
+
+impl Tooling {
+    pub fn argv(&self, mut argv: Vec<String>) -> Vec<String> {
+        argv.iter_mut().zip(&self.path).for_each(|(word, path)| *word = path.display().to_string());
+        argv
+    }
+}
+
 /// The programs that a campaign may run: Python, those that the operator named, and the system's.
 pub struct Runtimes {
     environment: Environment,
     /// What a path in the contract is relative to.
     folder: PathBuf,
     known: BTreeMap<String, Program>,
+    /// Folders that come first on the experiment's `PATH`.
+    first: Option<String>,
 }
 
 fn is_python(name: &str) -> bool {
@@ -49,12 +67,26 @@ fn is_python(name: &str) -> bool {
 
 impl Runtimes {
     pub fn new(environment: Environment, folder: &Path) -> Self {
-        Self { environment, folder: folder.to_owned(), known: BTreeMap::new() }
+        Self { environment, folder: folder.to_owned(), known: BTreeMap::new(), first: None }
+    }
+
+    pub fn searching_first(self, folders: Option<&String>) -> Self {
+        Self { first: folders.cloned(), ..self }
+    }
+
+    /// `word` is the command's first, unless that is a file of the experiment's own.
+    pub fn tooling(&mut self, word: Option<&str>, contract: &Contract, run: &Path) -> Result<Tooling> {
+        let program = word.map(|word| self.find(word).cloned()).transpose()?;
+        let setting = self.setting(program.as_ref(), contract, run);
+        let (path, runtime) = program.map(|program| (program.path, program.runtime)).unzip();
+        Ok(Tooling { path, runtime, setting })
     }
 
     /// Finds a program that the operator named, on the operator's `PATH` or by its path.
     pub fn admit(&mut self, name: &str) -> Result<&Program> {
-        self.learn(name, self.environment.locate(name, &self.folder))
+        let first =
+            self.first.as_ref().filter(|_| !name.contains('/')).and_then(|folders| search(folders, name));
+        self.learn(name, first.or_else(|| self.environment.locate(name, &self.folder)))
     }
 
     /// Finds a program that a driver named. Beyond the admitted ones, it must be one that the sandbox shows.
@@ -149,7 +181,7 @@ impl Runtimes {
 
     fn search_path(&self, first: Option<&Program>) -> String {
         let programs = first.into_iter().chain(self.known.get("python3")).chain(self.known.values());
-        let mut folders: Vec<&str> = Vec::new();
+        let mut folders = Vec::from_iter(self.first.as_deref());
         for folder in programs
             .filter_map(|program| program.path.parent()?.to_str())
             .filter(|folder| !visible::is_system(Path::new(folder)))
@@ -180,6 +212,11 @@ impl Runtimes {
             env,
             readable: self.known.values().flat_map(|program| program.readable.clone()).collect(),
             hidden: self.environment.home().into_iter().chain([dir.to_owned()]).collect(),
+            devices: super::devices::GPU
+                .iter()
+                .filter(|_| contract.execution.gpus > 0)
+                .map(|glob| (*glob).to_owned())
+                .collect(),
             limits: contract.budget.clone(),
         }
     }

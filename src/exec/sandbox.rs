@@ -36,6 +36,7 @@ pub fn probe(folder: &Path) -> Invocation {
             env: Default::default(),
             readable: Vec::new(),
             hidden: Vec::new(),
+            devices: Vec::new(),
             limits: Budget::default(),
         },
     }

@@ -17,7 +17,11 @@ pub fn is_system(path: &Path) -> bool {
 
 /// Every readable path, with the hidden ones cut out.
 pub fn readable(setting: &Setting) -> Vec<PathBuf> {
-    let system = SYSTEM.iter().chain(&CONFIGURATION).map(PathBuf::from);
+    // A device's driver finds it through these.
+    let drivers = ["/sys/bus", "/sys/class", "/sys/dev", "/sys/devices", "/sys/module", "/etc/OpenCL"]
+        .iter()
+        .filter(|_| !setting.devices.is_empty());
+    let system = SYSTEM.iter().chain(&CONFIGURATION).chain(drivers).map(PathBuf::from);
     let mut paths: Vec<PathBuf> =
         system.chain(setting.readable.iter().cloned()).filter(|path| path.exists()).collect();
     paths.sort();

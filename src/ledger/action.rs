@@ -36,7 +36,7 @@ arguments! {
     Edit { path: RelPath, old: String, new: String }
     Read { path: RelPath, offset: Option<u64> }
     List { path: Option<String> }
-    Run { command: Vec<String> }
+    Run { command: Vec<String>, capability: Option<String> }
     Skill { name: String }
     Propose { id: ClaimId, statement: String, parent: ClaimId, relation: Relation, kind: Option<Kind> }
     Commit { claim: ClaimId, evidence: Box<Evidence> }

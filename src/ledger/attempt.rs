@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::card::{Card, Ruling};
 use super::cases;
 use super::claim::ClaimId;
-use super::event::Trial;
+use super::event::{Built, Trial};
 use super::evidence::{Evidence, Files};
 use super::metrics::Metrics;
 use super::rule::mean::{self, Moments};
@@ -92,6 +92,8 @@ pub struct Attempt {
     pub earlier: u32,
     /// The source of its seeds, drawn after the commit.
     pub entropy: Option<Digest>,
+    /// What its `setup` gave.
+    pub built: Option<Built>,
     /// How many trials have been started.
     pub started: u64,
     pub interrupted: u64,
@@ -109,7 +111,9 @@ pub struct Attempt {
 impl Attempt {
     /// The trial at `index`, if the trials recorded so far are enough to know it.
     pub fn spec(&self, index: u64) -> Option<Spec> {
-        let (entropy, evidence) = (self.entropy?, &self.evidence);
+        let is_built =
+            self.evidence.setup.is_none() || self.built.as_ref().is_some_and(|built| built.exit.succeeded());
+        let (entropy, evidence) = (self.entropy.filter(|_| is_built)?, &self.evidence);
         let seed = |label: &str, position| (entropy.draw(label, position) >> 33) as u32;
         let mut position = index;
         for (role, case) in [(Role::Control, &evidence.control), (Role::Baseline, &evidence.baseline)] {
@@ -144,6 +148,11 @@ impl Attempt {
             Some(shrink) => shrink.next(&evidence.ranges, index),
             None => Some(Spec { index, role: Role::Repeat, ..all::next_repeat(&self.tally)?.spec.clone() }),
         }
+    }
+
+    /// The `setup`, if it has yet to run.
+    pub fn due_setup(&self) -> Option<&Vec<String>> {
+        self.evidence.setup.as_ref().filter(|_| self.built.is_none())
     }
 
     /// Whether a sequential rule has decided. A falsification that still lacks its passing trial goes on.
@@ -224,6 +233,12 @@ impl Attempt {
 
     /// What the rule makes of the trials, after the guards that show the test can go either way.
     pub fn decide(&self) -> Finding {
+        if let Some(Built { exit, error, .. }) = self.built.as_ref().filter(|built| !built.exit.succeeded()) {
+            return Finding::inconclusive(format!(
+                "the setup {exit}{}",
+                error.as_ref().map(|line| format!(" (stderr: {line})")).unwrap_or_default()
+            ));
+        }
         let (evidence, tally, level) = (&self.evidence, &self.tally, self.level.unwrap_or(0.0));
         let finding = match evidence.rule {
             Rule::All {} => all::decide(evidence, tally),

@@ -87,7 +87,7 @@ events! {
     /// A long wait goes on. It also records the active time, in case the runner is killed.
     #[derive(Default, schemars::JsonSchema)]
     Heartbeat = "heartbeat" {
-        /// `command` or `model`.
+        /// What is waited for, such as `command`, `model` or `cluster`.
         waiting_for: String,
         elapsed_seconds: f64,
         stdout_bytes: u64,
@@ -148,7 +148,19 @@ events! {
     Committed = "committed" { claim: ClaimId, attempt: u32, files: Files }
     /// The entropy from which the attempt's seeds follow.
     Seeded = "seeded" { entropy: Digest }
-    /// The intent to run every trial below index `through`.
+    /// The attempt's `setup` has run, and the files that it made are sealed.
+Built = "setup" {
+    exit: Exit,
+    /// The most telling line that a failure printed.
+    error: Option<String>,
+    files: Files,
+    stdout: Option<Digest>,
+    stderr: Option<Digest>,
+}
+/// How many of the campaign's tasks a cluster holds.
+#[derive(schemars::JsonSchema)]
+Queue = "queue" { queued: u64, running: u64 }
+/// The intent to run every trial below index `through`.
     TrialsStarted = "trials_started" { through: u64 }
     /// A trial's result.
     Trial = "trial" {
@@ -210,6 +222,9 @@ impl Event {
                 .flatten()
                 .chain(trial.kept.values().map(|file| file.sha256))
                 .collect(),
+            Self::Built(built) => {
+                built.files.values().map(|file| file.sha256).chain(built.stdout).chain(built.stderr).collect()
+            }
             Self::Recovered(recovered) => vec![recovered.tail],
             _ => Vec::new(),
         }
@@ -235,7 +250,7 @@ named_enum! {
 
 named_enum! {
     /// Who or what paused a campaign. `provider` is a refusal that waiting will not mend.
-    Pauser { Operator = "operator", Intervention = "intervention", Outage = "outage", Provider = "provider", Stall = "stall" }
+    Pauser { Operator = "operator", Intervention = "intervention", Outage = "outage", Provider = "provider", Stall = "stall", Equipment = "equipment" }
 }
 
 impl Trial {

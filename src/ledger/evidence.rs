@@ -34,6 +34,12 @@ pub struct Evidence {
     /// Workspace files to seal with the command. The inputs are always there.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<RelPath>,
+    /// An argv that runs once before the trials, such as a build. The files that it makes are sealed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setup: Option<Vec<String>>,
+    /// The runtime to use. `python3` and system programs need none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capability: Option<String>,
     #[serde(default)]
     pub cases: Cases,
     /// Parameters that the controller samples: the corners first, and then the inside.
@@ -53,7 +59,7 @@ pub struct Evidence {
     /// One case that must pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Case>,
-    /// The result file. Without it, the result is the last line of stdout that is a JSON object.
+    /// The result file, in JSON or CSV. Without it, the result is the last line of stdout that is a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<RelPath>,
     /// Globs of the files that are kept from each trial, such as figures and arrays.
@@ -79,6 +85,7 @@ pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
 impl Evidence {
     pub fn validate(&self) -> Result<(), Flaw> {
         validate_command("command", &self.command)?;
+        self.setup.iter().try_for_each(|setup| validate_command("setup", setup))?;
         if self.expect.is_empty() {
             flaw!(
                 "expect",
@@ -168,6 +175,17 @@ impl Evidence {
         let name = self.cases.names().into_iter().chain(self.ranges.keys()).find(|name| !self.uses(name))?;
         Some(format!("the command has no `{{{name}}}`, so the program never sees that parameter"))
     }
+    /// The first word of the setup and of the command, each with its key.
+    pub fn programs(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let commands = self.setup.iter().map(|setup| ("setup", setup)).chain([("command", &self.command)]);
+        commands.filter_map(|(key, words)| Some((key, words.first()?.as_str())))
+    }
+
+    /// All that decides what runs, apart from the files.
+    pub fn method(&self) -> impl PartialEq + Serialize + use<'_> {
+        (&self.command, &self.setup, &self.capability)
+    }
+
     /// Whether the command has the placeholder `{name}`.
     pub fn uses(&self, name: &str) -> bool {
         let placeholder = format!("{{{name}}}");

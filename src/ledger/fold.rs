@@ -61,7 +61,7 @@ impl State {
             Event::RuntimeUsed(used) => {
                 if let Some(old) = self.runtimes.insert(used.runtime.name.clone(), used.runtime.clone()) {
                     self.warn(format!(
-                        "the runtime changed from {} to {} at row {}",
+                        "a runtime or data set changed from {} to {} at row {}",
                         old.label(),
                         used.runtime.label(),
                         row.seq
@@ -89,10 +89,17 @@ impl State {
                 require(attempt.entropy.is_none(), "the attempt's seeds are drawn a second time")?;
                 attempt.entropy = Some(seeded.entropy);
             }
+            Event::Built(built) => {
+                let attempt = self.undecided()?;
+                require(attempt.due_setup().is_some(), "the attempt does not call for a setup")?;
+                attempt.built = Some(built.clone());
+            }
+            Event::Queue(queue) => self.queue = Some(queue.clone()),
             Event::TrialsStarted(started) => self.undecided()?.started = started.through,
             Event::Trial(trial) => self.trial(trial)?,
             Event::Decided(decided) => {
                 self.decided(decided)?;
+                self.queue = None;
                 self.claims_changed_at = row.seq;
             }
             Event::ReviewPlanned(_) | Event::Answered(_) | Event::Reviewed(_) => {
@@ -240,7 +247,7 @@ impl State {
             (&committed.claim, committed.attempt) == (&claim.id, number),
             "the row names another attempt",
         )?;
-        let program = Digest::of_json(&(&commit.evidence.command, &committed.files, &self.charter.inputs));
+        let program = Digest::of_json(&(commit.evidence.method(), &committed.files, &self.charter.inputs));
         let attempt = Attempt {
             claim: commit.claim,
             number,
@@ -255,6 +262,7 @@ impl State {
             contradicted: gate::binding_attempts(self, claim).any(|earlier| earlier.contradicts(program)),
             earlier: self.related_attempts(claim, program).count() as u32,
             entropy: None,
+            built: None,
             started: 0,
             interrupted: 0,
             tally: Tally::default(),
@@ -310,7 +318,7 @@ impl State {
     fn decided(&mut self, decided: &Decided) -> Result<()> {
         let attempt = self.undecided()?;
         require(
-            attempt.entropy.is_some() && attempt.next().is_none(),
+            attempt.entropy.is_some() && attempt.due_setup().is_none() && attempt.next().is_none(),
             "the verdict comes before the last trial",
         )?;
         let finding = attempt.decide();

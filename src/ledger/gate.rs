@@ -296,12 +296,13 @@ pub fn seal(state: &State, claim: &Claim, evidence: &Evidence, files: &Files) ->
     match original {
         Some((id, pinned))
             if !files.is_empty()
-                || (&evidence.command, &evidence.output) != (&pinned.command, &pinned.output) =>
+                || evidence.method() != pinned.method()
+                || evidence.output != pinned.output =>
         {
             let command = serde_json::Value::from(pinned.command.clone());
             refuse!(
                 "a repair of the pinned claim `{id}` keeps its command, its result file and its sealed files",
-                "use the command {command} with no `files`, and change only the cases and the checks"
+                "use the command {command} with no `files`, keep any `setup`, `capability` and `output`, and change only the cases and the checks"
             )
         }
         _ => Ok(()),

@@ -50,7 +50,7 @@ pub fn extract(evidence: &Evidence, bytes: &[u8]) -> Option<Metrics> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace('\r', "\n");
     let last_line = || text.lines().rev().find_map(object);
     let metrics = match &evidence.output {
-        Some(_) => object(&text).or_else(last_line),
+        Some(_) => object(&text).or_else(last_line).or_else(|| super::sheet::last_row(evidence, &text)),
         None => last_line(),
     }?;
     Some(bounded(evidence, metrics))
@@ -100,7 +100,7 @@ pub fn loose_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Res
 }
 
 /// The record's name for a word such as `nan`, `-inf` or `1e999`.
-fn not_finite(word: &str) -> Option<&'static str> {
+pub(super) fn not_finite(word: &str) -> Option<&'static str> {
     let number = word.parse::<f64>().ok().filter(|number| !number.is_finite())?;
     Some(NOT_FINITE[if number.is_nan() { 0 } else { 1 + usize::from(number < 0.0) }])
 }

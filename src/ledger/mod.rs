@@ -15,6 +15,7 @@ pub mod metrics;
 pub mod overview;
 pub mod ranges;
 pub mod rule;
+mod sheet;
 pub mod spread;
 pub mod state;
 pub mod trial;

@@ -120,6 +120,8 @@ pub struct State {
     pub runners: u64,
     /// The latest heartbeat, and its row.
     pub heartbeat: Option<(u64, Heartbeat)>,
+    /// The running attempt's tasks in a cluster.
+    pub queue: Option<super::event::Queue>,
     /// The latest pieces of advice.
     pub advice: Vec<Advice>,
     /// The ids of the scheduled interventions that have been carried out.

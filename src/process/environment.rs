@@ -32,10 +32,26 @@ impl Environment {
         search(self.get("PATH").unwrap_or(SYSTEM_PATH), name)
     }
 
+    /// A path as an operator writes it: absolute, from `~`, or relative to `folder`.
+    pub fn resolve(&self, path: &str, folder: &Path) -> PathBuf {
+        let from_home =
+            path.strip_prefix("~/").zip(self.get("HOME")).map(|(rest, home)| Path::new(home).join(rest));
+        let joined = from_home.unwrap_or_else(|| folder.join(path));
+        // A sandbox has only the folders that are named, so no `..` may lead through another. The last part
+        // stays as it is, since a venv's Python is a link.
+        let real = || Some(joined.parent()?.canonicalize().ok()?.join(joined.file_name()?));
+        let has_detour = joined.components().any(|part| part.as_os_str() == "..");
+        has_detour
+            .then(|| real().or(joined.canonicalize().ok()))
+            .flatten()
+            .or(std::path::absolute(&joined).ok())
+            .unwrap_or(joined)
+    }
+
     /// The operator's program `name`: on `PATH`, or by a path relative to `folder`.
     pub fn locate(&self, name: &str, folder: &Path) -> Option<PathBuf> {
         if name.contains('/') {
-            std::path::absolute(folder.join(name)).ok().filter(|path| is_executable(path))
+            Some(self.resolve(name, folder)).filter(|path| is_executable(path))
         } else {
             self.which(name)
         }

@@ -10,11 +10,11 @@ use crate::base::text;
 use crate::base::units::Span;
 use crate::exec::job::Scratch;
 use crate::exec::local::Task;
-use crate::exec::runtime::Program;
+use crate::exec::runtime::Tooling;
 use crate::exec::{Completion, Invocation};
 use crate::ledger::action::{Action, Actor, Run};
 use crate::ledger::event::{Acted, RuntimeUsed};
-use crate::ledger::evidence::{Files, validate_command};
+use crate::ledger::evidence::{Evidence, Files, validate_command};
 use crate::ledger::gate;
 use crate::store::host::{Flow, Halt, Host, TICK};
 use crate::store::layout::SCRATCH;
@@ -87,7 +87,10 @@ impl Runner {
             Action::Read(read) => done(self.workspace.read(&read.path, read.offset.unwrap_or(0))?),
             Action::List(list) => done(self.workspace.list(list.path.as_deref())?),
             Action::Run(run) => self.explore(run)?,
-            Action::Skill(skill) => done(&self.equipment.skills.get(&skill.name)?.body),
+            Action::Skill(skill) => done(text::ends(
+                &self.equipment.catalog.skills.read(&skill.name)?,
+                (self.workspace.page * 4).max(4096),
+            )),
             Action::Propose(proposal) => {
                 let kind = gate::propose(state, actor, &proposal)?;
                 done(format!("`{}` is open, as a claim of kind {kind}", proposal.id))
@@ -104,31 +107,40 @@ impl Runner {
         })
     }
 
-    /// The installed program behind `word`, if it has one, recorded at its first use.
-    pub(super) fn program(&mut self, word: &str, sealed: &Files) -> Flow<Option<Program>> {
-        let Some(program) = self.equipment.program(word, sealed)? else { return Ok(None) };
-        if self.state().runtimes.get(word) != Some(&program.runtime) {
-            self.session.record(RuntimeUsed { runtime: program.runtime.clone() }.into())?;
+    /// Records a runtime at its first use.
+    pub(super) fn note_runtime(&mut self, tooling: &Tooling) -> Flow<()> {
+        match tooling
+            .runtime
+            .clone()
+            .filter(|runtime| self.state().runtimes.get(&runtime.name) != Some(runtime))
+        {
+            Some(runtime) => self.session.record(RuntimeUsed { runtime }.into()),
+            None => Ok(()),
         }
-        Ok(Some(program))
+    }
+
+    /// Finds and records the programs of `evidence`.
+    pub(super) fn note_runtimes(&mut self, evidence: &Evidence, sealed: &Files) -> Flow<()> {
+        evidence.programs().try_for_each(|(_, word)| {
+            let tooling =
+                self.equipment.tooling_for(evidence, word, sealed, &self.session.journal().record.dir)?;
+            self.note_runtime(&tooling)
+        })
     }
 
     fn explore(&mut self, run: Run) -> Flow<Acted> {
         validate_command("command", &run.command).map_err(Error::from)?;
-        let mut argv = run.command;
-        let in_workspace = argv[0].contains('/') && !argv[0].starts_with('/');
-        let program = if in_workspace { None } else { self.program(&argv[0], &Files::new())? };
-        if let Some(program) = &program {
-            argv[0] = program.path.display().to_string();
-        }
-        let dir = &self.record().dir;
+        let (word, dir) = (run.command[0].as_str(), self.record().dir.clone());
+        let in_workspace = word.contains('/') && !word.starts_with('/') || word.starts_with("{data.");
+        let tooling =
+            self.equipment.tooling(run.capability.as_deref(), Some(word).filter(|_| !in_workspace), &dir)?;
+        self.note_runtime(&tooling)?;
         let temporary = Scratch::new(dir.join(SCRATCH).join(format!("{}-run", std::process::id())))?;
-        let setting = self.equipment.runtimes.setting(program.as_ref(), &self.contract, dir);
         let completion = self.execute(Invocation {
-            argv,
+            argv: tooling.argv(self.equipment.with_data(run.command)),
             directory: self.workspace.root.clone(),
             temporary: temporary.0.clone(),
-            setting,
+            setting: tooling.setting,
         })?;
         let changed = self.workspace.rescan()?;
         let mut text = format!(

@@ -7,12 +7,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::prepare::{Equipment, Inputs, Source};
+use super::equipment::Equipment;
+use super::prepare::{Inputs, Source};
 use super::resume::{self, Opening, Permit};
 use super::{Parts, Ready};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
+use crate::catalog::guide::Guide;
 use crate::store::disk;
 use crate::store::journal::Journal;
 use crate::store::layout::{HYPOTHESIS, INSTRUCTION, LAUNCH, LOG, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT};
@@ -49,9 +51,25 @@ pub fn launch(source: &Source, dir: &Path, parts: Parts, permit: Permit) -> Resu
     let inputs = source.inputs()?;
     if !Record::exists(dir) {
         let equipment = Equipment::gather(source, &inputs.files, &parts)?;
+        let guide = source.guide(&parts.environment)?;
+        guide
+            .iter()
+            .filter_map(|(guide, _)| guide.capability())
+            .try_for_each(|name| equipment.catalog.capability(name).map(drop))?;
+        let place = std::path::absolute(dir)?
+            .ancestors()
+            .find_map(|above| above.canonicalize().ok())
+            .unwrap_or_default();
+        if let Some(set) = equipment.data.iter().find(|set| place.starts_with(&set.path)) {
+            let path = set.path.display();
+            refuse!(
+                "the run directory would lie inside the data set {path}, and change it",
+                "choose another --output"
+            );
+        }
         let (dir, lock) = claim_directory(dir)?;
         if !Record::exists(&dir) {
-            write(source, inputs, &dir, &parts)?;
+            write(source, inputs, &equipment, guide, &dir, &parts)?;
             let journal = Journal::open(Record::open(&dir)?, lock, Arc::clone(&parts.disk))?;
             return Ok(Opening::Ready(Box::new(Ready {
                 journal,
@@ -64,7 +82,14 @@ pub fn launch(source: &Source, dir: &Path, parts: Parts, permit: Permit) -> Resu
     resume::repeat(source, &inputs.files, dir, parts, permit)
 }
 
-fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<()> {
+fn write(
+    source: &Source,
+    inputs: Inputs,
+    equipment: &Equipment,
+    guide: Option<(Guide, PathBuf)>,
+    dir: &Path,
+    parts: &Parts,
+) -> Result<()> {
     let (contract, disk, now) = (&source.contract, &*parts.disk, parts.clock.now());
     if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
         let dir = dir.display();
@@ -88,9 +113,14 @@ fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<(
         (LAUNCH, Some(disk::pretty(&Launch { contract: contract.clone(), outside, origin })?)),
     ];
     let mut operator_input = BTreeMap::new();
-    for (name, bytes) in files.into_iter().filter_map(|(name, bytes)| Some((name, bytes?))) {
-        disk::replace(disk, &dir.join(name), &bytes)?;
-        operator_input.insert(RelPath::try_from(name.to_owned()).map_err(Error::damaged)?, Digest::of(bytes));
+    let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
+    for (name, bytes) in
+        files.into_iter().filter_map(|(name, bytes)| Some((name.to_owned(), bytes?))).chain(guided)
+    {
+        let path = dir.join(&name);
+        fs::create_dir_all(disk::folder_of(&path)).cannot("make", &path)?;
+        disk::replace(disk, &path, &bytes)?;
+        operator_input.insert(RelPath::try_from(name).map_err(Error::damaged)?, Digest::of(bytes));
     }
     // A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
     let seed = contract.seed.unwrap_or(Digest::random()?.draw("seed", 0) >> 11);
@@ -101,6 +131,8 @@ fn write(source: &Source, inputs: Inputs, dir: &Path, parts: &Parts) -> Result<(
         created_at: now,
         charter: contract.charter(seed, inputs.files),
         budget: contract.budget.clone(),
+        catalog: equipment.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        guided_commissioning: guide.map(|(guide, _)| guide.digest()),
         operator_input,
     };
     disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;

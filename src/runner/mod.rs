@@ -7,20 +7,23 @@ mod actions;
 mod attempt;
 pub mod control;
 pub mod derived;
+pub mod equipment;
 pub mod launch;
 pub mod prepare;
 mod report;
 pub mod resume;
 mod review;
 mod session;
+mod trials;
 mod workspace;
 
 use std::sync::Arc;
 
-use self::prepare::Equipment;
+use self::equipment::Equipment;
 use self::session::Session;
 use self::workspace::Workspace;
 use crate::base::error::{Context, Error, Result};
+use crate::catalog::guide::Guide;
 use crate::contract::Contract;
 use crate::driver::model::ModelDriver;
 use crate::driver::{briefing, plan};
@@ -53,12 +56,30 @@ pub struct Parts {
     pub disk: Arc<dyn Disk>,
     pub executor: Option<Arc<dyn Executor>>,
     pub provider: Option<Arc<dyn Provider>>,
+    /// The `inquest` program, if this process is that.
+    pub program: Option<std::path::PathBuf>,
 }
 
 impl Parts {
     pub fn new(environment: Environment) -> Self {
         let (clock, disk) = (Arc::new(SystemClock::default()), Arc::new(RealDisk));
-        Self { environment, interrupt: Interrupt::default(), clock, disk, executor: None, provider: None }
+        Self {
+            environment,
+            interrupt: Interrupt::default(),
+            clock,
+            disk,
+            executor: None,
+            provider: None,
+            program: None,
+        }
+    }
+
+    /// The `inquest` program, for a cluster's nodes or an agent to run.
+    pub fn program(&self) -> Result<std::path::PathBuf> {
+        self.program
+            .clone()
+            .or_else(|| self.environment.which("inquest"))
+            .ok_or_else(|| Error::input("`inquest` is not on PATH", "install it"))
     }
 }
 
@@ -68,6 +89,9 @@ pub struct Runner {
     equipment: Equipment,
     workspace: Workspace,
     model: Option<ModelDriver>,
+    guide: Option<Guide>,
+    /// Whether this runner has recorded the runtimes and data sets that it starts with.
+    is_equipped: bool,
     /// Digests of the latest outcomes, by which an idle action is known.
     recent: std::collections::VecDeque<crate::base::digest::Digest>,
 }
@@ -92,19 +116,34 @@ impl Runner {
         )?;
         let _ = tree::remove(&dir.join(SCRATCH));
         std::fs::create_dir_all(dir.join(WORKSPACE)).cannot("make", &dir.join(WORKSPACE))?;
-        let workspace = Workspace::open(session.journal(), &contract)?;
-        let task = briefing::task(session.state(), &contract.budget, &equipment.skills);
+        let (mut workspace, guide) =
+            (Workspace::open(session.journal(), &contract)?, Guide::stored(&session.journal().record)?);
+        if let Some(guide) = guide.as_ref().filter(|_| session.state().iterations == 0) {
+            workspace.furnish(guide, &session.journal().record)?;
+        }
+        let task = briefing::task(session.state(), &contract, &equipment.catalog, guide.as_ref());
         let routes = Routes::new(&["model", "fallback"], &equipment.providers);
         let model = routes.map(|routes| ModelDriver::new(routes, task)).transpose()?;
-        let mut runner = Self { session, contract, equipment, workspace, model, recent: Default::default() };
-        // The plan's runtimes are recorded now, so that a change before their first use is noticed too.
-        let words: Vec<String> =
-            runner.contract.pinned().map(|(_, evidence)| evidence.command[0].clone()).collect();
-        let inputs = runner.state().charter.inputs.clone();
-        match words.iter().try_for_each(|word| runner.program(word, &inputs).map(drop)) {
-            Err(Halt::Fault(error)) => Err(error),
-            _ => Ok(runner),
-        }
+        Ok(Self {
+            session,
+            contract,
+            equipment,
+            workspace,
+            model,
+            guide,
+            is_equipped: false,
+            recent: Default::default(),
+        })
+    }
+
+    /// Records the plan's runtimes and the data sets now, so that a change before their first use is noticed too.
+    fn equip(&mut self) -> Flow<()> {
+        let charter = Arc::clone(&self.state().charter);
+        let mut pinned =
+            charter.evidence.iter().chain(charter.claims.iter().filter_map(|claim| claim.evidence.as_ref()));
+        pinned.try_for_each(|evidence| self.note_runtimes(evidence, &charter.inputs))?;
+        // Taking the campaign up has already refused a change that the operator did not accept.
+        self.check_data(true).map(|_| self.is_equipped = true)
     }
 
     pub fn record(&self) -> &Record {
@@ -126,6 +165,9 @@ impl Runner {
 
     /// Takes one action or one model turn.
     fn advance(&mut self) -> Flow<()> {
+        if !self.is_equipped {
+            self.equip()?;
+        }
         if self.state().pending.is_some() {
             return self.complete_action(true).map(drop);
         }

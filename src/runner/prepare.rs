@@ -2,26 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::Parts;
 use crate::base::document::{Document, Flaw, flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
 use crate::base::path::RelPath;
 use crate::base::units::Size;
-use crate::catalog::skill::Skills;
+use crate::catalog::guide::Guide;
 use crate::contract::Contract;
-use crate::exec::Executor;
-use crate::exec::job::Bench;
-use crate::exec::runtime::{Program, Runtimes};
-use crate::exec::sandbox::Sandbox;
-use crate::ledger::attempt::Attempt;
+
 use crate::ledger::evidence::{Evidence, FileRef, Files};
-use crate::ledger::state::State;
-use crate::provider::{self, Provider};
+use crate::process::environment::Environment;
 use crate::store::manifest::Origin;
-use crate::store::objects::{Objects, describe_file};
+use crate::store::objects::describe_file;
 use crate::store::record::Record;
 
 /// A launch contract, and where it came from.
@@ -58,10 +51,16 @@ impl Source {
 
     /// The paths outside the run on which the campaign depends.
     pub fn outside(&self, inputs: &Files) -> Vec<String> {
-        let programs = self.contract.pinned().filter_map(|(_, evidence)| evidence.command.first());
-        let programs = programs.filter(|word| {
-            word.contains('/') && !word.contains('{') && sealed_program(word, inputs).is_none()
-        });
+        let Contract { skills_directory, capability_directory, execution, .. } = &self.contract;
+        let programs = self.contract.pinned().filter(|(_, evidence)| evidence.capability.is_none()).flat_map(
+            |(_, evidence)| {
+                evidence
+                    .programs()
+                    .map(|(_, word)| word)
+                    .filter(|word| word.contains('/') && !is_own_program(evidence, word, inputs))
+            },
+        );
+        let folders = skills_directory.iter().chain(capability_directory).chain(execution.data.values());
         let notify = self.contract.notify.iter().flat_map(|notify| notify.command.iter().enumerate());
         let notify = notify.filter(|(at, word)| {
             if *at == 0 {
@@ -70,9 +69,16 @@ impl Source {
                 !word.starts_with('/') && self.folder.join(word).is_file()
             }
         });
-        let paths: std::collections::BTreeSet<&String> =
-            programs.chain(notify.map(|(_, word)| word)).collect();
-        paths.into_iter().cloned().collect()
+        let paths: std::collections::BTreeSet<&str> =
+            programs.chain(notify.map(|(_, word)| word).chain(folders).map(String::as_str)).collect();
+        paths.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The guide that the contract names, and the path of its manifest.
+    pub fn guide(&self, environment: &Environment) -> Result<Option<(Guide, PathBuf)>> {
+        let path =
+            self.contract.guided_commission.as_ref().map(|path| environment.resolve(path, &self.folder));
+        path.map(|path| Ok((Guide::load(&path)?, path))).transpose()
     }
     /// Validates the contract and hashes its inputs.
     pub fn inputs(&self) -> Result<Inputs> {
@@ -144,7 +150,7 @@ impl Inputs {
             let most = Size(INPUT_BYTES);
             refuse!(
                 "with `{name}` the inputs pass {SEALED_FILES} files or {most}",
-                "name only what the program needs"
+                "give large files as `data` under [execution], which are not copied"
             );
         }
         self.files.insert(name.clone(), describe_file(&path).cannot("read", &path)?);
@@ -156,6 +162,14 @@ impl Inputs {
 /// The sealed file that a command's first word names, if it is a relative path to one.
 pub fn sealed_program<'a>(word: &str, files: &'a Files) -> Option<&'a FileRef> {
     files.get(&RelPath::try_from(word.to_owned()).ok().filter(|_| word.contains('/'))?)
+}
+
+/// Whether the first word of a command is no installed program: it is sealed, or `setup` builds it, or it
+/// depends on the case.
+pub fn is_own_program(evidence: &Evidence, word: &str, sealed: &Files) -> bool {
+    word.contains('{')
+        || sealed_program(word, sealed).is_some()
+        || evidence.setup.is_some() && word.starts_with("./")
 }
 
 /// A pinned trial holds only the inputs, so whatever its contract names must be among them.
@@ -177,7 +191,7 @@ fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(),
     let script = evidence.command.get(1).filter(|word| !word.contains(['{', '=']) && !word.starts_with('-'));
     match script
         .and_then(|word| RelPath::try_from(word.clone()).ok())
-        .filter(|name| is_script(name) && !is_input(name))
+        .filter(|name| is_script(name) && !is_input(name) && evidence.setup.is_none())
     {
         Some(name) if folder.join(name.as_str()).exists() => {
             flaw!("command", "the command runs `{name}`, which is not among the inputs", "add it to `inputs`")
@@ -188,88 +202,5 @@ fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(),
             "put it beside the contract, and add it to `inputs`"
         ),
         None => Ok(()),
-    }
-}
-
-/// What this machine supplies to a campaign.
-pub struct Equipment {
-    pub executor: Arc<dyn Executor>,
-    pub runtimes: Runtimes,
-    /// The providers, by their table in the contract.
-    pub providers: BTreeMap<&'static str, Arc<dyn Provider>>,
-    pub skills: Skills,
-}
-
-impl Equipment {
-    /// The installed program behind `word`. A sealed one, or one that depends on the case, has none.
-    pub fn program(&mut self, word: &str, sealed: &Files) -> Result<Option<Program>> {
-        if word.contains('{') || sealed_program(word, sealed).is_some() {
-            Ok(None)
-        } else {
-            self.runtimes.find(word).cloned().map(Some)
-        }
-    }
-
-    /// What the trials of `attempt` run in, after a check of its sealed files, and their program.
-    pub fn bench(
-        &mut self,
-        contract: &Contract,
-        run: &Path,
-        state: &State,
-        attempt: &Attempt,
-    ) -> Result<(Bench, Option<Program>)> {
-        let (files, evidence) = (state.charter.with_inputs(&attempt.files), &attempt.evidence);
-        files.values().try_for_each(|file| Objects::of(run).check(file.sha256))?;
-        let program = self.program(&evidence.command[0], &files)?;
-        let setting = self.runtimes.setting(program.as_ref(), contract, run);
-        Ok((
-            Bench {
-                run: run.to_owned(),
-                files,
-                output: evidence.output.clone(),
-                keep: evidence.keep.clone(),
-                setting,
-            },
-            program,
-        ))
-    }
-    pub fn gather(source: &Source, inputs: &Files, parts: &Parts) -> Result<Self> {
-        let (contract, environment) = (&source.contract, &parts.environment);
-        let at = |key: String| move |error| source.locate(Flaw { key, error });
-        let mut providers = BTreeMap::new();
-        for (key, route) in contract.routes() {
-            let provider = parts.provider.clone().map_or_else(|| provider::connect(route, environment), Ok);
-            providers.insert(key, provider.map_err(at(format!("{key}.api_key_env")))?);
-        }
-        if let Some(program) = contract.notify.as_ref().and_then(|notify| notify.command.first())
-            && environment.locate(program, &source.folder).is_none()
-        {
-            return Err(at("notify.command".to_owned())(Error::input(
-                format!("there is no program `{program}`"),
-                "install it, or mend its path",
-            )));
-        }
-        let mut runtimes = Runtimes::new(environment.clone(), &source.folder);
-        for (key, evidence) in contract.pinned() {
-            let word = &evidence.command[0];
-            let found = match sealed_program(word, inputs) {
-                Some(file) if !file.executable => {
-                    Err(Error::input(format!("`{word}` is not executable"), format!("run `chmod +x {word}`")))
-                }
-                None if !word.contains('{') => runtimes.admit(word).map(drop),
-                _ => Ok(()),
-            };
-            found.map_err(at(format!("{key}.command")))?;
-        }
-        // A script or a driver may call for Python later. A campaign that never does can do without it.
-        let _ = runtimes.admit("python3");
-        let executor = match &parts.executor {
-            Some(executor) => Arc::clone(executor),
-            None => Arc::new(
-                Sandbox::select(contract.execution.sandbox, environment)
-                    .map_err(at("execution.sandbox".to_owned()))?,
-            ),
-        };
-        Ok(Self { executor, runtimes, providers, skills: Skills::built_in()? })
     }
 }

@@ -107,6 +107,7 @@ impl<'a> AttemptReport<'a> {
         facts.extend(
             (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
         );
+        facts.extend(evidence.setup.iter().map(|setup| format!("Setup: {}", command_line(setup))));
         facts.push(format!("Expect: {}", check::describe(&evidence.expect)));
         facts.push(format!("{}, {} interrupted", count(self.trials, "trial"), self.interrupted_trials));
         facts.extend(self.counterexample.map(|witness| {

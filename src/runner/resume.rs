@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::prepare::{Equipment, Source};
+use super::equipment::Equipment;
+use super::prepare::Source;
 use super::{Parts, Ready, derived};
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::text::{clip, command_line};
@@ -78,6 +79,7 @@ pub fn repeat(source: &Source, inputs: &Files, dir: &Path, parts: Parts, permit:
     };
     let found = difference("", &json!(record.launch()?.contract), &json!(source.contract))
         .or_else(|| difference("the input ", &hashes(&record.manifest.charter.inputs), &hashes(inputs)));
+    let found = found.map_or_else(|| other_catalog(&record, source, &parts), |found| Ok(Some(found)))?;
     if let Some(found) = found {
         let dir = dir.display();
         refuse!(
@@ -86,6 +88,21 @@ pub fn repeat(source: &Source, inputs: &Files, dir: &Path, parts: Parts, permit:
         );
     }
     if is_reported(&record)? { Ok(Opening::AtRest) } else { take_up(record, source, parts, permit) }
+}
+
+/// How the operator's skills, capabilities or guide differ from the launch. Built-in ones come with the program.
+fn other_catalog(record: &Record, source: &Source, parts: &Parts) -> Result<Option<String>> {
+    let catalog = crate::catalog::Catalog::load(&source.contract, &source.folder, &parts.environment)
+        .map_err(|flaw| source.locate(flaw))?;
+    let (mut then, mut now) = (json!(record.manifest.catalog), json!({}));
+    for (name, hash, is_built_in) in catalog.hashes() {
+        now[&name] = if is_built_in { then[&name].clone() } else { json!(hash) };
+    }
+    (then["guide"], now["guide"]) = (
+        json!(record.manifest.guided_commissioning),
+        json!(source.guide(&parts.environment)?.map(|(guide, _)| guide.digest())),
+    );
+    Ok(difference("the hash of ", &then, &now))
 }
 
 /// Each key at which two values differ, with the old value and the new.
@@ -137,15 +154,19 @@ fn take_up(record: Record, source: &Source, parts: Parts, permit: Permit) -> Res
     }
     let mut equipment = Equipment::gather(source, &journal.state().charter.inputs, &parts)?;
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
-        let found = equipment.runtimes.find(&recorded.name).map(|program| program.runtime.clone());
-        if found.as_ref() != Ok(recorded) {
+        let found = equipment.current(&recorded.name).ok().flatten();
+        if found.as_ref() != Some(recorded) {
+            let (what, remedy) = match recorded.name.starts_with("data:") {
+                true => ("a data set", "restore it"),
+                false => ("the runtime", "put the original first on PATH (cron's PATH is short)"),
+            };
             return Err(Error::input(
                 format!(
-                    "the runtime has changed: it was {}, and is now {}",
+                    "{what} has changed: it was {}, and is now {}",
                     recorded.label(),
                     found.map_or("missing".to_owned(), |now| now.label())
                 ),
-                "put the original first on PATH (cron's PATH is short), or add --accept-runtime-change, which is recorded",
+                format!("{remedy}, or add --accept-runtime-change, which is recorded"),
             ));
         }
     }
@@ -162,9 +183,11 @@ fn relied_on(state: &State) -> impl Iterator<Item = &Runtime> {
         .evidence
         .iter()
         .chain(state.charter.claims.iter().filter_map(|claim| claim.evidence.as_ref()));
-    let words: Vec<&String> = planned
+    let words: Vec<&str> = planned
         .chain(state.attempts.iter().map(|attempt| &attempt.evidence))
-        .filter_map(|e| e.command.first())
+        .flat_map(|evidence| evidence.programs().map(|(_, word)| word))
         .collect();
-    state.runtimes.values().filter(move |runtime| runtime.version.is_some() || words.contains(&&runtime.name))
+    state.runtimes.values().filter(move |runtime| {
+        runtime.version.is_some() || runtime.name.contains(':') || words.contains(&runtime.name.as_str())
+    })
 }

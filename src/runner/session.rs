@@ -7,12 +7,13 @@ use nix::sys::signal::Signal;
 use super::{Observer, Parts, derived};
 use crate::base::error::Result;
 use crate::contract::{Budget, Contract, Intervention};
+use crate::exec::slurm::site::Site;
 use crate::ledger::event::{Advice, Ended, Ending, Event, Heartbeat, Paused, Pauser, Stopped};
 use crate::process::clock::Clock;
 use crate::store::host::{Flow, Halt, Host};
 use crate::store::inbox::{self, Order};
 use crate::store::journal::Journal;
-use crate::store::layout::SCRATCH;
+use crate::store::layout::{CLUSTER, SCRATCH};
 use crate::store::supervisor::Supervisor;
 use crate::store::tree;
 
@@ -22,6 +23,7 @@ pub struct Session {
     observer: Option<Observer>,
     budget: Budget,
     interventions: Vec<Intervention>,
+    contract: Contract,
     heartbeat: Duration,
     /// The active time of earlier runners, and the clock's reading when this one began.
     inherited: Duration,
@@ -58,6 +60,7 @@ impl Session {
             observer,
             budget: contract.budget.clone(),
             interventions: contract.intervention.clone(),
+            contract: contract.clone(),
             heartbeat: contract.execution.heartbeat.0,
             inherited,
             waiting_since: inherited,
@@ -112,7 +115,13 @@ impl Session {
         if active < Duration::from_millis(self.state().active_ms) + self.heartbeat {
             return Ok(());
         }
-        let waiting_for = if vitals.is_some() { "command" } else { "model" }.to_owned();
+        let waiting_for = vitals
+            .as_ref()
+            .map_or(
+                "model",
+                |vitals| if vitals.waiting_for.is_empty() { "command" } else { &vitals.waiting_for },
+            )
+            .to_owned();
         let elapsed_seconds = (active - self.waiting_since).as_millis() as f64 / 1000.0;
         self.record(Heartbeat { waiting_for, elapsed_seconds, ..vitals.unwrap_or_default() }.into())
     }
@@ -181,11 +190,28 @@ impl Session {
         }
     }
 
+    /// Cancels the campaign's own jobs, if it ever had any, and says so if that fails.
+    fn release_cluster(&self) -> Option<String> {
+        let record = &self.journal.record;
+        let dir = record.dir.canonicalize().ok().filter(|dir| dir.join(CLUSTER).is_dir())?;
+        let site = Site::new(
+            &self.contract,
+            (&record.manifest.campaign_id, &dir),
+            &self.parts.environment,
+            Default::default(),
+        );
+        let cancelled = site.cancel(false);
+        let _ = tree::remove(&dir.join(CLUSTER));
+        cancelled
+            .err()
+            .map(|_| format!("; Slurm could not be reached, so run `scancel --name={}`", site.name))
+    }
+
     /// Records why the work stopped, and brings every derived file up to date.
     pub fn settle(&mut self, halt: Halt) -> Result<()> {
         // Running out of budget, or a stall, after the answer is in takes nothing from it.
         let answered = self.state().answer().is_some();
-        let (event, obeyed): (Event, _) = match halt {
+        let (mut event, obeyed): (Event, _) = match halt {
             Halt::Fault(error) => return Err(error),
             Halt::Stop(reason) => (Stopped { reason }.into(), None),
             Halt::Pause(Paused { by: Pauser::Stall, reason, .. }) if answered => {
@@ -199,6 +225,9 @@ impl Session {
                 (Ended { phase, reason }.into(), Some(Order::Cancel))
             }
         };
+        if let Event::Ended(ended) = &mut event {
+            ended.reason.extend(self.release_cluster());
+        }
         self.append(event)?;
         let dir = &self.journal.record.dir;
         obeyed.into_iter().for_each(|order| inbox::withdraw(dir, order));

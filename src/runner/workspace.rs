@@ -60,6 +60,27 @@ impl Workspace {
         Ok(workspace)
     }
 
+    /// Puts a guide's files where a driver can run and change them.
+    pub fn furnish(
+        &mut self,
+        guide: &crate::catalog::guide::Guide,
+        record: &crate::store::record::Record,
+    ) -> Result<()> {
+        use std::os::unix::fs::PermissionsExt;
+        for (name, file) in &guide.files {
+            if !self.inputs.contains_key(name) {
+                self.write(name, &record.operator_input(&guide.place(name))?)?;
+                let path = name.resolve(&self.root)?;
+                fs::set_permissions(
+                    &path,
+                    fs::Permissions::from_mode(if file.executable { 0o755 } else { 0o644 }),
+                )
+                .cannot("write", &path)?;
+            }
+        }
+        self.rescan().map(drop)
+    }
+
     fn scan(&self) -> BTreeMap<RelPath, Stamp> {
         let mut stamps = BTreeMap::new();
         tree::walk(&self.root, |path, file| {

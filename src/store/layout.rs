@@ -27,3 +27,7 @@ pub const ANNOUNCED: &str = "operator_input/announced.txt";
 
 /// What makes a folder of campaigns an evaluation.
 pub const EVALUATION: &str = "evaluation.json";
+
+pub const GUIDED: &str = "operator_input/guided_commissioning";
+/// What a cluster's tasks read and write. It is removed when the campaign ends.
+pub const CLUSTER: &str = "cluster";

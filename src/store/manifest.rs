@@ -20,6 +20,9 @@ pub struct Manifest {
     #[serde(flatten)]
     pub charter: Charter,
     pub budget: Budget,
+    /// The hash of each skill and capability, by its kind and name.
+    pub catalog: std::collections::BTreeMap<String, Digest>,
+    pub guided_commissioning: Option<Digest>,
     /// The digest of each file that launch wrote under `operator_input/`.
     pub operator_input: std::collections::BTreeMap<crate::base::path::RelPath, Digest>,
 }

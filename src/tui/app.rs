@@ -120,6 +120,8 @@ pub struct App {
     pub home: TableState,
     pub campaign: Option<Campaign>,
     pub form: Form,
+    /// The names of the capabilities that work here, once they are known.
+    pub capabilities: Option<String>,
     pub page: Page,
     pub theme: usize,
     pub notice: Option<String>,
@@ -141,6 +143,7 @@ impl App {
             home: TableState::new(),
             campaign: None,
             form: Form::launch(),
+            capabilities: None,
             page: Page::default(),
             theme: 0,
             notice: None,

@@ -17,6 +17,7 @@ pub enum Command {
     Pause,
     Resume,
     Cancel,
+    Doctor,
     Theme,
     Palette,
     Jump,
@@ -25,12 +26,13 @@ pub enum Command {
 }
 
 /// Each command with its key, its key after `g`, and its description.
-pub const COMMANDS: [(Command, &str, &str, &str); 13] = [
+pub const COMMANDS: [(Command, &str, &str, &str); 14] = [
     (Command::Go(Screen::Home), "", "h", "home: recent campaigns"),
     (Command::Go(Screen::Run), "", "r", "run: hypotheses, budgets and transcript"),
     (Command::Go(Screen::Ledger), "v", "v", "ledger: every claim, in its durable order"),
     (Command::Go(Screen::Inspector), "i", "i", "inspector: timeline, model calls, errors, log"),
     (Command::New, "n", "n", "new campaign"),
+    (Command::Doctor, "", "d", "doctor: sandboxes, back ends, providers, capabilities"),
     (Command::Pause, "p", "", "pause at the next boundary"),
     (Command::Resume, "r", "", "resume, detached"),
     (Command::Cancel, "c", "", "cancel, after a confirmation"),
@@ -65,7 +67,19 @@ impl App {
                 self.go(Screen::Run);
             }
             Command::Claim(id) => self.open_claim(id),
-            Command::New => self.fill_in(Form::launch()),
+            Command::New => {
+                self.fill_in(Form::launch());
+                self.outside.inquest(vec!["doctor".into(), "--json".into()], |app, printed| {
+                    let found: Vec<serde_json::Value> =
+                        serde_json::from_str(&printed.lines.concat()).unwrap_or_default();
+                    let ready = found
+                        .iter()
+                        .filter(|found| found["kind"] == "capability" && found["status"] == "configured");
+                    app.capabilities =
+                        Some(ready.filter_map(|found| found["name"].as_str()).collect::<Vec<_>>().join(", "));
+                });
+            }
+            Command::Doctor => self.show_output("Doctor", vec!["doctor".into()]),
             Command::Pause => {
                 self.target().into_iter().for_each(|dir| self.control(&["pause"], dir, "asking for a pause…"))
             }
@@ -93,6 +107,16 @@ impl App {
             }
             Command::Leave => self.is_leaving = true,
         }
+    }
+
+    /// Runs a command, and shows what it prints unless the operator has moved on.
+    fn show_output(&mut self, title: &'static str, words: Vec<OsString>) {
+        self.read(Page::new(title, vec!["Looking…".to_owned()]));
+        self.outside.inquest(words, move |app, printed| {
+            if app.page.title == title {
+                app.page.lines = printed.lines;
+            }
+        });
     }
 
     /// Runs a control command on `dir`. A refusal gets a page, since its hint may be long.

@@ -23,13 +23,14 @@ pub struct Form {
     pub focus: usize,
 }
 
-const FIELDS: [(&str, &str, &str); 8] = [
+const FIELDS: [(&str, &str, &str); 9] = [
     ("Hypothesis", "--hypothesis", "the statement to test"),
     ("Instruction", "--instruction", "guidance for the model; never part of the hypothesis"),
     ("Contract", "", "a file to start from; the other fields go over it"),
     ("Model", "--model", "its name on the server"),
     ("Base URL", "--base-url", "such as http://127.0.0.1:8080/v1"),
     ("Key variable", "--api-key-env", "the variable's name, never the key"),
+    ("Capabilities", "--capability-directory", "a folder of your own"),
     ("Seconds", "--max-wall-seconds", "the budget of active time"),
     ("Tokens", "--max-tokens", "the budget of tokens"),
 ];

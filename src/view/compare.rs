@@ -48,12 +48,13 @@ fn flatten(key: &str, value: Value, fields: &mut Fields) {
 /// The fields of each of [`SECTIONS`].
 fn fields(dir: &Path) -> Result<[Fields; 4]> {
     let run = Snapshot::read(dir)?;
-    let trials: u64 = run.claims.iter().map(|claim| claim.evidence_count).sum();
+    let trials =
+        run.imported.is_none().then(|| run.claims.iter().map(|claim| claim.evidence_count).sum::<u64>());
     let mut verdicts = json!({"answer": run.headline, "campaign": run.phase});
     let cost = json!({"seconds": run.elapsed_wall_seconds, "actions": run.iterations, "tokens": run.token_usage.total_tokens, "trials": trials});
     let (mut metrics, mut contract) = (json!({}), json!({"hypothesis": run.hypothesis}));
     for claim in &run.claims {
-        verdicts["claim"][&claim.id] =
+        verdicts["claim"][if claim.relation == "root" { "root" } else { &claim.id }] =
             format!("{}{}", claim.status, claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default())
                 .into();
     }
@@ -97,7 +98,15 @@ impl Comparison {
             for field in runs.iter().flat_map(|run| run[at].keys()).collect::<BTreeSet<_>>() {
                 let values: Vec<Value> =
                     runs.iter().map(|run| run[at].get(field).cloned().unwrap_or_default()).collect();
-                if section != "contract" || values.iter().any(|value| *value != values[0]) {
+                // An imported run has no contract beyond its hypothesis, and so differs from none.
+                let mut known = values
+                    .iter()
+                    .zip(&runs)
+                    .filter(|(_, run)| run[at].len() > 1 || field == "hypothesis")
+                    .map(|(value, _)| value);
+                if section != "contract"
+                    || known.next().is_some_and(|first| known.any(|value| value != first))
+                {
                     rows.push(Row { section, field: field.clone(), values });
                 }
             }
@@ -105,9 +114,12 @@ impl Comparison {
         Ok(Self { runs: dirs.iter().map(|dir| dir.to_string_lossy().into_owned()).collect(), rows })
     }
 
-    pub fn table(&self) -> Table {
+    pub fn table(&self, is_rounded: bool) -> Table {
         let shown = |value: &Value| match value {
             Value::Null => String::new(),
+            Value::Number(number) if is_rounded && number.is_f64() => {
+                crate::base::text::number(number.as_f64().unwrap_or(0.0))
+            }
             Value::String(text) => clip(text, 400).into_owned(),
             other => clip(&other.to_string(), 400).into_owned(),
         };

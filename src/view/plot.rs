@@ -6,7 +6,7 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::check::Check;
 use crate::ledger::event::Trial;
 use crate::ledger::metrics;
-use crate::ledger::rule::all;
+use crate::ledger::rule::{Rule, all};
 use crate::ledger::trial::{Outcome, Role};
 use crate::store::record::Record;
 
@@ -17,17 +17,19 @@ pub struct Point {
     outcome: Outcome,
     role: Role,
     is_counterexample: bool,
+    /// Whether it meets every check on the plot's quantity.
+    is_within: bool,
 }
 
 crate::base::text::named_enum! {
     /// What a point stands for.
-    Mark { Ineligible = "ineligible", Pass = "pass", Violation = "violation", Control = "control", Counterexample = "counterexample" }
+    Mark { Ineligible = "ineligible", Pass = "pass", Elsewhere = "violates another check", Violation = "violation", Control = "control", Counterexample = "counterexample" }
 }
 
 impl Mark {
     /// In the order of drawing, so that the telling ones lie on top.
-    pub const ALL: [Self; 5] =
-        [Self::Ineligible, Self::Pass, Self::Violation, Self::Control, Self::Counterexample];
+    pub const ALL: [Self; 6] =
+        [Self::Ineligible, Self::Pass, Self::Elsewhere, Self::Violation, Self::Control, Self::Counterexample];
 }
 
 impl Point {
@@ -35,6 +37,7 @@ impl Point {
         match self.outcome {
             _ if self.is_counterexample => Mark::Counterexample,
             _ if self.role == Role::Control => Mark::Control,
+            Outcome::Violation if self.is_within => Mark::Elsewhere,
             Outcome::Violation => Mark::Violation,
             Outcome::Pass => Mark::Pass,
             _ => Mark::Ineligible,
@@ -80,7 +83,7 @@ impl Axis {
     }
 
     pub fn place(self, value: f64) -> f64 {
-        if self.is_log { value.log10() } else { value.clamp(-1e300, 1e300) }
+        if self.is_log { value.log10() } else { value.clamp(-1e306, 1e306) }
     }
 
     /// The inverse of `place`.
@@ -125,6 +128,34 @@ fn varying(trials: &[Trial]) -> Option<&String> {
     })
 }
 
+/// The pass rate after each trial, against the bound that it is tested against.
+fn rate(record: &Record, attempt: &Attempt, bound: f64, stride: u64) -> Result<Plot> {
+    let (mut passes, mut counted) = (0.0, 0.0);
+    let point = |Trial { index, outcome, role, .. }: Trial| {
+        (passes, counted) = (passes + f64::from(outcome == Outcome::Pass), counted + 1.0);
+        index.is_multiple_of(stride).then_some(Point {
+            x: index as f64 + 1.0,
+            y: passes / counted,
+            outcome,
+            role,
+            is_counterexample: false,
+            is_within: false,
+        })
+    };
+    let is_eligible = |trial: &Trial| {
+        trial.role == Role::Case && matches!(trial.outcome, Outcome::Pass | Outcome::Violation)
+    };
+    Ok(Plot {
+        points: record
+            .with_trials(attempt, |trials| trials.filter(is_eligible).filter_map(point).collect())?,
+        quantity: "pass rate so far".to_owned(),
+        checks: vec![format!("the pass rate must be above {bound}")],
+        thresholds: vec![bound],
+        x_label: "trial".to_owned(),
+        is_thinned: stride > 1,
+    })
+}
+
 /// A plot for each checked quantity that has a number, those of `expect` first.
 pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     let (evidence, stride) = (&attempt.evidence, attempt.tally.trials.div_ceil(PLOT_POINTS).max(1));
@@ -157,6 +188,10 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
                 outcome: trial.outcome,
                 role: trial.role,
                 is_counterexample: counterexample == Some(trial.index),
+                is_within: key == "expect"
+                    && evidence.expect.iter().filter(|other| quantity(other) == quantity(check)).all(
+                        |other| trial.metrics.as_ref().is_some_and(|found| other.holds(found) == Ok(true)),
+                    ),
             })
         };
         if plots.iter().all(|plot| plot.quantity != quantity(check)) {
@@ -177,6 +212,9 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             plot.checks.push(format!("{key} {check}"));
             plot.thresholds.extend(check.value.as_ref().map_or(Some(0.0), |value| value.0.as_f64()));
         }
+    }
+    if let Rule::Rate { at_least, .. } = evidence.rule {
+        plots.insert(0, rate(record, attempt, at_least, stride)?);
     }
     plots.retain(|plot| !plot.points.is_empty());
     Ok(plots)

@@ -6,7 +6,8 @@ use crate::base::units::Size;
 use crate::ledger::evidence::Evidence;
 use crate::ledger::{cases, check};
 use crate::runner::Parts;
-use crate::runner::prepare::{Equipment, Source};
+use crate::runner::equipment::Equipment;
+use crate::runner::prepare::Source;
 
 /// Makes every check that a launch makes, and describes the campaign in inert lines.
 pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
@@ -27,14 +28,22 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
         format!("{}, {} of memory, {} of files", budget.command, budget.memory, budget.workspace),
     ));
     facts.push(("sandbox", equipment.executor.name()));
-    let mut programs: Vec<&str> =
-        contract.pinned().map(|(_, evidence)| evidence.command[0].as_str()).collect();
-    programs.sort_unstable();
-    programs.dedup();
+    let execution = &contract.execution;
+    facts.push(("back end", format!("{}, {} at once", execution.backend, count(execution.jobs(), "job"))));
+    let programs = contract
+        .pinned()
+        .flat_map(|(_, evidence)| evidence.programs().map(move |(_, word)| (evidence, word)));
+    let runtimes = programs.filter_map(|(evidence, word)| {
+        equipment.tooling_for(evidence, word, &inputs.files, std::path::Path::new("")).ok()?.runtime
+    });
     facts.extend(
-        programs
-            .iter()
-            .filter_map(|name| Some(("runtime", equipment.runtimes.find(name).ok()?.runtime.label()))),
+        runtimes.map(|runtime| ("runtime", runtime.label())).collect::<std::collections::BTreeSet<_>>(),
+    );
+    facts.extend(execution.data.iter().map(|(name, path)| ("data", format!("{name} at {path}"))));
+    facts.extend(
+        source
+            .guide(&parts.environment)?
+            .map(|(guide, _)| ("guide", count(guide.files.len() as u64, "file"))),
     );
     facts.extend(contract.routes().map(|(key, route)| (key, format!("{} ({})", route.name, route.provider))));
     let mut lines: Vec<String> = facts.iter().map(|(key, value)| format!("{key:12}{value}")).collect();
@@ -70,6 +79,8 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
 /// An evidence contract as labelled facts.
 pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     let mut facts = vec![("command", command_line(&evidence.command))];
+    facts.extend(evidence.setup.iter().map(|setup| ("setup", command_line(setup))));
+    facts.extend(evidence.capability.iter().map(|name| ("runs with", name.clone())));
     facts.extend((!evidence.cases.names().is_empty()).then(|| ("cases", evidence.cases.count().to_string())));
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
     facts.push(("expect", check::describe(&evidence.expect)));

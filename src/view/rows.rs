@@ -50,6 +50,10 @@ pub fn describe(event: &Event) -> String {
         Event::Intent(intent) => format!("{}: {}", intent.actor, intent.request.describe()),
         Event::Acted(acted) => format!("result: {}", acted.text.lines().next().unwrap_or_default()),
         Event::Committed(committed) => format!("sealed attempt {} on {}", committed.attempt, committed.claim),
+        Event::Built(built) => {
+            format!("setup {}, and made {}", built.exit, count(built.files.len() as u64, "file"))
+        }
+        Event::Queue(tasks) => queue(tasks),
         Event::Seeded(_) => "seeds drawn".to_owned(),
         Event::TrialsStarted(started) => format!("trials started, up to number {}", started.through),
         Event::Trial(trial) => {
@@ -83,6 +87,10 @@ pub fn describe(event: &Event) -> String {
         Event::Ended(ended) => format!("{}: {}", ended.phase, ended.reason),
     };
     literal(&clip(&text, 240))
+}
+
+pub fn queue(tasks: &crate::ledger::event::Queue) -> String {
+    format!("cluster: {} queued, {} running", tasks.queued, tasks.running)
 }
 
 pub fn heartbeat(beat: &Heartbeat) -> String {

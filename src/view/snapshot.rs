@@ -123,6 +123,8 @@ pub struct Snapshot {
     pub latest_heartbeat: Option<Heartbeat>,
     /// Whether that heartbeat is of a wait that still goes on.
     pub heartbeat_is_current: bool,
+    /// The running attempt's tasks in a cluster, when its runner last looked.
+    pub cluster: Option<crate::ledger::event::Queue>,
     pub elapsed_wall_seconds: f64,
     pub configured_wall_seconds: Option<f64>,
     pub configured_actions: Option<u64>,
@@ -180,6 +182,7 @@ impl Snapshot {
             latest_heartbeat: state.heartbeat.as_ref().map(|(_, beat)| beat.clone()),
             heartbeat_is_current: phase == Phase::Running
                 && state.heartbeat.as_ref().is_some_and(|(seq, _)| *seq == state.rows),
+            cluster: state.queue.clone().filter(|_| !phase.has_ended()),
             verdict: state.verdict().to_string(),
             headline: overview::headline(state),
             hypothesis: state.charter.hypothesis.clone(),

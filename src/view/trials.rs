@@ -1,6 +1,6 @@
 //! A campaign's trials, read one at a time.
 
-use crate::base::error::Result;
+use crate::base::error::{Context, Result, refuse};
 use crate::ledger::event::{Event, Trial};
 use crate::store::record::Record;
 
@@ -13,4 +13,30 @@ pub fn each(record: &Record, mut visit: impl FnMut(Trial) -> Result<()>) -> Resu
         }
     }
     Ok(())
+}
+
+/// Copies every kept file below `folder`, and returns their number. No other file is overwritten.
+pub fn extract(record: &Record, folder: &std::path::Path) -> Result<u64> {
+    let mut written = 0;
+    each(record, |trial| {
+        let place = folder.join(format!("{}/{}/{}", trial.claim, trial.attempt, trial.index + 1));
+        for (name, file) in &trial.kept {
+            let target = place.join(name.as_str());
+            record.objects().check(file.sha256)?;
+            if target.symlink_metadata().is_err() {
+                let copy = || std::fs::copy(record.objects().path(file.sha256), &target);
+                std::fs::create_dir_all(crate::store::disk::folder_of(&target))
+                    .and_then(|()| copy())
+                    .cannot("write", &target)?;
+            } else if crate::base::digest::Digest::of_file(&target).ok().map(|found| found.0)
+                != Some(file.sha256)
+            {
+                let target = target.display();
+                refuse!("{target} exists, with other content", "extract into a new folder");
+            }
+            written += 1;
+        }
+        Ok(())
+    })?;
+    Ok(written)
 }

@@ -99,7 +99,7 @@ fn home_lists_campaigns_and_its_menus_lead_to_them() {
     terminal.press(ESC).shows("Campaigns");
     snapshot("jump", terminal.press("jg").shows("Go to"));
     terminal.press("r").shows("Validation of root");
-    snapshot("palette", terminal.press(CTRL_P).shows("Palette"));
+    snapshot("palette", terminal.press("v").press(CTRL_P).shows("Palette"));
     terminal.press("mended\r").shows("Claim meter2");
     terminal.press(CTRL_P).press("later\r").shows("inquest · later");
 }
@@ -137,7 +137,7 @@ fn the_form_is_reviewed_before_anything_is_launched() {
     let lab = fixed(json!({"evidence": echo(json!([1, 2]))}));
     let terminal = Terminal::open(&lab, &["tui"]);
     snapshot("home_without_campaigns", terminal.shows("There is no campaign"));
-    snapshot("form", terminal.press("n").shows("New campaign"));
+    snapshot("form", terminal.press("n").shows("Installed capabilities: c, python"));
     terminal.press("\r").shows("fill in a hypothesis");
     snapshot("form_refused", terminal.press("x\r").shows("Refused"));
     terminal.press(ESC).shows("New campaign");

@@ -2,10 +2,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod audit;
+mod cluster;
 mod common;
 mod control;
 mod cron;
 mod dashboard;
+mod equipment;
 mod history;
 mod imported;
 mod input;

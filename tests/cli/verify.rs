@@ -57,8 +57,7 @@ fn a_forged_row_in_a_mended_chain_is_recomputed() {
     let forge = |old: &'static str, new: &'static str| {
         edited(&lab, "transcript.jsonl", |text| {
             let mut head = None;
-            let rechained = text
-                .replace(old, new)
+            text.replace(old, new)
                 .lines()
                 .map(|line| {
                     let mut row: Value = serde_json::from_str(line).unwrap();
@@ -66,8 +65,7 @@ fn a_forged_row_in_a_mended_chain_is_recomputed() {
                     head = Some(hex::encode(Sha256::digest(row.to_string())).into());
                     format!("{row}\n")
                 })
-                .collect::<String>();
-            rechained
+                .collect::<String>()
         })
     };
     forge("\"decision\":\"falsified\"", "\"decision\":\"supported\"")

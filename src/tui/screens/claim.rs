@@ -19,6 +19,7 @@ fn sign(theme: &Theme, mark: Mark) -> (&'static str, Style) {
         Mark::Ineligible => ("·", theme.muted),
         Mark::Pass => ("o", theme.good),
         Mark::Violation => ("x", theme.bad),
+        Mark::Elsewhere => ("+", theme.bad),
         Mark::Control => ("c", theme.caution),
         Mark::Counterexample => ("X", theme.bad.bold()),
     }

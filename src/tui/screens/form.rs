@@ -25,13 +25,25 @@ pub fn typed(input: &Input, room: usize, has_cursor: bool) -> Line<'static> {
     ])
 }
 
-pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, form: &Form) -> &'static str {
+pub fn draw(
+    frame: &mut Frame,
+    area: Rect,
+    theme: &Theme,
+    form: &Form,
+    capabilities: Option<&str>,
+) -> &'static str {
     let block = panel(theme, form.title);
     let heights = form.fields.iter().map(|field| {
         Constraint::Length(if matches!(field.label, "Hypothesis" | "Instruction") { 4 } else { 1 })
     });
     let rows = Layout::vertical(heights.chain([Constraint::Fill(1)])).split(block.inner(area));
     frame.render_widget(block, area);
+    if let Some(rest) = rows.last().filter(|_| form.fields.iter().any(|field| field.label == "Capabilities"))
+    {
+        let installed =
+            format!("\n  Installed capabilities: {}", capabilities.map_or("looking…".to_owned(), literal));
+        frame.render_widget(Paragraph::new(installed).style(theme.muted), *rest);
+    }
     for (at, (field, row)) in form.fields.iter().zip(rows.iter()).enumerate() {
         let [label, value] = Layout::horizontal([Constraint::Length(16), Constraint::Fill(1)]).areas(*row);
         let (has_keys, value) = (at == form.focus, Rect { height: value.height.min(3), ..value });

@@ -27,7 +27,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
     let mut title = vec![Span::styled("inquest", theme.accent)];
     let keys = match (screen, &mut app.campaign) {
-        (Screen::Form, _) => form::draw(frame, body, theme, &app.form),
+        (Screen::Form, _) => form::draw(frame, body, theme, &app.form, app.capabilities.as_deref()),
         (Screen::Page, _) => {
             let lines = app.page.lines.iter().map(|line| Line::raw(line.as_str())).collect();
             scrolled(frame, body, panel(theme, app.page.title), lines, &mut app.page.scroll);

@@ -39,6 +39,7 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
     let facts = [
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
         beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
+        snapshot.cluster.as_ref().map(rows::queue),
         elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
         reason,
     ];

@@ -119,7 +119,20 @@ pub fn read(files: &mut Files) -> Snapshot {
     let [manifest, ledger, report, clock, pause] =
         [MANIFEST, LEDGER, REPORT, "operator_input/run_clock.json", "operator_input/pause_state.json"]
             .map(|name| files.json(name));
-    let ledger = if ledger["claims"].is_array() { &ledger } else { &report["claim_ledger"] };
+    let is_whole = files.is_typed(LEDGER, &ledger, &[("claims", Value::is_array)])
+        && items(&ledger["claims"]).iter().all(|claim| {
+            files.is_typed(
+                LEDGER,
+                claim,
+                &[("id", Value::is_string), ("status", Value::is_string), ("relation", Value::is_string)],
+            )
+        });
+    let ledger = if is_whole && ledger["claims"].is_array() || report["claim_ledger"].is_null() {
+        &ledger
+    } else {
+        &report["claim_ledger"]
+    };
+    files.is_typed(REPORT, &report, &[("status", Value::is_string)]);
     let found = transcript(files);
     let phase = match report["status"].as_str() {
         Some(status) => super::ending(status).unwrap_or(Phase::Incomplete),

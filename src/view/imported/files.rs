@@ -11,6 +11,8 @@ use crate::ledger::event::Usage;
 use crate::ledger::state::Tokens;
 use crate::store::disk::open_plain;
 
+type Fits = fn(&Value) -> bool;
+
 pub struct Files {
     pub dir: PathBuf,
     pub warnings: Vec<String>,
@@ -32,7 +34,7 @@ impl Files {
         let read = || -> std::io::Result<Value> {
             let mut bytes = Vec::new();
             open_plain(&self.dir.join(name))?.take(ROW_BYTES as u64).read_to_end(&mut bytes)?;
-            Ok(crate::ledger::metrics::loose_json(&crate::base::text::decode(&bytes))?)
+            Ok(Value::Object(crate::ledger::metrics::loose_json(&crate::base::text::decode(&bytes))?))
         };
         read().unwrap_or_else(|error| {
             if error.kind() != std::io::ErrorKind::NotFound {
@@ -40,6 +42,12 @@ impl Files {
             }
             Value::Null
         })
+    }
+
+    /// Warns if one of `keys` is there and is not of its type, and says whether all is well.
+    pub fn is_typed(&mut self, name: &str, value: &Value, keys: &[(&str, Fits)]) -> bool {
+        let wrong = keys.iter().find(|(key, fits)| !value[*key].is_null() && !fits(&value[*key]));
+        wrong.inspect(|(key, _)| self.warn(name, format!("`{key}` has the wrong type"))).is_none()
     }
 
     /// The receipts in `folder`, oldest first, with only `keys` and their time kept.

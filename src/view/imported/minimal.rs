@@ -39,13 +39,26 @@ fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimV
 
 pub fn read(files: &mut Files) -> Snapshot {
     let [manifest, state] = ["research.json", "supervisor/state.json"].map(|name| files.json(name));
-    let fallback = if manifest.is_object() && state.is_object() {
+    let is_whole = files.is_typed(
+        "supervisor/state.json",
+        &state,
+        &[("status", Value::is_string), ("usage_by_thread", Value::is_object)],
+    );
+    let fallback = if is_whole && manifest.is_object() && state.is_object() {
         Value::Null
     } else {
         files.json("research_report.json")
     };
     let hypothesis = text(&manifest["hypothesis"]).or(text(&fallback["hypothesis"])).unwrap_or_default();
     let reviews = files.receipts("reviews", &["claim", "verdict", "resolved_at"]);
+    for review in &reviews {
+        files.is_typed("reviews", review, &[("claim", Value::is_string), ("verdict", Value::is_object)]);
+        files.is_typed(
+            "reviews",
+            &review["verdict"],
+            &[("decision", Value::is_string), ("disposition", Value::is_string)],
+        );
+    }
     let experiments = files.receipts("experiments", &["commitment"]);
     let commitments = [
         vec![json!({"id": "root", "statement": hypothesis})],

@@ -66,6 +66,7 @@ fn draw(plot: &Plot, svg: &mut String) -> std::result::Result<(), Box<dyn std::e
         match mark {
             Mark::Ineligible => chart.draw_series(places.map(|at| Circle::new(at, size, INK)))?,
             Mark::Pass => chart.draw_series(places.map(|at| Circle::new(at, size, GOOD.filled())))?,
+            Mark::Elsewhere => chart.draw_series(places.map(|at| Circle::new(at, size, BAD)))?,
             Mark::Violation => chart.draw_series(places.map(cross))?,
             Mark::Control => {
                 chart.draw_series(places.map(|at| TriangleMarker::new(at, 6, CAUTION.filled())))?

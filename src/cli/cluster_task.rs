@@ -1,0 +1,17 @@
+//! What a Slurm array task runs. It is no command for people.
+
+use super::exit::Exit;
+use crate::base::error::Result;
+use crate::exec::slurm::worker;
+
+#[derive(clap::Args)]
+#[command(hide = true)]
+pub struct Args {
+    batch: u64,
+    task: u32,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    worker::work(std::env::current_dir()?, (args.batch, args.task), &super::environment())
+        .map(|()| Exit::Success)
+}

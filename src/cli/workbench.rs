@@ -1,0 +1,54 @@
+//! `workbench`: a report on one capability or provider.
+
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::flags::Equipping;
+use super::output;
+use crate::audit::workbench::check;
+use crate::base::error::Result;
+use crate::base::table::Table;
+use crate::base::text::literal;
+
+/// Check a capability or a provider, and print a report that is fit to paste into a bug report
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  inquest workbench c\n  inquest workbench model study.toml --live")]
+pub struct Args {
+    /// A capability; or model, fallback, reviewer, openai or anthropic
+    name: String,
+    /// A launch contract that has the route or the capability
+    contract: Option<PathBuf>,
+    /// Call the provider, and measure latency, retries and throughput
+    #[arg(long)]
+    live: bool,
+    /// Print the checks as a JSON list
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Equipping,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let checks =
+        check(&args.name, &args.flags.source(args.contract.as_deref())?, &super::environment(), args.live)?;
+    let table = Table(
+        checks
+            .iter()
+            .map(|check| vec![check.result.to_owned(), check.name.clone(), check.detail.clone()])
+            .collect(),
+    );
+    let (version, kernel) =
+        (env!("CARGO_PKG_VERSION"), sysinfo::System::kernel_version().unwrap_or_default());
+    let title = format!(
+        "workbench {} · Inquest {version} · Linux {} {}",
+        literal(&args.name),
+        literal(&kernel),
+        std::env::consts::ARCH
+    );
+    let _ = if args.json {
+        output::json(&checks)
+    } else {
+        output::say(format!("{title}\n\n{}", table.aligned().join("\n")))
+    };
+    Ok(if checks.iter().any(|check| check.result == "fail") { Exit::Failure } else { Exit::Success })
+}

@@ -1,0 +1,60 @@
+//! One array task, on a node: it runs its trials in the sandbox and writes their results to the spool.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::spool::{Assignment, Line, Spool, TaskId};
+use crate::base::error::{Result, refuse};
+use crate::exec::job::{Job, Scratch};
+use crate::exec::sandbox::Sandbox;
+use crate::exec::{Control, devices, visible};
+use crate::process::environment::Environment;
+
+/// No further trial begins after this long, or after half of the task's time. The rest go into another task.
+const LAST_START: Duration = Duration::from_secs(180);
+/// Slurm signals a task's processes one by one. A trial that it killed must not be reported as having failed.
+const OWN_SIGNAL: Duration = Duration::from_secs(2);
+
+pub fn work(folder: PathBuf, id: TaskId, environment: &Environment) -> Result<()> {
+    let (spool, start) = (Spool::at(folder), Instant::now());
+    let Some(Assignment { mut bench, sandbox, path, time_limit }) = spool.assignment()? else {
+        return Ok(());
+    };
+    let jobs: Vec<Job> =
+        serde_json::from_str(&spool.packs(id.0)?.nth(id.1 as usize).transpose()?.unwrap_or_default())?;
+    let sandbox = Sandbox::select(sandbox, &path.iter().map(|path| ("PATH", path)).collect())?;
+    let programs =
+        jobs.iter().filter_map(|job| job.argv.first()).map(PathBuf::from).filter(|path| path.is_absolute());
+    let mounts =
+        bench.setting.readable.iter().filter(|path| !visible::is_system(path) && !path.starts_with("/etc"));
+    if let Some(missing) = programs.take(1).chain(mounts.cloned()).find(|path| !path.exists()) {
+        let missing = missing.display();
+        refuse!(
+            "this node does not have {missing}",
+            "put runtimes, mounts and data on a file system that the nodes share"
+        );
+    }
+    bench.setting.env.extend(
+        devices::VISIBLE
+            .iter()
+            .filter_map(|name| Some(((*name).to_owned(), environment.get(name)?.to_owned()))),
+    );
+    let Some(file) = spool.claim(id)? else { return Ok(()) };
+    let scratch = Scratch(tempfile::tempdir()?.keep());
+    for (number, job) in jobs.iter().enumerate() {
+        if number > 0
+            && (start.elapsed() > LAST_START.min(time_limit / 2)
+                || !spool.folder().join(super::spool::SCRIPT).exists())
+        {
+            break;
+        }
+        Spool::append(&file, &Line::Began(job.index))?;
+        let finished = bench.perform(&sandbox, job, scratch.0.join("trial"), &Control::default())?;
+        let exit = finished.completion.exit;
+        if exit.limit.is_none() && [128 + libc::SIGTERM, 128 + libc::SIGKILL].contains(&exit.code) {
+            std::thread::sleep(OWN_SIGNAL);
+        }
+        Spool::append(&file, &spool.done(id, job.index, &finished)?)?;
+    }
+    Spool::append(&file, &Line::Closed)
+}

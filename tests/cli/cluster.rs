@@ -1,0 +1,222 @@
+//! Trials on Slurm: a simulated one for its faults and its scale, and a real one.
+
+use std::process::Command;
+
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::common::{Lab, Output, REPO, Spawned, echo, until, with};
+
+const RUN: [&str; 5] = ["run", "--quiet", "c.json", "--output", "run"];
+
+fn simulated(site: Value, execution: Value, evidence: Value) -> Lab {
+    let execution = with(json!({"backend": "slurm", "slurm": {"poll": "20ms"}}), execution);
+    let lab = Lab::with_contract(json!({"seed": 3, "execution": execution, "evidence": evidence}));
+    let python = Output::of(Command::new("python3").args(["-c", "import sys; print(sys.executable)"])).stdout;
+    lab.write("draft", format!("#!{python}{}", include_str!("common/scheduler.py")));
+    for name in ["sbatch", "squeue", "scancel", "scontrol"] {
+        Output::of(Command::new("install").arg("-D").arg(lab.path("draft")).arg(lab.path("site").join(name)))
+            .code(0);
+    }
+    lab.write("site/site.json", site.to_string());
+    lab
+}
+
+fn on_site(lab: &Lab, words: &[&str]) -> Command {
+    let mut command = lab.command(words);
+    command.env("PATH", format!("{}:/usr/bin:/bin", lab.path("site").display())).env("SECRET_KEY", "x");
+    command
+}
+
+fn outcomes(lab: &Lab, dir: &str) -> Vec<Value> {
+    let trials = lab.inquest(&["trials", dir, "--json"]).code(0).json();
+    trials
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|t| json!([t["index"], t["case"], t["seed"], t["outcome"], t["metrics"]]))
+        .collect()
+}
+
+#[test]
+fn lost_tasks_run_again_and_the_sites_limits_are_kept() {
+    let site = json!({"array": 4, "submit": 2, "fates": ["PREEMPTED", "COMPLETED", "NODE_FAIL"]});
+    let slurm = json!({"poll": "20ms", "partition": "short", "account": "lab", "cpus": 2, "memory": "1GiB", "time": "90s"});
+    let evidence = with(
+        echo(json!([1, 2, 3, 4, 5, 6])),
+        json!({"command": ["sh", "-c", "echo {x} > f; echo '{\"x\": {x}}'"], "keep": ["f"]}),
+    );
+    let lab = simulated(site, json!({"slurm": slurm, "gpus": 1}), evidence);
+    Output::of(&mut on_site(&lab, &RUN)).code(0).says("6 of 6 cases pass; 2 interrupted trials");
+    lab.inquest(&["trials", "run", "--extract", "out"]).says("7 files");
+    assert_eq!(lab.read("out/root/1/3/f"), "3\n");
+    let calls = lab.read("site/calls");
+    assert!(
+        calls.contains("--time=2 --cpus-per-task=2 --partition=short --account=lab --mem=1024M --gres=gpu:1"),
+        "{calls}"
+    );
+    assert!(!calls.contains("SECRET_KEY") && !lab.path("run/cluster").exists());
+    lab.verifies();
+}
+
+#[test]
+fn a_timeout_or_a_memory_kill_makes_the_trial_invalid() {
+    let lab = simulated(json!({"fates": ["TIMEOUT", "OUT_OF_MEMORY"]}), json!({}), echo(json!([1, 2, 3])));
+    Output::of(&mut on_site(&lab, &RUN)).code(3);
+    let found: Vec<Value> =
+        lab.trials().iter().map(|trial| json!([trial["outcome"], trial["exit"]["limit"]])).collect();
+    assert_eq!(found, [json!(["invalid", "time"]), json!(["invalid", "memory"]), json!(["pass", null])]);
+    lab.verifies();
+}
+
+#[test]
+fn a_refused_submission_gives_its_cause_and_loses_nothing() {
+    let lab = simulated(json!({}), json!({"slurm": {"partition": "nowhere"}}), echo(json!([1])));
+    Output::of(&mut on_site(&lab, &RUN)).code(2).says("invalid partition specified");
+    assert!(!lab.path("run").exists());
+
+    let lab = simulated(json!({"closed": true}), json!({}), echo(json!([1])));
+    Output::of(&mut on_site(&lab, &RUN)).code(4).says("paused by equipment: Slurm refuses the jobs");
+    lab.write("site/site.json", "{}");
+    Output::of(&mut on_site(&lab, &["resume", "run"])).code(0).says("1 of 1 case passes\n");
+}
+
+#[test]
+#[ignore = "live: records 100,000 trials"]
+fn a_hundred_thousand_trials_take_little_memory_and_few_calls() {
+    let cases = json!({"x": [1, 2, 3, 4, 5], "n": (0..20_000).collect::<Vec<_>>()});
+    let lab = simulated(
+        json!({"instant": true}),
+        json!({"slurm": {"poll": "2s"}}),
+        with(echo(json!([])), json!({"command": ["echo", "{n}", "{x}"], "cases": cases})),
+    );
+    let mut runner = Spawned(on_site(&lab, &RUN).stdout(std::process::Stdio::null()).spawn().unwrap());
+    let mut peak = 0;
+    while runner.0.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", runner.0.id())).unwrap();
+        peak = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok())
+            .unwrap_or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    let calls = lab.read("site/calls").lines().count();
+    println!("peak memory {} MiB, {calls} scheduler calls", peak / 1024);
+    assert_eq!((runner.code(), lab.claim("root")["trials"]["eligible"].take()), (0, json!(100_000)));
+    assert!((1..200 * 1024).contains(&peak) && calls < 50, "{peak} KiB, {calls} calls");
+}
+
+/// A real Slurm with four CPUs and arrays of at most six tasks, which is stopped when the test ends.
+struct Slurm(Lab);
+
+impl Slurm {
+    fn script(&self, verb: &str, port: u16) -> Command {
+        let mut command = Command::new("bash");
+        command
+            .arg(format!("{REPO}/tests/live/slurm.sh"))
+            .arg(verb)
+            .arg(self.0.path("slurm"))
+            .env("PORT", port.to_string());
+        command
+    }
+
+    fn start(port: u16, contract: Value) -> Self {
+        let slurm = Self(Lab::with_contract(contract));
+        // Munge refuses a socket in a folder that others cannot enter.
+        Output::of(Command::new("chmod").arg("755").arg(slurm.0.path(""))).code(0);
+        Output::of(&mut slurm.script("up", port)).code(0);
+        slurm
+    }
+
+    fn with(&self, mut command: Command) -> Command {
+        command.env("SLURM_CONF", self.0.path("slurm/slurm.conf")).current_dir(self.0.path(""));
+        command
+    }
+
+    fn inquest(&self, words: &[&str]) -> Output {
+        Output::of(&mut self.with(self.0.command(words)))
+    }
+
+    fn queue(&self) -> String {
+        Output::of(self.with(Command::new("squeue")).args(["-h", "-r", "-o", "%j"])).code(0).stdout
+    }
+
+    /// A runner with tasks both queued and running.
+    fn busy(&self) -> Spawned {
+        let runner =
+            Spawned(self.with(self.0.command(&RUN)).stdout(std::process::Stdio::null()).spawn().unwrap());
+        until("queued and running tasks", || {
+            self.0.rows("queue").last().is_some_and(|row| row["queued"] != 0 && row["running"] != 0)
+        });
+        runner
+    }
+}
+
+impl Drop for Slurm {
+    fn drop(&mut self) {
+        let _ = self.script("down", 0).output();
+    }
+}
+
+/// The first `slow` trials take `seconds`, and each says so in the file `ran` if it can.
+fn contract(cases: u64, slow: u64, seconds: u64) -> Value {
+    let script =
+        format!("[ {{x}} -lt {slow} ] && sleep {seconds}; echo '{{\"x\": {{x}}, \"draw\": {{seed}}}}'");
+    let evidence = json!({"command": ["sh", "-c", script], "cases": {"x": (0..cases).collect::<Vec<_>>()}, "expect": [{"metric": "x", "op": "!=", "value": 150}]});
+    json!({"seed": 3, "evidence": evidence, "execution": {"backend": "slurm", "jobs": 8, "slurm": {"poll": "300ms"}}})
+}
+
+#[test]
+#[ignore = "live: needs Slurm, and root"]
+fn a_killed_runner_finds_its_jobs_again_and_gets_the_local_result() {
+    let slurm = Slurm::start(16817, contract(200, 8, 3));
+    let mut runner = slurm.busy();
+    runner.signal(Signal::SIGKILL);
+    runner.code();
+    assert_ne!(slurm.queue(), "");
+    slurm.inquest(&["status", "run"]).says(" queued, ");
+    slurm.inquest(&["resume", "--quiet", "run"]).code(0).says("1 of 200 cases violates x != 150\n");
+    let lab = &slurm.0;
+    lab.write(
+        "local.json",
+        with(contract(200, 8, 3), json!({"hypothesis": "x stays under 10.", "execution": {"jobs": 8}}))
+            .to_string(),
+    );
+    lab.inquest(&["run", "--quiet", "local.json", "--output", "local"]).code(0);
+    assert_eq!(outcomes(lab, "run").len(), 201);
+    assert_eq!(outcomes(lab, "run"), outcomes(lab, "local"));
+    let hash = |dir: &str| {
+        serde_json::from_str::<Value>(&lab.read(&format!("{dir}/mvp_report.json"))).unwrap()["state_hash"]
+            .take()
+    };
+    assert_eq!(hash("run"), hash("local"));
+    let jobs = lab.read("slurm/jobcomp.txt").lines().count();
+    assert!(jobs < 60, "{jobs} jobs were not packed");
+    assert_ne!(lab.trials()[0]["sandbox"], "none");
+    lab.verifies();
+}
+
+#[test]
+#[ignore = "live: needs Slurm, and root"]
+fn a_pause_lets_running_jobs_finish_and_a_cancel_leaves_only_other_jobs() {
+    let slurm = Slurm::start(16827, contract(60, 60, 4));
+    Output::of(slurm.with(Command::new("sbatch")).args([
+        "--job-name=unrelated",
+        "--output=/dev/null",
+        "--wrap=sleep 300",
+    ]))
+    .code(0);
+    let mut runner = slurm.busy();
+    slurm.inquest(&["pause", "run", "--wait"]).code(0);
+    assert_eq!(runner.code(), 4);
+    until("the queue to empty", || slurm.queue() == "unrelated\n");
+    assert!(!slurm.0.trials().is_empty() && slurm.0.trials().iter().all(|trial| trial["outcome"] == "pass"));
+    assert_eq!(slurm.0.claim("root")["interrupted_trials"], 0);
+
+    slurm.inquest(&["resume", "run", "--detach"]).code(0);
+    until("new jobs", || slurm.queue().lines().count() > 4);
+    slurm.inquest(&["cancel", "run"]).code(0);
+    until("the queue to empty", || slurm.queue() == "unrelated\n");
+    assert_eq!(slurm.0.status()["reason"], "the operator cancelled it");
+    slurm.0.verifies();
+}
