@@ -105,7 +105,11 @@ fn capability(
         Err(error) => return failing(Health::MissingDependency, &error),
     };
     let Some(sandbox) = sandbox else {
-        return lacking(Health::MissingDependency, "there is no sandbox to try it in", "mend a sandbox first");
+        return lacking(
+            Health::MissingDependency,
+            "there is no sandbox to try it in",
+            "mend a sandbox first",
+        );
     };
     match kit.examine(sandbox, contract).and_then(|()| kit.tooling(None, contract, Path::new(""))) {
         // What a failed check printed may hold a variable's value.
@@ -142,6 +146,22 @@ pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Finding
         routes = vec![("openai", Some("OPENAI_API_KEY")), ("anthropic", Some("ANTHROPIC_API_KEY"))];
     }
     routes.into_iter().for_each(|(name, variable)| add("provider", name, key(variable, environment)));
+    for agent in contract.agent.as_ref().map_or(vec!["claude", "codex"], |agent| vec![agent.program()]) {
+        let missing = || {
+            lacking(
+                Health::MissingDependency,
+                "there is no such program",
+                "install it, if you want it as the [agent]",
+            )
+        };
+        add(
+            "agent",
+            agent,
+            environment
+                .locate(agent, &source.folder)
+                .map_or_else(missing, |_| ready("it is installed, and was not started")),
+        );
+    }
     let (catalog, broken) =
         Catalog::survey(contract, &source.folder, environment).map_err(|flaw| source.locate(flaw))?;
     let chosen = Sandbox::select(contract.execution.sandbox, environment).ok();

@@ -72,6 +72,7 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Step>> {
         steps.extend([("against its parent", overview::repair_changes(&state, claim)), ("review", review)]);
         steps.push(("earlier attempts", overview::earlier_attempts(&state, attempt)));
     }
+    steps.push(("lineage", state.lineage.iter().flat_map(|from| from.lines()).collect()));
     steps.extend(origins(record, &state, claim, latest)?);
     Ok(steps
         .into_iter()

@@ -31,6 +31,7 @@ pub fn replay(record: &Record, claim: Option<&str>, parts: &Parts, trusted: bool
     let mut source = Source::new(contract, &folder);
     let contract = &mut source.contract;
     (contract.model, contract.fallback, contract.reviewer, contract.notify) = (None, None, None, None);
+    contract.agent = None;
     contract.validate()?;
     (contract.execution.backend, contract.execution.jobs) = (crate::contract::BackendChoice::Local, None);
     if !trusted {

@@ -71,3 +71,12 @@ pub const GUIDE_BYTES: u64 = 64 * MIB as u64;
 pub const DATA_FILES: u64 = 10_000_000;
 /// Trials at once on this machine, or tasks in a cluster's queue.
 pub const JOBS: u64 = 10_000;
+
+/// One line to `serve` or `mcp`, or from an agent.
+pub const LINE_BYTES: usize = 8 * MIB;
+/// The rows in one answer of `trajectory`.
+pub const TRAJECTORY_BYTES: usize = 16 * MIB;
+/// What is kept of an agent's output.
+pub const AGENT_LOG_BYTES: u64 = 64 * MIB as u64;
+/// Campaigns in one evaluation.
+pub const EVALUATION_RUNS: u64 = 100_000;

@@ -44,6 +44,11 @@ impl Skill {
         let field = |key: &str| {
             let mut lines = front.lines();
             let first = lines.find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?.trim();
+            let first = if first.starts_with(['"', '\'']) && key != "name" {
+                first
+            } else {
+                first.split(" #").next().unwrap_or(first)
+            };
             // A value may go on in indented lines, with or without a block indicator.
             let more = lines.take_while(|line| line.starts_with([' ', '\t']) || line.is_empty());
             let words = [first.trim_start_matches(['>', '|', '-'])]

@@ -39,6 +39,9 @@ pub struct Flags {
     /// The manifest of a program that is known to work, as the driver's starting point
     #[arg(long, value_name = "MANIFEST")]
     guided_commission: Option<PathBuf>,
+    /// An agent to drive the campaign, in place of a model
+    #[arg(long, value_parser = ["claude", "codex"], conflicts_with = "model")]
+    agent: Option<String>,
     /// Trials at once
     #[arg(long, short, value_name = "N")]
     jobs: Option<u64>,
@@ -138,6 +141,7 @@ impl Flags {
             ("skills_directory", absolute(&self.equipping.skills_directory)),
             ("guided_commission", absolute(&self.guided_commission)),
             ("execution.jobs", json!(self.jobs)),
+            ("agent.preset", json!(self.agent)),
             ("model.retries", json!(self.max_model_retries)),
             ("model.failover_after", json!(self.model_failover_after)),
             ("execution.heartbeat", json!(self.command_heartbeat_seconds)),
@@ -164,9 +168,9 @@ impl Flags {
     /// Like `source`, and with something that would test the hypothesis.
     pub fn runnable(&self, path: Option<&Path>) -> Result<Source> {
         let source = self.source(path)?;
-        if source.contract.model.is_none() && source.contract.pinned().next().is_none() {
+        if !source.contract.has_free_driver() && source.contract.pinned().next().is_none() {
             source.inputs()?;
-            let hint = "add an [evidence] table or a [model], or give --model and --base-url";
+            let hint = "add an [evidence] table, a [model] or an [agent], or give --model and --base-url";
             return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
         }
         Ok(source)
@@ -198,6 +202,18 @@ impl Flags {
             && (value["model"]["name"].is_null() || value["model"]["base_url"].is_null())
         {
             refuse!("a model needs a name and an address", "give both --model and --base-url");
+        }
+        if self.equipping.model.is_some() {
+            value["agent"] = Value::Null;
+        }
+        if self.agent.is_some() {
+            (value["model"], value["fallback"]) = (Value::Null, Value::Null);
+        }
+        if self.seed.is_some() && value["agent"].is_object() {
+            refuse!(
+                "an agent could read --seed from the list of processes",
+                "put `seed` in the contract, or leave it out"
+            );
         }
         let contract = typed(&value)?;
         Ok(match base {

@@ -14,7 +14,7 @@ use crate::runner::prepare::Source;
 use crate::store::record::Record;
 
 pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
-    if source.contract.seed.is_none() || source.contract.model.is_some() {
+    if source.contract.seed.is_none() || source.contract.has_free_driver() {
         refuse!(
             "--golden needs a plan with a seed and no model",
             "set `seed` or give --seed, and leave [model] out"

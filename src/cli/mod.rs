@@ -6,11 +6,14 @@ mod cancel;
 mod check;
 mod cluster_task;
 mod doctor;
+mod eval;
 mod exit;
 mod explain;
 mod flags;
+mod fork;
 mod golden;
 mod init;
+mod mcp;
 mod output;
 mod pause;
 mod progress;
@@ -19,6 +22,7 @@ mod report;
 mod resume;
 mod run;
 mod runs;
+mod serve;
 mod status;
 mod steer;
 mod trials;
@@ -70,6 +74,11 @@ enum Verb {
     Replay(replay::Args),
     Doctor(Box<doctor::Args>),
     Workbench(Box<workbench::Args>),
+    Fork(Box<fork::Args>),
+    Eval(eval::Args),
+    Mcp(Box<mcp::Args>),
+    Serve(serve::Args),
+    McpBridge(mcp::Bridge),
     ClusterTask(cluster_task::Args),
 }
 
@@ -93,6 +102,11 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Cancel(args) => cancel::main(&args),
         Verb::Steer(args) => steer::main(&args),
         Verb::Tui(args) => tui::main(&args),
+        Verb::Fork(args) => fork::main(&args),
+        Verb::Eval(args) => eval::main(&args),
+        Verb::Mcp(args) => mcp::main(&args),
+        Verb::Serve(args) => serve::main(&args),
+        Verb::McpBridge(args) => mcp::bridge(&args),
         Verb::Doctor(args) => doctor::main(&args),
         Verb::Workbench(args) => workbench::main(&args),
         Verb::ClusterTask(args) => cluster_task::main(&args),

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::output;
 use crate::base::text::literal;
 use crate::ledger::event::Event;
-use crate::ledger::overview::TokenUsage;
+use crate::ledger::overview::{self, TokenUsage};
 use crate::ledger::state::State;
 use crate::runner::Observer;
 use crate::view::rows;
@@ -41,18 +41,9 @@ pub fn observer() -> Observer {
 }
 
 fn activity(state: &State) -> String {
-    match (state.running_attempt(), &state.pending) {
-        (Some(attempt), _) => {
-            let (tally, planned) = (&attempt.tally, attempt.evidence.planned());
-            format!(
-                "{}: {} of {planned} trials, {} violating, {} invalid",
-                attempt.claim,
-                tally.cases(),
-                tally.violations,
-                tally.invalid
-            )
-        }
-        (None, Some(pending)) => literal(&pending.request.describe()),
-        (None, None) => format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe()),
-    }
+    literal(
+        &overview::activity(state).unwrap_or_else(|| {
+            format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe())
+        }),
+    )
 }

@@ -9,6 +9,7 @@ use super::flags::Flags;
 
 use crate::base::error::Result;
 use crate::runner::launch;
+use crate::runner::prepare::Source;
 use crate::runner::resume::Permit;
 use crate::store::manifest::Origin;
 use crate::store::record::Record;
@@ -49,26 +50,38 @@ pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
     Ok(output.map(dated).unwrap_or(Path::new("artifacts").join(launch::campaign_id(now)?)))
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let mut source = args.flags.runnable(args.contract.as_deref())?;
-    let argv = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    source.origin = Some(Origin {
+/// This process's command.
+pub fn origin(source: &Source) -> Result<Origin> {
+    Ok(Origin {
         directory: std::env::current_dir()?.display().to_string(),
         folder: std::path::absolute(&source.folder)?.display().to_string(),
-        argv,
-    });
+        argv: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+    })
+}
+
+/// The command line that makes another process take the campaign in `dir` up.
+pub fn again(source: &Source, dir: &Path) -> Vec<OsString> {
+    // A contract that came through a pipe can be read only once, so the run's own copy serves where it can.
+    if source.contract.notify.is_none()
+        && Record::open(dir).and_then(|record| record.launch()).is_ok_and(|launch| launch.outside.is_empty())
+    {
+        return vec!["resume".into(), "--".into(), dir.into()];
+    }
+    let mut words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, ["--output".into(), dir.into()]);
+    words
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let mut source = args.flags.runnable(args.contract.as_deref())?;
+    source.origin = Some(origin(&source)?);
     let dir = directory(args.output.as_deref())?;
     if args.golden {
         return super::golden::main(&source, &dir);
     }
     let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
     let opening = launch::launch(&source, &dir, attend::parts()?, permit);
-    // A contract that came through a pipe can be read only once, so the run's own copy serves where it can.
-    let self_contained = source.contract.notify.is_none()
-        && Record::open(&dir).and_then(|r| r.launch()).is_ok_and(|l| l.outside.is_empty());
-    let again: Vec<OsString> = match self_contained {
-        true => vec!["resume".into(), "--".into(), dir.clone().into()],
-        false => std::env::args_os().skip(1).chain(["--output".into(), dir.clone().into()]).collect(),
-    };
+    let again = again(&source, &dir);
     args.manner.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

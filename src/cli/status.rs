@@ -74,6 +74,7 @@ pub fn render(snapshot: &Snapshot) -> String {
     let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
     lines.extend(beat.map(|beat| format!("heartbeat: {}", crate::view::rows::heartbeat(beat))));
     lines.extend(snapshot.cluster.as_ref().map(crate::view::rows::queue));
+    lines.extend(snapshot.descent().iter().map(|line| literal(line)));
     lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
     lines.join("\n")
 }

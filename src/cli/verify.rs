@@ -14,7 +14,7 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest verify artifacts/study --head \"$(cat head.txt)\"")]
 pub struct Args {
-    /// The run directory
+    /// The run directory, or an evaluation's folder
     dir: PathBuf,
     /// A head that was kept elsewhere, which the last row must have
     #[arg(long, value_name = "HASH")]
@@ -25,7 +25,18 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let found = match Record::open(&args.dir).and_then(|record| verify(&record, args.head)) {
+    let checked = match args.dir.join(crate::store::layout::EVALUATION).is_file() {
+        true => crate::eval::verify_all(&args.dir).map(|mut found| {
+            found.problems.extend(
+                args.head
+                    .filter(|kept| *kept != found.head)
+                    .map(|kept| format!("the evaluation's head is not {kept}")),
+            );
+            found
+        }),
+        false => Record::open(&args.dir).and_then(|record| verify(&record, args.head)),
+    };
+    let found = match checked {
         Err(error) if error.kind() != ErrorKind::Input => {
             Verification { problems: vec![error.to_string()], ..Verification::default() }
         }

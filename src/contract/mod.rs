@@ -42,6 +42,8 @@ pub struct Contract {
     pub fallback: Option<Route>,
     /// Reviews each model-written attempt before its verdict stands.
     pub reviewer: Option<Route>,
+    /// An outside agent, in place of `model`.
+    pub agent: Option<Agent>,
     pub notify: Option<Notify>,
     #[serde(default)]
     pub intervention: Vec<Intervention>,
@@ -64,7 +66,32 @@ impl Contract {
 
     /// Whether anything but the plan may act.
     pub fn has_free_driver(&self) -> bool {
-        self.model.is_some()
+        self.model.is_some() || self.agent.is_some()
+    }
+
+    /// A contract with only a hypothesis.
+    pub fn about(hypothesis: &str) -> Self {
+        Self {
+            hypothesis: hypothesis.to_owned(),
+            instruction: None,
+            completion: Completion::default(),
+            inputs: Vec::new(),
+            seed: None,
+            alpha: Self::default_alpha(),
+            budget: Budget::default(),
+            execution: Execution::default(),
+            evidence: None,
+            claim: Vec::new(),
+            model: None,
+            fallback: None,
+            reviewer: None,
+            agent: None,
+            notify: None,
+            intervention: Vec::new(),
+            skills_directory: None,
+            capability_directory: None,
+            guided_commission: None,
+        }
     }
 
     fn default_alpha() -> f64 {

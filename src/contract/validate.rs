@@ -49,6 +49,18 @@ impl Contract {
                 "raise it"
             );
         }
+        if let Some(agent) = &self.agent {
+            if self.model.is_some() || agent.program().trim().is_empty() {
+                flaw!(
+                    "agent",
+                    "an [agent] needs a `preset` or a `command`, and takes the place of [model]",
+                    "give one of the two keys, and no [model]"
+                );
+            }
+            if agent.writable.iter().any(|path| !path.starts_with('/') && !path.starts_with("~/")) {
+                flaw!("agent.writable", "`writable` holds a relative path", "start each with / or ~/");
+            }
+        }
         if !(1..=JOBS).contains(&self.execution.jobs()) {
             flaw!(
                 "execution.jobs",

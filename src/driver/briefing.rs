@@ -10,6 +10,9 @@ use crate::ledger::gate;
 use crate::ledger::overview::ClaimView;
 use crate::ledger::state::State;
 
+/// The most bytes in which the situation is told.
+pub const ROOM: usize = 24_000;
+
 /// What never changes during a campaign.
 pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option<&Guide>) -> String {
     let charter = &state.charter;

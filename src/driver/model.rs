@@ -16,7 +16,7 @@ use crate::store::transcript::Reader;
 /// Replies without an action, from a model that never called a tool, after which tools count as ignored.
 const IGNORED_AFTER: u32 = 2;
 /// Idle turns in a row after which the model is told so. As many again pause the campaign.
-const STALL: u32 = 8;
+pub const STALL: u32 = 8;
 /// How often in a row the context is cut down for a server that finds it too long.
 const OVERFLOWS: u32 = 4;
 
@@ -154,8 +154,11 @@ impl ModelDriver {
     fn brief(&mut self, host: &mut dyn Host, keep: usize) -> Flow<()> {
         let state = host.state();
         let kept = self.context.take().and_then(|(conversation, _)| conversation.recent(keep));
-        let text =
-            format!("{}\n\n{}", self.task, briefing::situation(state, (self.room() / 3).clamp(1500, 24_000)));
+        let text = format!(
+            "{}\n\n{}",
+            self.task,
+            briefing::situation(state, (self.room() / 3).clamp(1500, briefing::ROOM))
+        );
         let briefing = Briefed { from_seq: kept.unwrap_or(state.rows + 1), text };
         self.just_compacted = true;
         host.record(briefing.into())

@@ -26,7 +26,11 @@ pub fn next(state: &State) -> Option<Request> {
 
 /// The commits that the plan still owes on claims that exist.
 pub fn commits(state: &State) -> impl Iterator<Item = Commit> {
-    let untried = state.claims.iter().filter(|claim| claim.is_pinned() && claim.attempts.is_empty());
+    let untried = state.claims.iter().filter(|claim| {
+        claim.is_pinned()
+            && claim.status == Status::Open
+            && state.attempts_of(claim).all(|attempt| attempt.inherited)
+    });
     untried.filter_map(|claim| {
         Some(Commit { claim: claim.id.clone(), evidence: Box::new(state.charter.pinned(&claim.id)?.clone()) })
     })

@@ -48,7 +48,12 @@ impl Sum {
             let mut inner: Vec<PathBuf> =
                 path.read_dir().cannot("read", path)?.flatten().map(|entry| entry.path()).collect();
             inner.sort();
-            self.digest = Digest::of_json(&(self.digest, depth, name));
+            self.digest = Digest::of_json(&(
+                self.digest,
+                depth,
+                name,
+                (!content).then(|| (found.ctime(), found.ctime_nsec())),
+            ));
             pulse()?;
             return inner.iter().try_for_each(|entry| self.add(entry, depth + 1, content, pulse));
         }
@@ -82,6 +87,11 @@ impl DataSet {
             path: path.canonicalize().cannot("find the data set", path)?,
             known: None,
         })
+    }
+
+    /// What differs after any write, even one that was undone, as of the last [`Self::identity`].
+    pub fn stamps(&self) -> Option<Digest> {
+        self.known.as_ref().map(|(stamps, _)| *stamps)
     }
 
     /// Its fingerprint as it is now, in the form in which the record holds what an experiment relies on.

@@ -4,6 +4,7 @@ pub mod backend;
 mod bubblewrap;
 pub mod data;
 pub mod devices;
+pub mod enclosure;
 mod gatekeeper;
 pub mod job;
 pub mod kit;

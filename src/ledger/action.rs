@@ -13,7 +13,7 @@ use crate::base::text::{clip, named_enum};
 
 named_enum! {
     /// Who asks for an action.
-    Actor { Plan = "plan", Model = "model" }
+    Actor { Plan = "plan", Model = "model", Agent = "agent" }
 }
 
 pub const NAMES: [&str; 10] =

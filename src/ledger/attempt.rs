@@ -106,6 +106,8 @@ pub struct Attempt {
     /// Whether its verdict stands only once a review upholds it.
     pub needs_review: bool,
     pub card: Option<Card>,
+    /// Whether a fork left it to the parent. It gets no further trial, and the plan may try again.
+    pub inherited: bool,
 }
 
 impl Attempt {
@@ -113,7 +115,7 @@ impl Attempt {
     pub fn spec(&self, index: u64) -> Option<Spec> {
         let is_built =
             self.evidence.setup.is_none() || self.built.as_ref().is_some_and(|built| built.exit.succeeded());
-        let (entropy, evidence) = (self.entropy.filter(|_| is_built)?, &self.evidence);
+        let (entropy, evidence) = (self.entropy.filter(|_| is_built && !self.inherited)?, &self.evidence);
         let seed = |label: &str, position| (entropy.draw(label, position) >> 33) as u32;
         let mut position = index;
         for (role, case) in [(Role::Control, &evidence.control), (Role::Baseline, &evidence.baseline)] {
@@ -152,7 +154,7 @@ impl Attempt {
 
     /// The `setup`, if it has yet to run.
     pub fn due_setup(&self) -> Option<&Vec<String>> {
-        self.evidence.setup.as_ref().filter(|_| self.built.is_none())
+        self.evidence.setup.as_ref().filter(|_| self.built.is_none() && !self.inherited)
     }
 
     /// Whether a sequential rule has decided. A falsification that still lacks its passing trial goes on.
@@ -233,6 +235,9 @@ impl Attempt {
 
     /// What the rule makes of the trials, after the guards that show the test can go either way.
     pub fn decide(&self) -> Finding {
+        if self.inherited {
+            return Finding::inconclusive("the campaign was forked during this attempt");
+        }
         if let Some(Built { exit, error, .. }) = self.built.as_ref().filter(|built| !built.exit.succeeded()) {
             return Finding::inconclusive(format!(
                 "the setup {exit}{}",

@@ -208,6 +208,19 @@ sandbox: String,
     }
     /// What the answers add up to. The fold accepts only the ruling that it computes itself.
     Reviewed = "review" { ruling: Ruling }
+/// What an agent's process did.
+AgentNews = "agent" { event: AgentEvent, detail: String, usage: Option<Usage> }
+/// The rows before this one are a copy of another campaign's. Budgets and seeds start anew here.
+Forked = "forked" {
+    lineage: Lineage,
+    seed: u64,
+    /// How many shares of `alpha` the parent had spent in all.
+    statistical_attempts: u64,
+    /// Whether an attempt that is under way goes on. Otherwise it is inconclusive.
+    continues: bool,
+    /// Workspace files that could not be put back.
+    lost: Vec<String>,
+}
 /// The campaign is over.
     Ended = "ended" { phase: Ending, reason: String }
 }
@@ -253,6 +266,29 @@ named_enum! {
     Pauser { Operator = "operator", Intervention = "intervention", Outage = "outage", Provider = "provider", Stall = "stall", Equipment = "equipment" }
 }
 
+named_enum! {
+    /// One that exits `uncounted` has not reported its tokens.
+    AgentEvent { Started = "started", Usage = "usage", Exited = "exited", ExitedUncounted = "exited_uncounted" }
+}
+
+/// Where a fork came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+pub struct Lineage {
+    pub parent_id: String,
+    /// The last row that the two share, and its digest in the parent.
+    pub seq: u64,
+    pub parent_head: Digest,
+    /// What the parent decided after that row.
+    pub later_verdicts: Vec<String>,
+}
+
+impl Lineage {
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        let later = self.later_verdicts.iter().map(|verdict| format!("the parent went on to {verdict}"));
+        [format!("forked from {} at row {}", self.parent_id, self.seq)].into_iter().chain(later)
+    }
+}
+
 impl Trial {
     /// Its role, for people, who should not take a step of shrinking for one of the cases.
     pub fn purpose(&self) -> &'static str {
@@ -296,6 +332,15 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Combines each count with the same of `other`.
+    pub fn join(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            prompt_tokens: combine(self.prompt_tokens, other.prompt_tokens),
+            completion_tokens: combine(self.completion_tokens, other.completion_tokens),
+            cached_tokens: combine(self.cached_tokens, other.cached_tokens),
+        }
+    }
+
     pub fn total(self) -> u64 {
         self.prompt_tokens.saturating_add(self.completion_tokens)
     }

@@ -5,7 +5,9 @@ use super::action::{self, Action, Actor};
 use super::attempt::{Attempt, Tally};
 use super::card::{self, Card, Reply, Ruling};
 use super::claim::{Claim, ClaimId, Grade, Status};
-use super::event::{Acted, Assistant, Committed, Decided, Ending, Event, Intent, Pauser, Row, Trial};
+use super::event::{
+    Acted, AgentEvent, Assistant, Committed, Decided, Ending, Event, Forked, Intent, Pauser, Row, Trial,
+};
 use super::gate;
 use super::rule::Decision;
 use super::state::{Origin, Pending, State};
@@ -23,7 +25,10 @@ fn require(condition: bool, otherwise: &str) -> Result<()> {
 
 impl State {
     pub fn apply(&mut self, row: &Row) -> Result<()> {
-        require(self.ended.is_none(), "the row comes after the campaign's ending")?;
+        require(
+            self.ended.is_none() || matches!(row.event, Event::Forked(_)),
+            "the row comes after the campaign's ending",
+        )?;
         match &row.event {
             Event::Started(_) => {
                 if self.paused.take().is_some_and(|paused| paused.by == Pauser::Stall) {
@@ -94,6 +99,14 @@ impl State {
                 require(attempt.due_setup().is_some(), "the attempt does not call for a setup")?;
                 attempt.built = Some(built.clone());
             }
+            Event::AgentNews(news) if news.usage.is_some() || news.event == AgentEvent::ExitedUncounted => {
+                self.tokens.charge(news.usage, 0)
+            }
+            Event::AgentNews(_) => {}
+            Event::Forked(forked) => {
+                self.forked(forked)?;
+                self.claims_changed_at = row.seq;
+            }
             Event::Queue(queue) => self.queue = Some(queue.clone()),
             Event::TrialsStarted(started) => self.undecided()?.started = started.through,
             Event::Trial(trial) => self.trial(trial)?,
@@ -117,6 +130,33 @@ impl State {
             }
         }
         (self.rows, self.active_ms, self.updated_at) = (row.seq, row.active_ms, Some(row.recorded_at));
+        Ok(())
+    }
+
+    /// No claim and no evidence changes, so the child's digest is its parent's at that row.
+    fn forked(&mut self, forked: &Forked) -> Result<()> {
+        require(
+            forked.lineage.seq == self.rows && forked.statistical_attempts >= self.statistical_attempts,
+            "the fork does not follow from the rows before it",
+        )?;
+        let running = self.running_attempt().map(|attempt| attempt.committed_at).filter(|_| forked.continues);
+        for attempt in &mut self.attempts {
+            attempt.inherited |= running != Some(attempt.committed_at);
+            attempt.entropy.take_if(|_| !attempt.inherited && attempt.finding.is_none());
+        }
+        self.lineage.push(forked.lineage.clone());
+        self.provenance.retain(|name, _| !forked.lost.iter().any(|lost| lost == name.as_str()));
+        if !forked.lost.is_empty() {
+            self.warn(format!(
+                "the fork could not restore these workspace files: {}",
+                forked.lost.join(", ")
+            ));
+        }
+        (self.seed, self.statistical_attempts) = (forked.seed, forked.statistical_attempts);
+        (self.ended, self.paused, self.stopped, self.summary, self.queue, self.heartbeat) =
+            Default::default();
+        (self.tokens, self.action_counts, self.kept_bytes, self.dialogue) = Default::default();
+        self.iterations = self.pending.is_some().into();
         Ok(())
     }
 
@@ -149,6 +189,7 @@ impl State {
         if intent.actor == Actor::Model {
             self.dialogue.queued.pop_front();
         }
+        self.dialogue.has_guest |= intent.actor == Actor::Agent;
         let name = action::NAMES.into_iter().find(|name| *name == intent.request.action).unwrap_or("unknown");
         *self.action_counts.entry(name.to_owned()).or_default() += 1;
         self.iterations += 1;
@@ -255,6 +296,7 @@ impl State {
             level: commit.evidence.rule.spends_alpha().then(|| self.next_level()),
             needs_review: self.charter.reviewed && !claim.is_pinned(),
             card: None,
+            inherited: false,
             evidence: *commit.evidence,
             files: committed.files.clone(),
             program,

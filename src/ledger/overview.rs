@@ -132,6 +132,7 @@ impl TokenUsage {
     pub fn describe(&self) -> String {
         match (self.calls, self.total_tokens, self.calls_without_usage) {
             (0, ..) => "no model".to_owned(),
+            (_, None, _) if self.estimated_tokens == 0 => "tokens unknown".to_owned(),
             (_, None, _) => format!("tokens unknown (about {})", self.estimated_tokens),
             (_, Some(total), 0) => count(total, "token"),
             (_, Some(total), unknown) => {
@@ -139,6 +140,21 @@ impl TokenUsage {
             }
         }
     }
+}
+
+/// What the runner is working on, in a line.
+pub fn activity(state: &State) -> Option<String> {
+    let Some(attempt) = state.running_attempt() else {
+        return state.pending.as_ref().map(|pending| pending.request.describe());
+    };
+    let (tally, planned) = (&attempt.tally, attempt.evidence.planned());
+    Some(format!(
+        "{}: {} of {planned} trials, {} violating, {} invalid",
+        attempt.claim,
+        tally.cases(),
+        tally.violations,
+        tally.invalid
+    ))
 }
 
 /// The answer in a line: "root falsified (pinned) · repair supported".

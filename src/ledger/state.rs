@@ -38,12 +38,7 @@ impl Tokens {
     pub fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
         self.calls += 1;
         match usage {
-            Some(usage) => {
-                let sum = &mut self.usage;
-                sum.prompt_tokens = sum.prompt_tokens.saturating_add(usage.prompt_tokens);
-                sum.completion_tokens = sum.completion_tokens.saturating_add(usage.completion_tokens);
-                sum.cached_tokens = sum.cached_tokens.saturating_add(usage.cached_tokens);
-            }
+            Some(usage) => self.usage = self.usage.join(usage, u64::saturating_add),
             None => {
                 self.calls_without_usage += 1;
                 self.estimated = self.estimated.saturating_add(estimate);
@@ -64,6 +59,8 @@ pub struct Dialogue {
     /// The actions of the last reply that have not been taken yet.
     pub queued: VecDeque<Call>,
     pub has_used_tools: bool,
+    /// Whether a driver outside the runner has taken an action.
+    pub has_guest: bool,
     /// Replies in a row that held no action.
     pub silent_turns: u32,
     pub needs_nudge: bool,
@@ -122,6 +119,8 @@ pub struct State {
     pub heartbeat: Option<(u64, Heartbeat)>,
     /// The running attempt's tasks in a cluster.
     pub queue: Option<super::event::Queue>,
+    /// The forks that led to this campaign, oldest first.
+    pub lineage: Vec<super::event::Lineage>,
     /// The latest pieces of advice.
     pub advice: Vec<Advice>,
     /// The ids of the scheduled interventions that have been carried out.

@@ -6,7 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use nix::sys::signal::Signal;
 
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicUsize>);
+pub struct Interrupt {
+    signal: Arc<AtomicUsize>,
+    /// Whether SIGINT only stops the runner, like the other signals.
+    only_stops: bool,
+}
 
 impl Interrupt {
     /// Routes SIGINT, SIGTERM and SIGHUP here. Only a program's `main` should do this.
@@ -19,7 +23,7 @@ impl Interrupt {
             .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
         let hangup = (ignored.unwrap_or(0) & 1 == 0).then_some(Signal::SIGHUP);
         for signal in [Signal::SIGINT, Signal::SIGTERM].into_iter().chain(hangup) {
-            signal_hook::flag::register_usize(signal as i32, Arc::clone(&interrupt.0), signal as usize)?;
+            signal_hook::flag::register_usize(signal as i32, Arc::clone(&interrupt.signal), signal as usize)?;
         }
         // With a handler, a write past RLIMIT_FSIZE is an ordinary error, like a full disk.
         signal_hook::flag::register(Signal::SIGXFSZ as i32, Arc::default())?;
@@ -27,6 +31,20 @@ impl Interrupt {
     }
 
     pub fn pending(&self) -> Option<Signal> {
-        Signal::try_from(self.0.load(Ordering::Relaxed) as i32).ok()
+        Signal::try_from(self.signal.load(Ordering::Relaxed) as i32).ok()
+    }
+
+    /// For a runner whose SIGINT is seldom meant for the campaign.
+    pub fn only_stopping(self) -> Self {
+        Self { only_stops: true, ..self }
+    }
+
+    pub fn cancels(&self) -> bool {
+        !self.only_stops && self.pending() == Some(Signal::SIGINT)
+    }
+
+    /// Stops the runner as a dropped terminal would.
+    pub fn hang_up(&self) {
+        self.signal.store(Signal::SIGHUP as usize, Ordering::Relaxed);
     }
 }

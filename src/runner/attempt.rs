@@ -46,7 +46,7 @@ impl Runner {
             self.build(setup, &mut seen)?;
         }
         if self.attempt()?.finding.is_none() {
-            self.run_trials(&mut seen)?;
+            while !self.run_trials(&mut seen)? {}
             let attempt = self.attempt()?;
             let (claim, number, finding) = (attempt.claim.clone(), attempt.number, attempt.decide());
             self.session.record(

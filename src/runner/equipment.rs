@@ -36,6 +36,8 @@ pub struct Equipment {
     pub providers: BTreeMap<&'static str, Arc<dyn Provider>>,
     pub catalog: Catalog,
     pub data: Vec<DataSet>,
+    /// An agent's program, and the sandbox that encloses it.
+    pub agent: Option<(std::path::PathBuf, Sandbox)>,
     runtimes: Runtimes,
     kits: BTreeMap<String, Kit>,
     /// The GPUs of each trial that runs at once.
@@ -76,6 +78,7 @@ impl Equipment {
             data: execution.data.iter().map(find).collect::<Result<_>>()?,
             runtimes: Runtimes::new(environment.clone(), &source.folder),
             kits: BTreeMap::new(),
+            agent: None,
             gpus: Vec::new(),
             contract: contract.clone(),
             parts: parts.clone(),
@@ -95,6 +98,24 @@ impl Equipment {
         }
         for (key, evidence) in contract.pinned() {
             equipment.admit(evidence, inputs).map_err(|flaw| source.locate(flaw.under(&key)))?;
+        }
+        if let Some(agent) = &contract.agent {
+            let missing = || {
+                Error::input(
+                    format!("there is no program `{}`", agent.program()),
+                    "install it, or give its path in `command`",
+                )
+            };
+            let program = environment
+                .locate(agent.program(), &source.folder)
+                .ok_or_else(missing)
+                .map_err(at("agent"))?;
+            let sandbox = parts
+                .program()
+                .and_then(|_| Sandbox::select(execution.sandbox, environment))
+                .map_err(at("agent"))?;
+            crate::exec::enclosure::Enclosure::check(&sandbox).map_err(at("agent"))?;
+            equipment.agent = Some((program, sandbox));
         }
         if contract.has_free_driver() {
             let own: Vec<String> = equipment
@@ -262,7 +283,13 @@ impl Equipment {
         Local::new(Arc::clone(&self.executor), bench, jobs, self.gpus.clone())
     }
 
-    pub fn backend(&self, record: &Record, attempt: &Attempt, mut bench: Bench) -> Result<Box<dyn Backend>> {
+    pub fn backend(
+        &self,
+        record: &Record,
+        attempt: &Attempt,
+        mut bench: Bench,
+        conditions: crate::base::digest::Digest,
+    ) -> Result<Box<dyn Backend>> {
         let (execution, Parts { environment, interrupt, .. }) = (&self.contract.execution, &self.parts);
         if execution.backend == BackendChoice::Local {
             return Ok(Box::new(self.local(bench, execution.jobs())));
@@ -276,6 +303,7 @@ impl Equipment {
         );
         let assignment = Assignment {
             bench,
+            conditions,
             sandbox: execution.sandbox,
             path: environment.get("PATH").map(str::to_owned),
             time_limit: site::time_limit(&self.contract),

@@ -28,6 +28,11 @@ pub fn campaign_id(now: Timestamp) -> Result<String> {
     Ok(format!("{}-{}", now.strftime("%Y%m%dT%H%M%SZ"), &Digest::random()?.short()[..8]))
 }
 
+/// The real path of `dir`, or of the nearest folder above it that exists.
+pub fn real_place(dir: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(dir)?.ancestors().find_map(|above| above.canonicalize().ok()).unwrap_or_default())
+}
+
 /// Makes `dir`, which must be new, empty, or left by a launch that did not get to its manifest.
 pub fn claim_directory(dir: &Path) -> Result<(PathBuf, Lock)> {
     let names: Vec<_> =
@@ -56,10 +61,7 @@ pub fn launch(source: &Source, dir: &Path, parts: Parts, permit: Permit) -> Resu
             .iter()
             .filter_map(|(guide, _)| guide.capability())
             .try_for_each(|name| equipment.catalog.capability(name).map(drop))?;
-        let place = std::path::absolute(dir)?
-            .ancestors()
-            .find_map(|above| above.canonicalize().ok())
-            .unwrap_or_default();
+        let place = real_place(dir)?;
         if let Some(set) = equipment.data.iter().find(|set| place.starts_with(&set.path)) {
             let path = set.path.display();
             refuse!(
@@ -104,24 +106,8 @@ fn write(
             refuse!("the input `{name}` changed during the launch", "try again");
         }
     }
-    let [hypothesis, instruction] = source.originals.clone();
-    let outside = source.outside(&inputs.files);
-    let origin = source.origin.clone().filter(|_| !outside.is_empty());
-    let files = [
-        (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
-        (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
-        (LAUNCH, Some(disk::pretty(&Launch { contract: contract.clone(), outside, origin })?)),
-    ];
-    let mut operator_input = BTreeMap::new();
     let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
-    for (name, bytes) in
-        files.into_iter().filter_map(|(name, bytes)| Some((name.to_owned(), bytes?))).chain(guided)
-    {
-        let path = dir.join(&name);
-        fs::create_dir_all(disk::folder_of(&path)).cannot("make", &path)?;
-        disk::replace(disk, &path, &bytes)?;
-        operator_input.insert(RelPath::try_from(name).map_err(Error::damaged)?, Digest::of(bytes));
-    }
+    let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
     // A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
     let seed = contract.seed.unwrap_or(Digest::random()?.draw("seed", 0) >> 11);
     let manifest = Manifest {
@@ -138,4 +124,48 @@ fn write(
     disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
     disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
     disk.sync_folder(disk::folder_of(dir)).cannot("sync", dir)
+}
+
+/// Writes the operator's texts, `launch.json` and the files `more`, and returns their digests.
+pub fn write_operator_input(
+    source: &Source,
+    inputs: &crate::ledger::evidence::Files,
+    more: BTreeMap<String, Vec<u8>>,
+    dir: &Path,
+    disk: &dyn disk::Disk,
+) -> Result<BTreeMap<RelPath, Digest>> {
+    let (contract, [hypothesis, instruction], outside) =
+        (&source.contract, source.originals.clone(), source.outside(inputs));
+    let origin = source.origin.clone().filter(|_| !outside.is_empty());
+    let private: std::collections::BTreeSet<_> = source
+        .private
+        .iter()
+        .filter(|_| contract.agent.is_some())
+        .map(|path| path.display().to_string())
+        .collect();
+    let files = [
+        (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
+        (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
+        (
+            LAUNCH,
+            Some(disk::pretty(&Launch {
+                contract: contract.clone(),
+                outside,
+                origin,
+                private: private.into_iter().collect(),
+            })?),
+        ),
+    ];
+    let write = |(name, bytes): (String, Vec<u8>)| {
+        let path = dir.join(&name);
+        fs::create_dir_all(disk::folder_of(&path)).cannot("make", &path)?;
+        disk::replace(disk, &path, &bytes)?;
+        Ok((RelPath::try_from(name).map_err(Error::damaged)?, Digest::of(bytes)))
+    };
+    files
+        .into_iter()
+        .filter_map(|(name, bytes)| Some((name.to_owned(), bytes?)))
+        .chain(more)
+        .map(write)
+        .collect()
 }

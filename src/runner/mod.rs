@@ -4,10 +4,13 @@
 //! as going on after the last action.
 
 mod actions;
+mod agent;
 mod attempt;
 pub mod control;
 pub mod derived;
 pub mod equipment;
+pub mod fork;
+mod guest;
 pub mod launch;
 pub mod prepare;
 mod report;
@@ -43,6 +46,8 @@ use crate::store::journal::Journal;
 use crate::store::layout::{SCRATCH, WORKSPACE};
 use crate::store::record::Record;
 use crate::store::tree;
+
+const GAVE_UP: &str = "the driver gave up";
 
 /// Is shown each row once it is synced.
 pub type Observer = Box<dyn FnMut(&Row, &State) + Send>;
@@ -90,6 +95,10 @@ pub struct Runner {
     workspace: Workspace,
     model: Option<ModelDriver>,
     guide: Option<Guide>,
+    /// What never changes of a driver's briefing.
+    task: String,
+    /// The ids of the advice that a driver outside the runner has had.
+    told: Vec<String>,
     /// Whether this runner has recorded the runtimes and data sets that it starts with.
     is_equipped: bool,
     /// Digests of the latest outcomes, by which an idle action is known.
@@ -123,7 +132,7 @@ impl Runner {
         }
         let task = briefing::task(session.state(), &contract, &equipment.catalog, guide.as_ref());
         let routes = Routes::new(&["model", "fallback"], &equipment.providers);
-        let model = routes.map(|routes| ModelDriver::new(routes, task)).transpose()?;
+        let model = routes.map(|routes| ModelDriver::new(routes, task.clone())).transpose()?;
         Ok(Self {
             session,
             contract,
@@ -131,6 +140,8 @@ impl Runner {
             workspace,
             model,
             guide,
+            task,
+            told: Vec::new(),
             is_equipped: false,
             recent: Default::default(),
         })
@@ -163,46 +174,62 @@ impl Runner {
         }
     }
 
-    /// Takes one action or one model turn.
-    fn advance(&mut self) -> Flow<()> {
+    /// Takes an action that needs no driver: one left unfinished, one of the model's last reply, or the plan's next.
+    fn take_own_action(&mut self) -> Flow<Option<Acted>> {
         if !self.is_equipped {
             self.equip()?;
         }
-        if self.state().pending.is_some() {
-            return self.complete_action(true).map(drop);
-        }
         let state = self.state();
+        if state.pending.is_some() {
+            return self.complete_action(true).map(Some);
+        }
         if state.summary.is_some() {
-            return Err(self.conclusion("the driver gave up"));
+            return Err(self.conclusion(GAVE_UP));
         }
         if let Some(call) = state.dialogue.queued.front() {
-            return self.act(Actor::Model, call.request.clone()).map(drop);
+            return self.act(Actor::Model, call.request.clone()).map(Some);
         }
-        if let Some(request) = plan::next(state) {
-            let acted = self.act(Actor::Plan, request)?;
-            return if acted.ok {
-                Ok(())
-            } else {
+        match plan::next(state).map(|request| self.act(Actor::Plan, request)).transpose()? {
+            Some(acted) if !acted.ok => {
                 Err(Halt::End(Ending::Failed, format!("the plan was {}", acted.text)))
-            };
+            }
+            acted => Ok(acted),
         }
-        // A model that did the work is given the last word. A plan that completes the campaign calls none.
-        let needs_model = state.answer().is_none() || state.tokens.calls > 0;
-        match self.model.as_mut().filter(|_| needs_model) {
-            Some(model) => {
-                self.session.admit_action()?;
-                self.session.admit_tokens()?;
-                model.turn(&mut self.session)
-            }
-            None => {
-                let state = self.session.state();
-                let blocked = plan::commits(state)
-                    .find_map(|commit| gate::commit(state, Actor::Plan, &commit).err())
-                    .map(|refusal| refusal.to_string());
-                Err(self.conclusion(
-                    blocked.as_deref().unwrap_or("the plan has no further step, and there is no model"),
-                ))
-            }
+    }
+
+    /// A driver that did the work is given the last word. A plan that completes the campaign needs none.
+    fn needs_driver(&self) -> bool {
+        let state = self.state();
+        state.answer().is_none() || state.tokens.calls > 0 || state.dialogue.has_guest
+    }
+
+    fn ask_model(&mut self) -> Flow<()> {
+        self.session.admit_action()?;
+        self.session.admit_tokens()?;
+        self.model.as_mut().map_or(Ok(()), |model| model.turn(&mut self.session))
+    }
+
+    /// Takes one action or one model turn.
+    fn advance(&mut self) -> Flow<()> {
+        if self.take_own_action()?.is_some() {
+            return Ok(());
+        }
+        let state = self.state();
+        if self.model.is_some() && self.needs_driver() {
+            self.ask_model()
+        } else if let Some(agent) = self.contract.agent.clone().filter(|_| state.answer().is_none()) {
+            self.supervise(&agent)
+        } else if state.dialogue.has_guest && state.answer().is_none() {
+            Err(Halt::Stop(
+                "its driver is an MCP client or a program, which must take it up again".to_owned(),
+            ))
+        } else {
+            let blocked = plan::commits(state)
+                .find_map(|commit| gate::commit(state, Actor::Plan, &commit).err())
+                .map(|refusal| refusal.to_string());
+            Err(self.conclusion(
+                blocked.as_deref().unwrap_or("the plan has no further step, and there is no model"),
+            ))
         }
     }
 

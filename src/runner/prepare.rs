@@ -29,16 +29,29 @@ pub struct Source {
     pub originals: [Option<Vec<u8>>; 2],
     /// The command that made it.
     pub origin: Option<Origin>,
+    /// Paths that an agent must not see, beside the run directory.
+    pub private: Vec<PathBuf>,
 }
 
 impl Source {
     pub fn new(contract: Contract, folder: &Path) -> Self {
-        Self { contract, document: None, folder: folder.to_owned(), originals: [None, None], origin: None }
+        Self {
+            contract,
+            document: None,
+            folder: folder.to_owned(),
+            originals: [None, None],
+            origin: None,
+            private: Vec::new(),
+        }
     }
 
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::open(path)?;
-        Ok(Self { document: Some(document.clone()), ..Self::new(document.parse()?, document.folder()) })
+        let source = Self::new(document.parse()?, document.folder());
+        let private = Vec::from_iter(
+            path.canonicalize().ok().filter(|path| path.is_file() && source.contract.seed.is_some()),
+        );
+        Ok(Self { document: Some(document), private, ..source })
     }
 
     pub fn locate(&self, flaw: Flaw) -> Error {
@@ -60,7 +73,11 @@ impl Source {
                     .filter(|word| word.contains('/') && !is_own_program(evidence, word, inputs))
             },
         );
-        let folders = skills_directory.iter().chain(capability_directory).chain(execution.data.values());
+        let agent = self.contract.agent.iter().flat_map(|agent| {
+            agent.command.first().filter(|word| word.contains('/')).into_iter().chain(&agent.writable)
+        });
+        let folders =
+            skills_directory.iter().chain(capability_directory).chain(execution.data.values()).chain(agent);
         let notify = self.contract.notify.iter().flat_map(|notify| notify.command.iter().enumerate());
         let notify = notify.filter(|(at, word)| {
             if *at == 0 {

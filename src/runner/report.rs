@@ -64,6 +64,7 @@ pub struct Report<'a> {
     iterations: u64,
     token_usage: TokenUsage,
     warnings: &'a [String],
+    lineage: &'a [crate::ledger::event::Lineage],
     /// Prose by the driver, which nothing has checked.
     driver_summary: Option<&'a str>,
     claims: Vec<ClaimView>,
@@ -172,6 +173,7 @@ impl<'a> Report<'a> {
             iterations: state.iterations,
             token_usage: TokenUsage::of(&state.tokens),
             warnings: &state.warnings,
+            lineage: &state.lineage,
             driver_summary: state.summary.as_deref(),
             claims: ClaimView::all(state),
             attempts: state
@@ -192,6 +194,12 @@ impl<'a> Report<'a> {
         );
         page += &format!("The campaign ended because {}.\n", markdown(self.reason));
         page.extend(self.warnings.iter().map(|warning| format!("\nWarning: {}\n", markdown(warning))));
+        page.extend(
+            self.lineage
+                .iter()
+                .flat_map(|from| from.lines())
+                .map(|line| format!("\nLineage: {}\n", markdown(&line))),
+        );
         for claim in &self.claims {
             let grade = claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default();
             page += &format!("\n## {}: {}{grade}\n", markdown(&claim.id), claim.status);

@@ -33,13 +33,13 @@ pub enum Opening {
     AtRest,
 }
 
-fn open(dir: &Path) -> Result<Record> {
+pub fn open(dir: &Path) -> Result<Record> {
     let mut record = Record::open(dir)?;
     record.dir = dir.canonicalize().cannot("open", dir)?;
     Ok(record)
 }
 
-fn is_reported(record: &Record) -> Result<bool> {
+pub fn is_reported(record: &Record) -> Result<bool> {
     Ok(record.dir.join(REPORT).exists() && record.fold()?.state.ended.is_some())
 }
 
@@ -48,9 +48,12 @@ pub fn resume(dir: &Path, parts: Parts, permit: Permit) -> Result<Opening> {
     let record = open(dir)?;
     if is_reported(&record)? {
         let dir = dir.display();
-        refuse!("the campaign in {dir} has ended, and has its report", "read it with `inquest status`");
+        refuse!(
+            "the campaign in {dir} has ended, and has its report",
+            "read it with `inquest status`, or go on from it with `inquest fork`"
+        );
     }
-    let Launch { contract, outside, origin } = record.launch()?;
+    let Launch { contract, outside, origin, .. } = record.launch()?;
     if !outside.is_empty() && record.fold()?.state.ended.is_none() {
         let output = ["--output".to_owned(), record.dir.display().to_string(), "--resume".to_owned()];
         let command = origin.map_or("the launch, with leave to resume".to_owned(), |origin| {
@@ -87,6 +90,15 @@ pub fn repeat(source: &Source, inputs: &Files, dir: &Path, parts: Parts, permit:
             "undo that change, choose another --output, or go on as launched with `inquest resume`"
         );
     }
+    take_up_unless_reported(record, source, parts, permit)
+}
+
+pub fn take_up_unless_reported(
+    record: Record,
+    source: &Source,
+    parts: Parts,
+    permit: Permit,
+) -> Result<Opening> {
     if is_reported(&record)? { Ok(Opening::AtRest) } else { take_up(record, source, parts, permit) }
 }
 

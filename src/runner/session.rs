@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use nix::sys::signal::Signal;
-
 use super::{Observer, Parts, derived};
 use crate::base::error::Result;
 use crate::contract::{Budget, Contract, Intervention};
@@ -21,6 +19,8 @@ pub struct Session {
     journal: Journal,
     pub parts: Parts,
     observer: Option<Observer>,
+    /// Is shown each row, where a driver outside the runner waits.
+    pub desk: Option<std::sync::Arc<crate::driver::desk::Desk>>,
     budget: Budget,
     interventions: Vec<Intervention>,
     contract: Contract,
@@ -61,6 +61,7 @@ impl Session {
             budget: contract.budget.clone(),
             interventions: contract.intervention.clone(),
             contract: contract.clone(),
+            desk: None,
             heartbeat: contract.execution.heartbeat.0,
             inherited,
             waiting_since: inherited,
@@ -86,6 +87,7 @@ impl Session {
         if self.state().claims_changed_at == row.seq || matches!(row.event, Event::Started(_)) {
             derived::write_ledger(&self.journal)?;
         }
+        self.desk.iter().for_each(|desk| desk.show(&row, self.state()));
         if let Some(observer) = &mut self.observer {
             observer(&row, self.journal.state());
         }
@@ -96,8 +98,8 @@ impl Session {
     /// command has `vitals`.
     pub fn beat(&mut self, vitals: Option<Heartbeat>) -> Flow<()> {
         match self.parts.interrupt.pending() {
-            Some(signal)
-                if signal == Signal::SIGINT
+            Some(_)
+                if self.parts.interrupt.cancels()
                     || inbox::order(&self.journal.record.dir) == Some(Order::Cancel) =>
             {
                 return Err(cancelled());

@@ -66,7 +66,16 @@ impl Runner {
                 waiting_for: "data's fingerprint".to_owned(),
                 ..Default::default()
             };
-            let now = set.identity(&mut || self.session.beat(Some(waiting.clone())))?;
+            let now =
+                set.identity(&mut || self.session.beat(Some(waiting.clone()))).map_err(
+                    |halt| match halt {
+                        Halt::Fault(error) => Halt::Pause(Paused::new(
+                            Pauser::Equipment,
+                            format!("{error}; restore the data set, and repeat the launch with --resume"),
+                        )),
+                        other => other,
+                    },
+                )?;
             match self.session.state().runtimes.get(&set.name) {
                 Some(then) if *then == now => {}
                 Some(then) if !is_accepted => {
@@ -83,7 +92,15 @@ impl Runner {
         Ok(start)
     }
 
-    pub(super) fn run_trials(&mut self, seen: &mut Digestion) -> Flow<()> {
+    fn conditions(&self, tooling: &Tooling) -> Digest {
+        Digest::of_json(&(
+            &tooling.runtime,
+            self.equipment.data.iter().map(|set| set.stamps()).collect::<Vec<_>>(),
+        ))
+    }
+
+    /// Runs the trials, and says whether it got to their end. If not, the data was touched under those in flight.
+    pub(super) fn run_trials(&mut self, seen: &mut Digestion) -> Flow<bool> {
         let (attempt, dir) = (self.attempt()?.clone(), self.record().dir.clone());
         let (bench, tooling) =
             self.equipment.bench(&dir, self.session.state(), &attempt, &attempt.evidence.command[0])?;
@@ -94,8 +111,8 @@ impl Runner {
         {
             self.session.record(TrialsInterrupted { count }.into())?;
         }
-        let (mut backend, mut checked) =
-            (self.equipment.backend(self.record(), &attempt, bench)?, self.check_data(false)?);
+        let (mut checked, conditions) = (self.check_data(false)?, self.conditions(&tooling));
+        let mut backend = self.equipment.backend(self.record(), &attempt, bench, conditions)?;
         while let Some(spec) = self.attempt()?.next() {
             // With nothing in flight this is a boundary. Otherwise a pause only holds back new trials.
             let is_pausing = if backend.is_idle(spec.index) {
@@ -114,7 +131,7 @@ impl Runner {
             backend.news().into_iter().try_for_each(|event| self.session.record(event))?;
             let Some(finished) = collected? else { continue };
             // A result counts only if the data was still the same after it came.
-            if finished.seen > checked {
+            if finished.seen > checked && !self.equipment.data.is_empty() {
                 checked = self.check_data(false).inspect_err(|halt| {
                     if matches!(halt, Halt::Pause(_)) {
                         backend.finish()
@@ -126,7 +143,7 @@ impl Runner {
             self.session.record(trial.into())?;
         }
         backend.finish();
-        Ok(())
+        Ok(true)
     }
 
     /// Hands the back end as many of the coming trials as it wants and as are known.

@@ -68,7 +68,7 @@ impl Workspace {
     ) -> Result<()> {
         use std::os::unix::fs::PermissionsExt;
         for (name, file) in &guide.files {
-            if !self.inputs.contains_key(name) {
+            if !self.stamps.contains_key(name) {
                 self.write(name, &record.operator_input(&guide.place(name))?)?;
                 let path = name.resolve(&self.root)?;
                 fs::set_permissions(

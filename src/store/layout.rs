@@ -8,6 +8,7 @@ pub const PROVENANCE: &str = "artifact_provenance.json";
 pub const REPORT: &str = "mvp_report.json";
 pub const SUMMARY: &str = "summary.md";
 pub const LOG: &str = "controller.log";
+pub const AGENT_LOG: &str = "agent.log";
 pub const OBJECTS: &str = "objects";
 pub const WORKSPACE: &str = "workspace";
 /// The directories of commands in flight. Nothing in it outlives its runner's successor.

@@ -12,8 +12,12 @@ pub struct Lock(File);
 
 impl Lock {
     pub fn take(dir: &Path) -> Result<Self> {
-        let path = dir.join(LOCK);
-        let file = File::options().create(true).append(true).open(&path).cannot("open", &path)?;
+        Self::on(&dir.join(LOCK), dir)
+    }
+
+    /// Takes the lock file `path`, which guards `dir`.
+    pub fn on(path: &Path, dir: &Path) -> Result<Self> {
+        let file = File::options().create(true).append(true).open(path).cannot("open", path)?;
         // A child that a killed runner had just forked holds the lock for an instant longer.
         let outcome = fs2::FileExt::try_lock_exclusive(&file).or_else(|_| {
             std::thread::sleep(Duration::from_millis(25));

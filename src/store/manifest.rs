@@ -37,6 +37,9 @@ pub struct Launch {
     /// The launch's command, kept only where there are such paths.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// Paths that would give an agent the seed or the answer. They are only ever hidden.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

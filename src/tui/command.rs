@@ -18,6 +18,8 @@ pub enum Command {
     Resume,
     Cancel,
     Doctor,
+    Fork,
+    Leaderboard,
     Theme,
     Palette,
     Jump,
@@ -26,12 +28,14 @@ pub enum Command {
 }
 
 /// Each command with its key, its key after `g`, and its description.
-pub const COMMANDS: [(Command, &str, &str, &str); 14] = [
+pub const COMMANDS: [(Command, &str, &str, &str); 16] = [
     (Command::Go(Screen::Home), "", "h", "home: recent campaigns"),
     (Command::Go(Screen::Run), "", "r", "run: hypotheses, budgets and transcript"),
     (Command::Go(Screen::Ledger), "v", "v", "ledger: every claim, in its durable order"),
     (Command::Go(Screen::Inspector), "i", "i", "inspector: timeline, model calls, errors, log"),
     (Command::New, "n", "n", "new campaign"),
+    (Command::Fork, "f", "f", "fork: go on from any row, with a new budget"),
+    (Command::Leaderboard, "", "l", "leaderboard of the evaluations here"),
     (Command::Doctor, "", "d", "doctor: sandboxes, back ends, providers, capabilities"),
     (Command::Pause, "p", "", "pause at the next boundary"),
     (Command::Resume, "r", "", "resume, detached"),
@@ -77,6 +81,19 @@ impl App {
                         .filter(|found| found["kind"] == "capability" && found["status"] == "configured");
                     app.capabilities =
                         Some(ready.filter_map(|found| found["name"].as_str()).collect::<Vec<_>>().join(", "));
+                });
+            }
+            Command::Fork => self.target().into_iter().for_each(|dir| self.fill_in(Form::fork(dir))),
+            Command::Leaderboard => {
+                self.read(Page::new("Leaderboard", vec!["Looking…".to_owned()]));
+                let root = self.root.clone();
+                self.outside.spawn(move |outside| {
+                    let lines = super::feed::leaderboards(&root);
+                    outside.send(move |app| {
+                        if app.page.title == "Leaderboard" {
+                            app.page.lines = lines
+                        }
+                    });
                 });
             }
             Command::Doctor => self.show_output("Doctor", vec!["doctor".into()]),

@@ -155,6 +155,37 @@ pub fn list(outside: &Outside, root: PathBuf) {
     });
 }
 
+/// The standings of each evaluation that a campaign below `root` belongs to.
+pub fn leaderboards(root: &Path) -> Vec<String> {
+    use crate::eval::{board::Board, plan::Plan};
+    let evaluation = |dir: PathBuf| {
+        Some(
+            dir.ancestors()
+                .nth(3)
+                .filter(|above| above.join(crate::store::layout::EVALUATION).is_file())?
+                .to_owned(),
+        )
+    };
+    let folders: std::collections::BTreeSet<PathBuf> =
+        history::find(root).into_iter().filter_map(evaluation).collect();
+    let shown = |dir: &PathBuf| {
+        let table = Plan::read(dir)
+            .map(|plan| plan.map(|plan| Board::read(&plan, dir).table().aligned()).unwrap_or_default());
+        [
+            vec![literal(&history::name(root, dir))],
+            table.unwrap_or_else(|error| vec![literal(&error.to_string())]),
+            vec![String::new()],
+        ]
+        .concat()
+    };
+    let note = if folders.is_empty() {
+        "There is no evaluation here. `inquest eval` makes one."
+    } else {
+        "Each count has the 95% interval of its share."
+    };
+    folders.iter().flat_map(shown).chain([note.to_owned()]).collect()
+}
+
 /// What the claim screen shows beyond the snapshot.
 #[derive(Default)]
 pub struct Detail {

@@ -21,6 +21,8 @@ pub struct Form {
     pub title: &'static str,
     pub fields: Vec<Field>,
     pub focus: usize,
+    /// The campaign that it forks, if it does.
+    parent: Option<std::path::PathBuf>,
 }
 
 const FIELDS: [(&str, &str, &str); 9] = [
@@ -39,7 +41,26 @@ impl Form {
     pub fn launch() -> Self {
         let fields =
             FIELDS.iter().map(|&(label, flag, hint)| Field { label, hint, flag, input: Input::default() });
-        Self { title: "New campaign", fields: fields.collect(), focus: 0 }
+        Self { title: "New campaign", fields: fields.collect(), focus: 0, parent: None }
+    }
+
+    pub fn fork(parent: std::path::PathBuf) -> Self {
+        let own = [
+            ("From row", "--at", "the last row to share; by default the newest"),
+            ("Actions", "--max-iterations", "the budget of actions"),
+        ];
+        let [row, actions] =
+            own.map(|(label, flag, hint)| Field { label, hint, flag, input: Input::default() });
+        let shared = Self::launch()
+            .fields
+            .into_iter()
+            .filter(|field| !["Hypothesis", "Contract", "Capabilities"].contains(&field.label));
+        Self {
+            title: "Fork; an empty field is as in the parent",
+            fields: [row].into_iter().chain(shared).chain([actions]).collect(),
+            focus: 0,
+            parent: Some(parent),
+        }
     }
 
     pub fn input(&mut self) -> &mut Input {
@@ -60,6 +81,7 @@ impl Form {
             .chain(flags)
             .chain(["--".into()])
             .chain(files.iter().map(|(_, path)| path.into()))
+            .chain(self.parent.iter().map(OsString::from))
             .collect()
     }
 }
@@ -67,7 +89,7 @@ impl Form {
 impl App {
     /// What was typed into a form of the same kind is still there.
     pub fn fill_in(&mut self, form: Form) {
-        if self.form.title != form.title {
+        if self.form.parent != form.parent {
             self.form = form;
         }
         self.leave_page();
@@ -85,6 +107,19 @@ impl App {
     }
 
     fn review(&mut self) {
+        if let Some(parent) = &self.form.parent {
+            let filled = self.form.fields.iter().filter(|field| !field.input.value().trim().is_empty());
+            let facts = [format!("{:14}{}", "Parent", crate::view::history::name(&self.root, parent))]
+                .into_iter()
+                .chain(filled.map(|field| format!("{:14}{}", field.label, field.input.value())));
+            let note = [
+                "",
+                "The parent stays as it is. The child gets a whole budget and fresh seeds, and inherits the alpha that the parent has spent.",
+            ];
+            let lines =
+                facts.map(|line| crate::base::text::literal(&line)).chain(note.map(String::from)).collect();
+            return self.read(Page { launches: true, ..Page::new("Review the fork", lines) });
+        }
         if self.form.fields.iter().all(|field| field.input.value().trim().is_empty()) {
             self.notice = Some("fill in a hypothesis and a model, or a contract".to_owned());
             return;
@@ -110,7 +145,11 @@ impl App {
         let output = OsString::from_iter(["--output=".as_ref(), dir.as_os_str()]);
         (self.page.launches, self.notice) = (false, Some("launching…".to_owned()));
         self.outside.inquest(
-            self.form.words(vec!["run".into(), "--detach".into(), output]),
+            self.form.words(vec![
+                if self.form.parent.is_some() { "fork" } else { "run" }.into(),
+                "--detach".into(),
+                output,
+            ]),
             move |app, printed| match printed.ok {
                 true => {
                     (app.form, app.notice) =

@@ -46,6 +46,7 @@ pub fn preview(source: &Source, parts: &Parts) -> Result<Vec<String>> {
             .map(|(guide, _)| ("guide", count(guide.files.len() as u64, "file"))),
     );
     facts.extend(contract.routes().map(|(key, route)| (key, format!("{} ({})", route.name, route.provider))));
+    facts.extend(contract.agent.iter().map(|agent| ("agent", agent.program().to_owned())));
     let mut lines: Vec<String> = facts.iter().map(|(key, value)| format!("{key:12}{value}")).collect();
     let root = [("root".to_owned(), &contract.evidence)];
     let claims = contract

@@ -54,6 +54,11 @@ pub fn describe(event: &Event) -> String {
             format!("setup {}, and made {}", built.exit, count(built.files.len() as u64, "file"))
         }
         Event::Queue(tasks) => queue(tasks),
+        Event::AgentNews(news) => match news.usage {
+            Some(usage) => format!("agent used {}", count(usage.total(), "token")),
+            None => format!("agent {}: {}", news.event.name().replace('_', ", "), news.detail),
+        },
+        Event::Forked(forked) => forked.lineage.lines().next().unwrap_or_default(),
         Event::Seeded(_) => "seeds drawn".to_owned(),
         Event::TrialsStarted(started) => format!("trials started, up to number {}", started.through),
         Event::Trial(trial) => {

@@ -130,6 +130,8 @@ pub struct Snapshot {
     pub configured_actions: Option<u64>,
     pub configured_tokens: Option<u64>,
     pub token_usage: TokenUsage,
+    /// The forks that led to this campaign, oldest first.
+    pub lineage: Vec<crate::ledger::event::Lineage>,
     pub warnings: Vec<String>,
     pub claims: Vec<ClaimView>,
 }
@@ -203,9 +205,15 @@ impl Snapshot {
             configured_actions: Some(budget.actions),
             configured_tokens: Some(budget.tokens),
             token_usage: TokenUsage::of(&state.tokens),
+            lineage: state.lineage.clone(),
             warnings: state.warnings.clone(),
             claims: ClaimView::all(state),
         }
+    }
+
+    /// Where a fork came from, and what its parents went on to decide.
+    pub fn descent(&self) -> Vec<String> {
+        self.lineage.iter().flat_map(|from| from.lines()).collect()
     }
 
     /// "3.1 s of 10 min · 18 trials · no model".

@@ -202,6 +202,12 @@ fn data_is_mounted_read_only_and_a_change_stops_the_trials() {
     lab.inquest(&again).code(2).says("a data set has changed");
     lab.write("big/x", "1");
     lab.inquest(&again).code(0).says("3 of 3 cases pass");
+    std::fs::remove_dir_all(lab.path("run")).unwrap();
+    ["open", "began"].iter().for_each(|name| std::fs::remove_file(lab.path(name)).unwrap());
+    let mut runner = lab.held();
+    lab.write("big/x", "1");
+    lab.write("open", "");
+    assert_eq!((runner.code(), lab.read("began").as_str()), (0, "1\n1\n2\n3\n1\n"));
 }
 
 #[test]

@@ -1,13 +1,16 @@
 //! Tests of the `inquest` program, as a user runs it. Only the model is scripted.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod agents;
 mod audit;
 mod cluster;
 mod common;
 mod control;
 mod cron;
 mod dashboard;
+mod embedding;
 mod equipment;
+mod evaluation;
 mod history;
 mod imported;
 mod input;

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs what the live tests and the linters need, on Debian or Ubuntu, as root, with micromamba on PATH.
+# Installs what the live tests and the linters need, on Debian or Ubuntu, as root, with micromamba and npm on PATH.
 # Everything but the system packages goes into $INQUEST_LIVE.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
 mkdir -p "$live/model"
 
-packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge)
+packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
@@ -18,7 +18,10 @@ conda model/llama llama-server 'llama.cpp=*=cpu*'
 conda conda python3 python=3.12 six
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
-"$live/venv/bin/pip" install -q ruff mypy numpy scipy gguf huggingface_hub
+"$live/venv/bin/pip" install -q ruff mypy numpy scipy gguf huggingface_hub 'mcp==2.4.*'
+
+[ -x "$live/agents/node_modules/.bin/codex" ] ||
+  npm install --silent --no-audit --prefix "$live/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
 if [ ! -f "$live/model/smol.gguf" ]; then
   "$live/venv/bin/python" "$here/smollm2_gguf.py" "$live/model/smol.partial"

@@ -81,6 +81,13 @@ impl Slurm {
         window: u64,
         command_bytes: u64,
     ) -> Result<Self> {
+        if Spool::at(folder.clone())
+            .assignment()?
+            .is_some_and(|earlier| earlier.conditions != assignment.conditions)
+        {
+            let _ = site.cancel(false);
+            crate::store::tree::remove(&folder)?;
+        }
         let spool = Spool::open(folder, assignment, program)?;
         Ok(Self {
             tasks: spool
@@ -142,6 +149,7 @@ impl Slurm {
             Err(failure) => return self.bear(failure),
         };
         self.failing_since.take_if(|_| !fates.is_empty());
+        let mut outcome = Ok(());
         for (id, mut task) in std::mem::take(&mut self.tasks) {
             let fate = fates.get(&id).copied().unwrap_or(Fate::Lost);
             task.is_pending = fate == Fate::Pending;
@@ -152,12 +160,12 @@ impl Slurm {
                 _ if is_closed => {}
                 _ if is_late => _ = self.tasks.insert(id, task),
                 Fate::Pending | Fate::Running => _ = self.tasks.insert(id, task),
-                _ => self.settle(id, task, fate, next)?,
+                _ => outcome = outcome.and(self.settle(id, task, fate, next)),
             }
         }
         self.may_submit = true;
         self.count();
-        Ok(())
+        outcome
     }
 
     fn count(&mut self) {

@@ -202,7 +202,7 @@ impl Site {
             format!("--comment={batch}"),
             format!("--array=0-{}", tasks.saturating_sub(1)),
             format!("--chdir={}", folder.display()),
-            format!("--output={batch}-%a.log"),
+            format!("--output={}/{batch}-%a.log", folder.display().to_string().replace('%', "%%")),
             folder.join(SCRIPT).display().to_string(),
             batch.to_string(),
         ];

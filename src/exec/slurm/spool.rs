@@ -36,6 +36,8 @@ pub struct Assignment {
     /// Where to look for bubblewrap.
     pub path: Option<String>,
     pub time_limit: Duration,
+    /// Identifies the runtime and the data's stamps. Results from under other conditions do not count.
+    pub conditions: Digest,
 }
 
 #[derive(Serialize, Deserialize)]

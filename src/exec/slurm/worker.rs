@@ -17,7 +17,7 @@ const OWN_SIGNAL: Duration = Duration::from_secs(2);
 
 pub fn work(folder: PathBuf, id: TaskId, environment: &Environment) -> Result<()> {
     let (spool, start) = (Spool::at(folder), Instant::now());
-    let Some(Assignment { mut bench, sandbox, path, time_limit }) = spool.assignment()? else {
+    let Some(Assignment { mut bench, sandbox, path, time_limit, .. }) = spool.assignment()? else {
         return Ok(());
     };
     let jobs: Vec<Job> =

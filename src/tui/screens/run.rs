@@ -40,6 +40,7 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
         beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
         snapshot.cluster.as_ref().map(rows::queue),
+        snapshot.lineage.last().map(|from| from.lines().take(2).collect::<Vec<_>>().join("; ")),
         elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
         reason,
     ];

@@ -79,6 +79,7 @@ pub fn campaign(dir: &Path, nonce: Option<&str>) -> Result<String> {
             "run": snapshot,
             "started": snapshot.created_at.map(|at| at.strftime("%F %R UTC").to_string()),
             "cost": snapshot.cost(),
+        "descent": snapshot.descent(),
             "heartbeat": beat.map(rows::heartbeat),
             "branches": branches,
             "instruction": state.and_then(|state| state.charter.instruction.as_ref()),

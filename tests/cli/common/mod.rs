@@ -1,6 +1,7 @@
 //! A scratch folder in which to run the program with a cleared environment.
 
 pub mod browser;
+pub mod lines;
 pub mod llama;
 pub mod mock;
 pub mod terminal;

@@ -1,0 +1,143 @@
+//! The ops of `inquest serve`: one JSON line in, and one out.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Campaign, Setup};
+use crate::base::document::typed;
+use crate::base::error::{Error, Result, refuse};
+use crate::base::limits::LINE_BYTES;
+
+#[derive(Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
+enum Op {
+    /// The contract is a path, or the contract itself.
+    Create {
+        contract: Value,
+        #[serde(alias = "dir")]
+        output: Option<PathBuf>,
+    },
+    Open {
+        #[serde(alias = "output")]
+        dir: PathBuf,
+    },
+    Step {
+        action: Option<Value>,
+    },
+    Observe {},
+    Inspect {},
+    Trajectory {
+        from: Option<u64>,
+        limit: Option<usize>,
+    },
+    Snapshot {},
+    Fork {
+        #[serde(alias = "dir")]
+        output: PathBuf,
+        at: Option<u64>,
+        #[serde(default)]
+        changes: Value,
+    },
+    StateHash {
+        at: Option<u64>,
+    },
+}
+
+/// It holds one campaign at a time.
+pub struct Transport {
+    setup: Setup,
+    campaign: Option<Campaign>,
+}
+
+impl Transport {
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, campaign: None }
+    }
+
+    pub fn idle(&mut self) -> Result<()> {
+        self.campaign.as_mut().map_or(Ok(()), Campaign::idle)
+    }
+
+    /// The answer to any line at all. A request's `id` comes back with it.
+    pub fn answer(&mut self, line: &[u8]) -> Value {
+        let mut id = None;
+        let outcome = parse(line).and_then(|mut request| {
+            id = request.remove("id");
+            self.perform(typed(&request.into())?)
+        });
+        let mut reply = match outcome {
+            Ok(value) => json!({"ok": true, "value": value}),
+            Err(error) => json!({"ok": false, "error": error.to_string(), "hint": error.hint()}),
+        };
+        id.into_iter().for_each(|id| reply["id"] = id);
+        reply
+    }
+
+    fn held(&mut self) -> Result<&mut Campaign> {
+        self.campaign
+            .as_mut()
+            .ok_or_else(|| Error::input("no campaign is open", "send `create` or `open` first"))
+    }
+
+    /// The campaign that is held stays so if the new one is refused, unless it is that very one.
+    fn hold(&mut self, dir: &Path, make: impl FnOnce(Setup) -> Result<Campaign>) -> Result<Value> {
+        self.campaign.take_if(|held| dir.canonicalize().is_ok_and(|dir| dir == held.dir()));
+        let campaign = self.campaign.insert(make(self.setup.clone())?);
+        let mut snapshot = campaign.snapshot()?;
+        snapshot["directory"] = campaign.dir().to_string_lossy().into();
+        Ok(snapshot)
+    }
+
+    fn perform(&mut self, op: Op) -> Result<Value> {
+        Ok(match op {
+            Op::Create { contract, output } => {
+                let fresh = || {
+                    crate::runner::launch::campaign_id(jiff::Timestamp::now())
+                        .map(|id| Path::new(crate::view::history::DEFAULT_ROOT).join(id))
+                };
+                let dir = output.map_or_else(fresh, Ok)?;
+                self.hold(&dir, |setup| match contract.as_str() {
+                    Some(path) => Campaign::create(path, &dir, setup),
+                    None => Campaign::create_from_json(&contract, ".", &dir, setup),
+                })?
+            }
+            Op::Open { dir } => self.hold(&dir, |setup| Campaign::open(&dir, setup))?,
+            Op::Step { action } => {
+                let campaign = self.held()?;
+                let outcome = match action {
+                    Some(action) => Some(campaign.actor().step(action)?),
+                    None => campaign.step()?,
+                };
+                let seen = campaign.actor().observe()?;
+                json!({"outcome": outcome, "phase": seen.phase, "done": seen.done, "verdict": seen.verdict})
+            }
+            Op::Observe {} => json!(self.held()?.actor().observe()?),
+            Op::Inspect {} => self.held()?.inspect()?,
+            Op::Trajectory { from, limit } => {
+                self.held()?.trajectory(from.unwrap_or(1), limit.unwrap_or(1000))?.into()
+            }
+            Op::Snapshot {} => self.held()?.snapshot()?,
+            Op::StateHash { at } => self.held()?.state_hash(at)?.into(),
+            Op::Fork { output, at, changes } => {
+                self.held()?.fork(at, &changes, &output)?;
+                let state = crate::store::record::Record::open(&output)?.fold()?.state;
+                json!({"directory": output.to_string_lossy(), "state_hash": state.digest(), "lineage": state.lineage})
+            }
+        })
+    }
+}
+
+fn parse(line: &[u8]) -> Result<serde_json::Map<String, Value>> {
+    if line.len() > LINE_BYTES {
+        refuse!("the line is longer than {LINE_BYTES} bytes", "send less in one request");
+    }
+    let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    serde_json::from_slice(line).map_err(|error| {
+        Error::input(
+            format!("the line is not a JSON object: {error}"),
+            "send one object a line, like {\"op\": \"observe\"}",
+        )
+    })
+}

@@ -1,0 +1,60 @@
+//! `fork`: a new campaign from a point of an old one.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::attend::{self, Manner};
+use super::exit::Exit;
+use super::flags::Flags;
+use super::{output, run};
+use crate::base::error::Result;
+use crate::runner::fork;
+use crate::runner::resume::Permit;
+use crate::store::record::Record;
+
+/// Start a new campaign from any row of an old one, with a new budget, instruction or model
+#[derive(clap::Args)]
+#[command(
+    args_override_self = true,
+    after_help = "Examples:\n  inquest fork artifacts/study --output artifacts/longer --max-wall-seconds 86400\n  inquest fork artifacts/study --at 120 --output artifacts/other --instruction 'Try implicit methods.'"
+)]
+pub struct Args {
+    /// The parent's run directory, which is not written to
+    dir: PathBuf,
+    /// The last row that the child shares [default: the parent's last]
+    #[arg(long, value_name = "SEQ")]
+    at: Option<u64>,
+    /// The child's run directory; repeating the command goes on with it
+    #[arg(long, short, value_name = "NEW")]
+    output: PathBuf,
+    /// Only make the child; `inquest resume` runs it
+    #[arg(long, conflicts_with = "detach")]
+    no_run: bool,
+    /// Use the paths outside the run that the parent's record names
+    #[arg(long)]
+    trust: bool,
+    /// Also go on after a pause of the child
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    manner: Manner,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn main(args: &Args) -> Result<Exit> {
+    let (parent, parts, dir) =
+        (Record::open(&args.dir)?, attend::parts()?, run::directory(Some(&args.output))?);
+    let mut source = args.flags.over(Some(fork::inherit(&parent, args.trust, &parts)?))?;
+    source.origin = Some(run::origin(&source)?);
+    if args.no_run || !Record::exists(&dir) {
+        fork::fork(&parent, args.at, &source, &dir, &parts)?;
+    }
+    if args.no_run {
+        return output::say(output::path(&dir)).map(|()| Exit::Success);
+    }
+    let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
+    let opening = fork::take_up(&parent, args.at, &source, &dir, parts, permit);
+    let again: Vec<OsString> = run::again(&source, &dir);
+    args.manner.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
+}

@@ -1,0 +1,228 @@
+//! An agent's command line: how it is started, and what it says about its tokens.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+
+use serde_json::{Value, json};
+
+use crate::base::error::{Context, Result};
+use crate::base::limits::{AGENT_LOG_BYTES, LINE_BYTES};
+use crate::base::text::{clip, lossy};
+use crate::contract::{Agent, Preset};
+use crate::exec::enclosure::{Enclosed, Enclosure};
+use crate::ledger::event::Usage;
+use crate::ledger::evidence::substitute;
+use crate::process::environment::Environment;
+
+/// The longest wait for a tool that both presets accept, in seconds. A commit may take days.
+const TOOL_SECONDS: u64 = 2_000_000;
+
+/// What an agent is started with.
+pub struct Kickoff<'a> {
+    pub agent: &'a Agent,
+    pub program: &'a Path,
+    pub enclosure: &'a Enclosure,
+    pub environment: &'a Environment,
+    /// The command of the MCP server that leads to the runner.
+    pub server: [String; 3],
+    pub log: PathBuf,
+}
+
+/// What its output has shown so far.
+#[derive(Default)]
+struct Heard {
+    total: Option<Usage>,
+    /// Claude Code repeats a message's usage with each of its parts.
+    message: Value,
+    last_words: String,
+    logged: u64,
+}
+
+pub struct Running {
+    process: Enclosed,
+    heard: Arc<Mutex<Heard>>,
+    readers: Vec<JoinHandle<()>>,
+    charged: Option<Usage>,
+}
+
+/// Where a preset keeps its login, which it must be able to renew.
+pub fn own_folders(agent: &Agent, environment: &Environment) -> Vec<PathBuf> {
+    let (variable, names): (_, &[&str]) = match agent.preset {
+        Some(Preset::Claude) => ("CLAUDE_CONFIG_DIR", &["~/.claude", "~/.claude.json"]),
+        Some(Preset::Codex) => ("CODEX_HOME", &["~/.codex"]),
+        None => return Vec::new(),
+    };
+    let chosen = agent.env.get(variable).map(String::as_str).or(environment.get(variable));
+    chosen
+        .map_or(names.to_vec(), |path| vec![path])
+        .iter()
+        .map(|path| environment.resolve(path, Path::new(".")))
+        .collect()
+}
+
+fn usage(counts: &Value) -> Option<Usage> {
+    let count = |key: &str| counts[key].as_u64().unwrap_or(0);
+    // Anthropic's `input_tokens` leaves the cache out, and OpenAI's does not.
+    let cache = count("cache_read_input_tokens").saturating_add(count("cache_creation_input_tokens"));
+    Some(Usage {
+        prompt_tokens: counts["input_tokens"]
+            .as_u64()
+            .or(counts["prompt_tokens"].as_u64())?
+            .saturating_add(cache),
+        completion_tokens: count("output_tokens").max(count("completion_tokens")),
+        cached_tokens: count("cache_read_input_tokens").max(count("cached_input_tokens")),
+    })
+}
+
+impl Heard {
+    /// A line's `usage` is the process's total so far. A `message.usage` is one request's.
+    fn absorb(&mut self, line: &str) {
+        let json: Value = serde_json::from_str(line).unwrap_or_default();
+        let (before, message) = (self.total.unwrap_or_default(), &json["message"]);
+        if let Some(total) = usage(&json["usage"]) {
+            self.total = Some(before.join(total, u64::max));
+        } else if let Some(one) =
+            usage(&message["usage"]).filter(|_| message["id"].is_null() || message["id"] != self.message)
+        {
+            (self.total, self.message) = (Some(before.join(one, u64::saturating_add)), message["id"].clone());
+        }
+        let words =
+            ["/result", "/error/message", "/message"].iter().find_map(|key| json.pointer(key)?.as_str());
+        if let Some(words) =
+            words.or((!json.is_object()).then_some(line)).map(str::trim).filter(|words| !words.is_empty())
+        {
+            self.last_words = clip(words, 300).into_owned();
+        }
+    }
+}
+
+impl Kickoff<'_> {
+    fn arguments(&self, prompt: &str) -> Vec<String> {
+        let [program, server @ ..] = &self.server;
+        let config = json!({"mcpServers": {"inquest": {"command": program, "args": server}}}).to_string();
+        let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+        let preset = match self.agent.preset {
+            None => Vec::new(),
+            Some(Preset::Claude) => {
+                let mut all = words(
+                    "-p --output-format stream-json --verbose --no-session-persistence --permission-mode dontAsk --allowedTools=mcp__inquest --strict-mcp-config",
+                );
+                all.extend([
+                    "--tools=".to_owned(),
+                    "--setting-sources=".to_owned(),
+                    format!("--mcp-config={config}"),
+                ]);
+                // That mode reads no login, so it suits only those who have a key.
+                all.extend(self.environment.get("ANTHROPIC_API_KEY").map(|_| "--bare".to_owned()));
+                all
+            }
+            Some(Preset::Codex) => {
+                let own = [
+                    format!("command={}", json!(program)),
+                    format!("args={}", json!(server)),
+                    "default_tools_approval_mode=\"approve\"".to_owned(),
+                    format!("tool_timeout_sec={TOOL_SECONDS}"),
+                    "required=true".to_owned(),
+                ];
+                let others = words(
+                    "check_for_update_on_startup=false analytics.enabled=false web_search=\"disabled\" features.shell_tool=false features.unbounded_connection_retries=false",
+                );
+                let settings =
+                    own.into_iter().map(|setting| format!("mcp_servers.inquest.{setting}")).chain(others);
+                [
+                    words("exec --json --skip-git-repo-check --ephemeral -s read-only"),
+                    settings.flat_map(|setting| ["-c".to_owned(), setting]).collect(),
+                ]
+                .concat()
+            }
+        };
+        let value = |name: &str| match name {
+            "prompt" => Some(prompt.to_owned()),
+            "mcp_config" => Some(config.clone()),
+            _ => None,
+        };
+        preset
+            .into_iter()
+            .chain(self.agent.command.iter().skip(1).map(|word| substitute(word, value)))
+            .collect()
+    }
+
+    /// The prompt goes to stdin, unless the command has a place for it.
+    pub fn start(&self, prompt: &str) -> Result<Running> {
+        let (home, mut stdin) = (self.enclosure.folder(), Stdio::null());
+        if !self.agent.command.iter().any(|word| word.contains("{prompt}")) {
+            let path = home.join("prompt.txt");
+            // The agent may have left anything under that name.
+            let _ = crate::store::tree::remove(&path);
+            stdin = File::create_new(&path)
+                .and_then(|mut file| file.write_all(prompt.as_bytes()))
+                .and_then(|()| File::open(&path))
+                .cannot("write", &path)?
+                .into();
+        }
+        let dress = |command: &mut Command| {
+            self.environment.pass_to(command);
+            command.env("TMPDIR", home).env("INQUEST_MCP_COMMAND", json!(self.server).to_string());
+            if self.agent.preset == Some(Preset::Claude) {
+                command
+                    .env("DISABLE_AUTOUPDATER", "1")
+                    .env("MCP_TOOL_TIMEOUT", (TOOL_SECONDS * 1000).to_string())
+                    .env("CLAUDE_CODE_TMPDIR", home);
+            }
+            command.envs(&self.agent.env).stdin(stdin);
+        };
+        let mut process = self.enclosure.spawn(self.program, &self.arguments(prompt), dress)?;
+        let log = File::options().create(true).append(true).open(&self.log).cannot("open", &self.log)?;
+        let heard = Arc::new(Mutex::new(Heard { logged: log.metadata()?.len(), ..Heard::default() }));
+        let read = |pipe: File| {
+            let (heard, mut log, mut pipe, mut line) =
+                (Arc::clone(&heard), log.try_clone()?, BufReader::new(pipe), Vec::new());
+            std::thread::Builder::new().spawn(move || {
+                while let Ok(length @ 1..) = (&mut pipe).take(LINE_BYTES as u64).read_until(b'\n', &mut line)
+                {
+                    let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
+                    heard.absorb(&lossy(&line));
+                    heard.logged += length as u64;
+                    if heard.logged <= AGENT_LOG_BYTES {
+                        let _ = log.write_all(&line);
+                    }
+                    line.clear();
+                }
+            })
+        };
+        let readers = process.pipes().map(read).collect::<std::io::Result<_>>()?;
+        Ok(Running { process, heard, readers, charged: None })
+    }
+}
+
+impl Running {
+    pub fn has_exited(&mut self) -> bool {
+        self.process.has_exited()
+    }
+
+    /// The tokens that it has reported since this was last asked.
+    pub fn new_usage(&mut self) -> Option<Usage> {
+        let total = self
+            .heard
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .total
+            .filter(|total| Some(*total) != self.charged)?;
+        Some(total.join(self.charged.replace(total).unwrap_or_default(), u64::saturating_sub))
+    }
+
+    pub fn has_reported(&self) -> bool {
+        self.charged.is_some()
+    }
+
+    /// Ends its whole tree, if that is still there, and returns its exit code and its last words.
+    pub fn end(&mut self) -> (i32, String) {
+        let code = self.process.end();
+        self.readers.drain(..).for_each(|reader| _ = reader.join());
+        (code, self.heard.lock().unwrap_or_else(PoisonError::into_inner).last_words.clone())
+    }
+}

@@ -1,0 +1,168 @@
+//! The actions as MCP tools. The async runtime stays in this file, on a thread of its own.
+
+use std::os::unix::net::UnixListener;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::json;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use super::desk::{Desk, Outcome};
+use super::tools;
+use crate::base::error::Result;
+use crate::base::limits::LINE_BYTES;
+use crate::ledger::action::Request;
+use crate::store::host::TICK;
+
+const PROGRESS: Duration = Duration::from_secs(1);
+/// Some clients time out without a word. None does so sooner than this.
+const SURELY_HEARD: Duration = Duration::from_secs(20);
+const STATUS: &str =
+    "Read the rules, the hypothesis, the claims and what is under way. Call it first. It costs no action.";
+
+#[derive(Clone)]
+struct Server {
+    desk: Arc<Desk>,
+    tools: Arc<Vec<Tool>>,
+}
+
+impl Server {
+    fn new(desk: Arc<Desk>) -> Result<Self> {
+        let status = crate::provider::Tool {
+            name: "status".to_owned(),
+            description: STATUS.to_owned(),
+            parameters: json!({"type": "object", "properties": {}}),
+        };
+        let tool = |tool: crate::provider::Tool| {
+            let note = if tool.name == "commit" {
+                " If the call times out, the trials go on: repeat it unchanged to wait for them."
+            } else {
+                ""
+            };
+            let hints = ToolAnnotations::new()
+                .read_only(["status", "read", "list", "skill"].contains(&tool.name.as_str()))
+                .open_world(false);
+            Tool::new(
+                tool.name,
+                tool.description + note,
+                tool.parameters.as_object().cloned().unwrap_or_default(),
+            )
+            .with_annotations(hints)
+        };
+        Ok(Self { desk, tools: Arc::new([status].into_iter().chain(tools::tools()?).map(tool).collect()) })
+    }
+
+    async fn act(&self, request: Request, context: &RequestContext<RoleServer>) -> Outcome {
+        let (ticket, start, mut reported) = (self.desk.submit(request), Instant::now(), Instant::now());
+        while !context.ct.is_cancelled() {
+            if let Some(outcome) = ticket.outcome.get() {
+                if start.elapsed() < SURELY_HEARD {
+                    self.desk.heard(&ticket);
+                }
+                return outcome.clone();
+            }
+            if let Some(token) = context.meta.get_progress_token().filter(|_| reported.elapsed() >= PROGRESS)
+            {
+                reported = Instant::now();
+                let progress = ProgressNotificationParam::new(token, start.elapsed().as_secs_f64())
+                    .with_message(self.desk.activity());
+                let _ = context.peer.notify_progress(progress).await;
+            }
+            tokio::time::sleep((start.elapsed() / 4).min(TICK)).await;
+        }
+        Outcome { ok: false, text: "the call was cancelled, and the action goes on".to_owned() }
+    }
+
+    async fn converse(
+        self,
+        input: impl AsyncRead + Send + Unpin + 'static,
+        output: impl AsyncWrite + Send + Unpin + 'static,
+    ) {
+        if let Ok(service) =
+            self.serve(AsyncRwTransport::new_server(input, output).with_max_line_length(LINE_BYTES)).await
+        {
+            let _ = service.waiting().await;
+        }
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let hint = "You drive a research campaign with these tools. Call `status` first: it gives the rules and the hypothesis.";
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("inquest", env!("CARGO_PKG_VERSION")))
+            .with_instructions(hint)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.to_vec()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Outcome { ok, text } = match &*call.name {
+            "status" => {
+                Outcome { ok: true, text: format!("{}\n\n{}", self.desk.instructions, self.desk.status()) }
+            }
+            name => {
+                self.act(Request::new(name.to_owned(), call.arguments.unwrap_or_default().into()), &context)
+                    .await
+            }
+        };
+        let content = vec![ContentBlock::text(text)];
+        Ok(if ok { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
+    }
+}
+
+fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Result<JoinHandle<()>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    Ok(std::thread::Builder::new().spawn(move || {
+        runtime.block_on(work);
+        runtime.shutdown_background();
+    })?)
+}
+
+/// Serves one client on stdin and stdout, and calls `gone` when it has left.
+pub fn serve_stdio(desk: Arc<Desk>, gone: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    let server = Server::new(desk)?;
+    spawn(async move {
+        server.converse(tokio::io::stdin(), tokio::io::stdout()).await;
+        gone();
+    })
+}
+
+/// Serves whoever connects, for as long as `wanted` has an owner.
+pub fn listen(desk: Arc<Desk>, listener: UnixListener, wanted: std::sync::Weak<()>) -> Result<()> {
+    let server = Server::new(desk)?;
+    listener.set_nonblocking(true)?;
+    let accept = async move {
+        let Ok(listener) = tokio::net::UnixListener::from_std(listener) else { return };
+        while wanted.strong_count() > 0 {
+            match tokio::time::timeout(PROGRESS, listener.accept()).await {
+                Ok(Ok((stream, _))) => {
+                    let (input, output) = stream.into_split();
+                    tokio::spawn(server.clone().converse(input, output));
+                }
+                Ok(Err(_)) => tokio::time::sleep(PROGRESS).await,
+                Err(_) => {}
+            }
+        }
+    };
+    spawn(accept).map(drop)
+}

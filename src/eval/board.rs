@@ -1,0 +1,230 @@
+//! Scores, and the files that show them. `verify` compares those byte for byte.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::plan::{Entry, Plan, Truth};
+use crate::base::error::Result;
+use crate::base::table::Table;
+use crate::base::text::{markdown, named_enum};
+use crate::base::units::millis;
+use crate::ledger::event::Pauser;
+use crate::ledger::rule::stats;
+use crate::store::disk::pretty;
+use crate::view::snapshot::{Phase, Snapshot};
+
+named_enum! {
+    /// How a verdict compares with the truth.
+    Mark { Right = "right", Wrong = "wrong", Unresolved = "unresolved" }
+}
+
+#[derive(Serialize)]
+pub struct Score {
+    contestant: String,
+    case: String,
+    field: Option<String>,
+    seed: u64,
+    truth: Truth,
+    verdict: String,
+    pub result: Mark,
+    phase: Phase,
+    /// Null if the driver reported none.
+    tokens: Option<u64>,
+    seconds: f64,
+    run: String,
+    head: Option<String>,
+}
+
+/// A count, and the exact 95% interval of its share.
+#[derive(Serialize)]
+struct Share {
+    count: u64,
+    low: f64,
+    high: f64,
+}
+
+#[derive(Serialize)]
+struct Standing {
+    contestant: String,
+    runs: u64,
+    /// Campaigns that have no score yet.
+    pending: u64,
+    right: Share,
+    wrong: Share,
+    unresolved: Share,
+    tokens: Option<u64>,
+    seconds: f64,
+    run_directories: Vec<String>,
+}
+
+pub struct Board {
+    standings: Vec<Standing>,
+    scores: Vec<Score>,
+}
+
+impl Score {
+    /// A campaign has a score once it has ended, or its driver has stalled.
+    pub fn read(entry: &Entry, dir: &Path) -> Option<Self> {
+        let run = Snapshot::read(&dir.join(entry.path()))
+            .ok()
+            .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
+        let result = match run.verdict.as_str() {
+            "open" => Mark::Unresolved,
+            verdict if verdict == entry.case.truth.name() => Mark::Right,
+            _ => Mark::Wrong,
+        };
+        Some(Self {
+            contestant: entry.contestant.name.clone(),
+            case: entry.case.id.to_string(),
+            field: entry.case.field.clone(),
+            seed: entry.seed,
+            truth: entry.case.truth,
+            verdict: run.verdict,
+            result,
+            phase: run.phase,
+            tokens: run.token_usage.total_tokens,
+            seconds: run.elapsed_wall_seconds,
+            run: entry.path(),
+            head: run.head,
+        })
+    }
+}
+
+impl Board {
+    /// The best come first: by right verdicts, and then by fewer wrong ones.
+    pub fn read(plan: &Plan, dir: &Path) -> Self {
+        let scores: Vec<Score> = plan.entries().filter_map(|entry| Score::read(&entry, dir)).collect();
+        let standing = |name: &String| {
+            let own = || scores.iter().filter(|score| score.contestant == *name);
+            let runs = own().count() as u64;
+            let [right, wrong, unresolved] = [Mark::Right, Mark::Wrong, Mark::Unresolved].map(|mark| {
+                let count = own().filter(|score| score.result == mark).count() as u64;
+                let [low, high] = stats::exact_interval(count, runs, 0.025).map(|end| stats::round(end, 4));
+                Share { count, low, high }
+            });
+            let (tokens, seconds) = (
+                own().try_fold(0u64, |sum, score| Some(sum.saturating_add(score.tokens?))),
+                own().fold(0.0, |sum, score| sum + score.seconds),
+            );
+            let (pending, run_directories) =
+                (plan.seeds * plan.cases.len() as u64 - runs, own().map(|score| score.run.clone()).collect());
+            Standing {
+                contestant: name.clone(),
+                runs,
+                pending,
+                right,
+                wrong,
+                unresolved,
+                tokens,
+                seconds: stats::round(seconds, 9),
+                run_directories,
+            }
+        };
+        let mut standings: Vec<Standing> =
+            plan.contestants.iter().map(|contestant| standing(&contestant.name)).collect();
+        standings.sort_by_key(|standing| (std::cmp::Reverse(standing.right.count), standing.wrong.count));
+        Self { standings, scores }
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.standings.iter().all(|standing| standing.pending == 0)
+    }
+
+    pub fn table(&self) -> Table {
+        let share = |share: &Share| {
+            format!(
+                "{} ({:.0}-{:.0}%)",
+                share.count,
+                (share.low * 100.0).floor(),
+                (share.high * 100.0).ceil()
+            )
+        };
+        let row = |found: &Standing| {
+            let name = if found.pending > 0 {
+                format!("{} ({} to go)", found.contestant, found.pending)
+            } else {
+                found.contestant.clone()
+            };
+            let (tokens, time) = (
+                found.tokens.map_or("unknown".to_owned(), |tokens| tokens.to_string()),
+                millis((found.seconds * 1000.0) as u64),
+            );
+            vec![
+                name,
+                share(&found.right),
+                share(&found.wrong),
+                share(&found.unresolved),
+                tokens,
+                time.to_string(),
+            ]
+        };
+        let titles =
+            ["contestant", "right", "wrong", "unresolved", "tokens", "time"].map(String::from).into();
+        Table([titles].into_iter().chain(self.standings.iter().map(row)).collect())
+    }
+
+    fn csv(&self) -> Result<String> {
+        let titles = "contestant runs pending right right_low right_high wrong wrong_low wrong_high unresolved unresolved_low unresolved_high tokens seconds run_folder";
+        let row = |found: &Standing| {
+            let shares = [&found.right, &found.wrong, &found.unresolved]
+                .map(|share| [share.count.to_string(), share.low.to_string(), share.high.to_string()]);
+            let folder = found
+                .run_directories
+                .first()
+                .and_then(|run| run.rsplit_once('/'))
+                .map_or("", |(folder, _)| folder);
+            let cost = [
+                found.tokens.map(|tokens| tokens.to_string()).unwrap_or_default(),
+                found.seconds.to_string(),
+                folder.to_owned(),
+            ];
+            [[found.contestant.clone(), found.runs.to_string(), found.pending.to_string()]]
+                .into_iter()
+                .chain(shares)
+                .chain([cost])
+                .flatten()
+                .collect()
+        };
+        Table(
+            [titles.split(' ').map(String::from).collect()]
+                .into_iter()
+                .chain(self.standings.iter().map(row))
+                .collect(),
+        )
+        .csv()
+    }
+
+    fn markdown(&self) -> String {
+        let note = "Each count has the exact 95% interval of its share of that contestant's runs. It describes these cases, and no others.";
+        let mut page = format!(
+            "# Leaderboard\n\n{}\n{note}\n\n| Contestant | Case | Seed | Truth | Verdict | Score |\n|---|---|---|---|---|---|\n",
+            self.table().markdown()
+        );
+        for Score { contestant, case, seed, truth, verdict, result, run, phase, .. } in &self.scores {
+            let file = if phase.has_ended() { "summary.md" } else { "" };
+            page += &format!(
+                "| {} | {} | {seed} | {truth} | {verdict} | [{result}]({run}/{file}) |\n",
+                markdown(contestant),
+                markdown(case)
+            );
+        }
+        page
+    }
+
+    pub fn files(&self) -> Result<[(&'static str, Vec<u8>); 4]> {
+        Ok([
+            (
+                "summary.json",
+                pretty(&json!({"schema_version": 1, "complete": self.is_complete(), "scores": self.scores}))?,
+            ),
+            (
+                "leaderboard_latest.json",
+                pretty(&json!({"schema_version": 1, "leaderboard": self.standings}))?,
+            ),
+            ("leaderboard_latest.csv", self.csv()?.into_bytes()),
+            ("LEADERBOARD.md", self.markdown().into_bytes()),
+        ])
+    }
+}

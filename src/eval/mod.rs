@@ -1,0 +1,133 @@
+//! Scoring drivers on cases whose truth is known. Each case is an ordinary campaign, and each score follows from its record.
+
+pub mod board;
+pub mod plan;
+
+use std::path::Path;
+
+use self::board::{Board, Score};
+use self::plan::{Plan, Suite};
+use crate::audit::verify::{Verification, verify};
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Result, refuse};
+use crate::ledger::event::Pauser;
+use crate::runner::prepare::Source;
+use crate::runner::resume::{Opening, Permit};
+use crate::runner::{Parts, Runner, launch};
+use crate::store::disk;
+use crate::store::layout::EVALUATION;
+use crate::store::lock::Lock;
+use crate::store::record::Record;
+use crate::view::snapshot::Snapshot;
+
+/// Runs every campaign of `wanted` that has no score yet, and tells `progress` of each.
+pub fn run(
+    suite: &Suite,
+    wanted: Plan,
+    dir: &Path,
+    parts: &Parts,
+    mut progress: impl FnMut(String),
+) -> Result<Board> {
+    let is_used = dir.read_dir().is_ok_and(|mut entries| {
+        entries.any(|entry| entry.is_ok_and(|entry| !entry.file_name().as_encoded_bytes().starts_with(b".")))
+    });
+    if is_used && !dir.join(EVALUATION).exists() {
+        let dir = dir.display();
+        refuse!(
+            "{dir} is not empty, and is not an evaluation",
+            "choose a new or empty directory for --output"
+        );
+    }
+    let source = |contract| Source::new(contract, &suite.folder);
+    for (contestant, case) in wanted
+        .contestants
+        .iter()
+        .flat_map(|contestant| wanted.cases.iter().map(move |case| (contestant, case)))
+    {
+        source(contestant.contract(case, 1))
+            .inputs()
+            .map_err(|error| error.at(format!("the case `{}`", case.id)))?;
+    }
+    for (contestant, case) in wanted.contestants.iter().zip(wanted.cases.iter().take(1).cycle()) {
+        let source = source(contestant.contract(case, 1));
+        crate::runner::equipment::Equipment::gather(&source, &source.inputs()?.files, parts)
+            .map_err(|error| error.at(&contestant.name))?;
+    }
+    std::fs::create_dir_all(dir).cannot("make", dir)?;
+    let _lock = Lock::on(&dir.join(".lock"), dir)?;
+    let plan = wanted.after(Plan::read(dir)?)?;
+    disk::replace(&*parts.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
+    let (private, mut stuck) = (vec![dir.canonicalize()?, suite.path.canonicalize()?], Vec::new());
+    for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
+        let place = dir.join(entry.path());
+        if Score::read(&entry, dir).is_some()
+            || stuck.contains(&&entry.contestant.name)
+            || parts.interrupt.pending().is_some()
+        {
+            continue;
+        }
+        let inputs = plan
+            .cases
+            .iter()
+            .flat_map(|case| &case.inputs)
+            .filter_map(|name| suite.folder.join(name.as_str()).canonicalize().ok());
+        let source =
+            Source { private: private.iter().cloned().chain(inputs).collect(), ..source(entry.contract()) };
+        if let Opening::Ready(ready) = launch::launch(
+            &source,
+            &place,
+            parts.clone(),
+            Permit { lift_pause: true, runtime_change: false },
+        )? {
+            Runner::new(*ready, None)?.run()?;
+        }
+        let snapshot = Snapshot::read(&place)?;
+        progress(match Score::read(&entry, dir) {
+            Some(score) => format!("{}: {}", entry.path(), score.result),
+            None => format!("{}: {}: {}", entry.path(), snapshot.phase, snapshot.reason.unwrap_or_default()),
+        });
+        // What paused one campaign would pause this contestant's others too.
+        stuck.extend(snapshot.paused_by.filter(|by| *by != Pauser::Stall).map(|_| &entry.contestant.name));
+    }
+    let board = Board::read(&plan, dir);
+    board
+        .files()?
+        .iter()
+        .try_for_each(|(name, bytes)| disk::replace(&*parts.disk, &dir.join(name), bytes))?;
+    Ok(board)
+}
+
+/// Checks that every expected campaign is there, is the planned one and verifies, and that each file follows from them.
+pub fn verify_all(dir: &Path) -> Result<Verification> {
+    let Some(plan) = Plan::read(dir)? else {
+        refuse!("there is no evaluation", "give the folder that `inquest eval` wrote")
+    };
+    let mut all = Verification::default();
+    for entry in plan.entries() {
+        let check = |all: &mut Verification| -> Result<Vec<String>> {
+            let record = Record::open(&dir.join(entry.path()))?;
+            let mut found = verify(&record, None)?;
+            (all.rows, all.objects, all.verdicts) =
+                (all.rows + found.rows, all.objects + found.objects, all.verdicts + found.verdicts);
+            all.head = Digest::of_json(&(all.head, found.head));
+            let is_planned =
+                record.launch()?.contract == entry.contract() && record.fold()?.state.lineage.is_empty();
+            found.problems.extend(
+                (!is_planned).then(|| "it is not the campaign that the evaluation planned".to_owned()),
+            );
+            found
+                .problems
+                .extend(Score::read(&entry, dir).is_none().then(|| "it has no score yet".to_owned()));
+            Ok(found.problems)
+        };
+        let problems = check(&mut all).unwrap_or_else(|error| vec![error.to_string()]);
+        all.problems.extend(problems.iter().map(|problem| format!("{}: {problem}", entry.path())));
+    }
+    all.head = Digest::of_json(&(all.head, &plan));
+    for (name, bytes) in Board::read(&plan, dir).files()? {
+        if disk::read_optional(&dir.join(name))? != Some(bytes) {
+            all.problems.push(format!("{name} is missing, or does not follow from the runs"));
+        }
+    }
+    Ok(all)
+}

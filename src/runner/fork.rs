@@ -1,0 +1,249 @@
+//! A new campaign from a point of an old one. It holds a copy of the rows up to there, and so verifies alone.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use serde_json::json;
+
+use super::equipment::Equipment;
+use super::prepare::Source;
+use super::{Parts, derived, launch, resume};
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::exec::job::Scratch;
+use crate::ledger::action::Action;
+use crate::ledger::event::{Event, Forked, Lineage, Row};
+use crate::ledger::state::State;
+use crate::store::journal::Journal;
+use crate::store::layout::{GUIDED, HYPOTHESIS, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT, WORKSPACE};
+use crate::store::lock::Lock;
+use crate::store::manifest::{Launch, Manifest};
+use crate::store::objects::Objects;
+use crate::store::record::{Fold, Record};
+use crate::store::{disk, tree};
+
+/// The rows that are copied rest on these.
+const FIXED: [&str; 8] =
+    ["hypothesis", "completion", "inputs", "seed", "alpha", "evidence", "claim", "guided_commission"];
+const VERDICTS_LISTED: usize = 1000;
+
+/// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
+pub fn inherit(parent: &Record, trusted: bool, parts: &Parts) -> Result<Source> {
+    let Launch { mut contract, outside, origin, private } = parent.launch()?;
+    if let Some(path) = outside.first().filter(|_| !trusted) {
+        refuse!("the campaign uses {path}, outside the run", "if you trust this record, add --trust");
+    }
+    contract.budget.deadline.take_if(|deadline| *deadline <= parts.clock.now());
+    let private = private.into_iter().map(Into::into).chain([parent.dir.canonicalize()?]).collect();
+    let folder = origin.map_or(parent.dir.clone(), |origin| origin.folder.into());
+    Ok(Source {
+        private,
+        originals: [Some(parent.operator_input(HYPOTHESIS)?), None],
+        ..Source::new(contract, &folder)
+    })
+}
+
+fn check(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
+    let (then, now) = (json!(parent.launch()?.contract), json!(source.contract));
+    let reviewer = (then["reviewer"].is_null() != now["reviewer"].is_null()).then_some("reviewer");
+    if let Some(key) = FIXED.into_iter().find(|key| then[key] != now[key]).or(reviewer) {
+        refuse!(
+            "a fork keeps its parent's `{key}`",
+            "change only the budget, the instruction, the driver or the execution; or start a new campaign"
+        );
+    }
+    source.contract.validate()?;
+    let name = dir.display();
+    if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
+        refuse!(
+            "{name} lies inside the parent, which a fork leaves untouched",
+            "choose another directory for --output"
+        );
+    }
+    if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        refuse!("{name} is not empty", "choose a new or empty directory for --output");
+    }
+    Ok(())
+}
+
+/// Makes the child of `parent` at the row `at`, or at its last. It is built beside `dir` and moved there whole.
+pub fn fork(parent: &Record, at: Option<u64>, source: &Source, dir: &Path, parts: &Parts) -> Result<()> {
+    check(parent, source, dir)?;
+    let rows = parent.fold()?.state.rows;
+    let at = at.unwrap_or(rows);
+    if at > rows {
+        refuse!("the campaign has no row {at}", "give a row from 0 to {rows}; `inquest watch` numbers them");
+    }
+    let (inputs, now) = (&parent.manifest.charter.inputs, parts.clock.now());
+    let equipment = Equipment::gather(source, inputs, parts)?;
+    let draft = Scratch::new(disk::folder_of(dir).join(format!(".forking-{}", Digest::random()?.short())))
+        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    [OBJECTS, OPERATOR, WORKSPACE, ".written/objects"]
+        .iter()
+        .try_for_each(|name| fs::create_dir_all(draft.0.join(name)))
+        .cannot("make", dir)?;
+    let guided = parent.manifest.operator_input.keys().filter(|name| name.as_str().starts_with(GUIDED));
+    let guided = guided
+        .map(|name| Ok((name.to_string(), parent.operator_input(name.as_str())?)))
+        .collect::<Result<_>>()?;
+    let manifest = disk::pretty(&Manifest {
+        campaign_id: launch::campaign_id(now)?,
+        created_at: now,
+        charter: source.contract.charter(parent.manifest.charter.seed, inputs.clone()),
+        budget: source.contract.budget.clone(),
+        catalog: equipment.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        operator_input: launch::write_operator_input(source, inputs, guided, &draft.0, &*parts.disk)?,
+        ..parent.manifest.clone()
+    })?;
+    let mut fold = copy_rows(parent, at, Digest::of(&manifest), &draft.0)?;
+    let lost = restore_workspace(parent, &fold.state, at == rows, &draft.0)?;
+    let forked = what_followed(parent, &mut fold, lost)?;
+    tree::remove(&draft.0.join(".written"))?;
+    nix::unistd::syncfs(File::open(&draft.0)?).cannot("sync", dir)?;
+    disk::replace(&*parts.disk, &draft.0.join(MANIFEST), &manifest)?;
+    let mut journal = Journal::open(Record::open(&draft.0)?, Lock::take(&draft.0)?, parts.disk.clone())?;
+    journal.append(forked.into(), now, 0)?;
+    derived::write_all(&mut journal)?;
+    parts
+        .disk
+        .rename(&draft.0, dir)
+        .and_then(|()| parts.disk.sync_folder(disk::folder_of(dir)))
+        .cannot("make", dir)
+}
+
+/// Goes on with the child of `parent` in `dir`, which the same `source` made.
+pub fn take_up(
+    parent: &Record,
+    at: Option<u64>,
+    source: &Source,
+    dir: &Path,
+    parts: Parts,
+    permit: resume::Permit,
+) -> Result<resume::Opening> {
+    let child = resume::open(dir)?;
+    let is_ours = child.fold()?.state.lineage.last().is_some_and(|from| {
+        from.parent_id == parent.manifest.campaign_id && at.is_none_or(|at| at == from.seq)
+    });
+    if !is_ours || child.launch()?.contract != source.contract {
+        let dir = dir.display();
+        refuse!(
+            "{dir} holds a different campaign",
+            "choose another --output, or go on with that one by `inquest resume`"
+        );
+    }
+    resume::take_up_unless_reported(child, source, parts, permit)
+}
+
+/// Chains the rows up to `at` anew from `head`, and copies their objects. Every text that was written to the
+/// workspace is put under `.written`.
+fn copy_rows(parent: &Record, at: u64, mut head: Digest, dir: &Path) -> Result<Fold> {
+    let (path, objects, written) =
+        (dir.join(TRANSCRIPT), Objects::of(dir), Objects::of(&dir.join(".written")));
+    let (mut fold, mut file) =
+        (parent.fold_from_start()?, BufWriter::new(File::create_new(&path).cannot("write", &path)?));
+    let copy = |digest: Digest| match objects.path(digest) {
+        target if target.exists() => Ok(()),
+        target => parent.objects().check(digest).and_then(|()| {
+            fs::copy(parent.objects().path(digest), &target).map(drop).cannot("write", &target)
+        }),
+    };
+    parent.manifest.charter.inputs.values().try_for_each(|input| copy(input.sha256))?;
+    while let Some(row) = (fold.state.rows < at).then(|| fold.step()).transpose()?.flatten() {
+        row.event.objects().into_iter().try_for_each(copy)?;
+        if let Event::Intent(intent) = &row.event {
+            let text = match intent.request.parse() {
+                Ok(Action::Write(write)) => Some(write.content),
+                Ok(Action::Edit(edit)) => intent
+                    .base
+                    .and_then(|base| fs::read_to_string(written.path(base)).ok())
+                    .map(|old| old.replacen(&edit.old, &edit.new, 1)),
+                _ => None,
+            };
+            text.iter()
+                .try_for_each(|text| fs::write(written.path(Digest::of(text)), text))
+                .cannot("write", dir)?;
+        }
+        let line = serde_json::to_vec(&Row { prev: head, ..row })?;
+        head = Digest::of(&line);
+        file.write_all(&line).and_then(|()| file.write_all(b"\n")).cannot("write", &path)?;
+    }
+    file.flush().cannot("write", &path).map(|()| fold)
+}
+
+/// Puts the workspace back as it was, and returns the files whose content is kept nowhere.
+fn restore_workspace(parent: &Record, state: &State, is_latest: bool, dir: &Path) -> Result<Vec<String>> {
+    use std::os::unix::fs::PermissionsExt;
+    let (old, new, mut lost) = (parent.dir.join(WORKSPACE), dir.join(WORKSPACE), Vec::new());
+    let copy = |from: &Path, to: &Path| {
+        fs::create_dir_all(disk::folder_of(to)).and_then(|()| fs::copy(from, to)).cannot("write", to)
+    };
+    if is_latest && !old.is_symlink() {
+        let mut files = Vec::new();
+        tree::walk(&old, |path, found| {
+            files.extend(path.strip_prefix(&old).ok().filter(|_| found.is_file()).map(Path::to_owned))
+        });
+        return Ok(files
+            .iter()
+            .filter(|name| copy(&old.join(name), &new.join(name)).is_err())
+            .map(|name| name.display().to_string())
+            .collect());
+    }
+    for (name, origin) in &state.provenance {
+        let (digest, target) = (origin.file.sha256, new.join(name.as_str()));
+        let places = [
+            Some(Objects::of(&dir.join(".written")).path(digest)),
+            Some(parent.objects().path(digest)),
+            name.resolve(&old).ok(),
+        ];
+        match places
+            .into_iter()
+            .flatten()
+            .find(|path| path.is_file() && Digest::of_file(path).is_ok_and(|found| found.0 == digest))
+        {
+            Some(source) if copy(&source, &target).is_ok() => fs::set_permissions(
+                &target,
+                fs::Permissions::from_mode(if origin.file.executable { 0o755 } else { 0o644 }),
+            )?,
+            _ => lost.push(name.to_string()),
+        }
+    }
+    Ok(lost)
+}
+
+/// Reads the rest of the parent, and makes the row that starts the child.
+fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Result<Forked> {
+    let (cursor, mut went_on) = (fold.reader.cursor, false);
+    let mut later_verdicts = Vec::new();
+    while let Some(row) = fold.step()? {
+        went_on |= matches!(row.event, Event::Trial(_) | Event::Decided(_));
+        let attempt = fold
+            .state
+            .attempts
+            .last()
+            .filter(|_| matches!(row.event, Event::Decided(_) | Event::Reviewed(_)));
+        if let Some((attempt, (word, reason))) = attempt
+            .and_then(|attempt| Some((attempt, attempt.standing()?)))
+            .filter(|_| later_verdicts.len() < VERDICTS_LISTED)
+        {
+            later_verdicts.push(format!(
+                "row {}: {} attempt {} {word}: {reason}",
+                row.seq, attempt.claim, attempt.number
+            ));
+        }
+    }
+    lost.truncate(20);
+    Ok(Forked {
+        lineage: Lineage {
+            parent_id: parent.manifest.campaign_id.clone(),
+            seq: cursor.seq,
+            parent_head: cursor.head,
+            later_verdicts,
+        },
+        seed: Digest::random().map_err(Error::from)?.draw("seed", 0) >> 11,
+        statistical_attempts: fold.state.statistical_attempts,
+        // An attempt that the parent took further, or still can, would get two chances for one share of `alpha`.
+        continues: fold.state.ended.is_some() && !went_on,
+        lost,
+    })
+}
