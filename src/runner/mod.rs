@@ -219,7 +219,9 @@ impl Runner {
             self.ask_model()
         } else if let Some(agent) = self.contract.agent.clone().filter(|_| state.answer().is_none()) {
             self.supervise(&agent)
-        } else if state.dialogue.has_guest && state.answer().is_none() {
+        } else if state.answer().is_none()
+            && (state.dialogue.has_guest || self.contract.pinned().next().is_none())
+        {
             Err(Halt::Stop(
                 "its driver is an MCP client or a program, which must take it up again".to_owned(),
             ))

@@ -138,6 +138,9 @@ impl Runner {
                     }
                 })?;
             }
+            if self.conditions(&tooling) != conditions {
+                return Ok(false);
+            }
             let trial = self.store_trial(spec, &finished, &tooling)?;
             self.note(seen, &trial, &finished);
             self.session.record(trial.into())?;
