@@ -1,19 +1,43 @@
-//! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some of them.
+//! The benchmarks: `cargo bench`, or `cargo bench -- NAME...` for some of them. See docs/performance.md.
 
+mod actions;
+mod audit;
 mod dashboard;
 mod jobs;
 mod measure;
+mod peer;
 mod records;
+mod status;
+mod trials;
+mod watch;
 
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 2] = [("dashboard", dashboard::run), ("jobs", jobs::run)];
+const BENCHMARKS: [(&str, Benchmark); 7] = [
+    ("status", status::run),
+    ("watch", watch::run),
+    ("actions", actions::run),
+    ("trials", trials::run),
+    ("audit", audit::run),
+    ("jobs", jobs::run),
+    ("dashboard", dashboard::run),
+];
 
 fn main() -> Result<()> {
+    // Simjecture's runner calls outside hosts and cannot be told not to, so all of this gets loopback alone.
+    if std::env::var_os("INQUEST_OFFLINE").is_none() {
+        let mut again = Command::new("unshare");
+        again
+            .args(["-rn", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"])
+            .arg(std::env::current_exe()?);
+        return Err(again.args(std::env::args_os().skip(1)).env("INQUEST_OFFLINE", "1").exec().into());
+    }
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some(name) = wanted.iter().find(|name| BENCHMARKS.iter().all(|(known, _)| known != name)) {
         return Err(format!(

@@ -11,6 +11,7 @@ mod exit;
 mod explain;
 mod flags;
 mod fork;
+mod generate;
 mod golden;
 mod init;
 mod mcp;
@@ -34,7 +35,7 @@ mod workbench;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use self::exit::Exit;
 use crate::base::error::Result;
@@ -79,6 +80,9 @@ enum Verb {
     Mcp(Box<mcp::Args>),
     Serve(serve::Args),
     McpBridge(mcp::Bridge),
+    Completions(generate::Completions),
+    Man(generate::Man),
+    Schema(generate::Schema),
     ClusterTask(cluster_task::Args),
 }
 
@@ -102,6 +106,9 @@ fn dispatch(verb: Verb) -> Result<Exit> {
         Verb::Cancel(args) => cancel::main(&args),
         Verb::Steer(args) => steer::main(&args),
         Verb::Tui(args) => tui::main(&args),
+        Verb::Completions(args) => generate::completions(&args, Cli::command()),
+        Verb::Man(args) => generate::man(&args, Cli::command()),
+        Verb::Schema(args) => generate::schema(&args),
         Verb::Fork(args) => fork::main(&args),
         Verb::Eval(args) => eval::main(&args),
         Verb::Mcp(args) => mcp::main(&args),

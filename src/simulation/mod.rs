@@ -3,6 +3,7 @@
 mod crashes;
 mod desk;
 mod disk;
+mod fuzz;
 mod guarantees;
 mod properties;
 
@@ -53,7 +54,7 @@ impl Executor for Adder {
     fn execute(&self, invocation: &Invocation, _: &Control) -> Result<Completion> {
         let offset = std::fs::read_to_string(invocation.directory.join("offset"))
             .map_or(0.0, |text| text.parse().unwrap());
-        let x = invocation.argv[1].parse::<f64>().unwrap() + offset;
+        let x = invocation.argv.get(1).and_then(|word| word.parse::<f64>().ok()).unwrap_or(f64::NAN) + offset;
         Ok(Completion { stdout: json!({"x": x}).to_string().into_bytes(), ..Completion::default() })
     }
 }
@@ -116,6 +117,11 @@ impl Bench {
 
     pub fn dir(&self) -> PathBuf {
         self.folder.path().join("run")
+    }
+
+    /// Makes the run directory, and takes no step.
+    pub fn create(&self) {
+        launch::launch(&self.source, &self.dir(), self.parts.clone(), Permit::default()).unwrap();
     }
 
     /// Does what a repeated `inquest run` does.

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Installs what the live tests and the linters need, on Debian or Ubuntu, as root, with micromamba and npm on PATH.
-# Everything but the system packages goes into $INQUEST_LIVE.
+# Everything but the system packages goes into $INQUEST_LIVE. With `bench`, also what the benchmarks need.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
 mkdir -p "$live/model"
 
-packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2)
+packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2 time)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
@@ -26,4 +26,9 @@ conda conda python3 python=3.12 six
 if [ ! -f "$live/model/smol.gguf" ]; then
   "$live/venv/bin/python" "$here/smollm2_gguf.py" "$live/model/smol.partial"
   mv "$live/model/smol.partial" "$live/model/smol.gguf"
+fi
+
+if [ "${1:-}" = bench ] && [ ! -x "$live/simjecture/bin/simjecture" ]; then
+  python3 -m venv "$live/simjecture"
+  "$live/simjecture/bin/pip" install -q simjecture==0.1.1
 fi

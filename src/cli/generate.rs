@@ -1,0 +1,62 @@
+//! `completions`, `man` and `schema`: files that describe the program to other programs.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::exit::Exit;
+use super::output;
+use crate::base::error::{Context, Result};
+use crate::contract::Contract;
+use crate::view::snapshot::Snapshot;
+
+/// Print a shell's completions
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  inquest completions bash > ~/.local/share/bash-completion/completions/inquest"
+)]
+pub struct Completions {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+
+/// Write a manual page for each command
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest man ~/.local/share/man/man1")]
+pub struct Man {
+    /// The folder to write to
+    dir: PathBuf,
+}
+
+/// Print the JSON Schema of the launch contract, or of `status --json`
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest schema contract > contract.schema.json")]
+pub struct Schema {
+    /// Which schema
+    #[arg(value_parser = ["contract", "status"])]
+    name: String,
+}
+
+pub fn completions(args: &Completions, mut program: clap::Command) -> Result<Exit> {
+    // The generator panics if it cannot write, so it is given memory.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut program, "inquest", &mut script);
+    std::io::stdout().write_all(&script)?;
+    Ok(Exit::Success)
+}
+
+pub fn man(args: &Man, program: clap::Command) -> Result<Exit> {
+    std::fs::create_dir_all(&args.dir)
+        .and_then(|()| clap_mangen::generate_to(program, &args.dir))
+        .cannot("write to", &args.dir)?;
+    output::say(format!("wrote the manual pages to {}", output::path(&args.dir)))?;
+    Ok(Exit::Success)
+}
+
+pub fn schema(args: &Schema) -> Result<Exit> {
+    let settings = schemars::generate::SchemaSettings::default();
+    output::json(&match args.name.as_str() {
+        "contract" => settings.into_generator().into_root_schema_for::<Contract>(),
+        _ => settings.for_serialize().into_generator().into_root_schema_for::<Snapshot>(),
+    })?;
+    Ok(Exit::Success)
+}

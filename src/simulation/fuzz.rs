@@ -1,0 +1,231 @@
+//! Seeded mutations of real input, fed to each parser that this crate has of its own. None may panic.
+//!
+//! `INQUEST_FUZZ_ROUNDS` makes the search longer.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Bench, Dice, evidence};
+use crate::api::Setup;
+use crate::api::serve::Transport;
+use crate::base::digest::Digest;
+use crate::ledger::event::Row;
+use crate::ledger::{metrics, overview, trial};
+use crate::provider::reply;
+use crate::store::disk::RealDisk;
+use crate::store::record::Record;
+use crate::view::snapshot::Snapshot;
+
+const SPLINTERS: [&str; 20] = [
+    "{",
+    "}",
+    "[",
+    "\"",
+    "\\",
+    ",",
+    ";",
+    ":",
+    "\n",
+    "\0",
+    "é",
+    "\u{feff}",
+    "NaN",
+    "-",
+    "1e999",
+    "<think>",
+    "</think>",
+    "```",
+    "\\ud800",
+    "18446744073709551615",
+];
+
+fn rounds(share: u64) -> impl Iterator<Item = Dice> {
+    (0..std::env::var("INQUEST_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap()) / share)
+        .map(Dice::new)
+}
+
+fn pick<'a, T>(dice: &mut Dice, items: &'a [T]) -> &'a T {
+    &items[dice.below(items.len() as u64) as usize]
+}
+
+fn mangle(dice: &mut Dice, text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    for _ in 0..=dice.below(4) {
+        let start = dice.below(bytes.len() as u64 + 1) as usize;
+        let end = bytes.len().min(start + dice.below(12) as usize);
+        let new = match dice.below(4) {
+            0 => vec![dice.below(256) as u8],
+            1 => bytes[start..end].repeat(dice.below(200) as usize),
+            _ => pick(dice, &SPLINTERS).as_bytes().to_vec(),
+        };
+        bytes.splice(start..end, new);
+    }
+    bytes
+}
+
+/// Replaces one value, most often with an extreme one of its own type.
+fn distort(dice: &mut Dice, value: &mut Value) {
+    let odd = json!([
+        0,
+        1,
+        -1,
+        u64::MAX,
+        u32::MAX,
+        1e308,
+        -1e308,
+        5e-324,
+        "",
+        "é",
+        "root",
+        "../x",
+        [],
+        {},
+        null,
+        true
+    ]);
+    let odd = odd.as_array().unwrap();
+    let inner = dice.below(1000) as usize;
+    match value {
+        Value::Object(table) if !table.is_empty() && inner > 30 => {
+            let at = inner % table.len();
+            distort(dice, table.values_mut().nth(at).unwrap());
+        }
+        Value::Array(items) if !items.is_empty() && inner > 200 => {
+            let at = inner % items.len();
+            distort(dice, &mut items[at]);
+        }
+        Value::Number(_) => *value = pick(dice, &odd[..8]).clone(),
+        _ => *value = pick(dice, odd).clone(),
+    }
+}
+
+fn contracts() -> [Value; 4] {
+    let more = [
+        json!({}),
+        json!({"rule": {"kind": "rate", "at_least": 0.2, "max_trials": 9}}),
+        json!({"rule": {"kind": "mean", "trials": 4, "bounds": [0, 999]}}),
+        json!({"cases": {}, "samples": 2, "ranges": {"x": {"min": 1, "max": 400, "integer": true}}}),
+    ];
+    more.map(|more| {
+        let mut contract = evidence(&[1, 2]);
+        more.as_object().unwrap().iter().for_each(|(key, value)| contract[key] = value.clone());
+        contract
+    })
+}
+
+#[test]
+fn a_result_gives_an_outcome_and_metrics_that_a_row_can_hold() {
+    let mut contract = evidence(&[1]);
+    contract["output"] = "out".into();
+    let contract = serde_json::from_value(contract).unwrap();
+    for mut dice in rounds(1) {
+        let sample = *pick(
+            &mut dice,
+            &[
+                "log\n{\"x\": 1.5, \"y\": {\"z\": [NaN, -Infinity, \"a\\\"b\"]}}\n",
+                "title\nt;x\n0;1,5\n",
+                "\"t\",\"x\"\r\n1,2e3\r\n",
+            ],
+        );
+        let found = metrics::extract(&contract, &mangle(&mut dice, sample));
+        trial::classify(&contract, trial::Exit::default(), found.as_ref());
+        let row = json!({"metrics": found});
+        assert_eq!(serde_json::from_str::<Value>(&row.to_string()).unwrap(), row);
+    }
+}
+
+#[test]
+fn a_reply_gives_at_most_an_action_that_a_row_can_hold() {
+    for mut dice in rounds(1) {
+        let action = json!({"action": "commit", "claim": "root", "evidence": pick(&mut dice, &contracts())});
+        let text = String::from_utf8_lossy(&mangle(
+            &mut dice,
+            &format!("<think>{{}}</think>```json\n{action}\n```"),
+        ))
+        .into_owned();
+        let native = reply::native_call(&Value::Null, &"commit".into(), &text.as_str().into()).request;
+        for request in reply::action(&text).into_iter().chain([native]) {
+            let _ = (request.parse(), request.describe());
+            assert_eq!(
+                serde_json::from_str::<crate::ledger::action::Request>(&json!(request).to_string()).unwrap(),
+                request
+            );
+        }
+    }
+}
+
+#[test]
+fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
+    let mut script = vec![("write", json!({"path": "offset", "content": "1"}))];
+    for (id, contract) in ["a", "b", "c", "d"].into_iter().zip(contracts()) {
+        script.push(("propose", json!({"id": id, "statement": id, "parent": "root", "relation": "refines"})));
+        script.push(("commit", json!({"claim": id, "evidence": contract})));
+    }
+    script.push(("finish", json!({"summary": "Done.", "give_up": true})));
+    let bench = Bench::new(json!({}), script);
+    bench.run(Arc::new(RealDisk)).unwrap();
+    let (record, path) = (Record::open(&bench.dir()).unwrap(), bench.dir().join("transcript.jsonl"));
+    let original = std::fs::read_to_string(&path).unwrap();
+    let rows: Vec<Value> = original.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(original.matches("\"kind\":\"verdict\"").count() >= 3);
+    for mut dice in rounds(20) {
+        let (mut head, target) = (record.origin, dice.below(rows.len() as u64));
+        let lines = (0..).zip(rows.clone()).map(|(at, mut row)| {
+            if at == target {
+                distort(&mut dice, &mut row);
+            }
+            row.as_object_mut().into_iter().for_each(|row| _ = row.insert("prev".to_owned(), json!(head)));
+            let line = Row::parse(row.to_string().as_bytes())
+                .map_or(row.to_string(), |row| serde_json::to_string(&row).unwrap());
+            head = Digest::of(&line);
+            line + "\n"
+        });
+        let text: String = lines.collect();
+        let is_mangled = dice.below(4) == 0;
+        std::fs::write(&path, if is_mangled { mangle(&mut dice, &text) } else { text.clone().into_bytes() })
+            .unwrap();
+        let (mut fold, found) =
+            (record.fold_from_start().unwrap(), crate::audit::verify::verify(&record, None).unwrap());
+        while let Ok(Some(row)) = fold.step() {
+            let _ = (
+                crate::view::rows::line(&row),
+                overview::activity(&fold.state),
+                Snapshot::of(&record, &fold.state, Default::default()).cost(),
+            );
+        }
+        assert!(is_mangled || (text == original) == found.problems.is_empty(), "{:?}", found.problems);
+    }
+}
+
+#[test]
+fn serve_answers_every_line_and_its_record_verifies() {
+    for mut dice in rounds(200) {
+        let bench = Bench::new(json!({}), Vec::new());
+        let mut transport = Transport::new(Setup(bench.parts.clone()));
+        bench.create();
+        assert_eq!(
+            transport.answer(json!({"op": "open", "dir": bench.dir()}).to_string().as_bytes())["ok"],
+            true
+        );
+        for _ in 0..10 {
+            let commit = json!({"op": "step", "action": {"action": "commit", "claim": "root", "evidence": pick(&mut dice, &contracts())}});
+            let others = [
+                json!({"op": "trajectory", "from": 2, "limit": 3}),
+                json!({"op": "state_hash", "at": 1}),
+                json!({"op": "step", "action": {"action": "read", "path": "program", "offset": 1}}),
+            ];
+            let mut request = if dice.below(3) > 0 { commit } else { pick(&mut dice, &others).clone() };
+            distort(&mut dice, &mut request);
+            let line = if dice.below(5) == 0 {
+                mangle(&mut dice, &request.to_string())
+            } else {
+                request.to_string().into_bytes()
+            };
+            let answer = transport.answer(&line);
+            assert!(answer["ok"] == true || answer["error"].is_string(), "{answer}");
+        }
+        drop(transport);
+        super::verified(&bench.dir());
+    }
+}

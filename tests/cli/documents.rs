@@ -1,0 +1,146 @@
+//! What the project says about itself is true: its commands, schemas, help, links and layout.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::common::{INQUEST, Lab, Output, REPO};
+
+fn read(name: &str) -> String {
+    std::fs::read_to_string(Path::new(REPO).join(name)).unwrap()
+}
+
+fn files(pattern: &str) -> Vec<PathBuf> {
+    glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(REPO))).unwrap().flatten().collect()
+}
+
+/// Runs each `sh` block of `page`, and finds each line of a `text` block in what the block before it printed.
+fn follow(page: &str) -> usize {
+    let (lab, mut printed, mut ran) = (Lab::new(), String::new(), 0);
+    lab.copy(Path::new(REPO).join("contracts"), "contracts");
+    let path =
+        format!("{}:{}", Path::new(INQUEST).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    for (kind, block) in read(page).split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+    {
+        if kind == "sh" {
+            // `cargo run` is this very program. The other commands of cargo, and the installer, are what CI runs.
+            let script = block.replace("cargo run --release --", "inquest");
+            let lines: Vec<&str> = script
+                .lines()
+                .filter(|line| !line.starts_with("cargo ") && !line.starts_with("tests/live/"))
+                .collect();
+            printed = Output::of(
+                Command::new("sh")
+                    .args(["-ec", &lines.join("\n")])
+                    .current_dir(lab.path(""))
+                    .env("PATH", &path),
+            )
+            .code(0)
+            .stdout;
+            ran += lines.iter().filter(|line| line.starts_with("inquest")).count();
+        } else if kind == "text" {
+            let steady = block
+                .lines()
+                .filter(|line| !line.starts_with("run directory"))
+                .map(|line| line.split_once(" s of ").map_or(line, |(_, rest)| rest));
+            steady.for_each(|line| assert!(printed.contains(line), "{page}: no {line:?} in\n{printed}"));
+        }
+    }
+    ran
+}
+
+#[test]
+fn the_commands_of_the_readme_and_the_tutorial_work() {
+    assert!(follow("README.md") >= 3 && follow("docs/tutorial.md") >= 10);
+}
+
+#[test]
+fn the_schemas_are_current() {
+    for name in ["contract", "status"] {
+        let file = format!("contracts/{name}.schema.json");
+        assert!(
+            Lab::new().inquest(&["schema", name]).code(0).stdout == read(&file),
+            "run `inquest schema {name} > {file}`"
+        );
+    }
+}
+
+#[test]
+fn every_command_has_an_example_a_manual_page_and_its_completion() {
+    let lab = Lab::new();
+    let (mut help, script) =
+        (lab.inquest(&["--help"]).code(0).stdout, lab.inquest(&["completions", "bash"]).code(0).stdout);
+    lab.inquest(&["man", "man"]).code(0);
+    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().to_owned();
+    for verb in listed
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|verb| !["", "help"].contains(verb))
+    {
+        help += &format!(
+            "\n$ inquest {verb} --help\n{}",
+            lab.inquest(&[verb, "--help"]).code(0).says("Example").stdout
+        );
+        assert!(
+            lab.read(&format!("man/inquest-{verb}.1")).contains(".TH")
+                && script.contains(&format!("inquest,{verb})")),
+            "{verb}"
+        );
+        assert!(read("docs/commands.md").contains(&format!("`{verb}")), "{verb} is not in docs/commands.md");
+    }
+    insta::assert_snapshot!(help);
+}
+
+#[test]
+fn every_example_is_built_in() {
+    for path in files("contracts/*.toml") {
+        let (lab, name) = (Lab::new(), path.file_stem().unwrap().to_str().unwrap());
+        lab.inquest(&["init", "--example", name]).code(0);
+        lab.inquest(&["check", "inquest.toml"]).code(0);
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for page in files("docs/*.md").into_iter().chain(files("README.md")) {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.starts_with("http"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let slug = |heading: &str| {
+                heading
+                    .trim()
+                    .to_lowercase()
+                    .replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "")
+                    .replace(' ', "-")
+            };
+            let has_anchor = || {
+                std::fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && slug(line.trim_start_matches('#')) == anchor)
+            };
+            assert!(target.exists() && (anchor.is_empty() || has_anchor()), "{}: {link}", page.display());
+        }
+    }
+}
+
+#[test]
+fn imports_run_down_the_layout_and_never_up() {
+    let layout = "simulation cli tui web api eval audit view runner driver review provider exec catalog store process contract ledger base";
+    let rank = |module: &str| {
+        layout.split(' ').position(|known| known == module).unwrap_or_else(|| panic!("{module} has no place"))
+    };
+    for file in files("src/*/**/*.rs") {
+        let own =
+            file.strip_prefix(Path::new(REPO).join("src")).unwrap().iter().next().unwrap().to_str().unwrap();
+        for rest in std::fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
+            let module = rest.split(|c: char| !c.is_ascii_lowercase()).next().unwrap();
+            assert!(rank(module) >= rank(own), "{} imports {module}", file.display());
+        }
+    }
+}
