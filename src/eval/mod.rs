@@ -15,7 +15,7 @@ use crate::runner::prepare::Source;
 use crate::runner::resume::{Opening, Permit};
 use crate::runner::{Parts, Runner, launch};
 use crate::store::disk;
-use crate::store::layout::EVALUATION;
+use crate::store::layout::{EVALUATION, REPORT};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
 use crate::view::snapshot::Snapshot;
@@ -60,10 +60,10 @@ pub fn run(
     let (private, mut stuck) = (vec![dir.canonicalize()?, suite.path.canonicalize()?], Vec::new());
     for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
         let place = dir.join(entry.path());
-        if Score::read(&entry, dir).is_some()
-            || stuck.contains(&&entry.contestant.name)
-            || parts.interrupt.pending().is_some()
-        {
+        let is_settled = Snapshot::read(&place).is_ok_and(|run| {
+            run.paused_by == Some(Pauser::Stall) || run.phase.has_ended() && place.join(REPORT).exists()
+        });
+        if is_settled || stuck.contains(&&entry.contestant.name) || parts.interrupt.pending().is_some() {
             continue;
         }
         let inputs = plan

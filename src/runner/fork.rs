@@ -217,6 +217,13 @@ fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Res
     let mut later_verdicts = Vec::new();
     while let Some(row) = fold.step()? {
         went_on |= matches!(row.event, Event::Trial(_) | Event::Decided(_));
+        // What an earlier parent went on to do must not be lost by forking from before its own fork.
+        if let Event::Forked(earlier) = &row.event {
+            went_on |= !earlier.continues;
+            let listed = earlier.lineage.later_verdicts.iter().take(VERDICTS_LISTED - later_verdicts.len());
+            later_verdicts
+                .extend(listed.map(|verdict| format!("{verdict} (in {})", earlier.lineage.parent_id)));
+        }
         let attempt = fold
             .state
             .attempts

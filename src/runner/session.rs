@@ -41,7 +41,7 @@ pub fn cancelled() -> Halt {
 }
 
 pub fn paused_by_operator() -> Paused {
-    Paused::new(Pauser::Operator, "`inquest resume` goes on from here")
+    Paused::new(Pauser::Operator, "`inquest resume`, or the launch with --resume, goes on")
 }
 
 impl Session {

@@ -72,6 +72,9 @@ fn a_fork_at_any_row_has_its_parents_hash_and_verifies_and_completes_alone() {
     (0..=rows).for_each(|at| _ = lab.inquest(&["verify", &format!("fork{at}")]).code(0));
     // The parent spent alpha/2 after row 1, so the child's first statistical attempt has alpha/6.
     assert_eq!(report(&lab, "fork1")["attempts"][1]["level"], 0.05 / 6.0);
+    lab.inquest(&["fork", "fork1", "--at", "1", "--output", "grandchild", "--no-run"]).code(0);
+    let later = lab.inquest(&["status", "grandchild"]).stdout;
+    assert_eq!(later.matches("root attempt 1 falsified").count(), 2, "{later}");
     lab.inquest(&["status", "fork1"])
         .says("at row 1")
         .says("root attempt 1 falsified")
@@ -188,4 +191,16 @@ fn a_plugged_in_driver_follows_the_plan_and_passes_the_gate() {
     Campaign::create(lab.path("c.json"), lab.path("run"), setup()).unwrap().drive(&mut driver).unwrap();
     assert!(driver.1[0].contains("falsified") && driver.1[1].starts_with("refused"), "{:?}", driver.1);
     lab.resume().code(4).says("must take it up again");
+}
+
+#[test]
+fn a_fork_of_a_fork_does_not_get_a_second_chance_at_one_level() {
+    let lab = Lab::with_contract(json!({"evidence": rate()}));
+    lab.run().code(0);
+    let at = lab.rows("seeded")[0]["seq"].to_string();
+    lab.inquest(&["fork", "run", "--at", &at, "--output", "child", "--no-run"]).code(0);
+    lab.inquest(&["cancel", "child"]).code(0);
+    lab.inquest(&["fork", "child", "--at", &at, "--output", "grandchild"]).code(0);
+    let attempts = report(&lab, "grandchild")["attempts"].take();
+    assert_eq!(json!([attempts[0]["decision"], attempts[1]["level"]]), json!(["inconclusive", 0.05 / 6.0]));
 }

@@ -37,6 +37,7 @@ fn an_evaluation_scores_apart_resumes_and_shows_any_edit() {
     let eval = ["eval", "suite.json", "--output", "out", "--model", "org/sceptic", "--base-url", &model.url];
     lab.inquest(&eval).code(4).says("expired").says("(5 to go)");
     lab.inquest(&["verify", "out"]).code(1).says("no score yet");
+    std::fs::remove_file(lab.path("out/runs/reference/true-1/mvp_report.json")).unwrap();
     lab.inquest(&eval).code(0);
     assert_eq!(leaders(&lab), [json!(["reference", 6, 0, 0]), json!(["org/sceptic", 2, 2, 2])]);
     assert_eq!(model.requests().len(), 11);

@@ -28,6 +28,8 @@ impl Llama {
         ]);
         command
             .args(["-c", "8192", "-np", "1", "-t", "1", "--offline", "--no-ui"])
+            // Half floats and flash attention are slow on a processor.
+            .args(["-fa", "off", "-ctk", "f32", "-ctv", "f32"])
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         if native_tools {
