@@ -16,6 +16,9 @@ use crate::ledger::trial::{Limit, Outcome, classify};
 use crate::store::objects::Objects;
 use crate::store::tree;
 
+/// A trial this short costs less than storing it, so the next one starts meanwhile.
+const BRIEF: std::time::Duration = std::time::Duration::from_millis(50);
+
 /// What all trials of an attempt have in common.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bench {
@@ -64,6 +67,10 @@ pub struct Finished {
 }
 
 impl Finished {
+    pub fn was_brief(&self) -> bool {
+        self.completion.duration < BRIEF
+    }
+
     /// The trial's metrics, its outcome, and the reason for that.
     pub fn judge(&self, evidence: &Evidence) -> (Option<Metrics>, Outcome, Option<String>) {
         let Completion { exit, stdout, stderr, .. } = &self.completion;
@@ -107,12 +114,14 @@ impl Bench {
             completion.exit.limit.get_or_insert(Limit::Output);
         }
         let kept = self.kept_in(&invocation.directory);
+        // Removing the folder then overlaps with the next trial.
+        let lingers = !kept.is_empty() || completion.duration < BRIEF;
         Ok(Finished {
             completion,
             output,
             sandbox: executor.name(),
             seen: std::time::Instant::now(),
-            _scratch: (!kept.is_empty()).then_some(scratch),
+            _scratch: lingers.then_some(scratch),
             kept,
         })
     }

@@ -16,7 +16,33 @@ pub struct OpenAi(pub Client);
 struct Body<'a> {
     #[serde(flatten)]
     settings: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Function<'a, &'a super::Tool>>,
     messages: Vec<Wire<'a>>,
+}
+
+/// A tool, or a call of one.
+#[derive(Serialize)]
+struct Function<'a, T> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
+    r#type: &'static str,
+    function: T,
+}
+
+#[derive(Serialize)]
+struct Called<'a> {
+    name: &'a str,
+    arguments: String,
+}
+
+fn tool_call(call: &Call) -> Function<'_, Called<'_>> {
+    let arguments = serde_json::to_string(&call.request.arguments).unwrap_or_default();
+    Function {
+        id: call.id.as_deref(),
+        r#type: "function",
+        function: Called { name: &call.request.action, arguments },
+    }
 }
 
 #[derive(Serialize)]
@@ -24,7 +50,7 @@ struct Wire<'a> {
     role: &'a str,
     content: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<Value>,
+    tool_calls: Vec<Function<'a, Called<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
 }
@@ -34,10 +60,6 @@ fn plain<'a>(role: &'a str, content: &'a str) -> Wire<'a> {
 }
 
 fn wire(message: &Message) -> Wire<'_> {
-    let tool_call = |call: &Call| {
-        let function = json!({"name": call.request.action, "arguments": call.request.arguments.to_string()});
-        json!({"id": call.id, "type": "function", "function": function})
-    };
     match message {
         Message::User(text) => plain("user", text),
         Message::Assistant { text, calls } => {
@@ -65,17 +87,15 @@ impl Provider for OpenAi {
         if let Some(temperature) = route.temperature {
             settings["temperature"] = temperature.into();
         }
-        if !prompt.tools.is_empty() {
-            settings["tools"] =
-                prompt.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-        }
+        let tools =
+            prompt.tools.iter().map(|function| Function { id: None, r#type: "function", function }).collect();
         if let Some(schema) = prompt.schema {
             settings["response_format"] =
                 json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}});
         }
         let messages =
             std::iter::once(plain("system", prompt.system)).chain(prompt.messages.iter().map(wire)).collect();
-        Ok(serde_json::to_vec(&Body { settings, messages })?)
+        Ok(serde_json::to_vec(&Body { settings, tools, messages })?)
     }
 
     fn send(&self, body: &[u8]) -> Result<Reply, Failure> {

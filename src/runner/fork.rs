@@ -181,13 +181,20 @@ fn restore_workspace(parent: &Record, state: &State, is_latest: bool, dir: &Path
     if is_latest && !old.is_symlink() {
         let mut files = Vec::new();
         tree::walk(&old, |path, found| {
-            files.extend(path.strip_prefix(&old).ok().filter(|_| found.is_file()).map(Path::to_owned))
+            files.extend(path.strip_prefix(&old).ok().map(|name| (name.to_owned(), found.is_file())))
         });
-        return Ok(files
-            .iter()
-            .filter(|name| copy(&old.join(name), &new.join(name)).is_err())
-            .map(|name| name.display().to_string())
-            .collect());
+        let link = |from: &Path, to: &Path| {
+            fs::create_dir_all(disk::folder_of(to))
+                .and_then(|()| std::os::unix::fs::symlink(from.read_link()?, to))
+        };
+        files.retain(|(name, is_file)| {
+            if *is_file {
+                copy(&old.join(name), &new.join(name)).is_err()
+            } else {
+                link(&old.join(name), &new.join(name)).is_err()
+            }
+        });
+        return Ok(files.iter().map(|(name, _)| name).map(|name| name.display().to_string()).collect());
     }
     for (name, origin) in &state.provenance {
         let (digest, target) = (origin.file.sha256, new.join(name.as_str()));

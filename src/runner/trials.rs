@@ -141,6 +141,12 @@ impl Runner {
             if self.conditions(&tooling) != conditions {
                 return Ok(false);
             }
+            if finished.was_brief()
+                && self.contract.execution.backend == BackendChoice::Local
+                && self.session.due_pause()?.is_none()
+            {
+                self.submit(&mut *backend, spec.index + 1, &tooling)?;
+            }
             let trial = self.store_trial(spec, &finished, &tooling)?;
             self.note(seen, &trial, &finished);
             self.session.record(trial.into())?;

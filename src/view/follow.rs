@@ -7,7 +7,7 @@ use std::time::Duration;
 use notify::{RecursiveMode, Watcher};
 
 /// How often to look anyway, since a network file system sends no events and a killed runner writes nothing.
-const POLL: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_secs(1);
 
 pub struct Changes {
     receiver: Receiver<()>,
