@@ -9,6 +9,9 @@ use super::{Campaign, Setup};
 use crate::base::document::typed;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::LINE_BYTES;
+use crate::runner::launch;
+use crate::store::record::Record;
+use crate::view::history::DEFAULT_ROOT;
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
@@ -93,10 +96,8 @@ impl Transport {
     fn perform(&mut self, op: Op) -> Result<Value> {
         Ok(match op {
             Op::Create { contract, output } => {
-                let fresh = || {
-                    crate::runner::launch::campaign_id(jiff::Timestamp::now())
-                        .map(|id| Path::new(crate::view::history::DEFAULT_ROOT).join(id))
-                };
+                let fresh =
+                    || launch::campaign_id(jiff::Timestamp::now()).map(|id| Path::new(DEFAULT_ROOT).join(id));
                 let dir = output.map_or_else(fresh, Ok)?;
                 self.hold(&dir, |setup| match contract.as_str() {
                     Some(path) => Campaign::create(path, &dir, setup),
@@ -122,7 +123,7 @@ impl Transport {
             Op::StateHash { at } => self.held()?.state_hash(at)?.into(),
             Op::Fork { output, at, changes } => {
                 self.held()?.fork(at, &changes, &output)?;
-                let state = crate::store::record::Record::open(&output)?.fold()?.state;
+                let state = Record::open(&output)?.fold()?.state;
                 json!({"directory": output.to_string_lossy(), "state_hash": state.digest(), "lineage": state.lineage})
             }
         })

@@ -1,8 +1,10 @@
 //! Runs the sealed trials again, outside the run directory, and names the first that differs.
 
 use crate::base::error::{Context, Result, refuse};
+use crate::contract::BackendChoice;
 use crate::contract::SandboxChoice;
 use crate::exec::Control;
+use crate::ledger::trial::Spec;
 
 use crate::ledger::attempt::Attempt;
 use crate::ledger::cases;
@@ -33,7 +35,7 @@ pub fn replay(record: &Record, claim: Option<&str>, parts: &Parts, trusted: bool
     (contract.model, contract.fallback, contract.reviewer, contract.notify) = (None, None, None, None);
     contract.agent = None;
     contract.validate()?;
-    (contract.execution.backend, contract.execution.jobs) = (crate::contract::BackendChoice::Local, None);
+    (contract.execution.backend, contract.execution.jobs) = (BackendChoice::Local, None);
     if !trusted {
         contract.execution.sandbox = SandboxChoice::Auto;
         if let Some(path) = source.outside(&state.charter.inputs).first() {
@@ -71,7 +73,7 @@ impl Replay {
         let run = record.dir.canonicalize().cannot("open", &record.dir)?;
         let (bench, tooling) = equipment.bench(&run, state, attempt, &evidence.command[0])?;
         let mut compare = |trial: Trial| {
-            let spec = crate::ledger::trial::Spec {
+            let spec = Spec {
                 index: trial.index,
                 role: trial.role,
                 case: trial.case.clone(),

@@ -7,9 +7,11 @@ use crate::base::error::{Error, Result};
 use crate::ledger::event::{Event, Row};
 use crate::ledger::metrics;
 use crate::ledger::state::State;
+use crate::process::identity::Liveness;
 use crate::runner::derived;
 use crate::store::layout::{CHECKPOINT, REPORT, TRANSCRIPT};
 use crate::store::record::{Fold, Record};
+use crate::store::supervisor::Supervisor;
 use crate::store::{checkpoint, disk};
 
 /// After this many differences, more tell nothing new.
@@ -189,8 +191,7 @@ impl Verifier<'_> {
                 )),
             }
         }
-        let being_written = crate::store::supervisor::Supervisor::find(&self.record.dir).1
-            == crate::process::identity::Liveness::Alive;
+        let being_written = Supervisor::find(&self.record.dir).1 == Liveness::Alive;
         let reported = heads.iter().any(|(name, _)| *name == REPORT);
         for name in
             derived::FILES.into_iter().filter(|_| fold.state.ended.is_some() && (reported || !being_written))

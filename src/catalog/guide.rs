@@ -13,6 +13,7 @@ use crate::base::path::RelPath;
 use crate::base::text::{clip, command_line};
 use crate::base::units::Size;
 use crate::ledger::evidence::{Files, validate_command};
+use crate::store::disk;
 use crate::store::layout::GUIDED;
 use crate::store::objects::describe_file;
 use crate::store::record::Record;
@@ -101,7 +102,7 @@ impl Guide {
         let mut copies =
             BTreeMap::from([(format!("{GUIDED}/{}/guide.json", self.digest()), serde_json::to_vec(self)?)]);
         for (name, file) in &self.files {
-            let source = name.resolve(crate::store::disk::folder_of(path))?;
+            let source = name.resolve(disk::folder_of(path))?;
             let bytes = std::fs::read(&source).cannot("read", &source)?;
             if Digest::of(&bytes) != file.sha256 {
                 refuse!("`{name}` changed during the launch", "try again");

@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 
 use super::output;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::text;
 use crate::contract::Notify;
 use crate::ledger::event::Pauser;
+use crate::store::disk;
 use crate::store::layout::ANNOUNCED;
 use crate::view::snapshot::Snapshot;
 
@@ -42,10 +44,9 @@ pub fn announce(dir: &Path, snapshot: &Snapshot, notify: Option<&Notify>, folder
     if let Some(notify) = notify.filter(|_| is_owed && sent != standing) {
         match send(notify, dir, snapshot, folder) {
             Ok(()) => sent = &standing,
-            Err(error) if shown != standing => output::tell(format!(
-                "warning: [notify] failed: {}",
-                crate::base::text::literal(&error.to_string())
-            )),
+            Err(error) if shown != standing => {
+                output::tell(format!("warning: [notify] failed: {}", text::literal(&error.to_string())))
+            }
             Err(_) => {}
         }
     }
@@ -65,7 +66,7 @@ fn send(notify: &Notify, dir: &Path, snapshot: &Snapshot, folder: &Path) -> Resu
     let mut command = environment.command(program.ok_or_else(|| failure("its program is gone".to_owned()))?);
     command.args(&notify.command[1..]).current_dir(folder).env("INQUEST_RUN_DIR", std::path::absolute(dir)?);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    let (stdin, status) = (child.stdin.take(), crate::store::disk::pretty(snapshot)?);
+    let (stdin, status) = (child.stdin.take(), disk::pretty(snapshot)?);
     // A command that never reads must not block the wait below.
     std::thread::Builder::new().spawn(move || stdin.map(|mut stdin| stdin.write_all(&status)))?;
     let start = Instant::now();

@@ -40,6 +40,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::exit::Exit;
 use crate::base::error::Result;
 use crate::process::environment::Environment;
+use crate::runner::Parts;
 
 /// Runs research campaigns unattended, and keeps a record from which anyone can recompute the verdict.
 #[derive(Parser)]
@@ -90,8 +91,8 @@ fn environment() -> Environment {
     std::env::vars_os().collect()
 }
 
-fn parts() -> crate::runner::Parts {
-    crate::runner::Parts { program: std::env::current_exe().ok(), ..crate::runner::Parts::new(environment()) }
+fn parts() -> Parts {
+    Parts { program: std::env::current_exe().ok(), ..Parts::new(environment()) }
 }
 
 fn dispatch(verb: Verb) -> Result<Exit> {

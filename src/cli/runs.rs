@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::exit::Exit;
 use super::output;
 use crate::base::error::Result;
+use crate::base::table::Table;
 use crate::base::text::{clip, count, literal};
 use crate::runner::control;
 use crate::view::compare::Comparison;
@@ -113,11 +114,9 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
     };
     let titles = ["campaign", "started (UTC)", "phase", "verdict", "hypothesis"].map(String::from);
     output::say(
-        crate::base::table::Table(
-            [titles].into_iter().chain(entries.iter().map(row)).map(Vec::from).collect(),
-        )
-        .aligned()
-        .join("\n"),
+        Table([titles].into_iter().chain(entries.iter().map(row)).map(Vec::from).collect())
+            .aligned()
+            .join("\n"),
     )
 }
 

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::text::{clip, literal};
 use crate::ledger::overview::ClaimView;
 use crate::process::identity::Liveness;
+use crate::view::rows;
 use crate::view::snapshot::{Phase, Snapshot};
 use crate::view::tree;
 
@@ -72,8 +73,8 @@ pub fn render(snapshot: &Snapshot) -> String {
     }
     lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
     let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
-    lines.extend(beat.map(|beat| format!("heartbeat: {}", crate::view::rows::heartbeat(beat))));
-    lines.extend(snapshot.cluster.as_ref().map(crate::view::rows::queue));
+    lines.extend(beat.map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
+    lines.extend(snapshot.cluster.as_ref().map(rows::queue));
     lines.extend(snapshot.descent().iter().map(|line| literal(line)));
     lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
     lines.join("\n")

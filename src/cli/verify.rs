@@ -8,6 +8,7 @@ use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
 use crate::base::error::{ErrorKind, Result};
 use crate::base::text::{count, literal};
+use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
 
 /// Recompute the chain, the objects, every verdict and every derived file
@@ -25,7 +26,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Exit> {
-    let checked = match args.dir.join(crate::store::layout::EVALUATION).is_file() {
+    let checked = match args.dir.join(EVALUATION).is_file() {
         true => crate::eval::verify_all(&args.dir).map(|mut found| {
             found.problems.extend(
                 args.head

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
+use crate::ledger::cases::Case;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -155,7 +156,7 @@ impl Default for Execution {
 
 /// People write `OMP_NUM_THREADS = 1` as often as `"1"`.
 pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let table = crate::ledger::cases::Case::deserialize(deserializer)?;
+    let table = Case::deserialize(deserializer)?;
     if let Some(name) = table.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
         return Err(serde::de::Error::custom(format!(
             "`{name}` is not a variable's name; use letters, digits and `_`"

@@ -17,6 +17,7 @@ use crate::exec::enclosure::{Enclosed, Enclosure};
 use crate::ledger::event::Usage;
 use crate::ledger::evidence::substitute;
 use crate::process::environment::Environment;
+use crate::store::tree;
 
 /// The longest wait for a tool that both presets accept, in seconds. A commit may take days.
 const TOOL_SECONDS: u64 = 2_000_000;
@@ -157,7 +158,7 @@ impl Kickoff<'_> {
         if !self.agent.command.iter().any(|word| word.contains("{prompt}")) {
             let path = home.join("prompt.txt");
             // The agent may have left anything under that name.
-            let _ = crate::store::tree::remove(&path);
+            let _ = tree::remove(&path);
             stdin = File::create_new(&path)
                 .and_then(|mut file| file.write_all(prompt.as_bytes()))
                 .and_then(|()| File::open(&path))

@@ -11,6 +11,7 @@ use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::ledger::event::Pauser;
+use crate::runner::equipment::Equipment;
 use crate::runner::prepare::Source;
 use crate::runner::resume::{Opening, Permit};
 use crate::runner::{Parts, Runner, launch};
@@ -50,7 +51,7 @@ pub fn run(
     }
     for (contestant, case) in wanted.contestants.iter().zip(wanted.cases.iter().take(1).cycle()) {
         let source = source(contestant.contract(case, 1));
-        crate::runner::equipment::Equipment::gather(&source, &source.inputs()?.files, parts)
+        Equipment::gather(&source, &source.inputs()?.files, parts)
             .map_err(|error| error.at(&contestant.name))?;
     }
     std::fs::create_dir_all(dir).cannot("make", dir)?;

@@ -7,6 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::base::digest::Digest;
+use crate::base::error::Error;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{DATA_FILES, PATH_DEPTH};
 use crate::base::text::count;
@@ -29,7 +30,7 @@ struct Sum {
 
 impl Sum {
     /// `pulse` is called between reads, and may end the work.
-    fn add<E: From<crate::base::error::Error>>(
+    fn add<E: From<Error>>(
         &mut self,
         path: &Path,
         depth: usize,
@@ -95,7 +96,7 @@ impl DataSet {
     }
 
     /// Its fingerprint as it is now, in the form in which the record holds what an experiment relies on.
-    pub fn identity<E: From<crate::base::error::Error>>(
+    pub fn identity<E: From<Error>>(
         &mut self,
         pulse: &mut dyn FnMut() -> Result<(), E>,
     ) -> Result<Runtime, E> {

@@ -9,6 +9,7 @@ use crate::base::error::{Context, Result, refuse};
 use crate::base::text;
 use crate::contract::Contract;
 use crate::ledger::event::Runtime;
+use crate::process::detach;
 use crate::process::environment::{Environment, SYSTEM_PATH, is_executable, search};
 
 /// Prints the version, the real executable, and every folder that the interpreter imports from.
@@ -122,7 +123,7 @@ impl Runtimes {
         let (mut version, mut readable, mut env) = (None, Vec::new(), BTreeMap::new());
         if is_python(name) {
             let mut probe = self.environment.command(&path);
-            crate::process::detach::tether(&mut probe);
+            detach::tether(&mut probe);
             let said = probe.args(["-E", "-c", PYTHON_PROBE]).output().cannot("run", &path)?;
             let text = text::lossy(&said.stdout);
             let mut lines = text.lines();

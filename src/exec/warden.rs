@@ -99,10 +99,18 @@ fn stand_guard(command: libc::pid_t, lifeline: RawFd) -> i32 {
                 _ => {}
             }
         }
+        let mut is_first = true;
         // Each round's victims hand their own children up to the warden, until none is left.
         loop {
             match libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) {
                 ..0 => return code,
+                // Bubblewrap's last process is gone within a moment, which is quicker than a search for it.
+                0 if std::mem::take(&mut is_first) => {
+                    libc::read(signals, [0u8; 512].as_mut_ptr().cast(), 512);
+                    if libc::waitpid(-1, &mut status, libc::WNOHANG | libc::__WALL) == 0 {
+                        libc::poll(&mut watched[1], 1, 1);
+                    }
+                }
                 0 => {
                     kill_children();
                     libc::poll(&mut watched[1], 1, 5);

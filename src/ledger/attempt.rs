@@ -13,6 +13,7 @@ use super::rule::shrink::Shrink;
 use super::rule::{Decision, Finding, Rule, all, count, rate};
 use super::trial::{Outcome, Role, Spec};
 use crate::base::digest::Digest;
+use crate::base::text;
 
 /// How many violations are repeated, one after another, in search of one that recurs.
 const VIOLATIONS_TO_REPEAT: usize = 5;
@@ -65,11 +66,7 @@ impl Tally {
     }
     pub fn invalid_reason(&self) -> Option<String> {
         let first = self.first_invalid.as_ref()?;
-        Some(format!(
-            "{} of {} invalid; {first}",
-            self.invalid,
-            crate::base::text::count(self.cases(), "trial")
-        ))
+        Some(format!("{} of {} invalid; {first}", self.invalid, text::count(self.cases(), "trial")))
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use super::{Runner, is_refusal};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
+use crate::base::path::RelPath;
 use crate::base::text;
 use crate::base::units::Span;
 use crate::exec::job::Scratch;
@@ -192,7 +193,7 @@ impl Runner {
 }
 
 /// Refuses a result file that is sealed, since it would be there whatever the program did.
-pub fn fresh_output(output: Option<&crate::base::path::RelPath>, sealed: &Files) -> Result<()> {
+pub fn fresh_output(output: Option<&RelPath>, sealed: &Files) -> Result<()> {
     if let Some(name) = output.filter(|name| sealed.contains_key(name)) {
         refuse!(
             "the result file `{name}` is sealed, and each trial must write its own",

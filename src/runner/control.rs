@@ -8,7 +8,9 @@ use nix::sys::signal::Signal;
 
 use super::Parts;
 use super::session::{Session, cancelled, paused_by_operator};
+use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::ledger::event::Ending;
 use crate::ledger::event::Pauser;
 use crate::ledger::gate::validate_text;
 use crate::process::identity::{Identity, Liveness};
@@ -18,6 +20,7 @@ use crate::store::journal::Journal;
 use crate::store::lock::Lock;
 use crate::store::record::Record;
 use crate::store::supervisor::Supervisor;
+use crate::store::tree;
 
 /// How long a runner has to act on each of SIGINT and SIGTERM.
 const GRACE: Duration = Duration::from_secs(10);
@@ -93,8 +96,7 @@ pub fn pause(dir: &Path, parts: &Parts, wait: bool) -> Result<()> {
 /// Ends the campaign, whether it is running, paused or dead.
 pub fn cancel(dir: &Path, parts: &Parts) -> Result<()> {
     let (record, start) = (Record::open(dir)?, Instant::now());
-    if record.fold()?.state.ended.is_some_and(|ended| ended.phase != crate::ledger::event::Ending::Cancelled)
-    {
+    if record.fold()?.state.ended.is_some_and(|ended| ended.phase != Ending::Cancelled) {
         refuse_if_ended(&record)?;
     }
     loop {
@@ -127,6 +129,6 @@ pub fn steer(dir: &Path, advice: &str) -> Result<()> {
 /// Removes an ended campaign. It is hidden first, so that a crash leaves no half of one in sight.
 pub fn remove(dir: &Path) -> Result<()> {
     let _lock = Lock::take(dir)?;
-    let hidden = dir.with_file_name(format!(".removing-{}", crate::base::digest::Digest::random()?.short()));
-    std::fs::rename(dir, &hidden).and_then(|()| crate::store::tree::remove(&hidden)).cannot("remove", dir)
+    let hidden = dir.with_file_name(format!(".removing-{}", Digest::random()?.short()));
+    std::fs::rename(dir, &hidden).and_then(|()| tree::remove(&hidden)).cannot("remove", dir)
 }

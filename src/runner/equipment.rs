@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use super::Parts;
 use super::prepare::{Source, is_own_program, sealed_program};
+use crate::base::digest::Digest;
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
 use crate::catalog::Catalog;
 use crate::contract::{BackendChoice, Contract};
 use crate::exec::backend::Backend;
 use crate::exec::data::DataSet;
+use crate::exec::enclosure::Enclosure;
 use crate::exec::job::{Bench, Job};
 use crate::exec::kit::Kit;
 use crate::exec::local::Local;
@@ -114,7 +116,7 @@ impl Equipment {
                 .program()
                 .and_then(|_| Sandbox::select(execution.sandbox, environment))
                 .map_err(at("agent"))?;
-            crate::exec::enclosure::Enclosure::check(&sandbox).map_err(at("agent"))?;
+            Enclosure::check(&sandbox).map_err(at("agent"))?;
             equipment.agent = Some((program, sandbox));
         }
         if contract.has_free_driver() {
@@ -288,7 +290,7 @@ impl Equipment {
         record: &Record,
         attempt: &Attempt,
         mut bench: Bench,
-        conditions: crate::base::digest::Digest,
+        conditions: Digest,
     ) -> Result<Box<dyn Backend>> {
         let (execution, Parts { environment, interrupt, .. }) = (&self.contract.execution, &self.parts);
         if execution.backend == BackendChoice::Local {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::Runner;
 use crate::base::error::Result;
 use crate::driver::desk::{Desk, Outcome};
+use crate::driver::plan;
 use crate::ledger::action::{Actor, Request};
 use crate::ledger::event::Acted;
 use crate::store::host::{Flow, Halt, Host, TICK};
@@ -54,7 +55,7 @@ impl Runner {
                 self.ask_model()?;
                 outcome = Some(Outcome { ok: true, text: "the model took a turn".to_owned() });
             }
-            let is_over = !self.needs_driver() && crate::driver::plan::next(self.state()).is_none();
+            let is_over = !self.needs_driver() && plan::next(self.state()).is_none();
             if is_over || self.state().summary.is_some() {
                 Err(self.conclusion(super::GAVE_UP))
             } else {
@@ -77,8 +78,7 @@ impl Runner {
     /// Leaves because the driver has. An answer that is in completes the campaign.
     pub fn dismiss(&mut self, reason: &str) -> Result<()> {
         let state = self.state();
-        let is_done =
-            state.answer().is_some() && state.pending.is_none() && crate::driver::plan::next(state).is_none();
+        let is_done = state.answer().is_some() && state.pending.is_none() && plan::next(state).is_none();
         self.session.settle(if is_done { self.conclusion("") } else { Halt::Stop(reason.to_owned()) })
     }
 

@@ -15,6 +15,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
 use crate::catalog::guide::Guide;
+use crate::ledger::evidence::Files;
 use crate::store::disk;
 use crate::store::journal::Journal;
 use crate::store::layout::{HYPOTHESIS, INSTRUCTION, LAUNCH, LOG, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT};
@@ -129,7 +130,7 @@ fn write(
 /// Writes the operator's texts, `launch.json` and the files `more`, and returns their digests.
 pub fn write_operator_input(
     source: &Source,
-    inputs: &crate::ledger::evidence::Files,
+    inputs: &Files,
     more: BTreeMap<String, Vec<u8>>,
     dir: &Path,
     disk: &dyn disk::Disk,

@@ -25,6 +25,8 @@ use std::sync::Arc;
 use self::equipment::Equipment;
 use self::session::Session;
 use self::workspace::Workspace;
+use crate::base::digest::Digest;
+use crate::base::error::ErrorKind;
 use crate::base::error::{Context, Error, Result};
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
@@ -102,7 +104,7 @@ pub struct Runner {
     /// Whether this runner has recorded the runtimes and data sets that it starts with.
     is_equipped: bool,
     /// Digests of the latest outcomes, by which an idle action is known.
-    recent: std::collections::VecDeque<crate::base::digest::Digest>,
+    recent: std::collections::VecDeque<Digest>,
 }
 
 /// A campaign that is locked, checked and equipped, and not yet running.
@@ -254,5 +256,5 @@ impl Runner {
 
 /// An error that is the driver's to mend, as opposed to one that stops the runner.
 fn is_refusal(error: &Error) -> bool {
-    error.kind() == crate::base::error::ErrorKind::Input
+    error.kind() == ErrorKind::Input
 }

@@ -12,6 +12,7 @@ use crate::base::units::millis;
 use crate::ledger::attempt::{Attempt, Witness};
 use crate::ledger::card::Card;
 use crate::ledger::claim::{ClaimId, Grade, Relation, Status};
+use crate::ledger::event::Lineage;
 use crate::ledger::event::{Ended, Ending};
 use crate::ledger::evidence::{Evidence, Files};
 use crate::ledger::overview::{self, ClaimView, TokenUsage};
@@ -64,7 +65,7 @@ pub struct Report<'a> {
     iterations: u64,
     token_usage: TokenUsage,
     warnings: &'a [String],
-    lineage: &'a [crate::ledger::event::Lineage],
+    lineage: &'a [Lineage],
     /// Prose by the driver, which nothing has checked.
     driver_summary: Option<&'a str>,
     claims: Vec<ClaimView>,

@@ -10,6 +10,7 @@ use super::prepare::Source;
 use super::{Parts, Ready, derived};
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::text::{clip, command_line};
+use crate::catalog::Catalog;
 use crate::ledger::event::{Pauser, Runtime};
 use crate::ledger::evidence::Files;
 use crate::ledger::state::State;
@@ -104,7 +105,7 @@ pub fn take_up_unless_reported(
 
 /// How the operator's skills, capabilities or guide differ from the launch. Built-in ones come with the program.
 fn other_catalog(record: &Record, source: &Source, parts: &Parts) -> Result<Option<String>> {
-    let catalog = crate::catalog::Catalog::load(&source.contract, &source.folder, &parts.environment)
+    let catalog = Catalog::load(&source.contract, &source.folder, &parts.environment)
         .map_err(|flaw| source.locate(flaw))?;
     let (mut then, mut now) = (json!(record.manifest.catalog), json!({}));
     for (name, hash, is_built_in) in catalog.hashes() {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Observer, Parts, derived};
 use crate::base::error::Result;
-use crate::contract::{Budget, Contract, Intervention};
+use crate::contract::{Contract, Intervention};
+use crate::driver::desk::Desk;
 use crate::exec::slurm::site::Site;
 use crate::ledger::event::{Advice, Ended, Ending, Event, Heartbeat, Paused, Pauser, Stopped};
 use crate::process::clock::Clock;
@@ -20,11 +21,8 @@ pub struct Session {
     pub parts: Parts,
     observer: Option<Observer>,
     /// Is shown each row, where a driver outside the runner waits.
-    pub desk: Option<std::sync::Arc<crate::driver::desk::Desk>>,
-    budget: Budget,
-    interventions: Vec<Intervention>,
+    pub desk: Option<std::sync::Arc<Desk>>,
     contract: Contract,
-    heartbeat: Duration,
     /// The active time of earlier runners, and the clock's reading when this one began.
     inherited: Duration,
     began: Duration,
@@ -58,11 +56,10 @@ impl Session {
             began: parts.clock.elapsed(),
             parts,
             observer,
-            budget: contract.budget.clone(),
-            interventions: contract.intervention.clone(),
+
             contract: contract.clone(),
             desk: None,
-            heartbeat: contract.execution.heartbeat.0,
+
             inherited,
             waiting_since: inherited,
         };
@@ -108,13 +105,15 @@ impl Session {
             None => {}
         }
         let active = self.active();
-        if active >= self.budget.wall.0 {
-            return exhausted(format!("the wall budget of {} is spent", self.budget.wall));
+        if active >= self.contract.budget.wall.0 {
+            return exhausted(format!("the wall budget of {} is spent", self.contract.budget.wall));
         }
-        if let Some(deadline) = self.budget.deadline.filter(|deadline| self.parts.clock.now() >= *deadline) {
+        if let Some(deadline) =
+            self.contract.budget.deadline.filter(|deadline| self.parts.clock.now() >= *deadline)
+        {
             return exhausted(format!("the deadline {deadline} has passed"));
         }
-        if active < Duration::from_millis(self.state().active_ms) + self.heartbeat {
+        if active < Duration::from_millis(self.state().active_ms) + self.contract.execution.heartbeat.0 {
             return Ok(());
         }
         let waiting_for = vitals
@@ -135,7 +134,7 @@ impl Session {
             planned.at_action.is_some_and(|count| done >= count)
                 || planned.at_elapsed.is_some_and(|time| self.active() >= time.0)
         };
-        (1..).zip(&self.interventions).filter(move |(_, planned)| is_due(planned))
+        (1..).zip(&self.contract.intervention).filter(move |(_, planned)| is_due(planned))
     }
 
     /// The pause that the next boundary will bring.
@@ -174,7 +173,7 @@ impl Session {
 
     /// Halts unless another action may begin.
     pub fn admit_action(&mut self) -> Flow<()> {
-        match self.budget.actions {
+        match self.contract.budget.actions {
             most if self.state().iterations >= most => {
                 exhausted(format!("the budget of {most} actions is spent"))
             }
@@ -184,7 +183,7 @@ impl Session {
 
     /// Halts unless another model call may begin.
     pub fn admit_tokens(&self) -> Flow<()> {
-        match self.budget.tokens {
+        match self.contract.budget.tokens {
             most if self.state().tokens.spent() >= most => {
                 exhausted(format!("the budget of {most} tokens is spent"))
             }

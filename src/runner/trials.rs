@@ -7,10 +7,12 @@ use super::attempt::Digestion;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::{KEPT_FILES, SEALED_FILES};
+use crate::base::text;
 use crate::contract::BackendChoice;
 use crate::exec::backend::Backend;
 use crate::exec::job::{Finished, Job};
 use crate::exec::runtime::Tooling;
+use crate::ledger::event::Heartbeat;
 use crate::ledger::event::{Built, Paused, Pauser, RuntimeUsed, Trial, TrialsInterrupted, TrialsStarted};
 use crate::ledger::evidence::Files;
 use crate::ledger::trial::{Limit, Spec};
@@ -44,14 +46,12 @@ impl Runner {
         for (name, path) in made {
             files.insert(name.clone(), self.record().objects().put_file(&*self.session.parts.disk, path)?);
         }
-        let said = crate::base::text::lossy(&completion.stderr);
+        let said = text::lossy(&completion.stderr);
         let error = said
             .lines()
             .find(|line| line.to_lowercase().contains("error"))
             .or(said.trim_end().lines().next_back());
-        let error = error
-            .filter(|_| !exit.succeeded())
-            .map(|line| crate::base::text::clip(line.trim(), 200).into_owned());
+        let error = error.filter(|_| !exit.succeeded()).map(|line| text::clip(line.trim(), 200).into_owned());
         seen.first_failure =
             (!exit.succeeded()).then(|| format!("`setup` printed:{}", self.printed(&completion)));
         let (stdout, stderr) = (self.store(&completion.stdout)?, self.store(&completion.stderr)?);
@@ -62,10 +62,7 @@ impl Runner {
     pub(super) fn check_data(&mut self, is_accepted: bool) -> Flow<Instant> {
         let start = Instant::now();
         for set in &mut self.equipment.data {
-            let waiting = crate::ledger::event::Heartbeat {
-                waiting_for: "data's fingerprint".to_owned(),
-                ..Default::default()
-            };
+            let waiting = Heartbeat { waiting_for: "data's fingerprint".to_owned(), ..Default::default() };
             let now =
                 set.identity(&mut || self.session.beat(Some(waiting.clone()))).map_err(
                     |halt| match halt {

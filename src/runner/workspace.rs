@@ -7,16 +7,20 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::base::digest::Digest;
+use crate::base::document;
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::limits::{CHANGES_PER_ACTION, SEALED_FILES, WORKSPACE_ENTRIES};
 use crate::base::path::RelPath;
 use crate::base::text;
+use crate::catalog::guide::Guide;
 use crate::contract::{Budget, Contract};
 use crate::ledger::evidence::{FileRef, Files};
 use crate::store::disk::{self, Disk};
 use crate::store::journal::Journal;
 use crate::store::layout::WORKSPACE;
 use crate::store::objects::{Objects, describe_file};
+use crate::store::record::Record;
 use crate::store::tree;
 
 pub type Changes = BTreeMap<RelPath, Option<FileRef>>;
@@ -61,11 +65,7 @@ impl Workspace {
     }
 
     /// Puts a guide's files where a driver can run and change them.
-    pub fn furnish(
-        &mut self,
-        guide: &crate::catalog::guide::Guide,
-        record: &crate::store::record::Record,
-    ) -> Result<()> {
+    pub fn furnish(&mut self, guide: &Guide, record: &Record) -> Result<()> {
         use std::os::unix::fs::PermissionsExt;
         for (name, file) in &guide.files {
             if !self.stamps.contains_key(name) {
@@ -163,12 +163,12 @@ impl Workspace {
         Ok(self.describe(&[real]))
     }
 
-    pub fn digest(&self, name: &RelPath) -> Option<crate::base::digest::Digest> {
+    pub fn digest(&self, name: &RelPath) -> Option<Digest> {
         Some(describe_file(&self.existing_file(name).ok()?).ok()?.sha256)
     }
     /// The content of `name` after replacing the one occurrence of `old`.
     pub fn edited(&self, name: &RelPath, old: &str, new: &str) -> Result<Vec<u8>> {
-        let content = crate::base::document::read(&self.existing_file(name)?)?;
+        let content = document::read(&self.existing_file(name)?)?;
         let places: Vec<usize> = memchr::memmem::find_iter(&content, old).take(2).collect();
         match places[..] {
             [at] => Ok([&content[..at], new.as_bytes(), &content[at + old.len()..]].concat()),

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{self, RealDisk};
 use super::layout::{ADVICE, CONTROL};
+use crate::base::document;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::QUEUED_ADVICE;
 use crate::base::text::named_enum;
@@ -54,7 +55,7 @@ pub fn advice(dir: &Path) -> Vec<Advice> {
     let mut waiting: Vec<Advice> = Vec::new();
     for entry in dir.join(ADVICE).read_dir().into_iter().flatten().flatten() {
         let id = entry.file_name().into_string().ok().filter(|name| name.starts_with("steer-"));
-        let text = crate::base::document::read(&entry.path()).map(|bytes| crate::base::text::decode(&bytes));
+        let text = document::read(&entry.path()).map(|bytes| crate::base::text::decode(&bytes));
         waiting.extend(id.zip(text.ok()).map(|(id, text)| Advice { id, text }));
     }
     waiting.sort_by(|a, b| a.id.cmp(&b.id));

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Digest;
+use crate::base::path::RelPath;
 use crate::contract::{Budget, Contract};
 use crate::ledger::charter::Charter;
 
@@ -24,7 +25,7 @@ pub struct Manifest {
     pub catalog: std::collections::BTreeMap<String, Digest>,
     pub guided_commissioning: Option<Digest>,
     /// The digest of each file that launch wrote under `operator_input/`.
-    pub operator_input: std::collections::BTreeMap<crate::base::path::RelPath, Digest>,
+    pub operator_input: std::collections::BTreeMap<RelPath, Digest>,
 }
 
 /// What a runner needs beyond the manifest.

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{MANIFEST, TRANSCRIPT};
 use crate::base::digest::Digest;
+use crate::base::error::ErrorKind;
 use crate::base::error::{Context, Error, Result};
 use crate::base::limits::ROW_BYTES;
 use crate::ledger::event::Row;
@@ -42,7 +43,7 @@ impl Cursor {
     /// Puts the row before this cursor in front of an error.
     pub fn blame(self, error: Error) -> Error {
         error
-            .with_kind(crate::base::error::ErrorKind::Damaged)
+            .with_kind(ErrorKind::Damaged)
             .at(format!("{TRANSCRIPT}: row {} at offset {}", self.seq, self.start))
             .with_hint("nothing was changed here; restore the transcript from a backup")
     }

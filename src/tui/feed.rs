@@ -12,6 +12,7 @@ use crate::base::units::millis;
 use crate::ledger::event::{Event, Exchange, Row};
 use crate::ledger::overview;
 use crate::ledger::trial::Outcome;
+use crate::store::layout::EVALUATION;
 
 use crate::store::inbox::{self, Order};
 use crate::store::record::Record;
@@ -159,12 +160,7 @@ pub fn list(outside: &Outside, root: PathBuf) {
 pub fn leaderboards(root: &Path) -> Vec<String> {
     use crate::eval::{board::Board, plan::Plan};
     let evaluation = |dir: PathBuf| {
-        Some(
-            dir.ancestors()
-                .nth(3)
-                .filter(|above| above.join(crate::store::layout::EVALUATION).is_file())?
-                .to_owned(),
-        )
+        Some(dir.ancestors().nth(3).filter(|above| above.join(EVALUATION).is_file())?.to_owned())
     };
     let folders: std::collections::BTreeSet<PathBuf> =
         history::find(root).into_iter().filter_map(evaluation).collect();

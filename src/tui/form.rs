@@ -7,7 +7,9 @@ use tui_input::Input;
 
 use super::app::{App, Page, Screen};
 use super::command::Command;
+use crate::base::text;
 use crate::runner::launch::campaign_id;
+use crate::view::history;
 
 pub struct Field {
     pub label: &'static str,
@@ -109,15 +111,14 @@ impl App {
     fn review(&mut self) {
         if let Some(parent) = &self.form.parent {
             let filled = self.form.fields.iter().filter(|field| !field.input.value().trim().is_empty());
-            let facts = [format!("{:14}{}", "Parent", crate::view::history::name(&self.root, parent))]
+            let facts = [format!("{:14}{}", "Parent", history::name(&self.root, parent))]
                 .into_iter()
                 .chain(filled.map(|field| format!("{:14}{}", field.label, field.input.value())));
             let note = [
                 "",
                 "The parent stays as it is. The child gets a whole budget and fresh seeds, and inherits the alpha that the parent has spent.",
             ];
-            let lines =
-                facts.map(|line| crate::base::text::literal(&line)).chain(note.map(String::from)).collect();
+            let lines = facts.map(|line| text::literal(&line)).chain(note.map(String::from)).collect();
             return self.read(Page { launches: true, ..Page::new("Review the fork", lines) });
         }
         if self.form.fields.iter().all(|field| field.input.value().trim().is_empty()) {

@@ -9,6 +9,7 @@ use super::app::{App, Overlay, Screen};
 use super::command::{COMMANDS, Command};
 use super::screens::TABS;
 use crate::base::limits::STATEMENT_BYTES;
+use crate::base::text;
 
 const PAGE: isize = 10;
 
@@ -62,7 +63,7 @@ impl App {
             self.notice = Some(format!("a field holds at most {STATEMENT_BYTES} bytes; nothing was pasted"));
             return;
         }
-        let (text, cursor) = (crate::base::text::decode(text.as_bytes()), input.cursor());
+        let (text, cursor) = (text::decode(text.as_bytes()), input.cursor());
         let value: String = input
             .value()
             .chars()

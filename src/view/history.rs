@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::snapshot::Snapshot;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::{HISTORY_DEPTH, HISTORY_FOLDERS};
+use crate::base::text;
 use crate::process::identity::Liveness;
 use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
@@ -73,8 +74,7 @@ pub fn name(root: &Path, dir: &Path) -> String {
     let below = dir.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
     let own =
         || dir.canonicalize().ok().and_then(|dir| dir.file_name().map(PathBuf::from)).unwrap_or_default();
-    crate::base::text::lossy(below.map_or_else(own, Path::to_owned).as_os_str().as_encoded_bytes())
-        .into_owned()
+    text::lossy(below.map_or_else(own, Path::to_owned).as_os_str().as_encoded_bytes()).into_owned()
 }
 
 /// The campaigns at or below `root`, newest first.

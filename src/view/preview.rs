@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::base::text::{command_line, count, literal};
 use crate::base::units::Size;
 use crate::ledger::evidence::Evidence;
+use crate::ledger::ranges;
 use crate::ledger::{cases, check};
 use crate::runner::Parts;
 use crate::runner::equipment::Equipment;
@@ -86,11 +87,8 @@ pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
     facts.push(("expect", check::describe(&evidence.expect)));
     facts.push(("rule", evidence.rule.to_string()));
-    let searched = format!(
-        "{}, in {}",
-        crate::ledger::ranges::describe(&evidence.ranges),
-        count(evidence.planned(), "trial")
-    );
+    let searched =
+        format!("{}, in {}", ranges::describe(&evidence.ranges), count(evidence.planned(), "trial"));
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));

@@ -2,9 +2,12 @@
 
 use crate::base::text::{clip, count, literal};
 use crate::base::units::{Size, millis};
+use crate::ledger::event::Queue;
 use crate::ledger::event::{Event, Heartbeat, Row};
 use crate::ledger::trial::Outcome;
 use crate::ledger::{cases, metrics};
+use crate::store::disk;
+use crate::store::layout::LOG;
 
 pub fn line(row: &Row) -> String {
     format!("{} {:>4}  {}", row.recorded_at.strftime("%H:%M:%S"), row.seq, describe(&row.event))
@@ -94,7 +97,7 @@ pub fn describe(event: &Event) -> String {
     literal(&clip(&text, 240))
 }
 
-pub fn queue(tasks: &crate::ledger::event::Queue) -> String {
+pub fn queue(tasks: &Queue) -> String {
     format!("cluster: {} queued, {} running", tasks.queued, tasks.running)
 }
 
@@ -113,8 +116,7 @@ pub fn heartbeat(beat: &Heartbeat) -> String {
 pub fn log_tail(dir: &std::path::Path) -> std::io::Result<Vec<String>> {
     use std::io::{Read, Seek, SeekFrom};
     const LOG_BYTES: u64 = 32 * 1024;
-    let (mut file, mut bytes) =
-        (crate::store::disk::open_plain(&dir.join(crate::store::layout::LOG))?, Vec::new());
+    let (mut file, mut bytes) = (disk::open_plain(&dir.join(LOG))?, Vec::new());
     let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_BYTES)))?;
     file.take(LOG_BYTES).read_to_end(&mut bytes)?;
     Ok(crate::base::text::lossy(&bytes).lines().skip(usize::from(start > 0)).map(literal).collect())

@@ -10,10 +10,13 @@ use serde::Serialize;
 use crate::base::error::Result;
 use crate::base::text::{count, named_enum};
 use crate::base::units::millis;
+use crate::ledger::event::Lineage;
+use crate::ledger::event::Queue;
 use crate::ledger::event::{Ending, Heartbeat, Pauser};
 use crate::ledger::overview::{self, ClaimView, TokenUsage};
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
+use crate::store::foreign;
 use crate::store::record::{Fold, Record};
 use crate::store::supervisor::Supervisor;
 
@@ -124,14 +127,14 @@ pub struct Snapshot {
     /// Whether that heartbeat is of a wait that still goes on.
     pub heartbeat_is_current: bool,
     /// The running attempt's tasks in a cluster, when its runner last looked.
-    pub cluster: Option<crate::ledger::event::Queue>,
+    pub cluster: Option<Queue>,
     pub elapsed_wall_seconds: f64,
     pub configured_wall_seconds: Option<f64>,
     pub configured_actions: Option<u64>,
     pub configured_tokens: Option<u64>,
     pub token_usage: TokenUsage,
     /// The forks that led to this campaign, oldest first.
-    pub lineage: Vec<crate::ledger::event::Lineage>,
+    pub lineage: Vec<Lineage>,
     pub warnings: Vec<String>,
     pub claims: Vec<ClaimView>,
 }
@@ -143,9 +146,7 @@ impl Snapshot {
         let record = match Record::open(dir) {
             Ok(record) => record,
             Err(error) => {
-                return crate::store::foreign::detect(dir)
-                    .map(|kind| super::imported::read(dir, kind))
-                    .ok_or(error);
+                return foreign::detect(dir).map(|kind| super::imported::read(dir, kind)).ok_or(error);
             }
         };
         Ok(Self::refresh(&record, &mut record.fold_from_checkpoint(false)?))

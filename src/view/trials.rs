@@ -1,7 +1,9 @@
 //! A campaign's trials, read one at a time.
 
+use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::ledger::event::{Event, Trial};
+use crate::store::disk;
 use crate::store::record::Record;
 
 /// Shows `visit` every trial in the order of the record.
@@ -25,12 +27,10 @@ pub fn extract(record: &Record, folder: &std::path::Path) -> Result<u64> {
             record.objects().check(file.sha256)?;
             if target.symlink_metadata().is_err() {
                 let copy = || std::fs::copy(record.objects().path(file.sha256), &target);
-                std::fs::create_dir_all(crate::store::disk::folder_of(&target))
+                std::fs::create_dir_all(disk::folder_of(&target))
                     .and_then(|()| copy())
                     .cannot("write", &target)?;
-            } else if crate::base::digest::Digest::of_file(&target).ok().map(|found| found.0)
-                != Some(file.sha256)
-            {
+            } else if Digest::of_file(&target).ok().map(|found| found.0) != Some(file.sha256) {
                 let target = target.display();
                 refuse!("{target} exists, with other content", "extract into a new folder");
             }

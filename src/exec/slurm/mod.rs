@@ -20,6 +20,7 @@ use crate::base::error::Result;
 use crate::ledger::event::{Event, Heartbeat, Paused, Pauser, Queue, TrialsInterrupted};
 use crate::ledger::trial::Limit;
 use crate::store::host::{Flow, Halt};
+use crate::store::tree;
 
 /// Short trials are packed into tasks of about this long.
 const PACK: Duration = Duration::from_secs(60);
@@ -86,7 +87,7 @@ impl Slurm {
             .is_some_and(|earlier| earlier.conditions != assignment.conditions)
         {
             let _ = site.cancel(false);
-            crate::store::tree::remove(&folder)?;
+            tree::remove(&folder)?;
         }
         let spool = Spool::open(folder, assignment, program)?;
         Ok(Self {
@@ -295,6 +296,6 @@ impl Backend for Slurm {
         if !self.tasks.is_empty() {
             let _ = self.site.cancel(false);
         }
-        let _ = crate::store::tree::remove(self.spool.folder());
+        let _ = tree::remove(self.spool.folder());
     }
 }

@@ -10,6 +10,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
 use crate::base::text::{clip, lossy};
 use crate::contract::{Budget, Cluster, Contract};
+use crate::process::detach;
 use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
 
@@ -126,7 +127,7 @@ impl Site {
             let mut command = self
                 .environment
                 .command(self.environment.which(program).ok_or(std::io::ErrorKind::NotFound)?);
-            crate::process::detach::tether(&mut command);
+            detach::tether(&mut command);
             let (mut child, start) = (
                 command.args(words).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?).spawn()?,
                 Instant::now(),

@@ -12,6 +12,7 @@ use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Digest;
+use crate::base::document;
 use crate::base::error::{Context, Error, Result};
 use crate::base::limits::KEPT_FILES;
 use crate::base::path::RelPath;
@@ -233,7 +234,7 @@ impl Spool {
 
     /// The end of what a task printed.
     pub fn log(&self, id: TaskId) -> String {
-        let said = crate::base::document::read(&self.path(id, "log"))
+        let said = document::read(&self.path(id, "log"))
             .map(|bytes| text::ends(text::lossy(&bytes).trim(), 600).into_owned());
         said.ok().filter(|said| !said.is_empty()).unwrap_or(
             "it left no output; the run directory must be on a file system that the nodes share".to_owned(),

@@ -10,6 +10,7 @@ use super::log::{Log, action};
 use crate::ledger::event::{Heartbeat, Pauser};
 use crate::ledger::overview::{ClaimView, TokenUsage};
 use crate::ledger::state::Tokens;
+use crate::store::disk;
 use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT, TRANSCRIPT};
 use crate::view::snapshot::{Phase, Snapshot};
 
@@ -146,8 +147,7 @@ pub fn read(files: &mut Files) -> Snapshot {
         .filter(|_| clock["state"] == "running");
     let session = session.map_or(0.0, |(tick, start)| tick.duration_since(start).as_secs_f64().max(0.0));
     let elapsed = clock["accumulated_active_seconds"].as_f64().map(|before| before + session);
-    let written =
-        || std::io::read_to_string(crate::store::disk::open_plain(&files.dir.join(HYPOTHESIS)).ok()?).ok();
+    let written = || std::io::read_to_string(disk::open_plain(&files.dir.join(HYPOTHESIS)).ok()?).ok();
     Snapshot {
         phase,
         reason: text(&pause["reason"]).filter(|_| phase == Phase::Paused),

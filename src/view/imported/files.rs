@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::base::limits::{CLAIMS, ROW_BYTES, WARNINGS};
+use crate::base::text;
 use crate::ledger::event::Usage;
+use crate::ledger::metrics;
 use crate::ledger::state::Tokens;
 use crate::store::disk::open_plain;
 
@@ -34,7 +36,7 @@ impl Files {
         let read = || -> std::io::Result<Value> {
             let mut bytes = Vec::new();
             open_plain(&self.dir.join(name))?.take(ROW_BYTES as u64).read_to_end(&mut bytes)?;
-            Ok(Value::Object(crate::ledger::metrics::loose_json(&crate::base::text::decode(&bytes))?))
+            Ok(Value::Object(metrics::loose_json(&text::decode(&bytes))?))
         };
         read().unwrap_or_else(|error| {
             if error.kind() != std::io::ErrorKind::NotFound {
