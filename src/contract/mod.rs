@@ -1,10 +1,12 @@
 //! The launch contract: everything that an operator says about a campaign.
 
+mod drivers;
 mod settings;
 mod validate;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::drivers::*;
 pub use self::settings::*;
 use crate::base::path::RelPath;
 use crate::ledger::charter::{Charter, Completion, PlannedClaim};

@@ -1,20 +1,20 @@
 //! A new campaign from a point of an old one. It holds a copy of the rows up to there, and so verifies alone.
 
+mod workspace;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use serde_json::json;
 
-use super::equipment::Equipment;
-use super::prepare::Source;
-use super::{Parts, derived, launch, resume};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::exec::job::Scratch;
-use crate::ledger::action::Action;
 use crate::ledger::event::{Event, Forked, Lineage, Row};
-use crate::ledger::state::State;
+use crate::runner::equipment::Equipment;
+use crate::runner::prepare::Source;
+use crate::runner::{Parts, derived, launch, resume};
 use crate::store::journal::Journal;
 use crate::store::layout::{GUIDED, HYPOTHESIS, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT, WORKSPACE};
 use crate::store::lock::Lock;
@@ -79,7 +79,7 @@ pub fn fork(parent: &Record, at: Option<u64>, source: &Source, dir: &Path, parts
     let equipment = Equipment::gather(source, inputs, parts)?;
     let draft = Scratch::new(disk::folder_of(dir).join(format!(".forking-{}", Digest::random()?.short())))
         .map_err(|error| error.with_kind(ErrorKind::Input))?;
-    [OBJECTS, OPERATOR, WORKSPACE, ".written/objects"]
+    [OBJECTS, OPERATOR, WORKSPACE]
         .iter()
         .try_for_each(|name| fs::create_dir_all(draft.0.join(name)))
         .cannot("make", dir)?;
@@ -97,9 +97,9 @@ pub fn fork(parent: &Record, at: Option<u64>, source: &Source, dir: &Path, parts
         ..parent.manifest.clone()
     })?;
     let mut fold = copy_rows(parent, at, Digest::of(&manifest), &draft.0)?;
-    let lost = restore_workspace(parent, &fold.state, at == rows, &draft.0)?;
+    let lost = workspace::restore(parent, &fold.state, at == rows, &draft.0)?;
     let forked = what_followed(parent, &mut fold, lost)?;
-    tree::remove(&draft.0.join(".written"))?;
+    tree::remove(&draft.0.join(workspace::WRITTEN))?;
     nix::unistd::syncfs(File::open(&draft.0)?).cannot("sync", dir)?;
     disk::replace(&*parts.disk, &draft.0.join(MANIFEST), &manifest)?;
     let mut journal = Journal::open(Record::open(&draft.0)?, Lock::take(&draft.0)?, parts.disk.clone())?;
@@ -135,11 +135,9 @@ pub fn take_up(
     resume::take_up_unless_reported(child, source, parts, permit)
 }
 
-/// Chains the rows up to `at` anew from `head`, and copies their objects. Every text that was written to the
-/// workspace is put under `.written`.
+/// Chains the rows up to `at` anew from `head`, and copies their objects.
 fn copy_rows(parent: &Record, at: u64, mut head: Digest, dir: &Path) -> Result<Fold> {
-    let (path, objects, written) =
-        (dir.join(TRANSCRIPT), Objects::of(dir), Objects::of(&dir.join(".written")));
+    let (path, objects) = (dir.join(TRANSCRIPT), Objects::of(dir));
     let (mut fold, mut file) =
         (parent.fold_from_start()?, BufWriter::new(File::create_new(&path).cannot("write", &path)?));
     let copy = |digest: Digest| match objects.path(digest) {
@@ -152,70 +150,13 @@ fn copy_rows(parent: &Record, at: u64, mut head: Digest, dir: &Path) -> Result<F
     while let Some(row) = (fold.state.rows < at).then(|| fold.step()).transpose()?.flatten() {
         row.event.objects().into_iter().try_for_each(copy)?;
         if let Event::Intent(intent) = &row.event {
-            let text = match intent.request.parse() {
-                Ok(Action::Write(write)) => Some(write.content),
-                Ok(Action::Edit(edit)) => intent
-                    .base
-                    .and_then(|base| fs::read_to_string(written.path(base)).ok())
-                    .map(|old| old.replacen(&edit.old, &edit.new, 1)),
-                _ => None,
-            };
-            text.iter()
-                .try_for_each(|text| fs::write(written.path(Digest::of(text)), text))
-                .cannot("write", dir)?;
+            workspace::remember(intent, dir)?;
         }
         let line = serde_json::to_vec(&Row { prev: head, ..row })?;
         head = Digest::of(&line);
         file.write_all(&line).and_then(|()| file.write_all(b"\n")).cannot("write", &path)?;
     }
     file.flush().cannot("write", &path).map(|()| fold)
-}
-
-/// Puts the workspace back as it was, and returns the files whose content is kept nowhere.
-fn restore_workspace(parent: &Record, state: &State, is_latest: bool, dir: &Path) -> Result<Vec<String>> {
-    use std::os::unix::fs::PermissionsExt;
-    let (old, new, mut lost) = (parent.dir.join(WORKSPACE), dir.join(WORKSPACE), Vec::new());
-    let copy = |from: &Path, to: &Path| {
-        fs::create_dir_all(disk::folder_of(to)).and_then(|()| fs::copy(from, to)).cannot("write", to)
-    };
-    if is_latest && !old.is_symlink() {
-        let mut files = Vec::new();
-        tree::walk(&old, |path, found| {
-            files.extend(path.strip_prefix(&old).ok().map(|name| (name.to_owned(), found.is_file())))
-        });
-        let link = |from: &Path, to: &Path| {
-            fs::create_dir_all(disk::folder_of(to))
-                .and_then(|()| std::os::unix::fs::symlink(from.read_link()?, to))
-        };
-        files.retain(|(name, is_file)| {
-            if *is_file {
-                copy(&old.join(name), &new.join(name)).is_err()
-            } else {
-                link(&old.join(name), &new.join(name)).is_err()
-            }
-        });
-        return Ok(files.iter().map(|(name, _)| name).map(|name| name.display().to_string()).collect());
-    }
-    for (name, origin) in &state.provenance {
-        let (digest, target) = (origin.file.sha256, new.join(name.as_str()));
-        let places = [
-            Some(Objects::of(&dir.join(".written")).path(digest)),
-            Some(parent.objects().path(digest)),
-            name.resolve(&old).ok(),
-        ];
-        match places
-            .into_iter()
-            .flatten()
-            .find(|path| path.is_file() && Digest::of_file(path).is_ok_and(|found| found.0 == digest))
-        {
-            Some(source) if copy(&source, &target).is_ok() => fs::set_permissions(
-                &target,
-                fs::Permissions::from_mode(if origin.file.executable { 0o755 } else { 0o644 }),
-            )?,
-            _ => lost.push(name.to_string()),
-        }
-    }
-    Ok(lost)
 }
 
 /// Reads the rest of the parent, and makes the row that starts the child.

@@ -1,0 +1,1 @@
+printf 'x,seed\n%s,%s\n' "$1" "$2" > r.csv
