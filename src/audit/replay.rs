@@ -4,12 +4,11 @@ use crate::base::error::{Context, Result, refuse};
 use crate::contract::BackendChoice;
 use crate::contract::SandboxChoice;
 use crate::exec::Control;
-use crate::ledger::trial::Spec;
-
 use crate::ledger::attempt::Attempt;
 use crate::ledger::cases;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
+use crate::ledger::trial::Spec;
 use crate::runner::Parts;
 use crate::runner::equipment::Equipment;
 use crate::runner::prepare::Source;

@@ -1,7 +1,6 @@
 //! Skills: advice that a driver reads on demand, each a `SKILL.md` in the Agent Skills convention.
 
 use std::collections::BTreeMap;
-
 use std::path::{Path, PathBuf};
 
 use crate::base::digest::Digest;

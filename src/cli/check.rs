@@ -6,7 +6,6 @@ use super::exit::Exit;
 use super::flags::Flags;
 use super::output;
 use crate::base::error::Result;
-
 use crate::view::preview::preview;
 
 /// Validate a contract and show what it would do

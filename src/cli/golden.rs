@@ -8,7 +8,6 @@ use super::output;
 use crate::audit::golden::{Comparison, compare};
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text::count;
-
 use crate::runner::equipment::Equipment;
 use crate::runner::prepare::Source;
 use crate::store::record::Record;

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::attend::{self, Manner};
 use super::exit::Exit;
 use super::flags::Flags;
-
 use crate::base::error::Result;
 use crate::runner::launch;
 use crate::runner::prepare::Source;

@@ -1,11 +1,13 @@
 //! The tables that name a model or an agent, and their defaults.
 
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use super::variables;
 use crate::base::text::named_enum;
 use crate::base::units::Span;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 named_enum! {
     /// The protocol that a model's server speaks.

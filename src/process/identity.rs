@@ -5,7 +5,6 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use nix::sys::signal::Signal;
-
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::{lossy, named_enum};

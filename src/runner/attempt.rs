@@ -4,7 +4,6 @@ use super::Runner;
 use super::actions::{done, fresh_output};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result, refuse};
-
 use crate::base::text;
 use crate::exec::job::Finished;
 use crate::ledger::action::{Actor, Commit};

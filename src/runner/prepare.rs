@@ -10,7 +10,6 @@ use crate::base::path::RelPath;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
-
 use crate::ledger::evidence::{Evidence, FileRef, Files};
 use crate::process::environment::Environment;
 use crate::store::manifest::Origin;

@@ -12,9 +12,8 @@ use crate::base::units::millis;
 use crate::ledger::event::{Event, Exchange, Row};
 use crate::ledger::overview;
 use crate::ledger::trial::Outcome;
-use crate::store::layout::EVALUATION;
-
 use crate::store::inbox::{self, Order};
+use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
 use crate::view::follow::Changes;
 use crate::view::plot::{self, Plot};

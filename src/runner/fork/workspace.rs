@@ -1,5 +1,9 @@
 //! A fork's workspace. The record holds only some of its files, so each is looked for in several places.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::ledger::action::Action;
@@ -8,9 +12,6 @@ use crate::ledger::state::State;
 use crate::store::layout::WORKSPACE;
 use crate::store::record::Record;
 use crate::store::{disk, tree};
-use std::fs::{self};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 /// Where the texts that a driver wrote wait while a fork is made.
 pub const WRITTEN: &str = ".written";

@@ -9,7 +9,6 @@ use ratatui::widgets::canvas::{self, Canvas};
 use super::{inert, panel, scrolled, status};
 use crate::base::text::{count, literal, number};
 use crate::ledger::rule::stats::round;
-
 use crate::tui::app::Campaign;
 use crate::tui::theme::Theme;
 use crate::view::plot::{Axis, Mark, Plot, Point};
