@@ -85,8 +85,15 @@ impl Document {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let syntax = |line, message: &str, format: &str| {
-            Error::input(message.trim(), format!("mend the {format} syntax on that line"))
-                .at(self.place(line))
+            let written = self.text.lines().nth(usize::saturating_sub(line, 1)).unwrap_or_default();
+            let hint = if written.contains('\u{a0}') {
+                "that line holds a no-break space (U+00A0); type a plain one".to_owned()
+            } else if format == "JSON" && written.trim_start().starts_with(['/', '#']) {
+                "JSON has no comments; remove it, or write the file as TOML".to_owned()
+            } else {
+                format!("mend the {format} syntax on that line")
+            };
+            Error::input(message.trim(), hint).at(self.place(line))
         };
         let value = if self.is_json() {
             serde_json::from_str(&self.text).map_err(|e| syntax(e.line(), &e.to_string(), "JSON"))?

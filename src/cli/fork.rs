@@ -16,6 +16,10 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(
     args_override_self = true,
+mut_args(|flag| {
+    let is_fixed = ["hypothesis", "hypothesis_file", "completion", "input", "seed", "guided_commission"].contains(&flag.get_id().as_str());
+    if is_fixed { flag.hide(true) } else { flag }
+}),
     after_help = "Examples:\n  inquest fork artifacts/study --output artifacts/longer --max-wall-seconds 86400\n  inquest fork artifacts/study --at 120 --output artifacts/other --instruction 'Try implicit methods.'"
 )]
 pub struct Args {

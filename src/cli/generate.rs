@@ -9,6 +9,8 @@ use crate::base::error::{Context, Result};
 use crate::contract::Contract;
 use crate::view::snapshot::Snapshot;
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 /// Print a shell's completions
 #[derive(clap::Args)]
 #[command(
@@ -36,7 +38,9 @@ pub struct Schema {
     name: String,
 }
 
-pub fn completions(args: &Completions, mut program: clap::Command) -> Result<Exit> {
+pub fn completions(args: &Completions, whole: clap::Command) -> Result<Exit> {
+    let visible = whole.get_subcommands().filter(|verb| !verb.is_hide_set()).cloned();
+    let mut program = clap::Command::new("inquest").version(VERSION).subcommands(visible);
     // The generator panics if it cannot write, so it is given memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut program, "inquest", &mut script);
@@ -45,6 +49,7 @@ pub fn completions(args: &Completions, mut program: clap::Command) -> Result<Exi
 }
 
 pub fn man(args: &Man, program: clap::Command) -> Result<Exit> {
+    let program = program.mut_subcommands(|verb| verb.version(VERSION).disable_version_flag(true));
     std::fs::create_dir_all(&args.dir)
         .and_then(|()| clap_mangen::generate_to(program, &args.dir))
         .cannot("write to", &args.dir)?;

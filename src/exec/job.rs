@@ -88,6 +88,22 @@ impl Finished {
                     .map(|line| format!(" (stderr: {})", text::clip(line.trim(), 160))),
             );
         }
+        if let (Some(reason), true, None) =
+            (&mut reason, exit.succeeded() && evidence.output.is_some(), &found)
+        {
+            let text = self.output.as_deref().map(text::decode);
+            match text.as_deref().map(str::trim_start) {
+                None => *reason += " (there is no such file)",
+                Some("") => *reason += " (it is empty)",
+                Some(text) if !text.contains('{') => {
+                    *reason +=
+                        " (as CSV, it needs a header that names the checked metrics, and a whole last row)"
+                }
+                Some(text) => reason.extend(metrics::loose_json::<Metrics>(text).err().map(|error| {
+                    format!(" (it is not a JSON object: {})", text::clip(&error.to_string(), 120))
+                })),
+            }
+        }
         (found, outcome, reason)
     }
 }

@@ -84,9 +84,6 @@ pub fn classify(evidence: &Evidence, exit: Exit, metrics: Option<&Metrics>) -> (
             return Err(format!("the program {exit}"));
         }
         let metrics = metrics.ok_or_else(|| match &evidence.output {
-            Some(path) if path.as_str().ends_with("sv") => format!(
-                "`{path}` is missing, has no header that names the checked metrics, or ends in a broken row"
-            ),
             Some(path) => format!("the program left no result in `{path}`"),
             None => "no line of stdout is a JSON object".to_owned(),
         })?;

@@ -15,7 +15,7 @@ COMMIT = {"claim": "root", "evidence": json.loads(sys.argv[2])}
 
 
 async def main() -> None:
-    async def progress(_: float, __: float | None, message: str | None) -> None:
+    async def progress(progress: float, total: float | None, message: str | None) -> None:
         print("progress:", message)
         Path("open").touch()
 

@@ -24,8 +24,8 @@ use crate::store::record::{Fold, Record};
 use crate::store::{disk, tree};
 
 /// The rows that are copied rest on these.
-const FIXED: [&str; 8] =
-    ["hypothesis", "completion", "inputs", "seed", "alpha", "evidence", "claim", "guided_commission"];
+const FIXED: [&str; 7] =
+    ["hypothesis", "completion", "inputs", "alpha", "evidence", "claim", "guided_commission"];
 const VERDICTS_LISTED: usize = 1000;
 
 /// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
@@ -46,6 +46,9 @@ pub fn inherit(parent: &Record, trusted: bool, parts: &Parts) -> Result<Source> 
 
 fn check(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
     let (then, now) = (json!(parent.launch()?.contract), json!(source.contract));
+    if then["seed"] != now["seed"] {
+        refuse!("a fork draws its own seeds", "leave the seed out");
+    }
     let reviewer = (then["reviewer"].is_null() != now["reviewer"].is_null()).then_some("reviewer");
     if let Some(key) = FIXED.into_iter().find(|key| then[key] != now[key]).or(reviewer) {
         refuse!(
