@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::measure::{Result, expect, inquest, median, report, seconds};
 
-const WORK: &str = "i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done";
-const CASES: u64 = 39;
+const WORK: &str = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done";
+/// The launch and the closing repeat run alone, so there must be enough cases to outweigh them.
+const CASES: u64 = 100;
 
 pub fn run(dir: &Path) -> Result<()> {
     let command = ["sh", "-c", &format!("{WORK}; echo '{{\"x\": {{x}}}}'")];
@@ -32,7 +33,7 @@ pub fn run(dir: &Path) -> Result<()> {
         };
         let bare = |jobs: &str| {
             seconds(|| {
-                expect(Command::new("sh").args(["-c", "seq 10 | xargs -n1 -P$1 sh -c \"$0\"", WORK, jobs]), 0)
+                expect(Command::new("sh").args(["-c", "seq 40 | xargs -n1 -P$1 sh -c \"$0\"", WORK, jobs]), 0)
             })
         };
         gains.push(campaign("1")? / campaign("2")?);
