@@ -12,6 +12,7 @@ use crate::runner::prepare::Source;
 use crate::runner::resume::Permit;
 use crate::store::manifest::Origin;
 use crate::store::record::Record;
+use crate::view::history::DEFAULT_ROOT;
 
 /// Run a campaign; repeated on the same directory, go on with it or print its result
 #[derive(clap::Args)]
@@ -46,7 +47,7 @@ pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
         dir.to_str()
             .map_or(dir.to_owned(), |text| text.replace("{date}", &now.strftime("%F").to_string()).into())
     };
-    Ok(output.map(dated).unwrap_or(Path::new("artifacts").join(launch::campaign_id(now)?)))
+    Ok(output.map(dated).unwrap_or(Path::new(DEFAULT_ROOT).join(launch::campaign_id(now)?)))
 }
 
 /// This process's command.

@@ -184,22 +184,24 @@ impl Equipment {
         Ok(())
     }
 
-    fn kit(&mut self, name: &str) -> Result<&mut Kit> {
+    /// The contract comes with the kit, whose borrow keeps the caller from reaching it.
+    fn kit(&mut self, name: &str) -> Result<(&mut Kit, &Contract)> {
         let vacant = match self.kits.entry(name.to_owned()) {
-            std::collections::btree_map::Entry::Occupied(kit) => return Ok(kit.into_mut()),
+            std::collections::btree_map::Entry::Occupied(kit) => return Ok((kit.into_mut(), &self.contract)),
             std::collections::btree_map::Entry::Vacant(vacant) => vacant,
         };
         let found = Kit::find(self.catalog.capability(name)?, &self.contract, &self.parts.environment);
         let examined = found.and_then(|mut kit| kit.examine(&*self.executor, &self.contract).map(|()| kit));
-        Ok(vacant.insert(examined.map_err(|error| error.at(format!("the capability `{name}`")))?))
+        let kit = examined.map_err(|error| error.at(format!("the capability `{name}`")))?;
+        Ok((vacant.insert(kit), &self.contract))
     }
 
     /// How to run a command in the run at `run`. `word` is its first, unless that is a file of the experiment's own.
     pub fn tooling(&mut self, capability: Option<&str>, word: Option<&str>, run: &Path) -> Result<Tooling> {
         let mut tooling = match capability {
             Some(name) => {
-                let contract = self.contract.clone();
-                self.kit(name)?.tooling(word, &contract, run)?
+                let (kit, contract) = self.kit(name)?;
+                kit.tooling(word, contract, run)?
             }
             None => self.runtimes.tooling(word, &self.contract, run)?,
         };

@@ -109,8 +109,7 @@ fn write(
     }
     let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
     let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
-    // A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
-    let seed = contract.seed.unwrap_or(Digest::random()?.draw("seed", 0) >> 11);
+    let seed = contract.seed.unwrap_or(fresh_seed()?);
     let manifest = Manifest {
         format: FORMAT.to_owned(),
         format_version: FORMAT_VERSION,
@@ -169,4 +168,9 @@ pub fn write_operator_input(
         .chain(more)
         .map(write)
         .collect()
+}
+
+/// A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
+pub(super) fn fresh_seed() -> Result<u64> {
+    Ok(Digest::random()?.draw("seed", 0) >> 11)
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::base::digest::Digest;
-use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::exec::job::Scratch;
 use crate::ledger::event::{Event, Forked, Lineage, Row};
 use crate::runner::equipment::Equipment;
@@ -198,7 +198,7 @@ fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Res
             parent_head: cursor.head,
             later_verdicts,
         },
-        seed: Digest::random().map_err(Error::from)?.draw("seed", 0) >> 11,
+        seed: launch::fresh_seed()?,
         statistical_attempts: fold.state.statistical_attempts,
         // An attempt that the parent took further, or still can, would get two chances for one share of `alpha`.
         continues: fold.state.ended.is_some() && !went_on,

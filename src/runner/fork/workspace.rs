@@ -57,7 +57,7 @@ pub fn restore(parent: &Record, state: &State, is_latest: bool, dir: &Path) -> R
                 link(&old.join(name), &new.join(name)).is_err()
             }
         });
-        return Ok(files.iter().map(|(name, _)| name).map(|name| name.display().to_string()).collect());
+        return Ok(files.iter().map(|(name, _)| name.display().to_string()).collect());
     }
     for (name, origin) in &state.provenance {
         let (digest, target) = (origin.file.sha256, new.join(name.as_str()));
