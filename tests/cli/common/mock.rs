@@ -81,8 +81,12 @@ fn parse((head, raw): (String, String)) -> Request {
 
 impl Mock {
     /// Answers each request, which it numbers from 0, with `script`.
-    pub fn with(mut script: impl FnMut(usize, &Request) -> Response + Send + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    pub fn with(script: impl FnMut(usize, &Request) -> Response + Send + 'static) -> Self {
+        Self::at("127.0.0.1:0", script)
+    }
+
+    pub fn at(address: &str, mut script: impl FnMut(usize, &Request) -> Response + Send + 'static) -> Self {
+        let listener = TcpListener::bind(address).unwrap();
         let mock =
             Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
         let requests = Arc::clone(&mock.requests);
