@@ -26,4 +26,5 @@ mod records;
 mod recovery;
 mod review;
 mod statistics;
+mod surface;
 mod verify;
