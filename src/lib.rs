@@ -33,11 +33,15 @@ mod cli;
 mod contract;
 mod driver;
 mod eval;
+mod evidence;
 mod exec;
+mod format;
 mod ledger;
+mod ops;
 mod process;
 mod provider;
 mod review;
+mod rules;
 mod runner;
 #[cfg(test)]
 mod simulation;
@@ -52,6 +56,6 @@ pub use api::{Actor, Campaign, Driver, Observation, Setup};
 pub use base::error::{Error, ErrorKind, Result};
 #[doc(hidden)]
 pub use cli::main as __main;
-pub use driver::desk::Outcome;
-pub use exec::{Completion, Control, Executor, Invocation};
-pub use ledger::trial::{Exit, Limit};
+pub use driver::queue::ActionOutcome as Outcome;
+pub use evidence::trial::{Exit, Limit};
+pub use exec::command::{Completion, Control, Executor, Invocation};

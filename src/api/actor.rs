@@ -2,41 +2,22 @@
 
 use serde_json::Value;
 
-use super::Campaign;
-use crate::base::error::{Result, refuse};
-use crate::driver::desk::Outcome;
-use crate::ledger::action::Request;
-
-/// What a driver may know of a campaign. No seed is part of it.
-#[derive(Clone, Debug, serde::Serialize)]
-#[non_exhaustive]
-pub struct Observation {
-    /// The phase, as `inquest status` names it.
-    pub phase: String,
-    /// Whether it takes no further step, because it has ended or paused.
-    pub done: bool,
-    /// The root's status.
-    pub verdict: String,
-    /// The rules, the hypothesis, the budget, the skills and the capabilities, as a model is told them.
-    pub instructions: String,
-    /// The ledger, the workspace's files, the operator's advice and the next step, as text.
-    pub situation: String,
-    /// The claims, as in `inquest status --json`.
-    pub claims: Vec<Value>,
-    /// What came of the last step.
-    pub outcome: Option<Outcome>,
-}
-
-/// Chooses a campaign's actions. See [`Campaign::drive`].
-pub trait Driver {
-    /// The next action, as `{"action": NAME, ...}`, or nothing to stop.
-    fn next_action(&mut self, observation: &Observation) -> Option<Value>;
-}
+use super::observation::Observation;
+use super::owner::Campaign;
+use crate::base::error::Result;
+use crate::driver::queue::ActionOutcome as Outcome;
 
 /// The part of a campaign that is safe to hand to a driver.
 ///
 /// It cannot read a seed or a row, fork, or do anything but ask the action gate.
-pub struct Actor<'a>(pub(super) &'a mut Campaign);
+pub struct Actor<'a>(&'a mut Campaign);
+
+impl Campaign {
+    /// The powers that a driver may be given.
+    pub fn actor(&mut self) -> Actor<'_> {
+        Actor(self)
+    }
+}
 
 impl Actor<'_> {
     /// Takes `{"action": NAME, ...}`, after any actions that the plan still has.
@@ -47,17 +28,7 @@ impl Actor<'_> {
     ///
     /// If `action` names none, the campaign has ended or paused, or its record cannot be written.
     pub fn step(&mut self, action: Value) -> Result<Outcome> {
-        let Some(request) = action.as_object().cloned().and_then(Request::from_object) else {
-            refuse!(
-                "that is not an action",
-                "give an object like {{\"action\": \"read\", \"path\": \"main.py\"}}"
-            );
-        };
-        let outcome = self.0.advance(Some(request))?;
-        Ok(outcome.unwrap_or_else(|| Outcome {
-            ok: false,
-            text: "not done: the campaign ended or paused first".to_owned(),
-        }))
+        self.0.act(&action)
     }
 
     /// Where the campaign stands.

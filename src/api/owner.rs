@@ -4,19 +4,25 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Actor, Driver, Observation, Setup};
+use super::observation::{Driver, Observation};
+use super::setup::Setup;
 use crate::base::document::typed;
 use crate::base::error::{Result, refuse};
+use crate::base::json::lay_over;
 use crate::base::limits::TRAJECTORY_BYTES;
-use crate::driver::desk::Outcome;
-use crate::driver::{briefing, plan, tools};
+use crate::driver::queue::ActionOutcome as Outcome;
+use crate::driver::tools;
 use crate::ledger::action::Request;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::halt::Halt;
 use crate::ledger::state::State;
-use crate::runner::prepare::Source;
-use crate::runner::resume::{self, Opening, Permit};
-use crate::runner::{Runner, fork, launch};
+use crate::ops::resume::{self, Opening, Permit};
+use crate::ops::source::Source;
+use crate::ops::{fork, launch};
+use crate::runner::dispatcher::Runner;
 use crate::store::record::Record;
-use crate::view::snapshot::{RunnerView, Snapshot};
+use crate::view::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::{briefing, outcome, verdict};
 
 const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false };
 
@@ -26,24 +32,16 @@ const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false };
 /// installs no signal handler, so the SIGINT of `inquest cancel` reaches the embedding program.
 pub struct Campaign {
     record: Record,
+    dir: std::path::PathBuf,
     runner: Option<Runner>,
     setup: Setup,
     outcome: Option<Outcome>,
 }
 
-/// Tables are merged, and any other value is replaced.
-fn lay_over(base: &mut Value, changes: &Value) {
-    match changes.as_object().filter(|_| base.is_object()) {
-        Some(table) => table.iter().for_each(|(key, value)| lay_over(&mut base[key], value)),
-        None => *base = changes.clone(),
-    }
-}
-
 impl Campaign {
     fn new(dir: &Path, opening: Opening, setup: Setup) -> Result<Self> {
-        let runner =
-            if let Opening::Ready(ready) = opening { Some(Runner::new(*ready, None)?) } else { None };
-        Ok(Self { record: resume::open(dir)?, runner, setup, outcome: None })
+        let record = Record::hold(dir)?;
+        Ok(Self { dir: record.place(), record, runner: opening.into_runner()?, setup, outcome: None })
     }
 
     pub(super) fn launch(source: &Source, dir: &Path, setup: Setup) -> Result<Self> {
@@ -90,33 +88,51 @@ impl Campaign {
 
     /// The run directory.
     pub fn dir(&self) -> &Path {
-        &self.record.dir
+        &self.dir
     }
 
-    /// The powers that a driver may be given.
-    pub fn actor(&mut self) -> Actor<'_> {
-        Actor(self)
-    }
-
-    pub(super) fn advance(&mut self, request: Option<Request>) -> Result<Option<Outcome>> {
+    /// Lets the runner work. It is let go once it has left, and after an error.
+    fn with_runner<T>(&mut self, work: impl FnOnce(&mut Runner) -> Result<T>) -> Result<T> {
         let Some(mut runner) = self.runner.take() else {
-            let phase = Snapshot::read(&self.record.dir)?.phase;
+            let phase = Snapshot::read(&self.record)?.phase;
             refuse!(
                 "the campaign takes no step: it is {phase}",
                 "open a paused one again, or fork one that has ended"
             );
         };
-        let stepped = runner.step(request)?;
-        (self.runner, self.outcome) = ((!stepped.has_left).then_some(runner), stepped.outcome);
+        let done = work(&mut runner)?;
+        self.runner = (!runner.has_left()).then_some(runner);
+        Ok(done)
+    }
+
+    fn advance(&mut self, request: Option<Request>) -> Result<Option<Outcome>> {
+        self.outcome = self.with_runner(|runner| runner.step(request))?;
         Ok(self.outcome.clone())
+    }
+
+    pub(super) fn act(&mut self, action: &Value) -> Result<Outcome> {
+        let Some(request) = action.as_object().cloned().and_then(Request::from_object) else {
+            refuse!(
+                "that is not an action",
+                "give an object like {{\"action\": \"read\", \"path\": \"main.py\"}}"
+            );
+        };
+        Ok(self
+            .advance(Some(request))?
+            .unwrap_or_else(|| Outcome { ok: false, text: outcome::NOT_DONE.to_owned() }))
     }
 
     /// Heeds `pause`, `cancel` and the clock while no step is taken.
     pub(super) fn idle(&mut self) -> Result<()> {
-        if let Some(mut runner) = self.runner.take() {
-            self.runner = (!runner.idle()?).then_some(runner);
-        }
-        Ok(())
+        if self.runner.is_some() { self.with_runner(Runner::idle) } else { Ok(()) }
+    }
+
+    /// The phase, whether it takes no further step, and the root's status.
+    pub(super) fn standing(&self) -> Result<(Phase, bool, String)> {
+        Ok(match &self.runner {
+            Some(runner) => (Phase::Running, false, runner.state().verdict().to_string()),
+            None => Snapshot::read(&self.record).map(|snapshot| (snapshot.phase, true, snapshot.verdict))?,
+        })
     }
 
     /// Takes the plan's next action, or else a turn of the contract's model. Returns nothing if there is neither.
@@ -141,16 +157,15 @@ impl Campaign {
     ///
     /// # Errors
     ///
-    /// As for [`Actor::step`].
+    /// As for [`Actor::step`](crate::Actor::step).
     pub fn drive(&mut self, driver: &mut impl Driver) -> Result<()> {
-        while let Some(state) = self.runner.as_ref().map(Runner::state) {
-            if state.pending.is_some() || plan::next(state).is_some() {
-                self.step()?;
-            } else if let Some(action) = driver.next_action(&self.observation()?) {
-                self.actor().step(action)?;
-            } else {
+        while self.runner.is_some() {
+            self.outcome = self.with_runner(Runner::make_way)?.or(self.outcome.take());
+            let observation = self.runner.is_some().then(|| self.observation()).transpose()?;
+            let Some(action) = observation.and_then(|observation| driver.next_action(&observation)) else {
                 break;
-            }
+            };
+            self.act(&action)?;
         }
         Ok(())
     }
@@ -188,7 +203,7 @@ impl Campaign {
     ///
     /// If the record cannot be read.
     pub fn snapshot(&self) -> Result<Value> {
-        Ok(json!(Snapshot::read(&self.record.dir)?))
+        Ok(json!(Snapshot::read(&self.record)?))
     }
 
     /// What no driver is shown: the `seed`, the `contract`, `alpha_spent`, and each of the `attempts` with its entropy.
@@ -200,10 +215,10 @@ impl Campaign {
         let contract = self.record.launch()?.contract;
         self.with_state(|state| {
             let attempts = state.attempts.iter().map(|a| {
-                json!({"claim": a.claim, "attempt": a.number, "evidence": a.evidence, "files": a.files, "entropy": a.entropy, "level": a.level, "finding": a.finding})
+                json!({"claim": a.claim, "attempt": a.number, "evidence": a.evidence, "files": a.files, "entropy": a.entropy, "level": a.level, "finding": finding(a)})
             });
             let spent = state.charter.alpha * (1.0 - 1.0 / (state.statistical_attempts as f64 + 1.0));
-            json!({"directory": self.record.dir.to_string_lossy(), "seed": state.seed, "contract": contract, "alpha_spent": spent, "attempts": attempts.collect::<Value>()})
+            json!({"directory": self.record.place().to_string_lossy(), "seed": state.seed, "contract": contract, "alpha_spent": spent, "attempts": attempts.collect::<Value>()})
         })
     }
 
@@ -256,8 +271,15 @@ impl Campaign {
     }
 }
 
+fn finding(attempt: &Attempt) -> Option<Value> {
+    let finding = attempt.finding.as_ref()?;
+    Some(
+        json!({"decision": finding.decision(), "reason": verdict::reason(attempt, finding), "estimate": finding.estimate}),
+    )
+}
+
 impl Drop for Campaign {
     fn drop(&mut self) {
-        let _ = self.runner.as_mut().map(|runner| runner.dismiss("its owner let go of it"));
+        let _ = self.runner.as_mut().map(|runner| runner.dismiss(Halt::OwnerLeft));
     }
 }

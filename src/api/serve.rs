@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Campaign, Setup};
+use super::owner::Campaign;
+use super::setup::Setup;
 use crate::base::document::typed;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::LINE_BYTES;
-use crate::runner::launch;
+use crate::ops::launch;
 use crate::store::record::Record;
 use crate::view::history::DEFAULT_ROOT;
 
@@ -111,8 +112,8 @@ impl Transport {
                     Some(action) => Some(campaign.actor().step(action)?),
                     None => campaign.step()?,
                 };
-                let seen = campaign.actor().observe()?;
-                json!({"outcome": outcome, "phase": seen.phase, "done": seen.done, "verdict": seen.verdict})
+                let (phase, done, verdict) = campaign.standing()?;
+                json!({"outcome": outcome, "phase": phase, "done": done, "verdict": verdict})
             }
             Op::Observe {} => json!(self.held()?.actor().observe()?),
             Op::Inspect {} => self.held()?.inspect()?,

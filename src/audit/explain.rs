@@ -3,30 +3,33 @@
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
-use crate::base::text::{clip, count, nearest, number};
+use crate::base::text::{clip, count, nearest};
+use crate::evidence::cases;
+use crate::evidence::metrics;
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
 use crate::ledger::event::{Event, Trial};
-use crate::ledger::overview::{self, ClaimView};
-use crate::ledger::rule::{Rule, all};
 use crate::ledger::state::State;
-use crate::ledger::trial::{Outcome, Role};
-use crate::ledger::{cases, metrics};
 use crate::store::record::Record;
-use crate::view::preview::describe;
+use crate::store::trials::with_trials;
+use crate::view::overview::{self, ClaimView};
+use crate::view::trial::purpose;
+use crate::view::{action, card, evidence, rows};
 
 /// How many trials of cases are listed for each outcome.
 const LISTED: u32 = 6;
 
 #[derive(Serialize)]
-pub struct Step {
+pub struct Explanation {
     pub title: &'static str,
     pub lines: Vec<String>,
 }
 
-pub fn explain(record: &Record, id: &str) -> Result<Vec<Step>> {
+pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
     let state = record.fold()?.state;
-    let claim = state.claims.iter().find(|claim| claim.id.as_str() == id).ok_or_else(|| {
+    let claim = state.claim_named(id).ok_or_else(|| {
         let near = nearest(id, state.claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
         Error::input(format!("there is no claim `{id}`"), format!("did you mean `{near}`?"))
     })?;
@@ -38,25 +41,28 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Step>> {
     let mut steps = vec![("verdict", verdict)];
     let latest = state.attempts_of(claim).next_back();
     if let Some(attempt) = latest {
-        let mut rule: Vec<String> =
-            describe(&attempt.evidence).into_iter().map(|(key, value)| format!("{key}: {value}")).collect();
-        rule.extend(attempt.level.map(|level| {
-            format!("level: {} of alpha {}, half in each direction", number(level), state.charter.alpha)
-        }));
+        let mut rule: Vec<String> = evidence::describe(&attempt.evidence)
+            .into_iter()
+            .map(|(key, value)| format!("{key}: {value}"))
+            .collect();
+        rule.extend(
+            attempt.level.map(|level| format!("level: {}", evidence::level(level, state.charter.alpha))),
+        );
         let sealed = attempt
             .files
             .iter()
             .map(|file| (file, "sealed"))
             .chain(state.charter.inputs.iter().map(|file| (file, "input")));
-        let program =
-            sealed.take(100).map(|((name, file), kind)| format!("{name} ({kind}): objects/{}", file.sha256));
+        let program = sealed
+            .take(100)
+            .map(|((name, file), kind)| format!("{name} ({kind}): {}", record.stored_at(name, file)));
         let review = match &attempt.card {
             Some(card) => [
                 vec![format!(
                     "ruling: {}; the reasons are a model's prose",
                     card.ruling.map_or("none yet", |r| r.name())
                 )],
-                card.lines(false),
+                card::lines(card),
             ]
             .concat(),
             None => vec![
@@ -72,17 +78,17 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Step>> {
         steps.extend([("against its parent", overview::repair_changes(&state, claim)), ("review", review)]);
         steps.push(("earlier attempts", overview::earlier_attempts(&state, attempt)));
     }
-    steps.push(("lineage", state.lineage.iter().flat_map(|from| from.lines()).collect()));
+    steps.push(("lineage", state.lineage.iter().flat_map(rows::lineage).collect()));
     steps.extend(origins(record, &state, claim, latest)?);
     Ok(steps
         .into_iter()
         .filter(|(_, lines)| !lines.is_empty())
-        .map(|(title, lines)| Step { title, lines })
+        .map(|(title, lines)| Explanation { title, lines })
         .collect())
 }
 
 fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
-    let counterexample = all::counterexample(&attempt.tally).map(|witness| witness.spec.index);
+    let counterexample = attempt.course.counterexample().map(|witness| witness.spec.index);
     let line = |trial: &Trial| {
         let found = trial
             .metrics
@@ -94,15 +100,15 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
         format!(
             "trial {}: {} {}, seed {}: {}, {found}{mark}",
             trial.index + 1,
-            trial.purpose(),
+            purpose(trial),
             cases::describe(&trial.case),
             trial.seed,
             trial.outcome
         )
     };
     // Under `all`, one violation decides, and the passes beside it do not.
-    let passes_count = attempt.evidence.rule != Rule::default() || attempt.tally.violations == 0;
-    record.with_trials(attempt, |trials| {
+    let passes_count = attempt.evidence.rule != RuleSpec::default() || attempt.cases().violations == 0;
+    with_trials(record, attempt, |trials| {
         let (mut listed, mut lines, mut place) =
             (std::collections::BTreeMap::<Outcome, u32>::new(), Vec::new(), String::new());
         for trial in trials {
@@ -119,8 +125,8 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
         }
         lines.push(format!(
             "{} in all{place}; {} interrupted; `inquest trials` lists every one",
-            count(attempt.tally.trials, "trial"),
-            attempt.interrupted
+            count(attempt.trials(), "trial"),
+            attempt.starts.interrupted
         ));
         lines
     })
@@ -139,7 +145,7 @@ fn origins(
     let mut advice = Vec::from_iter(
         state.charter.instruction.iter().map(|text| format!("instruction: {}", clip(text, 1000))),
     );
-    let (mut reader, until) = (record.reader()?, latest.map_or(state.rows, |attempt| attempt.committed_at));
+    let (mut reader, until) = (record.reader()?, latest.map_or(state.rows, |attempt| attempt.action.0));
     while let Some(row) = reader.next_of(&["action", "advice"])? {
         match row.event {
             Event::Intent(intent) if row.seq == claim.proposed_at || latest.is_some() && row.seq == until => {
@@ -148,7 +154,7 @@ fn origins(
                     row.seq,
                     row.recorded_at,
                     intent.actor,
-                    intent.request.describe()
+                    action::describe(&intent.request)
                 ));
             }
             Event::Advice(given) => {

@@ -1,19 +1,18 @@
 //! Runs the sealed trials again, outside the run directory, and names the first that differs.
 
-use crate::base::error::{Context, Result, refuse};
-use crate::contract::BackendChoice;
-use crate::contract::SandboxChoice;
-use crate::exec::Control;
+use crate::base::error::Result;
+use crate::evidence::cases;
+use crate::exec::backend::collect::Judgement;
+use crate::exec::backend::job::{Job, JobContext, Performed};
+use crate::exec::backend::shared::{SharedFiles, sealed_files};
+use crate::exec::command::Control;
+use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::attempt::Attempt;
-use crate::ledger::cases;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
-use crate::ledger::trial::Spec;
-use crate::runner::Parts;
-use crate::runner::equipment::Equipment;
-use crate::runner::prepare::Source;
-use crate::store::manifest::Launch;
 use crate::store::record::Record;
+use crate::store::trials::with_trials;
+use crate::view::trial::fault;
 
 #[derive(Default)]
 pub struct Replay {
@@ -22,39 +21,27 @@ pub struct Replay {
     pub notes: Vec<String>,
 }
 
-/// The record may be anyone's, so its choice of sandbox and its stored paths count only with `trusted`.
-pub fn replay(record: &Record, claim: Option<&str>, parts: &Parts, trusted: bool) -> Result<Replay> {
-    let (Launch { contract, origin, .. }, state) = (record.launch()?, record.fold()?.state);
-    if let Some(id) = claim.filter(|id| state.claims.iter().all(|claim| claim.id.as_str() != *id)) {
-        refuse!("there is no claim `{id}`", "`inquest status` lists the claims");
-    }
-    let folder = origin.filter(|_| trusted).map_or(record.dir.clone(), |origin| origin.folder.into());
-    let mut source = Source::new(contract, &folder);
-    let contract = &mut source.contract;
-    (contract.model, contract.fallback, contract.reviewer, contract.notify) = (None, None, None, None);
-    contract.agent = None;
-    contract.validate()?;
-    (contract.execution.backend, contract.execution.jobs) = (BackendChoice::Local, None);
-    if !trusted {
-        contract.execution.sandbox = SandboxChoice::Auto;
-        if let Some(path) = source.outside(&state.charter.inputs).first() {
-            refuse!("the trials use {path}, outside the run", "if you trust this record, add --trust");
-        }
-    }
-    let mut equipment = Equipment::gather(&source, &state.charter.inputs, parts)?;
+/// Replays the attempts on `claim`, or all of them.
+pub fn replay(
+    record: &Record,
+    state: &State,
+    claim: Option<&str>,
+    toolchain: &mut Toolchain,
+) -> Result<Replay> {
     let mut replay = Replay::default();
     for (name, then) in &state.runtimes {
-        let now = equipment.current(name).ok().flatten();
-        let label = now.as_ref().map_or("missing".to_owned(), |now| now.label());
-        replay.notes.extend(
-            (now.as_ref() != Some(then))
-                .then(|| format!("the runtime was {}, and is {label} here", then.label())),
-        );
+        let now = toolchain.current(name);
+        if now.as_ref() != Some(then) {
+            let label = now.map_or("missing".to_owned(), |now| now.label());
+            replay.notes.push(format!("the runtime was {}, and is {label} here", then.label()));
+        }
     }
-    for attempt in state.attempts.iter().filter(|attempt| claim.is_none_or(|id| attempt.claim.as_str() == id))
-    {
+    let files = SharedFiles::new(record.clone());
+    let chosen =
+        |attempt: &&Attempt| attempt.trials() > 0 && claim.is_none_or(|id| attempt.claim.as_str() == id);
+    for attempt in state.attempts_in_order().into_iter().filter(chosen) {
         if replay.difference.is_none() {
-            replay.attempt(record, &state, attempt, &mut equipment)?;
+            replay.attempt(record, &files, attempt, toolchain)?;
         }
     }
     Ok(replay)
@@ -64,32 +51,33 @@ impl Replay {
     fn attempt(
         &mut self,
         record: &Record,
-        state: &State,
+        files: &SharedFiles,
         attempt: &Attempt,
-        equipment: &mut Equipment,
+        toolchain: &mut Toolchain,
     ) -> Result<()> {
-        let (evidence, scratch) = (&attempt.evidence, tempfile::tempdir()?);
-        let run = record.dir.canonicalize().cannot("open", &record.dir)?;
-        let (bench, tooling) = equipment.bench(&run, state, attempt, &evidence.command[0])?;
+        let evidence = &attempt.evidence;
+        let scratch = tempfile::tempdir()?;
+        let control = Control::default();
+        let sealed = sealed_files(attempt);
+        let all = record.manifest.inputs.clone().into_iter().chain(sealed.clone()).collect();
+        let tooling = toolchain.tooling_for(evidence, &evidence.command[0], &all)?;
+        let context = JobContext {
+            output: evidence.output.clone(),
+            ..files.context(sealed, tooling.setting.clone(), &control)?
+        };
         let mut compare = |trial: Trial| {
-            let spec = Spec {
+            let job = Job {
                 index: trial.index,
-                role: trial.role,
-                case: trial.case.clone(),
-                seed: trial.seed,
-                shrinking: trial.shrinking,
+                argv: toolchain.argv(&tooling, &evidence.argv(&trial.case, trial.seed)),
             };
-            let job = equipment.job(evidence, &spec, &tooling);
-            let finished = bench.perform(
-                &*equipment.executor,
-                &job,
-                scratch.path().join("trial"),
-                &Control::default(),
-            )?;
-            let (found, outcome, _) = finished.judge(evidence);
+            let judgement = match context.perform(&toolchain.launcher, &job, scratch.path(), &control)? {
+                Performed::Finished(finished) => Judgement::of(&finished, evidence),
+                Performed::Interrupted(interruption) => return Err(fault(&interruption)),
+            };
+            let outcome = judgement.classification.outcome();
             let [then, now] =
-                [trial.metrics, found].map(|found| evidence.checked(&found.unwrap_or_default()));
-            if (outcome, &now) == (trial.outcome, &then) {
+                [trial.metrics, judgement.metrics].map(|found| evidence.checked(&found.unwrap_or_default()));
+            if outcome == trial.outcome && now == then {
                 self.matched += 1;
                 return Ok(None);
             }
@@ -106,7 +94,7 @@ impl Replay {
             )))
         };
         let first: Option<Result<String>> =
-            record.with_trials(attempt, |trials| trials.map(&mut compare).find_map(Result::transpose))?;
+            with_trials(record, attempt, |trials| trials.map(&mut compare).find_map(Result::transpose))?;
         self.difference = first.transpose()?;
         Ok(())
     }

@@ -4,15 +4,16 @@ use std::collections::HashSet;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::evidence::result;
+use crate::format::v1;
 use crate::ledger::event::{Event, Row};
-use crate::ledger::metrics;
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
-use crate::runner::derived;
-use crate::store::layout::{CHECKPOINT, REPORT, TRANSCRIPT};
+use crate::store::layout::{CHECKPOINT, REPORT, SUMMARY, TRANSCRIPT};
 use crate::store::record::{Fold, Record};
 use crate::store::supervisor::Supervisor;
-use crate::store::{checkpoint, disk};
+use crate::store::{disk, integrity, reports};
+use crate::view::report;
 
 /// After this many differences, more tell nothing new.
 const MOST_PROBLEMS: usize = 50;
@@ -56,7 +57,7 @@ fn head_of(bytes: &[u8]) -> Option<Digest> {
 pub fn verify(record: &Record, kept: Option<Digest>) -> Result<Verification> {
     // These are read before the rows, so that a live runner cannot put them ahead of the transcript.
     let mut waiting = Vec::new();
-    for name in derived::FILES.into_iter().rev() {
+    for name in reports::FILES.into_iter().rev() {
         waiting.extend(disk::read_optional(&record.dir.join(name))?.map(|bytes| Claimed {
             name,
             head: head_of(&bytes),
@@ -64,16 +65,16 @@ pub fn verify(record: &Record, kept: Option<Digest>) -> Result<Verification> {
         }));
     }
     let heads: Vec<_> = waiting.iter().map(|file| (file.name, file.head)).collect();
-    let saved = checkpoint::load(&record.dir, record.origin, true);
+    let saved = record.checkpoint(true);
     let mut verifier = Verifier { record, found: Verification::default(), waiting, checked: HashSet::new() };
     verifier.launch();
     let (mut fold, mut kept_at) = (record.fold_from_start()?, None);
     let whole = loop {
-        let cursor = fold.reader.cursor;
+        let cursor = fold.cursor;
         verifier.derived_files(&fold);
         kept_at = kept_at.or((kept == Some(cursor.head)).then_some(cursor.seq));
         if let Some((_, state)) = saved.as_ref().filter(|(at, _)| *at == cursor)
-            && (State { charter: fold.state.charter.clone(), ..state.clone() }) != fold.state
+            && *state != fold.state
         {
             verifier.problem(format!("{CHECKPOINT} does not follow from the rows; delete it"));
         }
@@ -86,7 +87,7 @@ pub fn verify(record: &Record, kept: Option<Digest>) -> Result<Verification> {
             }
         }
     };
-    (verifier.found.head, verifier.found.rows) = (fold.reader.cursor.head, fold.state.rows);
+    (verifier.found.head, verifier.found.rows) = (fold.cursor.head, fold.state.rows);
     if whole {
         verifier.ending(&fold, &heads);
         match (kept, kept_at) {
@@ -116,7 +117,7 @@ impl Verifier<'_> {
         }
         if self.checked.insert(digest) {
             self.found.objects += 1;
-            if let Err(error) = self.record.objects().check(digest) {
+            if let Err(error) = self.record.check_object(digest) {
                 self.problem(error.at(user()));
             }
         }
@@ -132,8 +133,18 @@ impl Verifier<'_> {
         if let (true, Err(error)) = (self.found.problems.is_empty(), self.record.launch()) {
             self.problem(error);
         }
-        for (name, file) in &manifest.charter.inputs {
-            self.object(file.sha256, || format!("input {name}"));
+        for (name, file) in &manifest.inputs {
+            self.found.objects += u64::from(self.checked.insert(file.sha256) || manifest.shared_inputs);
+            if let Err(error) = self.record.check_file(name, file) {
+                self.problem(error.at(format!("input {name}")));
+            }
+        }
+        if manifest.shared_inputs {
+            // An object with the content of a shared input is another file.
+            self.checked.clear();
+        }
+        if let Err(error) = self.record.check_shared_inputs() {
+            self.problem(error);
         }
     }
 
@@ -141,12 +152,12 @@ impl Verifier<'_> {
         for digest in row.event.objects() {
             self.object(digest, || format!("row {}", row.seq));
         }
-        match (&row.event, state.running_attempt()) {
+        match (&row.event, row.action.and_then(|id| state.attempt(id))) {
             (Event::Decided(_), _) => self.found.verdicts += 1,
             (Event::Trial(trial), Some(attempt)) => {
                 let source = if attempt.evidence.output.is_some() { trial.output } else { trial.stdout };
-                let bytes = source.map_or(Ok(Vec::new()), |digest| self.record.objects().read(digest));
-                if bytes.is_ok_and(|bytes| metrics::extract(&attempt.evidence, &bytes) != trial.metrics) {
+                let bytes = source.map_or(Ok(Vec::new()), |digest| self.record.read_object(digest));
+                if bytes.is_ok_and(|bytes| result::extract(&attempt.evidence, &bytes) != trial.metrics) {
                     self.problem(format!("row {}: the metrics are not those in the trial's output", row.seq));
                 }
             }
@@ -155,31 +166,63 @@ impl Verifier<'_> {
     }
 
     fn derived_files(&mut self, fold: &Fold) {
-        let cursor = fold.reader.cursor;
+        let cursor = fold.cursor;
         let due: Vec<Claimed> = self.waiting.extract_if(.., |file| file.head == Some(cursor.head)).collect();
-        for Claimed { name, bytes, .. } in due {
-            match derived::render(name, self.record, &fold.state, cursor.head) {
-                Ok(Some(expected)) if expected == bytes => {}
-                Ok(expected) => {
-                    let same = bytes.iter().zip(expected.unwrap_or_default()).take_while(|(a, b)| **a == *b);
-                    let line = 1 + same.filter(|(byte, _)| **byte == b'\n').count();
-                    self.problem(format!(
-                        "{name} was edited: line {line} does not follow from the rows up to {}",
-                        cursor.seq
-                    ));
-                }
-                Err(error) => self.problem(Error::at(error, name)),
+        if due.is_empty() {
+            return;
+        }
+        let current = report::files(self.record, &fold.state, cursor.head);
+        for file in due {
+            if let Err(error) = current.clone().and_then(|current| self.derived_file(&file, &current, fold)) {
+                self.problem(error);
             }
         }
     }
 
+    /// Its bytes must be those that the record fixes, if it does, and its facts those that follow from the rows.
+    fn derived_file(&mut self, file: &Claimed, current: &[(&str, Vec<u8>)], fold: &Fold) -> Result<()> {
+        let Claimed { name, bytes, .. } = file;
+        let edited = |place: String| {
+            Error::damaged(format!(
+                "{name} was edited: {place} does not follow from the rows up to {}",
+                fold.cursor.seq
+            ))
+        };
+        let fixed = reports::fixed(self.record, &fold.state, fold.cursor.head, name)
+            .map_err(|error| error.at(name))?;
+        let current = current.iter().find(|(other, _)| other == name).map(|(_, bytes)| bytes);
+        let Some(current) = current.filter(|_| fixed.is_some() || fold.state.ended.is_none()) else {
+            return Err(edited("the whole file".to_owned()));
+        };
+        if let Some(fixed) = fixed.filter(|fixed| fixed != bytes) {
+            if bytes.ends_with(b"\r\n") {
+                return Err(integrity::line_ends(name));
+            }
+            let same = bytes.iter().zip(fixed).take_while(|(a, b)| **a == *b);
+            return Err(edited(format!("line {}", 1 + same.filter(|(byte, _)| **byte == b'\n').count())));
+        }
+        // The earlier format's files have just been written again from the rows, word for word.
+        if bytes == current || fold.state.semantics == v1::SEMANTICS {
+            return Ok(());
+        }
+        if *name != SUMMARY {
+            let [stored, current] =
+                [bytes, current].map(|bytes| serde_json::from_slice(bytes).unwrap_or_default());
+            report::other_fact(&stored, &current).map_or(Ok(()), |key| Err(edited(format!("`{key}`"))))?;
+        }
+        self.found.notes.push(format!(
+            "{name} has other words than this version would give it, and words are not verified"
+        ));
+        Ok(())
+    }
+
     fn ending(&mut self, fold: &Fold, heads: &[(&str, Option<Digest>)]) {
-        let cursor = fold.reader.cursor;
+        let cursor = fold.cursor;
         for Claimed { name, .. } in std::mem::take(&mut self.waiting) {
             let rows = cursor.seq;
             self.problem(format!("{name} reflects no row: it was edited, or row {rows}, the last, was changed, or rows after it were removed"));
         }
-        if self.record.dir.join(TRANSCRIPT).metadata().is_ok_and(|file| file.len() > cursor.end) {
+        if self.record.has_bytes_after(cursor) {
             match fold.state.ended {
                 Some(_) => self.problem(format!(
                     "{TRANSCRIPT} has bytes after its ending row, from offset {}",
@@ -194,7 +237,7 @@ impl Verifier<'_> {
         let being_written = Supervisor::find(&self.record.dir).1 == Liveness::Alive;
         let reported = heads.iter().any(|(name, _)| *name == REPORT);
         for name in
-            derived::FILES.into_iter().filter(|_| fold.state.ended.is_some() && (reported || !being_written))
+            reports::FILES.into_iter().filter(|_| fold.state.ended.is_some() && (reported || !being_written))
         {
             match heads.iter().find(|(found, _)| *found == name) {
                 None => self.problem(format!("{name} is missing")),

@@ -24,6 +24,11 @@ impl Flaw {
         Self { key: key.into(), error: Error::input(message, hint) }
     }
 
+    /// Places any error at `key`.
+    pub fn at(key: impl Into<String>) -> impl FnOnce(Error) -> Self {
+        |error| Self { key: key.into(), error }
+    }
+
     pub fn under(mut self, parent: &str) -> Self {
         self.key = format!("{parent}.{}", self.key);
         self

@@ -1,8 +1,10 @@
-//! The one error type: a kind, a cause and a hint.
+//! The one error type: a kind, a cause, a hint and the error that it came from.
 
 use std::fmt;
 use std::io;
-use std::path::Path;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -29,12 +31,42 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    source: Underlying,
 }
+
+/// The typed error that another came from. Two errors that say the same are equal, whatever this is.
+#[derive(Clone, Debug, Default)]
+struct Underlying(Option<Arc<dyn std::error::Error + Send + Sync>>);
+
+impl PartialEq for Underlying {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Underlying {}
+
+// It is never changed once it is shared, so no panic can leave it half made.
+impl UnwindSafe for Underlying {}
+impl RefUnwindSafe for Underlying {}
 
 impl Error {
     /// An error of `kind` whose cause is `message`.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, source: Underlying::default() }
+    }
+
+    pub(crate) fn caused_by(kind: ErrorKind, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { kind, message: source.to_string(), hint: None, source: Underlying(Some(Arc::new(source))) }
+    }
+
+    /// What the operating system said, if the error is its.
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        Some(self.source.0.as_ref()?.downcast_ref::<io::Error>()?.kind())
+    }
+
+    pub(crate) fn is_disk_full(&self) -> bool {
+        self.io_kind().is_some_and(is_disk_full)
     }
 
     /// What sort of error this is.
@@ -53,6 +85,10 @@ impl Error {
 
     pub(crate) fn damaged(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Damaged, message)
+    }
+
+    pub(crate) fn damaged_by(source: serde_json::Error) -> Self {
+        Self::caused_by(ErrorKind::Damaged, source)
     }
 
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
@@ -86,14 +122,34 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.0.as_deref()?)
+    }
+}
+
+pub fn is_disk_full(kind: io::ErrorKind) -> bool {
+    matches!(kind, io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// A path as people know it. One that leads through a folder which this process holds open gets that folder's name.
+pub fn shown(path: &Path) -> PathBuf {
+    let named = || {
+        let mut parts = path.strip_prefix("/proc/self/fd").ok()?.components();
+        let mut named = Path::new("/proc/self/fd").join(parts.next()?).read_link().ok()?;
+        named.extend(parts);
+        Some(named).filter(|named| named.is_absolute())
+    };
+    named().unwrap_or_else(|| path.to_owned())
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        let plain = Self::new(ErrorKind::Io, error.to_string());
-        match error.kind() {
+        let kind = error.kind();
+        let plain = Self::caused_by(ErrorKind::Io, error);
+        match kind {
             io::ErrorKind::BrokenPipe => plain.with_kind(ErrorKind::ClosedPipe),
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            _ if is_disk_full(kind) => {
                 plain.with_hint("free some space on that file system; nothing that was recorded is lost")
             }
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
@@ -121,7 +177,7 @@ pub trait Context<T> {
 
 impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
     fn cannot(self, verb: &str, path: &Path) -> Result<T> {
-        self.map_err(|error| Error::from(error.into()).at(format!("cannot {verb} {}", path.display())))
+        self.map_err(|error| Error::from(error.into()).at(format!("cannot {verb} {}", shown(path).display())))
     }
 }
 

@@ -80,3 +80,13 @@ pub const TRAJECTORY_BYTES: usize = 16 * MIB;
 pub const AGENT_LOG_BYTES: u64 = 64 * MIB as u64;
 /// Campaigns in one evaluation.
 pub const EVALUATION_RUNS: u64 = 100_000;
+
+/// Attempts in flight at once, however many `jobs` there are.
+pub const ATTEMPTS_IN_FLIGHT: u64 = 100;
+/// How far past the first trial that has no result a trial may start.
+pub const TRIALS_AHEAD: u64 = 100_000;
+/// Faults of the machine in one attempt, after which the campaign pauses.
+pub const SETBACKS: u32 = 3;
+/// From this size or this number on, files are shared between trials and not copied for each.
+pub const SHARED_BYTES: u64 = 16 * MIB as u64;
+pub const SHARED_FILES: usize = 500;

@@ -3,6 +3,7 @@
 pub mod digest;
 pub mod document;
 pub mod error;
+pub mod json;
 pub mod limits;
 pub mod path;
 pub mod table;

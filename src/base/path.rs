@@ -30,13 +30,14 @@ impl RelPath {
 
     /// Joins this path to `root`, and refuses if a symbolic link on the way leads out of `root`.
     pub fn resolve(&self, root: &Path) -> Result<PathBuf> {
-        let root = root.canonicalize()?;
-        let mut path = root.clone();
+        let real_root = root.canonicalize()?;
+        let mut path = root.to_owned();
         for part in self.0.split('/') {
             path.push(part);
             if path.is_symlink() {
-                match path.canonicalize() {
-                    Ok(target) if target.starts_with(&root) => path = target,
+                let target = path.canonicalize().unwrap_or_default();
+                match target.strip_prefix(&real_root) {
+                    Ok(inner) => path = root.join(inner),
                     _ => refuse!(
                         "`{self}` leaves the workspace through a symbolic link",
                         "put a real copy of the file at that path"

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::Digest;
 use crate::base::document::{Document, Flaw, flaw};
 use crate::base::error::Result;
+use crate::evidence::contract::validate_command;
 use crate::ledger::claim::ClaimId;
-use crate::ledger::evidence::validate_command;
 
 const BUILT_IN: [(&str, &str); 2] = [
     ("python", include_str!("../../capabilities/python.toml")),
@@ -95,7 +95,7 @@ pub fn all(folder: Option<&Path>) -> Result<Vec<(String, Result<Capability>)>> {
         (name.to_owned(), Capability::parse(name, &Document::new(Path::new(name), text.to_owned()), None))
     };
     let mut found = Vec::from(BUILT_IN.map(built_in));
-    for entry in folder.map(super::entries).transpose()?.unwrap_or_default() {
+    for entry in folder.map(super::folder::entries).transpose()?.unwrap_or_default() {
         let is_descriptor =
             entry.is_file() && entry.extension().is_some_and(|ending| ending == "toml" || ending == "json");
         let inner = || FILE_NAMES.iter().map(|name| entry.join(name)).find(|path| path.is_file());

@@ -12,7 +12,8 @@ use crate::base::limits::{CATALOG_ENTRIES, GUIDE_BYTES};
 use crate::base::path::RelPath;
 use crate::base::text::{clip, command_line};
 use crate::base::units::Size;
-use crate::ledger::evidence::{Files, validate_command};
+use crate::evidence::contract::validate_command;
+use crate::evidence::files::Files;
 use crate::store::disk;
 use crate::store::layout::GUIDED;
 use crate::store::objects::describe_file;
@@ -20,7 +21,7 @@ use crate::store::record::Record;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Manifest {
+struct GuideManifest {
     schema_version: Option<serde_json::Value>,
     name: Option<String>,
     description: Option<String>,
@@ -37,14 +38,14 @@ struct Manifest {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Guide {
-    manifest: Manifest,
+    manifest: GuideManifest,
     pub files: Files,
 }
 
 impl Guide {
     pub fn load(path: &Path) -> Result<Self> {
         let document = Document::open(path)?;
-        let manifest: Manifest = document.parse()?;
+        let manifest: GuideManifest = document.parse()?;
         validate_command("validated_argv", &manifest.validated_argv).map_err(|flaw| document.locate(flaw))?;
         let named = [
             ("program_path", &manifest.program_path),
@@ -122,7 +123,7 @@ impl Guide {
     }
 
     pub fn briefing(&self) -> String {
-        let Manifest { program_path, validation_summary_path, validated_argv, limitations, .. } =
+        let GuideManifest { program_path, validation_summary_path, validated_argv, limitations, .. } =
             &self.manifest;
         let mut lines = vec![format!(
             "The operator put a working program in the workspace: `{program_path}`, validated as `{}`. Its summary, `{validation_summary_path}`, is no evidence: run fresh trials.",

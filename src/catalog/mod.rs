@@ -1,18 +1,18 @@
 //! What a campaign can draw on: skills, capabilities and a guided start.
 
 pub mod capability;
+mod folder;
 pub mod guide;
 pub mod skill;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use self::capability::Capability;
 use self::skill::Skills;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
-use crate::base::error::{Context, Error, Result, refuse};
-use crate::base::limits::CATALOG_ENTRIES;
+use crate::base::error::{Error, Result, refuse};
 use crate::base::text::clip;
 use crate::contract::Contract;
 use crate::process::environment::Environment;
@@ -22,22 +22,6 @@ use crate::process::environment::Environment;
 pub struct Catalog {
     pub skills: Skills,
     pub capabilities: BTreeMap<String, Capability>,
-}
-
-/// What is in `folder`, in order, without hidden names.
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let listed = folder.read_dir().cannot("read", folder)?.flatten();
-    let visible = listed.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<PathBuf> = visible.map(|entry| entry.path()).take(CATALOG_ENTRIES + 1).collect();
-    if paths.len() > CATALOG_ENTRIES {
-        let folder = folder.display();
-        refuse!(
-            "{folder} has more than {CATALOG_ENTRIES} entries",
-            "give a folder that holds only what the campaign needs"
-        );
-    }
-    paths.sort();
-    Ok(paths)
 }
 
 impl Catalog {
@@ -56,19 +40,20 @@ impl Catalog {
         folder: &Path,
         environment: &Environment,
     ) -> Result<(Self, Vec<(String, Error)>), Flaw> {
-        let at = |key: &'static str| move |error| Flaw { key: key.to_owned(), error };
         let [skills, capabilities] = [&contract.skills_directory, &contract.capability_directory]
             .map(|path| Some(environment.resolve(path.as_ref()?, folder)));
         let mut catalog = Self {
-            skills: Skills::built_in().map_err(at("skills_directory"))?,
+            skills: Skills::built_in().map_err(Flaw::at("skills_directory"))?,
             capabilities: BTreeMap::new(),
         };
         skills
             .iter()
             .try_for_each(|folder| catalog.skills.add_folder(folder))
-            .map_err(at("skills_directory"))?;
+            .map_err(Flaw::at("skills_directory"))?;
         let mut broken = Vec::new();
-        for (name, found) in capability::all(capabilities.as_deref()).map_err(at("capability_directory"))? {
+        for (name, found) in
+            capability::all(capabilities.as_deref()).map_err(Flaw::at("capability_directory"))?
+        {
             match found.and_then(|capability| catalog.add(capability)) {
                 Ok(()) => {}
                 Err(error) => broken.push((name, error)),

@@ -73,7 +73,7 @@ impl Skill {
     fn load(folder: &Path) -> Result<Self> {
         let (mut folders, mut files, mut bytes) = (vec![folder.to_owned()], BTreeMap::new(), 0);
         while let Some(inner) = folders.pop() {
-            for path in super::entries(&inner)? {
+            for path in super::folder::entries(&inner)? {
                 // A venv beside a capability's skill is no part of the skill.
                 if path.is_dir()
                     && !path.is_symlink()
@@ -132,7 +132,7 @@ impl Skills {
 
     /// Adds the skills in the folders below `folder`, or the one that it is.
     pub fn add_folder(&mut self, folder: &Path) -> Result<()> {
-        let mut folders = super::entries(folder)?
+        let mut folders = super::folder::entries(folder)?
             .into_iter()
             .chain([folder.to_owned()])
             .filter(|inner| inner.join(FILE).is_file())

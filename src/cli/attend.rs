@@ -6,20 +6,21 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use super::exit::Exit;
-use super::{announce, output, progress, status};
+use super::exit::ExitStatus;
+use super::{output, progress};
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::contract::Notify;
 use crate::ledger::event::Pauser;
+use crate::ops::announce;
+use crate::ops::resume::Opening;
 use crate::process::detach::detach;
-use crate::process::interrupt::Interrupt;
-use crate::runner::resume::Opening;
-use crate::runner::{Parts, Ready, Runner};
+use crate::runner::dispatcher::{Ready, Runner};
 use crate::store::layout::LOG;
 use crate::view::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::{reading, status};
 
 #[derive(clap::Args, Default)]
-pub struct Manner {
+pub struct RunOptions {
     /// Return once a runner is verified in the background; its output goes to controller.log
     #[arg(long)]
     detach: bool,
@@ -37,8 +38,11 @@ pub struct Manner {
     detached: bool,
 }
 
-pub fn parts() -> Result<Parts> {
-    Ok(Parts { interrupt: Interrupt::from_signals()?, ..super::parts() })
+/// Says whether the standing is news, after sending any notification that is owed.
+pub fn announce(dir: &Path, snapshot: &Snapshot, notify: Option<&Notify>, folder: &Path) -> bool {
+    let announced = announce::announce(dir, snapshot, notify, folder, &super::process::environment());
+    announced.failure.iter().for_each(output::warn);
+    announced.is_news
 }
 
 /// Appends to the controller's log, which is a convenience and may fail.
@@ -50,7 +54,7 @@ pub fn log(dir: &Path, text: &str) {
         .and_then(|mut log| writeln!(log, "{text}"));
 }
 
-impl Manner {
+impl RunOptions {
     /// `again` is the command line that makes another process take the campaign up.
     pub fn attend(
         &self,
@@ -59,34 +63,30 @@ impl Manner {
         notify: Option<&Notify>,
         folder: &Path,
         again: &[OsString],
-    ) -> Result<Exit> {
+    ) -> Result<ExitStatus> {
         let quiet = self.quiet && !self.detached;
+        let mut moved_to = None;
         match opening {
-            Err(error) if quiet && error.kind() == ErrorKind::Locked => return Ok(Exit::Locked),
+            Err(error) if quiet && error.kind() == ErrorKind::Locked => return Ok(ExitStatus::Locked),
             Err(error) => return Err(error),
             Ok(Opening::AtRest) => {}
             Ok(Opening::Ready(ready)) if self.detach && !self.detached => {
                 return self.hand_over(*ready, dir, again);
             }
             Ok(Opening::Ready(ready)) => {
-                if let Err(error) =
-                    Runner::new(*ready, (!quiet).then(progress::observer)).and_then(|mut runner| runner.run())
-                {
-                    output::complain(&error);
-                    output::tell(format!(
-                        "the campaign stopped; once that is mended, `inquest resume {}` goes on",
-                        output::path(dir)
-                    ));
-                    return Ok(if error.kind() == ErrorKind::Damaged {
-                        Exit::Failure
-                    } else {
-                        Exit::Resumable
-                    });
+                let record = ready.journal.record.clone();
+                let ran = Runner::new(*ready, (!quiet).then(progress::observer))
+                    .and_then(|mut runner| runner.run());
+                moved_to =
+                    Some(record.place()).filter(|place| dir.canonicalize().ok().as_ref() != Some(place));
+                if let Err(error) = ran {
+                    return Ok(stopped(&error, moved_to.as_deref().unwrap_or(dir), record.is_removed()));
                 }
             }
         }
-        let snapshot = Snapshot::read(dir)?;
-        let is_news = announce::announce(dir, &snapshot, notify, folder);
+        let dir = moved_to.as_deref().unwrap_or(dir);
+        let snapshot = reading::snapshot(dir)?;
+        let is_news = announce(dir, &snapshot, notify, folder);
         let as_expected = self
             .expect
             .as_ref()
@@ -102,11 +102,11 @@ impl Manner {
         if !quiet || is_news && as_expected != Some(true) && snapshot.paused_by != Some(Pauser::Operator) {
             let _ = output::say(text);
         }
-        Ok(if as_expected == Some(false) { Exit::Unexpected } else { snapshot.phase.into() })
+        Ok(if as_expected == Some(false) { ExitStatus::Unexpected } else { snapshot.phase.into() })
     }
 
     /// Starts a runner in the background, and returns once it has recorded its start.
-    fn hand_over(&self, ready: Ready, dir: &Path, again: &[OsString]) -> Result<Exit> {
+    fn hand_over(&self, ready: Ready, dir: &Path, again: &[OsString]) -> Result<ExitStatus> {
         let (record, runners) = (ready.journal.record.clone(), ready.journal.state().runners);
         drop(ready);
         let path = dir.join(LOG);
@@ -122,7 +122,7 @@ impl Manner {
             let (exited, is_runner) = (child.try_wait()?, RunnerView::of(dir).pid == Some(child.id()));
             fold.catch_up()?;
             match exited.map(|status| status.code()) {
-                Some(Some(75)) if self.quiet => return Ok(Exit::Locked),
+                Some(Some(75)) if self.quiet => return Ok(ExitStatus::Locked),
                 Some(Some(75)) => {
                     return Err(Error::new(ErrorKind::Locked, "another runner took the lock first"));
                 }
@@ -136,6 +136,22 @@ impl Manner {
         if !self.quiet {
             output::say(output::path(dir))?;
         }
-        Ok(Exit::Success)
+        Ok(ExitStatus::Success)
+    }
+}
+
+/// Tells of an error that has stopped a runner.
+fn stopped(error: &Error, dir: &Path, is_removed: bool) -> ExitStatus {
+    output::complain(error);
+    match error.kind() {
+        ErrorKind::Locked => ExitStatus::Locked,
+        _ if is_removed => ExitStatus::Failure,
+        kind => {
+            output::tell(format!(
+                "the campaign stopped; once that is mended, `inquest resume {}` goes on",
+                output::path(dir)
+            ));
+            if kind == ErrorKind::Damaged { ExitStatus::Failure } else { ExitStatus::Resumable }
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! `cancel`: ends a campaign for good.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::exit::Exit;
-use super::{announce, output};
+use super::exit::ExitStatus;
+use super::output;
 use crate::base::error::Result;
-use crate::runner::{Parts, control};
-use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
+use crate::ops::announce::announce_stored;
+use crate::ops::control;
+use crate::view::reading;
 
 /// End a running, paused or dead campaign, with a report
 #[derive(clap::Args)]
@@ -17,13 +17,10 @@ pub struct Args {
     dir: PathBuf,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    control::cancel(&args.dir, &Parts::new(super::environment()))?;
-    let (snapshot, launch) = (Snapshot::read(&args.dir)?, Record::open(&args.dir)?.launch()?);
-    // A stored path is never followed, so such a notification waits for the launch to be repeated.
-    if launch.outside.is_empty() {
-        announce::announce(&args.dir, &snapshot, launch.contract.notify.as_ref(), Path::new("."));
-    }
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    control::cancel(&args.dir, &super::process::services())?;
+    let snapshot = reading::snapshot(&args.dir)?;
+    announce_stored(&args.dir, &snapshot, &super::process::environment())?.iter().for_each(output::warn);
     output::say(format!("{} · {}", snapshot.phase_label, snapshot.headline))?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::flags::Flags;
 use super::output;
 use crate::base::error::Result;
-use crate::view::preview::preview;
+use crate::ops::check::check;
 
 /// Validate a contract and show what it would do
 #[derive(clap::Args)]
@@ -18,9 +18,9 @@ pub struct Args {
     flags: Flags,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let lines = preview(&args.flags.runnable(args.contract.as_deref())?, &super::parts())?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let lines = check(&args.flags.runnable(args.contract.as_deref())?, &super::process::services())?.lines();
     let name = args.contract.as_deref().map_or("the contract".to_owned(), output::path);
     output::say(format!("{name} is valid\n\n{}", lines.join("\n")))?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

@@ -1,8 +1,8 @@
 //! What a Slurm array task runs. It is no command for people.
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use crate::base::error::Result;
-use crate::exec::slurm::worker;
+use crate::exec::backend::slurm::worker;
 
 #[derive(clap::Args)]
 #[command(hide = true)]
@@ -11,7 +11,7 @@ pub struct Args {
     task: u32,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    worker::work(std::env::current_dir()?, (args.batch, args.task), &super::environment())
-        .map(|()| Exit::Success)
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    worker::work(&std::env::current_dir()?, (args.batch, args.task), &super::process::environment())
+        .map(|()| ExitStatus::Success)
 }

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::flags::Equipping;
 use super::output;
-use crate::audit::doctor::{Finding, examine};
 use crate::base::error::Result;
-use crate::base::table::Table;
-use crate::base::text::literal;
+use crate::ops::doctor::{examine, lines};
 
 /// List each sandbox, back end, provider and capability, with the next step for those that are not ready
 #[derive(clap::Args)]
@@ -23,20 +21,11 @@ pub struct Args {
     flags: Equipping,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let findings = examine(&args.flags.source(args.contract.as_deref())?, &super::environment())?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let findings = examine(&args.flags.source(args.contract.as_deref())?, &super::process::environment())?;
     if args.json {
-        return output::json(&findings).map(|()| Exit::Success);
+        return output::json(&findings).map(|()| ExitStatus::Success);
     }
-    let row = |found: &Finding| {
-        vec![found.kind.to_owned(), found.name.clone(), found.status.to_string(), found.detail.clone()]
-    };
-    for (line, found) in Table(findings.iter().map(row).collect()).aligned().iter().zip(&findings) {
-        output::say(line)?;
-        found
-            .next_step
-            .iter()
-            .try_for_each(|step| output::say(format!("{:12}next: {}", "", literal(step))))?;
-    }
-    Ok(Exit::Success)
+    output::say(lines(&findings).join("\n"))?;
+    Ok(ExitStatus::Success)
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::exit::Exit;
-use super::{attend, output};
+use super::exit::ExitStatus;
+use super::output;
 use crate::base::document::{Document, typed};
 use crate::base::error::Result;
 use crate::base::text::literal;
@@ -48,8 +48,8 @@ struct Roster {
     contestant: Vec<Contestant>,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let (suite, mut parts) = (Suite::load(&args.suite)?, attend::parts()?);
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let (suite, mut services) = (Suite::load(&args.suite)?, super::process::runner_services()?);
     let mut others = args
         .contestants
         .as_deref()
@@ -60,8 +60,8 @@ pub fn main(args: &Args) -> Result<Exit> {
         others.push(typed(&json!({"name": name, "model": {"name": name, "base_url": args.base_url, "provider": args.provider, "api_key_env": args.api_key_env}}))?);
     }
     // Ctrl-C must not turn the campaign in flight into a score.
-    parts.interrupt = parts.interrupt.only_stopping();
-    let board = crate::eval::run(&suite, suite.plan(others, args.seeds)?, &args.output, &parts, |line| {
+    services.interrupt = services.interrupt.only_stopping();
+    let board = crate::eval::run(&suite, suite.plan(others, args.seeds)?, &args.output, &services, |line| {
         output::tell(literal(&line))
     })?;
     let next = if board.is_complete() { "" } else { "\nit is not complete; repeat the command to go on" };
@@ -70,5 +70,5 @@ pub fn main(args: &Args) -> Result<Exit> {
         board.table().aligned().join("\n"),
         output::path(&args.output)
     ));
-    Ok(if board.is_complete() { Exit::Success } else { Exit::Resumable })
+    Ok(if board.is_complete() { ExitStatus::Success } else { ExitStatus::Resumable })
 }

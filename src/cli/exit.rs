@@ -4,7 +4,7 @@ use crate::base::error::ErrorKind;
 use crate::view::snapshot::Phase;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
+pub enum ExitStatus {
     Success = 0,
     /// A failed campaign, or a difference that an audit found.
     Failure = 1,
@@ -18,7 +18,7 @@ pub enum Exit {
     Cancelled = 130,
 }
 
-impl From<ErrorKind> for Exit {
+impl From<ErrorKind> for ExitStatus {
     fn from(kind: ErrorKind) -> Self {
         match kind {
             ErrorKind::Input | ErrorKind::Damaged => Self::Refused,
@@ -29,7 +29,7 @@ impl From<ErrorKind> for Exit {
     }
 }
 
-impl From<Phase> for Exit {
+impl From<Phase> for ExitStatus {
     fn from(phase: Phase) -> Self {
         match phase {
             Phase::Completed => Self::Success,

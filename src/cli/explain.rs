@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output::{self, BOLD};
 use crate::audit::explain::explain;
 use crate::base::error::Result;
@@ -23,7 +23,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let steps = explain(&Record::open(&args.dir)?, &args.claim)?;
     let indented =
         |lines: &[String]| lines.iter().map(|line| format!("\n  {}", literal(line))).collect::<String>();
@@ -34,5 +34,5 @@ pub fn main(args: &Args) -> Result<Exit> {
     } else {
         output::say(sections.join("\n\n"))?
     }
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use crate::base::document::{self, Flaw, typed};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::text;
-use crate::ledger::gate::validate_text;
-use crate::runner::prepare::Source;
+use crate::ledger::proposal::validate_text;
+use crate::ops::source::Source;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "In place of a contract, or over it")]

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::attend::{self, Manner};
-use super::exit::Exit;
+use super::attend::RunOptions;
+use super::exit::ExitStatus;
 use super::flags::Flags;
 use super::{output, run};
 use crate::base::error::Result;
-use crate::runner::fork;
-use crate::runner::resume::Permit;
+use crate::ops::fork;
+use crate::ops::resume::Permit;
 use crate::store::record::Record;
 
 /// Start a new campaign from any row of an old one, with a new budget, instruction or model
@@ -41,24 +41,24 @@ pub struct Args {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: RunOptions,
     #[command(flatten)]
     flags: Flags,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let (parent, parts, dir) =
-        (Record::open(&args.dir)?, attend::parts()?, run::directory(Some(&args.output))?);
-    let mut source = args.flags.over(Some(fork::inherit(&parent, args.trust, &parts)?))?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let (parent, services, dir) =
+        (Record::open(&args.dir)?, super::process::runner_services()?, run::directory(Some(&args.output))?);
+    let mut source = args.flags.over(Some(fork::inherit(&parent, args.trust, &services)?))?;
     source.origin = Some(run::origin(&source)?);
     if args.no_run || !Record::exists(&dir) {
-        fork::fork(&parent, args.at, &source, &dir, &parts)?;
+        fork::fork(&parent, args.at, &source, &dir, &services)?;
     }
     if args.no_run {
-        return output::say(output::path(&dir)).map(|()| Exit::Success);
+        return output::say(output::path(&dir)).map(|()| ExitStatus::Success);
     }
-    let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
-    let opening = fork::take_up(&parent, args.at, &source, &dir, parts, permit);
+    let permit = Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change };
+    let opening = fork::take_up(&parent, args.at, &source, &dir, services, permit);
     let again: Vec<OsString> = run::again(&source, &dir);
-    args.manner.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
+    args.options.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

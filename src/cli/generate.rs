@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::{Context, Result};
 use crate::contract::Contract;
@@ -38,30 +38,30 @@ pub struct Schema {
     name: String,
 }
 
-pub fn completions(args: &Completions, whole: clap::Command) -> Result<Exit> {
+pub fn completions(args: &Completions, whole: clap::Command) -> Result<ExitStatus> {
     let visible = whole.get_subcommands().filter(|verb| !verb.is_hide_set()).cloned();
     let mut program = clap::Command::new("inquest").version(VERSION).subcommands(visible);
     // The generator panics if it cannot write, so it is given memory.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut program, "inquest", &mut script);
     std::io::stdout().write_all(&script)?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
-pub fn man(args: &Man, program: clap::Command) -> Result<Exit> {
+pub fn man(args: &Man, program: clap::Command) -> Result<ExitStatus> {
     let program = program.mut_subcommands(|verb| verb.version(VERSION).disable_version_flag(true));
     std::fs::create_dir_all(&args.dir)
         .and_then(|()| clap_mangen::generate_to(program, &args.dir))
         .cannot("write to", &args.dir)?;
     output::say(format!("wrote the manual pages to {}", output::path(&args.dir)))?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
-pub fn schema(args: &Schema) -> Result<Exit> {
+pub fn schema(args: &Schema) -> Result<ExitStatus> {
     let settings = schemars::generate::SchemaSettings::default();
     output::json(&match args.name.as_str() {
         "contract" => settings.into_generator().into_root_schema_for::<Contract>(),
         _ => settings.for_serialize().into_generator().into_root_schema_for::<Snapshot>(),
     })?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

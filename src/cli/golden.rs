@@ -3,23 +3,23 @@
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
-use crate::audit::golden::{Comparison, compare};
+use crate::audit::golden::{Agreement, compare};
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text::count;
-use crate::runner::equipment::Equipment;
-use crate::runner::prepare::Source;
+use crate::ops::check::check;
+use crate::ops::source::Source;
 use crate::store::record::Record;
 
-pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
+pub fn main(source: &Source, dir: &Path) -> Result<ExitStatus> {
     if source.contract.seed.is_none() || source.contract.has_free_driver() {
         refuse!(
             "--golden needs a plan with a seed and no model",
             "set `seed` or give --seed, and leave [model] out"
         );
     }
-    Equipment::gather(source, &source.inputs()?.files, &super::parts())?;
+    check(source, &super::process::services())?;
     let dirs = ["first", "second"].map(|name| dir.join(name));
     if dirs.iter().any(|dir| dir.exists()) {
         let dir = dir.display();
@@ -40,12 +40,12 @@ pub fn main(source: &Source, dir: &Path) -> Result<Exit> {
         }
     }
     let (text, exit) = match compare(&Record::open(&dirs[0])?, &Record::open(&dirs[1])?)? {
-        Comparison::Same { steps, digest } => (
+        Agreement::Same { steps, digest } => (
             format!("golden: both runs agree at each of {}\nstate {digest}", count(steps, "step")),
-            Exit::Success,
+            ExitStatus::Success,
         ),
-        Comparison::Differs { step, rows: [a, b] } => {
-            (format!("golden: step {step} differs\n  first:  {a}\n  second: {b}"), Exit::Failure)
+        Agreement::Differs { step, rows: [a, b] } => {
+            (format!("golden: step {step} differs\n  first:  {a}\n  second: {b}"), ExitStatus::Failure)
         }
     };
     let _ = output::say(format!(

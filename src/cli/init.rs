@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::base::text::command_line;
@@ -34,7 +34,7 @@ fn example(name: &str) -> std::io::Result<&'static str> {
         .ok_or(std::io::ErrorKind::NotFound.into())
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let (is_suite, ending) =
         (args.example == "suite", args.path.extension().and_then(|ending| ending.to_str()));
     let (folder, name, verb) =
@@ -70,5 +70,5 @@ pub fn main(args: &Args) -> Result<Exit> {
         output::say(format!("wrote {}", output::path(path)))?;
     }
     output::say(format!("next: {}", command_line(&["inquest", verb, &output::path(&contract)])))?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

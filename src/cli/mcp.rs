@@ -6,18 +6,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::flags::Flags;
-use super::{announce, attend, output, run};
+use super::{attend, output, run};
 use crate::base::document::Flaw;
 use crate::base::error::{Context, ErrorKind, Result};
-use crate::driver::desk::Desk;
 use crate::driver::mcp;
-use crate::runner::resume::{Opening, Permit};
-use crate::runner::{Runner, launch};
-use crate::store::host::TICK;
+use crate::driver::queue::ActionQueue;
+use crate::ops::launch;
+use crate::ops::resume::Permit;
+use crate::process::clock::TICK;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
+use crate::view::reading;
 
 /// A client that reconnects starts this process while the last one is still leaving.
 const HANDOVER: Duration = Duration::from_secs(8);
@@ -44,9 +44,12 @@ pub struct Args {
     flags: Flags,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let (mut source, dir, mut parts) =
-        (args.flags.source(args.contract.as_deref())?, run::directory(Some(&args.output))?, attend::parts()?);
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let (mut source, dir, mut services) = (
+        args.flags.source(args.contract.as_deref())?,
+        run::directory(Some(&args.output))?,
+        super::process::runner_services()?,
+    );
     if source.contract.has_free_driver() {
         let key = if source.contract.model.is_some() { "model" } else { "agent" };
         return Err(source.locate(Flaw::new(
@@ -55,37 +58,36 @@ pub fn main(args: &Args) -> Result<Exit> {
             format!("remove [{key}], or use `inquest run`"),
         )));
     }
-    (source.origin, parts.interrupt) = (Some(run::origin(&source)?), parts.interrupt.only_stopping());
+    (source.origin, services.interrupt) = (Some(run::origin(&source)?), services.interrupt.only_stopping());
     let (interrupt, start, permit) = (
-        parts.interrupt.clone(),
+        services.interrupt.clone(),
         Instant::now(),
         Permit { lift_pause: args.resume, runtime_change: args.accept_runtime_change },
     );
     let opening = loop {
-        match launch::launch(&source, &dir, parts.clone(), permit) {
+        match launch::launch(&source, &dir, services.clone(), permit) {
             Err(error) if error.kind() == ErrorKind::Locked && start.elapsed() < HANDOVER => {
                 std::thread::sleep(TICK)
             }
             opening => break opening?,
         }
     };
-    let mut runner =
-        if let Opening::Ready(ready) = opening { Some(Runner::new(*ready, None)?) } else { None };
-    let desk = match &mut runner {
-        Some(runner) => runner.open_desk(),
-        None => Desk::new(&source.contract.hypothesis, &Record::open(&dir)?.fold()?.state),
+    let mut runner = opening.into_runner()?;
+    let queue = match &mut runner {
+        Some(runner) => runner.open_queue(),
+        None => ActionQueue::new(&source.contract.hypothesis, &Record::open(&dir)?.fold()?.state, || {}),
     };
     let hang_up = interrupt.clone();
-    mcp::serve_stdio(Arc::clone(&desk), move || hang_up.hang_up())?;
-    let fault = runner.and_then(|mut runner| runner.host(&desk).err());
-    let snapshot = Snapshot::read(&dir)?;
+    mcp::serve_stdio(Arc::clone(&queue), move || hang_up.hang_up())?;
+    let fault = runner.and_then(|mut runner| runner.serve().err());
+    let snapshot = reading::snapshot(&dir)?;
     let reason = fault.as_ref().map(ToString::to_string).or(snapshot.reason.clone()).unwrap_or_default();
-    desk.close(&format!(
+    queue.close(&format!(
         "The campaign is {} · {}: {reason}. It takes no action now.",
         snapshot.phase_label, snapshot.headline
     ));
     fault.iter().for_each(output::complain);
-    announce::announce(&dir, &snapshot, source.contract.notify.as_ref(), &source.folder);
+    attend::announce(&dir, &snapshot, source.contract.notify.as_ref(), &source.folder);
     while interrupt.pending().is_none() {
         std::thread::sleep(TICK);
     }
@@ -101,14 +103,14 @@ pub struct Bridge {
     socket: PathBuf,
 }
 
-pub fn bridge(args: &Bridge) -> Result<Exit> {
+pub fn bridge(args: &Bridge) -> Result<ExitStatus> {
     let mut socket = UnixStream::connect(&args.socket).cannot("connect to", &args.socket)?;
     let mut upward = socket.try_clone()?;
     std::thread::Builder::new().spawn(move || {
         pump(std::io::stdin().lock(), &mut upward).and_then(|()| upward.shutdown(std::net::Shutdown::Write))
     })?;
     pump(&mut socket, std::io::stdout().lock())?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
 /// Unlike `io::copy`, it passes each piece on at once.

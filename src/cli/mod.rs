@@ -1,6 +1,5 @@
 //! The command line: a file for each verb.
 
-mod announce;
 mod attend;
 mod cancel;
 mod check;
@@ -17,6 +16,7 @@ mod init;
 mod mcp;
 mod output;
 mod pause;
+mod process;
 mod progress;
 mod replay;
 mod report;
@@ -37,10 +37,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use self::exit::Exit;
+use self::exit::ExitStatus;
 use crate::base::error::Result;
-use crate::process::environment::Environment;
-use crate::runner::Parts;
 
 /// Runs research campaigns unattended, and keeps a record from which anyone can recompute the verdict.
 #[derive(Parser)]
@@ -87,15 +85,7 @@ enum Verb {
     ClusterTask(cluster_task::Args),
 }
 
-fn environment() -> Environment {
-    std::env::vars_os().collect()
-}
-
-fn parts() -> Parts {
-    Parts { program: std::env::current_exe().ok(), ..Parts::new(environment()) }
-}
-
-fn dispatch(verb: Verb) -> Result<Exit> {
+fn dispatch(verb: Verb) -> Result<ExitStatus> {
     match verb {
         Verb::Init(args) => init::main(&args),
         Verb::Check(args) => check::main(&args),
@@ -132,7 +122,7 @@ fn dispatch(verb: Verb) -> Result<Exit> {
 pub fn main() -> ExitCode {
     let exit = dispatch(Cli::parse().verb).unwrap_or_else(|error| {
         output::complain(&error);
-        Exit::from(error.kind())
+        ExitStatus::from(error.kind())
     });
     ExitCode::from(exit as u8)
 }

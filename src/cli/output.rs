@@ -9,16 +9,6 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::literal;
 
 pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-
-pub fn status_style(status: &str) -> Style {
-    match status {
-        "supported" => AnsiColor::Green.on_default(),
-        "falsified" => AnsiColor::Red.on_default(),
-        "open" => AnsiColor::Yellow.on_default(),
-        _ => DIM,
-    }
-}
 
 /// Prints a line to stdout.
 pub fn say(text: impl AsRef<str>) -> Result<()> {
@@ -58,4 +48,8 @@ pub fn complain(error: &Error) {
         tell(format!("{red}error:{red:#} {}", literal(&error.to_string())));
         error.hint().into_iter().for_each(|hint| tell(format!("{BOLD}hint:{BOLD:#} {}", literal(hint))));
     }
+}
+
+pub fn warn(error: &Error) {
+    tell(format!("warning: {}", literal(&error.to_string())));
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
-use crate::runner::{Parts, control};
-use crate::view::snapshot::{Phase, Snapshot};
+use crate::ops::control;
+use crate::view::reading;
+use crate::view::snapshot::Phase;
 
 /// Pause a campaign once the command or model turn in flight has finished
 #[derive(clap::Args)]
@@ -19,9 +20,9 @@ pub struct Args {
     wait: bool,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    control::pause(&args.dir, &Parts::new(super::environment()), args.wait)?;
-    let phase = Snapshot::read(&args.dir)?.phase;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    control::pause(&args.dir, &super::process::services(), args.wait)?;
+    let phase = reading::snapshot(&args.dir)?.phase;
     output::say(if phase == Phase::Running { "pause requested" } else { phase.label() })?;
-    Ok(if phase == Phase::Incomplete { Exit::Resumable } else { Exit::Success })
+    Ok(if phase == Phase::Incomplete { ExitStatus::Resumable } else { ExitStatus::Success })
 }

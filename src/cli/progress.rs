@@ -8,13 +8,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::output;
 use crate::base::text::literal;
 use crate::ledger::event::Event;
-use crate::ledger::overview::{self, TokenUsage};
 use crate::ledger::state::State;
-use crate::runner::Observer;
+use crate::runner::recorder::Observer;
+use crate::view::overview::{self, TokenUsage};
 use crate::view::rows;
 
 pub fn observer() -> Observer {
-    if !std::io::stderr().is_terminal() || super::environment().get("TERM").is_none_or(|term| term == "dumb")
+    if !std::io::stderr().is_terminal()
+        || super::process::environment().get("TERM").is_none_or(|term| term == "dumb")
     {
         return Box::new(|row, _| {
             if !matches!(row.event, Event::Seeded(_) | Event::TrialsStarted(_)) {

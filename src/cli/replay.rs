@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
-use crate::audit::replay::replay;
 use crate::base::error::Result;
 use crate::base::text::{count, literal};
-use crate::runner::Parts;
+use crate::ops::replay::replay;
 use crate::store::record::Record;
 
 /// Run the sealed trials again, and name the first whose outcome or checked metrics differ
@@ -24,13 +23,9 @@ pub struct Args {
     trust: bool,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let found = replay(
-        &Record::open(&args.dir)?,
-        args.claim.as_deref(),
-        &Parts::new(super::environment()),
-        args.trust,
-    )?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let found =
+        replay(&Record::open(&args.dir)?, args.claim.as_deref(), &super::process::services(), args.trust)?;
     found.notes.iter().for_each(|note| output::tell(format!("note: {}", literal(note))));
     let _ = output::say(match &found.difference {
         Some(difference) => format!("differs: {}", literal(difference)),
@@ -38,5 +33,5 @@ pub fn main(args: &Args) -> Result<Exit> {
             format!("replayed: {}, with the same outcomes and checked metrics", count(found.matched, "trial"))
         }
     });
-    Ok(if found.difference.is_some() { Exit::Failure } else { Exit::Success })
+    Ok(if found.difference.is_some() { ExitStatus::Failure } else { ExitStatus::Success })
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::store::disk::folder_of;
@@ -19,10 +19,10 @@ pub struct Args {
     html: PathBuf,
 }
 
-pub fn main(Args { dir, html }: &Args) -> Result<Exit> {
+pub fn main(Args { dir, html }: &Args) -> Result<ExitStatus> {
     let page = page::campaign(dir, None)?;
     if html.as_os_str() == "-" {
-        return output::say(page).map(|()| Exit::Success);
+        return output::say(page).map(|()| ExitStatus::Success);
     }
     let is_page = html.extension().is_some_and(|ending| ending == "html");
     if !is_page && html.canonicalize().is_ok_and(|file| file.ancestors().any(history::is_campaign)) {
@@ -32,5 +32,5 @@ pub fn main(Args { dir, html }: &Args) -> Result<Exit> {
     let written = std::fs::create_dir_all(folder_of(html)).and_then(|()| std::fs::write(html, page));
     written.cannot("write", html).map_err(|error| error.with_kind(ErrorKind::Input))?;
     output::say(format!("wrote {}", output::path(html)))?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

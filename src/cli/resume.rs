@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::attend::{self, Manner};
-use super::exit::Exit;
+use super::attend::RunOptions;
+use super::exit::ExitStatus;
 use crate::base::error::Result;
-use crate::runner::resume::{Permit, resume};
+use crate::ops::resume::{Permit, resume};
 use crate::store::record::Record;
 
 /// Go on with a paused, stopped or crashed campaign
@@ -15,14 +15,14 @@ pub struct Args {
     /// The run directory
     dir: PathBuf,
     #[command(flatten)]
-    manner: Manner,
+    options: RunOptions,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let permit = Permit { lift_pause: true, runtime_change: args.manner.accept_runtime_change };
-    let opening = resume(&args.dir, attend::parts()?, permit);
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let permit = Permit { lift_pause: true, runtime_change: args.options.accept_runtime_change };
+    let opening = resume(&args.dir, super::process::runner_services()?, permit);
     let launch = Record::open(&args.dir)?.launch()?;
     let notify = launch.contract.notify.filter(|_| launch.outside.is_empty());
     let again = ["resume".into(), "--".into(), args.dir.clone().into()];
-    args.manner.attend(opening, &args.dir, notify.as_ref(), Path::new("."), &again)
+    args.options.attend(opening, &args.dir, notify.as_ref(), Path::new("."), &again)
 }

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::attend::{self, Manner};
-use super::exit::Exit;
+use super::attend::RunOptions;
+use super::exit::ExitStatus;
 use super::flags::Flags;
 use crate::base::error::Result;
-use crate::runner::launch;
-use crate::runner::prepare::Source;
-use crate::runner::resume::Permit;
-use crate::store::manifest::Origin;
+use crate::format::manifest::Origin;
+use crate::ops::launch;
+use crate::ops::resume::Permit;
+use crate::ops::source::Source;
 use crate::store::record::Record;
 use crate::view::history::DEFAULT_ROOT;
 
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["detach", "resume", "expect"])]
     golden: bool,
     #[command(flatten)]
-    manner: Manner,
+    options: RunOptions,
     #[command(flatten)]
     flags: Flags,
 }
@@ -73,15 +73,15 @@ pub fn again(source: &Source, dir: &Path) -> Vec<OsString> {
     words
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.runnable(args.contract.as_deref())?;
     source.origin = Some(origin(&source)?);
     let dir = directory(args.output.as_deref())?;
     if args.golden {
         return super::golden::main(&source, &dir);
     }
-    let permit = Permit { lift_pause: args.resume, runtime_change: args.manner.accept_runtime_change };
-    let opening = launch::launch(&source, &dir, attend::parts()?, permit);
+    let permit = Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change };
+    let opening = launch::launch(&source, &dir, super::process::runner_services()?, permit);
     let again = again(&source, &dir);
-    args.manner.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
+    args.options.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

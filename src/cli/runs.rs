@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
 use crate::base::table::Table;
 use crate::base::text::{clip, count, literal};
-use crate::runner::control;
+use crate::ops::control;
 use crate::view::compare::Comparison;
 use crate::view::history::{self, DEFAULT_ROOT, Entry};
 
@@ -57,7 +57,7 @@ enum Verb {
     },
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     match &args.verb {
         Verb::List { dir, json } => list(dir, *json)?,
         Verb::Cleanup { dir, keep, dry_run } => return cleanup(dir, *keep, *dry_run),
@@ -70,7 +70,7 @@ pub fn main(args: &Args) -> Result<Exit> {
             }
         }
     }
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
 fn list(root: &Path, as_json: bool) -> Result<()> {
@@ -120,9 +120,9 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
     )
 }
 
-fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<Exit> {
+fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<ExitStatus> {
     history::require(root)?;
-    let (mut removed, mut exit) = (0, Exit::Success);
+    let (mut removed, mut exit) = (0, ExitStatus::Success);
     let verb = if dry_run { "would remove" } else { "removed" };
     for entry in history::list(root).into_iter().filter(|entry| history::is_removable(root, entry)).skip(keep)
     {
@@ -133,7 +133,7 @@ fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<Exit> {
             }
             Err(error) => {
                 output::complain(&error);
-                exit = Exit::Failure;
+                exit = ExitStatus::Failure;
             }
         }
     }

@@ -3,13 +3,13 @@
 use std::io::{BufRead, Read, Write};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 
-use super::exit::Exit;
-use super::{attend, output};
+use super::exit::ExitStatus;
+use super::output;
 use crate::api::Setup;
 use crate::api::serve::Transport;
 use crate::base::error::Result;
 use crate::base::limits::LINE_BYTES;
-use crate::store::host::TICK;
+use crate::process::clock::TICK;
 
 /// Own campaigns over stdin and stdout, with one JSON request a line
 #[derive(clap::Args)]
@@ -28,9 +28,9 @@ fn read_line(input: &mut impl BufRead) -> Option<Vec<u8>> {
     Some(line)
 }
 
-pub fn main(_: &Args) -> Result<Exit> {
-    let (parts, (sender, lines)) = (attend::parts()?, sync_channel(0));
-    let (interrupt, mut transport) = (parts.interrupt.clone(), Transport::new(Setup(parts)));
+pub fn main(_: &Args) -> Result<ExitStatus> {
+    let (services, (sender, lines)) = (super::process::runner_services()?, sync_channel(0));
+    let (interrupt, mut transport) = (services.interrupt.clone(), Transport::new(Setup(services)));
     std::thread::Builder::new().spawn(move || {
         let mut input = std::io::stdin().lock();
         while read_line(&mut input).is_some_and(|line| sender.send(line).is_ok()) {}
@@ -47,13 +47,13 @@ pub fn main(_: &Args) -> Result<Exit> {
             Err(RecvTimeoutError::Timeout) => {
                 transport.idle().unwrap_or_else(|error| output::complain(&error))
             }
-            Err(RecvTimeoutError::Disconnected) => return Ok(Exit::Success),
+            Err(RecvTimeoutError::Disconnected) => return Ok(ExitStatus::Success),
         }
         if let Some(signal) = signal {
             return Ok(if signal == nix::sys::signal::Signal::SIGINT {
-                Exit::Cancelled
+                ExitStatus::Cancelled
             } else {
-                Exit::Resumable
+                ExitStatus::Resumable
             });
         }
     }

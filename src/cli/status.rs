@@ -2,15 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
-use super::output::{self, BOLD, DIM, status_style};
+use super::exit::ExitStatus;
+use super::output;
 use crate::base::error::Result;
-use crate::base::text::{clip, literal};
-use crate::ledger::overview::ClaimView;
-use crate::process::identity::Liveness;
-use crate::view::rows;
-use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::tree;
+use crate::view::{reading, status};
 
 /// Show where a campaign stands
 #[derive(clap::Args)]
@@ -23,59 +18,12 @@ pub struct Args {
     json: bool,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let snapshot = Snapshot::read(&args.dir)?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let snapshot = reading::snapshot(&args.dir)?;
     if args.json {
         output::json(&snapshot)?
     } else {
-        output::say(render(&snapshot))?
+        output::say(status::render(&snapshot))?
     }
-    Ok(Exit::Success)
-}
-
-fn standing(claim: &ClaimView) -> String {
-    let grade = claim.grade.filter(|_| claim.status != "open").map(|grade| format!(" ({grade})"));
-    literal(&claim.status) + &grade.unwrap_or_default()
-}
-
-pub fn render(snapshot: &Snapshot) -> String {
-    let mut lines = vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.headline))];
-    let by = snapshot.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
-    lines.extend(
-        snapshot
-            .reason
-            .iter()
-            .filter(|_| snapshot.phase != Phase::Completed)
-            .map(|reason| format!("{by}{}", literal(reason))),
-    );
-    lines.push(format!("{DIM}hypothesis:{DIM:#} {}\n", literal(&clip(&snapshot.hypothesis, 400))));
-    let branches = tree::branches(&snapshot.claims, |_| true);
-    let name_width = branches.iter().map(|b| b.prefix.chars().count() + b.claim.id.len()).max().unwrap_or(0);
-    let status_width = snapshot.claims.iter().map(|claim| standing(claim).len()).max().unwrap_or(0);
-    for tree::Branch { claim, prefix } in branches {
-        let (style, mark, width) =
-            (status_style(&claim.status), tree::mark(&claim.status), name_width - prefix.chars().count());
-        let (id, status, detail) =
-            (literal(&claim.id), standing(claim), literal(&clip(&claim.detail(), 400)));
-        lines.push(format!(
-            "{prefix}{style}{mark}{style:#} {id:width$} {style}{status:status_width$}{style:#}  {detail}"
-        ));
-    }
-    lines.push(format!("\n{}", snapshot.cost()));
-    let runner = &snapshot.runner;
-    match (runner.state, runner.pid, &runner.host) {
-        _ if snapshot.phase.has_ended() => {}
-        (Liveness::Alive, Some(pid), _) => lines.push(format!("runner: pid {pid}")),
-        (Liveness::Unknown, _, Some(host)) => {
-            lines.push(format!("runner: unknown, since it was started on {}", literal(host)))
-        }
-        _ => {}
-    }
-    lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
-    let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
-    lines.extend(beat.map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
-    lines.extend(snapshot.cluster.as_ref().map(rows::queue));
-    lines.extend(snapshot.descent().iter().map(|line| literal(line)));
-    lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
-    lines.join("\n")
+    Ok(ExitStatus::Success)
 }

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
-use crate::runner::control;
+use crate::ops::control;
 
 /// Queue advice for the driver's next turn; it is recorded, and changes no claim
 #[derive(clap::Args)]
@@ -18,8 +18,8 @@ pub struct Args {
     message: String,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     control::steer(&args.dir, &args.message)?;
     output::say("advice queued for the next boundary")?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }

@@ -6,13 +6,16 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
 use crate::base::text::{cell, literal};
-use crate::ledger::trial::Outcome;
-use crate::ledger::{cases, metrics};
+use crate::evidence::cases;
+use crate::evidence::metrics;
+use crate::format::rows::StoredTrial;
+use crate::ledger::state::State;
 use crate::store::record::Record;
+use crate::view::trial::{purpose, result};
 use crate::view::trials::each;
 
 /// The most columns of parameters, and of metrics, in the CSV form.
@@ -35,7 +38,7 @@ pub struct Args {
     extract: Option<PathBuf>,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let record = Record::open(&args.dir)?;
     if let Some(folder) = &args.extract {
         let written = crate::view::trials::extract(&record, folder)?;
@@ -44,23 +47,33 @@ pub fn main(args: &Args) -> Result<Exit> {
             crate::base::text::count(written, "file"),
             output::path(folder)
         ))?;
-        return Ok(Exit::Success);
+        return Ok(ExitStatus::Success);
     }
+    let state = record.fold()?.state;
     let mut out = BufWriter::new(std::io::stdout().lock());
     match (args.json, args.csv) {
-        (true, _) => json(&record, &mut out)?,
-        (_, true) => csv(&record, &mut out)?,
-        _ => table(&record, &mut out)?,
+        (true, _) => json(&record, &state, &mut out)?,
+        (_, true) => csv(&record, &state, &mut out)?,
+        _ => table(&record, &state, &mut out)?,
     }
     out.flush()?;
-    Ok(Exit::Success)
+    Ok(ExitStatus::Success)
 }
 
-fn json(record: &Record, out: &mut impl Write) -> Result<()> {
+#[derive(serde::Serialize)]
+struct Listed {
+    #[serde(flatten)]
+    trial: StoredTrial,
+    /// False for one that finished past a sequential rule's stop.
+    counted: bool,
+}
+
+fn json(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
     let mut separator = "";
     write!(out, "[")?;
-    each(record, |mut trial| {
+    each(record, state, |mut trial, counted| {
         trial.metrics.get_or_insert_default();
+        let trial = Listed { trial: trial.into(), counted };
         Ok(write!(
             out,
             "{}\n{}",
@@ -71,23 +84,18 @@ fn json(record: &Record, out: &mut impl Write) -> Result<()> {
     Ok(writeln!(out, "\n]")?)
 }
 
-fn table(record: &Record, out: &mut impl Write) -> Result<()> {
+fn table(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
     let (mut name, mut case) = ("claim".len(), "case".len());
-    each(record, |trial| {
+    each(record, state, |trial, _| {
         (name, case) =
             (name.max(trial.claim.as_str().len()), case.max(cases::describe(&trial.case).len().min(48)));
         Ok(())
     })?;
     writeln!(out, "{:name$}  attempt  role      {:case$}        seed  outcome     metrics", "claim", "case")?;
-    each(record, |trial| {
-        let role = trial.purpose();
-        let found = trial
-            .metrics
-            .as_ref()
-            .filter(|_| trial.outcome != Outcome::Invalid)
-            .map(metrics::describe)
-            .or(trial.reason);
-        let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found.unwrap_or_default()));
+    each(record, state, |trial, counted| {
+        let role = purpose(&trial);
+        let found = result(&trial) + if counted { "" } else { " (not counted)" };
+        let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found));
         let (claim, attempt, seed, outcome) = (trial.claim, trial.attempt, trial.seed, trial.outcome);
         Ok(writeln!(
             out,
@@ -96,9 +104,9 @@ fn table(record: &Record, out: &mut impl Write) -> Result<()> {
     })
 }
 
-fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
+fn csv(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
     let (mut parameters, mut measured) = (BTreeSet::new(), BTreeSet::new());
-    each(record, |trial| {
+    each(record, state, |trial, _| {
         parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
         measured.extend(
             trial
@@ -123,8 +131,8 @@ fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
         .iter()
         .map(|name| format!("case.{name}"))
         .chain(measured.iter().map(|name| format!("metrics.{name}")));
-    write(fixed.into_iter().chain(named.map(|name| cell(&name))).collect())?;
-    each(record, |trial| {
+    write(fixed.into_iter().chain(named.map(|name| cell(&name))).chain(["counted".to_owned()]).collect())?;
+    each(record, state, |trial, counted| {
         let shown = |value: Option<&Value>| {
             value.map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), cell))
         };
@@ -146,6 +154,7 @@ fn csv(record: &Record, out: &mut impl Write) -> Result<()> {
                 .iter()
                 .map(|name| shown(trial.metrics.as_ref().and_then(|found| metrics::lookup(found, name)))),
         );
+        fields.push(counted.to_string());
         Ok(write(fields)?)
     })?;
     Ok(writer.flush()?)

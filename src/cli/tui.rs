@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use crate::base::error::Result;
 use crate::view::history::DEFAULT_ROOT;
 
@@ -16,12 +16,12 @@ pub struct Args {
 }
 
 #[cfg(feature = "tui")]
-pub fn main(args: &Args) -> Result<Exit> {
-    crate::tui::run(&args.dir).map(|()| Exit::Success)
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    crate::tui::run(&args.dir).map(|()| ExitStatus::Success)
 }
 
 #[cfg(not(feature = "tui"))]
-pub fn main(_: &Args) -> Result<Exit> {
+pub fn main(_: &Args) -> Result<ExitStatus> {
     super::output::tell("this build has no dashboard; install Inquest again with `--features tui`");
-    Ok(Exit::Refused)
+    Ok(ExitStatus::Refused)
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
@@ -25,7 +25,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let checked = match args.dir.join(EVALUATION).is_file() {
         true => crate::eval::verify_all(&args.dir).map(|mut found| {
             found.problems.extend(
@@ -56,5 +56,5 @@ pub fn main(args: &Args) -> Result<Exit> {
     });
     // The code must tell the result even if nobody reads the output.
     let _ = if args.json { output::json(&found) } else { output::say(lines.join("\n")) };
-    Ok(if found.problems.is_empty() { Exit::Success } else { Exit::Failure })
+    Ok(if found.problems.is_empty() { ExitStatus::Success } else { ExitStatus::Failure })
 }

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::exit::Exit;
-use super::{output, status};
+use super::exit::ExitStatus;
+use super::output;
 use crate::base::error::Result;
 use crate::base::text;
 use crate::process::identity::Liveness;
@@ -12,7 +12,7 @@ use crate::store::record::{Fold, Record};
 use crate::store::transcript::Reader;
 use crate::view::follow::Changes;
 use crate::view::snapshot::{Phase, RunnerView, Snapshot};
-use crate::view::{imported, rows};
+use crate::view::{imported, reading, rows, status};
 
 /// Follow a campaign until it ends or pauses
 #[derive(clap::Args)]
@@ -75,12 +75,14 @@ impl Followed {
             Self::Own { record, fold, .. } => {
                 (RunnerView::of(dir).state != Liveness::Alive).then(|| Snapshot::refresh(record, fold))
             }
-            Self::Imported(_) => imported::runner(dir).is_none().then(|| Snapshot::read(dir)).transpose()?,
+            Self::Imported(_) => {
+                imported::runner(dir).is_none().then(|| reading::snapshot(dir)).transpose()?
+            }
         })
     }
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     let (changes, mut followed) = (Changes::of(&args.dir), Followed::open(args)?);
     loop {
         followed.print_new(args.jsonl)?;
@@ -93,7 +95,11 @@ pub fn main(args: &Args) -> Result<Exit> {
                 if !args.jsonl {
                     output::say(format!("\n{}", status::render(&snapshot)))?;
                 }
-                return Ok(if at_rest && !args.exit_status { Exit::Success } else { snapshot.phase.into() });
+                return Ok(if at_rest && !args.exit_status {
+                    ExitStatus::Success
+                } else {
+                    snapshot.phase.into()
+                });
             }
         }
         changes.wait();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
 use crate::view::history::DEFAULT_ROOT;
@@ -20,18 +20,18 @@ pub struct Args {
 }
 
 #[cfg(feature = "web")]
-pub fn main(args: &Args) -> Result<Exit> {
+pub fn main(args: &Args) -> Result<ExitStatus> {
     crate::view::history::require(&args.dir)?;
     let server = crate::web::Server::bind(&args.dir, args.port.unwrap_or(0))?;
     output::say(&server.url)?;
     output::tell(
         "from another machine, forward that port with `ssh -L PORT:127.0.0.1:PORT`; Ctrl-C stops only this server",
     );
-    server.serve().map(|()| Exit::Success)
+    server.serve().map(|()| ExitStatus::Success)
 }
 
 #[cfg(not(feature = "web"))]
-pub fn main(_: &Args) -> Result<Exit> {
+pub fn main(_: &Args) -> Result<ExitStatus> {
     output::tell("this build has no server; install Inquest again with `--features web`");
-    Ok(Exit::Refused)
+    Ok(ExitStatus::Refused)
 }

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::exit::Exit;
+use super::exit::ExitStatus;
 use super::flags::Equipping;
 use super::output;
-use crate::audit::workbench::check;
 use crate::base::error::Result;
 use crate::base::table::Table;
 use crate::base::text::literal;
+use crate::ops::workbench::check;
 
 /// Check a capability or a provider, and print a report that is fit to paste into a bug report
 #[derive(clap::Args)]
@@ -28,9 +28,13 @@ pub struct Args {
     flags: Equipping,
 }
 
-pub fn main(args: &Args) -> Result<Exit> {
-    let checks =
-        check(&args.name, &args.flags.source(args.contract.as_deref())?, &super::environment(), args.live)?;
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let checks = check(
+        &args.name,
+        &args.flags.source(args.contract.as_deref())?,
+        &super::process::environment(),
+        args.live,
+    )?;
     let table = Table(
         checks
             .iter()
@@ -50,5 +54,9 @@ pub fn main(args: &Args) -> Result<Exit> {
     } else {
         output::say(format!("{title}\n\n{}", table.aligned().join("\n")))
     };
-    Ok(if checks.iter().any(|check| check.result == "fail") { Exit::Failure } else { Exit::Success })
+    Ok(if checks.iter().any(|check| check.result == "fail") {
+        ExitStatus::Failure
+    } else {
+        ExitStatus::Success
+    })
 }

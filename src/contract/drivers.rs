@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::variables;
+use super::settings::variables;
 use crate::base::text::named_enum;
 use crate::base::units::Span;
 
@@ -84,7 +84,7 @@ pub struct Agent {
     pub command: Vec<String>,
     /// Variables beyond the runner's own. Their values are recorded.
     #[serde(deserialize_with = "variables")]
-    #[schemars(with = "BTreeMap<String, crate::ledger::cases::Scalar>")]
+    #[schemars(with = "BTreeMap<String, crate::evidence::cases::Scalar>")]
     pub env: BTreeMap<String, String>,
     /// Paths, absolute or from `~`, that it may write to beside its own.
     pub writable: Vec<String>,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
-use crate::ledger::cases::Case;
+use crate::evidence::cases::Case;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -81,7 +81,7 @@ pub struct Execution {
     pub heartbeat: Span,
     /// Variables that experiments see. Their values are recorded.
     #[serde(deserialize_with = "variables")]
-    #[schemars(with = "BTreeMap<String, crate::ledger::cases::Scalar>")]
+    #[schemars(with = "BTreeMap<String, crate::evidence::cases::Scalar>")]
     pub env: BTreeMap<String, String>,
     pub backend: BackendChoice,
     /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue.
@@ -94,6 +94,11 @@ pub struct Execution {
 }
 
 impl Execution {
+    /// Whether the devices that trials use are this machine's. A cluster's are on its nodes.
+    pub fn has_devices_here(&self) -> bool {
+        self.backend == BackendChoice::Local
+    }
+
     pub fn jobs(&self) -> u64 {
         self.jobs.unwrap_or(if self.backend == BackendChoice::Slurm { 100 } else { 1 })
     }

@@ -2,21 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use super::{Contract, Intervention, Route};
+use super::drivers::Route;
+use super::launch::Contract;
+use super::settings::Intervention;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{CLAIMS, JOBS};
+use crate::evidence::contract::validate_command;
 use crate::ledger::claim::{ClaimId, Kind};
-use crate::ledger::evidence::validate_command;
-use crate::ledger::gate;
+use crate::ledger::proposal::{kind_of, validate_text};
+use crate::rules::planning;
 
 /// Below this, the prompt leaves no room for the work.
 const SMALLEST_CONTEXT: u64 = 4000;
 
 impl Contract {
     pub fn validate(&self) -> Result<(), Flaw> {
-        gate::validate_text("hypothesis", &self.hypothesis)?;
+        validate_text("hypothesis", &self.hypothesis)?;
         if let Some(instruction) = self.instruction.as_deref().filter(|text| !text.trim().is_empty()) {
-            gate::validate_text("instruction", instruction)?;
+            validate_text("instruction", instruction)?;
         }
         for (key, amount) in [("actions", self.budget.actions), ("tokens", self.budget.tokens)] {
             if amount == 0 {
@@ -27,7 +30,8 @@ impl Contract {
                 );
             }
         }
-        self.pinned().try_for_each(|(key, evidence)| evidence.validate().map_err(|flaw| flaw.under(&key)))?;
+        self.pinned()
+            .try_for_each(|(key, evidence)| planning::validate(evidence).map_err(|flaw| flaw.under(&key)))?;
         self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
         if !(1e-9..=0.5).contains(&self.alpha) {
             flaw!(
@@ -37,7 +41,7 @@ impl Contract {
             );
         }
         self.levels().try_for_each(|(key, evidence, level)| {
-            evidence.rule.can_decide(evidence, level).map_err(|flaw| flaw.under(&key))
+            planning::can_decide(evidence, level).map_err(|flaw| flaw.under(&key))
         })?;
         if self.fallback.is_some() && self.model.is_none() {
             flaw!("fallback", "there is a [fallback] and no [model]", "add [model], or rename this table");
@@ -45,7 +49,7 @@ impl Contract {
         if self.execution.heartbeat.0.as_millis() < 50 {
             flaw!(
                 "execution.heartbeat",
-                "each heartbeat is a synced row, so they must be 50 ms apart or more",
+                "each heartbeat is a synced write, so they must be 50 ms apart or more",
                 "raise it"
             );
         }
@@ -106,29 +110,30 @@ impl Contract {
             let id = &self.claim[index].id;
             flaw!(format!("claim.{index}.id"), "the id `{id}` is taken", "give each claim an id of its own");
         }
-        // Parents may come after their children, so each pass takes the claims whose parent is known.
-        let mut kinds = BTreeMap::from([(ClaimId::root(), Kind::Scientific)]);
-        let mut waiting: Vec<_> = self.claim.iter().enumerate().collect();
-        while let Some(&(first, orphan)) = waiting.first() {
-            let (before, mut later) = (waiting.len(), Vec::new());
-            for (index, claim) in waiting {
-                let Some(parent) = kinds.get(&claim.parent) else {
-                    later.push((index, claim));
-                    continue;
-                };
-                let kind = gate::kind_of(&claim.proposal(), *parent)
-                    .map_err(|flaw| flaw.under(&format!("claim.{index}")))?;
-                kinds.insert(claim.id.clone(), kind);
+        // Parents may come after their children, so the claims are walked from the root down.
+        let mut children: BTreeMap<&ClaimId, Vec<usize>> = BTreeMap::new();
+        self.claim
+            .iter()
+            .enumerate()
+            .for_each(|(index, claim)| children.entry(&claim.parent).or_default().push(index));
+        let root = ClaimId::root();
+        let mut known = std::collections::VecDeque::from([(&root, Kind::Scientific)]);
+        while let Some((parent, kind)) = known.pop_front() {
+            for index in children.remove(parent).unwrap_or_default() {
+                let claim = &self.claim[index];
+                let kind =
+                    kind_of(&claim.proposal(), kind).map_err(|flaw| flaw.under(&format!("claim.{index}")))?;
+                known.push_back((&claim.id, kind));
             }
-            if later.len() == before {
-                let (id, parent) = (&orphan.id, &orphan.parent);
-                flaw!(
-                    format!("claim.{first}.parent"),
-                    "the parent `{parent}` of `{id}` is not a claim below the root",
-                    "use `root` or the id of another [[claim]]"
-                );
-            }
-            waiting = later;
+        }
+        if let Some(first) = children.into_values().flatten().min() {
+            let id = &self.claim[first].id;
+            let parent = &self.claim[first].parent;
+            flaw!(
+                format!("claim.{first}.parent"),
+                "the parent `{parent}` of `{id}` is not a claim below the root",
+                "use `root` or the id of another [[claim]]"
+            );
         }
         Ok(())
     }
@@ -202,6 +207,6 @@ impl Intervention {
         if self.advice.is_none() && !self.pause {
             flaw!("advice", "this intervention does nothing", "give `advice`, or set `pause = true`");
         }
-        self.advice.iter().try_for_each(|advice| gate::validate_text("advice", advice))
+        self.advice.iter().try_for_each(|advice| validate_text("advice", advice))
     }
 }

@@ -13,9 +13,9 @@ use crate::base::error::{Context, Result};
 use crate::base::limits::{AGENT_LOG_BYTES, LINE_BYTES};
 use crate::base::text::{clip, lossy};
 use crate::contract::{Agent, Preset};
-use crate::exec::enclosure::{Enclosed, Enclosure};
-use crate::ledger::event::Usage;
-use crate::ledger::evidence::substitute;
+use crate::evidence::contract::substitute;
+use crate::exec::sandbox::enclosure::{Enclosed, Enclosure};
+use crate::ledger::usage::Usage;
 use crate::process::environment::Environment;
 use crate::store::tree;
 
@@ -23,7 +23,7 @@ use crate::store::tree;
 const TOOL_SECONDS: u64 = 2_000_000;
 
 /// What an agent is started with.
-pub struct Kickoff<'a> {
+pub struct AgentLaunch<'a> {
     pub agent: &'a Agent,
     pub program: &'a Path,
     pub enclosure: &'a Enclosure,
@@ -35,7 +35,7 @@ pub struct Kickoff<'a> {
 
 /// What its output has shown so far.
 #[derive(Default)]
-struct Heard {
+struct AgentOutput {
     total: Option<Usage>,
     /// Claude Code repeats a message's usage with each of its parts.
     message: Value,
@@ -43,9 +43,9 @@ struct Heard {
     logged: u64,
 }
 
-pub struct Running {
+pub struct AgentProcess {
     process: Enclosed,
-    heard: Arc<Mutex<Heard>>,
+    heard: Arc<Mutex<AgentOutput>>,
     readers: Vec<JoinHandle<()>>,
     charged: Option<Usage>,
 }
@@ -65,29 +65,15 @@ pub fn own_folders(agent: &Agent, environment: &Environment) -> Vec<PathBuf> {
         .collect()
 }
 
-fn usage(counts: &Value) -> Option<Usage> {
-    let count = |key: &str| counts[key].as_u64().unwrap_or(0);
-    // Anthropic's `input_tokens` leaves the cache out, and OpenAI's does not.
-    let cache = count("cache_read_input_tokens").saturating_add(count("cache_creation_input_tokens"));
-    Some(Usage {
-        prompt_tokens: counts["input_tokens"]
-            .as_u64()
-            .or(counts["prompt_tokens"].as_u64())?
-            .saturating_add(cache),
-        completion_tokens: count("output_tokens").max(count("completion_tokens")),
-        cached_tokens: count("cache_read_input_tokens").max(count("cached_input_tokens")),
-    })
-}
-
-impl Heard {
+impl AgentOutput {
     /// A line's `usage` is the process's total so far. A `message.usage` is one request's.
     fn absorb(&mut self, line: &str) {
         let json: Value = serde_json::from_str(line).unwrap_or_default();
         let (before, message) = (self.total.unwrap_or_default(), &json["message"]);
-        if let Some(total) = usage(&json["usage"]) {
+        if let Some(total) = Usage::read(&json["usage"]) {
             self.total = Some(before.join(total, u64::max));
-        } else if let Some(one) =
-            usage(&message["usage"]).filter(|_| message["id"].is_null() || message["id"] != self.message)
+        } else if let Some(one) = Usage::read(&message["usage"])
+            .filter(|_| message["id"].is_null() || message["id"] != self.message)
         {
             (self.total, self.message) = (Some(before.join(one, u64::saturating_add)), message["id"].clone());
         }
@@ -101,7 +87,7 @@ impl Heard {
     }
 }
 
-impl Kickoff<'_> {
+impl AgentLaunch<'_> {
     fn arguments(&self, prompt: &str) -> Vec<String> {
         let [program, server @ ..] = &self.server;
         let config = json!({"mcpServers": {"inquest": {"command": program, "args": server}}}).to_string();
@@ -153,7 +139,7 @@ impl Kickoff<'_> {
     }
 
     /// The prompt goes to stdin, unless the command has a place for it.
-    pub fn start(&self, prompt: &str) -> Result<Running> {
+    pub fn start(&self, prompt: &str) -> Result<AgentProcess> {
         let (home, mut stdin) = (self.enclosure.folder(), Stdio::null());
         if !self.agent.command.iter().any(|word| word.contains("{prompt}")) {
             let path = home.join("prompt.txt");
@@ -178,7 +164,8 @@ impl Kickoff<'_> {
         };
         let mut process = self.enclosure.spawn(self.program, &self.arguments(prompt), dress)?;
         let log = File::options().create(true).append(true).open(&self.log).cannot("open", &self.log)?;
-        let heard = Arc::new(Mutex::new(Heard { logged: log.metadata()?.len(), ..Heard::default() }));
+        let heard =
+            Arc::new(Mutex::new(AgentOutput { logged: log.metadata()?.len(), ..AgentOutput::default() }));
         let read = |pipe: File| {
             let (heard, mut log, mut pipe, mut line) =
                 (Arc::clone(&heard), log.try_clone()?, BufReader::new(pipe), Vec::new());
@@ -196,11 +183,11 @@ impl Kickoff<'_> {
             })
         };
         let readers = process.pipes().map(read).collect::<std::io::Result<_>>()?;
-        Ok(Running { process, heard, readers, charged: None })
+        Ok(AgentProcess { process, heard, readers, charged: None })
     }
 }
 
-impl Running {
+impl AgentProcess {
     pub fn has_exited(&mut self) -> bool {
         self.process.has_exited()
     }

@@ -1,20 +1,21 @@
 //! The model's context, built from the transcript alone, so that it is the same after a resume.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use crate::base::text::clip;
-use crate::ledger::action::{Actor, Request};
+use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::event::{Assistant, Call, Event, Protocol, Row};
 use crate::provider::Message;
+use crate::view::{action, outcome};
 
 pub struct Conversation {
-    protocol: Protocol,
+    pub protocol: Protocol,
     pub messages: Vec<Message>,
     /// The ids of the last reply's calls that have no result yet; none for an action in the text.
     unanswered: VecDeque<Option<String>>,
     /// Text that must wait, since nothing may come between a call and its result.
     deferred: Vec<String>,
-    acting: Option<(Actor, String)>,
+    acting: BTreeMap<Option<ActionId>, (DriverKind, String)>,
     /// The row of each reply, and its position among the messages.
     replies: Vec<(u64, usize)>,
 }
@@ -26,7 +27,7 @@ impl Conversation {
             messages: vec![Message::User(opening)],
             unanswered: VecDeque::new(),
             deferred: Vec::new(),
-            acting: None,
+            acting: BTreeMap::new(),
             replies: Vec::new(),
         }
     }
@@ -37,12 +38,12 @@ impl Conversation {
                 self.replies.push((row.seq, self.messages.len()));
                 self.reply(turn);
             }
-            Event::Advice(advice) => self
-                .deferred
-                .push(format!("Advice from the operator (it changes no claim):\n{}", advice.text)),
-            Event::Intent(intent) => self.acting = Some((intent.actor, intent.request.describe())),
-            Event::Acted(acted) => match self.acting.take() {
-                Some((Actor::Model, action)) => match self.unanswered.pop_front().flatten() {
+            Event::Advice(advice) => self.deferred.push(outcome::advice(&advice.text)),
+            Event::Intent(intent) => {
+                _ = self.acting.insert(row.action, (intent.actor, action::describe(&intent.request)))
+            }
+            Event::Acted(acted) => match self.acting.remove(&row.action) {
+                Some((DriverKind::Model, action)) => match self.unanswered.pop_front().flatten() {
                     Some(id) => self.messages.push(Message::Tool { id, text: acted.text, ok: acted.ok }),
                     None => self.deferred.push(format!("Result of {action}:\n{}", acted.text)),
                 },
@@ -85,6 +86,7 @@ impl Conversation {
     pub fn has_replies(&self) -> bool {
         !self.replies.is_empty()
     }
+
     fn reply(&mut self, turn: Assistant) {
         let native = self.protocol == Protocol::Tools;
         self.unanswered = turn.calls.iter().map(|call| call.id.clone().filter(|_| native)).collect();

@@ -16,12 +16,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::desk::{Desk, Outcome};
+use super::queue::{ActionOutcome, ActionQueue};
 use super::tools;
 use crate::base::error::Result;
 use crate::base::limits::LINE_BYTES;
 use crate::ledger::action::Request;
-use crate::store::host::TICK;
+use crate::process::clock::TICK;
 
 const PROGRESS: Duration = Duration::from_secs(1);
 /// Some clients time out without a word. None does so sooner than this.
@@ -30,13 +30,13 @@ const STATUS: &str =
     "Read the rules, the hypothesis, the claims and what is under way. Call it first. It costs no action.";
 
 #[derive(Clone)]
-struct Server {
-    desk: Arc<Desk>,
+struct McpServer {
+    queue: Arc<ActionQueue>,
     tools: Arc<Vec<Tool>>,
 }
 
-impl Server {
-    fn new(desk: Arc<Desk>) -> Result<Self> {
+impl McpServer {
+    fn new(queue: Arc<ActionQueue>) -> Result<Self> {
         let status = crate::provider::Tool {
             name: "status".to_owned(),
             description: STATUS.to_owned(),
@@ -58,15 +58,15 @@ impl Server {
             )
             .with_annotations(hints)
         };
-        Ok(Self { desk, tools: Arc::new([status].into_iter().chain(tools::tools()?).map(tool).collect()) })
+        Ok(Self { queue, tools: Arc::new([status].into_iter().chain(tools::tools()?).map(tool).collect()) })
     }
 
-    async fn act(&self, request: Request, context: &RequestContext<RoleServer>) -> Outcome {
-        let (ticket, start, mut reported) = (self.desk.submit(request), Instant::now(), Instant::now());
+    async fn act(&self, request: Request, context: &RequestContext<RoleServer>) -> ActionOutcome {
+        let (ticket, start, mut reported) = (self.queue.submit(request), Instant::now(), Instant::now());
         while !context.ct.is_cancelled() {
             if let Some(outcome) = ticket.outcome.get() {
                 if start.elapsed() < SURELY_HEARD {
-                    self.desk.heard(&ticket);
+                    self.queue.heard(&ticket);
                 }
                 return outcome.clone();
             }
@@ -74,12 +74,12 @@ impl Server {
             {
                 reported = Instant::now();
                 let progress = ProgressNotificationParam::new(token, start.elapsed().as_secs_f64())
-                    .with_message(self.desk.activity());
+                    .with_message(self.queue.activity());
                 let _ = context.peer.notify_progress(progress).await;
             }
             tokio::time::sleep((start.elapsed() / 4).min(TICK)).await;
         }
-        Outcome { ok: false, text: "the call was cancelled, and the action goes on".to_owned() }
+        ActionOutcome { ok: false, text: "the call was cancelled, and the action goes on".to_owned() }
     }
 
     async fn converse(
@@ -95,7 +95,7 @@ impl Server {
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         let hint = "You drive a research campaign with these tools. Call `status` first: it gives the rules and the hypothesis.";
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -116,10 +116,11 @@ impl ServerHandler for Server {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Outcome { ok, text } = match &*call.name {
-            "status" => {
-                Outcome { ok: true, text: format!("{}\n\n{}", self.desk.instructions, self.desk.status()) }
-            }
+        let ActionOutcome { ok, text } = match &*call.name {
+            "status" => ActionOutcome {
+                ok: true,
+                text: format!("{}\n\n{}", self.queue.instructions, self.queue.status()),
+            },
             name => {
                 self.act(Request::new(name.to_owned(), call.arguments.unwrap_or_default().into()), &context)
                     .await
@@ -139,8 +140,8 @@ fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Result<JoinHandle<(
 }
 
 /// Serves one client on stdin and stdout, and calls `gone` when it has left.
-pub fn serve_stdio(desk: Arc<Desk>, gone: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let server = Server::new(desk)?;
+pub fn serve_stdio(queue: Arc<ActionQueue>, gone: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    let server = McpServer::new(queue)?;
     spawn(async move {
         server.converse(tokio::io::stdin(), tokio::io::stdout()).await;
         gone();
@@ -148,8 +149,8 @@ pub fn serve_stdio(desk: Arc<Desk>, gone: impl FnOnce() + Send + 'static) -> Res
 }
 
 /// Serves whoever connects, for as long as `wanted` has an owner.
-pub fn listen(desk: Arc<Desk>, listener: UnixListener, wanted: std::sync::Weak<()>) -> Result<()> {
-    let server = Server::new(desk)?;
+pub fn listen(queue: Arc<ActionQueue>, listener: UnixListener, wanted: std::sync::Weak<()>) -> Result<()> {
+    let server = McpServer::new(queue)?;
     listener.set_nonblocking(true)?;
     let accept = async move {
         let Ok(listener) = tokio::net::UnixListener::from_std(listener) else { return };

@@ -1,10 +1,8 @@
-//! Where actions come from: the operator's plan, a model, or an agent.
+//! Where actions come from: a model, an agent, or a client. The plan is part of the ledger.
 
 pub mod agent;
-pub mod briefing;
 mod conversation;
-pub mod desk;
 pub mod mcp;
 pub mod model;
-pub mod plan;
+pub mod queue;
 pub mod tools;

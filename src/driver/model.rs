@@ -1,17 +1,19 @@
-//! The model driver: it asks for one turn and records the reply, whose actions the runner then takes.
+//! The model driver: it builds each request from the transcript, and says what to record of the reply.
 
 use serde_json::Value;
 
 use super::conversation::Conversation;
-use super::{briefing, tools};
+use super::tools;
 use crate::base::error::Result;
 use crate::base::limits::CALLS_PER_REPLY;
-use crate::ledger::event::{Assistant, Briefed, Call, Notice, Paused, Pauser, Protocol, ProtocolChanged};
-use crate::ledger::gate;
-use crate::provider::call::{BYTES_PER_TOKEN, Routes};
-use crate::provider::{Prompt, Reply, Tool, Trouble, reply};
-use crate::store::host::{Flow, Halt, Host};
+use crate::ledger::event::{Assistant, Briefed, Call, Event, Notice, Pauser, Protocol, ProtocolChanged};
+use crate::ledger::halt::Halt;
+use crate::ledger::state::State;
+use crate::provider::call::{BYTES_PER_TOKEN, Caller, Exchanged, Routes};
+use crate::provider::{Failure, Prompt, Reply, Tool, Trouble, reply};
+use crate::store::record::Record;
 use crate::store::transcript::Reader;
+use crate::view::{briefing, outcome};
 
 /// Replies without an action, from a model that never called a tool, after which tools count as ignored.
 const IGNORED_AFTER: u32 = 2;
@@ -20,15 +22,47 @@ pub const STALL: u32 = 8;
 /// How often in a row the context is cut down for a server that finds it too long.
 const OVERFLOWS: u32 = 4;
 
-pub struct ModelDriver {
-    routes: Routes,
-    task: String,
+/// What comes next in the exchange with the model.
+pub enum Turn {
+    Record(Event),
+    Halt(Halt),
+    /// This request is to be sent, by [`ModelDriver::ask`].
+    Ask(Vec<u8>),
+}
+
+pub fn given_up(by: Pauser, failure: Failure) -> Halt {
+    Halt::Provider { by, status: failure.status, message: failure.message }
+}
+
+/// The three forms in which actions can be asked for.
+struct Forms {
     tools: Vec<Tool>,
     schema: Value,
     spelled_out: String,
+}
+
+impl Forms {
+    fn prompt<'a>(&'a self, context: Option<&'a (Conversation, Reader)>) -> Prompt<'a> {
+        let Some((conversation, _)) = context else { return Prompt::default() };
+        let plain =
+            Prompt { system: &self.spelled_out, tools: &[], schema: None, messages: &conversation.messages };
+        match conversation.protocol {
+            Protocol::Tools => Prompt { system: tools::PROMPT, tools: &self.tools, ..plain },
+            Protocol::Schema => Prompt { schema: Some(&self.schema), ..plain },
+            Protocol::Text => plain,
+        }
+    }
+}
+
+pub struct ModelDriver {
+    routes: Routes,
+    task: String,
+    forms: Forms,
     context: Option<(Conversation, Reader)>,
     /// The most bytes in a request. It falls when the server shows that they make more tokens than thought.
     ceiling: usize,
+    /// The size of the last request.
+    sent: usize,
     overflows: u32,
     just_compacted: bool,
 }
@@ -40,9 +74,8 @@ impl ModelDriver {
         Ok(Self {
             routes,
             task,
-            tools,
-            schema,
-            spelled_out,
+            forms: Forms { tools, schema, spelled_out },
+            sent: 0,
             context: None,
             ceiling,
             overflows: 0,
@@ -50,100 +83,83 @@ impl ModelDriver {
         })
     }
 
-    /// Records one thing: a briefing, a notice, a change of protocol, or the model's reply.
-    pub fn turn(&mut self, host: &mut dyn Host) -> Flow<()> {
-        let (state, dialogue) = (host.state(), &host.state().dialogue);
+    /// One thing: a briefing, a notice, a change of protocol, or a request.
+    pub fn next(&mut self, record: &Record, state: &State) -> Result<Turn> {
+        let dialogue = &state.dialogue;
         if dialogue.briefing.is_none() {
-            return self.brief(host, 0);
+            return Ok(self.brief(state, 0));
         }
         if dialogue.protocol == Protocol::Tools
             && !dialogue.has_used_tools
             && dialogue.silent_turns >= IGNORED_AFTER
         {
-            return self.change_protocol(
-                host,
-                Protocol::Schema,
-                "the server seems to ignore tools".to_owned(),
-            );
+            return Ok(self.change_protocol(Protocol::Schema, "the server seems to ignore tools".to_owned()));
         }
         let idle = dialogue.idle_streak;
         if idle >= 2 * STALL && dialogue.told_of_stall {
-            let reason =
-                format!("the model has stalled: its last {idle} turns were refused or brought nothing new");
-            return Err(Halt::Pause(Paused::new(Pauser::Stall, reason)));
+            return Ok(Turn::Halt(Halt::ModelStalled(idle)));
         }
         let about_stall = idle >= STALL && !dialogue.told_of_stall;
         if about_stall || dialogue.needs_nudge {
-            let matter = match about_stall {
-                true => {
-                    "Your last turns were all refused or brought nothing new. Change course, or the campaign will be paused as stalled."
-                }
-                false => {
-                    "That reply held no action, or more than one. Call a tool, or reply with one JSON object {\"action\": NAME, ...}."
-                }
-            };
-            let text = format!("{matter} Next: {}.", gate::next_step(state));
-            return host.record(Notice { text, about_stall }.into());
+            return Ok(Turn::Record(
+                Notice { text: outcome::notice(state, about_stall), about_stall }.into(),
+            ));
         }
-        self.ask(host)
+        self.catch_up(record, state)?;
+        let body = self.routes.encode(self.forms.prompt(self.context.as_ref()))?;
+        self.sent = body.len();
+        let has_replies = self.context.as_ref().is_some_and(|(conversation, _)| conversation.has_replies());
+        if self.sent > self.ceiling && (has_replies || !self.just_compacted) {
+            return Ok(self.brief(state, if self.just_compacted { 0 } else { self.room() / 3 }));
+        }
+        Ok(Turn::Ask(body))
     }
 
-    fn ask(&mut self, host: &mut dyn Host) -> Flow<()> {
-        self.catch_up(host)?;
-        let protocol = host.state().dialogue.protocol;
-        let conversation = self.context.as_ref().map(|(conversation, _)| conversation);
-        let messages = conversation.map_or(&[][..], |conversation| &conversation.messages);
-        let prompt = match protocol {
-            Protocol::Tools => Prompt { system: tools::PROMPT, tools: &self.tools, schema: None, messages },
-            Protocol::Schema => {
-                Prompt { system: &self.spelled_out, tools: &[], schema: Some(&self.schema), messages }
-            }
-            Protocol::Text => Prompt { system: &self.spelled_out, tools: &[], schema: None, messages },
+    /// Sends the request. This waits for the server, so it is for a worker.
+    pub fn ask(&mut self, caller: &Caller, body: Vec<u8>) -> Result<Exchanged> {
+        self.routes.exchange(caller, self.forms.prompt(self.context.as_ref()), body)
+    }
+
+    /// What follows from the exchange.
+    pub fn conclude(&mut self, state: &State, exchanged: Exchanged) -> Option<Turn> {
+        let (reply, exchange) = match exchanged {
+            Exchanged::Replied(reply, exchange) => (reply, exchange),
+            Exchanged::Rejected(failure) => return Some(self.adapt(state, failure)),
+            Exchanged::GivenUp(by, failure) => return Some(Turn::Halt(given_up(by, failure))),
+            Exchanged::Abandoned => return None,
         };
-        let body = self.routes.encode(prompt)?;
-        let sent = body.len();
-        if sent > self.ceiling
-            && (conversation.is_some_and(Conversation::has_replies) || !self.just_compacted)
+        self.overflows = 0;
+        self.just_compacted = false;
+        // No tokenizer makes more than a token of a byte, so a count beyond that is not believed.
+        let sent = self.sent as u64;
+        if let Some(tokens) =
+            reply.usage.map(|usage| usage.prompt_tokens).filter(|tokens| (1..=sent).contains(tokens))
         {
-            let keep = if self.just_compacted { 0 } else { self.room() / 3 };
-            return self.brief(host, keep);
+            self.ceiling = self.ceiling.min((self.routes.prompt_tokens() * sent / tokens) as usize);
         }
-        let failure = match self.routes.exchange(host, prompt, body)? {
-            Ok((reply, exchange)) => {
-                (self.overflows, self.just_compacted) = (0, false);
-                // No tokenizer makes more than a token of a byte, so a count beyond that is not believed.
-                if let Some(tokens) = reply
-                    .usage
-                    .map(|usage| usage.prompt_tokens)
-                    .filter(|tokens| (1..=sent as u64).contains(tokens))
-                {
-                    self.ceiling =
-                        self.ceiling.min((self.routes.prompt_tokens() * sent as u64 / tokens) as usize);
-                }
-                let calls = calls_of(&reply, host.state().rows + 1);
-                return host.record(Assistant { text: reply.text, calls, exchange }.into());
-            }
-            Err(failure) => failure,
-        };
-        match (failure.trouble, protocol) {
+        let calls = calls_of(&reply, state.rows + 1);
+        Some(Turn::Record(Assistant { text: reply.text, calls, exchange }.into()))
+    }
+
+    /// Changes what the server has rejected about the request.
+    fn adapt(&mut self, state: &State, failure: Failure) -> Turn {
+        match (failure.trouble, state.dialogue.protocol) {
             (Trouble::Unsupported, Protocol::Tools) => {
-                self.change_protocol(host, Protocol::Schema, failure.message)
+                self.change_protocol(Protocol::Schema, failure.message)
             }
-            (Trouble::Unsupported, Protocol::Schema) => {
-                self.change_protocol(host, Protocol::Text, failure.message)
-            }
+            (Trouble::Unsupported, Protocol::Schema) => self.change_protocol(Protocol::Text, failure.message),
             (Trouble::Overflow, _) if self.overflows < OVERFLOWS => {
                 self.overflows += 1;
-                self.ceiling = self.ceiling.min((sent * 3 / 4).max(self.fixed_bytes() + 4000));
-                self.brief(host, if self.overflows == 1 { self.room().min(sent) / 4 } else { 0 })
+                self.ceiling = self.ceiling.min((self.sent * 3 / 4).max(self.fixed_bytes() + 4000));
+                self.brief(state, if self.overflows == 1 { self.room().min(self.sent) / 4 } else { 0 })
             }
-            _ => Err(Halt::Pause(Paused::new(Pauser::Provider, failure.message))),
+            _ => Turn::Halt(given_up(Pauser::Provider, failure)),
         }
     }
 
     /// About what every request holds before the ledger and the turns.
     fn fixed_bytes(&self) -> usize {
-        self.spelled_out.len() + self.task.len() + 1500
+        self.forms.spelled_out.len() + self.task.len() + 1500
     }
 
     fn room(&self) -> usize {
@@ -151,8 +167,7 @@ impl ModelDriver {
     }
 
     /// Starts the context anew: the task, the ledger, and the latest turns that fit into `keep` bytes.
-    fn brief(&mut self, host: &mut dyn Host, keep: usize) -> Flow<()> {
-        let state = host.state();
+    fn brief(&mut self, state: &State, keep: usize) -> Turn {
         let kept = self.context.take().and_then(|(conversation, _)| conversation.recent(keep));
         let text = format!(
             "{}\n\n{}",
@@ -161,18 +176,18 @@ impl ModelDriver {
         );
         let briefing = Briefed { from_seq: kept.unwrap_or(state.rows + 1), text };
         self.just_compacted = true;
-        host.record(briefing.into())
+        Turn::Record(briefing.into())
     }
 
-    fn change_protocol(&mut self, host: &mut dyn Host, protocol: Protocol, reason: String) -> Flow<()> {
+    fn change_protocol(&mut self, protocol: Protocol, reason: String) -> Turn {
         self.context = None;
-        host.record(ProtocolChanged { protocol, reason }.into())
+        Turn::Record(ProtocolChanged { protocol, reason }.into())
     }
 
-    fn catch_up(&mut self, host: &dyn Host) -> Result<()> {
-        let dialogue = &host.state().dialogue;
+    fn catch_up(&mut self, record: &Record, state: &State) -> Result<()> {
+        let dialogue = &state.dialogue;
         if let (None, Some(briefing)) = (&self.context, &dialogue.briefing) {
-            let reader = host.journal().record.reader_at(briefing.from_seq)?;
+            let reader = record.reader_at(briefing.from_seq)?;
             self.context = Some((Conversation::new(dialogue.protocol, briefing.text.clone()), reader));
         }
         if let Some((conversation, reader)) = &mut self.context {

@@ -11,9 +11,10 @@ use crate::base::table::Table;
 use crate::base::text::{markdown, named_enum};
 use crate::base::units::millis;
 use crate::ledger::event::Pauser;
-use crate::ledger::rule::stats;
+use crate::rules::stats;
 use crate::store::disk::pretty;
-use crate::view::snapshot::{Phase, Snapshot};
+use crate::view::reading;
+use crate::view::snapshot::Phase;
 
 named_enum! {
     /// How a verdict compares with the truth.
@@ -67,7 +68,7 @@ pub struct Board {
 impl Score {
     /// A campaign has a score once it has ended, or its driver has stalled.
     pub fn read(entry: &Entry, dir: &Path) -> Option<Self> {
-        let run = Snapshot::read(&dir.join(entry.path()))
+        let run = reading::snapshot(&dir.join(entry.path()))
             .ok()
             .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
         let result = match run.verdict.as_str() {

@@ -11,22 +11,22 @@ use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::ledger::event::Pauser;
-use crate::runner::equipment::Equipment;
-use crate::runner::prepare::Source;
-use crate::runner::resume::{Opening, Permit};
-use crate::runner::{Parts, Runner, launch};
+use crate::ops::resume::Permit;
+use crate::ops::source::Source;
+use crate::ops::{check, launch};
+use crate::runner::services::Services;
 use crate::store::disk;
 use crate::store::layout::{EVALUATION, REPORT};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
+use crate::view::reading;
 
 /// Runs every campaign of `wanted` that has no score yet, and tells `progress` of each.
 pub fn run(
     suite: &Suite,
     wanted: Plan,
     dir: &Path,
-    parts: &Parts,
+    services: &Services,
     mut progress: impl FnMut(String),
 ) -> Result<Board> {
     let is_used = dir.read_dir().is_ok_and(|mut entries| {
@@ -50,21 +50,20 @@ pub fn run(
             .map_err(|error| error.at(format!("the case `{}`", case.id)))?;
     }
     for (contestant, case) in wanted.contestants.iter().zip(wanted.cases.iter().take(1).cycle()) {
-        let source = source(contestant.contract(case, 1));
-        Equipment::gather(&source, &source.inputs()?.files, parts)
+        check::check(&source(contestant.contract(case, 1)), services)
             .map_err(|error| error.at(&contestant.name))?;
     }
     std::fs::create_dir_all(dir).cannot("make", dir)?;
     let _lock = Lock::on(&dir.join(".lock"), dir)?;
     let plan = wanted.after(Plan::read(dir)?)?;
-    disk::replace(&*parts.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
+    disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
     let (private, mut stuck) = (vec![dir.canonicalize()?, suite.path.canonicalize()?], Vec::new());
     for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
         let place = dir.join(entry.path());
-        let is_settled = Snapshot::read(&place).is_ok_and(|run| {
+        let is_settled = reading::snapshot(&place).is_ok_and(|run| {
             run.paused_by == Some(Pauser::Stall) || run.phase.has_ended() && place.join(REPORT).exists()
         });
-        if is_settled || stuck.contains(&&entry.contestant.name) || parts.interrupt.pending().is_some() {
+        if is_settled || stuck.contains(&&entry.contestant.name) || services.interrupt.pending().is_some() {
             continue;
         }
         let inputs = plan
@@ -74,15 +73,11 @@ pub fn run(
             .filter_map(|name| suite.folder.join(name.as_str()).canonicalize().ok());
         let source =
             Source { private: private.iter().cloned().chain(inputs).collect(), ..source(entry.contract()) };
-        if let Opening::Ready(ready) = launch::launch(
-            &source,
-            &place,
-            parts.clone(),
-            Permit { lift_pause: true, runtime_change: false },
-        )? {
-            Runner::new(*ready, None)?.run()?;
+        let permit = Permit { lift_pause: true, runtime_change: false };
+        if let Some(mut runner) = launch::launch(&source, &place, services.clone(), permit)?.into_runner()? {
+            runner.run()?;
         }
-        let snapshot = Snapshot::read(&place)?;
+        let snapshot = reading::snapshot(&place)?;
         progress(match Score::read(&entry, dir) {
             Some(score) => format!("{}: {}", entry.path(), score.result),
             None => format!("{}: {}: {}", entry.path(), snapshot.phase, snapshot.reason.unwrap_or_default()),
@@ -94,7 +89,7 @@ pub fn run(
     board
         .files()?
         .iter()
-        .try_for_each(|(name, bytes)| disk::replace(&*parts.disk, &dir.join(name), bytes))?;
+        .try_for_each(|(name, bytes)| disk::replace(&*services.disk, &dir.join(name), bytes))?;
     Ok(board)
 }
 

@@ -10,8 +10,8 @@ use crate::base::limits::EVALUATION_RUNS;
 use crate::base::path::RelPath;
 use crate::base::text::named_enum;
 use crate::contract::{Agent, Budget, Contract, Execution, Route};
+use crate::evidence::contract::Evidence;
 use crate::ledger::claim::ClaimId;
-use crate::ledger::evidence::Evidence;
 use crate::store::disk;
 use crate::store::layout::EVALUATION;
 

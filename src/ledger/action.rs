@@ -4,17 +4,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::claim::{ClaimId, Kind, Relation};
-use super::evidence::Evidence;
 use crate::base::document::typed;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::ACTION_BYTES;
 use crate::base::path::RelPath;
 use crate::base::text::{clip, named_enum};
+use crate::evidence::contract::Evidence;
 
 named_enum! {
     /// Who asks for an action.
-    Actor { Plan = "plan", Model = "model", Agent = "agent" }
+    DriverKind { Plan = "plan", Model = "model", Agent = "agent" }
 }
+
+/// An action, by the row of its intent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ActionId(pub u64);
 
 pub const NAMES: [&str; 10] =
     ["write", "edit", "read", "list", "run", "skill", "propose", "commit", "withdraw", "finish"];
@@ -70,7 +74,7 @@ impl Request {
     /// Arguments that are too large or too deep for a row are kept only as the start of their text.
     pub fn new(action: String, arguments: Value) -> Self {
         let text = arguments.to_string();
-        let fits = text.len() <= ACTION_BYTES && super::metrics::depth(&arguments) <= 32;
+        let fits = text.len() <= ACTION_BYTES && crate::base::json::depth(&arguments) <= 32;
         let arguments = if fits && arguments.is_object() {
             arguments
         } else {
@@ -78,6 +82,7 @@ impl Request {
         };
         Self { action: clip(&action, 200).into_owned(), arguments }
     }
+
     /// Reads the form `{"action": NAME, ...}`.
     pub fn from_object(mut object: serde_json::Map<String, Value>) -> Option<Self> {
         let action = object.remove("action")?.as_str()?.to_owned();
@@ -111,18 +116,5 @@ impl Request {
                 )
             }
         })
-    }
-
-    /// The action and its object, as in "commit root" or "run python3 main.py".
-    pub fn describe(&self) -> String {
-        let text = |key: &&str| self.arguments.get(*key)?.as_str().map(str::to_owned);
-        let command = || {
-            let words: Vec<&str> =
-                self.arguments.get("command")?.as_array()?.iter().filter_map(Value::as_str).collect();
-            Some(crate::base::text::command_line(&words))
-        };
-        let object =
-            ["path", "claim", "id", "name"].iter().find_map(text).or_else(command).unwrap_or_default();
-        clip(format!("{} {object}", self.action).trim_end(), 160).into_owned()
     }
 }

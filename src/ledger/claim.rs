@@ -85,6 +85,24 @@ named_enum! {
     Grade { Unreviewed = "unreviewed", Reviewed = "reviewed", Pinned = "pinned" }
 }
 
+/// A place in the order in which claims and attempts would come one at a time, however they really came.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Order {
+    /// The row of the latest action that had to come when it did.
+    pub epoch: u64,
+    /// The place in the plan, among what the plan did since.
+    pub rank: usize,
+}
+
+/// What closed a claim.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Closure {
+    /// The verdict of its latest attempt.
+    Verdict,
+    /// The driver, with this reason.
+    Withdrawal(String),
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub id: ClaimId,
@@ -94,9 +112,10 @@ pub struct Claim {
     pub parent: Option<ClaimId>,
     pub status: Status,
     pub grade: Option<Grade>,
-    pub closed_reason: Option<String>,
+    pub closure: Option<Closure>,
     /// The row of the action that proposed it; 0 for the root.
     pub proposed_at: u64,
+    pub order: Order,
     /// Positions in the state's list of attempts.
     pub attempts: Vec<usize>,
 }
@@ -104,17 +123,5 @@ pub struct Claim {
 impl Claim {
     pub fn is_pinned(&self) -> bool {
         self.grade == Some(Grade::Pinned)
-    }
-
-    /// Whether `statement` is this claim's, apart from case, spacing and a full stop.
-    pub fn states(&self, statement: &str) -> bool {
-        fn letters(text: &str) -> impl Iterator<Item = char> {
-            text.trim()
-                .trim_end_matches('.')
-                .chars()
-                .filter(|c| !c.is_whitespace())
-                .map(|c| c.to_ascii_lowercase())
-        }
-        letters(&self.statement).eq(letters(statement))
     }
 }

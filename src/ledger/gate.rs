@@ -1,170 +1,92 @@
-//! The rules that every driver's actions must pass. A refusal names the rule and the next step.
+//! The rules that every driver's actions must pass.
 
-use super::action::{Actor, Commit, Finish, Propose, Withdraw};
+use super::action::{DriverKind, Finish, Propose, Withdraw};
 use super::attempt::Attempt;
 use super::card::Ruling;
 use super::claim::{Claim, ClaimId, Kind, Relation, Status};
-use super::evidence::{Evidence, Files};
-use super::rule::Rule;
+use super::proposal::{kind_of, validate_text};
+use super::refusal::{Fixed, Refusal};
 use super::state::State;
-use super::{cases, check};
-use crate::base::document::{Flaw, flaw};
-use crate::base::error::{Error, Result, refuse};
-use crate::base::limits::{CLAIMS, REVIEWS, STATEMENT_BYTES};
-use crate::base::text::clip;
+use crate::base::limits::{CLAIMS, REVIEWS};
+use crate::evidence::check::Check;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::evidence::rule::RuleSpec;
+use crate::rules::planning;
 
-fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim> {
-    state.claim(id).ok_or_else(|| {
-        let ids: Vec<&str> = state.claims.iter().map(|claim| claim.id.as_str()).collect();
-        Error::input(
-            format!("there is no claim `{id}`"),
-            format!("`propose` it, or use one of {}", clip(&ids.join(", "), 300)),
-        )
-    })
+fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim, Refusal> {
+    state.claim(id).ok_or_else(|| Refusal::NoSuchClaim(id.clone()))
 }
 
 /// The open claim `id`, if `actor` may act on it.
-fn open<'a>(state: &'a State, actor: Actor, id: &ClaimId) -> Result<&'a Claim> {
+fn open<'a>(state: &'a State, actor: DriverKind, id: &ClaimId) -> Result<&'a Claim, Refusal> {
     let claim = find(state, id)?;
     if claim.status != Status::Open {
-        let (status, next) = (claim.status, next_step(state));
-        refuse!("`{id}` is {status}, and a closed claim never changes", "{next}");
+        return Err(Refusal::Closed(id.clone(), claim.status));
     }
-    if claim.is_pinned() && actor != Actor::Plan {
-        refuse!(
-            "the operator pinned the evidence of `{id}`, so only the plan commits on it or withdraws it",
-            "work on a claim of your own, or `finish` with `give_up`"
-        );
+    if claim.is_pinned() && actor != DriverKind::Plan {
+        return Err(Refusal::Pinned(id.clone()));
     }
-    Ok(claim)
+    let is_in_flight = |twin: &&Claim| {
+        state.attempts_of(twin).next_back().is_some_and(|attempt| state.pending.contains_key(&attempt.action))
+    };
+    match state.stating(&claim.statement).find(is_in_flight) {
+        Some(twin) => Err(Refusal::InFlight(twin.id.clone())),
+        None => Ok(claim),
+    }
 }
 
-pub fn validate_text(key: &str, text: &str) -> Result<(), Flaw> {
-    if text.trim().is_empty() {
-        flaw!(key, "the {key} is empty", "write it in a sentence or two");
-    }
-    if text.len() > STATEMENT_BYTES {
-        flaw!(
-            key,
-            "the {key} is longer than {STATEMENT_BYTES} bytes",
-            "shorten it; long material belongs in a file"
-        );
-    }
-    Ok(())
-}
-
-/// The kind that a proposal has under a parent of kind `parent`, whatever that parent's status.
-pub fn kind_of(proposal: &Propose, parent: Kind) -> Result<Kind, Flaw> {
-    let (relation, kind) = (proposal.relation, proposal.relation.kind(parent));
-    validate_text("statement", &proposal.statement)?;
-    if relation == Relation::Root {
-        flaw!(
-            "relation",
-            "there is only one root",
-            "use `repairs`, `refines` or `alternate` for another hypothesis"
-        );
-    }
-    if let Some(given) = proposal.kind.filter(|given| *given != kind) {
-        flaw!(
-            "kind",
-            "`{relation}` is for a claim of kind `{kind}` here, not `{given}`",
-            "leave `kind` out, or change `relation`"
-        );
-    }
-    if parent != Kind::Scientific && relation != Relation::Succeeds {
-        flaw!(
-            "relation",
-            "the parent under `{relation}` must be a hypothesis",
-            "use `succeeds` to follow a validation claim"
-        );
-    }
-    Ok(kind)
-}
-
-pub fn propose(state: &State, actor: Actor, proposal: &Propose) -> Result<Kind> {
+pub fn propose(state: &State, actor: DriverKind, proposal: &Propose) -> Result<Kind, Refusal> {
     let Propose { id, relation, statement, .. } = proposal;
-    let planned = state.charter.planned(id);
-    if state.claim(id).is_some() || planned.is_some() && actor != Actor::Plan {
-        refuse!("the id `{id}` is taken, and no statement ever changes", "choose another id");
+    let planned = state.charter.plan.claim(id);
+    if state.claim(id).is_some() || planned.is_some() && actor != DriverKind::Plan {
+        return Err(Refusal::IdTaken(id.clone()));
     }
-    if actor == Actor::Plan && planned.is_none_or(|planned| planned.proposal() != *proposal) {
-        refuse!("`{id}` is not in the plan", "write it in the launch contract");
+    if actor == DriverKind::Plan && planned.is_none_or(|planned| planned.proposal() != *proposal) {
+        return Err(Refusal::NotPlanned(id.clone()));
     }
     if state.claims.len() >= CLAIMS {
-        refuse!("a campaign holds at most {CLAIMS} claims", "decide the claims that are open, or `finish`");
+        return Err(Refusal::TooManyClaims);
     }
     let parent = find(state, &proposal.parent)?;
-    let (kind, name, status) = (kind_of(proposal, parent.kind)?, &parent.id, parent.status);
-    if *relation == Relation::Repairs && status != Status::Falsified {
-        refuse!(
-            "only a falsified claim can be repaired, and `{name}` is {status}",
-            "`commit` on `{name}` first, or use `refines`"
-        );
+    let kind = kind_of(proposal, parent.kind)?;
+    if *relation == Relation::Repairs && parent.status != Status::Falsified {
+        return Err(Refusal::ParentNotFalsified(parent.id.clone(), parent.status));
     }
-    if *relation == Relation::Succeeds && status == Status::Open {
-        refuse!(
-            "only a closed claim can be succeeded, and `{name}` is open",
-            "`commit` on `{name}`, or `withdraw` it"
-        );
+    if *relation == Relation::Succeeds && parent.status == Status::Open {
+        return Err(Refusal::ParentOpen(parent.id.clone()));
     }
-    let stands = |claim: &&Claim| {
-        claim.kind == Kind::Scientific && claim.status != Status::Withdrawn && claim.states(statement)
-    };
-    if let Some(twin) =
-        state.claims.iter().find(stands).filter(|_| kind == Kind::Scientific && actor != Actor::Plan)
+    let stands = |claim: &&Claim| claim.kind == Kind::Scientific && claim.status != Status::Withdrawn;
+    if kind == Kind::Scientific
+        && actor != DriverKind::Plan
+        && let Some(twin) = state.stating(statement).find(stands)
     {
-        let (twin, status) = (&twin.id, twin.status);
-        refuse!(
-            "`{twin}` already has this statement, and is {status}",
-            "state something different, or work on `{twin}`"
-        );
+        return Err(Refusal::Restated(twin.id.clone(), twin.status));
     }
     Ok(kind)
 }
 
-pub fn withdraw(state: &State, actor: Actor, withdrawal: &Withdraw) -> Result<()> {
+pub fn withdraw(state: &State, actor: DriverKind, withdrawal: &Withdraw) -> Result<(), Refusal> {
     if open(state, actor, &withdrawal.claim)?.relation == Relation::Root {
-        refuse!("the root cannot be withdrawn", "`commit` on it, or `finish` with `give_up`");
+        return Err(Refusal::RootWithdrawn);
     }
     Ok(validate_text("reason", &withdrawal.reason)?)
 }
 
-pub fn finish(state: &State, finish: &Finish) -> Result<()> {
+pub fn finish(state: &State, finish: &Finish) -> Result<(), Refusal> {
     if state.answer().is_none() && !finish.give_up {
-        let next = next_step(state);
-        refuse!("the campaign is not complete", "{next}; to stop without an answer, set `give_up` to true");
+        return Err(Refusal::NotComplete);
     }
     Ok(validate_text("summary", &finish.summary)?)
 }
 
-/// What would bring the campaign closer to completion.
-pub fn next_step(state: &State) -> String {
-    if state.answer().is_some() {
-        return "the campaign is complete: call `finish` with a summary".to_owned();
-    }
-    if state.verdict() == Status::Open {
-        if state.claims.first().is_some_and(|root| reviews_are_spent(state, root)) {
-            return "`root` takes no further evidence from you: `finish` with `give_up`".to_owned();
-        }
-        return "`commit` an evidence contract on `root`".to_owned();
-    }
-    match state
-        .claims
-        .iter()
-        .rfind(|c| c.relation == Relation::Repairs && c.status == Status::Open && !c.is_pinned())
-    {
-        Some(repair) => format!("`commit` an evidence contract on `{}`", repair.id),
-        None => "`propose` a claim that `repairs` a falsified one, then `commit` on it".to_owned(),
-    }
-}
-
 /// The validation claim that keeps `hypothesis` from taking a new evidence contract.
 fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
-    state.children(&hypothesis.id).filter(|claim| claim.kind != Kind::Scientific).find_map(|first| {
+    state.validations(&hypothesis.id).find_map(|first| {
         let mut chain = vec![first];
         let mut next = 0;
         while let Some(claim) = chain.get(next) {
-            chain.extend(state.children(&claim.id));
+            chain.extend(state.validations(&claim.id));
             next += 1;
         }
         let failed = |claim: &Claim| claim.status != Status::Supported && !claim.attempts.is_empty();
@@ -180,130 +102,100 @@ fn blocker<'a>(state: &'a State, hypothesis: &'a Claim) -> Option<&'a Claim> {
     })
 }
 
-/// The attempts that bind `claim`: those on it that no review has set aside.
-pub fn binding_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = &'a Attempt> {
-    own_attempts(state, claim).filter(|attempt| attempt.ruling() != Some(Ruling::SetAside))
-}
-
-/// The attempts on `claim`, and on any withdrawn hypothesis with its statement.
-fn own_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = &'a Attempt> {
-    let twin = |other: &Claim| {
-        claim.kind == Kind::Scientific && other.kind == claim.kind && other.states(&claim.statement)
+/// The attempts on `claim`, and on any withdrawn hypothesis with its statement, each with its position.
+fn own_attempts<'a>(state: &'a State, claim: &'a Claim) -> impl Iterator<Item = (usize, &'a Attempt)> {
+    let binds = move |other: &&Claim| {
+        other.id == claim.id || claim.kind == Kind::Scientific && other.kind == claim.kind
     };
-    let claims =
-        state.claims.iter().filter(move |other| !claim.is_pinned() && (other.id == claim.id || twin(other)));
-    claims.flat_map(|claim| state.attempts_of(claim))
+    let claims = (!claim.is_pinned()).then(|| state.stating(&claim.statement).filter(binds));
+    let positions = claims.into_iter().flatten().flat_map(|claim| &claim.attempts);
+    positions.filter_map(|at| Some((*at, state.attempts.get(*at)?)))
 }
 
-fn reviews_are_spent(state: &State, claim: &Claim) -> bool {
-    own_attempts(state, claim).filter(|attempt| attempt.card.is_some()).count() >= REVIEWS
+/// The attempts that bind `claim`: those on it that no review has set aside.
+pub fn binding_attempts<'a>(
+    state: &'a State,
+    claim: &'a Claim,
+) -> impl Iterator<Item = (usize, &'a Attempt)> {
+    own_attempts(state, claim).filter(|(_, attempt)| attempt.ruling() != Some(Ruling::SetAside))
 }
+
+pub fn reviews_are_spent(state: &State, claim: &Claim) -> bool {
+    own_attempts(state, claim).filter(|(_, attempt)| attempt.card.is_some()).count() >= REVIEWS
+}
+
 /// Checks a commit, all but the files that it seals.
-pub fn commit<'a>(state: &'a State, actor: Actor, commit: &Commit) -> Result<&'a Claim> {
-    let (claim, id, evidence) = (open(state, actor, &commit.claim)?, &commit.claim, &*commit.evidence);
-    if actor == Actor::Plan && state.charter.pinned(id) != Some(evidence) {
-        refuse!("this is not the evidence that the plan pins for `{id}`", "write it in the launch contract");
+pub fn commit<'a>(
+    state: &'a State,
+    actor: DriverKind,
+    id: &ClaimId,
+    evidence: &Evidence,
+) -> Result<&'a Claim, Refusal> {
+    let claim = open(state, actor, id)?;
+    if actor == DriverKind::Plan && state.charter.plan.pinned(id) != Some(evidence) {
+        return Err(Refusal::NotPlanned(id.clone()));
     }
-    evidence.validate()?;
-    if let Some(blocker) = blocker(state, claim).filter(|_| claim.kind == Kind::Scientific) {
-        let (name, status) = (&blocker.id, blocker.status);
-        if status == Status::Open {
-            refuse!(
-                "`{id}` takes no evidence while its validation claim `{name}` is open",
-                "`commit` on `{name}` first"
-            );
-        }
-        refuse!(
-            "`{id}` takes no evidence while its validation claim `{name}` is {status} and has no supported successor",
-            "mend the method, `propose` a claim that `succeeds` `{name}`, and `commit` on that"
-        );
+    planning::validate(evidence)?;
+    if claim.kind == Kind::Scientific
+        && let Some(blocker) = blocker(state, claim)
+    {
+        return Err(Refusal::Unvalidated {
+            claim: id.clone(),
+            blocker: blocker.id.clone(),
+            status: blocker.status,
+        });
     }
-    if matches!(evidence.rule, Rule::Count { .. }) && !claim.is_pinned() {
-        refuse!(
-            "the rule `count` is for pinned claims, since it could be tried until it passes",
-            "use the rule `rate`"
-        );
+    if matches!(evidence.rule, RuleSpec::Count { .. }) && !claim.is_pinned() {
+        return Err(Refusal::CountNotPinned);
     }
-    evidence.rule.can_decide(evidence, state.next_level())?;
+    planning::can_decide(evidence, state.next_level())?;
     if reviews_are_spent(state, claim) {
-        refuse!(
-            "`{id}` has had its {REVIEWS} reviews, so no further verdict on it could stand",
-            "work on another claim, or `finish` with `give_up`"
-        );
+        return Err(Refusal::ReviewsSpent(id.clone()));
     }
-    for earlier in binding_attempts(state, claim).filter(|attempt| attempt.tally.any_valid) {
-        keeps_checks(earlier, evidence)?;
+    for (attempt, earlier) in binding_attempts(state, claim).filter(|(_, earlier)| earlier.tally().any_valid)
+    {
+        if let Some(fixed) = first_change(&earlier.evidence, evidence) {
+            return Err(Refusal::Changed { attempt, fixed });
+        }
     }
     Ok(claim)
 }
 
-fn keeps_checks(earlier: &Attempt, evidence: &Evidence) -> Result<()> {
-    let (id, number, fixed) = (&earlier.claim, earlier.number, &earlier.evidence);
-    for (key, fixed, checks) in
-        [("given", &fixed.given, &evidence.given), ("expect", &fixed.expect, &evidence.expect)]
-    {
-        if !(fixed.iter().all(|check| checks.contains(check))
-            && checks.iter().all(|check| fixed.contains(check)))
-        {
-            let fixed = if fixed.is_empty() { "nothing".to_owned() } else { check::describe(fixed) };
-            refuse!(
-                "attempt {number} on `{id}` fixed `{key}` as {fixed}, and a check never changes once a trial is valid",
-                "keep the checks and mend the program, or `propose` a different claim"
-            );
-        }
+/// What `new` changes of the things that a valid trial under `old` has fixed.
+fn first_change(old: &Evidence, new: &Evidence) -> Option<Fixed> {
+    let differ = |old: &[Check], new: &[Check]| {
+        old.iter().any(|check| !new.contains(check)) || new.iter().any(|check| !old.contains(check))
+    };
+    let samples = |evidence: &Evidence| evidence.planned() - evidence.enumerated();
+    let is_narrowed =
+        old.ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(*range)));
+    let draws = old.rule.draws().is_some();
+    if differ(&old.given, &new.given) {
+        Some(Fixed::Given)
+    } else if differ(&old.expect, &new.expect) {
+        Some(Fixed::Expect)
+    } else if !old.rule.same_test(new.rule) {
+        Some(Fixed::Rule)
+    } else if draws && (old.cases != new.cases || old.ranges != new.ranges) {
+        Some(Fixed::Population)
+    } else if is_narrowed || !draws && samples(new) < samples(old) {
+        Some(Fixed::Search)
+    } else {
+        new.cases.missing_from(&old.cases).next().map(Fixed::Case)
     }
-    if !fixed.rule.same_test(evidence.rule) {
-        let rule = fixed.rule;
-        refuse!(
-            "attempt {number} on `{id}` fixed the rule as {rule}",
-            "keep that rule; only its number of trials may change"
-        );
-    }
-    if fixed.rule.draws().is_some() && (&fixed.cases, &fixed.ranges) != (&evidence.cases, &evidence.ranges) {
-        refuse!(
-            "attempt {number} on `{id}` fixed the cases that are drawn from, and others would make it another rate or mean",
-            "keep its `cases` and `ranges`, or `propose` a different claim"
-        );
-    }
-    let narrowed = fixed
-        .ranges
-        .iter()
-        .any(|(name, range)| evidence.ranges.get(name).is_none_or(|now| !now.contains(*range)));
-    if narrowed
-        || fixed.rule.draws().is_none()
-            && evidence.planned() - evidence.enumerated() < fixed.planned() - fixed.enumerated()
-    {
-        let domain = super::ranges::describe(&fixed.ranges);
-        refuse!(
-            "attempt {number} on `{id}` searched {domain}, and a search never shrinks",
-            "keep those ranges and at least as many samples"
-        );
-    }
-    if let Some(case) = evidence.cases.missing_from(&fixed.cases).next() {
-        let case = cases::describe(&case);
-        refuse!(
-            "attempt {number} on `{id}` ran {case}, and a case is never dropped",
-            "keep every earlier case; you may add more"
-        );
-    }
-    Ok(())
 }
 
 /// Checks what a commit seals: a repair of a pinned claim must run the operator's program.
-pub fn seal(state: &State, claim: &Claim, evidence: &Evidence, files: &Files) -> Result<()> {
+pub fn seal(state: &State, claim: &Claim, evidence: &Evidence, files: &Files) -> Result<(), Refusal> {
     let original =
-        state.repair_chain(claim).find_map(|claim| Some((&claim.id, state.charter.pinned(&claim.id)?)));
+        state.repair_chain(claim).find_map(|claim| Some((&claim.id, state.charter.plan.pinned(&claim.id)?)));
     match original {
         Some((id, pinned))
             if !files.is_empty()
                 || evidence.method() != pinned.method()
                 || evidence.output != pinned.output =>
         {
-            let command = serde_json::Value::from(pinned.command.clone());
-            refuse!(
-                "a repair of the pinned claim `{id}` keeps its command, its result file and its sealed files",
-                "use the command {command} with no `files`, keep any `setup`, `capability` and `output`, and change only the cases and the checks"
-            )
+            Err(Refusal::OtherProgram(id.clone()))
         }
         _ => Ok(()),
     }

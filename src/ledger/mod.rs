@@ -1,21 +1,21 @@
-//! Events, claims, rules and the fold that turns rows into state. Nothing here does I/O.
+//! Claims, attempts, the gate, and the fold that turns rows into state. Nothing here does I/O, or words a result.
 
 pub mod action;
 pub mod attempt;
 pub mod card;
-pub mod cases;
 pub mod charter;
-pub mod check;
 pub mod claim;
 pub mod event;
-pub mod evidence;
-mod fold;
+pub mod fold;
 pub mod gate;
-pub mod metrics;
-pub mod overview;
-pub mod ranges;
-pub mod rule;
-mod sheet;
-pub mod spread;
+pub mod halt;
+mod index;
+pub mod plan;
+mod plan_order;
+pub mod proposal;
+pub mod refusal;
+pub mod semantics;
 pub mod state;
-pub mod trial;
+mod statement;
+pub mod usage;
+pub mod warning;

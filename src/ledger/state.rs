@@ -1,58 +1,38 @@
 //! The state of a campaign, and the questions that it answers.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::action::{Actor, Request};
+use super::action::{ActionId, DriverKind, Request};
 use super::attempt::Attempt;
-use super::charter::{Charter, Completion};
-use super::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
-use super::event::{Advice, Briefed, Call, Ended, Heartbeat, Paused, Protocol, Runtime, Usage};
-use super::evidence::FileRef;
+use super::charter::{Charter, CompletionPolicy};
+use super::claim::{Claim, ClaimId, Grade, Kind, Order, Relation, Status};
+use super::event::{Advice, Briefed, Call, Ended, Heartbeat, Lineage, Paused, Protocol, Queue, Runtime};
+use super::index::{Index, statement_key};
+use super::semantics::Semantics;
+use super::statement;
+use super::usage::Tokens;
+use super::warning::Warning;
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
+use crate::evidence::files::FileRef;
+use crate::rules::planning;
 
 /// An action whose intent is recorded and whose outcome is not.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pending {
-    pub seq: u64,
-    pub actor: Actor,
+    pub id: ActionId,
+    pub actor: DriverKind,
     pub request: Request,
-    /// Whether it is a `commit` whose attempt has begun. That attempt is the last one.
-    pub committed: bool,
+    /// The position of its attempt, if it is a `commit` whose attempt has begun.
+    pub attempt: Option<usize>,
     pub base: Option<Digest>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub usage: Usage,
-    pub calls: u64,
-    pub calls_without_usage: u64,
-    pub estimated: u64,
-}
-
-impl Tokens {
-    pub fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
-        self.calls += 1;
-        match usage {
-            Some(usage) => self.usage = self.usage.join(usage, u64::saturating_add),
-            None => {
-                self.calls_without_usage += 1;
-                self.estimated = self.estimated.saturating_add(estimate);
-            }
-        }
-    }
-
-    /// What counts against the budget.
-    pub fn spent(&self) -> u64 {
-        self.usage.total().saturating_add(self.estimated)
-    }
-}
-
-/// Where the exchange with the model stands.
+/// Where the exchange with the driver stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Dialogue {
     pub protocol: Protocol,
@@ -72,9 +52,22 @@ pub struct Dialogue {
     pub briefing: Option<Briefed>,
 }
 
+/// The operator's advice, and how far it has got.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Steering {
+    /// The latest pieces.
+    pub latest: Vec<Advice>,
+    /// The ids of many more, by which a file that could not be removed is known again.
+    pub ids: VecDeque<String>,
+    /// The rows from the first to the last piece that no driver has had.
+    pub untold: Option<(u64, u64)>,
+    /// The ids of the scheduled interventions that have been carried out.
+    pub interventions: BTreeSet<String>,
+}
+
 /// The last action that changed a workspace file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
+pub struct FileOrigin {
     pub file: FileRef,
     pub action: String,
     pub seq: u64,
@@ -85,29 +78,38 @@ pub struct Origin {
 pub struct State {
     #[serde(skip)]
     pub charter: Arc<Charter>,
+    #[serde(skip)]
+    pub(super) index: Index,
     /// Kept apart in the checkpoint, since most readers have no use for it.
     #[serde(skip)]
-    pub provenance: BTreeMap<RelPath, Origin>,
+    pub provenance: BTreeMap<RelPath, FileOrigin>,
+    pub semantics: Semantics,
     pub rows: u64,
     pub active_ms: u64,
     pub updated_at: Option<Timestamp>,
     pub seed: u64,
+    /// In the order of their rows, which may depend on timing.
     pub claims: Vec<Claim>,
     pub attempts: Vec<Attempt>,
+    /// See [`Order::epoch`].
+    pub epoch: u64,
     /// How many attempts have spent a share of `alpha`.
     pub statistical_attempts: u64,
     /// The last row that changed a claim.
     pub claims_changed_at: u64,
     /// Actions, and model turns that held none.
     pub iterations: u64,
+    /// How many of them were the plan's.
+    pub plan_actions: u64,
     pub action_counts: BTreeMap<String, u64>,
-    pub pending: Option<Pending>,
+    pub pending: BTreeMap<ActionId, Pending>,
     pub tokens: Tokens,
     /// The size of all files that trials have kept.
     pub kept_bytes: u64,
     pub dialogue: Dialogue,
+    pub steering: Steering,
     pub runtimes: BTreeMap<String, Runtime>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     /// The driver's own closing words, once a `finish` is accepted.
     pub summary: Option<String>,
     pub ended: Option<Ended>,
@@ -117,14 +119,10 @@ pub struct State {
     pub runners: u64,
     /// The latest heartbeat, and its row.
     pub heartbeat: Option<(u64, Heartbeat)>,
-    /// The running attempt's tasks in a cluster.
-    pub queue: Option<super::event::Queue>,
+    /// The campaign's tasks in a cluster.
+    pub queue: Option<Queue>,
     /// The forks that led to this campaign, oldest first.
-    pub lineage: Vec<super::event::Lineage>,
-    /// The latest pieces of advice.
-    pub advice: Vec<Advice>,
-    /// The ids of the scheduled interventions that have been carried out.
-    pub interventions: std::collections::BTreeSet<String>,
+    pub lineage: Vec<Lineage>,
 }
 
 /// What completes a campaign.
@@ -144,42 +142,100 @@ impl State {
             relation: Relation::Root,
             parent: None,
             status: Status::Open,
-            grade: charter.evidence.is_some().then_some(Grade::Pinned),
-            closed_reason: None,
+            grade: charter.plan.root().map(|_| Grade::Pinned),
+            closure: None,
             proposed_at: 0,
+            order: Order::default(),
             attempts: Vec::new(),
         };
-        Self { seed: charter.seed, charter, claims: vec![root], ..Self::default() }
+        Self { seed: charter.seed, semantics: charter.semantics, claims: vec![root], ..Self::default() }
+            .under(charter)
+    }
+
+    /// Completes a state that was saved without its charter.
+    pub fn under(self, charter: Arc<Charter>) -> Self {
+        Self { index: Index::build(&charter.plan, &self.claims, &self.attempts), charter, ..self }
     }
 
     pub fn claim(&self, id: &ClaimId) -> Option<&Claim> {
-        self.claims.iter().find(|claim| claim.id == *id)
+        self.claims.get(*self.index.by_id.get(id)?)
+    }
+
+    /// The claim that a person names.
+    pub fn claim_named(&self, name: &str) -> Option<&Claim> {
+        self.claim(&ClaimId::try_from(name.to_owned()).ok()?)
+    }
+
+    /// The claims in an order that does not depend on timing.
+    pub fn claims_in_order(&self) -> Vec<&Claim> {
+        let mut claims: Vec<&Claim> = self.claims.iter().collect();
+        claims.sort_by_key(|claim| claim.order);
+        claims
+    }
+
+    /// The attempts in an order that does not depend on timing.
+    pub fn attempts_in_order(&self) -> Vec<&Attempt> {
+        let mut attempts: Vec<&Attempt> = self.attempts.iter().collect();
+        attempts.sort_by_key(|attempt| attempt.order);
+        attempts
     }
 
     pub fn verdict(&self) -> Status {
         self.claims.first().map_or(Status::Open, |root| root.status)
     }
 
-    pub fn children<'a>(&'a self, id: &'a ClaimId) -> impl Iterator<Item = &'a Claim> {
-        self.claims.iter().filter(move |claim| claim.parent.as_ref() == Some(id))
+    /// The validation claims directly below `id`.
+    pub fn validations(&self, id: &ClaimId) -> impl Iterator<Item = &Claim> + use<'_> {
+        self.index.validations.get(id).into_iter().flatten().filter_map(|at| self.claims.get(*at))
+    }
+
+    /// The claims that have `statement`.
+    pub fn stating<'a>(&'a self, statement: &'a str) -> impl Iterator<Item = &'a Claim> {
+        let alike = self.index.by_statement.get(&statement_key(statement)).into_iter().flatten();
+        let alike = alike.filter_map(|at| self.claims.get(*at));
+        alike.filter(move |claim| statement::same(self.semantics, &claim.statement, statement))
     }
 
     pub fn attempts_of<'a>(&'a self, claim: &'a Claim) -> impl DoubleEndedIterator<Item = &'a Attempt> {
         claim.attempts.iter().filter_map(|position| self.attempts.get(*position))
     }
 
-    /// The attempt of the `commit` that is under way.
-    pub fn running_attempt(&self) -> Option<&Attempt> {
-        self.attempts.last().filter(|_| self.pending.as_ref().is_some_and(|pending| pending.committed))
+    /// The attempt of a `commit` that is in flight.
+    pub fn attempt(&self, action: ActionId) -> Option<&Attempt> {
+        self.attempts.get(self.pending.get(&action)?.attempt?)
     }
 
-    /// Every attempt on the statement of `claim` or with `program`, oldest first.
-    pub fn related_attempts(&self, claim: &Claim, program: Digest) -> impl Iterator<Item = &Attempt> {
-        let twins: Vec<&ClaimId> =
-            self.claims.iter().filter(|c| c.states(&claim.statement)).map(|c| &c.id).collect();
-        self.attempts
+    pub fn attempts_in_flight(&self) -> impl Iterator<Item = &Attempt> {
+        self.pending.values().filter_map(|pending| self.attempts.get(pending.attempt?))
+    }
+
+    /// The positions of the attempts with `program`, and of the others on the statement of `claim`.
+    fn related(&self, claim: &Claim, program: Digest) -> (&[usize], Vec<usize>) {
+        let on_statement = self.stating(&claim.statement).flat_map(|twin| &twin.attempts).copied();
+        let others =
+            on_statement.filter(|at| self.attempts.get(*at).is_some_and(|other| other.program != program));
+        (self.index.by_program.get(&program).map_or(&[], Vec::as_slice), others.collect())
+    }
+
+    pub(super) fn count_related(&self, claim: &Claim, program: Digest) -> usize {
+        let (with_program, others) = self.related(claim, program);
+        with_program.len() + others.len()
+    }
+
+    /// The last `most` attempts before `attempt` on its statement or with its program, oldest first.
+    pub fn earlier_attempts(&self, attempt: &Attempt, most: usize) -> Vec<&Attempt> {
+        let Some(claim) = self.claim(&attempt.claim) else { return Vec::new() };
+        let own = claim.attempts.get(attempt.number as usize - 1).copied().unwrap_or(0);
+        let (with_program, mut earlier) = self.related(claim, attempt.program);
+        let before = &with_program[..with_program.partition_point(|at| *at < own)];
+        earlier.retain(|at| *at < own);
+        earlier.extend(before.iter().rev().take(most));
+        earlier.sort_unstable();
+        earlier
             .iter()
-            .filter(move |attempt| attempt.program == program || twins.contains(&&attempt.claim))
+            .skip(earlier.len().saturating_sub(most))
+            .filter_map(|at| self.attempts.get(*at))
+            .collect()
     }
 
     /// The claim itself, then each claim that it repairs in turn.
@@ -189,22 +245,26 @@ impl State {
         })
     }
 
+    /// The newest repair that a driver can still decide.
+    pub fn open_repair(&self) -> Option<&Claim> {
+        self.claims.get(*self.index.open_repairs.last()?)
+    }
+
     /// The answer, once the completion policy is met.
     pub fn answer(&self) -> Option<Answer<'_>> {
         let root = self
             .claims
             .first()
             .filter(|root| matches!(root.status, Status::Supported | Status::Falsified))?;
-        let repairs =
-            self.claims.iter().filter(|c| c.relation == Relation::Repairs && c.status == Status::Supported);
+        let repairs = self.index.supported_repairs.iter().rev().filter_map(|at| self.claims.get(*at));
         let best = repairs
-            .rev()
             .filter(|repair| self.repair_chain(repair).any(|claim| claim.relation == Relation::Root))
             .filter_map(|repair| {
                 Some((repair, self.repair_chain(repair).filter_map(|claim| claim.grade).min()?))
             })
-            .max_by_key(|(_, grade)| *grade);
-        let needs_repair = self.charter.completion == Completion::Repair && root.status == Status::Falsified;
+            .max_by_key(|(repair, grade)| (*grade, std::cmp::Reverse(repair.order)));
+        let needs_repair =
+            self.charter.completion == CompletionPolicy::Repair && root.status == Status::Falsified;
         match best {
             Some((repair, grade)) if needs_repair => Some(Answer { repair: Some(repair), grade }),
             None if needs_repair => None,
@@ -214,7 +274,7 @@ impl State {
 
     /// The share of `alpha` that the next statistical attempt spends.
     pub fn next_level(&self) -> f64 {
-        super::rule::level(self.charter.alpha, self.statistical_attempts + 1)
+        planning::level(self.charter.alpha, self.statistical_attempts.saturating_add(1))
     }
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.
@@ -224,12 +284,10 @@ impl State {
 
     /// Identifies the claims and the evidence. Times, costs and the way of driving have no part in it.
     pub fn digest(&self) -> Digest {
-        let claims =
-            self.claims.iter().map(|c| (&c.id, &c.statement, c.relation, &c.parent, c.status, c.grade));
-        let attempts = self.attempts.iter().map(|attempt| {
-            let decision = attempt.finding.as_ref().map(|finding| finding.decision);
-            (&attempt.claim, &attempt.evidence, attempt.program, attempt.trail, decision)
-        });
+        let claims = self.claims_in_order().into_iter();
+        let claims = claims.map(|c| (&c.id, &c.statement, c.relation, &c.parent, c.status, c.grade));
+        let attempts = self.attempts_in_order().into_iter();
+        let attempts = attempts.map(|a| (&a.claim, &a.evidence, a.program, a.trail, a.decision()));
         Digest::of_json(&(claims.collect::<Vec<_>>(), attempts.collect::<Vec<_>>()))
     }
 }

@@ -25,6 +25,9 @@ pub struct Identity {
     /// Clock ticks from boot to the start of the process, which no change of the date moves.
     pub start_ticks: u64,
     pub argv: Vec<String>,
+    /// How far the reader's time namespace had moved the boot, in the same ticks.
+    #[serde(default)]
+    pub boot_offset_ticks: i64,
 }
 
 /// The fields of `/proc/PID/stat` from the third, the state, on.
@@ -39,6 +42,18 @@ fn host() -> String {
 
 fn pid_namespace() -> String {
     fs::read_link("/proc/self/ns/pid").map(|link| link.display().to_string()).unwrap_or_default()
+}
+
+fn boot_offset_ticks() -> i64 {
+    let offsets = fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
+    let line = offsets.lines().find_map(|line| line.strip_prefix("boottime")).unwrap_or_default();
+    let parts: Vec<i64> = line.split_whitespace().filter_map(|part| part.parse().ok()).collect();
+    let [seconds, nanoseconds] = parts[..] else { return 0 };
+    seconds.saturating_mul(ticks_a_second()).saturating_add(nanoseconds * ticks_a_second() / 1_000_000_000)
+}
+
+pub fn ticks_a_second() -> i64 {
+    nix::unistd::sysconf(nix::unistd::SysconfVar::CLK_TCK).ok().flatten().unwrap_or(100)
 }
 
 fn boot_id() -> String {
@@ -62,6 +77,7 @@ impl Identity {
             pid,
             start_ticks: stat.get(19)?.parse().ok()?,
             argv: words.map(|word| lossy(word).into_owned()).collect(),
+            boot_offset_ticks: boot_offset_ticks(),
         })
     }
 
@@ -95,13 +111,20 @@ impl Identity {
             sent => Ok(sent.map(|()| true)?),
         }
     }
+
     pub fn liveness(&self) -> Liveness {
         if self.host != host() || self.boot_id == boot_id() && self.pid_namespace != pid_namespace() {
-            Liveness::Unknown
-        } else if Self::of(self.pid).as_ref() == Some(self) {
-            Liveness::Alive
-        } else {
-            Liveness::Dead
+            return Liveness::Unknown;
+        }
+        let is_alike = |now: &Self| now.boot_id == self.boot_id && now.argv == self.argv;
+        let start = |of: &Self| i128::from(of.start_ticks) - i128::from(of.boot_offset_ticks);
+        match Self::of(self.pid).filter(is_alike) {
+            Some(now) if now == *self => Liveness::Alive,
+            // Between two time namespaces the ticks are rounded, and can overflow.
+            Some(now) if now.boot_offset_ticks != self.boot_offset_ticks => {
+                if start(&now).abs_diff(start(self)) <= 1 { Liveness::Alive } else { Liveness::Unknown }
+            }
+            _ => Liveness::Dead,
         }
     }
 }

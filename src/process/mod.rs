@@ -5,3 +5,4 @@ pub mod detach;
 pub mod environment;
 pub mod identity;
 pub mod interrupt;
+pub mod threads;

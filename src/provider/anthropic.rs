@@ -3,11 +3,13 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::failure::Failure;
 use super::http::Client;
-use super::{Failure, Message, Prompt, Provider, Reply, reply};
+use super::interface::{Message, Prompt, Provider, Reply};
+use super::reply;
 use crate::base::error::Result;
 use crate::contract::Route;
-use crate::ledger::event::Usage;
+use crate::ledger::usage::Usage;
 
 pub struct Anthropic(pub Client);
 
@@ -115,14 +117,6 @@ pub fn decode(json: &Value) -> Reply {
             )
         },
     );
-    let count = |key: &str| json["usage"][key].as_u64();
-    let [read, written] =
-        ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| count(key).unwrap_or(0));
-    // `input_tokens` leaves out what was read from the cache and written to it.
-    let usage = count("input_tokens").zip(count("output_tokens")).map(|(input, output)| Usage {
-        prompt_tokens: input.saturating_add(read).saturating_add(written),
-        completion_tokens: output,
-        cached_tokens: read,
-    });
+    let usage = Usage::read_whole(&json["usage"]);
     Reply { text: reply::text_of(&json["content"]), calls: calls.collect(), usage }
 }

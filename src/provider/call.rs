@@ -1,16 +1,17 @@
-//! One exchange with a model: retries, the fallback route, and waits that the runner can interrupt.
+//! One exchange with a model, with its retries and its fallback route. It runs in a worker, and records nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
-use super::{Failure, Prompt, Provider, Reply, Trouble};
+use super::failure::{Failure, Trouble};
+use super::interface::{Prompt, Provider, Reply};
 use crate::base::digest::Digest;
-use crate::base::error::Error;
+use crate::base::error::Result;
 use crate::base::units::Span;
-use crate::ledger::event::{Exchange, Paused, Pauser, Retry};
-use crate::store::host::{Flow, Halt, Host, TICK};
+use crate::ledger::event::{Pauser, Retry};
+use crate::ledger::usage::Exchange;
+use crate::process::clock::{Clock, TICK};
 
 /// Tokenizers give about four bytes a token for prose and fewer for code and numbers.
 pub const BYTES_PER_TOKEN: u64 = 3;
@@ -40,8 +41,27 @@ struct Tries {
 /// A model's routes, in order of preference.
 pub struct Routes(Vec<Lane>);
 
-/// A reply, or a failure that a different request might avoid.
-pub type Answer = Result<(Reply, Exchange), Failure>;
+/// What an exchange takes from whoever asked for it.
+pub struct Caller {
+    pub clock: Arc<dyn Clock>,
+    /// Whether the campaign has had no reply since a pause for an outage.
+    pub in_outage: bool,
+    /// Asked before each further try.
+    pub is_wanted: Box<dyn Fn() -> bool + Send>,
+    /// Is told of each failed request.
+    pub on_retry: Box<dyn Fn(Retry) + Send>,
+}
+
+/// How an exchange ended.
+pub enum Exchanged {
+    Replied(Reply, Exchange),
+    /// A different request might avoid this failure.
+    Rejected(Failure),
+    /// No route is left.
+    GivenUp(Pauser, Failure),
+    /// The caller no longer wanted it.
+    Abandoned,
+}
 
 impl Routes {
     pub fn new(names: &[&'static str], providers: &BTreeMap<&str, Arc<dyn Provider>>) -> Option<Self> {
@@ -58,43 +78,50 @@ impl Routes {
     }
 
     /// The request for the first route.
-    pub fn encode(&self, prompt: Prompt) -> Result<Vec<u8>, Error> {
+    pub fn encode(&self, prompt: Prompt) -> Result<Vec<u8>> {
         self.0.first().map_or(Ok(Vec::new()), |lane| lane.provider.encode(prompt))
     }
 
-    /// Sends `prompt`, whose encoding is `body`. When no route is left, the campaign pauses.
-    pub fn exchange(&mut self, host: &mut dyn Host, prompt: Prompt, body: Vec<u8>) -> Flow<Answer> {
-        let (mut tries, mut body) = (vec![Tries::default(); self.0.len()], Some(body));
-        let mut choice = self.choose(&tries, host.clock().elapsed()).unwrap_or(0);
+    /// Sends `prompt`, whose encoding is `body`.
+    pub fn exchange(&mut self, caller: &Caller, prompt: Prompt, body: Vec<u8>) -> Result<Exchanged> {
+        let clock = &*caller.clock;
+        let mut tries = vec![Tries::default(); self.0.len()];
+        let mut body = Some(body);
+        let mut choice = self.choose(&tries, clock.elapsed()).unwrap_or(0);
         loop {
-            while let Some(left) =
-                tries[choice].ready_at.checked_sub(host.clock().elapsed()).filter(|left| !left.is_zero())
-            {
-                host.rest()?;
-                host.clock().sleep(left.min(TICK));
-            }
             let lane = &mut self.0[choice];
             let body =
                 body.take().filter(|_| choice == 0).map_or_else(|| lane.provider.encode(prompt), Ok)?;
-            let mut failure = match send(host, &lane.provider, body)? {
+            let mut failure = match send(clock, &*lane.provider, &body) {
                 Ok((reply, exchange)) => {
                     let retries = tries.iter().map(|tried| tried.failures).sum();
-                    return Ok(Ok((reply, Exchange { route: lane.name.to_owned(), retries, ..exchange })));
+                    return Ok(Exchanged::Replied(
+                        reply,
+                        Exchange { route: lane.name.to_owned(), retries, ..exchange },
+                    ));
                 }
                 Err(failure) if matches!(failure.trouble, Trouble::Overflow | Trouble::Unsupported) => {
-                    return Ok(Err(failure));
+                    return Ok(Exchanged::Rejected(failure));
                 }
                 Err(failure) => failure,
             };
-            let (now, route) = (host.clock().elapsed(), lane.name.to_owned());
-            lane.note(&mut tries[choice], &mut failure, now, host.state().dialogue.in_outage);
+            let now = clock.elapsed();
+            let route = lane.name.to_owned();
+            lane.note(&mut tries[choice], &mut failure, now, caller.in_outage);
             let next = self.choose(&tries, now);
             let wait_ms = next.map(|next| tries[next].ready_at.saturating_sub(now).as_millis() as u64);
-            host.record(
-                Retry { route, error: failure.message.clone(), wait_ms, usage: failure.usage }.into(),
-            )?;
-            let by = tries.iter().filter_map(|tried| tried.given_up).min().unwrap_or(Pauser::Outage);
-            choice = next.ok_or_else(|| Halt::Pause(Paused::new(by, failure.message)))?;
+            (caller.on_retry)(Retry { route, error: failure.message.clone(), wait_ms, usage: failure.usage });
+            let Some(next) = next else {
+                let by = tries.iter().filter_map(|tried| tried.given_up).min().unwrap_or(Pauser::Outage);
+                return Ok(Exchanged::GivenUp(by, failure));
+            };
+            choice = next;
+            while (caller.is_wanted)() && clock.elapsed() < tries[choice].ready_at {
+                clock.sleep(tries[choice].ready_at.saturating_sub(clock.elapsed()).min(TICK));
+            }
+            if !(caller.is_wanted)() {
+                return Ok(Exchanged::Abandoned);
+            }
         }
     }
 
@@ -135,32 +162,20 @@ impl Lane {
 }
 
 /// One request, with no retry.
-fn send(host: &mut dyn Host, provider: &Arc<dyn Provider>, body: Vec<u8>) -> Flow<Answer> {
-    let (start, sent) = (host.clock().elapsed(), body.len());
-    let (sender, receiver) = channel();
-    let worker = Arc::clone(provider);
-    // If the wait is cut short, the thread ends by itself at the route's timeout.
-    std::thread::Builder::new().spawn(move || sender.send(worker.send(&body))).map_err(Error::from)?;
-    let answer = loop {
-        match receiver.recv_timeout(TICK) {
-            Ok(answer) => break answer,
-            Err(RecvTimeoutError::Timeout) => host.tick()?,
-            Err(RecvTimeoutError::Disconnected) => break Err(Failure::passing("the request's thread ended")),
-        }
+fn send(clock: &dyn Clock, provider: &dyn Provider, body: &[u8]) -> Result<(Reply, Exchange), Failure> {
+    let start = clock.elapsed();
+    let reply = provider.send(body)?;
+    if reply.text.trim().is_empty() && reply.calls.is_empty() {
+        return Err(Failure { usage: reply.usage, ..Failure::passing("the reply is empty") });
+    }
+    let received = reply.text.len()
+        + reply.calls.iter().map(|call| call.request.arguments.to_string().len()).sum::<usize>();
+    let exchange = Exchange {
+        model: provider.route().name.clone(),
+        usage: reply.usage,
+        estimated_tokens: (body.len() + received) as u64 / BYTES_PER_TOKEN,
+        latency_ms: clock.elapsed().saturating_sub(start).as_millis() as u64,
+        ..Exchange::default()
     };
-    Ok(answer.and_then(|reply| {
-        if reply.text.trim().is_empty() && reply.calls.is_empty() {
-            return Err(Failure { usage: reply.usage, ..Failure::passing("the reply is empty") });
-        }
-        let received = reply.text.len()
-            + reply.calls.iter().map(|call| call.request.arguments.to_string().len()).sum::<usize>();
-        let exchange = Exchange {
-            model: provider.route().name.clone(),
-            usage: reply.usage,
-            estimated_tokens: (sent + received) as u64 / BYTES_PER_TOKEN,
-            latency_ms: (host.clock().elapsed() - start).as_millis() as u64,
-            ..Exchange::default()
-        };
-        Ok((reply, exchange))
-    }))
+    Ok((reply, exchange))
 }

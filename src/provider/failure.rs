@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::base::text::clip;
-use crate::ledger::event::Usage;
+use crate::ledger::usage::Usage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trouble {
@@ -23,6 +23,8 @@ pub enum Trouble {
 pub struct Failure {
     pub trouble: Trouble,
     pub message: String,
+    /// The HTTP status, if an answer came.
+    pub status: Option<u16>,
     /// How long the server asks to be left alone.
     pub retry_after: Option<Duration>,
     /// What a useless reply still cost.
@@ -31,7 +33,13 @@ pub struct Failure {
 
 impl Failure {
     pub fn passing(message: impl Into<String>) -> Self {
-        Self { trouble: Trouble::Passing, message: message.into(), retry_after: None, usage: None }
+        Self {
+            trouble: Trouble::Passing,
+            message: message.into(),
+            status: None,
+            retry_after: None,
+            usage: None,
+        }
     }
 
     pub fn from_response(status: u16, body: &str) -> Self {
@@ -63,6 +71,7 @@ impl Failure {
         };
         Self {
             trouble,
+            status: Some(status),
             ..Self::passing(format!("HTTP {status}: {}", clip(said.unwrap_or(body).trim(), 500)))
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::{Failure, Trouble};
+use super::failure::{Failure, Trouble};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::REPLY_BYTES;
 use crate::base::text;

@@ -3,11 +3,14 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::failure::Failure;
 use super::http::Client;
-use super::{Failure, Message, Prompt, Provider, Reply, reply};
+use super::interface::{Message, Prompt, Provider, Reply};
+use super::reply;
 use crate::base::error::Result;
 use crate::contract::Route;
-use crate::ledger::event::{Call, Usage};
+use crate::ledger::event::Call;
+use crate::ledger::usage::Usage;
 
 pub struct OpenAi(pub Client);
 
@@ -106,15 +109,11 @@ impl Provider for OpenAi {
 }
 
 pub fn decode(json: &Value) -> Reply {
-    let (message, usage) = (&json["choices"][0]["message"], &json["usage"]);
+    let message = &json["choices"][0]["message"];
     let calls = message["tool_calls"].as_array().into_iter().flatten();
     let calls = calls.map(|call| {
         reply::native_call(&call["id"], &call["function"]["name"], &call["function"]["arguments"])
     });
-    let cached = usage["prompt_tokens_details"]["cached_tokens"]
-        .as_u64()
-        .or(usage["prompt_cache_hit_tokens"].as_u64());
-    let counts = usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64());
     Reply {
         text: reply::text_of(if message["content"].is_null() {
             &message["refusal"]
@@ -122,10 +121,6 @@ pub fn decode(json: &Value) -> Reply {
             &message["content"]
         }),
         calls: calls.collect(),
-        usage: counts.map(|(prompt_tokens, completion_tokens)| Usage {
-            prompt_tokens,
-            completion_tokens,
-            cached_tokens: cached.unwrap_or(0),
-        }),
+        usage: Usage::read_whole(&json["usage"]),
     }
 }

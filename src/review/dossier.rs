@@ -7,13 +7,17 @@ use serde_json::json;
 
 use crate::base::error::Result;
 use crate::base::text::{clip, ends, literal};
+use crate::evidence::cases;
+use crate::evidence::metrics;
+use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
-use crate::ledger::trial::Outcome;
-use crate::ledger::{cases, metrics, overview};
 use crate::store::record::Record;
+use crate::store::trials::with_trials;
+use crate::view::overview;
+use crate::view::{card, verdict};
 
 /// How many trials of each outcome are listed.
 const TRIALS_SHOWN: u32 = 15;
@@ -39,7 +43,7 @@ impl Dossier {
         let mut dossier = Self::default();
         dossier.add("statement", &format!("({} claim) {}", claim.kind, literal(&claim.statement)));
         if let Some(parent) = claim.parent.as_ref().and_then(|id| state.claim(id)) {
-            let reason = parent.closed_reason.as_deref().unwrap_or_default();
+            let reason = overview::closed_reason(state, parent).unwrap_or_default();
             dossier.line(&format!(
                 "It {} this {} claim: {} {reason}",
                 claim.relation,
@@ -51,7 +55,7 @@ impl Dossier {
                 .for_each(|change| dossier.line(&format!("Against that claim: {change}")));
         }
         dossier.add("contract", &json!(attempt.evidence).to_string());
-        dossier.attempts(state, claim, attempt, room / 8);
+        dossier.attempts(state, attempt, room / 8);
         dossier.trials(record, attempt, room / 8)?;
         dossier.history(record, attempt, room / 6)?;
         dossier.sources(record, state, attempt, room)?;
@@ -67,21 +71,23 @@ impl Dossier {
         self.labels.insert(label.to_owned());
     }
 
-    fn attempts(&mut self, state: &State, claim: &Claim, attempt: &Attempt, room: usize) {
+    fn attempts(&mut self, state: &State, attempt: &Attempt, room: usize) {
         self.text += "\n# Attempts on this statement or program; the last is under review\n";
         let share = room / (attempt.earlier as usize + 1);
-        for (number, other) in (1..).zip(state.related_attempts(claim, attempt.program)) {
+        for (number, other) in
+            (1..).zip(state.earlier_attempts(attempt, usize::MAX).into_iter().chain([attempt]))
+        {
             let finding = other
                 .finding
                 .as_ref()
-                .map(|finding| format!("{}: {}", finding.decision, finding.reason))
+                .map(|finding| format!("{}: {}", finding.decision(), verdict::reason(other, finding)))
                 .unwrap_or_default();
             let program = if other.program == attempt.program { "this program" } else { "another program" };
             let gaps: String = other
                 .card
                 .iter()
                 .filter(|card| card.ruling.is_some())
-                .flat_map(|card| card.lines(true))
+                .flat_map(card::gaps)
                 .map(|gap| format!("; its review found {}", clip(&gap, 300)))
                 .collect();
             let text =
@@ -91,9 +97,9 @@ impl Dossier {
     }
 
     fn trials(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
-        self.text += &format!("\n# Its {} trials; the first of each outcome\n", attempt.tally.trials);
+        self.text += &format!("\n# Its {} trials; the first of each outcome\n", attempt.trials());
         let (mut shown, end) = (BTreeMap::<Outcome, u32>::new(), self.text.len() + room);
-        record.with_trials(attempt, |trials| {
+        with_trials(record, attempt, |trials| {
             for trial in trials {
                 let count = shown.entry(trial.outcome).or_default();
                 *count += 1;
@@ -116,8 +122,7 @@ impl Dossier {
     fn history(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
         let (mut reader, mut runs, mut total, mut used) = (record.reader()?, VecDeque::new(), 0, 0);
         let mut running = None;
-        while let Some(row) =
-            reader.next_of(&["action", "result"])?.filter(|row| row.seq < attempt.committed_at)
+        while let Some(row) = reader.next_of(&["action", "result"])?.filter(|row| row.seq < attempt.action.0)
         {
             match row.event {
                 Event::Intent(intent) => {
@@ -159,8 +164,7 @@ impl Dossier {
             .chain(inputs.into_iter().take(50).map(|file| (file, false)));
         for ((name, file), by_driver) in authors {
             let left = room.saturating_sub(self.text.len());
-            let bytes =
-                (file.bytes <= left as u64).then(|| record.objects().read(file.sha256)).transpose()?;
+            let bytes = (file.bytes <= left as u64).then(|| record.read_file(name, file)).transpose()?;
             let listing = bytes.and_then(|bytes| String::from_utf8(bytes).ok()).map(|text| {
                 (1..)
                     .zip(text.lines())

@@ -5,15 +5,25 @@ pub mod planner;
 
 use serde_json::{Value, json};
 
-pub use self::dossier::Dossier;
+use self::dossier::Dossier;
+use crate::base::error::Error;
+use crate::base::error::Result;
 use crate::base::text::clip;
-use crate::ledger::card::{Choice, Reply};
-use crate::ledger::event::Answered;
-use crate::provider::call::Routes;
-use crate::provider::{Message, Prompt, Trouble, reply};
-use crate::store::host::{Flow, Host};
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::card::Card;
+use crate::ledger::card::{Answered, Choice, Opinion};
+use crate::ledger::event::Pauser;
+use crate::ledger::state::State;
+use crate::provider::call::BYTES_PER_TOKEN;
+use crate::provider::call::{Caller, Exchanged, Routes};
+use crate::provider::{Failure, Message, Prompt, Trouble, reply};
+use crate::store::record::Record;
+use std::sync::Arc;
 
 const PROMPT: &str = include_str!("prompt.md");
+/// Room in a request for the prompt, the skill and the question.
+const OVERHEAD: usize = 3000;
 const MOST_CITATIONS: usize = 12;
 
 fn schema() -> Value {
@@ -25,68 +35,127 @@ fn schema() -> Value {
     json!({"type": "object", "properties": properties, "required": ["answer", "citations", "reason"]})
 }
 
-/// Puts one question in a fresh context. `fault` is what was wrong with the last answer to it.
-pub fn ask(
-    host: &mut dyn Host,
-    routes: &mut Routes,
-    dossier: &Dossier,
-    choice: &Choice,
-    question: usize,
-    fault: Option<&str>,
-) -> Flow<Answered> {
+/// What came of putting a question.
+pub enum Asked {
+    Answered(Answered),
+    /// No route to the reviewer is left.
+    GivenUp(Pauser, Failure),
+    Abandoned,
+}
+
+/// One question of a review, with all that a worker needs to put it.
+pub struct Question {
+    dossier: Arc<Dossier>,
+    choice: Choice,
+    position: usize,
+    /// What was wrong with the last answer to it.
+    fault: Option<String>,
+}
+
+pub struct Reviewer {
+    routes: Routes,
+    /// That of the attempt under review.
+    dossier: Option<(ActionId, Arc<Dossier>)>,
+}
+
+impl Reviewer {
+    pub fn new(routes: Routes) -> Self {
+        Self { routes, dossier: None }
+    }
+
+    pub fn next_question(&mut self, record: &Record, state: &State, attempt: &Attempt) -> Result<Question> {
+        let missing = || Error::damaged("no review is under way");
+        let (choice, position, unusable) = attempt.card.as_ref().and_then(Card::next).ok_or_else(missing)?;
+        let dossier = match self.dossier.take() {
+            Some((action, dossier)) if action == attempt.action => dossier,
+            _ => {
+                let room =
+                    ((self.routes.prompt_tokens() * BYTES_PER_TOKEN) as usize).saturating_sub(OVERHEAD);
+                Arc::new(Dossier::compile(
+                    record,
+                    state,
+                    state.claim(&attempt.claim).ok_or_else(missing)?,
+                    attempt,
+                    room,
+                )?)
+            }
+        };
+        self.dossier = Some((attempt.action, Arc::clone(&dossier)));
+        Ok(Question {
+            dossier,
+            choice: choice.clone(),
+            position,
+            fault: unusable.last().map(|answer| answer.reason.clone()),
+        })
+    }
+
+    /// Puts the question in a fresh context. This waits for the server, so it is for a worker.
+    pub fn ask(&mut self, caller: &Caller, question: &Question) -> Result<Asked> {
+        ask(caller, &mut self.routes, question)
+    }
+}
+
+fn ask(caller: &Caller, routes: &mut Routes, question: &Question) -> Result<Asked> {
+    let Question { dossier, choice, position, fault } = question;
     let unusable = |reason: String| Answered {
         skill: choice.skill.clone(),
-        question,
-        answer: Reply::Unusable,
+        question: *position,
+        answer: Opinion::Unusable,
         reason,
         citations: Vec::new(),
         exchange: None,
     };
     if let Some(reason) = &dossier.too_large {
-        return Ok(unusable(reason.clone()));
+        return Ok(Asked::Answered(unusable(reason.clone())));
     }
     // The question comes last, so that every request of a review shares the dossier as its prefix.
-    let again =
-        fault.map(|fault| format!("\n\nAn earlier reply could not be used: {fault}.")).unwrap_or_default();
+    let again = fault
+        .as_ref()
+        .map(|fault| format!("\n\nAn earlier reply could not be used: {fault}."))
+        .unwrap_or_default();
     let text = format!(
         "{}\n\n# Your task\n{}\n\nQuestion: {}{again}",
         dossier.text,
         planner::guidance(&choice.skill)?,
-        choice.questions[question]
+        choice.questions[*position]
     );
     let (messages, schema) = ([Message::User(text)], schema());
     let mut prompt = Prompt { system: PROMPT, tools: &[], schema: Some(&schema), messages: &messages };
     loop {
         let body = routes.encode(prompt)?;
-        match routes.exchange(host, prompt, body)? {
-            Err(failure) if failure.trouble == Trouble::Unsupported && prompt.schema.is_some() => {
+        match routes.exchange(caller, prompt, body)? {
+            Exchanged::Rejected(failure)
+                if failure.trouble == Trouble::Unsupported && prompt.schema.is_some() =>
+            {
                 prompt.schema = None
             }
-            Err(failure) => return Ok(unusable(failure.message)),
-            Ok((said, exchange)) => {
+            Exchanged::Rejected(failure) => return Ok(Asked::Answered(unusable(failure.message))),
+            Exchanged::GivenUp(by, failure) => return Ok(Asked::GivenUp(by, failure)),
+            Exchanged::Abandoned => return Ok(Asked::Abandoned),
+            Exchanged::Replied(said, exchange) => {
                 let answered = match read(&said.text, dossier) {
                     Ok((answer, reason, citations)) => Answered { answer, citations, ..unusable(reason) },
                     Err(reason) => unusable(reason),
                 };
-                return Ok(Answered { exchange: Some(exchange), ..answered });
+                return Ok(Asked::Answered(Answered { exchange: Some(exchange), ..answered }));
             }
         }
     }
 }
 
-fn read(text: &str, dossier: &Dossier) -> Result<(Reply, String, Vec<String>), String> {
+fn read(text: &str, dossier: &Dossier) -> Result<(Opinion, String, Vec<String>), String> {
     let [object] = reply::objects(text, "answer")
         .try_into()
         .map_err(|_| "the reply is not one JSON object with `answer`")?;
     let word = |key: &str| object.get(key).and_then(Value::as_str).unwrap_or_default().trim();
-    let answer = [Reply::Yes, Reply::No, Reply::Unclear]
+    let answer = [Opinion::Yes, Opinion::No, Opinion::Unclear]
         .into_iter()
         .find(|reply| word("answer").eq_ignore_ascii_case(reply.name()));
     let cited = object.get("citations").and_then(Value::as_array).into_iter().flatten();
     let mut citations: Vec<String> =
         cited.map(|citation| citation.as_str().unwrap_or_default().trim().to_owned()).collect();
     // A doubt with one real citation stands, or a slip beside it would give the attempt a second chance.
-    if answer != Some(Reply::Yes) && citations.iter().any(|citation| dossier.holds(citation)) {
+    if answer != Some(Opinion::Yes) && citations.iter().any(|citation| dossier.holds(citation)) {
         citations.retain(|citation| dossier.holds(citation));
     }
     if let Some(citation) = citations.iter().find(|citation| !dossier.holds(citation)) {

@@ -3,9 +3,9 @@
 
 use crate::base::error::Result;
 use crate::catalog::skill::Skill;
+use crate::evidence::contract::Evidence;
 use crate::ledger::card::Choice;
 use crate::ledger::claim::{Claim, Relation};
-use crate::ledger::evidence::Evidence;
 
 macro_rules! skills {
     ($($name:literal),*) => { [$(include_str!(concat!("../../skills/", $name, "/SKILL.md"))),*] };

@@ -1,204 +1,262 @@
-//! Carrying out the pending action, and recording what came of it.
+//! Carrying out an action whose intent is recorded.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 
-use super::{Runner, is_refusal};
+use super::crew::{Chore, Crew};
+use super::recorder::Recorder;
+use super::workspace::Workspace;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
-use crate::base::path::RelPath;
 use crate::base::text;
-use crate::base::units::Span;
-use crate::exec::job::Scratch;
-use crate::exec::local::Task;
-use crate::exec::runtime::Tooling;
-use crate::exec::{Completion, Invocation};
-use crate::ledger::action::{Action, Actor, Run};
-use crate::ledger::event::{Acted, RuntimeUsed};
-use crate::ledger::evidence::{Evidence, Files, validate_command};
+use crate::catalog::guide::Guide;
+use crate::contract::Contract;
+use crate::evidence::contract::{Evidence, validate_command};
+use crate::evidence::files::Files;
+use crate::evidence::trial::Interruption;
+use crate::exec::command::{Completion, Invocation};
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::ledger::action::{Action, ActionId, Commit, DriverKind, Request, Run};
+use crate::ledger::event::{Acted, Committed, Heartbeat, Intent};
 use crate::ledger::gate;
-use crate::store::host::{Flow, Halt, Host, TICK};
 use crate::store::layout::SCRATCH;
+use crate::store::scratch::Scratch;
+use crate::view::{outcome, refusal};
 
 const REMEMBERED_OUTCOMES: usize = 64;
 
-const INTERRUPTED: &str = "interrupted: the runner stopped while this command ran, and did not start it again. \
-    Its output is lost, and files that it wrote may be partial.\nnext: check them, and `run` it again if you need it";
+pub struct Actions {
+    pub workspace: Workspace,
+    pub guide: Option<Guide>,
+    /// Whether a driver's command runs.
+    pub is_running: bool,
+    /// An earlier runner recorded the intents up to this row, and may have begun to act on them.
+    inherited_through: u64,
+    /// Digests of the latest outcomes, by which an idle action is known.
+    recent: VecDeque<Digest>,
+}
 
 pub fn done(text: impl Into<String>) -> Acted {
     Acted { ok: true, text: text.into(), ..Acted::default() }
 }
 
-impl Runner {
-    /// `resumed` says that an earlier runner recorded the intent, and may have begun to act on it.
-    pub(super) fn complete_action(&mut self, resumed: bool) -> Flow<Acted> {
-        let pending =
-            self.state().pending.as_ref().ok_or_else(|| Error::damaged("no action is under way"))?;
-        let (actor, base, action) = (pending.actor, pending.base, pending.request.parse());
-        let outcome = match action {
-            Ok(Action::Run(_)) if resumed => {
-                Ok(Acted { interrupted: true, text: INTERRUPTED.to_owned(), ..Acted::default() })
-            }
-            Ok(Action::Edit(edit)) if resumed && self.workspace.digest(&edit.path) != base => Ok(Acted {
-                changes: self.workspace.describe(std::slice::from_ref(&edit.path)),
-                ..done(format!("edited {}", edit.path))
-            }),
-            Ok(action) => self.perform(actor, action),
-            Err(error) => Err(error.into()),
-        };
-        let mut acted = match outcome {
-            Err(Halt::Fault(error)) if is_refusal(&error) && self.state().running_attempt().is_none() => {
-                Acted {
-                    text: format!("refused: {}", text::ends(&error.explained(), 2000)),
-                    ..Acted::default()
-                }
-            }
-            other => other?,
-        };
-        acted.idle = acted.ok && self.is_repetition(&acted);
-        self.session.record(acted.clone().into())?;
-        Ok(acted)
+fn interrupted(cause: Interruption) -> Acted {
+    Acted { interrupted: true, text: outcome::interrupted(cause), ..Acted::default() }
+}
+
+/// Finds and records the programs of `evidence`.
+pub fn note_runtimes(
+    recorder: &mut Recorder,
+    toolchain: &mut Toolchain,
+    action: Option<ActionId>,
+    evidence: &Evidence,
+    sealed: &Files,
+) -> Result<()> {
+    let mut words = evidence.programs().map(|(_, word)| word);
+    words.try_for_each(|word| {
+        recorder.note_runtime(action, toolchain.tooling_for(evidence, word, sealed)?.runtime.as_ref())
+    })
+}
+
+impl Actions {
+    pub fn new(recorder: &Recorder, contract: &Contract) -> Result<Self> {
+        let mut workspace = Workspace::open(&recorder.journal, contract)?;
+        let guide = Guide::stored(recorder.run())?;
+        if let Some(guide) = guide.as_ref().filter(|_| recorder.state().iterations == 0) {
+            workspace.furnish(guide)?;
+        }
+        Ok(Self {
+            workspace,
+            guide,
+            is_running: false,
+            inherited_through: recorder.state().rows,
+            recent: VecDeque::new(),
+        })
     }
 
-    /// Whether a recent action had this very outcome, however it was worded.
-    fn is_repetition(&mut self, acted: &Acted) -> bool {
-        // A command's duration differs each time, and is all of its first line after this word.
-        let (first, rest) = acted.text.split_once('\n').unwrap_or((&acted.text, ""));
-        let outcome = Digest::of_json(&(first.split(" after ").next(), rest, &acted.changes));
-        let repeated = self.recent.contains(&outcome);
+    pub fn is_inherited(&self, action: ActionId) -> bool {
+        action.0 <= self.inherited_through
+    }
+
+    pub fn begin(&mut self, recorder: &mut Recorder, actor: DriverKind, request: Request) -> Result<()> {
+        let edited = (request.action == "edit").then(|| request.parse());
+        let base =
+            if let Some(Ok(Action::Edit(edit))) = edited { self.workspace.digest(&edit.path) } else { None };
+        recorder.record(Intent { actor, request, base })
+    }
+
+    /// Returns the outcome, unless the action goes on as a command or as an attempt.
+    pub fn perform(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &mut Toolchain,
+        crew: &mut Crew,
+        id: ActionId,
+    ) -> Result<Option<Acted>> {
+        let pending =
+            recorder.state().pending.get(&id).ok_or_else(|| Error::damaged("no action is under way"))?;
+        let (actor, base) = (pending.actor, pending.base);
+        if actor != DriverKind::Plan {
+            self.workspace.make_ready()?;
+        }
+        let performed = match pending.request.parse() {
+            Ok(Action::Run(_)) if self.is_inherited(id) => {
+                return Ok(Some(interrupted(Interruption::Runner)));
+            }
+            Ok(Action::Run(run)) => self.start(recorder, toolchain, crew, id, run).map(|()| None),
+            Ok(Action::Commit(commit)) => self.seal(recorder, toolchain, id, actor, &commit).map(|()| None),
+            Ok(Action::Edit(edit)) if self.is_inherited(id) && self.workspace.digest(&edit.path) != base => {
+                let changes = self.workspace.describe(std::slice::from_ref(&edit.path));
+                Ok(Some(Acted { changes, ..done(outcome::edited(&edit.path)) }))
+            }
+            action => action.and_then(|action| self.at_once(recorder, toolchain, actor, action)).map(Some),
+        };
+        match performed {
+            Err(error) if error.kind() == ErrorKind::Input => {
+                Ok(Some(Acted { text: outcome::refused(&error), ..Acted::default() }))
+            }
+            Ok(Some(acted)) => {
+                Ok(Some(Acted { idle: self.is_repetition(&(&acted.text, &acted.changes)), ..acted }))
+            }
+            performed => performed,
+        }
+    }
+
+    /// Whether a recent action had this very outcome, however it was asked for.
+    fn is_repetition(&mut self, outcome: &impl serde::Serialize) -> bool {
+        let outcome = Digest::of_json(outcome);
+        let is_repeated = self.recent.contains(&outcome);
         self.recent.truncate(REMEMBERED_OUTCOMES);
         self.recent.push_front(outcome);
-        repeated
+        is_repeated
     }
 
-    fn perform(&mut self, actor: Actor, action: Action) -> Flow<Acted> {
-        let state = self.session.state();
+    fn at_once(
+        &mut self,
+        recorder: &Recorder,
+        toolchain: &Toolchain,
+        actor: DriverKind,
+        action: Action,
+    ) -> Result<Acted> {
+        let state = recorder.state();
+        let refused = |why| refusal::explain(state, &why);
         Ok(match action {
-            Action::Write(write) => Acted {
-                changes: self.workspace.write(&write.path, write.content.as_bytes())?,
-                ..done(format!("wrote {} ({} bytes)", write.path, write.content.len()))
-            },
+            Action::Write(write) => {
+                let changes = self.workspace.write(&write.path, write.content.as_bytes())?;
+                Acted { changes, ..done(outcome::wrote(&write.path, write.content.len())) }
+            }
             Action::Edit(edit) => {
                 let content = self.workspace.edited(&edit.path, &edit.old, &edit.new)?;
                 Acted {
                     changes: self.workspace.write(&edit.path, &content)?,
-                    ..done(format!("edited {}", edit.path))
+                    ..done(outcome::edited(&edit.path))
                 }
             }
             Action::Read(read) => done(self.workspace.read(&read.path, read.offset.unwrap_or(0))?),
             Action::List(list) => done(self.workspace.list(list.path.as_deref())?),
-            Action::Run(run) => self.explore(run)?,
             Action::Skill(skill) => done(text::ends(
-                &self.equipment.catalog.skills.read(&skill.name)?,
+                &toolchain.catalog.skills.read(&skill.name)?,
                 (self.workspace.page * 4).max(4096),
             )),
-            Action::Propose(proposal) => {
-                let kind = gate::propose(state, actor, &proposal)?;
-                done(format!("`{}` is open, as a claim of kind {kind}", proposal.id))
-            }
-            Action::Commit(commit) => self.commit(actor, &commit)?,
+            Action::Propose(proposal) => done(outcome::proposed(
+                &proposal.id,
+                gate::propose(state, actor, &proposal).map_err(refused)?,
+            )),
             Action::Withdraw(withdrawal) => {
-                gate::withdraw(state, actor, &withdrawal)?;
-                done(format!("`{}` is withdrawn", withdrawal.claim))
+                gate::withdraw(state, actor, &withdrawal).map_err(refused)?;
+                done(outcome::withdrawn(&withdrawal.claim))
             }
             Action::Finish(finish) => {
-                gate::finish(state, &finish)?;
-                done("the campaign is over")
+                gate::finish(state, &finish).map_err(refused)?;
+                done(outcome::FINISHED)
             }
+            Action::Run(_) | Action::Commit(_) => return Err(Error::damaged("that action takes a worker")),
         })
     }
 
-    /// Records a runtime at its first use.
-    pub(super) fn note_runtime(&mut self, tooling: &Tooling) -> Flow<()> {
-        match tooling
-            .runtime
-            .clone()
-            .filter(|runtime| self.state().runtimes.get(&runtime.name) != Some(runtime))
-        {
-            Some(runtime) => self.session.record(RuntimeUsed { runtime }.into()),
-            None => Ok(()),
-        }
-    }
-
-    /// Finds and records the programs of `evidence`.
-    pub(super) fn note_runtimes(&mut self, evidence: &Evidence, sealed: &Files) -> Flow<()> {
-        evidence.programs().try_for_each(|(_, word)| {
-            let tooling =
-                self.equipment.tooling_for(evidence, word, sealed, &self.session.journal().record.dir)?;
-            self.note_runtime(&tooling)
-        })
-    }
-
-    fn explore(&mut self, run: Run) -> Flow<Acted> {
-        validate_command("command", &run.command).map_err(Error::from)?;
-        let (word, dir) = (run.command[0].as_str(), self.record().dir.clone());
-        let in_workspace = word.contains('/') && !word.starts_with('/') || word.starts_with("{data.");
-        let tooling =
-            self.equipment.tooling(run.capability.as_deref(), Some(word).filter(|_| !in_workspace), &dir)?;
-        self.note_runtime(&tooling)?;
-        let temporary = Scratch::new(dir.join(SCRATCH).join(format!("{}-run", std::process::id())))?;
-        let completion = self.execute(Invocation {
-            argv: tooling.argv(self.equipment.with_data(run.command)),
-            directory: self.workspace.root.clone(),
-            temporary: temporary.0.clone(),
-            setting: tooling.setting,
-        })?;
-        let changed = self.workspace.rescan()?;
-        let mut text = format!(
-            "the command {} after {}{}",
-            completion.exit,
-            Span(completion.duration),
-            self.printed(&completion)
-        );
-        if !changed.is_empty() {
-            let names: Vec<&str> = changed.iter().take(10).map(|name| name.as_str()).collect();
-            text += &format!(
-                "\nchanged {}: {}",
-                text::count(changed.len() as u64, "file"),
-                text::clip(&names.join(", "), 400)
+    fn seal(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &mut Toolchain,
+        id: ActionId,
+        actor: DriverKind,
+        commit: &Commit,
+    ) -> Result<()> {
+        let state = recorder.state();
+        let evidence = &commit.evidence;
+        let refused = |why| refusal::explain(state, &why);
+        let claim = gate::commit(state, actor, &commit.claim, evidence).map_err(refused)?;
+        // The workspace is the driver's, so nothing in it may reach a pinned trial.
+        let files = if claim.is_pinned() { Files::new() } else { self.workspace.seal(&evidence.files)? };
+        gate::seal(state, claim, evidence, &files).map_err(refused)?;
+        let all = state.charter.with_inputs(&files);
+        // It would be there whatever the program did.
+        if let Some(name) = evidence.output.as_ref().filter(|name| all.contains_key(name)) {
+            refuse!(
+                "the result file `{name}` is sealed, and each trial must write its own",
+                "take it out of `files`"
             );
         }
-        Ok(Acted { changes: self.workspace.describe(&changed), ..done(text) })
-    }
-
-    /// As much of a command's output as a driver is shown.
-    pub(super) fn printed(&self, completion: &Completion) -> String {
-        let streams = [("stdout", &completion.stdout), ("stderr", &completion.stderr)];
-        let streams: Vec<_> = streams.into_iter().filter(|(_, bytes)| !bytes.is_empty()).collect();
-        let room = self.workspace.page / streams.len().max(1);
-        streams
-            .iter()
-            .map(|(name, bytes)| format!("\n{name}:\n{}", text::ends(text::lossy(bytes).trim_end(), room)))
-            .collect()
-    }
-
-    /// Runs one command, and stays responsive while it does.
-    pub(super) fn execute(&mut self, invocation: Invocation) -> Flow<Completion> {
-        let (executor, (sender, receiver)) =
-            (Arc::clone(&self.equipment.executor), channel::<Result<Completion>>());
-        let task = Task::spawn(move |control| _ = sender.send(executor.execute(&invocation, control)))?;
-        loop {
-            match receiver.recv_timeout(TICK) {
-                Ok(completion) => return Ok(completion?),
-                Err(RecvTimeoutError::Timeout) => {
-                    let vitals = task.control.vitals().clone();
-                    self.session.beat(Some(vitals))?;
-                }
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(Error::new(ErrorKind::Io, "the executor ended without a result").into());
-                }
-            }
+        toolchain.check_data_names(evidence)?;
+        let summary = self.guide.as_ref().and_then(|guide| guide.summary());
+        if let Some((name, _)) = files.iter().find(|(_, file)| Some(file.sha256) == summary) {
+            refuse!(
+                "`{name}` is the guide's summary, which is never evidence",
+                "take it out of `files`, and let the trials compute their own results"
+            );
         }
+        let attempt = claim.attempts.len() as u32 + 1;
+        note_runtimes(recorder, toolchain, Some(id), evidence, &all)?;
+        recorder.record_for(id, Committed { claim: commit.claim.clone(), attempt, files })
     }
-}
 
-/// Refuses a result file that is sealed, since it would be there whatever the program did.
-pub fn fresh_output(output: Option<&RelPath>, sealed: &Files) -> Result<()> {
-    if let Some(name) = output.filter(|name| sealed.contains_key(name)) {
-        refuse!(
-            "the result file `{name}` is sealed, and each trial must write its own",
-            "take it out of `files`"
+    fn start(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &mut Toolchain,
+        crew: &mut Crew,
+        id: ActionId,
+        run: Run,
+    ) -> Result<()> {
+        validate_command("command", &run.command)?;
+        let word = run.command[0].as_str();
+        let is_installed = (!word.contains('/') || word.starts_with('/')) && !word.starts_with("{data.");
+        let tooling = toolchain.tooling(run.capability.as_deref(), is_installed.then_some(word))?;
+        recorder.note_runtime(Some(id), tooling.runtime.as_ref())?;
+        let dir = &recorder.run().dir;
+        let temporary = Scratch::within(&dir.join(SCRATCH), "run-")?;
+        let argv = toolchain.argv(&tooling, &run.command);
+        let invocation = Invocation::new(
+            argv,
+            self.workspace.root.canonicalize()?,
+            temporary.0.canonicalize()?,
+            tooling.setting.hiding(dir),
         );
+        let executor = Arc::clone(&toolchain.launcher.executor);
+        *crew.control.vitals() = Heartbeat::default();
+        crew.start(move |control| {
+            let completion = executor.execute(&invocation, control);
+            drop(temporary);
+            Ok(Chore::Ran(id, completion?))
+        })?;
+        self.is_running = true;
+        Ok(())
     }
-    Ok(())
+
+    /// The outcome of a `run` whose command has ended.
+    pub fn ran(&mut self, completion: &Completion) -> Result<Acted> {
+        self.is_running = false;
+        let changed = self.workspace.rescan()?;
+        let changes = self.workspace.describe(&changed);
+        if let Some(fault) = &completion.fault {
+            return Ok(Acted { changes, ..interrupted(fault.cause) });
+        }
+        let printed = outcome::printed(&completion.stdout, &completion.stderr, self.workspace.page);
+        let idle = self.is_repetition(&(completion.exit, &printed, &changes));
+        Ok(Acted {
+            idle,
+            changes,
+            ..done(outcome::ran(completion.exit, completion.duration, &printed, &changed))
+        })
+    }
 }

@@ -1,134 +1,148 @@
-//! Supervising an agent's command line: its budgets, its restarts and its end.
+//! Supervising an agent's command line: its start, its tokens, its silence and its restarts.
 
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::Runner;
-use crate::base::error::{Context, Error};
-use crate::contract::Agent;
-use crate::driver::agent::{Kickoff, Running, own_folders};
-use crate::driver::desk::Desk;
+use super::due::AgentPhase;
+use super::equipment::InstalledAgent;
+use super::recorder::Recorder;
+use super::services::Services;
+use crate::base::error::{Context, Result};
+use crate::driver::agent::{AgentLaunch, AgentProcess, own_folders};
 use crate::driver::mcp;
-use crate::driver::model::STALL;
-use crate::exec::enclosure::Enclosure;
-use crate::ledger::event::{AgentEvent, AgentNews, Paused, Pauser};
-use crate::store::host::{Flow, Halt, Host, TICK};
+use crate::driver::queue::ActionQueue;
+use crate::exec::sandbox::enclosure::Enclosure;
+use crate::ledger::event::{AgentEvent, AgentNews};
+use crate::ledger::halt::Halt;
 use crate::store::layout::AGENT_LOG;
+use crate::view::outcome;
 
 /// After `finish`, an agent has this long to report its tokens and leave.
 const FAREWELL: Duration = Duration::from_secs(30);
-const TOOLS: &str = "Your actions are the tools of the MCP server `inquest`. Use no others: the workspace exists only through them.";
-const WARNING: &str = "\n\nYour last actions were all refused or brought nothing new. Change course, or the campaign will be paused as stalled.";
 
-impl Runner {
-    /// Starts the agent, and again whenever it leaves early. It returns only with a halt.
-    pub(super) fn supervise(&mut self, agent: &Agent) -> Flow<()> {
-        let (program, sandbox) =
-            self.equipment.agent.clone().ok_or_else(|| Error::damaged("the agent is not equipped"))?;
-        let (dir, environment) = (self.record().dir.clone(), self.session.parts.environment.clone());
-        let writable = agent
-            .writable
-            .iter()
-            .map(|path| environment.resolve(path, &dir))
-            .chain(own_folders(agent, &environment));
-        let hidden = self.record().launch()?.private.into_iter().map(Into::into).chain([dir.clone()]);
-        let enclosure = Enclosure::new(sandbox, &writable.collect::<Vec<_>>(), &hidden.collect::<Vec<_>>())?;
-        let (socket, desk, wanted) = (enclosure.folder().join("socket"), self.open_desk(), Arc::new(()));
+pub struct AgentSupervisor {
+    /// It goes before its enclosure does.
+    process: Option<AgentProcess>,
+    agent: InstalledAgent,
+    enclosure: Enclosure,
+    server: [String; 3],
+    queue: Arc<ActionQueue>,
+    /// The socket is served for as long as this lives.
+    _wanted: Arc<()>,
+    /// The active time of its start or of its last outcome.
+    heard_at: Duration,
+    /// How many processes in a row have got nothing done, the running one included.
+    fruitless: u32,
+    rests_until: Duration,
+}
+
+impl AgentSupervisor {
+    pub fn new(
+        agent: InstalledAgent,
+        queue: Arc<ActionQueue>,
+        recorder: &Recorder,
+        services: &Services,
+    ) -> Result<Self> {
+        let environment = &services.environment;
+        let dir = recorder.run().place();
+        let named = agent.settings.writable.iter().map(|path| environment.resolve(path, &dir));
+        let writable: Vec<_> = named.chain(own_folders(&agent.settings, environment)).collect();
+        let hidden: Vec<_> =
+            recorder.run().launch()?.private.into_iter().map(Into::into).chain([dir]).collect();
+        let enclosure = Enclosure::new(agent.sandbox.clone(), &writable, &hidden)?;
+        let socket = enclosure.folder().join("socket");
+        let wanted = Arc::new(());
         mcp::listen(
-            Arc::clone(&desk),
+            Arc::clone(&queue),
             UnixListener::bind(&socket).cannot("listen on", &socket)?,
             Arc::downgrade(&wanted),
         )?;
-        let server = [
-            self.session.parts.program()?.display().to_string(),
-            "mcp-bridge".to_owned(),
-            socket.display().to_string(),
-        ];
-        let kickoff = Kickoff {
+        Ok(Self {
+            process: None,
             agent,
-            program: &program,
-            enclosure: &enclosure,
-            environment: &environment,
-            server,
-            log: dir.join(AGENT_LOG),
+            enclosure,
+            server: [
+                services.program()?.display().to_string(),
+                "mcp-bridge".to_owned(),
+                socket.display().to_string(),
+            ],
+            queue,
+            _wanted: wanted,
+            heard_at: Duration::ZERO,
+            fruitless: 0,
+            rests_until: Duration::ZERO,
+        })
+    }
+
+    pub fn phase(&self, active: Duration) -> AgentPhase {
+        match self.process {
+            Some(_) => AgentPhase::Running,
+            None if active < self.rests_until => AgentPhase::Resting,
+            None => AgentPhase::Absent,
+        }
+    }
+
+    pub fn start(&mut self, recorder: &mut Recorder, services: &Services) -> Result<()> {
+        let detail = self.agent.settings.program().to_owned();
+        recorder.record(AgentNews { event: AgentEvent::Started, detail, usage: None })?;
+        let launch = AgentLaunch {
+            agent: &self.agent.settings,
+            program: &self.agent.program,
+            enclosure: &self.enclosure,
+            environment: &services.environment,
+            server: self.server.clone(),
+            log: recorder.run().dir.join(AGENT_LOG),
         };
-        let mut fruitless = 0;
-        loop {
-            self.session.admit_action()?;
-            self.session.admit_tokens()?;
-            self.session.record(
-                AgentNews { event: AgentEvent::Started, detail: agent.program().to_owned(), usage: None }
-                    .into(),
-            )?;
-            let mut running =
-                kickoff.start(&format!("{}\n\n{TOOLS}\n\n{}", desk.instructions, desk.status()))?;
-            let attended = self.attend(agent, &desk, &mut running);
-            let (code, words) = running.end();
-            if !matches!(attended, Err(Halt::Fault(_))) {
-                self.charge(&mut running)?;
-                let event =
-                    if running.has_reported() { AgentEvent::Exited } else { AgentEvent::ExitedUncounted };
-                self.session
-                    .record(AgentNews { event, detail: format!("code {code}"), usage: None }.into())?;
-            }
-            fruitless = if attended? { 0 } else { fruitless + 1 };
-            if self.state().summary.is_some() || self.state().answer().is_some() {
-                return Err(self.conclusion(super::GAVE_UP));
-            }
-            if fruitless > agent.restarts {
-                let reason = format!(
-                    "the agent left {fruitless} times in a row with nothing done, last with code {code}; see {AGENT_LOG}; its last words: {words}"
-                );
-                return Err(Halt::Pause(Paused::new(
-                    if code == 0 { Pauser::Stall } else { Pauser::Outage },
-                    reason,
-                )));
-            }
-            let again = Instant::now() + Duration::from_millis(250 << fruitless.min(8));
-            while Instant::now() < again {
-                self.session.rest()?;
-                std::thread::sleep(TICK);
-            }
+        let prompt =
+            format!("{}\n\n{}\n\n{}", self.queue.instructions, outcome::AGENT_TOOLS, self.queue.status());
+        self.process = Some(launch.start(&prompt)?);
+        self.heard_at = recorder.active();
+        self.fruitless += 1;
+        Ok(())
+    }
+
+    /// One of its actions has its outcome.
+    pub fn note_outcome(&mut self, recorder: &Recorder) {
+        self.heard_at = recorder.active();
+        if recorder.state().dialogue.idle_streak == 0 {
+            self.fruitless = 0;
         }
     }
 
-    fn charge(&mut self, running: &mut Running) -> Flow<()> {
-        let news = running.new_usage().map(|usage| AgentNews {
-            event: AgentEvent::Usage,
-            detail: String::new(),
-            usage: Some(usage),
-        });
-        news.map_or(Ok(()), |news| self.session.record(news.into()))
+    /// Records its tokens, and its end if it has left or fallen silent. Returns the halt if that keeps happening.
+    pub fn tend(&mut self, recorder: &mut Recorder) -> Result<Option<Halt>> {
+        let Some(process) = &mut self.process else { return Ok(None) };
+        charge(process, recorder)?;
+        let is_finished = recorder.state().summary.is_some();
+        if is_finished {
+            self.queue.close(outcome::FINISHED);
+        }
+        let patience = if is_finished { FAREWELL } else { self.agent.settings.timeout.0 };
+        let is_gone = process.has_exited() || recorder.active() > self.heard_at + patience;
+        if !is_gone || self.queue.next().is_some() {
+            return Ok(None);
+        }
+        let (code, last_words) = self.end(recorder)?.unwrap_or_default();
+        self.rests_until = recorder.active() + Duration::from_millis(250 << self.fruitless.min(8));
+        let is_hopeless = self.fruitless > self.agent.settings.restarts
+            && !is_finished
+            && recorder.state().answer().is_none();
+        Ok(is_hopeless.then_some(Halt::AgentLeft { times: self.fruitless, code, last_words }))
     }
 
-    /// Serves one process until it leaves or falls silent, and says whether it got anything done.
-    fn attend(&mut self, agent: &Agent, desk: &Desk, running: &mut Running) -> Flow<bool> {
-        let (mut was_useful, mut last) = (false, (self.state().iterations, Instant::now()));
-        while !running.has_exited() || desk.next(Duration::ZERO).is_some() {
-            self.charge(running)?;
-            let (idle, is_finished) = (self.state().dialogue.idle_streak, self.state().summary.is_some());
-            if last.1.elapsed() > if is_finished { FAREWELL } else { agent.timeout.0 } {
-                break;
-            } else if is_finished {
-                desk.close("the campaign is over");
-                self.session.tick()?;
-                std::thread::sleep(TICK);
-                continue;
-            } else if idle >= 2 * STALL {
-                return Err(Halt::Pause(Paused::new(
-                    Pauser::Stall,
-                    format!(
-                        "the agent has stalled: its last {idle} actions were refused or brought nothing new"
-                    ),
-                )));
-            }
-            self.session.admit_tokens()?;
-            was_useful |= self.serve(desk, TICK, if idle == STALL { WARNING } else { "" })?;
-            if self.state().iterations != last.0 {
-                last = (self.state().iterations, Instant::now());
-            }
-        }
-        Ok(was_useful)
+    /// Ends its process, if it has one, and returns the exit code and the last words.
+    pub fn end(&mut self, recorder: &mut Recorder) -> Result<Option<(i32, String)>> {
+        let Some(mut process) = self.process.take() else { return Ok(None) };
+        let (code, last_words) = process.end();
+        charge(&mut process, recorder)?;
+        let event = if process.has_reported() { AgentEvent::Exited } else { AgentEvent::ExitedUncounted };
+        recorder.record(AgentNews { event, detail: format!("code {code}"), usage: None })?;
+        Ok(Some((code, last_words)))
     }
+}
+
+fn charge(process: &mut AgentProcess, recorder: &mut Recorder) -> Result<()> {
+    let Some(usage) = process.new_usage() else { return Ok(()) };
+    recorder.record(AgentNews { event: AgentEvent::Usage, detail: String::new(), usage: Some(usage) })
 }

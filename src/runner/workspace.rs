@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,33 +15,28 @@ use crate::base::path::RelPath;
 use crate::base::text;
 use crate::catalog::guide::Guide;
 use crate::contract::{Budget, Contract};
-use crate::ledger::evidence::{FileRef, Files};
+use crate::evidence::files::{FileRef, Files, are_large};
 use crate::store::disk::{self, Disk};
 use crate::store::journal::Journal;
 use crate::store::layout::WORKSPACE;
-use crate::store::objects::{Objects, describe_file};
+use crate::store::objects::{copy_out, describe_file};
 use crate::store::record::Record;
+use crate::store::stamp::Stamp;
 use crate::store::tree;
 
 pub type Changes = BTreeMap<RelPath, Option<FileRef>>;
-
-/// A file's size, inode and change time, which no program can set back.
-type Stamp = (u64, u64, i64, i64);
 
 pub struct Workspace {
     pub root: PathBuf,
     /// How many bytes a driver is shown at once.
     pub page: usize,
-    inputs: Files,
-    objects: Objects,
+    record: Record,
     disk: Arc<dyn Disk>,
     limits: Budget,
+    /// Whether it has been looked at, and holds the inputs.
+    is_ready: bool,
     stamps: BTreeMap<RelPath, Stamp>,
     bytes: u64,
-}
-
-fn stamp(file: &fs::Metadata) -> Stamp {
-    (file.len(), file.ino(), file.ctime(), file.ctime_nsec())
 }
 
 impl Workspace {
@@ -50,26 +45,42 @@ impl Workspace {
         let mut workspace = Self {
             root: journal.record.dir.join(WORKSPACE),
             page: contract.execution.tool_output.0.min(window).clamp(256, 1 << 20) as usize,
-            inputs: journal.state().charter.inputs.clone(),
-            objects: journal.record.objects(),
+            record: journal.record.clone(),
             disk: Arc::clone(&journal.disk),
             limits: contract.budget.clone(),
+            is_ready: false,
             stamps: BTreeMap::new(),
             bytes: 0,
         };
         if workspace.root.is_symlink() {
             refuse!("the run's {WORKSPACE} is a symbolic link", "put the folder itself back");
         }
-        workspace.rescan()?;
+        disk::make_folder(&workspace.root).cannot("make", &workspace.root)?;
+        // Large inputs are copied only for a driver that comes to use them.
+        if !are_large(workspace.inputs()) {
+            workspace.make_ready()?;
+        }
         Ok(workspace)
     }
 
+    fn inputs(&self) -> &Files {
+        &self.record.manifest.inputs
+    }
+
+    pub fn make_ready(&mut self) -> Result<()> {
+        if !self.is_ready {
+            self.rescan()?;
+            self.is_ready = true;
+        }
+        Ok(())
+    }
+
     /// Puts a guide's files where a driver can run and change them.
-    pub fn furnish(&mut self, guide: &Guide, record: &Record) -> Result<()> {
-        use std::os::unix::fs::PermissionsExt;
+    pub fn furnish(&mut self, guide: &Guide) -> Result<()> {
+        self.make_ready()?;
         for (name, file) in &guide.files {
             if !self.stamps.contains_key(name) {
-                self.write(name, &record.operator_input(&guide.place(name))?)?;
+                self.write(name, &self.record.operator_input(&guide.place(name))?)?;
                 let path = name.resolve(&self.root)?;
                 fs::set_permissions(
                     &path,
@@ -85,7 +96,9 @@ impl Workspace {
         let mut stamps = BTreeMap::new();
         tree::walk(&self.root, |path, file| {
             stamps.extend(
-                RelPath::below(&self.root, path).filter(|_| file.is_file()).map(|name| (name, stamp(file))),
+                RelPath::below(&self.root, path)
+                    .filter(|_| file.is_file())
+                    .map(|name| (name, Stamp::of(file))),
             );
         });
         stamps
@@ -94,7 +107,7 @@ impl Workspace {
     /// Looks at what a command left, and puts back any input that it touched.
     pub fn rescan(&mut self) -> Result<Vec<RelPath>> {
         let mut stamps = self.scan();
-        let mut touched = self.inputs.clone();
+        let mut touched = self.inputs().clone();
         touched.retain(|name, _| !stamps.contains_key(name) || stamps.get(name) != self.stamps.get(name));
         if !touched.is_empty() {
             for name in touched.keys() {
@@ -105,15 +118,21 @@ impl Workspace {
                     above.into_iter().rev().find(|folder| folder.is_symlink() || folder.is_file());
                 tree::remove(in_the_way.unwrap_or(&path)).cannot("restore", &path)?;
             }
-            self.objects.copy_out(&touched, &self.root)?;
+            for (name, file) in &touched {
+                copy_out(
+                    &self.record.dir.join(self.record.stored_at(name, file)),
+                    file,
+                    &self.root.join(name.as_str()),
+                )?;
+            }
             stamps = self.scan();
         }
         let before = std::mem::replace(&mut self.stamps, stamps);
-        self.bytes = self.stamps.values().map(|stamp| stamp.0).sum();
+        self.bytes = self.stamps.values().map(|stamp| stamp.bytes()).sum();
         let changed =
             self.stamps.iter().filter(|(name, stamp)| before.get(name) != Some(stamp)).map(|(name, _)| name);
         let gone = before.keys().filter(|name| !self.stamps.contains_key(name));
-        Ok(changed.chain(gone).filter(|name| !self.inputs.contains_key(name)).cloned().collect())
+        Ok(changed.chain(gone).filter(|name| !self.inputs().contains_key(name)).cloned().collect())
     }
 
     pub fn describe(&self, names: &[RelPath]) -> Changes {
@@ -135,8 +154,8 @@ impl Workspace {
         let (path, length) = (name.resolve(&self.root)?, content.len() as u64);
         let real = RelPath::below(&self.root, &path).unwrap_or_else(|| name.clone());
         let (old, Budget { file, workspace, .. }) =
-            (self.stamps.get(&real).map_or(0, |stamp| stamp.0), &self.limits);
-        if self.inputs.contains_key(&real) {
+            (self.stamps.get(&real).map_or(0, |stamp| stamp.bytes()), &self.limits);
+        if self.inputs().contains_key(&real) {
             refuse!(
                 "`{name}` is the operator's input, which is read-only",
                 "write a file of your own under another name"
@@ -158,7 +177,7 @@ impl Workspace {
         fs::create_dir_all(disk::folder_of(&path)).cannot("write", &path).map_err(drivers_fault)?;
         disk::replace(&*self.disk, &path, content).map_err(drivers_fault)?;
         let _ = mode.and_then(|mode| fs::set_permissions(&path, mode));
-        self.stamps.insert(real.clone(), stamp(&path.metadata().cannot("read", &path)?));
+        self.stamps.insert(real.clone(), Stamp::of(&path.metadata().cannot("read", &path)?));
         self.bytes = self.bytes - old + length;
         Ok(self.describe(&[real]))
     }
@@ -215,8 +234,8 @@ impl Workspace {
             .filter(|(name, _)| folder.as_ref().is_none_or(|folder| name.is_within(folder)));
         let mut listing = String::new();
         while let Some((name, stamp)) = (listing.len() < self.page).then(|| files.next()).flatten() {
-            let note = if self.inputs.contains_key(name) { ", input" } else { "" };
-            listing += &format!("{name} ({} bytes{note})\n", stamp.0);
+            let note = if self.inputs().contains_key(name) { ", input" } else { "" };
+            listing += &format!("{name} ({} bytes{note})\n", stamp.bytes());
         }
         Ok(match files.count() {
             0 if listing.is_empty() => "no files".to_owned(),
@@ -237,8 +256,8 @@ impl Workspace {
                         "name only what the program needs"
                     );
                 }
-                if !self.inputs.contains_key(file) {
-                    let stored = self.objects.put_file(&*self.disk, &self.existing_file(file)?);
+                if !self.inputs().contains_key(file) {
+                    let stored = self.record.objects().put_file(&*self.disk, &self.existing_file(file)?);
                     sealed.insert(file.clone(), stored.map_err(drivers_fault)?);
                 }
             }
@@ -249,7 +268,7 @@ impl Workspace {
 
 /// A file that the driver's own command locked is a refusal. A full or failing disk stays a fault.
 fn drivers_fault(error: Error) -> Error {
-    match error.to_string().ends_with(&format!("(os error {})", libc::EACCES)) {
+    match error.io_kind() == Some(std::io::ErrorKind::PermissionDenied) {
         true => Error::input("that path's permissions forbid it", "`run` chmod on it, or use another path"),
         false => error,
     }

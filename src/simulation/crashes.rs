@@ -1,21 +1,25 @@
 //! Crashes the runner at every write, sync and rename of a campaign, and resumes it.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use serde_json::{Value, json};
 
-use super::disk::FailingDisk;
-use super::{Bench, Dice, evidence, verified};
-use crate::ledger::overview::ClaimView;
+use super::dice::Dice;
+use super::disk::{FailingDisk, FullSpell};
+use super::study::{Study, evidence, verified};
+use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::store::layout::TRANSCRIPT;
+use crate::store::record::Record;
+use crate::view::overview::ClaimView;
 
 /// A campaign that ends with a falsified root and a repair: by plan for an even seed, else by a model.
-fn campaign(seed: u64) -> Bench {
+fn campaign(seed: u64) -> Study {
     let mut dice = Dice::new(seed);
-    let good: Vec<u64> = (0..=dice.below(3)).map(|_| dice.below(50)).collect();
+    let good: Vec<u64> = (0..=dice.below(3)).map(|step| 10 * step + dice.below(10)).collect();
     let mixed = [&good[..], &[100 + dice.below(50)]].concat();
-    let mut contract = json!({"completion": "repair", "seed": seed});
+    let mut contract =
+        json!({"completion": "repair", "seed": seed, "execution": {"jobs": 3 + dice.below(2)}});
     let claim =
         |id: &str, relation: &str| json!({"id": id, "statement": id, "parent": "root", "relation": relation});
     let set = |mut value: Value, key: &str, setting: Value| {
@@ -24,10 +28,11 @@ fn campaign(seed: u64) -> Bench {
     };
     if seed.is_multiple_of(2) {
         contract["evidence"] = evidence(&mixed);
-        contract["claim"] = [claim("fix", "repairs"), claim("meter", "instrument_of")]
-            .map(|c| set(c, "evidence", evidence(&good)))
-            .into();
-        return Bench::new(contract, Vec::new());
+        contract["claim"] =
+            [claim("fix", "repairs"), claim("meter", "instrument_of"), claim("other", "alternate")]
+                .map(|c| set(c, "evidence", evidence(&good)))
+                .into();
+        return Study::new(contract, Vec::new());
     }
     contract["intervention"] = json!([{"at_action": 1 + dice.below(4), "advice": "Go on."}]);
     let commit = |id: &str, values| {
@@ -43,7 +48,7 @@ fn campaign(seed: u64) -> Bench {
         commit("fix", &good),
         ("finish", json!({"summary": "Done."})),
     ];
-    Bench::new(contract, script)
+    Study::new(contract, script)
 }
 
 /// The verdicts with their reasons and trial counts.
@@ -52,56 +57,110 @@ fn results(state: &State) -> Vec<ClaimView> {
     ClaimView::all(state).into_iter().map(|claim| ClaimView { interrupted_trials: 0, ..claim }).collect()
 }
 
-/// Tries every crash point of the campaign `seed`, and returns how many there are.
-fn crash_everywhere(seed: u64) -> u64 {
-    let (bench, sound) = (campaign(seed), || Arc::new(FailingDisk::new(u64::MAX)));
-    let counting = sound();
-    bench.run(counting.clone()).unwrap();
-    let (expected, points) = (verified(&bench.dir()), counting.ledger.lock().unwrap().operations);
+/// What the crashes have met.
+#[derive(Debug, Default)]
+struct Coverage {
+    points: u64,
+    with_attempts_side_by_side: u64,
+    with_results_out_of_order: u64,
+    after_a_full_disk: u64,
+}
+
+impl Coverage {
+    /// Notes what the crash has left in `study`, and returns how many results that holds.
+    fn note(&mut self, study: &Study) -> u64 {
+        let Ok(mut fold) = Record::open(&study.dir()).and_then(|record| record.fold_from_start()) else {
+            return 0;
+        };
+        let mut results = 0;
+        while let Some(row) = fold.step().unwrap() {
+            results += u64::from(matches!(row.event, Event::Trial(_)));
+        }
+        let mut in_flight = fold.state.attempts_in_flight();
+        self.with_attempts_side_by_side += u64::from(fold.state.attempts_in_flight().count() > 1);
+        self.with_results_out_of_order +=
+            u64::from(in_flight.any(|attempt| attempt.trials() > attempt.tally().trials));
+        results
+    }
+}
+
+/// Tries every crash point of the campaign `seed`.
+fn crash_everywhere(seed: u64, coverage: &mut Coverage) {
+    let study = campaign(seed);
+    let counting = FailingDisk::sound();
+    study.run(counting.clone(), seed).unwrap();
+    let expected = verified(&study.dir());
+    let all_results = study.program.trials.load(Ordering::Relaxed);
+    let points = counting.account.lock().unwrap().operations;
     for point in 0..points {
-        std::fs::remove_dir_all(bench.dir()).unwrap();
-        let (mut dice, mut promises) = (Dice::new((seed, point)), Vec::new());
+        std::fs::remove_dir_all(study.dir()).unwrap();
+        let mut dice = Dice::new((seed, point));
+        let mut promises = Vec::new();
         // One time in four, the recovery crashes too.
         let second = (dice.below(4) == 0).then(|| dice.below(40));
         for fails_at in [point].into_iter().chain(second) {
-            let disk = Arc::new(FailingDisk::new(fails_at));
-            let _ = bench.run(disk.clone());
+            // A runner waits out the shortest spell. The longer ones interrupt trials, pause it or stop it.
+            let spell = FullSpell {
+                at: dice.below(fails_at + 1),
+                tries: [0, 0, 0, 0, 0, 7, 101, 150][dice.below(8) as usize],
+            };
+            let disk = FailingDisk::new(fails_at, spell);
+            let _ = study.run(disk.clone(), seed);
             if dice.below(5) > 0 {
                 disk.lose_power(&mut dice);
             }
-            promises.push(std::mem::take(&mut disk.ledger.lock().unwrap().promised));
+            let mut account = disk.account.lock().unwrap();
+            coverage.after_a_full_disk += u64::from(account.refused > 0 && fails_at == point);
+            promises.push(std::mem::take(&mut account.promised));
         }
         let place = format!("seed {seed}, crash point {point}");
-        bench.run(sound()).expect(&place);
-        let transcript = std::fs::read(bench.dir().join(TRANSCRIPT)).unwrap();
+        let recorded = coverage.note(&study);
+        study.program.trials.store(0, Ordering::Relaxed);
+        study.run(FailingDisk::sound(), point).expect(&place);
+        assert_eq!(
+            study.program.trials.load(Ordering::Relaxed),
+            all_results - recorded,
+            "{place}: a result ran again"
+        );
+        let transcript = std::fs::read(study.dir().join(TRANSCRIPT)).unwrap();
         assert!(
             promises.iter().all(|promised| transcript.starts_with(promised)),
             "{place}: a synced row is lost"
         );
-        let state = verified(&bench.dir());
+        let state = verified(&study.dir());
         assert_eq!(results(&state), results(&expected), "{place}");
-        assert!(bench.source.contract.model.is_some() || state.digest() == expected.digest(), "{place}");
+        assert!(study.source.contract.model.is_some() || state.digest() == expected.digest(), "{place}");
     }
-    points
+    coverage.points += points;
 }
 
 #[test]
 fn a_plan_survives_every_crash_point() {
-    assert!(crash_everywhere(0) > 100);
+    let mut coverage = Coverage::default();
+    crash_everywhere(0, &mut coverage);
+    let Coverage { points, with_attempts_side_by_side, with_results_out_of_order, after_a_full_disk } =
+        coverage;
+    assert!(
+        points > 100 && with_attempts_side_by_side.min(with_results_out_of_order).min(after_a_full_disk) > 10,
+        "{coverage:?}"
+    );
 }
 
 #[test]
 fn a_model_campaign_survives_every_crash_point() {
-    assert!(crash_everywhere(1) > 100);
+    let mut coverage = Coverage::default();
+    crash_everywhere(1, &mut coverage);
+    assert!(coverage.points > 100);
 }
 
 #[test]
 #[ignore = "live: takes minutes"]
 fn ten_thousand_crash_points() {
-    let (mut points, mut seed) = (0, 1);
-    while points < 10_000 {
+    let mut coverage = Coverage::default();
+    let mut seed = 1;
+    while coverage.points < 10_000 {
         seed += 1;
-        points += crash_everywhere(seed);
+        crash_everywhere(seed, &mut coverage);
     }
-    println!("{points} crash points in {} campaigns", seed - 1);
+    println!("{} campaigns: {coverage:?}", seed - 1);
 }

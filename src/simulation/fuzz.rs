@@ -6,15 +6,18 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Bench, Dice, evidence};
+use super::dice::Dice;
+use super::study::{Study, evidence, verified};
 use crate::api::Setup;
 use crate::api::serve::Transport;
 use crate::base::digest::Digest;
-use crate::ledger::event::Row;
-use crate::ledger::{metrics, overview, trial};
+use crate::evidence::trial;
+use crate::evidence::{outcome, result};
+use crate::format::line;
 use crate::provider::reply;
 use crate::store::disk::RealDisk;
 use crate::store::record::Record;
+use crate::view::overview;
 use crate::view::snapshot::Snapshot;
 
 const SPLINTERS: [&str; 20] = [
@@ -128,8 +131,8 @@ fn a_result_gives_an_outcome_and_metrics_that_a_row_can_hold() {
                 "\"t\",\"x\"\r\n1,2e3\r\n",
             ],
         );
-        let found = metrics::extract(&contract, &mangle(&mut dice, sample));
-        trial::classify(&contract, trial::Exit::default(), found.as_ref());
+        let found = result::extract(&contract, &mangle(&mut dice, sample));
+        outcome::classify(&contract, trial::Exit::default(), found.as_ref());
         let row = json!({"metrics": found});
         assert_eq!(serde_json::from_str::<Value>(&row.to_string()).unwrap(), row);
     }
@@ -146,7 +149,7 @@ fn a_reply_gives_at_most_an_action_that_a_row_can_hold() {
         .into_owned();
         let native = reply::native_call(&Value::Null, &"commit".into(), &text.as_str().into()).request;
         for request in reply::action(&text).into_iter().chain([native]) {
-            let _ = (request.parse(), request.describe());
+            let _ = (request.parse(), crate::view::action::describe(&request));
             assert_eq!(
                 serde_json::from_str::<crate::ledger::action::Request>(&json!(request).to_string()).unwrap(),
                 request
@@ -163,9 +166,9 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
         script.push(("commit", json!({"claim": id, "evidence": contract})));
     }
     script.push(("finish", json!({"summary": "Done.", "give_up": true})));
-    let bench = Bench::new(json!({}), script);
-    bench.run(Arc::new(RealDisk)).unwrap();
-    let (record, path) = (Record::open(&bench.dir()).unwrap(), bench.dir().join("transcript.jsonl"));
+    let study = Study::new(json!({}), script);
+    study.run(Arc::new(RealDisk), 0).unwrap();
+    let (record, path) = (Record::open(&study.dir()).unwrap(), study.dir().join("transcript.jsonl"));
     let original = std::fs::read_to_string(&path).unwrap();
     let rows: Vec<Value> = original.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(original.matches("\"kind\":\"verdict\"").count() >= 3);
@@ -176,8 +179,9 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
                 distort(&mut dice, &mut row);
             }
             row.as_object_mut().into_iter().for_each(|row| _ = row.insert("prev".to_owned(), json!(head)));
-            let line = Row::parse(row.to_string().as_bytes())
-                .map_or(row.to_string(), |row| serde_json::to_string(&row).unwrap());
+            let line = line::Decoder::default()
+                .decode(row.to_string().as_bytes())
+                .map_or(row.to_string(), |row| String::from_utf8(line::encode(row).unwrap()).unwrap());
             head = Digest::of(&line);
             line + "\n"
         });
@@ -201,11 +205,11 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
 #[test]
 fn serve_answers_every_line_and_its_record_verifies() {
     for mut dice in rounds(200) {
-        let bench = Bench::new(json!({}), Vec::new());
-        let mut transport = Transport::new(Setup(bench.parts.clone()));
-        bench.create();
+        let study = Study::new(json!({}), Vec::new());
+        let mut transport = Transport::new(Setup(study.services.clone()));
+        study.create();
         assert_eq!(
-            transport.answer(json!({"op": "open", "dir": bench.dir()}).to_string().as_bytes())["ok"],
+            transport.answer(json!({"op": "open", "dir": study.dir()}).to_string().as_bytes())["ok"],
             true
         );
         for _ in 0..10 {
@@ -226,6 +230,6 @@ fn serve_answers_every_line_and_its_record_verifies() {
             assert!(answer["ok"] == true || answer["error"].is_string(), "{answer}");
         }
         drop(transport);
-        super::verified(&bench.dir());
+        verified(&study.dir());
     }
 }

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Dice;
-use super::desk::Desk;
-use crate::ledger::rule::{Decision, stats};
-use crate::ledger::trial::{Role, Spec};
+use super::bare_ledger::BareLedger;
+use super::dice::Dice;
+use crate::evidence::trial::{Role, Spec};
+use crate::rules::finding::Decision;
+use crate::rules::stats;
 
 const ALPHA: f64 = 0.05;
 /// The driver's action budget, in commits. By then an attempt's level is under a hundredth of the first one's.
@@ -27,11 +28,11 @@ fn program(law: Law, dice: &mut Dice) -> impl FnMut(&Spec) -> f64 {
 
 /// Whether a driver that commits again and again, and restates the claim if it falls, ever gets support.
 fn gets_support(evidence: &Value, law: Law, mut dice: Dice) -> bool {
-    let (mut desk, mut id) = (Desk::new(), "root".to_owned());
-    (0..COMMITS).any(|number| match desk.commit(&id, evidence, program(law, &mut dice)) {
+    let (mut ledger, mut id) = (BareLedger::new(), "root".to_owned());
+    (0..COMMITS).any(|number| match ledger.commit(&id, evidence, program(law, &mut dice)) {
         Some(Decision::Falsified) => {
             id = format!("again{number}");
-            desk.propose(&id);
+            ledger.propose(&id);
             false
         }
         decision => decision == Some(Decision::Supported),
@@ -79,10 +80,10 @@ fn a_true_rate_is_supported_in_few_trials() {
     let evidence = evidence(0.5, json!({"kind": "rate", "at_least": 0.8, "max_trials": 500}));
     let (mut trials, mut supported) = (Vec::new(), 0);
     for seed in 0..500 {
-        let (mut desk, mut dice) = (Desk::new(), Dice::new(("power", seed)));
-        let decision = desk.commit("root", &evidence, program(|u| f64::from(u < 0.9), &mut dice));
+        let (mut ledger, mut dice) = (BareLedger::new(), Dice::new(("power", seed)));
+        let decision = ledger.commit("root", &evidence, program(|u| f64::from(u < 0.9), &mut dice));
         supported += u32::from(decision == Some(Decision::Supported));
-        trials.push(desk.0.attempts[0].tally.cases());
+        trials.push(ledger.0.attempts[0].tally().trials - 1);
     }
     trials.sort_unstable();
     let [fixed, as_strong] =

@@ -1,20 +1,18 @@
 //! Random sequences of a model's actions, through the real runner. The rules are restated here from the
 //! design, apart from the gate's code.
 
-use std::sync::Arc;
-
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::disk::FailingDisk;
-use super::{Bench, evidence, verified};
+use super::study::{Study, evidence, verified};
+use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
-use crate::ledger::claim::{Claim, Grade, Kind, Relation, Status};
-use crate::ledger::event::Ending;
+use crate::ledger::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
+use crate::ledger::event::{Ending, Event};
 use crate::ledger::state::State;
-use crate::ledger::trial::Outcome;
 use crate::store::record::Record;
 
 fn action() -> impl Strategy<Value = (&'static str, Value)> {
@@ -48,7 +46,10 @@ fn action() -> impl Strategy<Value = (&'static str, Value)> {
     ]
 }
 
-fn check_claim(state: &State, claim: &Claim) {
+/// The outcomes of the repeats in each claim's latest attempt.
+type Repeats = std::collections::BTreeMap<ClaimId, Vec<Outcome>>;
+
+fn check_claim(state: &State, claim: &Claim, repeats: &Repeats) {
     let attempts: Vec<&Attempt> = state.attempts_of(claim).collect();
     let parent = claim.parent.as_ref().map(|id| state.claim(id).unwrap());
     match claim.relation {
@@ -62,38 +63,42 @@ fn check_claim(state: &State, claim: &Claim) {
     if claim.grade == Some(Grade::Pinned) {
         return assert!(
             attempts.len() <= 1
-                && attempts.iter().all(|a| Some(&a.evidence) == state.charter.pinned(&claim.id))
+                && attempts.iter().all(|a| Some(&a.evidence) == state.charter.plan.pinned(&claim.id))
         );
     }
     for pair in attempts.windows(2) {
         assert_eq!(pair[0].evidence.expect, pair[1].evidence.expect);
         assert_eq!(pair[1].evidence.cases.missing_from(&pair[0].evidence.cases).count(), 0);
     }
-    let last = || &attempts.last().unwrap().tally;
+    let last = || attempts.last().unwrap().tally();
     match claim.status {
         Status::Supported => {
             assert!(
                 last().control == Some(Outcome::Violation)
-                    && last().repeats == [Outcome::Pass]
-                    && last().violations == 0
+                    && repeats[&claim.id] == [Outcome::Pass]
+                    && last().cases.violations == 0
             );
-            assert!(attempts.iter().all(|a| a.tally.passes == 0 || a.tally.violations == 0));
+            assert!(attempts.iter().all(|a| a.tally().cases.passes == 0 || a.tally().cases.violations == 0));
         }
-        Status::Falsified => assert!(last().passes > 0 && last().repeats.contains(&Outcome::Violation)),
+        Status::Falsified => {
+            assert!(last().cases.passes > 0 && repeats[&claim.id].contains(&Outcome::Violation))
+        }
         Status::Open | Status::Withdrawn => assert_eq!(claim.grade, None),
     }
 }
 
-fn check_step(before: &State, after: &State) {
+fn check_step(before: &State, after: &State, repeats: &Repeats) {
     for (old, new) in before.claims.iter().zip(&after.claims) {
         assert_eq!((&old.id, &old.statement, &old.parent), (&new.id, &new.statement, &new.parent));
         assert!(old.status == Status::Open || old == new, "a closed claim changed");
-        let validating = before
-            .children(&old.id)
-            .any(|child| child.kind != Kind::Scientific && child.status == Status::Open);
+        let validating = before.claims.iter().any(|child| {
+            child.parent.as_ref() == Some(&old.id)
+                && child.kind != Kind::Scientific
+                && child.status == Status::Open
+        });
         assert!(old.kind != Kind::Scientific || !validating || old.attempts == new.attempts);
     }
-    after.claims.iter().for_each(|claim| check_claim(after, claim));
+    after.claims.iter().for_each(|claim| check_claim(after, claim, repeats));
 }
 
 proptest! {
@@ -106,18 +111,24 @@ proptest! {
         completion in select(&["answer", "repair"][..]),
     ) {
         script.push(("finish", json!({"summary": "Done.", "give_up": true})));
-        let bench = Bench::new(json!({"completion": completion, "evidence": pinned.as_deref().map(evidence)}), script);
-        bench.run(Arc::new(FailingDisk::new(u64::MAX))).unwrap();
-        let mut fold = Record::open(&bench.dir()).unwrap().fold_from_start().unwrap();
+        let study = Study::new(json!({"completion": completion, "evidence": pinned.as_deref().map(evidence)}), script);
+        study.run(FailingDisk::sound(), 0).unwrap();
+        let mut fold = Record::open(&study.dir()).unwrap().fold_from_start().unwrap();
         let mut before = fold.state.clone();
-        while fold.step().unwrap().is_some() {
-            check_step(&before, &fold.state);
+        let mut repeats = Repeats::new();
+        while let Some(row) = fold.step().unwrap() {
+            match row.event {
+                Event::Committed(committed) => _ = repeats.remove(&committed.claim),
+                Event::Trial(trial) if trial.role == Role::Repeat => repeats.entry(trial.claim).or_default().push(trial.outcome),
+                _ => {}
+            }
+            check_step(&before, &fold.state, &repeats);
             before = fold.state.clone();
         }
         if before.ended.as_ref().is_some_and(|ended| ended.phase == Ending::Completed) {
             let repaired = before.claims.iter().any(|claim| claim.relation == Relation::Repairs && claim.status == Status::Supported);
             prop_assert!(before.verdict() == Status::Supported || before.verdict() == Status::Falsified && (repaired || completion == "answer"));
         }
-        prop_assert_eq!(verified(&bench.dir()).digest(), before.digest());
+        prop_assert_eq!(verified(&study.dir()).digest(), before.digest());
     }
 }

@@ -19,8 +19,8 @@ use crate::base::error::{Context, Result};
 use crate::base::limits::ROW_BYTES;
 use crate::ledger::state::State;
 
-/// The state's shape may differ between versions, so each version trusts only its own checkpoints.
-const WRITER: &str = env!("CARGO_PKG_VERSION");
+/// Names the source of the state and the fold. A build with other code there has no use for this one's checkpoints.
+const WRITER: &str = env!("INQUEST_STATE_CODE");
 
 fn frame(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string(value)?;

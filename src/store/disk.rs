@@ -2,12 +2,20 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::base::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result, is_disk_full, shown};
+
+/// A full disk is looked at this often, and so many times before it counts as staying full.
+const ROOM_POLL: Duration = Duration::from_millis(100);
+const ROOM_POLLS: u32 = 100;
+pub const DRAFT_PREFIX: &str = ".draft-";
 
 pub trait Disk: Send + Sync {
     fn write(&self, mut file: &File, _path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -25,6 +33,49 @@ pub trait Disk: Send + Sync {
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         File::open(folder)?.sync_all()
     }
+
+    /// Lets some time pass, in which a full disk may clear.
+    fn wait_for_room(&self) {
+        std::thread::sleep(ROOM_POLL);
+    }
+}
+
+/// Does `work` from its start again for as long as the disk is full, up to a bound.
+pub fn patiently<T>(disk: &dyn Disk, mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..ROOM_POLLS {
+        match work() {
+            Err(error) if is_disk_full(error.kind()) => disk.wait_for_room(),
+            done => return done,
+        }
+    }
+    work()
+}
+
+/// Gives what root makes in another user's folder to that user, whose runner must be able to read and remove it.
+pub fn adopt(made: &File, folder: &Path) {
+    if nix::unistd::geteuid().is_root()
+        && let Ok(owner) = folder.metadata()
+        && owner.uid() != 0
+    {
+        let _ = std::os::unix::fs::fchown(made, Some(owner.uid()), Some(owner.gid()));
+    }
+}
+
+/// Makes a folder in one that exists, unless it is there.
+pub fn make_folder(path: &Path) -> io::Result<()> {
+    match fs::create_dir(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        made => made.and_then(|()| File::open(path)).map(|folder| adopt(&folder, folder_of(path))),
+    }
+}
+
+/// Removes the drafts that a killed writer left in `folder`.
+pub fn remove_drafts(folder: &Path) {
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 pub struct RealDisk;
@@ -40,11 +91,18 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn new(disk: &'a dyn Disk, folder: &Path) -> io::Result<Self> {
-        let path = folder.join(format!(".draft-{}", std::process::id()));
-        // An experiment can leave anything under this name in the workspace, a symbolic link included.
-        let file = File::create_new(&path)
-            .or_else(|_| fs::remove_file(&path).and_then(|()| File::create_new(&path)))?;
-        Ok(Self { disk, file, path })
+        static DRAFTS: AtomicU64 = AtomicU64::new(0);
+        loop {
+            let number = DRAFTS.fetch_add(1, Ordering::Relaxed);
+            let path = folder.join(format!("{DRAFT_PREFIX}{}-{number}", std::process::id()));
+            match File::create_new(&path) {
+                // An experiment, or a process of the same number elsewhere, can have taken the name.
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                made => {
+                    return made.inspect(|file| adopt(file, folder)).map(|file| Self { disk, file, path });
+                }
+            }
+        }
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
@@ -74,10 +132,16 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Replaces a file atomically and durably.
+/// Replaces a file atomically and durably, and waits for a full disk to clear.
 pub fn replace(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> Result<()> {
-    let draft = Draft::new(disk, folder_of(path));
-    draft.and_then(|draft| draft.write(bytes).and_then(|()| draft.publish(path))).cannot("write", path)
+    patiently(disk, || replace_now(disk, path, bytes)).cannot("write", path)
+}
+
+/// Like `replace`, with no wait.
+pub fn replace_now(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = Draft::new(disk, folder_of(path))?;
+    draft.write(bytes)?;
+    draft.publish(path)
 }
 
 pub fn pretty(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -97,7 +161,7 @@ pub fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
 /// A JSON file that Inquest wrote, or nothing if there is no such file.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let parse = |bytes: Vec<u8>| {
-        serde_json::from_slice(&bytes).map_err(|e| Error::damaged(e.to_string()).at(path.display()))
+        serde_json::from_slice(&bytes).map_err(|e| Error::damaged_by(e).at(shown(path).display()))
     };
     read_optional(path)?.map(parse).transpose()
 }

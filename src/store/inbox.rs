@@ -70,7 +70,7 @@ pub fn advise(dir: &Path, text: &str) -> Result<()> {
         );
     }
     let folder = dir.join(ADVICE);
-    fs::create_dir_all(&folder).cannot("make", &folder)?;
+    disk::make_folder(&folder).cannot("make", &folder)?;
     let name = format!("steer-{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.9f"), std::process::id());
     disk::replace(&RealDisk, &folder.join(name), text.as_bytes())
 }

@@ -1,5 +1,7 @@
 //! The names of the files in a run directory.
 
+use crate::base::digest::Digest;
+
 pub const MANIFEST: &str = "mvp_manifest.json";
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const CHECKPOINT: &str = "checkpoint.jsonl";
@@ -32,3 +34,18 @@ pub const EVALUATION: &str = "evaluation.json";
 pub const GUIDED: &str = "operator_input/guided_commissioning";
 /// What a cluster's tasks read and write. It is removed when the campaign ends.
 pub const CLUSTER: &str = "cluster";
+/// The inputs under their own names, where they are large.
+pub const INPUTS: &str = "inputs";
+/// Other large files that the trials in flight share.
+pub const SHARED: &str = "shared";
+/// The latest heartbeat.
+pub const PULSE: &str = "heartbeat.json";
+pub const RESERVE: &str = "scratch/reserve";
+/// What each input looked like when it was last hashed, so that a repeated launch need not read it.
+pub const INPUT_STAMPS: &str = "operator_input/input_stamps.json";
+/// Keeps git from changing line ends.
+pub const GIT_ATTRIBUTES: &str = ".gitattributes";
+
+pub fn object(digest: Digest) -> String {
+    format!("{OBJECTS}/{digest}")
+}

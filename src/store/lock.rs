@@ -1,34 +1,67 @@
 //! The exclusive lock that makes one runner the only writer. The kernel frees it when that runner dies.
+//!
+//! Cluster file systems often keep `flock` to one node, and some do so with `fcntl` locks too. So a runner
+//! takes both, and also yields to one that still shows signs of life.
 
 use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use nix::fcntl::{FcntlArg, fcntl};
+
+use super::disk;
 use super::layout::LOCK;
-use crate::base::error::{Context, Error, ErrorKind, Result};
+use super::supervisor::Supervisor;
+use crate::base::error::{Context, Error, ErrorKind, Result, shown};
 
 pub struct Lock(File);
 
 impl Lock {
     pub fn take(dir: &Path) -> Result<Self> {
-        Self::on(&dir.join(LOCK), dir)
+        let lock = Self::on(&dir.join(LOCK), dir)?;
+        let Some(rival) = Supervisor::rival(dir) else { return Ok(lock) };
+        let message = format!(
+            "another runner, pid {} on {}, is at work on {}",
+            rival.pid,
+            rival.host,
+            shown(dir).display()
+        );
+        Err(Error::new(ErrorKind::Locked, message).with_hint("follow it with `inquest watch`"))
     }
 
     /// Takes the lock file `path`, which guards `dir`.
     pub fn on(path: &Path, dir: &Path) -> Result<Self> {
-        let file = File::options().create(true).append(true).open(path).cannot("open", path)?;
+        let lock = Self(File::options().create(true).append(true).open(path).cannot("open", path)?);
+        disk::adopt(&lock.0, dir);
         // A child that a killed runner had just forked holds the lock for an instant longer.
-        let outcome = fs2::FileExt::try_lock_exclusive(&file).or_else(|_| {
+        let outcome = lock.acquire().or_else(|_| {
             std::thread::sleep(Duration::from_millis(25));
-            fs2::FileExt::try_lock_exclusive(&file)
+            lock.acquire()
         });
-        outcome.map(|()| Self(file)).map_err(|error| refusal(&error, dir))
+        outcome.map(|()| lock).map_err(|error| refusal(&error, &shown(dir)))
+    }
+
+    fn acquire(&self) -> io::Result<()> {
+        fs2::FileExt::try_lock_exclusive(&self.0)?;
+        match self.set_range(libc::F_WRLCK) {
+            Err(nix::Error::EAGAIN | nix::Error::EACCES) => Err(io::ErrorKind::WouldBlock.into()),
+            // A file system without such locks still has the first.
+            _ => Ok(()),
+        }
+    }
+
+    /// This kind of `fcntl` lock belongs to the open file, so it is not lost when another descriptor closes.
+    fn set_range(&self, kind: libc::c_int) -> nix::Result<libc::c_int> {
+        let whole =
+            libc::flock { l_type: kind as libc::c_short, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+        fcntl(&self.0, FcntlArg::F_OFD_SETLK(&whole))
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
+        let _ = self.set_range(libc::F_UNLCK);
         let _ = fs2::FileExt::unlock(&self.0);
     }
 }

@@ -1,16 +1,21 @@
-//! The run directory: the lock, the transcript, objects and the checkpoint.
+//! The run directory: its lock, transcript, objects and other files.
 
-pub mod checkpoint;
+mod checkpoint;
 pub mod disk;
+pub mod folder;
 pub mod foreign;
-pub mod host;
 pub mod inbox;
+pub mod integrity;
 pub mod journal;
 pub mod layout;
 pub mod lock;
-pub mod manifest;
 pub mod objects;
+pub mod pulse;
 pub mod record;
+pub mod reports;
+pub mod scratch;
+pub mod stamp;
 pub mod supervisor;
 pub mod transcript;
 pub mod tree;
+pub mod trials;

@@ -4,12 +4,16 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::disk::{Disk, Draft, folder_of};
+use super::disk::{self, Disk, Draft, folder_of};
 use super::layout::OBJECTS;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, Result};
-use crate::ledger::evidence::{FileRef, Files};
+use crate::evidence::files::FileRef;
+
+/// How many objects this process is storing. Such a one can have its name before that name is durable.
+static UNDER_WAY: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Debug)]
 pub struct Objects(PathBuf);
@@ -17,6 +21,19 @@ pub struct Objects(PathBuf);
 pub fn describe_file(path: &Path) -> io::Result<FileRef> {
     let (sha256, bytes) = Digest::of_file(path)?;
     Ok(FileRef { sha256, bytes, executable: path.metadata()?.permissions().mode() & 0o100 != 0 })
+}
+
+/// The mode that a trial's files have.
+pub fn mode_of(file: &FileRef) -> u32 {
+    if file.executable { 0o555 } else { 0o444 }
+}
+
+/// Writes a read-only copy of `file` from `source`, as a reflink where the file system makes them.
+pub fn copy_out(source: &Path, file: &FileRef, target: &Path) -> Result<()> {
+    let mut source = File::open(source).cannot("read", source)?;
+    let create = || File::options().write(true).create_new(true).mode(mode_of(file)).open(target);
+    let copy = create().or_else(|_| fs::create_dir_all(folder_of(target)).and_then(|()| create()));
+    copy.and_then(|mut copy| io::copy(&mut source, &mut copy)).map(drop).cannot("write", target)
 }
 
 impl Objects {
@@ -31,58 +48,40 @@ impl Objects {
     /// Stores bytes durably, so that a row may then refer to them.
     pub fn put(&self, disk: &dyn Disk, bytes: &[u8]) -> Result<Digest> {
         let digest = Digest::of(bytes);
-        if self.path(digest).exists() { Ok(digest) } else { self.put_stream(disk, bytes) }
+        self.ensure(disk, digest, || Ok(bytes)).map(|_| digest)
     }
 
     pub fn put_file(&self, disk: &dyn Disk, path: &Path) -> Result<FileRef> {
         let file = describe_file(path).cannot("read", path)?;
-        if !self.path(file.sha256).exists()
-            && self.put_stream(disk, File::open(path).cannot("read", path)?)? != file.sha256
-        {
+        if self.ensure(disk, file.sha256, || File::open(path))? != file.sha256 {
             return Err(Error::input(format!("{} changed while it was copied", path.display()), "try again"));
         }
         Ok(file)
     }
 
-    fn put_stream(&self, disk: &dyn Disk, content: impl Read) -> Result<Digest> {
+    /// Stores what `open` gives, unless the object `digest` is there. Returns the digest of what is stored.
+    fn ensure<R: Read>(
+        &self,
+        disk: &dyn Disk,
+        digest: Digest,
+        open: impl Fn() -> io::Result<R>,
+    ) -> Result<Digest> {
         let store = || {
             let draft = Draft::new(disk, &self.0)?;
-            let (digest, _) = Digest::of_stream(content, |chunk| draft.write(chunk))?;
+            let (digest, _) = Digest::of_stream(open()?, |chunk| draft.write(chunk))?;
             draft.publish(&self.path(digest)).map(|()| digest)
         };
-        store().cannot("write to", &self.0)
+        let stored = if !self.path(digest).exists() {
+            UNDER_WAY.fetch_add(1, Ordering::SeqCst);
+            let stored = disk::patiently(disk, store);
+            // After a failure the name may be there and not durable, so the count stays up.
+            UNDER_WAY.fetch_sub(stored.is_ok().into(), Ordering::SeqCst);
+            stored
+        } else if UNDER_WAY.load(Ordering::SeqCst) > 0 {
+            disk::patiently(disk, || disk.sync_folder(&self.0)).map(|()| digest)
+        } else {
+            Ok(digest)
+        };
+        stored.cannot("write to", &self.0)
     }
-
-    pub fn read(&self, digest: Digest) -> Result<Vec<u8>> {
-        let bytes = fs::read(self.path(digest))
-            .map_err(|error| damage(digest, &format!("cannot be read: {error}")))?;
-        if Digest::of(&bytes) == digest { Ok(bytes) } else { Err(damage(digest, "was changed")) }
-    }
-
-    pub fn check(&self, digest: Digest) -> Result<()> {
-        match Digest::of_file(&self.path(digest)) {
-            Ok((found, _)) if found == digest => Ok(()),
-            Ok(_) => Err(damage(digest, "was changed")),
-            Err(error) => Err(damage(digest, &format!("cannot be read: {error}"))),
-        }
-    }
-
-    /// Writes read-only copies of `files` below `root`, where none of them may exist yet.
-    pub fn copy_out(&self, files: &Files, root: &Path) -> Result<()> {
-        for (name, file) in files {
-            let target = name.resolve(root)?;
-            let copy = || {
-                fs::create_dir_all(folder_of(&target))?;
-                let mode = if file.executable { 0o555 } else { 0o444 };
-                let mut copy = File::options().write(true).create_new(true).mode(mode).open(&target)?;
-                io::copy(&mut File::open(self.path(file.sha256))?, &mut copy)
-            };
-            copy().cannot("write", &target)?;
-        }
-        Ok(())
-    }
-}
-
-fn damage(digest: Digest, what: &str) -> Error {
-    Error::damaged(format!("the object {OBJECTS}/{digest} {what}")).with_hint("restore it from a backup")
 }

@@ -1,43 +1,67 @@
 //! A run directory, as a reader sees it. Nothing here locks, repairs or writes.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::disk::read_optional;
-use super::layout::{LAUNCH, MANIFEST};
-use super::manifest::{FORMAT, FORMAT_VERSION, Launch, Manifest};
+use super::folder::Folder;
+use super::layout::{self, LAUNCH, MANIFEST, TRANSCRIPT};
 use super::objects::Objects;
 use super::transcript::{Cursor, Reader};
-use super::{checkpoint, foreign};
+use super::{checkpoint, foreign, integrity};
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result, refuse};
-use crate::ledger::attempt::Attempt;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse, shown};
+use crate::base::path::RelPath;
+use crate::evidence::files::FileRef;
+use crate::format::line::VERSION;
+use crate::format::manifest::{FORMAT, Launch, Manifest};
 use crate::ledger::charter::Charter;
-use crate::ledger::event::{Event, Row, Trial};
+use crate::ledger::event::Row;
+use crate::ledger::fold;
 use crate::ledger::state::State;
 
 #[derive(Clone, Debug)]
 pub struct Record {
+    /// Where its files are. If it is held, this leads there after a move too, and only for this process.
     pub dir: PathBuf,
-    pub manifest: Manifest,
+    pub manifest: Arc<Manifest>,
     /// The manifest's digest, where the chain starts.
     pub origin: Digest,
     charter: Arc<Charter>,
+    held: Option<Arc<Folder>>,
 }
 
 /// A state, and the reader that stands after its last row.
 pub struct Fold {
     pub state: State,
     pub reader: Reader,
+    /// The place after the last row that was applied.
+    pub cursor: Cursor,
+    /// No row after a damaged one counts, so the damage is reported each time.
+    damage: Option<Error>,
 }
 
 impl Fold {
+    fn new(state: State, reader: Reader) -> Self {
+        Self { state, cursor: reader.cursor, reader, damage: None }
+    }
+
     /// Applies the next row, if there is one, and returns it.
     pub fn step(&mut self) -> Result<Option<Row>> {
+        self.damage.clone().map_or(Ok(()), Err)?;
+        let stepped = self.apply_next();
+        self.damage = stepped.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged).cloned();
+        stepped
+    }
+
+    fn apply_next(&mut self) -> Result<Option<Row>> {
         let Some(row) = self.reader.next_row()? else { return Ok(None) };
-        self.state.apply(&row).map_err(|error| self.reader.cursor.blame(error))?;
+        let checked = self.reader.decoder.check_format(&row, self.state.semantics);
+        let applied = checked.and_then(|()| Ok(fold::apply(&mut self.state, &row)?));
+        applied.map_err(|error| self.reader.cursor.blame(error))?;
+        self.cursor = self.reader.cursor;
         Ok(Some(row))
     }
 
@@ -53,74 +77,149 @@ impl Record {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        Self::open_own(dir).or_else(|error| match (foreign::detect(dir), dir.display()) {
-        (None, _) => Err(error),
-        (Some(_), name) => refuse!(
-            "{name} was written by Simjecture, whose records Inquest reads and never changes, controls or recomputes",
-            "`status`, `watch`, `tui`, `report` and `runs list` show it; use Simjecture to go on with it"
-        ),
-    })
+        Self::open_own(dir).or_else(|error| {
+            if foreign::detect(dir).is_none() {
+                return Err(error);
+            }
+            let name = dir.display();
+            refuse!(
+                "{name} was written by Simjecture, whose records Inquest reads and never changes, controls or recomputes",
+                "`status`, `watch`, `tui`, `report` and `runs list` show it; use Simjecture to go on with it"
+            )
+        })
+    }
+
+    /// Opens the record and holds its directory, as whoever may write to it must.
+    pub fn hold(dir: &Path) -> Result<Self> {
+        match Folder::hold(dir) {
+            Ok(folder) if folder.path().join(MANIFEST).is_file() && foreign::detect(dir).is_none() => {
+                Self::within(folder)
+            }
+            // Opening it says best what is wrong.
+            held => Self::open(dir).and_then(|_| Self::within(held?)),
+        }
+    }
+
+    pub fn within(folder: Folder) -> Result<Self> {
+        let record = Self::open(folder.path())?;
+        Ok(Self { held: Some(Arc::new(folder)), ..record })
     }
 
     fn open_own(dir: &Path) -> Result<Self> {
         #[derive(Deserialize)]
-        struct Format {
+        struct Version {
             format: Option<String>,
             format_version: Option<u32>,
         }
-        let (path, name) = (dir.join(MANIFEST), dir.display());
-        let Some(bytes) = (if dir.is_dir() { read_optional(&path)? } else { None }) else {
-            refuse!(
-                "{name} is not a campaign: it has no {MANIFEST}",
-                "give a run directory, as `inquest run` prints it"
-            );
+        let path = dir.join(MANIFEST);
+        let place = shown(dir);
+        let name = place.display();
+        let bytes = match std::fs::read(&path) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                refuse!(
+                    "{name} is not a campaign: it has no {MANIFEST}",
+                    "give a run directory, as `inquest run` prints it"
+                )
+            }
+            read => read.cannot("read", &path)?,
         };
-        let damaged = |error: serde_json::Error| Error::damaged(error.to_string()).at(path.display());
+        let damaged = |error| Error::damaged_by(error).at(shown(&path).display());
         match serde_json::from_slice(&bytes).map_err(damaged)? {
-            Format { format, .. } if format.as_deref() != Some(FORMAT) => {
+            Version { format, .. } if format.as_deref() != Some(FORMAT) => {
                 refuse!(
                     "{name} was not written by Inquest",
                     "give a run directory, as `inquest run` prints it"
                 )
             }
-            Format { format_version: Some(version), .. } if version > FORMAT_VERSION => {
+            Version { format_version: Some(version), .. } if version > VERSION => {
                 refuse!(
-                    "{name} has format version {version}, and this Inquest reads up to {FORMAT_VERSION}",
+                    "{name} has format version {version}, and this Inquest reads up to {VERSION}",
                     "upgrade Inquest"
                 )
             }
+            _ if bytes.ends_with(b"\r\n") => return Err(integrity::line_ends(MANIFEST)),
             _ => {}
         }
         let manifest: Manifest = serde_json::from_slice(&bytes).map_err(damaged)?;
+        if !manifest.semantics.are_known() {
+            refuse!("{name} was judged by rules that this Inquest does not have", "upgrade Inquest");
+        }
+        let charter = Arc::new(manifest.charter());
         Ok(Self {
             dir: dir.to_owned(),
-            charter: Arc::new(manifest.charter.clone()),
-            manifest,
+            charter,
+            manifest: Arc::new(manifest),
             origin: Digest::of(&bytes),
+            held: None,
         })
+    }
+
+    /// Where it is now, for people and for other processes.
+    pub fn place(&self) -> PathBuf {
+        shown(&self.dir)
+    }
+
+    pub fn is_removed(&self) -> bool {
+        self.held.as_ref().is_some_and(|folder| folder.is_removed())
     }
 
     pub fn objects(&self) -> Objects {
         Objects::of(&self.dir)
     }
 
+    pub fn read_object(&self, digest: Digest) -> Result<Vec<u8>> {
+        integrity::read(&self.dir, &layout::object(digest), digest)
+    }
+
+    pub fn check_object(&self, digest: Digest) -> Result<()> {
+        integrity::check(&self.dir, &layout::object(digest), digest)
+    }
+
+    /// Where in the run an input or a sealed file is stored.
+    pub fn stored_at(&self, name: &RelPath, file: &FileRef) -> String {
+        match self.manifest.shared_inputs && self.manifest.inputs.get(name) == Some(file) {
+            true => format!("{}/{name}", layout::INPUTS),
+            false => layout::object(file.sha256),
+        }
+    }
+
+    pub fn read_file(&self, name: &RelPath, file: &FileRef) -> Result<Vec<u8>> {
+        integrity::read(&self.dir, &self.stored_at(name, file), file.sha256)
+    }
+
+    pub fn check_file(&self, name: &RelPath, file: &FileRef) -> Result<()> {
+        integrity::check(&self.dir, &self.stored_at(name, file), file.sha256)
+    }
+
+    /// Refuses anything among the shared inputs that the manifest does not name, since trials would see it.
+    pub fn check_shared_inputs(&self) -> Result<()> {
+        let folder = self.dir.join(layout::INPUTS);
+        let mut stranger = None;
+        let is_whole = super::tree::walk(&folder, |path, found| {
+            let is_input =
+                RelPath::below(&folder, path).is_some_and(|name| self.manifest.inputs.contains_key(&name));
+            if !is_input || !found.is_file() {
+                stranger = Some(shown(path));
+            }
+        });
+        match stranger.or((!is_whole).then(|| shown(&folder))).filter(|_| self.manifest.shared_inputs) {
+            Some(path) => {
+                Err(Error::damaged(format!("{} is no input", path.display())).with_hint("remove it"))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// A file that launch wrote under `operator_input/`, checked against the manifest.
     pub fn operator_input(&self, name: &str) -> Result<Vec<u8>> {
-        let expected = self
-            .manifest
-            .operator_input
-            .iter()
-            .find(|(path, _)| path.as_str() == name)
-            .map(|(_, digest)| *digest);
-        let bytes = read_optional(&self.dir.join(name))?.filter(|bytes| Some(Digest::of(bytes)) == expected);
-        bytes.ok_or_else(|| {
-            Error::damaged(format!("{name} was changed or removed")).with_hint("restore it from a backup")
-        })
+        let listed = self.manifest.operator_input.iter().find(|(path, _)| path.as_str() == name);
+        let (_, digest) = listed.ok_or_else(|| Error::damaged(format!("the manifest names no {name}")))?;
+        integrity::read(&self.dir, name, *digest)
     }
 
     pub fn launch(&self) -> Result<Launch> {
         serde_json::from_slice(&self.operator_input(LAUNCH)?)
-            .map_err(|error| Error::damaged(error.to_string()).at(LAUNCH))
+            .map_err(|error| Error::damaged_by(error).at(LAUNCH))
     }
 
     pub fn start(&self) -> Cursor {
@@ -135,35 +234,29 @@ impl Record {
     pub fn reader_at(&self, seq: u64) -> Result<Reader> {
         Reader::open_at(&self.dir, self.start(), seq)
     }
-    /// Lends `visit` the recorded trials of `attempt`, which are read as it takes them.
-    pub fn with_trials<T>(
-        &self,
-        attempt: &Attempt,
-        visit: impl FnOnce(&mut dyn Iterator<Item = Trial>) -> T,
-    ) -> Result<T> {
-        let (mut reader, mut failure) = (self.reader_at(attempt.committed_at)?, Ok(()));
-        let next = || match reader.next_of(&["trial"]).unwrap_or_else(|error| {
-            failure = Err(error);
-            None
-        }) {
-            Some(Row { event: Event::Trial(trial), .. }) => Some(trial),
-            _ => None,
-        };
-        let result = visit(&mut std::iter::from_fn(next).take(attempt.tally.trials as usize));
-        failure.map(|()| result)
+
+    /// Whether the transcript goes on after `cursor`.
+    pub fn has_bytes_after(&self, cursor: Cursor) -> bool {
+        self.dir.join(TRANSCRIPT).metadata().is_ok_and(|file| file.len() > cursor.end)
     }
+
     /// A fold that stands before the first row.
     pub fn fold_from_start(&self) -> Result<Fold> {
-        Ok(Fold { state: State::new(Arc::clone(&self.charter)), reader: self.reader()? })
+        Ok(Fold::new(State::new(Arc::clone(&self.charter)), self.reader()?))
+    }
+
+    /// The checkpoint's state and its place, if there is a good one.
+    pub fn checkpoint(&self, with_provenance: bool) -> Option<(Cursor, State)> {
+        let (cursor, state) = checkpoint::load(&self.dir, self.origin, with_provenance)?;
+        Some((cursor, state.under(Arc::clone(&self.charter))))
     }
 
     /// A fold that stands at the checkpoint, or before the first row if there is no good one.
     pub fn fold_from_checkpoint(&self, with_provenance: bool) -> Result<Fold> {
-        let Some((cursor, mut state)) = checkpoint::load(&self.dir, self.origin, with_provenance) else {
-            return self.fold_from_start();
-        };
-        state.charter = Arc::clone(&self.charter);
-        Ok(Fold { state, reader: Reader::open(&self.dir, cursor)? })
+        match self.checkpoint(with_provenance) {
+            Some((cursor, state)) => Ok(Fold::new(state, Reader::open(&self.dir, cursor)?)),
+            None => self.fold_from_start(),
+        }
     }
 
     /// The fold of every row, without the provenance.

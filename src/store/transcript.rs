@@ -6,15 +6,20 @@
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use super::integrity;
 use super::layout::{MANIFEST, TRANSCRIPT};
 use crate::base::digest::Digest;
 use crate::base::error::ErrorKind;
 use crate::base::error::{Context, Error, Result};
 use crate::base::limits::ROW_BYTES;
+use crate::format::line::Decoder;
 use crate::ledger::event::Row;
 
 /// A place between two rows.
@@ -54,6 +59,7 @@ pub struct Reader {
     file: BufReader<File>,
     line: Vec<u8>,
     pub cursor: Cursor,
+    pub decoder: Decoder,
 }
 
 impl Reader {
@@ -61,7 +67,13 @@ impl Reader {
         let path = dir.join(TRANSCRIPT);
         let mut file = File::open(&path).cannot("read", &path)?;
         file.seek(SeekFrom::Start(cursor.end)).cannot("read", &path)?;
-        Ok(Self { path, file: BufReader::with_capacity(64 * 1024, file), line: Vec::new(), cursor })
+        Ok(Self {
+            path,
+            file: BufReader::with_capacity(64 * 1024, file),
+            line: Vec::new(),
+            cursor,
+            decoder: Decoder::default(),
+        })
     }
 
     /// A reader that stands just in front of row `seq`, found by bisection. It trusts that row's `prev`.
@@ -76,7 +88,7 @@ impl Reader {
             reader.file.seek(SeekFrom::Start(middle))?;
             let end = middle + reader.file.skip_until(b'\n')? as u64;
             (&mut reader.file).take(ROW_BYTES as u64).read_until(b'\n', &mut reader.line)?;
-            match parse(&reader.line) {
+            match Decoder::default().decode(&reader.line) {
                 Ok(row) if (1..=seq).contains(&row.seq) => {
                     (best, low) = (Cursor { seq: row.seq - 1, head: row.prev, start: end, end }, middle)
                 }
@@ -87,6 +99,7 @@ impl Reader {
         while reader.cursor.seq + 1 < seq && reader.advance()? {}
         Ok(reader)
     }
+
     /// The line that was read last, without its newline.
     pub fn line(&self) -> &[u8] {
         &self.line
@@ -112,6 +125,9 @@ impl Reader {
             self.file.seek(SeekFrom::Start(self.cursor.end)).cannot("read", &self.path)?;
             return Ok(false);
         }
+        if self.line.ends_with(b"\r") {
+            return Err(integrity::line_ends(TRANSCRIPT));
+        }
         let next = self.cursor.after(&self.line);
         if !self.links_plainly(next.seq) {
             self.check_link(next)?;
@@ -132,7 +148,7 @@ impl Reader {
     }
 
     fn check_link(&self, next: Cursor) -> Result<()> {
-        let row = parse(&self.line).map_err(|error| next.blame(error))?;
+        let row = Decoder::default().decode(&self.line).map_err(|error| next.blame(error))?;
         if row.seq != next.seq {
             return Err(
                 next.blame(Error::damaged(format!("it is missing, and row {} stands in its place", row.seq)))
@@ -146,27 +162,36 @@ impl Reader {
     }
 
     /// The row that was read last.
-    pub fn row(&self) -> Result<Row> {
-        parse(&self.line).map_err(|error| self.cursor.blame(error))
+    pub fn row(&mut self) -> Result<Row> {
+        self.decoder.decode(&self.line).map_err(|error| self.cursor.blame(error))
+    }
+
+    /// Reads again the row that once brought this reader to `cursor`.
+    pub fn row_before(&self, cursor: Cursor) -> Result<Row> {
+        let mut line = vec![0; (cursor.end - cursor.start - 1) as usize];
+        self.file.get_ref().read_exact_at(&mut line, cursor.start).cannot("read", &self.path)?;
+        Decoder::default().decode(&line).map_err(|error| cursor.blame(error))
     }
 
     pub fn next_row(&mut self) -> Result<Option<Row>> {
         if self.advance()? { self.row().map(Some) } else { Ok(None) }
     }
 
-    /// The next row of one of `kinds`. Other rows are chained but not parsed.
-    pub fn next_of(&mut self, kinds: &[&str]) -> Result<Option<Row>> {
+    /// Goes on to the next line of one of `kinds`. Other lines are chained but not parsed.
+    pub fn advance_to(&mut self, kinds: &[&str]) -> Result<bool> {
+        static KEY: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(b"\"kind\":\""));
         while self.advance()? {
-            let kind = memchr::memmem::find(&self.line, b"\"kind\":\"")
-                .and_then(|at| self.line[at + 8..].split(|byte| *byte == b'"').next());
+            let value = KEY.find(&self.line).map(|at| &self.line[at + KEY.needle().len()..]);
+            let kind = value.and_then(|value| value.split(|byte| *byte == b'"').next());
             if kind.is_none_or(|kind| kinds.iter().any(|wanted| wanted.as_bytes() == kind)) {
-                return self.row().map(Some);
+                return Ok(true);
             }
         }
-        Ok(None)
+        Ok(false)
     }
-}
 
-fn parse(line: &[u8]) -> Result<Row> {
-    Row::parse(line).map_err(|error| Error::damaged(format!("it is not a valid row: {error}")))
+    /// The next row of one of `kinds`.
+    pub fn next_of(&mut self, kinds: &[&str]) -> Result<Option<Row>> {
+        if self.advance_to(kinds)? { self.row().map(Some) } else { Ok(None) }
+    }
 }

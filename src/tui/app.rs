@@ -6,26 +6,16 @@ use std::sync::Arc;
 
 use ratatui::widgets::TableState;
 
+use super::command::Screen;
 use super::feed::{self, Detail, Reading};
 use super::form::Form;
 use super::outside::Outside;
 use super::palette::Palette;
 use crate::base::error::Error;
 use crate::base::text::literal;
-use crate::ledger::overview::ClaimView;
 use crate::view::history::{self, Entry};
+use crate::view::overview::ClaimView;
 use crate::view::tree::{self, Branch};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Screen {
-    Home,
-    Run,
-    Ledger,
-    Claim,
-    Inspector,
-    Form,
-    Page,
-}
 
 pub enum Overlay {
     Palette(Palette),
@@ -112,7 +102,7 @@ impl Campaign {
 
 pub struct App {
     pub root: PathBuf,
-    pub outside: Outside,
+    pub outside: Outside<Self>,
     /// The screens that Esc goes back through; the last is shown.
     trail: Vec<Screen>,
     pub overlay: Option<Overlay>,
@@ -129,11 +119,11 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(dir: &Path, outside: Outside) -> Self {
+    pub fn new(dir: &Path, outside: Outside<Self>) -> Self {
         let is_campaign = history::is_campaign(dir);
         let above = || dir.canonicalize().ok().and_then(|dir| dir.parent().map(Path::to_owned));
         let root = is_campaign.then(above).flatten().unwrap_or(dir.to_owned());
-        feed::list(&outside, root.clone());
+        feed::list(&outside, root.clone(), Self::show_campaigns);
         let mut app = Self {
             root,
             outside,
@@ -197,7 +187,15 @@ impl App {
         if self.campaign.as_ref().is_none_or(|campaign| campaign.dir != dir) {
             let campaign =
                 Campaign { name: literal(&history::name(&self.root, &dir)), dir, ..Campaign::default() };
-            feed::follow(&self.outside, campaign.dir.clone(), Arc::downgrade(&campaign.wanted));
+            feed::follow(
+                &self.outside,
+                campaign.dir.clone(),
+                Arc::downgrade(&campaign.wanted),
+                |app, reading| match reading {
+                    Ok(reading) => app.show(reading),
+                    Err(error) => app.fail_to_open(&error),
+                },
+            );
             self.campaign = Some(campaign);
             self.trail.truncate(1);
         }

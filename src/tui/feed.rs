@@ -9,16 +9,17 @@ use super::outside::Outside;
 use crate::base::error::Result;
 use crate::base::text::literal;
 use crate::base::units::millis;
-use crate::ledger::event::{Event, Exchange, Row};
-use crate::ledger::overview;
-use crate::ledger::trial::Outcome;
+use crate::evidence::trial::Outcome;
+use crate::ledger::event::{Event, Row};
+use crate::ledger::usage::Exchange;
 use crate::store::inbox::{self, Order};
 use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
 use crate::view::follow::Changes;
+use crate::view::overview;
 use crate::view::plot::{self, Plot};
 use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::{history, imported, preview, rows};
+use crate::view::{card, evidence, history, imported, reading, rows};
 
 /// How far back the transcript is read on opening, and how many lines each list keeps.
 const ROWS_READ: u64 = 5000;
@@ -94,7 +95,7 @@ fn source(dir: &Path) -> Result<Source> {
                 push(if is_call { &mut reading.calls } else { &mut reading.timeline }, &entry.line);
             }
             if std::mem::take(&mut is_stale) || !reading.snapshot.phase.has_ended() {
-                Snapshot::read(&dir).into_iter().for_each(|snapshot| reading.snapshot = snapshot);
+                reading::snapshot(&dir).into_iter().for_each(|snapshot| reading.snapshot = snapshot);
             }
         }));
     }
@@ -112,13 +113,18 @@ fn source(dir: &Path) -> Result<Source> {
 }
 
 /// Follows the campaign in `dir` for as long as `wanted` has an owner.
-pub fn follow(outside: &Outside, dir: PathBuf, wanted: Weak<()>) {
+pub fn follow<App: 'static>(
+    outside: &Outside<App>,
+    dir: PathBuf,
+    wanted: Weak<()>,
+    show: fn(&mut App, Result<Arc<Reading>>),
+) {
     outside.spawn(move |outside| {
         let (changes, mut reading, mut sent) = (Changes::of(&dir), Reading::default(), Arc::default());
         let mut read = match source(&dir) {
             Ok(read) => read,
             Err(error) => {
-                outside.send(move |app| app.fail_to_open(&error));
+                outside.send(move |app| show(app, Err(error)));
                 return;
             }
         };
@@ -132,7 +138,7 @@ pub fn follow(outside: &Outside, dir: PathBuf, wanted: Weak<()>) {
                 sent = Arc::new(reading.clone());
                 let (reading, wanted) = (Arc::clone(&sent), wanted.clone());
                 outside.send(move |app| {
-                    wanted.upgrade().into_iter().for_each(|_| app.show(Arc::clone(&reading)))
+                    wanted.upgrade().into_iter().for_each(|_| show(app, Ok(Arc::clone(&reading))))
                 });
             }
             std::thread::sleep(FRAME.max(start.elapsed() * 4));
@@ -141,14 +147,14 @@ pub fn follow(outside: &Outside, dir: PathBuf, wanted: Weak<()>) {
     });
 }
 
-pub fn list(outside: &Outside, root: PathBuf) {
+pub fn list<App: 'static>(outside: &Outside<App>, root: PathBuf, show: fn(&mut App, Vec<history::Entry>)) {
     outside.spawn(move |outside| {
         let mut sent = None;
         loop {
             let (start, entries) = (Instant::now(), history::list(&root));
             if sent.as_ref() != Some(&entries) {
                 sent = Some(entries.clone());
-                outside.send(move |app| app.show_campaigns(entries));
+                outside.send(move |app| show(app, entries));
             }
             std::thread::sleep(Duration::from_secs(1).max(start.elapsed() * 20));
         }
@@ -197,12 +203,12 @@ pub fn detail(dir: &Path, id: &str) -> Result<Detail> {
     else {
         return Ok(Detail::default());
     };
-    let mut facts = preview::describe(&attempt.evidence);
+    let mut facts = evidence::describe(&attempt.evidence);
     facts.extend(overview::repair_changes(&state, claim).into_iter().map(|change| ("changed", change)));
     facts.extend(overview::earlier_attempts(&state, attempt).into_iter().map(|earlier| ("earlier", earlier)));
     Ok(Detail {
         facts,
         plots: plot::plots(&record, attempt)?,
-        card: attempt.card.iter().flat_map(|card| card.lines(false)).collect(),
+        card: attempt.card.iter().flat_map(card::lines).collect(),
     })
 }

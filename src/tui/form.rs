@@ -2,14 +2,7 @@
 
 use std::ffi::OsString;
 
-use crossterm::event::{KeyCode, KeyEvent};
 use tui_input::Input;
-
-use super::app::{App, Page, Screen};
-use super::command::Command;
-use crate::base::text;
-use crate::runner::launch::campaign_id;
-use crate::view::history;
 
 pub struct Field {
     pub label: &'static str,
@@ -24,7 +17,7 @@ pub struct Form {
     pub fields: Vec<Field>,
     pub focus: usize,
     /// The campaign that it forks, if it does.
-    parent: Option<std::path::PathBuf>,
+    pub parent: Option<std::path::PathBuf>,
 }
 
 const FIELDS: [(&str, &str, &str); 9] = [
@@ -70,7 +63,7 @@ impl Form {
     }
 
     /// `first`, and then a word for each field that is filled in.
-    fn words(&self, first: Vec<OsString>) -> Vec<OsString> {
+    pub fn words(&self, first: Vec<OsString>) -> Vec<OsString> {
         let filled = self
             .fields
             .iter()
@@ -85,80 +78,5 @@ impl Form {
             .chain(files.iter().map(|(_, path)| path.into()))
             .chain(self.parent.iter().map(OsString::from))
             .collect()
-    }
-}
-
-impl App {
-    /// What was typed into a form of the same kind is still there.
-    pub fn fill_in(&mut self, form: Form) {
-        if self.form.parent != form.parent {
-            self.form = form;
-        }
-        self.leave_page();
-        self.go(Screen::Form);
-    }
-
-    pub fn press_in_form(&mut self, key: KeyEvent) {
-        let (focus, length) = (self.form.focus, self.form.fields.len());
-        match key.code {
-            KeyCode::Tab | KeyCode::Down => self.form.focus = (focus + 1) % length,
-            KeyCode::BackTab | KeyCode::Up => self.form.focus = (focus + length - 1) % length,
-            KeyCode::Enter => self.review(),
-            _ => Self::edit(self.form.input(), key),
-        }
-    }
-
-    fn review(&mut self) {
-        if let Some(parent) = &self.form.parent {
-            let filled = self.form.fields.iter().filter(|field| !field.input.value().trim().is_empty());
-            let facts = [format!("{:14}{}", "Parent", history::name(&self.root, parent))]
-                .into_iter()
-                .chain(filled.map(|field| format!("{:14}{}", field.label, field.input.value())));
-            let note = [
-                "",
-                "The parent stays as it is. The child gets a whole budget and fresh seeds, and inherits the alpha that the parent has spent.",
-            ];
-            let lines = facts.map(|line| text::literal(&line)).chain(note.map(String::from)).collect();
-            return self.read(Page { launches: true, ..Page::new("Review the fork", lines) });
-        }
-        if self.form.fields.iter().all(|field| field.input.value().trim().is_empty()) {
-            self.notice = Some("fill in a hypothesis and a model, or a contract".to_owned());
-            return;
-        }
-        let words = self.form.words(vec!["check".into()]);
-        self.notice = Some("checking…".to_owned());
-        self.outside.inquest(words.clone(), move |app, printed| {
-            // What is launched must be what was reviewed.
-            if app.screen() == Screen::Form && app.form.words(vec!["check".into()]) == words {
-                app.read(Page {
-                    launches: printed.ok,
-                    ..Page::new(if printed.ok { "Review the contract" } else { "Refused" }, printed.lines)
-                });
-            }
-        });
-    }
-
-    pub fn submit(&mut self) {
-        let dir = match campaign_id(jiff::Timestamp::now()) {
-            Ok(id) => self.root.join(id),
-            Err(error) => return self.notice = Some(format!("error: {error}")),
-        };
-        let output = OsString::from_iter(["--output=".as_ref(), dir.as_os_str()]);
-        (self.page.launches, self.notice) = (false, Some("launching…".to_owned()));
-        self.outside.inquest(
-            self.form.words(vec![
-                if self.form.parent.is_some() { "fork" } else { "run" }.into(),
-                "--detach".into(),
-                output,
-            ]),
-            move |app, printed| match printed.ok {
-                true => {
-                    (app.form, app.notice) =
-                        (Form::launch(), Some("launched; it goes on after you quit".to_owned()));
-                    app.obey(Command::Open(dir));
-                }
-                false => app.read(Page::new("Refused", printed.lines)),
-            },
-        );
     }
 }

@@ -5,8 +5,9 @@ use ratatui::widgets::TableState;
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::app::{App, Overlay, Screen};
-use super::command::{COMMANDS, Command};
+use super::app::{App, Overlay};
+use super::command::{COMMANDS, Command, Screen};
+use super::palette::Palette;
 use super::screens::TABS;
 use crate::base::limits::STATEMENT_BYTES;
 use crate::base::text;
@@ -20,6 +21,38 @@ fn select(table: &mut TableState, step: isize, length: usize) {
 }
 
 impl App {
+    fn press_in_palette(&mut self, mut palette: Palette, key: KeyEvent) {
+        match key.code {
+            KeyCode::Esc => return,
+            KeyCode::Enter => {
+                return palette
+                    .matches()
+                    .get(palette.selected)
+                    .into_iter()
+                    .for_each(|item| self.obey(item.command.clone()));
+            }
+            KeyCode::Up => palette.selected = palette.selected.saturating_sub(1),
+            KeyCode::Down => {
+                palette.selected = (palette.selected + 1).min(palette.matches().len().saturating_sub(1))
+            }
+            _ => {
+                Self::edit(&mut palette.query, key);
+                palette.selected = 0;
+            }
+        }
+        self.overlay = Some(Overlay::Palette(palette));
+    }
+
+    fn press_in_form(&mut self, key: KeyEvent) {
+        let (focus, length) = (self.form.focus, self.form.fields.len());
+        match key.code {
+            KeyCode::Tab | KeyCode::Down => self.form.focus = (focus + 1) % length,
+            KeyCode::BackTab | KeyCode::Up => self.form.focus = (focus + length - 1) % length,
+            KeyCode::Enter => self.review(),
+            _ => Self::edit(self.form.input(), key),
+        }
+    }
+
     pub fn press(&mut self, key: KeyEvent) {
         self.notice = None;
         let name = match key.code {
@@ -41,9 +74,7 @@ impl App {
                 .iter()
                 .filter(|(_, _, jump, _)| *jump == name)
                 .for_each(|(command, ..)| self.obey(command.clone())),
-            (Some(Overlay::Confirm(dir)), _) if name.eq_ignore_ascii_case("y") => {
-                self.control(&["cancel"], dir, "cancelling…")
-            }
+            (Some(Overlay::Confirm(dir)), _) if name.eq_ignore_ascii_case("y") => self.cancel(dir),
             (Some(Overlay::Confirm(_)), _) => {}
             (None, Some(command)) => self.obey(command),
             (None, None) if key.code == KeyCode::Esc => self.back(),

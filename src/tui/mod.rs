@@ -1,10 +1,12 @@
 //! The dashboard. Its own thread only takes updates and draws; every read and command runs on another.
 
+mod actions;
 mod app;
 mod command;
 mod feed;
 mod form;
 mod keys;
+mod launch;
 mod outside;
 mod palette;
 mod screens;
@@ -29,9 +31,9 @@ const SIGNAL_POLL: Duration = Duration::from_millis(200);
 const QUEUED_UPDATES: usize = 256;
 
 /// Gives the terminal back when it is dropped, also while a panic unwinds.
-struct Borrowed;
+struct TerminalGuard;
 
-impl Borrowed {
+impl TerminalGuard {
     fn take() -> Result<Self> {
         let (borrowed, report) = (Self, std::panic::take_hook());
         std::panic::set_hook(Box::new(move |panic| {
@@ -44,7 +46,7 @@ impl Borrowed {
     }
 }
 
-impl Drop for Borrowed {
+impl Drop for TerminalGuard {
     fn drop(&mut self) {
         let _ = crossterm::terminal::disable_raw_mode();
         let _ = crossterm::execute!(
@@ -62,8 +64,8 @@ pub fn run(root: &Path) -> Result<()> {
         refuse!("the dashboard needs a terminal", "use `ssh -t`, or `inquest status` and `inquest watch`");
     }
     let (interrupt, (sender, updates)) = (Interrupt::from_signals()?, sync_channel(QUEUED_UPDATES));
-    let outside = Outside::new(sender)?;
-    let (mut app, _borrowed) = (App::new(root, outside.clone()), Borrowed::take()?);
+    let outside = Outside::new(sender, |app: &mut App, text| app.notice = Some(text))?;
+    let (mut app, _borrowed) = (App::new(root, outside.clone()), TerminalGuard::take()?);
     // Its own drop would panic on a terminal that has hung up.
     let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?);
     outside.spawn(|outside| while outside.send(read_input()) {});

@@ -1,5 +1,5 @@
-//! Work that must not hold up the screen. The dashboard acts only by running `inquest` itself, so a key
-//! does exactly what the command does, and goes on if the dashboard is left.
+//! Work that must not hold up the screen. A runner is started as `inquest` itself, so it goes on if the
+//! dashboard is left.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::SyncSender;
 
-use super::app::App;
 use crate::base::error::Result;
 use crate::base::text::{literal, lossy};
+use crate::runner::services::Services;
 
-type Update = Box<dyn FnOnce(&mut App) + Send>;
+type Update<App> = Box<dyn FnOnce(&mut App) + Send>;
 
 /// What a command printed, as inert lines.
 pub struct Printed {
@@ -19,15 +19,22 @@ pub struct Printed {
     pub lines: Vec<String>,
 }
 
-#[derive(Clone)]
-pub struct Outside {
-    sender: SyncSender<Update>,
+/// `App` is the state that the screen's thread owns.
+pub struct Outside<App> {
+    sender: SyncSender<Update<App>>,
     program: PathBuf,
+    complain: fn(&mut App, String),
 }
 
-impl Outside {
-    pub fn new(sender: SyncSender<Update>) -> Result<Self> {
-        Ok(Self { sender, program: std::env::current_exe()? })
+impl<App> Clone for Outside<App> {
+    fn clone(&self) -> Self {
+        Self { sender: self.sender.clone(), program: self.program.clone(), complain: self.complain }
+    }
+}
+
+impl<App: 'static> Outside<App> {
+    pub fn new(sender: SyncSender<Update<App>>, complain: fn(&mut App, String)) -> Result<Self> {
+        Ok(Self { sender, program: std::env::current_exe()?, complain })
     }
 
     /// Hands a change to the screen's thread. False once the dashboard has closed.
@@ -38,8 +45,25 @@ impl Outside {
     pub fn spawn(&self, work: impl FnOnce(Self) + Send + 'static) {
         let outside = self.clone();
         if let Err(error) = std::thread::Builder::new().spawn(move || work(outside)) {
-            let _ = self.sender.try_send(Box::new(move |app| app.notice = Some(format!("error: {error}"))));
+            let complain = self.complain;
+            let _ = self.sender.try_send(Box::new(move |app| complain(app, format!("error: {error}"))));
         }
+    }
+
+    /// Calls an operation, and hands its result to the screen's thread.
+    pub fn call<T: Send + 'static>(
+        &self,
+        operation: impl FnOnce(&Services) -> T + Send + 'static,
+        then: impl FnOnce(&mut App, T) + Send + 'static,
+    ) {
+        self.spawn(move |outside| {
+            let services = Services {
+                program: Some(outside.program.clone()),
+                ..Services::new(std::env::vars_os().collect())
+            };
+            let result = operation(&services);
+            outside.send(move |app| then(app, result));
+        });
     }
 
     pub fn inquest(&self, words: Vec<OsString>, then: impl FnOnce(&mut App, Printed) + Send + 'static) {

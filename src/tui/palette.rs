@@ -1,16 +1,16 @@
 //! The palette: one search over commands, campaigns and claims.
 
-use crossterm::event::{KeyCode, KeyEvent};
 use tui_input::Input;
 
-use super::app::{App, Overlay};
 use super::command::{COMMANDS, Command};
 use crate::base::text::{clip, literal};
+use crate::view::history::Entry;
+use crate::view::overview::ClaimView;
 
 pub struct Item {
     pub kind: &'static str,
     pub label: String,
-    command: Command,
+    pub command: Command,
 }
 
 pub struct Palette {
@@ -20,16 +20,15 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(app: &App) -> Self {
+    pub fn new(campaigns: &[Entry], claims: &[ClaimView]) -> Self {
         let item = |kind, label: &str, command| Item { kind, label: literal(&clip(label, 200)), command };
         let commands = COMMANDS.iter().filter(|(command, ..)| *command != Command::Palette);
         let commands = commands.map(|(command, _, _, text)| item("command", text, command.clone()));
-        let campaigns = app.campaigns.iter().flatten().map(|entry| {
+        let campaigns = campaigns.iter().map(|entry| {
             let hypothesis = entry.snapshot.as_ref().map_or("", |snapshot| &snapshot.hypothesis);
             item("campaign", &format!("{}: {hypothesis}", entry.name), Command::Open(entry.dir.clone()))
         });
-        let claims = app.campaign.iter().flat_map(|campaign| campaign.claims());
-        let claims = claims.map(|claim| {
+        let claims = claims.iter().map(|claim| {
             item("claim", &format!("{}: {}", claim.id, claim.statement), Command::Claim(claim.id.clone()))
         });
         Self {
@@ -49,29 +48,5 @@ impl Palette {
         let mut found: Vec<&Item> = self.items.iter().filter(holds).collect();
         found.sort_by_cached_key(|item| !item.label.to_lowercase().starts_with(&query));
         found
-    }
-}
-
-impl App {
-    pub fn press_in_palette(&mut self, mut palette: Palette, key: KeyEvent) {
-        match key.code {
-            KeyCode::Esc => return,
-            KeyCode::Enter => {
-                return palette
-                    .matches()
-                    .get(palette.selected)
-                    .into_iter()
-                    .for_each(|item| self.obey(item.command.clone()));
-            }
-            KeyCode::Up => palette.selected = palette.selected.saturating_sub(1),
-            KeyCode::Down => {
-                palette.selected = (palette.selected + 1).min(palette.matches().len().saturating_sub(1))
-            }
-            _ => {
-                Self::edit(&mut palette.query, key);
-                palette.selected = 0;
-            }
-        }
-        self.overlay = Some(Overlay::Palette(palette));
     }
 }

@@ -6,21 +6,23 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::snapshot::Snapshot;
+use super::reading;
 use crate::base::error::Result;
+use crate::base::json::flatten;
 use crate::base::table::Table;
 use crate::base::text::clip;
-use crate::ledger::spread::Spread;
 use crate::store::record::Record;
+use crate::store::trials::with_trials;
+use crate::view::spread::Spread;
 
 #[derive(Serialize)]
 pub struct Comparison {
     runs: Vec<String>,
-    rows: Vec<Row>,
+    rows: Vec<ComparedField>,
 }
 
 #[derive(Serialize)]
-struct Row {
+struct ComparedField {
     section: &'static str,
     field: String,
     /// One for each run, and null where a run has none.
@@ -31,23 +33,9 @@ const SECTIONS: [&str; 4] = ["verdict", "metric", "cost", "contract"];
 
 type Fields = BTreeMap<String, Value>;
 
-/// Tables, and lists of tables, are taken apart into dotted keys.
-fn flatten(key: &str, value: Value, fields: &mut Fields) {
-    let inner = |name: &dyn std::fmt::Display| format!("{key}.{name}").trim_start_matches('.').to_owned();
-    match value {
-        Value::Object(table) => {
-            table.into_iter().for_each(|(name, value)| flatten(&inner(&name), value, fields))
-        }
-        Value::Array(items) if !key.ends_with("cases") && items.iter().any(Value::is_object) => {
-            items.into_iter().enumerate().for_each(|(index, value)| flatten(&inner(&index), value, fields));
-        }
-        plain => _ = fields.insert(key.to_owned(), plain),
-    }
-}
-
 /// The fields of each of [`SECTIONS`].
 fn fields(dir: &Path) -> Result<[Fields; 4]> {
-    let run = Snapshot::read(dir)?;
+    let run = reading::snapshot(dir)?;
     let trials =
         run.imported.is_none().then(|| run.claims.iter().map(|claim| claim.evidence_count).sum::<u64>());
     let mut verdicts = json!({"answer": run.headline, "campaign": run.phase});
@@ -71,7 +59,7 @@ fn fields(dir: &Path) -> Result<[Fields; 4]> {
         for attempt in state.claims.iter().filter_map(|claim| state.attempts_of(claim).next_back()) {
             let (id, spread) = (
                 attempt.claim.as_str(),
-                record.with_trials(attempt, |trials| Spread::of(&attempt.evidence, trials))?,
+                with_trials(&record, attempt, |trials| Spread::of(&attempt.evidence, trials))?,
             );
             metrics[id] = json!(spread.metrics);
             if let Some(estimate) = attempt.finding.as_ref().and_then(|finding| finding.estimate.as_ref()) {
@@ -84,8 +72,8 @@ fn fields(dir: &Path) -> Result<[Fields; 4]> {
         }
     }
     Ok([verdicts, metrics, cost, contract].map(|value| {
-        let mut fields = Fields::new();
-        flatten("", value, &mut fields);
+        let mut fields = flatten(&value);
+        fields.retain(|_, value| *value != json!({}));
         fields
     }))
 }
@@ -107,7 +95,7 @@ impl Comparison {
                 if section != "contract"
                     || known.next().is_some_and(|first| known.any(|value| value != first))
                 {
-                    rows.push(Row { section, field: field.clone(), values });
+                    rows.push(ComparedField { section, field: field.clone(), values });
                 }
             }
         }
@@ -123,7 +111,7 @@ impl Comparison {
             Value::String(text) => clip(text, 400).into_owned(),
             other => clip(&other.to_string(), 400).into_owned(),
         };
-        let row = |row: &Row| {
+        let row = |row: &ComparedField| {
             [row.section.to_owned(), row.field.clone()]
                 .into_iter()
                 .chain(row.values.iter().map(shown))

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+pub use super::name::name;
+use super::reading;
 use super::snapshot::Snapshot;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::{HISTORY_DEPTH, HISTORY_FOLDERS};
-use crate::base::text;
 use crate::process::identity::Liveness;
 use crate::store::layout::EVALUATION;
 use crate::store::record::Record;
@@ -70,16 +71,9 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
     found
 }
 
-pub fn name(root: &Path, dir: &Path) -> String {
-    let below = dir.strip_prefix(root).ok().filter(|below| !below.as_os_str().is_empty());
-    let own =
-        || dir.canonicalize().ok().and_then(|dir| dir.file_name().map(PathBuf::from)).unwrap_or_default();
-    text::lossy(below.map_or_else(own, Path::to_owned).as_os_str().as_encoded_bytes()).into_owned()
-}
-
 /// The campaigns at or below `root`, newest first.
 pub fn list(root: &Path) -> Vec<Entry> {
-    let read = |dir: PathBuf| Entry { name: name(root, &dir), snapshot: Snapshot::read(&dir), dir };
+    let read = |dir: PathBuf| Entry { name: name(root, &dir), snapshot: reading::snapshot(&dir), dir };
     let mut entries: Vec<Entry> = find(root).into_iter().map(read).collect();
     entries.sort_by_cached_key(|entry| {
         std::cmp::Reverse((

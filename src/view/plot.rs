@@ -2,13 +2,14 @@
 
 use crate::base::error::Result;
 use crate::base::limits::PLOT_POINTS;
+use crate::evidence::check::Check;
+use crate::evidence::metrics;
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
-use crate::ledger::check::Check;
 use crate::ledger::event::Trial;
-use crate::ledger::metrics;
-use crate::ledger::rule::{Rule, all};
-use crate::ledger::trial::{Outcome, Role};
 use crate::store::record::Record;
+use crate::store::trials::with_trials;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Point {
@@ -146,8 +147,9 @@ fn rate(record: &Record, attempt: &Attempt, bound: f64, stride: u64) -> Result<P
         trial.role == Role::Case && matches!(trial.outcome, Outcome::Pass | Outcome::Violation)
     };
     Ok(Plot {
-        points: record
-            .with_trials(attempt, |trials| trials.filter(is_eligible).filter_map(point).collect())?,
+        points: with_trials(record, attempt, |trials| {
+            trials.filter(is_eligible).filter_map(point).collect()
+        })?,
         quantity: "pass rate so far".to_owned(),
         checks: vec![format!("the pass rate must be above {bound}")],
         thresholds: vec![bound],
@@ -158,9 +160,9 @@ fn rate(record: &Record, attempt: &Attempt, bound: f64, stride: u64) -> Result<P
 
 /// A plot for each checked quantity that has a number, those of `expect` first.
 pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
-    let (evidence, stride) = (&attempt.evidence, attempt.tally.trials.div_ceil(PLOT_POINTS).max(1));
+    let (evidence, stride) = (&attempt.evidence, attempt.trials().div_ceil(PLOT_POINTS).max(1));
     let (counterexample, mut violations) =
-        (all::counterexample(&attempt.tally).map(|witness| witness.spec.index), 0);
+        (attempt.course.counterexample().map(|witness| witness.spec.index), 0);
     let is_shown = |trial: &Trial| {
         violations += u64::from(trial.outcome == Outcome::Violation);
         let is_telling =
@@ -172,7 +174,7 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     };
     let slim = |trial: Trial| Trial { metrics: trial.metrics.map(|found| evidence.checked(&found)), ..trial };
     let trials: Vec<Trial> =
-        record.with_trials(attempt, |trials| trials.filter(is_shown).map(slim).collect())?;
+        with_trials(record, attempt, |trials| trials.filter(is_shown).map(slim).collect())?;
     let (parameter, mut plots) = (varying(&trials), Vec::<Plot>::new());
     let checks = evidence
         .expect
@@ -213,7 +215,7 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             plot.thresholds.extend(check.value.as_ref().map_or(Some(0.0), |value| value.0.as_f64()));
         }
     }
-    if let Rule::Rate { at_least, .. } = evidence.rule {
+    if let RuleSpec::Rate { at_least, .. } = evidence.rule {
         plots.insert(0, rate(record, attempt, at_least, stride)?);
     }
     plots.retain(|plot| !plot.points.is_empty());

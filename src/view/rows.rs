@@ -1,11 +1,11 @@
 //! A row of the transcript as one line.
 
+use super::action;
+use super::trial::{interruption, purpose, result};
 use crate::base::text::{clip, count, literal};
 use crate::base::units::{Size, millis};
-use crate::ledger::event::Queue;
-use crate::ledger::event::{Event, Heartbeat, Row};
-use crate::ledger::trial::Outcome;
-use crate::ledger::{cases, metrics};
+use crate::evidence::cases;
+use crate::ledger::event::{Event, Heartbeat, Lineage, Queue, Row};
 use crate::store::disk;
 use crate::store::layout::LOG;
 
@@ -16,6 +16,7 @@ pub fn line(row: &Row) -> String {
 /// Inert text, whatever the row holds.
 pub fn describe(event: &Event) -> String {
     let text = match event {
+        Event::FormatChanged(change) => format!("the record goes on in format {}", change.version),
         Event::Started(started) => format!("runner started, sandbox {}", started.sandbox),
         Event::Recovered(torn) => format!("a torn last line of {} was set aside", count(torn.bytes, "byte")),
         Event::Heartbeat(beat) => heartbeat(beat),
@@ -25,7 +26,11 @@ pub fn describe(event: &Event) -> String {
                 retry.wait_ms.map(|wait| format!(", trying again in {}", millis(wait))).unwrap_or_default();
             format!("{} failed{next}: {}", retry.route, retry.error)
         }
-        Event::TrialsInterrupted(cut) => format!("{} will run again", count(cut.count, "interrupted trial")),
+        Event::TrialsInterrupted(cut) => {
+            let what =
+                if cut.count == 0 { "the setup".to_owned() } else { count(cut.count, "interrupted trial") };
+            format!("{what} will run again: {}", interruption(cut.cause))
+        }
         Event::Paused(paused) => format!("paused ({}): {}", paused.by, paused.reason),
         Event::Stopped(stopped) => format!("stopped: {}", stopped.reason),
         Event::RuntimeUsed(used) => format!("runtime {}", used.runtime.label()),
@@ -50,7 +55,7 @@ pub fn describe(event: &Event) -> String {
         Event::ProtocolChanged(change) => {
             format!("actions are now asked for as {}: {}", change.protocol, change.reason)
         }
-        Event::Intent(intent) => format!("{}: {}", intent.actor, intent.request.describe()),
+        Event::Intent(intent) => format!("{}: {}", intent.actor, action::describe(&intent.request)),
         Event::Acted(acted) => format!("result: {}", acted.text.lines().next().unwrap_or_default()),
         Event::Committed(committed) => format!("sealed attempt {} on {}", committed.attempt, committed.claim),
         Event::Built(built) => {
@@ -61,19 +66,17 @@ pub fn describe(event: &Event) -> String {
             Some(usage) => format!("agent used {}", count(usage.total(), "token")),
             None => format!("agent {}: {}", news.event.name().replace('_', ", "), news.detail),
         },
-        Event::Forked(forked) => forked.lineage.lines().next().unwrap_or_default(),
+        Event::Forked(forked) => lineage(&forked.lineage).next().unwrap_or_default(),
         Event::Seeded(_) => "seeds drawn".to_owned(),
         Event::TrialsStarted(started) => format!("trials started, up to number {}", started.through),
         Event::Trial(trial) => {
-            let found =
-                trial.metrics.as_ref().filter(|_| trial.outcome != Outcome::Invalid).map(metrics::describe);
-            let found = found.or(trial.reason.clone()).unwrap_or_default();
+            let found = result(trial);
             let case = if trial.case.is_empty() {
                 format!("with seed {}", trial.seed)
             } else {
                 cases::describe(&trial.case)
             };
-            format!("{} {} {case}: {}, {found}", trial.claim, trial.purpose(), trial.outcome)
+            format!("{} {} {case}: {}, {found}", trial.claim, purpose(trial), trial.outcome)
         }
         Event::Decided(decided) => {
             format!("{} attempt {} {}: {}", decided.claim, decided.attempt, decided.decision, decided.reason)
@@ -98,7 +101,14 @@ pub fn describe(event: &Event) -> String {
 }
 
 pub fn queue(tasks: &Queue) -> String {
-    format!("cluster: {} queued, {} running", tasks.queued, tasks.running)
+    let reason = tasks.reason.as_ref().map(|reason| format!("; waiting for the reason {}", literal(reason)));
+    format!("cluster: {} queued, {} running{}", tasks.queued, tasks.running, reason.unwrap_or_default())
+}
+
+/// Where a fork came from, and what its parent went on to decide.
+pub fn lineage(from: &Lineage) -> impl Iterator<Item = String> {
+    let later = from.later_verdicts.iter().map(|verdict| format!("the parent went on to {verdict}"));
+    [format!("forked from {} at row {}", from.parent_id, from.seq)].into_iter().chain(later)
 }
 
 pub fn heartbeat(beat: &Heartbeat) -> String {

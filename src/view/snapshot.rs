@@ -7,16 +7,15 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::overview::{self, ClaimView, TokenUsage};
+use super::{rows, warning};
 use crate::base::error::Result;
 use crate::base::text::{count, named_enum};
 use crate::base::units::millis;
-use crate::ledger::event::Lineage;
-use crate::ledger::event::Queue;
-use crate::ledger::event::{Ending, Heartbeat, Pauser};
-use crate::ledger::overview::{self, ClaimView, TokenUsage};
+use crate::ledger::event::{Ending, Heartbeat, Lineage, Pauser, Queue};
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
-use crate::store::foreign;
+use crate::store::pulse::Pulse;
 use crate::store::record::{Fold, Record};
 use crate::store::supervisor::Supervisor;
 
@@ -126,7 +125,7 @@ pub struct Snapshot {
     pub latest_heartbeat: Option<Heartbeat>,
     /// Whether that heartbeat is of a wait that still goes on.
     pub heartbeat_is_current: bool,
-    /// The running attempt's tasks in a cluster, when its runner last looked.
+    /// The campaign's tasks in a cluster, when its runner last looked.
     pub cluster: Option<Queue>,
     pub elapsed_wall_seconds: f64,
     pub configured_wall_seconds: Option<f64>,
@@ -137,19 +136,19 @@ pub struct Snapshot {
     pub lineage: Vec<Lineage>,
     pub warnings: Vec<String>,
     pub claims: Vec<ClaimView>,
+    /// Why not all of the record could be read. It is among the warnings too.
+    #[serde(skip)]
+    pub damage: Option<String>,
+    /// The HTTP status with which a provider has paused the campaign.
+    #[serde(skip)]
+    pub refused_with: Option<u16>,
 }
 
 impl Snapshot {
     pub const SCHEMA_VERSION: u32 = 1;
 
-    pub fn read(dir: &Path) -> Result<Self> {
-        let record = match Record::open(dir) {
-            Ok(record) => record,
-            Err(error) => {
-                return foreign::detect(dir).map(|kind| super::imported::read(dir, kind)).ok_or(error);
-            }
-        };
-        Ok(Self::refresh(&record, &mut record.fold_from_checkpoint(false)?))
+    pub fn read(record: &Record) -> Result<Self> {
+        Ok(Self::refresh(record, &mut record.fold_from_checkpoint(false)?))
     }
 
     /// Brings `fold` up to date. Damage becomes a warning beside what can still be read.
@@ -158,8 +157,25 @@ impl Snapshot {
         let runner = RunnerView::of(&record.dir);
         let damage = fold.catch_up().err();
         let mut snapshot = Self::of(record, &fold.state, runner);
-        snapshot.head = Some(fold.reader.cursor.head.to_string());
-        snapshot.warnings.extend(damage.map(|error| error.to_string()));
+        snapshot.head = Some(fold.cursor.head.to_string());
+        if let Some(pulse) = Pulse::after(&record.dir, fold.cursor.head) {
+            snapshot.updated_at = Some(pulse.recorded_at);
+            snapshot.elapsed_wall_seconds = pulse.active_ms as f64 / 1000.0;
+            snapshot.latest_heartbeat = Some(pulse.heartbeat);
+            snapshot.heartbeat_is_current = snapshot.phase == Phase::Running;
+        }
+        // A runner that began after it was looked for may be in the middle of a row.
+        let is_torn =
+            || record.has_bytes_after(fold.cursor) && RunnerView::of(&record.dir).state == Liveness::Dead;
+        snapshot.damage = match damage {
+            Some(error) => Some(error.to_string()),
+            None => {
+                (snapshot.runner.state == Liveness::Dead && is_torn() && fold.step() == Ok(None)).then(|| {
+                    format!("the line after row {} is not whole, and is no part of the record", snapshot.rows)
+                })
+            }
+        };
+        snapshot.warnings.splice(..0, snapshot.damage.clone());
         snapshot
     }
 
@@ -196,25 +212,29 @@ impl Snapshot {
             updated_at: state.updated_at,
             iterations: state.iterations,
             action_counts: state.action_counts.clone(),
-            current_action: state
-                .pending
-                .as_ref()
-                .filter(|_| !phase.has_ended())
-                .map(|pending| pending.request.describe()),
+            current_action: overview::current_action(state).filter(|_| !phase.has_ended()),
             elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
             configured_wall_seconds: Some(budget.wall.0.as_secs_f64()),
             configured_actions: Some(budget.actions),
             configured_tokens: Some(budget.tokens),
             token_usage: TokenUsage::of(&state.tokens),
             lineage: state.lineage.clone(),
-            warnings: state.warnings.clone(),
+            warnings: warning::all(state),
+            damage: None,
+            refused_with: state.paused.as_ref().and_then(|paused| paused.status),
             claims: ClaimView::all(state),
         }
     }
 
+    /// The answer in a line, with a word of warning if it rests on a part of the record alone.
+    pub fn guarded_headline(&self) -> String {
+        let mark = if self.damage.is_some() { " · warning: the record is damaged" } else { "" };
+        format!("{}{mark}", self.headline)
+    }
+
     /// Where a fork came from, and what its parents went on to decide.
     pub fn descent(&self) -> Vec<String> {
-        self.lineage.iter().flat_map(|from| from.lines()).collect()
+        self.lineage.iter().flat_map(rows::lineage).collect()
     }
 
     /// "3.1 s of 10 min · 18 trials · no model".

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::ledger::overview::ClaimView;
+use crate::view::overview::ClaimView;
 
 /// Deeper claims are drawn at this depth, so that a long chain stays on the screen.
 const DEEPEST: usize = 12;

@@ -2,17 +2,18 @@
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
-use crate::ledger::event::{Event, Trial};
+use crate::ledger::event::Trial;
+use crate::ledger::state::State;
 use crate::store::disk;
 use crate::store::record::Record;
+use crate::store::trials::with_recorded;
 
-/// Shows `visit` every trial in the order of the record.
-pub fn each(record: &Record, mut visit: impl FnMut(Trial) -> Result<()>) -> Result<()> {
-    let mut reader = record.reader()?;
-    while let Some(row) = reader.next_of(&["trial"])? {
-        if let Event::Trial(trial) = row.event {
-            visit(trial)?;
-        }
+/// Shows `visit` every trial of `state`, attempt by attempt in their committed order, and whether it counts.
+pub fn each(record: &Record, state: &State, mut visit: impl FnMut(Trial, bool) -> Result<()>) -> Result<()> {
+    for attempt in state.attempts_in_order() {
+        with_recorded(record, attempt, |trials| {
+            (0..).zip(trials).try_for_each(|(at, trial)| visit(trial, at < attempt.trials()))
+        })??;
     }
     Ok(())
 }
@@ -20,11 +21,11 @@ pub fn each(record: &Record, mut visit: impl FnMut(Trial) -> Result<()>) -> Resu
 /// Copies every kept file below `folder`, and returns their number. No other file is overwritten.
 pub fn extract(record: &Record, folder: &std::path::Path) -> Result<u64> {
     let mut written = 0;
-    each(record, |trial| {
+    each(record, &record.fold()?.state, |trial, _| {
         let place = folder.join(format!("{}/{}/{}", trial.claim, trial.attempt, trial.index + 1));
         for (name, file) in &trial.kept {
             let target = place.join(name.as_str());
-            record.objects().check(file.sha256)?;
+            record.check_object(file.sha256)?;
             if target.symlink_metadata().is_err() {
                 let copy = || std::fs::copy(record.objects().path(file.sha256), &target);
                 std::fs::create_dir_all(disk::folder_of(&target))

@@ -7,7 +7,7 @@ use tiny_http::{Header, Method, Request, Response};
 
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
-use crate::view::snapshot::Snapshot;
+use crate::view::reading;
 use crate::view::{history, page, rows};
 
 const WORKERS: usize = 4;
@@ -113,11 +113,10 @@ impl Server {
             return unless_known(version, &|nonce| page::list(&entries, nonce, address));
         }
         match history::find(&self.root).into_iter().find(|dir| address(dir) == name) {
-            Some(dir) => {
-                unless_known(Digest::of_json(&(Snapshot::read(&dir)?, rows::log_tail(&dir).ok())), &|nonce| {
-                    page::campaign(&dir, Some(nonce))
-                })
-            }
+            Some(dir) => unless_known(
+                Digest::of_json(&(reading::snapshot(&dir)?, rows::log_tail(&dir).ok())),
+                &|nonce| page::campaign(&dir, Some(nonce)),
+            ),
             None => refusal(404, "There is no such campaign."),
         }
     }

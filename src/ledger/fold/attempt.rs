@@ -1,169 +1,168 @@
-//! The rows of an attempt, from its commit to its review.
+//! The rows of an attempt, from its commit to its verdict.
 
-use super::require;
+use super::action::{parse, pending};
+use super::breach::{Breach, require};
+use super::change::{change_claim, close, warn};
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
-use crate::base::limits::KEPT_FILES;
+use crate::base::limits::TRIALS_AHEAD;
+use crate::evidence::files;
+use crate::evidence::outcome::classify;
+use crate::evidence::trial::Interruption;
 use crate::ledger::action::Action;
-use crate::ledger::attempt::{Attempt, Tally};
-use crate::ledger::card::{self, Card, Reply, Ruling};
-use crate::ledger::claim::{Grade, Status};
-use crate::ledger::event::{Committed, Decided, Event, Trial};
+use crate::ledger::attempt::{Ahead, Attempt, Starts};
+use crate::ledger::claim::{Closure, Grade, Order, Status};
+use crate::ledger::event::{Built, Committed, Decided, Grounds, Row, Seeded, Trial, TrialsInterrupted};
 use crate::ledger::gate;
-use crate::ledger::rule::Decision;
 use crate::ledger::state::State;
-use crate::ledger::trial::classify;
+use crate::ledger::warning::Warning;
+use crate::rules::course::Course;
+use crate::rules::finding::Decision;
+use crate::rules::planning;
 
-impl State {
-    pub(super) fn committed(&mut self, committed: &Committed) -> Result<()> {
-        let pending = self.pending()?;
-        let (Action::Commit(commit), false) = (pending.request.parse()?, pending.committed) else {
-            return Err(Error::damaged("an attempt begins without a commit"));
-        };
-        let claim = gate::commit(self, pending.actor, &commit)?;
-        gate::seal(self, claim, &commit.evidence, &committed.files)?;
-        let number = claim.attempts.len() as u32 + 1;
-        require(
-            (&committed.claim, committed.attempt) == (&claim.id, number),
-            "the row names another attempt",
-        )?;
-        let program = Digest::of_json(&(commit.evidence.method(), &committed.files, &self.charter.inputs));
-        let attempt = Attempt {
-            claim: commit.claim,
-            number,
-            committed_at: pending.seq,
-            level: commit.evidence.rule.spends_alpha().then(|| self.next_level()),
-            needs_review: self.charter.reviewed && !claim.is_pinned(),
-            card: None,
-            inherited: false,
-            evidence: *commit.evidence,
-            files: committed.files.clone(),
-            program,
-            pinned: claim.is_pinned(),
-            contradicted: gate::binding_attempts(self, claim).any(|earlier| earlier.contradicts(program)),
-            earlier: self.related_attempts(claim, program).count() as u32,
-            entropy: None,
-            built: None,
-            started: 0,
-            interrupted: 0,
-            tally: Tally::default(),
-            trail: Digest::default(),
-            finding: None,
-        };
-        attempt
-            .evidence
-            .caution()
-            .into_iter()
-            .for_each(|caution| self.warn(format!("{}: {caution}", attempt.claim)));
-        let position = self.attempts.len();
-        self.statistical_attempts += u64::from(attempt.level.is_some());
-        self.claims
-            .iter_mut()
-            .filter(|claim| claim.id == attempt.claim)
-            .for_each(|claim| claim.attempts.push(position));
-        self.pending.iter_mut().for_each(|pending| pending.committed = true);
-        self.attempts.push(attempt);
-        Ok(())
-    }
+/// The position of the attempt that `row` is part of.
+pub fn position(state: &State, row: &Row) -> Result<usize, Breach> {
+    let position = pending(state, row)?.attempt.ok_or(Breach::NoAttempt)?;
+    let attempt = state.attempts.get(position).ok_or(Breach::NoAttempt)?;
+    let is_named = row
+        .attempt
+        .as_ref()
+        .is_some_and(|(claim, number)| *claim == attempt.claim && *number == attempt.number);
+    require(is_named, Breach::OtherAttempt).map(|()| position)
+}
 
-    pub(super) fn undecided(&mut self) -> Result<&mut Attempt> {
-        let running = self.running_attempt().is_some();
-        let attempt = self.attempts.last_mut().filter(|attempt| running && attempt.finding.is_none());
-        attempt.ok_or_else(|| Error::damaged("no attempt is under way"))
-    }
+fn undecided<'a>(state: &'a mut State, row: &Row) -> Result<&'a mut Attempt, Breach> {
+    let position = position(state, row)?;
+    state.attempts.get_mut(position).filter(|attempt| attempt.finding.is_none()).ok_or(Breach::NoAttempt)
+}
 
-    pub(super) fn trial(&mut self, trial: &Trial) -> Result<()> {
-        let attempt = self.undecided()?;
-        let called_for = attempt.next().filter(|spec| {
-            (&trial.claim, trial.attempt) == (&attempt.claim, attempt.number)
-                && (trial.index, trial.role, &trial.case, trial.seed, trial.shrinking)
-                    == (spec.index, spec.role, &spec.case, spec.seed, spec.shrinking)
-        });
-        let spec = called_for.ok_or_else(|| Error::damaged("the attempt does not call for this trial"))?;
-        let (outcome, _) = classify(&attempt.evidence, trial.exit, trial.metrics.as_ref());
-        require(outcome == trial.outcome, "the trial's outcome does not follow from its metrics")?;
-        if let Some(warning) = attempt.count(trial, spec) {
-            self.warn(warning);
-        }
-        self.kept_bytes =
-            trial.kept.values().fold(self.kept_bytes, |sum, file| sum.saturating_add(file.bytes));
-        if trial.unkept.is_some() {
-            self.warn(format!(
-                "{}: some files were not kept, since they pass `budget.kept` or {KEPT_FILES} files a trial",
-                trial.claim
-            ));
-        }
-        Ok(())
+pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<(), Breach> {
+    let pending = pending(state, row)?;
+    let (Action::Commit(commit), None) = (parse(pending)?, pending.attempt) else {
+        return Err(Breach::NoCommit);
+    };
+    let claim = gate::commit(state, pending.actor, &commit.claim, &commit.evidence)?;
+    gate::seal(state, claim, &commit.evidence, &committed.files)?;
+    let number = claim.attempts.len() as u32 + 1;
+    require(committed.claim == claim.id && committed.attempt == number, Breach::OtherAttempt)?;
+    let program = Digest::of_json(&(commit.evidence.method(), &committed.files, &state.charter.inputs));
+    let step = state.charter.plan.order.steps.get(&claim.id).filter(|_| state.epoch < pending.id.0);
+    let contradicts =
+        |(_, earlier): (usize, &Attempt)| earlier.course.contradicts(earlier.program == program);
+    let attempt = Attempt {
+        claim: commit.claim.clone(),
+        number,
+        action: pending.id,
+        order: Order { epoch: state.epoch, rank: step.map_or(0, |step| step.commit_rank) },
+        files: committed.files.clone(),
+        program,
+        pinned: claim.is_pinned(),
+        contradicted: gate::binding_attempts(state, claim).any(contradicts),
+        earlier: state.count_related(claim, program) as u32,
+        entropy: None,
+        former_entropy: Vec::new(),
+        built: None,
+        clash: None,
+        starts: Starts::default(),
+        course: Course::new(&commit.evidence),
+        ahead: Ahead::default(),
+        trail: Digest::default(),
+        finding: None,
+        level: planning::spends_alpha(&commit.evidence).then(|| state.next_level()),
+        needs_review: state.charter.reviewed && !claim.is_pinned(),
+        card: None,
+        inherited: false,
+        evidence: *commit.evidence,
+    };
+    if let Some(caution) = attempt.evidence.caution() {
+        warn(state, Warning::Caution(commit.claim.clone(), caution));
     }
+    let position = state.attempts.len();
+    state.statistical_attempts = state.statistical_attempts.saturating_add(attempt.level.is_some().into());
+    state.pending.entry(attempt.action).and_modify(|pending| pending.attempt = Some(position));
+    state.index.add_attempt(position, &attempt);
+    state.attempts.push(attempt);
+    change_claim(state, &commit.claim, |claim| claim.attempts.push(position));
+    Ok(())
+}
 
-    pub(super) fn decided(&mut self, decided: &Decided) -> Result<()> {
-        let attempt = self.undecided()?;
-        require(
-            attempt.entropy.is_some() && attempt.due_setup().is_none() && attempt.next().is_none(),
-            "the verdict comes before the last trial",
-        )?;
-        let finding = attempt.decide();
-        require(
-            (&decided.claim, decided.attempt, decided.decision, &decided.reason)
-                == (&attempt.claim, attempt.number, finding.decision, &finding.reason),
-            "the verdict does not follow from the trials",
-        )?;
-        attempt.finding = Some(finding);
-        if !attempt.needs_review {
-            self.let_stand(Grade::Unreviewed);
-        }
-        Ok(())
-    }
+pub fn seeded(state: &mut State, row: &Row, seeded: &Seeded) -> Result<(), Breach> {
+    let attempt = &state.attempts[position(state, row)?];
+    require(!attempt.pinned || state.planned_entropy(attempt) == seeded.entropy, Breach::Seeds)?;
+    let attempt = undecided(state, row)?;
+    require(attempt.entropy.is_none(), Breach::Reseeded)?;
+    attempt.entropy = Some(seeded.entropy);
+    Ok(())
+}
 
-    /// Closes the claim of the last attempt with that attempt's verdict, if it has one.
-    fn let_stand(&mut self, grade: Grade) {
-        let Some((id, finding)) =
-            self.attempts.last().and_then(|last| Some((last.claim.clone(), last.finding.clone()?)))
-        else {
-            return;
-        };
-        match finding.decision {
-            Decision::Supported => self.close(&id, Status::Supported, Some(grade), finding.reason),
-            Decision::Falsified => self.close(&id, Status::Falsified, Some(grade), finding.reason),
-            Decision::Inconclusive => {}
-        }
-    }
+pub fn built(state: &mut State, row: &Row, built: &Built) -> Result<(), Breach> {
+    let mut held = state.charter.with_inputs(&built.files);
+    let attempt = undecided(state, row)?;
+    require(attempt.due_setup().is_some(), Breach::UncalledSetup)?;
+    held.extend(attempt.files.clone());
+    attempt.clash = files::clash(&held).cloned();
+    attempt.built = Some(built.clone());
+    Ok(())
+}
 
-    pub(super) fn review(&mut self, event: &Event) -> Result<()> {
-        let attempt = self.running_attempt().filter(|attempt| attempt.awaits_review());
-        let attempt = attempt.ok_or_else(|| Error::damaged("no attempt awaits a review"))?;
-        let card = match (event, attempt.card.clone()) {
-            (Event::ReviewPlanned(planned), None) => {
-                Card { plan: planned.plan.clone(), answers: Vec::new(), ruling: None }
-            }
-            (Event::Answered(answered), Some(mut card)) => {
-                let is_next = card.next().is_some_and(|(choice, position, _)| {
-                    (&choice.skill, position) == (&answered.skill, answered.question)
-                });
-                let cites = !answered.citations.is_empty()
-                    && answered.citations.iter().all(|cited| card::exists(self, attempt, cited));
-                require(
-                    is_next && (cites || answered.answer == Reply::Unusable),
-                    "the answer is out of turn, or cites nothing that exists",
-                )?;
-                answered
-                    .exchange
-                    .iter()
-                    .for_each(|exchange| self.tokens.charge(exchange.usage, exchange.estimated_tokens));
-                card.answers.push(answered.clone());
-                card
-            }
-            (Event::Reviewed(reviewed), Some(card))
-                if card.next().is_none() && card.aggregate() == reviewed.ruling =>
-            {
-                Card { ruling: Some(reviewed.ruling), ..card }
-            }
-            _ => return Err(Error::damaged("the review does not follow from its plan and its answers")),
-        };
-        if card.ruling == Some(Ruling::Upheld) {
-            self.let_stand(Grade::Reviewed);
-        }
-        self.attempts.last_mut().into_iter().for_each(|attempt| attempt.card = Some(card.clone()));
-        Ok(())
+pub fn started(state: &mut State, row: &Row, through: u64) -> Result<(), Breach> {
+    let attempt = undecided(state, row)?;
+    require(through <= attempt.tally().trials + TRIALS_AHEAD, Breach::UncalledTrial)?;
+    attempt.starts.through = through;
+    attempt.starts.reached = attempt.starts.reached.max(through);
+    attempt.starts.lost.clear();
+    Ok(())
+}
+
+pub fn interrupted(state: &mut State, row: &Row, cut: &TrialsInterrupted) -> Result<(), Breach> {
+    let attempt = undecided(state, row)?;
+    if cut.cause == Interruption::Runner {
+        attempt.starts.through = attempt.tally().trials;
     }
+    attempt.starts.lost.extend(cut.index);
+    attempt.starts.interrupted = attempt.starts.interrupted.saturating_add(cut.count);
+    attempt.starts.setbacks = attempt.starts.setbacks.saturating_add(cut.setback.into());
+    Ok(())
+}
+
+pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> {
+    let attempt = undecided(state, row)?;
+    let is_called_for = !attempt.has_result(trial.index) && attempt.spec(trial.index) == Some(trial.spec());
+    require(is_called_for, Breach::UncalledTrial)?;
+    let outcome = classify(&attempt.evidence, trial.exit, trial.metrics.as_ref()).outcome();
+    require(outcome == trial.outcome, Breach::Outcome)?;
+    if let Some(case) = attempt.record(trial) {
+        warn(state, Warning::Drift(trial.claim.clone(), case));
+    }
+    state.kept_bytes = trial.kept.values().fold(state.kept_bytes, |sum, file| sum.saturating_add(file.bytes));
+    if trial.unkept.is_some() {
+        warn(state, Warning::Unkept(trial.claim.clone()));
+    }
+    Ok(())
+}
+
+pub fn decided(state: &mut State, row: &Row, decided: &Decided) -> Result<(), Breach> {
+    let attempt = undecided(state, row)?;
+    require(attempt.is_complete(), Breach::EarlyVerdict)?;
+    let finding = attempt.decide();
+    let has_its_grounds = decided.grounds.as_ref().is_none_or(|grounds| *grounds == Grounds::from(&finding));
+    require(decided.decision == finding.decision() && has_its_grounds, Breach::Verdict)?;
+    attempt.conclude(finding);
+    if !attempt.needs_review {
+        let_stand(state, position(state, row)?, Grade::Unreviewed);
+    }
+    if state.attempts_in_flight().all(|attempt| attempt.finding.is_some()) {
+        state.queue = None;
+    }
+    Ok(())
+}
+
+/// Closes the claim of the attempt at `position` with that attempt's verdict, if it has one.
+pub fn let_stand(state: &mut State, position: usize, grade: Grade) {
+    let Some(attempt) = state.attempts.get(position) else { return };
+    let status = match attempt.decision() {
+        Some(Decision::Supported) => Status::Supported,
+        Some(Decision::Falsified) => Status::Falsified,
+        Some(Decision::Inconclusive) | None => return,
+    };
+    close(state, &attempt.claim.clone(), status, Some(grade), Closure::Verdict);
 }

@@ -6,9 +6,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::canvas::{self, Canvas};
 
-use super::{inert, panel, scrolled, status};
+use super::pieces::{inert, panel, scrolled, status};
 use crate::base::text::{count, literal, number};
-use crate::ledger::rule::stats::round;
+use crate::rules::stats::round;
 use crate::tui::app::Campaign;
 use crate::tui::theme::Theme;
 use crate::view::plot::{Axis, Mark, Plot, Point};

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 use tui_input::Input;
 
-use super::panel;
+use super::pieces::panel;
 use crate::base::text::literal;
 use crate::tui::form::Form;
 use crate::tui::theme::Theme;

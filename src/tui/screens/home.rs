@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Row, Wrap};
 
-use super::{inert, listed, panel, table};
+use super::pieces::{inert, listed, panel, table};
 use crate::tui::app::App;
 use crate::tui::theme::Theme;
 use crate::view::history::Entry;
@@ -67,7 +67,7 @@ pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, app: &mut App) -> &'st
         let lines = match &entry.snapshot {
             Err(error) => vec![Line::styled(inert(&error.to_string()), theme.bad)],
             Ok(found) => vec![
-                inert(&format!("{} · {}", found.phase_label, found.headline)).into(),
+                inert(&format!("{} · {}", found.phase_label, found.guarded_headline())).into(),
                 Line::styled(found.cost(), theme.muted),
                 inert(&found.hypothesis).into(),
             ],

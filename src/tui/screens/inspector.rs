@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::{inert, panel};
+use super::pieces::{inert, panel};
 use crate::tui::app::Campaign;
 use crate::tui::feed::Reading;
 use crate::tui::theme::Theme;

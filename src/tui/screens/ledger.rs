@@ -5,7 +5,7 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::{Paragraph, Row, Wrap};
 
-use super::{inert, is_orphan, listed, panel, status, table};
+use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::count;
 use crate::tui::app::Campaign;
 use crate::tui::theme::Theme;

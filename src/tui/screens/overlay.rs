@@ -5,7 +5,8 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Clear, Padding, Paragraph, Row, TableState, Wrap};
 
-use super::{form, hints, inert, listed, table};
+use super::form;
+use super::pieces::{hints, inert, listed, table};
 use crate::tui::app::{App, Overlay};
 use crate::tui::command::COMMANDS;
 use crate::tui::theme::Theme;

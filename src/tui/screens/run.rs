@@ -5,13 +5,13 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Row, Wrap};
 
-use super::{inert, is_orphan, listed, panel, status, table};
+use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::clip;
-use crate::ledger::overview::ClaimView;
 use crate::process::identity::Liveness;
 use crate::tui::app::Campaign;
 use crate::tui::feed::Reading;
 use crate::tui::theme::Theme;
+use crate::view::overview::ClaimView;
 use crate::view::rows;
 use crate::view::snapshot::{Phase, Snapshot};
 use crate::view::tree::{Branch, mark};
@@ -40,7 +40,10 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
         beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
         snapshot.cluster.as_ref().map(rows::queue),
-        snapshot.lineage.last().map(|from| from.lines().take(2).collect::<Vec<_>>().join("; ")),
+        snapshot
+            .lineage
+            .last()
+            .map(|from| crate::view::rows::lineage(from).take(2).collect::<Vec<_>>().join("; ")),
         elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
         reason,
     ];
@@ -78,7 +81,7 @@ pub fn draw(
         theme.of(snapshot.phase.name()),
     );
     frame.render_widget(
-        Line::from(vec![phase, format!(" · {}", inert(&snapshot.headline)).into()])
+        Line::from(vec![phase, format!(" · {}", inert(&snapshot.guarded_headline())).into()])
             .style(ratatui::style::Modifier::BOLD),
         answer,
     );

@@ -1,38 +1,14 @@
 //! A classic run: a manifest, a ledger, a transcript and, once it has ended, a report.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::files::{Files, charge, items, text, time};
-use super::log::{Log, action};
-use crate::ledger::event::{Heartbeat, Pauser};
-use crate::ledger::overview::{ClaimView, TokenUsage};
-use crate::ledger::state::Tokens;
+use super::files::{Files, items, text, time};
+use super::transcript;
+use crate::ledger::event::Pauser;
 use crate::store::disk;
-use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT, TRANSCRIPT};
+use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT};
+use crate::view::overview::ClaimView;
 use crate::view::snapshot::{Phase, Snapshot};
-
-/// A model's junk could name any number of actions.
-const ACTION_NAMES: usize = 64;
-
-/// The long `content` is left unparsed unless it is needed.
-#[derive(serde::Deserialize)]
-struct Row<'a> {
-    #[serde(default, borrow)]
-    kind: Cow<'a, str>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    recorded_at: Option<Cow<'a, str>>,
-    iteration: Option<u64>,
-    #[serde(default)]
-    usage: Value,
-    elapsed_wall_seconds: Option<f64>,
-    stdout_bytes: Option<u64>,
-    stderr_bytes: Option<u64>,
-}
 
 fn claim(found: &Value) -> ClaimView {
     let word = |key: &str, otherwise: &str| text(&found[key]).unwrap_or(otherwise.to_owned());
@@ -48,71 +24,6 @@ fn claim(found: &Value) -> ClaimView {
         contract_count: items(&found["evidence_contracts"]).len() as u64,
         evidence_count: items(&found["evidence"]).len() as u64,
         ..ClaimView::default()
-    }
-}
-
-fn transcript(files: &mut Files) -> Snapshot {
-    let (mut log, mut found) = (Log::from_start(&files.dir), Snapshot::default());
-    let (mut tokens, mut total, mut latest) = (Tokens::default(), 0, String::new());
-    loop {
-        let line = match log.next_line() {
-            Ok(Some(line)) => line,
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
-                break files.warn(TRANSCRIPT, error);
-            }
-            _ => break,
-        };
-        found.rows += 1;
-        let row: Row = match std::str::from_utf8(line)
-            .map_err(serde::de::Error::custom)
-            .and_then(serde_json::from_str)
-        {
-            Ok(row) => row,
-            Err(error) => {
-                files.warn(TRANSCRIPT, format!("row {} is damaged: {error}", found.rows));
-                continue;
-            }
-        };
-        row.recorded_at.iter().for_each(|at| at.as_ref().clone_into(&mut latest));
-        found.heartbeat_is_current = row.kind == "tool_heartbeat";
-        match &*row.kind {
-            "assistant" => {
-                charge(&mut tokens, &mut total, &row.usage);
-                found.iterations =
-                    found.iterations.max(row.iteration.unwrap_or(found.iterations.saturating_add(1)));
-                found.current_action =
-                    row.content.and_then(|raw| action(&serde_json::from_str::<String>(raw.get()).ok()?));
-                let counts = &mut found.action_counts;
-                if let Some(name) = found
-                    .current_action
-                    .as_ref()
-                    .filter(|name| counts.len() < ACTION_NAMES || counts.contains_key(*name))
-                {
-                    *counts.entry(name.clone()).or_default() += 1;
-                }
-            }
-            "adjudication" => charge(&mut tokens, &mut total, &row.usage),
-            "tool" => found.current_action = None,
-            "tool_heartbeat" => {
-                found.latest_heartbeat = Some(Heartbeat {
-                    waiting_for: "command".to_owned(),
-                    elapsed_seconds: row.elapsed_wall_seconds.unwrap_or(0.0),
-                    stdout_bytes: row.stdout_bytes.unwrap_or(0),
-                    stderr_bytes: row.stderr_bytes.unwrap_or(0),
-                    ..Heartbeat::default()
-                });
-            }
-            _ => {}
-        }
-    }
-    if log.is_torn() {
-        files.warn(TRANSCRIPT, "its last line has no end");
-    }
-    let usage = TokenUsage::of(&tokens);
-    Snapshot {
-        updated_at: latest.parse().ok(),
-        token_usage: TokenUsage { total_tokens: usage.total_tokens.map(|_| total), ..usage },
-        ..found
     }
 }
 
@@ -134,9 +45,9 @@ pub fn read(files: &mut Files) -> Snapshot {
         &report["claim_ledger"]
     };
     files.is_typed(REPORT, &report, &[("status", Value::is_string)]);
-    let found = transcript(files);
+    let found = transcript::read(files);
     let phase = match report["status"].as_str() {
-        Some(status) => super::ending(status).unwrap_or(Phase::Incomplete),
+        Some(status) => super::files::ending(status).unwrap_or(Phase::Incomplete),
         None if pause.is_object() || clock["state"] == "paused" => Phase::Paused,
         None if found.rows == 0 && manifest.is_object() => Phase::Initialized,
         None => Phase::Incomplete,

@@ -8,10 +8,11 @@ use serde_json::Value;
 
 use crate::base::limits::{CLAIMS, ROW_BYTES, WARNINGS};
 use crate::base::text;
-use crate::ledger::event::Usage;
-use crate::ledger::metrics;
-use crate::ledger::state::Tokens;
+use crate::evidence::result;
+use crate::ledger::usage::Tokens;
+use crate::ledger::usage::Usage;
 use crate::store::disk::open_plain;
+use crate::view::snapshot::Phase;
 
 type Fits = fn(&Value) -> bool;
 
@@ -36,7 +37,7 @@ impl Files {
         let read = || -> std::io::Result<Value> {
             let mut bytes = Vec::new();
             open_plain(&self.dir.join(name))?.take(ROW_BYTES as u64).read_to_end(&mut bytes)?;
-            Ok(Value::Object(metrics::loose_json(&text::decode(&bytes))?))
+            Ok(Value::Object(result::loose_json(&text::decode(&bytes))?))
         };
         read().unwrap_or_else(|error| {
             if error.kind() != std::io::ErrorKind::NotFound {
@@ -90,17 +91,19 @@ pub fn time(value: &Value) -> Option<Timestamp> {
 
 /// Adds one call's usage, under whichever names its provider gave the counts.
 pub fn charge(tokens: &mut Tokens, total: &mut u64, usage: &Value) {
-    let first = |keys: &[&str]| keys.iter().find_map(|key| usage[*key].as_u64());
-    let [input, output] =
-        [["prompt_tokens", "input_tokens"], ["completion_tokens", "output_tokens"]].map(|keys| first(&keys));
-    let cached = first(&["prompt_cache_hit_tokens", "cached_tokens", "cached_input_tokens"])
-        .or(usage["prompt_tokens_details"]["cached_tokens"].as_u64());
-    let counted = Usage {
-        prompt_tokens: input.unwrap_or(0),
-        completion_tokens: output.unwrap_or(0),
-        cached_tokens: cached.unwrap_or(0),
-    };
-    let given = first(&["total_tokens"]);
-    *total = total.saturating_add(given.unwrap_or(counted.total()));
-    tokens.charge(input.or(output).or(given).map(|_| counted), 0);
+    let given = usage["total_tokens"].as_u64();
+    let counted = Usage::read(usage);
+    *total = total.saturating_add(given.or(counted.map(Usage::total)).unwrap_or(0));
+    tokens.charge(counted.or(given.map(|_| Usage::default())), 0);
+}
+
+/// The ending that Simjecture calls `status`, if that is one.
+pub fn ending(status: &str) -> Option<Phase> {
+    Some(match status {
+        "completed" => Phase::Completed,
+        "cancelled" => Phase::Cancelled,
+        "budget_exhausted" => Phase::BudgetExhausted,
+        "provider_failed" | "paused_external_error" => Phase::Failed,
+        _ => return None,
+    })
 }

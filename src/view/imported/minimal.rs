@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::files::{Files, charge, text, time};
-use crate::ledger::overview::{ClaimView, TokenUsage};
-use crate::ledger::state::Tokens;
+use crate::ledger::usage::Tokens;
+use crate::view::overview::{ClaimView, TokenUsage};
 use crate::view::snapshot::{Phase, Snapshot};
 
 /// A claim has the disposition of its latest approved review.
@@ -73,7 +73,7 @@ pub fn read(files: &mut Files) -> Snapshot {
         .for_each(|(_, usage)| charge(&mut tokens, &mut total, usage));
     let status = state["status"].as_str().or(fallback["status"].as_str());
     let is_late = time(&manifest["deadline"]).is_some_and(|deadline| deadline < Timestamp::now());
-    let phase = match status.and_then(super::ending) {
+    let phase = match status.and_then(super::files::ending) {
         Some(phase @ (Phase::Completed | Phase::Cancelled)) => phase,
         _ if is_late => Phase::BudgetExhausted,
         Some(phase) => phase,

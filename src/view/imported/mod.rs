@@ -6,15 +6,16 @@ mod classic;
 mod files;
 mod log;
 mod minimal;
+mod transcript;
 
 use std::path::Path;
 
 use self::files::Files;
 pub use self::log::Log;
 use super::snapshot::{Phase, RunnerView, Snapshot};
-use crate::ledger::overview::ClaimView;
 use crate::process::identity::{Liveness, lock_holder};
 use crate::store::foreign::{self, Foreign};
+use crate::view::overview::ClaimView;
 
 pub const LABEL: &str = "imported from Simjecture, not recomputed";
 
@@ -45,7 +46,7 @@ pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
     let repair = if found.claims.iter().any(is_repair) { " · repair supported" } else { "" };
     Snapshot {
         schema_version: Snapshot::SCHEMA_VERSION,
-        campaign_id: super::history::name(dir, dir),
+        campaign_id: super::name::name(dir, dir),
         imported: Some(kind.to_string()),
         phase_label: found.phase.label().to_owned(),
         headline: format!("root {verdict}{repair} ({LABEL})"),
@@ -55,15 +56,4 @@ pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
         warnings: files.warnings,
         ..found
     }
-}
-
-/// The ending that Simjecture calls `status`, if that is one.
-fn ending(status: &str) -> Option<Phase> {
-    Some(match status {
-        "completed" => Phase::Completed,
-        "cancelled" => Phase::Cancelled,
-        "budget_exhausted" => Phase::BudgetExhausted,
-        "provider_failed" | "paused_external_error" => Phase::Failed,
-        _ => return None,
-    })
 }

@@ -4,7 +4,7 @@ use plotters::prelude::*;
 
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::number;
-use crate::ledger::rule::stats::round;
+use crate::rules::stats::round;
 use crate::view::plot::{Axis, Mark, Plot};
 
 const INK: RGBColor = RGBColor(0x55, 0x5c, 0x66);

@@ -8,15 +8,18 @@ use crate::base::error::Result;
 use crate::base::limits::{PAGE_BYTES, PAGE_FIGURES, PAGE_SOURCE_BYTES};
 use crate::base::text::{count, decode, number};
 use crate::base::units::Size;
+use crate::evidence::cases;
+use crate::evidence::files::Files;
+use crate::evidence::metrics;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
-use crate::ledger::evidence::Files;
-use crate::ledger::rule::all;
-use crate::ledger::spread::Spread;
 use crate::ledger::state::State;
-use crate::ledger::{cases, metrics, overview};
 use crate::store::record::Record;
-use crate::view::{plot, preview};
+use crate::store::trials::with_trials;
+use crate::view::overview;
+use crate::view::spread::Spread;
+use crate::view::trial::purpose;
+use crate::view::{card, evidence, plot, verdict};
 
 const TRIALS_LISTED: usize = 200;
 const FILES_LISTED: usize = 200;
@@ -24,14 +27,14 @@ const FILES_LISTED: usize = 200;
 const PICTURES: [(&str, &str); 6] =
     [("png", "png"), ("jpg", "jpeg"), ("jpeg", "jpeg"), ("gif", "gif"), ("webp", "webp"), ("svg", "svg+xml")];
 
-pub struct Gatherer<'a> {
+pub struct AttemptSections<'a> {
     record: &'a Record,
     state: &'a State,
     room: u64,
     pub is_abridged: bool,
 }
 
-impl<'a> Gatherer<'a> {
+impl<'a> AttemptSections<'a> {
     pub fn new(record: &'a Record, state: &'a State) -> Self {
         Self { record, state, room: PAGE_BYTES, is_abridged: false }
     }
@@ -49,7 +52,7 @@ impl<'a> Gatherer<'a> {
     fn sources(&mut self, files: &Files) -> Vec<Value> {
         self.is_abridged |= files.len() > FILES_LISTED;
         let listed = files.iter().take(FILES_LISTED).map(|(name, file)| {
-            let bytes = (file.bytes <= PAGE_SOURCE_BYTES && self.has_room(file.bytes)).then(|| self.record.objects().read(file.sha256));
+            let bytes = (file.bytes <= PAGE_SOURCE_BYTES && self.has_room(file.bytes)).then(|| self.record.read_file(name, file));
             let (text, note) = match bytes {
                 Some(Ok(bytes)) if !bytes.contains(&0) => (Some(decode(&bytes)), None),
                 Some(Err(error)) => (None, Some(error.to_string())),
@@ -63,7 +66,7 @@ impl<'a> Gatherer<'a> {
     /// The attempts on the claim `id`, the latest first. One that cannot be read says why.
     pub fn attempts(&mut self, id: &str) -> Vec<Value> {
         let state = self.state;
-        let Some(claim) = state.claims.iter().find(|claim| claim.id.as_str() == id) else {
+        let Some(claim) = state.claim_named(id) else {
             return Vec::new();
         };
         let shown = |attempt| {
@@ -74,8 +77,8 @@ impl<'a> Gatherer<'a> {
 
     fn attempt(&mut self, claim: &Claim, attempt: &Attempt) -> Result<Value> {
         let (standing, reason) =
-            attempt.standing().unwrap_or(("undecided", "its trials are not all done".to_owned()));
-        let mut facts = preview::describe(&attempt.evidence);
+            verdict::standing(attempt).unwrap_or(("undecided", "its trials are not all done".to_owned()));
+        let mut facts = evidence::describe(&attempt.evidence);
         facts.extend(
             attempt
                 .level
@@ -83,7 +86,7 @@ impl<'a> Gatherer<'a> {
         );
         facts.push((
             "trials",
-            format!("{}, {} interrupted", count(attempt.tally.trials, "trial"), attempt.interrupted),
+            format!("{}, {} interrupted", count(attempt.trials(), "trial"), attempt.starts.interrupted),
         ));
         if claim.attempts.len() == attempt.number as usize {
             facts.extend(
@@ -96,52 +99,66 @@ impl<'a> Gatherer<'a> {
             );
         }
         let (mut plots, mut trials, mut figures) = (Vec::new(), Vec::new(), Vec::new());
-        if self.has_room(attempt.tally.trials.min(1000) * 400 + 10_000) {
+        if self.has_room(attempt.trials().min(1000) * 400 + 10_000) {
             for plot in plot::plots(self.record, attempt)? {
                 plots.push(json!({"svg": chart::svg(&plot)?, "quantity": plot.quantity, "across": plot.x_label, "checks": plot.checks, "is_thinned": plot.is_thinned, "keys": chart::keys(&plot)}));
             }
-            let spread = self.record.with_trials(attempt, |trials| Spread::of(&attempt.evidence, trials))?;
+            let spread = with_trials(self.record, attempt, |trials| Spread::of(&attempt.evidence, trials))?;
             facts.extend(spread.lines().into_iter().map(|line| ("spread", line)));
             (trials, figures) = self.trials(attempt)?;
         }
-        let witness = all::counterexample(&attempt.tally).map(|found| {
+        let witness = attempt.course.counterexample().map(|found| {
             format!("{} gives {}", cases::describe(&found.spec.case), metrics::describe(&found.checked))
         });
         let card =
-            attempt.card.as_ref().map(|card| json!({"ruling": card.ruling, "lines": card.lines(false)}));
+            attempt.card.as_ref().map(|card| json!({"ruling": card.ruling, "lines": card::lines(card)}));
         Ok(json!({
             "number": attempt.number, "standing": standing, "reason": reason, "facts": facts, "counterexample": witness, "card": card,
-            "plots": plots, "figures": figures, "trials": trials, "total": attempt.tally.trials, "sources": self.sources(&attempt.files),
+            "plots": plots, "figures": figures, "trials": trials, "total": attempt.trials(), "sources": self.sources(&attempt.files),
         }))
     }
 
     /// The first trials, and the first pictures that trials kept, with the counterexample's in front.
     fn trials(&mut self, attempt: &Attempt) -> Result<(Vec<Value>, Vec<Value>)> {
         let (mut listed, mut pictures) = (Vec::new(), Vec::new());
-        let counterexample = all::counterexample(&attempt.tally).map(|witness| witness.spec.index);
-        self.record.with_trials(attempt, |trials| {
+        let counterexample = attempt.course.counterexample().map(|witness| witness.spec.index);
+        with_trials(self.record, attempt, |trials| {
             for trial in trials {
                 let case = cases::describe(&trial.case);
                 for (name, file) in &trial.kept {
                     let ending = name.as_str().rsplit('.').next().unwrap_or_default();
-                    let Some((_, kind)) = PICTURES.iter().find(|(known, _)| known.eq_ignore_ascii_case(ending)) else { continue };
+                    let Some((_, kind)) =
+                        PICTURES.iter().find(|(known, _)| known.eq_ignore_ascii_case(ending))
+                    else {
+                        continue;
+                    };
                     let at = if counterexample == Some(trial.index) { 0 } else { pictures.len() };
                     if pictures.iter().all(|(_, _, shown)| shown != file) {
-                        pictures.insert(at, (format!("{name}, from trial {}: {case}, {}", trial.index + 1, trial.outcome), kind, *file));
+                        pictures.insert(
+                            at,
+                            (
+                                format!("{name}, from trial {}: {case}, {}", trial.index + 1, trial.outcome),
+                                kind,
+                                *file,
+                            ),
+                        );
                         pictures.truncate(PAGE_FIGURES);
                     }
                 }
                 if listed.len() < TRIALS_LISTED {
-                    let found = trial.metrics.as_ref().map(|found| metrics::describe(&attempt.evidence.checked(found)));
-                    listed.push(json!({"role": trial.purpose(), "case": case, "seed": trial.seed, "outcome": trial.outcome, "metrics": found.or(trial.reason)}));
+                    let found = trial
+                        .metrics
+                        .as_ref()
+                        .map(|found| metrics::describe(&attempt.evidence.checked(found)));
+                    listed.push(json!({"role": purpose(&trial), "case": case, "seed": trial.seed, "outcome": trial.outcome, "metrics": found.or(trial.reason)}));
                 }
             }
         })?;
         let mut figures = Vec::new();
         for (caption, kind, file) in pictures {
             if self.has_room(file.bytes) {
-                let data = base64::engine::general_purpose::STANDARD
-                    .encode(self.record.objects().read(file.sha256)?);
+                let data =
+                    base64::engine::general_purpose::STANDARD.encode(self.record.read_object(file.sha256)?);
                 figures
                     .push(json!({"caption": caption, "address": format!("data:image/{kind};base64,{data}")}));
             }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::history::Entry;
 use super::snapshot::Snapshot;
-use super::{imported, rows, tree};
+use super::{imported, reading, rows, tree};
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::literal;
 use crate::store::record::Record;
@@ -61,13 +61,13 @@ pub fn campaign(dir: &Path, nonce: Option<&str>) -> Result<String> {
     let mut fold = record.as_ref().map(|record| record.fold_from_checkpoint(false)).transpose()?;
     let snapshot = match record.as_ref().zip(fold.as_mut()) {
         Some((record, fold)) => Snapshot::refresh(record, fold),
-        None => Snapshot::read(dir)?,
+        None => reading::snapshot(dir)?,
     };
     let state = fold.as_ref().map(|fold| &fold.state);
-    let mut gatherer =
-        record.as_ref().zip(state).map(|(record, state)| evidence::Gatherer::new(record, state));
+    let mut sections =
+        record.as_ref().zip(state).map(|(record, state)| evidence::AttemptSections::new(record, state));
     let branches = tree::branches(&snapshot.claims, |_| true).into_iter().map(|tree::Branch { claim, prefix }| {
-        let attempts = gatherer.as_mut().map(|gatherer| gatherer.attempts(&claim.id)).unwrap_or_default();
+        let attempts = sections.as_mut().map(|sections| sections.attempts(&claim.id)).unwrap_or_default();
         json!({"claim": claim, "prefix": prefix, "mark": tree::mark(&claim.status), "detail": claim.detail(), "attempts": attempts})
     });
     let branches: Vec<Value> = branches.collect();
@@ -77,6 +77,7 @@ pub fn campaign(dir: &Path, nonce: Option<&str>) -> Result<String> {
         json!({
             "nonce": nonce,
             "run": snapshot,
+            "damage": snapshot.damage,
             "started": snapshot.created_at.map(|at| at.strftime("%F %R UTC").to_string()),
             "cost": snapshot.cost(),
         "descent": snapshot.descent(),
@@ -84,8 +85,8 @@ pub fn campaign(dir: &Path, nonce: Option<&str>) -> Result<String> {
             "branches": branches,
             "instruction": state.and_then(|state| state.charter.instruction.as_ref()),
             "summary": state.and_then(|state| state.summary.as_ref()),
-            "inputs": gatherer.as_mut().map(evidence::Gatherer::inputs),
-            "is_abridged": gatherer.is_some_and(|gatherer| gatherer.is_abridged),
+            "inputs": sections.as_mut().map(evidence::AttemptSections::inputs),
+            "is_abridged": sections.is_some_and(|sections| sections.is_abridged),
             "rows": latest_rows(dir, record.as_ref(), &snapshot),
             "log": nonce.and_then(|_| rows::log_tail(dir).ok()),
         }),

@@ -1,0 +1,58 @@
+//! Looking into JSON values of any shape.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+/// How many tables and lists lie inside one another.
+pub fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(table) => 1 + table.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// Takes tables, and lists of tables, apart into dotted keys. A list of cases stays whole, as does an empty table.
+pub fn flatten(value: &Value) -> BTreeMap<String, Value> {
+    let mut fields = BTreeMap::new();
+    let mut waiting = vec![(String::new(), value)];
+    while let Some((key, value)) = waiting.pop() {
+        let below = |name: &dyn std::fmt::Display| match key.is_empty() {
+            true => name.to_string(),
+            false => format!("{key}.{name}"),
+        };
+        match value {
+            Value::Object(table) if !table.is_empty() => {
+                waiting.extend(table.iter().map(|(name, inner)| (below(name), inner)));
+            }
+            Value::Array(items) if !key.ends_with("cases") && items.iter().any(Value::is_object) => {
+                waiting.extend(items.iter().enumerate().map(|(index, inner)| (below(&index), inner)));
+            }
+            plain => _ = fields.insert(key, plain.clone()),
+        }
+    }
+    fields
+}
+
+/// The first dotted key at which two values differ, with what each has there.
+pub fn first_difference(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
+    if old == new {
+        return None;
+    }
+    let [old, new] = [old, new].map(flatten);
+    let at = |fields: &BTreeMap<String, Value>, key: &str| fields.get(key).cloned().unwrap_or_default();
+    let differing = old.keys().chain(new.keys()).filter(|key| at(&old, key) != at(&new, key));
+    // An empty table that has gained a key says less than that key does.
+    let is_empty = |value: Value| value.as_object().is_some_and(serde_json::Map::is_empty);
+    let key = differing.min_by_key(|key| (is_empty(at(&old, key)) || is_empty(at(&new, key)), *key))?;
+    Some((key.clone(), at(&old, key), at(&new, key)))
+}
+
+/// Tables are merged, and any other value is replaced.
+pub fn lay_over(base: &mut Value, changes: &Value) {
+    match changes.as_object().filter(|_| base.is_object()) {
+        Some(table) => table.iter().for_each(|(key, value)| lay_over(&mut base[key], value)),
+        None => *base = changes.clone(),
+    }
+}

@@ -1,0 +1,19 @@
+//! What this process gives the operations that it calls.
+
+use crate::base::error::Result;
+use crate::process::environment::Environment;
+use crate::process::interrupt::Interrupt;
+use crate::runner::services::Services;
+
+pub fn environment() -> Environment {
+    std::env::vars_os().collect()
+}
+
+pub fn services() -> Services {
+    Services { program: std::env::current_exe().ok(), ..Services::new(environment()) }
+}
+
+/// For a command that may become a runner, and so must hear signals.
+pub fn runner_services() -> Result<Services> {
+    Ok(Services { interrupt: Interrupt::from_signals()?, ..services() })
+}

@@ -1,0 +1,130 @@
+//! The top level of a launch contract.
+
+use serde::{Deserialize, Serialize};
+
+use super::drivers::{Agent, Route};
+use super::settings::{Budget, Execution, Intervention, Notify};
+use crate::base::path::RelPath;
+use crate::evidence::contract::Evidence;
+use crate::ledger::charter::CompletionPolicy;
+use crate::ledger::claim::Kind;
+use crate::ledger::proposal::PlannedClaim;
+use crate::rules::planning;
+
+/// An Inquest launch contract. Paths are relative to the file that holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Contract {
+    /// The statement to test.
+    pub hypothesis: String,
+    /// Guidance for a model; never part of the hypothesis.
+    pub instruction: Option<String>,
+    #[serde(default)]
+    pub completion: CompletionPolicy,
+    /// Files or folders, copied in under these paths.
+    #[serde(default)]
+    pub inputs: Vec<RelPath>,
+    /// Drawn at launch if absent; never shown to a driver.
+    pub seed: Option<u64>,
+    /// The error budget that all statistical verdicts of the campaign share.
+    #[serde(default = "Contract::default_alpha")]
+    pub alpha: f64,
+    #[serde(default)]
+    pub budget: Budget,
+    #[serde(default)]
+    pub execution: Execution,
+    /// The root's evidence contract, pinned by the operator.
+    pub evidence: Option<Evidence>,
+    #[serde(default)]
+    pub claim: Vec<PlannedClaim>,
+    pub model: Option<Route>,
+    /// Takes over while `model` fails.
+    pub fallback: Option<Route>,
+    /// Reviews each model-written attempt before its verdict stands.
+    pub reviewer: Option<Route>,
+    /// An outside agent, in place of `model`.
+    pub agent: Option<Agent>,
+    pub notify: Option<Notify>,
+    #[serde(default)]
+    pub intervention: Vec<Intervention>,
+    /// A folder of the operator's own skills.
+    pub skills_directory: Option<String>,
+    /// A folder of the operator's own capabilities.
+    pub capability_directory: Option<String>,
+    /// The manifest of a program that is known to work, as a driver's starting point.
+    pub guided_commission: Option<String>,
+}
+
+impl Contract {
+    /// Every pinned evidence contract, with its key in the document.
+    pub fn pinned(&self) -> impl Iterator<Item = (String, &Evidence)> {
+        let claims = self.claim.iter().enumerate();
+        let further = claims
+            .filter_map(|(index, claim)| Some((format!("claim.{index}.evidence"), claim.evidence.as_ref()?)));
+        self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
+    }
+
+    /// Whether anything but the plan may act.
+    pub fn has_free_driver(&self) -> bool {
+        self.model.is_some() || self.agent.is_some()
+    }
+
+    /// A contract with only a hypothesis.
+    pub fn about(hypothesis: &str) -> Self {
+        Self {
+            hypothesis: hypothesis.to_owned(),
+            instruction: None,
+            completion: CompletionPolicy::default(),
+            inputs: Vec::new(),
+            seed: None,
+            alpha: Self::default_alpha(),
+            budget: Budget::default(),
+            execution: Execution::default(),
+            evidence: None,
+            claim: Vec::new(),
+            model: None,
+            fallback: None,
+            reviewer: None,
+            agent: None,
+            notify: None,
+            intervention: Vec::new(),
+            skills_directory: None,
+            capability_directory: None,
+            guided_commission: None,
+        }
+    }
+
+    fn default_alpha() -> f64 {
+        0.05
+    }
+
+    /// The key and the level of each pinned attempt that spends `alpha`, if all of them run: validation
+    /// claims first, then the root, then the other claims.
+    pub fn levels(&self) -> impl Iterator<Item = (String, &Evidence, f64)> {
+        let validates = |key: &str| {
+            let claim = key.split('.').nth(1).and_then(|index| self.claim.get(index.parse::<usize>().ok()?));
+            claim.is_some_and(|claim| {
+                claim.parent.as_str() == "root" && claim.relation.kind(Kind::Scientific) != Kind::Scientific
+            })
+        };
+        let mut spending: Vec<_> =
+            self.pinned().filter(|(_, evidence)| planning::spends_alpha(evidence)).collect();
+        spending.sort_by_key(|(key, _)| !validates(key));
+        spending
+            .into_iter()
+            .zip(1..)
+            .map(|((key, evidence), k)| (key, evidence, planning::level(self.alpha, k)))
+    }
+
+    /// Every model route, with its key in the document.
+    pub fn routes(&self) -> impl Iterator<Item = (&'static str, &Route)> {
+        [("model", &self.model), ("fallback", &self.fallback), ("reviewer", &self.reviewer)]
+            .into_iter()
+            .filter_map(|(key, route)| Some((key, route.as_ref()?)))
+    }
+
+    /// The instruction as a driver gets it, if it says anything.
+    pub fn trimmed_instruction(&self) -> Option<String> {
+        self.instruction.as_deref().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+    }
+}

@@ -1,0 +1,139 @@
+//! Where an outside driver's requests wait for the runner. A request outlives the call that made it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use crate::base::limits::CALLS_PER_REPLY;
+use crate::ledger::action::{DriverKind, Request};
+use crate::ledger::event::{Event, Row};
+use crate::ledger::state::State;
+use crate::view::{briefing, overview};
+
+/// What a driver is told about its action.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct ActionOutcome {
+    /// False if the action was refused or cut short. A `commit` that ran is true, whatever its verdict.
+    pub ok: bool,
+    /// The result, or the rule that refused it and the next valid step.
+    pub text: String,
+}
+
+pub struct Ticket {
+    pub request: Request,
+    pub outcome: OnceLock<ActionOutcome>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// The first is being worked on once the runner has taken it.
+    queue: VecDeque<Arc<Ticket>>,
+    /// The last action, if it was a commit whose caller may not have heard its outcome.
+    unheard: Option<Arc<Ticket>>,
+    situation: String,
+    activity: String,
+    /// Why no action is taken any more.
+    closed: Option<String>,
+}
+
+pub struct ActionQueue {
+    /// The rules and the task.
+    pub instructions: String,
+    inner: Mutex<Waiting>,
+    /// Wakes the runner.
+    on_arrival: Box<dyn Fn() + Send + Sync>,
+}
+
+impl ActionQueue {
+    pub fn new(task: &str, state: &State, on_arrival: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        // A commit that an earlier runner left goes on, and the driver that asks for it again must join it.
+        let pending =
+            state.pending.values().filter(|pending| pending.actor == DriverKind::Agent).map(|pending| {
+                Arc::new(Ticket { request: pending.request.clone(), outcome: OnceLock::new() })
+            });
+        let inner = Waiting {
+            queue: pending.collect(),
+            situation: briefing::situation(state, briefing::ROOM),
+            ..Waiting::default()
+        };
+        Arc::new(Self {
+            instructions: format!("{}\n{task}", super::tools::PROMPT),
+            inner: Mutex::new(inner),
+            on_arrival: Box::new(on_arrival),
+        })
+    }
+
+    fn inner(&self) -> MutexGuard<'_, Waiting> {
+        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Queues `request`. A repeated commit joins the one that is under way or unheard, and so runs once.
+    pub fn submit(&self, request: Request) -> Arc<Ticket> {
+        let mut inner = self.inner();
+        let is_same = |ticket: &&Arc<Ticket>| request.action == "commit" && ticket.request == request;
+        if let Some(earlier) = inner.queue.iter().chain(&inner.unheard).find(is_same) {
+            return Arc::clone(earlier);
+        }
+        let is_full = (inner.queue.len() >= CALLS_PER_REPLY)
+            .then(|| format!("{CALLS_PER_REPLY} actions are already waiting"));
+        let ticket = Arc::new(Ticket { request, outcome: OnceLock::new() });
+        match inner.closed.clone().or(is_full) {
+            Some(reason) => {
+                _ = ticket.outcome.set(ActionOutcome { ok: false, text: format!("refused: {reason}") })
+            }
+            None => inner.queue.push_back(Arc::clone(&ticket)),
+        }
+        (self.on_arrival)();
+        ticket
+    }
+
+    /// The caller has its outcome, so the same commit again is a new attempt.
+    pub fn heard(&self, ticket: &Arc<Ticket>) {
+        self.inner().unheard.take_if(|last| Arc::ptr_eq(last, ticket));
+    }
+
+    pub fn next(&self) -> Option<Request> {
+        self.inner().queue.front().map(|ticket| ticket.request.clone())
+    }
+
+    /// Answers the request that was next.
+    pub fn answer(&self, outcome: ActionOutcome) {
+        let mut inner = self.inner();
+        if let Some(ticket) = inner.queue.pop_front() {
+            inner.unheard = outcome.ok.then(|| Arc::clone(&ticket));
+            let _ = ticket.outcome.set(outcome);
+        }
+    }
+
+    /// Refuses every request, from now on.
+    pub fn close(&self, reason: &str) {
+        let mut inner = self.inner();
+        inner.queue.drain(..).for_each(|ticket| {
+            _ = ticket.outcome.set(ActionOutcome { ok: false, text: format!("not done: {reason}") })
+        });
+        inner.closed = Some(reason.to_owned());
+    }
+
+    pub fn show(&self, row: &Row, state: &State) {
+        let mut inner = self.inner();
+        inner.activity = overview::activity(state).unwrap_or_default();
+        if matches!(row.event, Event::Acted(_) | Event::Advice(_) | Event::Committed(_)) {
+            inner.situation = briefing::situation(state, briefing::ROOM);
+        }
+    }
+
+    /// What the runner is working on, in a line.
+    pub fn activity(&self) -> String {
+        self.inner().activity.clone()
+    }
+
+    pub fn status(&self) -> String {
+        let inner = self.inner();
+        let under_way = (!inner.activity.is_empty()).then(|| format!("Under way: {}", inner.activity));
+        [Some(inner.situation.clone()), inner.closed.clone().or(under_way)]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+}

@@ -1,0 +1,105 @@
+//! What every back end offers. It decides nothing: it is given jobs, and reports what became of each.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::collect::{AttemptWork, Collected};
+use super::job::Job;
+use crate::base::error::{Error, Result};
+use crate::exec::command::MachineFault;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::{Built, Heartbeat, Queue};
+use crate::ledger::halt::ClusterTrouble;
+
+/// One job: a trial of an attempt by its index, or else that attempt's setup.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobId {
+    pub action: ActionId,
+    pub index: Option<u64>,
+}
+
+/// How a job ended. Every job that is submitted gets exactly one of these.
+pub enum JobEnd {
+    Trial(Box<Collected>),
+    Setup(Box<Built>),
+    Interrupted(MachineFault),
+    /// It was not begun, or was called off.
+    Returned,
+    /// Nothing more can be run, as when a plugged-in executor fails.
+    Failed(Error),
+}
+
+/// A back end's word to itself, which passes the dispatcher so that both see things in one order.
+pub enum Housekeeping {
+    /// The job's command has ended, and only storing it is left.
+    SlotFreed(JobId),
+    /// After so many commands, the cluster has room for so many tasks, and these attempts may submit.
+    Room {
+        commands: u64,
+        tasks: u64,
+        array: u64,
+        paces: Vec<(ActionId, Option<Duration>)>,
+    },
+    Stopped,
+}
+
+pub enum Report {
+    Ended(JobId, JobEnd),
+    Queue(Queue),
+    Trouble(ClusterTrouble),
+    /// The back end itself cannot go on.
+    Failed(Error),
+    Housekeeping(Housekeeping),
+}
+
+/// Where workers send their reports. It may block, so the back end's own methods never call it.
+pub type Sink = Arc<dyn Fn(Report) + Send + Sync>;
+
+/// What became of the trials that an earlier runner began.
+#[derive(Default)]
+pub struct Inheritance {
+    /// These are reported on as if they had been submitted now.
+    pub in_flight: Vec<u64>,
+    /// So many went with that runner.
+    pub lost: u64,
+}
+
+/// How much more a back end would take now.
+pub trait Capacity {
+    fn trials(&self, action: ActionId) -> u64;
+
+    fn can_set_up(&self) -> bool;
+
+    /// Whether it could give a further attempt something to do.
+    fn has_spare(&self) -> bool;
+}
+
+pub trait Backend: Capacity + Send {
+    /// Takes an attempt on, before its trials are submitted.
+    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt) -> Result<Inheritance>;
+
+    /// Returns the reports of the jobs that could not even be started.
+    fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report>;
+
+    /// Runs an attempt's setup, on this machine.
+    fn set_up(&mut self, work: &Arc<AttemptWork>, job: Job) -> Vec<Report>;
+
+    /// Is shown each of its reports as the dispatcher takes it.
+    fn note(&mut self, report: &Report);
+
+    /// A pause is coming, so jobs that have not begun must not begin.
+    fn hold(&mut self) {}
+
+    /// Calls off the jobs of an attempt.
+    fn close(&mut self, action: ActionId);
+
+    /// The runner is leaving. Jobs that cannot outlive it are called off.
+    fn stop(&mut self);
+
+    /// After `stop`, whether further reports will come.
+    fn is_busy(&self) -> bool;
+
+    /// What is waited for and what it has used, if any job is out.
+    fn vitals(&self) -> Option<Heartbeat>;
+}

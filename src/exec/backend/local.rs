@@ -1,0 +1,211 @@
+//! The back end that runs trials on this machine, each in a worker of its own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::collect::AttemptWork;
+use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, Report, Sink};
+use super::job::{Finished, Job, JobContext, Performed};
+use crate::base::error::Result;
+use crate::evidence::trial::Interruption;
+use crate::exec::command::{Control, MachineFault};
+use crate::exec::launcher::Launcher;
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::exec::sandbox::devices;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Heartbeat;
+use crate::process::clock::TICK;
+use crate::process::threads::{Scheduler, WorkerGroup, guarded};
+use crate::store::layout::SCRATCH;
+
+/// A trial this short costs less than storing it, so the next one starts meanwhile.
+const BRIEF: Duration = Duration::from_millis(50);
+/// A shutdown signals processes one by one. A trial that it killed waits this long for the runner's own signal.
+const OWN_SIGNAL: Duration = Duration::from_millis(250);
+
+struct Running {
+    control: Arc<Control>,
+    /// The slot that it holds while its command runs, with that slot's GPUs if there are any.
+    slot: Option<Option<String>>,
+}
+
+pub struct Local {
+    launcher: Arc<Launcher>,
+    sink: Sink,
+    jobs: usize,
+    free_slots: Vec<Option<String>>,
+    running: BTreeMap<JobId, Running>,
+    workers: WorkerGroup,
+}
+
+impl Local {
+    pub fn new(toolchain: &Toolchain, jobs: u64, scheduler: Arc<dyn Scheduler>, sink: Sink) -> Self {
+        Self {
+            launcher: Arc::clone(&toolchain.launcher),
+            sink,
+            jobs: jobs as usize,
+            free_slots: (0..jobs as usize).map(|slot| toolchain.gpus.get(slot).cloned()).collect(),
+            running: BTreeMap::new(),
+            workers: WorkerGroup::new(scheduler),
+        }
+    }
+
+    fn room(&self) -> usize {
+        self.free_slots.len().min((2 * self.jobs).saturating_sub(self.running.len()))
+    }
+
+    fn start(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Option<Report> {
+        let id = JobId { action: work.action, index };
+        let slot = self.free_slots.pop();
+        let worker = Worker {
+            id,
+            work: Arc::clone(work),
+            launcher: Arc::clone(&self.launcher),
+            sink: Arc::clone(&self.sink),
+            control: Arc::default(),
+            gpus: slot.clone().flatten(),
+        };
+        self.running.insert(id, Running { control: Arc::clone(&worker.control), slot });
+        let error = self.workers.spawn(move || worker.run(&job)).err()?;
+        Some(Report::Ended(id, JobEnd::Interrupted(MachineFault::new(Interruption::NoSandbox, error))))
+    }
+}
+
+struct Worker {
+    id: JobId,
+    work: Arc<AttemptWork>,
+    launcher: Arc<Launcher>,
+    sink: Sink,
+    control: Arc<Control>,
+    gpus: Option<String>,
+}
+
+impl Worker {
+    fn run(self, job: &Job) {
+        // The trial's folder is removed only once its result is on its way.
+        let mut finished = None;
+        let end = guarded(|| match self.perform(job)? {
+            Performed::Finished(done) => self.collect(finished.insert(done)),
+            Performed::Interrupted(_) if self.control.is_stopped() => Ok(JobEnd::Returned),
+            Performed::Interrupted(fault) => Ok(JobEnd::Interrupted(fault)),
+        });
+        let end = end.unwrap_or_else(|error| match error.is_disk_full() {
+            true => JobEnd::Interrupted(MachineFault::new(Interruption::DiskFull, error)),
+            false => JobEnd::Failed(error),
+        });
+        (self.sink)(Report::Ended(self.id, end));
+    }
+
+    fn perform(&self, job: &Job) -> Result<Performed> {
+        let with_gpus = self.gpus.clone().map(|names| {
+            let mut context: JobContext = self.work.context.clone();
+            context.setting.env.insert(devices::VISIBLE[0].to_owned(), names);
+            context
+        });
+        let context = with_gpus.as_ref().unwrap_or(&self.work.context);
+        context.perform(&self.launcher, job, &context.run.join(SCRATCH), &self.control)
+    }
+
+    fn collect(&self, finished: &Finished) -> Result<JobEnd> {
+        let ended_at = Instant::now();
+        let exit = finished.completion.exit;
+        let by_signal = [libc::SIGHUP, libc::SIGINT, libc::SIGKILL, libc::SIGTERM]
+            .contains(&(exit.code.saturating_sub(128)));
+        while by_signal
+            && exit.limit.is_none()
+            && !self.control.is_stopped()
+            && ended_at.elapsed() < OWN_SIGNAL
+        {
+            std::thread::sleep(TICK / 5);
+        }
+        // An executor that was plugged in may answer anything when it is stopped.
+        if self.control.is_stopped() && (!exit.succeeded() || self.launcher.sandbox.is_none()) {
+            return Ok(JobEnd::Returned);
+        }
+        if !self.work.data_is_untouched(ended_at, &self.control) {
+            let fault = MachineFault::new(Interruption::DataTouched, "");
+            return Ok(if self.control.is_stopped() { JobEnd::Returned } else { JobEnd::Interrupted(fault) });
+        }
+        if self.id.index.is_none() {
+            return Ok(JobEnd::Setup(Box::new(self.work.collect_setup(finished)?)));
+        }
+        if finished.completion.duration < BRIEF {
+            (self.sink)(Report::Housekeeping(Housekeeping::SlotFreed(self.id)));
+        }
+        Ok(JobEnd::Trial(Box::new(self.work.collect_trial(finished)?)))
+    }
+}
+
+impl Capacity for Local {
+    fn trials(&self, _: ActionId) -> u64 {
+        self.room() as u64
+    }
+
+    fn can_set_up(&self) -> bool {
+        self.room() > 0
+    }
+
+    fn has_spare(&self) -> bool {
+        self.room() > 0
+    }
+}
+
+impl Backend for Local {
+    fn open(&mut self, _: Arc<AttemptWork>, attempt: &Attempt) -> Result<Inheritance> {
+        Ok(Inheritance { in_flight: Vec::new(), lost: attempt.unfinished().count() as u64 })
+    }
+
+    fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
+        jobs.into_iter().filter_map(|job| self.start(work, Some(job.index), job)).collect()
+    }
+
+    fn set_up(&mut self, work: &Arc<AttemptWork>, job: Job) -> Vec<Report> {
+        Vec::from_iter(self.start(work, None, job))
+    }
+
+    fn note(&mut self, report: &Report) {
+        let slot = match report {
+            Report::Ended(id, _) => self.running.remove(id).and_then(|running| running.slot),
+            Report::Housekeeping(Housekeeping::SlotFreed(id)) => {
+                self.running.get_mut(id).and_then(|running| running.slot.take())
+            }
+            _ => None,
+        };
+        self.free_slots.extend(slot);
+    }
+
+    fn close(&mut self, action: ActionId) {
+        self.running
+            .iter()
+            .filter(|(id, _)| id.action == action)
+            .for_each(|(_, running)| running.control.stop());
+    }
+
+    fn stop(&mut self) {
+        self.running.values().for_each(|running| running.control.stop());
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    fn vitals(&self) -> Option<Heartbeat> {
+        let mut sum = Heartbeat { waiting_for: "command".to_owned(), ..Heartbeat::default() };
+        for running in self.running.values() {
+            let one = running.control.vitals();
+            sum.stdout_bytes += one.stdout_bytes;
+            sum.stderr_bytes += one.stderr_bytes;
+            sum.cpu_seconds += one.cpu_seconds;
+            sum.memory_bytes += one.memory_bytes;
+        }
+        self.is_busy().then_some(sum)
+    }
+}
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

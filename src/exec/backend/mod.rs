@@ -1,0 +1,9 @@
+//! Where trials run: on this machine, or on Slurm, behind [`interface::Backend`].
+
+pub mod choice;
+pub mod collect;
+pub mod interface;
+pub mod job;
+mod local;
+pub mod shared;
+pub mod slurm;

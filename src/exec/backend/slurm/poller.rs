@@ -1,0 +1,231 @@
+//! The thread that talks to the scheduler: one query for all attempts, and a submission for each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::site::{Cancel, Fate, Listing, Site, SiteError};
+use super::spool::TaskId;
+use super::tasks::AttemptTasks;
+use crate::base::error::Result;
+use crate::exec::backend::interface::{Housekeeping, Report, Sink};
+use crate::exec::backend::job::Job;
+use crate::ledger::action::ActionId;
+use crate::ledger::event::Queue;
+use crate::ledger::halt::ClusterTrouble;
+use crate::process::clock::awake;
+
+const QUICKEST_POLL: Duration = Duration::from_secs(2);
+/// How long the scheduler may be out of reach.
+const OUTAGE: Duration = Duration::from_secs(600);
+
+pub enum Command {
+    Open(Box<AttemptTasks>),
+    /// `each` jobs go into one task.
+    Submit {
+        action: ActionId,
+        jobs: Vec<Job>,
+        each: usize,
+    },
+    Hold,
+    Close(ActionId),
+    CancelBatches(BTreeSet<u64>),
+    Quit,
+}
+
+pub struct Poller {
+    site: Site,
+    sink: Sink,
+    attempts: BTreeMap<ActionId, AttemptTasks>,
+    commands: u64,
+    /// How many tasks may be in the queue. A site's limit lowers it.
+    window: u64,
+    /// How many may be in one array, once that has been asked.
+    array: Option<u64>,
+    /// When the latest attempt was opened. Polls are frequent at first.
+    began: Duration,
+    next_poll: Duration,
+    failing_since: Option<Duration>,
+    /// Whether the pending tasks were cancelled from here, so that their going is no loss.
+    is_held: bool,
+    /// The tasks that were stuck at the last poll.
+    stuck: BTreeSet<TaskId>,
+    queue: Option<Queue>,
+}
+
+impl Poller {
+    pub fn new(site: Site, window: u64, sink: Sink) -> Self {
+        Self {
+            site,
+            sink,
+            attempts: BTreeMap::new(),
+            commands: 0,
+            window,
+            array: None,
+            began: awake(),
+            next_poll: Duration::ZERO,
+            failing_since: None,
+            is_held: false,
+            stuck: BTreeSet::new(),
+            queue: None,
+        }
+    }
+
+    pub fn run(&mut self, commands: &Receiver<Command>) -> Result<()> {
+        loop {
+            let wait = if self.attempts.is_empty() { OUTAGE } else { self.next_poll.saturating_sub(awake()) };
+            match commands.recv_timeout(wait) {
+                Ok(Command::Quit) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                Ok(command) => self.obey(command)?,
+                Err(RecvTimeoutError::Timeout) => self.poll()?,
+            }
+        }
+    }
+
+    fn obey(&mut self, command: Command) -> Result<()> {
+        self.commands += 1;
+        let mut may_submit = Vec::new();
+        match command {
+            Command::Open(tasks) => {
+                self.array.get_or_insert_with(|| self.site.array_limit());
+                self.began = awake();
+                if tasks.count() == 0 {
+                    may_submit.push((tasks.action(), None));
+                    self.next_poll = self.next_poll.min(awake() + self.interval());
+                } else {
+                    self.next_poll = Duration::ZERO;
+                }
+                self.attempts.insert(tasks.action(), *tasks);
+            }
+            Command::Submit { action, jobs, each } => self.submit(action, &jobs, each)?,
+            Command::Hold => self.hold(),
+            Command::Close(action) => {
+                if let Some(tasks) = self.attempts.remove(&action) {
+                    self.cancel(&tasks.batches());
+                    tasks.close(&self.sink);
+                }
+            }
+            Command::CancelBatches(batches) => self.cancel(&batches),
+            Command::Quit => {}
+        }
+        self.report_room(may_submit);
+        Ok(())
+    }
+
+    fn interval(&self) -> Duration {
+        ((awake() - self.began) / 20).max(QUICKEST_POLL).min(self.site.settings.poll.0)
+    }
+
+    fn tasks(&self) -> u64 {
+        self.attempts.values().map(AttemptTasks::count).sum()
+    }
+
+    fn report_room(&self, paces: Vec<(ActionId, Option<Duration>)>) {
+        let tasks = self.window.saturating_sub(self.tasks());
+        let room =
+            Housekeeping::Room { commands: self.commands, tasks, array: self.array.unwrap_or(1), paces };
+        (self.sink)(Report::Housekeeping(room));
+    }
+
+    fn report_queue(&mut self, reason: Option<String>) {
+        let queued = self.attempts.values().map(AttemptTasks::pending).sum();
+        let queue = Queue { queued, running: self.tasks() - queued, reason };
+        if self.queue.replace(queue.clone()).as_ref() != Some(&queue) {
+            (self.sink)(Report::Queue(queue));
+        }
+    }
+
+    /// If this fails, the pending tasks run and the pause waits for them.
+    fn hold(&mut self) {
+        if self.tasks() > 0 {
+            let _ = self.site.cancel(Cancel::Pending);
+        }
+        self.is_held = true;
+        self.next_poll = Duration::ZERO;
+    }
+
+    /// A task that is not cancelled finds its spool gone, and ends by itself.
+    fn cancel(&self, batches: &BTreeSet<u64>) {
+        if batches.is_empty() {
+            return;
+        }
+        let listed = self.site.query().unwrap_or_default();
+        let is_live = |listing: &Listing| matches!(listing.fate, Fate::Pending | Fate::Running);
+        let own = listed.iter().filter(|((batch, _), listing)| batches.contains(batch) && is_live(listing));
+        let arrays: BTreeSet<u64> = own.filter_map(|(_, listing)| listing.job).collect();
+        if !arrays.is_empty() {
+            let _ = self.site.cancel(Cancel::Arrays(arrays));
+        }
+    }
+
+    fn submit(&mut self, action: ActionId, jobs: &[Job], each: usize) -> Result<()> {
+        let Some(tasks) = self.attempts.get_mut(&action) else { return Ok(()) };
+        let submitted = tasks.submit(&self.site, &jobs.chunks(each).collect::<Vec<_>>(), &self.sink)?;
+        self.is_held = false;
+        // Another attempt's submission must not put the poll off again and again.
+        if self.attempts.len() == 1 || self.next_poll.is_zero() {
+            self.next_poll = awake() + self.interval();
+        }
+        self.report_queue(self.queue.as_ref().and_then(|queue| queue.reason.clone()));
+        submitted.unwrap_or_else(|error| self.bear(error));
+        Ok(())
+    }
+
+    /// Goes on through a failure that may pass, until it has lasted too long.
+    fn bear(&mut self, error: SiteError) {
+        match error {
+            SiteError::Refused(cause) => (self.sink)(Report::Trouble(ClusterTrouble::Refused(cause))),
+            SiteError::Full => {
+                self.window = self.tasks().max(self.window / 2).min(self.window.saturating_sub(1)).max(1)
+            }
+            SiteError::Away(cause) => {
+                let since = *self.failing_since.get_or_insert_with(awake);
+                if awake() - since > OUTAGE {
+                    (self.sink)(Report::Trouble(ClusterTrouble::OutOfReach(cause)));
+                }
+            }
+        }
+    }
+
+    /// The queue is read before the files, so that a task which has left it has written all that it ever will.
+    fn poll(&mut self) -> Result<()> {
+        self.next_poll = awake() + self.interval();
+        let listed = match if self.tasks() == 0 { Ok(BTreeMap::new()) } else { self.site.query() } {
+            Ok(listed) => listed,
+            Err(error) => {
+                self.bear(error);
+                return Ok(());
+            }
+        };
+        self.failing_since.take_if(|_| !listed.is_empty());
+        let mut trouble = None;
+        // While the scheduler is out of reach, a submission may never have arrived.
+        let absence_is_loss = !self.is_held && self.failing_since.is_none();
+        for tasks in self.attempts.values_mut() {
+            trouble = tasks.take_stock(&listed, absence_is_loss, &self.sink)?.or(trouble);
+        }
+        let is_ours = |id: &TaskId| self.attempts.values().any(|tasks| tasks.has(id));
+        let pending: Vec<_> =
+            listed.iter().filter(|(id, listing)| listing.fate == Fate::Pending && is_ours(id)).collect();
+        let stuck = || pending.iter().filter(|(_, listing)| listing.is_stuck());
+        let reasons = stuck().chain(&pending).map(|(_, listing)| listing.reason.clone());
+        let reason = reasons.into_iter().find(|reason| !["", "None"].contains(&reason.as_str()));
+        // A site's own plug-in may hold a new job for a moment.
+        let lasting =
+            stuck().find(|(id, _)| self.stuck.contains(id)).map(|(_, listing)| listing.reason.clone());
+        self.stuck = stuck().map(|(id, _)| **id).collect();
+        self.report_queue(reason);
+        match trouble.or(lasting.map(ClusterTrouble::Stuck)) {
+            Some(trouble) if !self.is_held => {
+                self.hold();
+                self.poll()?;
+                (self.sink)(Report::Trouble(trouble));
+            }
+            Some(trouble) => (self.sink)(Report::Trouble(trouble)),
+            None => {
+                self.report_room(self.attempts.values().map(|tasks| (tasks.action(), tasks.mean())).collect())
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,268 @@
+//! The tasks of one attempt: which trials each has, and what became of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::site::{Fate, Listing, Site, SiteError};
+use super::spool::{Spool, TaskId, TaskLine};
+use crate::base::error::{Context, Result};
+use crate::evidence::trial::{Interruption, Limit};
+use crate::exec::backend::collect::AttemptWork;
+use crate::exec::backend::interface::{JobEnd, JobId, Report, Sink};
+use crate::exec::backend::job::Job;
+use crate::exec::command::{Control, MachineFault};
+use crate::ledger::action::ActionId;
+use crate::ledger::halt::ClusterTrouble;
+use crate::process::clock::awake;
+use crate::store::tree;
+
+/// How long a finished task's file may be out of sight.
+const LATE_FILE: Duration = Duration::from_secs(90);
+/// How often the scheduler may lose one trial, and how often a task of it may go before it has begun.
+const LOSSES: u32 = 10;
+const VANISHINGS: u32 = 3;
+
+/// A task that is not known to be over.
+#[derive(Default)]
+struct Task {
+    indices: Vec<u64>,
+    /// How much of its file has been read.
+    offset: u64,
+    /// Whether it has begun any trial, and the one that it has not finished.
+    has_worked: bool,
+    begun: Option<u64>,
+    is_pending: bool,
+    /// Whether the scheduler has ever listed it.
+    was_seen: bool,
+    completed_at: Option<Duration>,
+    /// Where the spool was when this runner submitted it.
+    submitted_from: Option<PathBuf>,
+}
+
+/// What a task's file says of a trial.
+enum Found {
+    ResultAt(TaskId, u64),
+    Fault(MachineFault),
+}
+
+pub struct AttemptTasks {
+    work: Arc<AttemptWork>,
+    spool: Spool,
+    tasks: BTreeMap<TaskId, Task>,
+    /// The trials that have yet to be reported on.
+    owed: BTreeSet<u64>,
+    found: BTreeMap<u64, Found>,
+    losses: BTreeMap<u64, u32>,
+    /// The time that finished trials took, and their number.
+    timed: (Duration, u32),
+}
+
+impl AttemptTasks {
+    /// Takes up whatever an earlier runner left in `spool`.
+    pub fn adopt(work: Arc<AttemptWork>, spool: Spool, has_result: impl Fn(u64) -> bool) -> Result<Self> {
+        let left = spool
+            .tasks()?
+            .into_iter()
+            .map(|(id, indices)| (id, Task { indices, was_seen: true, ..Task::default() }));
+        let tasks: BTreeMap<TaskId, Task> = left.collect();
+        let owed = tasks
+            .values()
+            .flat_map(|task| &task.indices)
+            .copied()
+            .filter(|index| !has_result(*index))
+            .collect();
+        Ok(Self {
+            work,
+            spool,
+            tasks,
+            owed,
+            found: BTreeMap::new(),
+            losses: BTreeMap::new(),
+            timed: Default::default(),
+        })
+    }
+
+    pub fn action(&self) -> ActionId {
+        self.work.action
+    }
+
+    pub fn owed(&self) -> impl Iterator<Item = u64> {
+        self.owed.iter().copied()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.tasks.len() as u64
+    }
+
+    pub fn pending(&self) -> u64 {
+        self.tasks.values().filter(|task| task.is_pending).count() as u64
+    }
+
+    pub fn has(&self, id: &TaskId) -> bool {
+        self.tasks.contains_key(id)
+    }
+
+    pub fn batches(&self) -> BTreeSet<u64> {
+        self.tasks.keys().map(|(batch, _)| *batch).collect()
+    }
+
+    pub fn mean(&self) -> Option<Duration> {
+        self.timed.0.checked_div(self.timed.1)
+    }
+
+    fn report(&mut self, index: u64, end: JobEnd, sink: &Sink) {
+        if self.owed.remove(&index) {
+            sink(Report::Ended(JobId { action: self.work.action, index: Some(index) }, end));
+        }
+    }
+
+    /// Gives back the trials that no task has any more.
+    fn return_unheld(&mut self, sink: &Sink) {
+        let held: BTreeSet<u64> = self.tasks.values().flat_map(|task| &task.indices).copied().collect();
+        for index in &self.owed - &held {
+            self.report(index, JobEnd::Returned, sink);
+        }
+    }
+
+    pub fn close(mut self, sink: &Sink) {
+        let _ = tree::remove(self.spool.folder());
+        self.tasks.clear();
+        self.return_unheld(sink);
+    }
+
+    pub fn submit(&mut self, site: &Site, packs: &[&[Job]], sink: &Sink) -> Result<Result<(), SiteError>> {
+        self.owed.extend(packs.iter().copied().flatten().map(|job| job.index));
+        let batch = self.spool.write_batch(packs)?;
+        let folder = self.spool.folder().canonicalize().cannot("open", self.spool.folder())?;
+        let submitted = site.submit(&folder, batch, packs.len());
+        // Without an answer the batch may be in the queue all the same, and the next query tells.
+        if matches!(submitted, Ok(()) | Err(SiteError::Away(_))) {
+            for (number, pack) in (0..).zip(packs) {
+                let indices = pack.iter().map(|job| job.index).collect();
+                let task = Task {
+                    indices,
+                    is_pending: true,
+                    submitted_from: Some(folder.clone()),
+                    ..Task::default()
+                };
+                self.tasks.insert((batch, number), task);
+            }
+        } else {
+            self.spool.remove_batch(batch);
+            self.return_unheld(sink);
+        }
+        Ok(submitted)
+    }
+
+    /// Reads each task's file, and reports on every trial whose fate is now known.
+    pub fn take_stock(
+        &mut self,
+        listed: &BTreeMap<TaskId, Listing>,
+        absence_is_loss: bool,
+        sink: &Sink,
+    ) -> Result<Option<ClusterTrouble>> {
+        let mut trouble = None;
+        for (id, mut task) in std::mem::take(&mut self.tasks) {
+            let fate = listed.get(&id).map_or(Fate::Lost, |listing| listing.fate);
+            task.was_seen |= listed.contains_key(&id);
+            task.is_pending = fate == Fate::Pending;
+            if !task.is_pending && self.read(id, &mut task)? {
+                continue;
+            }
+            let is_late =
+                fate == Fate::Completed && awake() - *task.completed_at.get_or_insert_with(awake) < LATE_FILE;
+            if is_late || matches!(fate, Fate::Pending | Fate::Running) {
+                self.tasks.insert(id, task);
+            } else {
+                trouble = self.settle(id, task, fate, absence_is_loss)?.or(trouble);
+            }
+        }
+        let read_at = Instant::now();
+        for (index, found) in std::mem::take(&mut self.found) {
+            let end = match found {
+                Found::Fault(fault) => JobEnd::Interrupted(fault),
+                Found::ResultAt(..) if !self.work.data_is_untouched(read_at, &Control::default()) => {
+                    JobEnd::Interrupted(MachineFault::new(Interruption::DataTouched, ""))
+                }
+                Found::ResultAt(id, offset) => {
+                    JobEnd::Trial(Box::new(self.work.collect_trial(&self.spool.result(id, offset)?)?))
+                }
+            };
+            self.report(index, end, sink);
+        }
+        self.return_unheld(sink);
+        Ok(trouble)
+    }
+
+    /// Notes what is new in a task's file, and says whether the file is closed.
+    fn read(&mut self, id: TaskId, task: &mut Task) -> Result<bool> {
+        let mut is_closed = false;
+        task.offset = self.spool.read(id, task.offset, |offset, line| match line {
+            TaskLine::Began(index) => {
+                task.begun = Some(index);
+                task.has_worked = true;
+            }
+            TaskLine::Closed => is_closed = true,
+            // An earlier runner may have dealt with its own task's fault, and submitted the trial again.
+            TaskLine::Lost(index, fault) => {
+                task.begun = None;
+                if task.submitted_from.is_some() {
+                    self.found.entry(index).or_insert(Found::Fault(fault));
+                }
+            }
+            TaskLine::Done(done) => {
+                task.begun = None;
+                self.timed = (self.timed.0.saturating_add(done.duration), self.timed.1.saturating_add(1));
+                if self.owed.contains(&done.index)
+                    && !matches!(self.found.get(&done.index), Some(Found::ResultAt(..)))
+                {
+                    self.found.insert(done.index, Found::ResultAt(id, offset));
+                }
+            }
+        })?;
+        Ok(is_closed)
+    }
+
+    /// Closes the file of a task that ended without doing so.
+    fn settle(
+        &mut self,
+        id: TaskId,
+        mut task: Task,
+        fate: Fate,
+        absence_is_loss: bool,
+    ) -> Result<Option<ClusterTrouble>> {
+        // A trial that had only the rest of a task's time is not at fault for running out of it.
+        let limit = match fate {
+            Fate::TimedOut if task.begun.as_ref() == task.indices.first() => Some(Limit::Time),
+            Fate::OutOfMemory => Some(Limit::Memory),
+            _ => None,
+        };
+        self.spool.close(id, task.begun.zip(limit))?;
+        self.read(id, &mut task)?;
+        let has_moved = task
+            .submitted_from
+            .as_ref()
+            .is_some_and(|then| self.spool.folder().canonicalize().is_ok_and(|now| now != *then));
+        let is_broken =
+            fate == Fate::Completed && !task.has_worked || fate == Fate::Failed && task.begun.is_none();
+        if is_broken && !has_moved {
+            return Ok(Some(ClusterTrouble::TaskFailed(self.spool.log(id))));
+        }
+        let vanished =
+            task.indices.first().copied().filter(|_| !task.has_worked && absence_is_loss && !has_moved);
+        let Some(index) = task.begun.or(vanished).filter(|index| self.owed.contains(index)) else {
+            return Ok(None);
+        };
+        self.found.entry(index).or_insert(Found::Fault(MachineFault::new(Interruption::Cluster, "")));
+        let times = self.losses.entry(index).or_default();
+        *times += 1;
+        let most = if task.was_seen || task.has_worked { LOSSES } else { VANISHINGS };
+        Ok((*times >= most).then_some(ClusterTrouble::Losses {
+            index,
+            times: *times,
+            were_seen: task.was_seen,
+        }))
+    }
+}

@@ -1,0 +1,76 @@
+//! One array task, on a node: it runs its trials in the sandbox and writes their results to the spool.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::spool::{Assignment, SCRIPT, Spool, TaskId, TaskLine};
+use crate::base::error::{Result, refuse};
+use crate::exec::backend::job::{Job, Performed};
+use crate::exec::command::Control;
+use crate::exec::launcher::Launcher;
+use crate::exec::sandbox::select::Sandbox;
+use crate::exec::sandbox::{devices, visible};
+use crate::process::clock::awake;
+use crate::process::environment::Environment;
+use crate::store::folder::Folder;
+use crate::store::scratch::Scratch;
+
+/// No further trial begins after this long, or after half of the task's time. The rest go into another task.
+const LAST_START: Duration = Duration::from_secs(180);
+/// Slurm signals a task's processes one by one. A trial that it killed must not be reported as having failed.
+const OWN_SIGNAL: Duration = Duration::from_secs(2);
+
+pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> {
+    let start = awake();
+    let folder = Folder::hold(folder)?;
+    let spool = Spool::at(folder.path().to_owned());
+    let Some(Assignment { mut context, sandbox, path, time_limit, .. }) = spool.assignment()? else {
+        return Ok(());
+    };
+    let jobs: Vec<Job> =
+        serde_json::from_str(&spool.packs(id.0)?.nth(id.1 as usize).transpose()?.unwrap_or_default())?;
+    let launcher =
+        Launcher::sandboxed(Sandbox::select(sandbox, &path.iter().map(|path| ("PATH", path)).collect())?);
+    let run = Folder::hold(&folder.path().join("../.."))?;
+    context.run = run.path().to_owned();
+    let programs =
+        jobs.iter().filter_map(|job| job.argv.first()).map(PathBuf::from).filter(|path| path.is_absolute());
+    let mounts =
+        context.setting.readable.iter().filter(|path| !visible::is_system(path) && !path.starts_with("/etc"));
+    if let Some(missing) = programs.take(1).chain(mounts.cloned()).find(|path| !path.exists()) {
+        let missing = missing.display();
+        refuse!(
+            "this node does not have {missing}",
+            "put runtimes, mounts and data on a file system that the nodes share"
+        );
+    }
+    context.setting.env.extend(
+        devices::VISIBLE
+            .iter()
+            .filter_map(|name| Some(((*name).to_owned(), environment.get(name)?.to_owned()))),
+    );
+    let Some(file) = spool.claim(id)? else { return Ok(()) };
+    let scratch = Scratch(tempfile::tempdir()?.keep());
+    for (number, job) in jobs.iter().enumerate() {
+        if number > 0
+            && (awake() - start > LAST_START.min(time_limit / 2) || !spool.folder().join(SCRIPT).exists())
+        {
+            break;
+        }
+        Spool::append(&file, &TaskLine::Began(job.index))?;
+        let finished = match context.perform(&launcher, job, &scratch.0, &Control::default())? {
+            Performed::Finished(finished) => finished,
+            // The rest of its trials go into another task, which may get a better node.
+            Performed::Interrupted(fault) => {
+                Spool::append(&file, &TaskLine::Lost(job.index, fault))?;
+                break;
+            }
+        };
+        let exit = finished.completion.exit;
+        if exit.limit.is_none() && [128 + libc::SIGTERM, 128 + libc::SIGKILL].contains(&exit.code) {
+            std::thread::sleep(OWN_SIGNAL);
+        }
+        Spool::append(&file, &spool.done(id, job.index, &finished)?)?;
+    }
+    Spool::append(&file, &TaskLine::Closed)
+}

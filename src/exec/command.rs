@@ -1,0 +1,134 @@
+//! One command: what it is given, what it may use, and what came of it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::Result;
+use crate::contract::Budget;
+use crate::evidence::trial::{Exit, Interruption};
+use crate::ledger::event::Heartbeat;
+
+/// Runs one command to its end. The built-in executor is the sandbox.
+pub trait Executor: Send + Sync {
+    /// The name that each trial records as its sandbox.
+    fn name(&self) -> String;
+
+    /// Runs `invocation`, and returns soon after `control` is stopped.
+    ///
+    /// A program that fails is an ordinary [`Completion`]. An error means that nothing could be
+    /// run; it stops the campaign, which can then be resumed.
+    fn execute(&self, invocation: &Invocation, control: &Control) -> Result<Completion>;
+}
+
+/// One command, and where it runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Invocation {
+    /// The program and its arguments.
+    pub argv: Vec<String>,
+    /// The working directory, which holds the sealed files.
+    pub directory: PathBuf,
+    /// An empty folder for temporary files.
+    pub temporary: PathBuf,
+    pub(crate) setting: Setting,
+    /// How many folders of shared files an overlay lays under `directory`.
+    pub(crate) shared_layers: usize,
+}
+
+impl Invocation {
+    pub(crate) fn new(argv: Vec<String>, directory: PathBuf, temporary: PathBuf, setting: Setting) -> Self {
+        Self { argv, directory, temporary, setting, shared_layers: 0 }
+    }
+
+    /// A shell script with nothing but `folder`, to see what a sandbox can do.
+    pub(crate) fn probe(folder: &std::path::Path, script: &str) -> Self {
+        let argv = ["/bin/sh", "-c", script].map(String::from).into();
+        Self::new(argv, folder.to_owned(), folder.to_owned(), Setting::default())
+    }
+}
+
+/// What a command may see and use.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Setting {
+    pub env: BTreeMap<String, String>,
+    /// Paths outside the system's own that it may read.
+    pub readable: Vec<PathBuf>,
+    /// Paths that stay out of sight, also where they lie inside a readable one.
+    pub hidden: Vec<PathBuf>,
+    /// Globs of the devices that it may use.
+    pub devices: Vec<String>,
+    pub limits: Budget,
+}
+
+impl Setting {
+    /// Keeps the run directory out of sight, where it is now.
+    pub fn hiding(mut self, run: &std::path::Path) -> Self {
+        self.hidden.extend(run.canonicalize());
+        self
+    }
+}
+
+/// What a command did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Completion {
+    /// How it ended.
+    pub exit: Exit,
+    /// What it printed.
+    pub stdout: Vec<u8>,
+    /// What it printed as errors.
+    pub stderr: Vec<u8>,
+    /// How long it ran.
+    pub duration: Duration,
+    /// Set if the machine failed it. All the rest then says nothing about the program.
+    pub(crate) fault: Option<MachineFault>,
+}
+
+/// A failure that is not the program's. Only what Inquest measures itself makes one, never what a program prints.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MachineFault {
+    pub cause: Interruption,
+    /// The system's own words, if it had any.
+    pub detail: String,
+}
+
+impl MachineFault {
+    pub fn new(cause: Interruption, detail: impl ToString) -> Self {
+        Self { cause, detail: detail.to_string() }
+    }
+}
+
+impl From<MachineFault> for Completion {
+    fn from(fault: MachineFault) -> Self {
+        let stderr = fault.detail.clone().into_bytes();
+        Self { exit: Exit { code: 125, limit: None }, stderr, fault: Some(fault), ..Self::default() }
+    }
+}
+
+/// The link between a running command and the runner.
+#[derive(Debug, Default)]
+pub struct Control {
+    stopped: AtomicBool,
+    vitals: Mutex<Heartbeat>,
+}
+
+impl Control {
+    /// Whether the runner wants the command ended.
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed)
+    }
+
+    /// What the command has used so far.
+    pub(crate) fn vitals(&self) -> MutexGuard<'_, Heartbeat> {
+        self.vitals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn stop(&self) {
+        self.stopped.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,215 @@
+//! Watches one command: gathers its output, holds it to its limits, and sees its whole tree out.
+
+use std::fs::File;
+use std::io::{self, IoSliceMut, Read};
+use std::net::Shutdown;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
+
+use super::gatekeeper::Gatekeeper;
+use super::room;
+use super::usage::{self, Stored};
+use super::warden::Warden;
+use crate::base::limits::PROCESSES;
+use crate::evidence::trial::{Exit, Interruption, Limit};
+use crate::exec::command::{Completion, Control, Invocation, MachineFault};
+use crate::process::clock::awake;
+use crate::store::folder::Folder;
+
+/// How often memory and files are measured, unless measuring takes over a tenth of the time.
+const POLL: Duration = Duration::from_millis(25);
+
+/// Spaces a measurement out by what it costs.
+struct Schedule(Instant);
+
+impl Schedule {
+    fn when_due<T>(&mut self, measure: impl FnOnce() -> T) -> Option<T> {
+        let start = Instant::now();
+        let measured = (start >= self.0).then(measure)?;
+        self.0 = Instant::now() + POLL.max(start.elapsed() * 10);
+        Some(measured)
+    }
+}
+
+/// A command's two folders, which are held so that they are still measured if the run is moved.
+pub struct Watched {
+    directory: Folder,
+    temporary: Folder,
+    /// What the directory held at the start. A workspace that is already over a limit may still be cleaned up.
+    before: Stored,
+}
+
+impl Watched {
+    pub fn new(invocation: &Invocation) -> crate::base::error::Result<Self> {
+        let directory = Folder::hold(&invocation.directory)?;
+        Ok(Self {
+            before: usage::stored(directory.path()),
+            directory,
+            temporary: Folder::hold(&invocation.temporary)?,
+        })
+    }
+}
+
+struct Meter<'a> {
+    invocation: &'a Invocation,
+    warden: u32,
+    gatekeeper: Option<Gatekeeper>,
+    folders: &'a Watched,
+    temporary_bytes: u64,
+    saw_full_disk: bool,
+}
+
+impl Meter<'_> {
+    fn files(&mut self) -> Option<Limit> {
+        let limits = &self.invocation.setting.limits;
+        let before = self.folders.before;
+        let work = usage::stored(self.folders.directory.path());
+        let temporary = usage::stored(self.folders.temporary.path());
+        self.temporary_bytes =
+            temporary.bytes.saturating_add(self.gatekeeper.as_ref().map_or(0, Gatekeeper::shared_bytes));
+        let too_much = work.bytes.saturating_add(temporary.bytes) > limits.workspace.0.max(before.bytes);
+        if work.largest > limits.file.0.max(before.largest) || temporary.largest > limits.file.0 {
+            Some(Limit::File)
+        } else if too_much || work.too_many && !before.too_many || temporary.too_many {
+            Some(Limit::Workspace)
+        } else {
+            (self.temporary_bytes > limits.memory.0).then_some(Limit::Memory)
+        }
+    }
+
+    fn look_at_disk(&mut self) {
+        self.saw_full_disk |= room::is_full(self.folders.directory.path());
+    }
+
+    fn processes(&self, control: &Control) -> Option<Limit> {
+        let room = self.invocation.setting.limits.memory.0.saturating_sub(self.temporary_bytes);
+        let processes = usage::descendants(self.warden);
+        if processes.len() > PROCESSES {
+            return Some(Limit::Processes);
+        }
+        let (memory, cpu) = (usage::memory(&processes, room), usage::cpu_seconds(&processes));
+        let mut vitals = control.vitals();
+        (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
+        (memory > room).then_some(Limit::Memory)
+    }
+}
+
+/// Returns once no process of the tree is left.
+pub fn supervise(
+    mut warden: Warden,
+    invocation: &Invocation,
+    folders: &Watched,
+    control: &Control,
+) -> io::Result<Completion> {
+    let watched = watch(&mut warden, invocation, folders, control);
+    drop(warden.lifeline);
+    let status = warden.child.wait()?;
+    let mut completion = watched?;
+    completion.exit.code = status.code().unwrap_or(128 + libc::SIGKILL);
+    // The warden passes the command's signal on as a code, so it has none only if it was killed itself.
+    if status.code().is_none() && completion.exit.limit.is_none() {
+        completion.fault = Some(MachineFault::new(Interruption::WardenKilled, ""));
+    }
+    Ok(completion)
+}
+
+fn watch(
+    warden: &mut Warden,
+    invocation: &Invocation,
+    folders: &Watched,
+    control: &Control,
+) -> io::Result<Completion> {
+    let start = awake();
+    let limits = &invocation.setting.limits;
+    let pipes =
+        [warden.child.stdout.take().map(OwnedFd::from), warden.child.stderr.take().map(OwnedFd::from)];
+    let mut pipes = pipes.map(|pipe| pipe.map(File::from));
+    let mut meter = Meter {
+        invocation,
+        warden: warden.child.id(),
+        gatekeeper: None,
+        folders,
+        temporary_bytes: 0,
+        saw_full_disk: false,
+    };
+    let [mut files, mut processes, mut disk] = [(); 3].map(|()| Schedule(Instant::now() + POLL));
+    let (mut output, mut limit, mut alive) = ([Vec::new(), Vec::new()], None, true);
+    let mut buffer = vec![0; 64 * 1024];
+    loop {
+        let listener =
+            meter.gatekeeper.as_ref().filter(|_| alive).map(|gatekeeper| gatekeeper.listener.as_fd());
+        let [stdout, stderr] = pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
+        let ready = wait([stdout, stderr, alive.then(|| warden.lifeline.as_fd()), listener], alive)?;
+        for stream in (0..2).filter(|stream| !ready[*stream].is_empty()) {
+            let count = pipes[stream].as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))?;
+            let room = (limits.output.0 as usize).saturating_sub(output[0].len() + output[1].len());
+            output[stream].extend_from_slice(&buffer[..count.min(room)]);
+            limit = limit.or((count > room).then_some(Limit::Output));
+            pipes[stream].take_if(|_| count == 0 || count > room);
+            let mut vitals = control.vitals();
+            [vitals.stdout_bytes, vitals.stderr_bytes] = output.each_ref().map(|bytes| bytes.len() as u64);
+        }
+        if !alive {
+            if ready.iter().all(PollFlags::is_empty) {
+                break;
+            }
+            continue;
+        }
+        if let Some(gatekeeper) = meter.gatekeeper.as_mut().filter(|_| ready[3].contains(PollFlags::POLLIN)) {
+            gatekeeper.answer();
+        }
+        if !ready[2].is_empty() {
+            let folders = [invocation.directory.as_path(), &invocation.temporary];
+            match receive(&warden.lifeline) {
+                Some(listener) => meter.gatekeeper = Some(Gatekeeper::new(listener, meter.warden, folders)),
+                None => alive = false,
+            }
+            continue;
+        }
+        disk.when_due(|| meter.look_at_disk());
+        limit = limit
+            .or((awake() - start > limits.command.0).then_some(Limit::Time))
+            .or_else(|| files.when_due(|| meter.files())?)
+            .or_else(|| processes.when_due(|| meter.processes(control))?);
+        if limit.is_some() || control.is_stopped() {
+            let _ = warden.lifeline.shutdown(Shutdown::Write);
+        }
+    }
+    let duration = awake() - start;
+    meter.look_at_disk();
+    let limit = limit.or_else(|| meter.files());
+    // A program may have lost a write and gone on, so no result from under a full disk is believed.
+    let is_spoilt = meter.saw_full_disk && matches!(limit, None | Some(Limit::Time));
+    let fault = is_spoilt.then(|| MachineFault::new(Interruption::DiskFull, ""));
+    let [stdout, stderr] = output;
+    Ok(Completion { exit: Exit { code: 0, limit }, stdout, stderr, duration, fault })
+}
+
+/// What is ready on each descriptor, after at most one poll interval if `block` is set.
+fn wait(fds: [Option<BorrowedFd>; 4], block: bool) -> io::Result<[PollFlags; 4]> {
+    let mut polled: Vec<PollFd> =
+        fds.iter().flatten().map(|fd| PollFd::new(*fd, PollFlags::POLLIN)).collect();
+    while let Err(error) = poll(&mut polled, if block { POLL.as_millis() as u16 } else { 0 }) {
+        if error != nix::Error::EINTR {
+            return Err(error.into());
+        }
+    }
+    let mut events = polled.iter().map(|fd| fd.revents().unwrap_or(PollFlags::POLLERR));
+    Ok(fds.map(|fd| fd.and_then(|_| events.next()).unwrap_or(PollFlags::empty())))
+}
+
+/// The descriptor that came up the lifeline, or nothing if the warden has closed it.
+fn receive(lifeline: &UnixStream) -> Option<OwnedFd> {
+    let (mut byte, mut control) = ([0], nix::cmsg_space!(libc::c_int));
+    let mut data = [IoSliceMut::new(&mut byte)];
+    let message =
+        recvmsg::<()>(lifeline.as_raw_fd(), &mut data, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)
+            .ok()?;
+    let ControlMessageOwned::ScmRights(fds) = message.cmsgs().ok()?.next()? else { return None };
+    // SAFETY: the kernel has just made this descriptor for this process, and nothing else owns it.
+    fds.first().map(|fd| unsafe { OwnedFd::from_raw_fd(*fd) })
+}

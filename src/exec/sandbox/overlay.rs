@@ -1,0 +1,84 @@
+//! Laying shared files under a trial's own directory, so that they cost no copy and no trial can change them.
+//!
+//! The overlay is mounted in a namespace of its own, just before bubblewrap starts. Bubblewrap's own overlays
+//! need a recent version, and sync the whole file system each time a trial ends.
+
+use std::ffi::{CStr, CString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::warden::checked;
+use crate::exec::command::Invocation;
+use crate::store::tree;
+
+/// These lie beside the directory. The mount's options name them by relative paths, which need no escaping.
+const VIEW: &str = "view";
+const STATE: &str = "overlay";
+
+fn beside(invocation: &Invocation, name: &str) -> PathBuf {
+    invocation.directory.with_file_name(name)
+}
+
+/// Lays `layers`, which are canonical paths, under the directory of `invocation`.
+pub fn lay(invocation: &mut Invocation, layers: &[PathBuf]) -> io::Result<()> {
+    for (number, layer) in layers.iter().enumerate() {
+        std::os::unix::fs::symlink(layer, beside(invocation, &format!("layer{number}")))?;
+    }
+    invocation.shared_layers = layers.len();
+    std::fs::create_dir(beside(invocation, VIEW))?;
+    std::fs::create_dir(beside(invocation, STATE))
+}
+
+/// Makes an overlay that has been mounted fit to be mounted again.
+pub fn reset(invocation: &Invocation) -> io::Result<()> {
+    if invocation.shared_layers == 0 { Ok(()) } else { tree::remove(&beside(invocation, STATE).join("work")) }
+}
+
+/// The folder that the command is to see as its own.
+pub fn view(invocation: &Invocation) -> PathBuf {
+    if invocation.shared_layers == 0 { invocation.directory.clone() } else { beside(invocation, VIEW) }
+}
+
+pub struct Mount {
+    /// What is written to each of the files that set a user namespace up.
+    identity: [(&'static CStr, String); 3],
+    target: CString,
+    options: CString,
+}
+
+impl Mount {
+    pub fn of(invocation: &Invocation) -> io::Result<Option<Self>> {
+        if invocation.shared_layers == 0 {
+            return Ok(None);
+        }
+        let layers: Vec<String> =
+            (0..invocation.shared_layers).map(|number| format!("../layer{number}")).collect();
+        // Nothing of a trial's directory has to outlast a crash, so it is `volatile` and never synced.
+        let options =
+            format!("lowerdir={},upperdir=.,workdir=../{STATE},userxattr,volatile", layers.join(":"));
+        let same = |id: u32| format!("{id} {id} 1");
+        Ok(Some(Self {
+            identity: [
+                (c"/proc/self/setgroups", "deny".to_owned()),
+                (c"/proc/self/uid_map", same(nix::unistd::geteuid().as_raw())),
+                (c"/proc/self/gid_map", same(nix::unistd::getegid().as_raw())),
+            ],
+            target: CString::new(Path::new("..").join(VIEW).into_os_string().into_encoded_bytes())?,
+            options: CString::new(options)?,
+        }))
+    }
+
+    /// Mounts it for this process, whose working directory is the trial's own. It makes only system calls.
+    pub fn enter(&self) -> io::Result<()> {
+        // SAFETY: each pointer is to a string that outlives its call, and ends in NUL or comes with its length.
+        unsafe {
+            checked(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNS))?;
+            for (path, text) in &self.identity {
+                let file = checked(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC))?;
+                checked(libc::write(file, text.as_ptr().cast(), text.len()) as i64)?;
+            }
+            let kind = c"overlay".as_ptr();
+            checked(libc::mount(kind, self.target.as_ptr(), kind, 0, self.options.as_ptr().cast())).map(drop)
+        }
+    }
+}

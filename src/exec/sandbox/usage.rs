@@ -1,0 +1,92 @@
+//! Measuring what a command's whole tree uses.
+
+use std::fs;
+use std::path::Path;
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::base::limits::PROCESSES;
+use crate::process::identity::{stat, ticks_a_second};
+use crate::store::tree;
+
+/// The processes below `root`, up to a few more than the limit.
+pub fn descendants(root: u32) -> Vec<u32> {
+    // Most kernels list a task's children. Elsewhere the whole process table has to be read.
+    let table = (!Path::new("/proc/thread-self/children").exists())
+        .then(System::new)
+        .and_then(Result::ok)
+        .map(|mut system| {
+            let _ = system.refresh_processes_specifics(
+                ProcessesToUpdate::All,
+                true,
+                ProcessRefreshKind::nothing().without_tasks(),
+            );
+            system
+        });
+    let (mut found, mut next) = (vec![root], 0);
+    while let Some(&parent) = found.get(next).filter(|_| found.len() <= PROCESSES + 1) {
+        next += 1;
+        if let Some(table) = &table {
+            let children = table
+                .processes()
+                .values()
+                .filter(|process| process.parent().is_some_and(|pid| pid.as_u32() == parent));
+            found.extend(children.map(|process| process.pid().as_u32()));
+            continue;
+        }
+        for task in fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten() {
+            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
+            found.extend(children.split_whitespace().filter_map(|pid| pid.parse::<u32>().ok()));
+        }
+    }
+    found.split_off(1)
+}
+
+fn resident_bytes(pid: u32) -> u64 {
+    let page = nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096) as u64;
+    stat(pid).and_then(|fields| fields.get(21)?.parse::<u64>().ok()).unwrap_or(0) * page
+}
+
+/// The memory of `processes`. Past `limit`, pages that they share are counted once, which is slower.
+pub fn memory(processes: &[u32], limit: u64) -> u64 {
+    let proportional = |pid: u32| {
+        let text = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+        Some(
+            text.lines()
+                .find_map(|line| line.strip_prefix("Pss:"))?
+                .split_whitespace()
+                .next()?
+                .parse::<u64>()
+                .ok()?
+                * 1024,
+        )
+    };
+    match processes.iter().map(|pid| resident_bytes(*pid)).sum() {
+        resident if resident <= limit => resident,
+        _ => processes.iter().map(|pid| proportional(*pid).unwrap_or_else(|| resident_bytes(*pid))).sum(),
+    }
+}
+
+/// The processor time of `processes` and of the children that they have waited for.
+pub fn cpu_seconds(processes: &[u32]) -> f64 {
+    let fields =
+        processes.iter().filter_map(|pid| stat(*pid)).flat_map(|fields| fields.into_iter().skip(11).take(4));
+    fields.filter_map(|ticks| ticks.parse::<u64>().ok()).sum::<u64>() as f64 / ticks_a_second() as f64
+}
+
+/// What is in a folder.
+#[derive(Clone, Copy, Default)]
+pub struct Stored {
+    pub bytes: u64,
+    pub largest: u64,
+    pub too_many: bool,
+}
+
+pub fn stored(folder: &Path) -> Stored {
+    let mut stored = Stored::default();
+    let complete = tree::walk(folder, |_, file| {
+        stored.bytes = stored.bytes.saturating_add(file.len());
+        stored.largest = stored.largest.max(file.len());
+    });
+    Stored { too_many: !complete, ..stored }
+}

@@ -1,0 +1,87 @@
+//! The two files that are written once, at launch.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::v1;
+use crate::base::digest::Digest;
+use crate::base::path::RelPath;
+use crate::contract::{Budget, Contract};
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::ledger::charter::{Charter, CompletionPolicy, Plan};
+use crate::ledger::proposal::PlannedClaim;
+use crate::ledger::semantics::Semantics;
+
+pub const FORMAT: &str = "inquest";
+
+/// The start of the hash chain.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: String,
+    pub format_version: u32,
+    /// Those of the first row.
+    #[serde(default = "v1::semantics")]
+    pub semantics: Semantics,
+    pub campaign_id: String,
+    pub created_at: Timestamp,
+    pub hypothesis: String,
+    pub instruction: Option<String>,
+    pub completion: CompletionPolicy,
+    pub seed: u64,
+    pub alpha: f64,
+    pub reviewed: bool,
+    pub inputs: Files,
+    /// Whether the inputs lie in a folder under their own names, where trials share them, and not among the objects.
+    #[serde(default)]
+    pub shared_inputs: bool,
+    pub evidence: Option<Evidence>,
+    pub claims: Vec<PlannedClaim>,
+    pub budget: Budget,
+    /// The hash of each skill and capability, by its kind and name.
+    pub catalog: BTreeMap<String, Digest>,
+    pub guided_commissioning: Option<Digest>,
+    /// The digest of each file that launch wrote under `operator_input/`.
+    pub operator_input: BTreeMap<RelPath, Digest>,
+}
+
+impl Manifest {
+    pub fn charter(&self) -> Charter {
+        Charter {
+            hypothesis: self.hypothesis.clone(),
+            instruction: self.instruction.clone(),
+            completion: self.completion,
+            seed: self.seed,
+            alpha: self.alpha,
+            reviewed: self.reviewed,
+            inputs: self.inputs.clone(),
+            plan: Plan::new(self.evidence.clone(), self.claims.clone()),
+            semantics: self.semantics,
+        }
+    }
+}
+
+/// What a runner needs beyond the manifest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub contract: Contract,
+    /// Paths outside the run that the launch used. They are named to the operator and never followed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outside: Vec<String>,
+    /// The launch's command, kept only where there are such paths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// Paths that would give an agent the seed or the answer. They are only ever hidden.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    pub directory: String,
+    /// What the contract's paths were relative to.
+    pub folder: String,
+    pub argv: Vec<String>,
+}

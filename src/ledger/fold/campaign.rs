@@ -1,0 +1,116 @@
+//! The rows about the campaign as a whole, and about its driver.
+
+use super::breach::{Breach, require};
+use super::change::warn;
+use crate::base::limits::QUEUED_ADVICE;
+use crate::ledger::event::{Advice, Assistant, Forked, Pauser, Runtime};
+use crate::ledger::index::Index;
+use crate::ledger::semantics::Semantics;
+use crate::ledger::state::{Dialogue, State};
+use crate::ledger::usage::Tokens;
+use crate::ledger::warning::Warning;
+
+/// How many pieces of advice outlast a compaction.
+const ADVICE_KEPT: usize = 8;
+
+pub fn format_changed(state: &mut State, seq: u64, new: Semantics) -> Result<(), Breach> {
+    let old = state.semantics;
+    let goes_forward = new.reading >= old.reading && new.gate >= old.gate && new.rules >= old.rules;
+    require(new.are_known() && goes_forward, Breach::Semantics)?;
+    if new.gate != old.gate {
+        state.epoch = seq;
+    }
+    state.semantics = new;
+    Ok(())
+}
+
+pub fn started(state: &mut State) {
+    match state.paused.take().map(|paused| paused.by) {
+        Some(Pauser::Stall) => {
+            state.dialogue.idle_streak = 0;
+            state.dialogue.told_of_stall = false;
+        }
+        // Only the operator lifts such a pause, and has then seen to the machine.
+        Some(Pauser::Equipment) => state.attempts.iter_mut().for_each(|attempt| attempt.starts.setbacks = 0),
+        _ => {}
+    }
+    state.stopped = None;
+    state.runners += 1;
+}
+
+pub fn advised(state: &mut State, seq: u64, advice: &Advice) {
+    let steering = &mut state.steering;
+    if advice.id.starts_with("intervention") {
+        steering.interventions.insert(advice.id.clone());
+    } else {
+        steering.ids.push_front(advice.id.clone());
+        steering.ids.truncate(2 * QUEUED_ADVICE);
+    }
+    steering.latest.drain(..steering.latest.len().saturating_sub(ADVICE_KEPT - 1));
+    steering.latest.push(advice.clone());
+    steering.untold = Some((steering.untold.map_or(seq, |(first, _)| first), seq));
+}
+
+pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {
+    if let Some(old) = state.runtimes.insert(new.name.clone(), new.clone()) {
+        warn(state, Warning::RuntimeChanged { old, new: new.clone(), row });
+    }
+}
+
+pub fn assistant(state: &mut State, turn: &Assistant) {
+    state.tokens.charge(turn.exchange.usage, turn.exchange.estimated_tokens);
+    state.steering.untold = None;
+    let dialogue = &mut state.dialogue;
+    dialogue.in_outage = false;
+    dialogue.queued = turn.calls.iter().cloned().collect();
+    dialogue.needs_nudge = turn.calls.is_empty();
+    dialogue.has_used_tools |= turn.calls.iter().any(|call| call.id.is_some());
+    if turn.calls.is_empty() {
+        dialogue.silent_turns += 1;
+        dialogue.idle_streak += 1;
+        state.iterations += 1;
+    } else {
+        dialogue.silent_turns = 0;
+    }
+}
+
+/// No claim and no evidence changes, so the child's digest is its parent's at that row.
+pub fn forked(state: &mut State, seq: u64, forked: &Forked) -> Result<(), Breach> {
+    let follows =
+        forked.lineage.seq == state.rows && forked.statistical_attempts >= state.statistical_attempts;
+    require(follows, Breach::Fork)?;
+    for attempt in &mut state.attempts {
+        attempt.inherited |= !forked.continues || !state.pending.contains_key(&attempt.action);
+        let former = attempt.entropy.take_if(|_| !attempt.inherited && attempt.finding.is_none());
+        // Fresh seeds for only the trials that had not finished would favour the quick ones.
+        if let Some(former) = former.filter(|_| state.semantics.overlaps()) {
+            attempt.former_entropy.push((attempt.starts.reached, former));
+        }
+        attempt.starts.setbacks = 0;
+    }
+    state.index = Index::build(&state.charter.plan, &state.claims, &state.attempts);
+    state.lineage.push(forked.lineage.clone());
+    state.provenance.retain(|name, _| !forked.lost.iter().any(|lost| lost == name.as_str()));
+    if !forked.lost.is_empty() {
+        warn(state, Warning::NotRestored(forked.lost.clone()));
+    }
+    *state = State {
+        epoch: seq,
+        seed: forked.seed,
+        statistical_attempts: forked.statistical_attempts,
+        iterations: state.pending.len() as u64,
+        plan_actions: 0,
+        action_counts: Default::default(),
+        tokens: Tokens::default(),
+        kept_bytes: 0,
+        dialogue: Dialogue::default(),
+        summary: None,
+        ended: None,
+        paused: None,
+        stopped: None,
+        heartbeat: None,
+        queue: None,
+        ..std::mem::take(state)
+    };
+    Ok(())
+}

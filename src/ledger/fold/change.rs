@@ -1,0 +1,29 @@
+//! The changes that several kinds of row make.
+
+use crate::base::limits::WARNINGS;
+use crate::ledger::claim::{Claim, ClaimId, Closure, Grade, Status};
+use crate::ledger::state::State;
+use crate::ledger::warning::Warning;
+
+pub fn warn(state: &mut State, warning: Warning) {
+    state.warnings.retain(|earlier| *earlier != warning);
+    if state.warnings.len() == WARNINGS {
+        state.warnings.remove(0);
+    }
+    state.warnings.push(warning);
+}
+
+pub fn change_claim(state: &mut State, id: &ClaimId, change: impl FnOnce(&mut Claim)) {
+    if let Some(claim) = state.index.by_id.get(id).and_then(|at| state.claims.get_mut(*at)) {
+        change(claim);
+        state.index.update(&state.charter.plan, claim, &state.attempts);
+    }
+}
+
+pub fn close(state: &mut State, id: &ClaimId, status: Status, grade: Option<Grade>, closure: Closure) {
+    change_claim(state, id, |claim| {
+        claim.status = status;
+        claim.grade = claim.grade.or(grade);
+        claim.closure = Some(closure);
+    });
+}

@@ -1,0 +1,91 @@
+//! The plan: what the operator wrote, as actions. It is a function of the state, so it needs no memory.
+
+use serde_json::json;
+
+use super::action::{Commit, DriverKind, Request};
+use super::claim::{Claim, ClaimId};
+use super::gate;
+use super::refusal::Refusal;
+use super::state::State;
+use crate::rules::planning;
+
+/// The next claim that the plan can propose. It proposes all that it can before it commits.
+pub fn next_proposal(state: &State) -> Option<Request> {
+    let planned = state.index.proposable.iter().filter_map(|at| state.charter.plan.claims().get(*at));
+    let proposal = planned
+        .map(|claim| claim.proposal())
+        .find(|proposal| gate::propose(state, DriverKind::Plan, proposal).is_ok())?;
+    Some(Request::new("propose".to_owned(), json!(proposal)))
+}
+
+fn owed(state: &State) -> impl Iterator<Item = &ClaimId> {
+    state.index.owed.iter().filter_map(|rank| state.charter.plan.order.commits.get(*rank))
+}
+
+fn admit(state: &State, id: &ClaimId) -> Result<(), Refusal> {
+    let evidence = state.charter.plan.pinned(id).ok_or_else(|| Refusal::NotPlanned(id.clone()))?;
+    gate::commit(state, DriverKind::Plan, id, evidence).map(drop)
+}
+
+/// The next commit that the plan can make, beside any attempts in flight.
+///
+/// A statistical attempt takes the next level of `alpha`. So it waits while one that is earlier in the
+/// plan's order may still come, and gets the same level however the attempts overlap.
+pub fn next_commit(state: &State) -> Option<Request> {
+    let plan = &state.charter.plan;
+    let mut levels_are_held = false;
+    for id in owed(state) {
+        let evidence = plan.pinned(id)?;
+        let spends_alpha = planning::spends_alpha(evidence);
+        if spends_alpha && levels_are_held || admit(state, id).is_err() {
+            continue;
+        }
+        let mut earlier = plan.statistical.iter().take_while(|earlier| *earlier != id);
+        if spends_alpha && !state.pending.is_empty() && earlier.any(|earlier| may_still_come(state, earlier))
+        {
+            levels_are_held = true;
+            continue;
+        }
+        let commit = Commit { claim: id.clone(), evidence: Box::new(evidence.clone()) };
+        return Some(Request::new("commit".to_owned(), json!(commit)));
+    }
+    None
+}
+
+/// The plan's next action, when nothing is in flight.
+pub fn next(state: &State) -> Option<Request> {
+    next_proposal(state).or_else(|| next_commit(state))
+}
+
+/// Why the gate holds back a commit that the plan still owes.
+pub fn blocked(state: &State) -> Option<Refusal> {
+    owed(state).find_map(|id| admit(state, id).err())
+}
+
+fn is_owed(state: &State, id: &ClaimId) -> bool {
+    state.charter.plan.order.steps.get(id).is_some_and(|step| state.index.owed.contains(&step.commit_rank))
+}
+
+/// Whether the plan may yet bring a verdict on `claim`.
+fn is_expected(state: &State, claim: &Claim) -> bool {
+    is_owed(state, &claim.id)
+        || state.attempts_of(claim).any(|attempt| state.pending.contains_key(&attempt.action))
+}
+
+/// Whether the plan may yet commit on `id`. In doubt, it may.
+fn may_still_come(state: &State, id: &ClaimId) -> bool {
+    if state.claim(id).is_none() {
+        let plan = &state.charter.plan;
+        let ancestors = std::iter::successors(Some(id), |id| Some(&plan.claim(id)?.parent));
+        let nearest = ancestors.take(plan.claims().len() + 1).find_map(|id| state.claim(id));
+        return nearest.is_some_and(|ancestor| is_expected(state, ancestor));
+    }
+    is_owed(state, id)
+        && match admit(state, id) {
+            Ok(()) | Err(Refusal::InFlight(_)) => true,
+            Err(Refusal::Unvalidated { blocker, .. }) => {
+                state.claim(&blocker).is_some_and(|blocker| is_expected(state, blocker))
+            }
+            Err(_) => false,
+        }
+}

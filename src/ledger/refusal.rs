@@ -1,0 +1,60 @@
+//! Why the gate refuses an action.
+
+use super::claim::{ClaimId, Status};
+use crate::base::document::Flaw;
+use crate::base::error::Error;
+use crate::evidence::cases::Case;
+
+/// What an attempt with a valid trial has fixed for the later ones.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fixed {
+    Given,
+    Expect,
+    Rule,
+    /// The cases and ranges that a rate or a mean is drawn from.
+    Population,
+    Search,
+    Case(Case),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    /// The arguments are not well formed.
+    Malformed(Error),
+    NoSuchClaim(ClaimId),
+    Closed(ClaimId, Status),
+    /// Only the plan acts on this claim.
+    Pinned(ClaimId),
+    IdTaken(ClaimId),
+    /// The plan asks for something that the contract does not hold.
+    NotPlanned(ClaimId),
+    TooManyClaims,
+    ParentNotFalsified(ClaimId, Status),
+    ParentOpen(ClaimId),
+    /// This claim has the same statement.
+    Restated(ClaimId, Status),
+    RootWithdrawn,
+    NotComplete,
+    /// An attempt on this claim, which has the same statement, is in flight.
+    InFlight(ClaimId),
+    Unvalidated {
+        claim: ClaimId,
+        blocker: ClaimId,
+        status: Status,
+    },
+    CountNotPinned,
+    ReviewsSpent(ClaimId),
+    /// It changes what the attempt at this position has fixed.
+    Changed {
+        attempt: usize,
+        fixed: Fixed,
+    },
+    /// A repair of this pinned claim runs another program.
+    OtherProgram(ClaimId),
+}
+
+impl From<Flaw> for Refusal {
+    fn from(flaw: Flaw) -> Self {
+        Self::Malformed(flaw.error)
+    }
+}

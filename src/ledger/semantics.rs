@@ -1,0 +1,40 @@
+//! The versions of the code that judges a record. A correction gets a new number, and earlier rows keep theirs.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Semantics {
+    /// How a result is read from a program's output.
+    pub reading: u32,
+    /// Which actions are allowed, and how they are ordered.
+    pub gate: u32,
+    /// How outcomes become a verdict.
+    pub rules: u32,
+}
+
+impl Semantics {
+    pub const CURRENT: Self = Self { reading: 1, gate: 2, rules: 1 };
+
+    /// Whether this build can judge by them.
+    pub fn are_known(self) -> bool {
+        let current = Self::CURRENT;
+        let pairs = [(self.reading, current.reading), (self.gate, current.gate), (self.rules, current.rules)];
+        pairs.into_iter().all(|(version, newest)| (1..=newest).contains(&version))
+    }
+
+    /// Whether the plan's actions may overlap, and results come in any order.
+    pub fn overlaps(self) -> bool {
+        self.gate >= 2
+    }
+
+    /// Whether statements are compared with care for units, and for letters beyond ASCII.
+    pub fn knows_units(self) -> bool {
+        self.gate >= 2
+    }
+}
+
+impl Default for Semantics {
+    fn default() -> Self {
+        Self::CURRENT
+    }
+}

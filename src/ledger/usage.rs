@@ -1,0 +1,94 @@
+//! What requests to a model cost.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// Tokens as a provider counted them. The cached ones are among the prompt's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub prompt_tokens: u64,
+    pub completion_tokens: u64,
+    pub cached_tokens: u64,
+}
+
+impl Usage {
+    /// Reads a `usage` object, under whichever names its provider gave the counts. It needs the prompt's.
+    pub fn read(counts: &Value) -> Option<Self> {
+        let first = |keys: &[&str]| keys.iter().find_map(|key| counts.pointer(key)?.as_u64());
+        // Anthropic's `input_tokens` leaves out what was read from the cache and written to it.
+        let apart =
+            ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|key| counts[key].as_u64());
+        let input =
+            || Some(apart.into_iter().flatten().fold(first(&["/input_tokens"])?, u64::saturating_add));
+        let cached = [
+            "/prompt_tokens_details/cached_tokens",
+            "/prompt_cache_hit_tokens",
+            "/cache_read_input_tokens",
+            "/cached_input_tokens",
+            "/cached_tokens",
+        ];
+        Some(Self {
+            prompt_tokens: first(&["/prompt_tokens"]).or_else(input)?,
+            completion_tokens: first(&["/completion_tokens", "/output_tokens"]).unwrap_or(0),
+            cached_tokens: first(&cached).unwrap_or(0),
+        })
+    }
+
+    /// Like `read`, where a count of only the prompt would let the reply go uncharged.
+    pub fn read_whole(counts: &Value) -> Option<Self> {
+        Self::read(counts)
+            .filter(|_| counts["completion_tokens"].is_u64() || counts["output_tokens"].is_u64())
+    }
+
+    /// Combines each count with the same of `other`.
+    pub fn join(self, other: Self, combine: fn(u64, u64) -> u64) -> Self {
+        Self {
+            prompt_tokens: combine(self.prompt_tokens, other.prompt_tokens),
+            completion_tokens: combine(self.completion_tokens, other.completion_tokens),
+            cached_tokens: combine(self.cached_tokens, other.cached_tokens),
+        }
+    }
+
+    pub fn total(self) -> u64 {
+        self.prompt_tokens.saturating_add(self.completion_tokens)
+    }
+}
+
+/// What one request to a model cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Exchange {
+    pub model: String,
+    pub usage: Option<Usage>,
+    /// Charged to the budget when the provider gives no usage.
+    pub estimated_tokens: u64,
+    pub latency_ms: u64,
+    pub route: String,
+    pub retries: u32,
+}
+
+/// All that a campaign has been charged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub usage: Usage,
+    pub calls: u64,
+    pub calls_without_usage: u64,
+    pub estimated: u64,
+}
+
+impl Tokens {
+    pub fn charge(&mut self, usage: Option<Usage>, estimate: u64) {
+        self.calls += 1;
+        match usage {
+            Some(usage) => self.usage = self.usage.join(usage, u64::saturating_add),
+            None => {
+                self.calls_without_usage += 1;
+                self.estimated = self.estimated.saturating_add(estimate);
+            }
+        }
+    }
+
+    /// What counts against the budget.
+    pub fn spent(&self) -> u64 {
+        self.usage.total().saturating_add(self.estimated)
+    }
+}

@@ -1,0 +1,115 @@
+//! Telling the operator of a change once: on the screen, and through `[notify]`.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::contract::Notify;
+use crate::ledger::event::Pauser;
+use crate::process::environment::Environment;
+use crate::store::disk;
+use crate::store::layout::ANNOUNCED;
+use crate::store::record::Record;
+use crate::view::snapshot::Snapshot;
+
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Announcement {
+    /// Whether the operator has not been shown this standing yet.
+    pub is_news: bool,
+    /// Why the notification failed, the first time that it does.
+    pub failure: Option<Error>,
+}
+
+/// Like [`announce`], with the run's own `[notify]`. A stored path is never followed, so a notification that needs
+/// one waits for the launch to be repeated.
+pub fn announce_stored(dir: &Path, snapshot: &Snapshot, environment: &Environment) -> Result<Option<Error>> {
+    let launch = Record::open(dir)?.launch()?;
+    let announced = launch
+        .outside
+        .is_empty()
+        .then(|| announce(dir, snapshot, launch.contract.notify.as_ref(), Path::new("."), environment));
+    Ok(announced.and_then(|announced| announced.failure))
+}
+
+/// Sends a notification that is still owed.
+///
+/// The file has two lines, what was shown and what was sent. Each is written after the deed, so a crash
+/// or a failed command repeats a notification and never loses it.
+pub fn announce(
+    dir: &Path,
+    snapshot: &Snapshot,
+    notify: Option<&Notify>,
+    folder: &Path,
+    environment: &Environment,
+) -> Announcement {
+    // An outage stays one piece of news however its error changes. A refusal with another status is a new one.
+    let refusal = snapshot
+        .refused_with
+        .filter(|_| snapshot.paused_by == Some(Pauser::Provider))
+        .map(|status| format!("HTTP {status}"));
+    let cause = refusal.as_deref().or(snapshot.paused_by.map(Pauser::name)).unwrap_or_default();
+    let standing = format!(
+        "{} {cause} {} {}",
+        snapshot.phase,
+        snapshot.iterations,
+        snapshot.claims.iter().map(|c| c.evidence_count).sum::<u64>()
+    );
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(dir.join(ANNOUNCED));
+    let (Ok(mut file), mut text) = (file, String::new()) else {
+        return Announcement { is_news: true, failure: None };
+    };
+    let mut failure = None;
+    disk::adopt(&file, dir);
+    let _ = fs2::FileExt::lock_exclusive(&file).and_then(|()| file.read_to_string(&mut text));
+    let (shown, mut sent) =
+        text.trim_end_matches('\n').split_once('\n').unwrap_or((text.trim_end_matches('\n'), ""));
+    let is_owed = snapshot.phase.has_ended() || snapshot.paused_by.is_some_and(|by| by != Pauser::Operator);
+    if let Some(notify) = notify.filter(|_| is_owed && sent != standing) {
+        match send(notify, dir, snapshot, folder, environment) {
+            Ok(()) => sent = &standing,
+            Err(error) if shown != standing => failure = Some(error.at("[notify] failed")),
+            Err(_) => {}
+        }
+    }
+    let updated = format!("{standing}\n{sent}\n");
+    if updated != text {
+        let _ = file
+            .rewind()
+            .and_then(|()| file.write_all(updated.as_bytes()))
+            .and_then(|()| file.set_len(updated.len() as u64));
+    }
+    Announcement { is_news: shown != standing, failure }
+}
+
+fn send(
+    notify: &Notify,
+    dir: &Path,
+    snapshot: &Snapshot,
+    folder: &Path,
+    environment: &Environment,
+) -> Result<()> {
+    let failure = |message: String| Error::new(ErrorKind::Io, message);
+    let program = notify.command.first().and_then(|name| environment.locate(name, folder));
+    let mut command = environment.command(program.ok_or_else(|| failure("its program is gone".to_owned()))?);
+    command.args(&notify.command[1..]).current_dir(folder).env("INQUEST_RUN_DIR", std::path::absolute(dir)?);
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
+    let (stdin, status) = (child.stdin.take(), disk::pretty(snapshot)?);
+    // A command that never reads must not block the wait below.
+    std::thread::Builder::new().spawn(move || stdin.map(|mut stdin| stdin.write_all(&status)))?;
+    let start = Instant::now();
+    loop {
+        match child.try_wait()? {
+            Some(status) if status.success() => return Ok(()),
+            Some(status) => return Err(failure(status.to_string())),
+            None if start.elapsed() > NOTIFY_TIMEOUT => {
+                child.kill().and_then(|()| child.wait())?;
+                return Err(failure(format!("it did not finish in {} s", NOTIFY_TIMEOUT.as_secs())));
+            }
+            None => std::thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}

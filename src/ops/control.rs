@@ -1,0 +1,133 @@
+//! The operator's side of pause, cancel and steer. No unverified process is ever signalled.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::ledger::event::{Ending, Pauser};
+use crate::ledger::halt::Halt;
+use crate::ledger::proposal::validate_text;
+use crate::process::identity::{Identity, Liveness};
+use crate::runner::departure::depart;
+use crate::runner::recorder::Recorder;
+use crate::runner::services::Services;
+use crate::store::inbox::{self, Order};
+use crate::store::journal::Journal;
+use crate::store::lock::Lock;
+use crate::store::record::Record;
+use crate::store::supervisor::Supervisor;
+use crate::store::tree;
+
+/// How long a runner has to act on each of SIGINT and SIGTERM.
+const GRACE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(10);
+
+/// The verified runner, if there is one.
+fn runner(dir: &Path) -> Result<Option<Identity>> {
+    match Supervisor::find(dir) {
+        (Some(found), Liveness::Alive) => Ok(Some(found.identity)),
+        (Some(found), Liveness::Unknown) => {
+            let host = found.identity.host;
+            refuse!(
+                "the runner was started on {host} or in a container, so it cannot be verified from here",
+                "run this command there; if that runner is gone, `inquest resume` takes over"
+            )
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Waits until `identity` is no longer the runner, and says whether that came within `patience`.
+fn leaves(dir: &Path, identity: &Identity, patience: Option<Duration>) -> bool {
+    let start = Instant::now();
+    while runner(dir).is_ok_and(|found| found.as_ref() == Some(identity)) {
+        if patience.is_some_and(|patience| start.elapsed() > patience) {
+            return false;
+        }
+        std::thread::sleep((start.elapsed() / 20).clamp(POLL, POLL * 20));
+    }
+    true
+}
+
+fn refuse_if_ended(record: &Record) -> Result<()> {
+    if let Some(ended) = record.fold()?.state.ended {
+        let phase = ended.phase;
+        refuse!("the campaign has already ended ({phase})", "read its result with `inquest status`");
+    }
+    Ok(())
+}
+
+/// Records `halt` in a campaign that has no runner.
+fn settle_idle(record: &Record, services: &Services, halt: Halt) -> Result<()> {
+    let journal = Journal::open(record.clone(), Lock::take(&record.dir)?, Arc::clone(&services.disk))?;
+    if journal.state().ended.is_some() {
+        return Ok(());
+    }
+    let mut recorder = Recorder::open(journal, Arc::clone(&services.clock), None)?;
+    depart(&mut recorder, &record.launch()?.contract, &services.environment, &halt)
+}
+
+/// Asks the runner to pause at its next boundary. With `wait`, returns once that runner has left.
+pub fn pause(dir: &Path, services: &Services, wait: bool) -> Result<()> {
+    let record = Record::hold(dir)?;
+    let found = runner(dir)?;
+    refuse_if_ended(&record)?;
+    match (found, record.fold()?.state.paused) {
+        (Some(identity), _) => {
+            inbox::give(dir, Order::Pause)?;
+            leaves(dir, &identity, (!wait).then_some(Duration::ZERO));
+            Ok(())
+        }
+        // Cron would go on after an outage, and the operator now wants it left alone.
+        (None, Some(paused)) if paused.by == Pauser::Outage => settle_idle(&record, services, Halt::Operator),
+        (None, Some(_)) => Ok(()),
+        (None, None) => refuse!(
+            "the campaign has no verified runner",
+            "`inquest resume` goes on with it, and `inquest cancel` ends it"
+        ),
+    }
+}
+
+/// Ends the campaign, whether it is running, paused or dead.
+pub fn cancel(dir: &Path, services: &Services) -> Result<()> {
+    let (record, start) = (Record::hold(dir)?, Instant::now());
+    if record.fold()?.state.ended.is_some_and(|ended| ended.phase != Ending::Cancelled) {
+        refuse_if_ended(&record)?;
+    }
+    loop {
+        if let Some(identity) = runner(dir)? {
+            inbox::give(dir, Order::Cancel)?;
+            let obeys = |signal| identity.signal(signal).map(|_| leaves(dir, &identity, Some(GRACE)));
+            if !obeys(Signal::SIGINT)? && !obeys(Signal::SIGTERM)? {
+                let message = format!("the runner, pid {}, has not acted on SIGINT or SIGTERM", identity.pid);
+                return Err(Error::new(ErrorKind::Io, message)
+                    .with_hint("the request stands; if you kill that process, run `inquest cancel` again"));
+            }
+        }
+        match settle_idle(&record, services, Halt::Cancelled) {
+            // A runner that is just starting holds the lock before it can be verified.
+            Err(error) if error.kind() == ErrorKind::Locked && start.elapsed() < 3 * GRACE => {
+                std::thread::sleep(POLL)
+            }
+            settled => return settled,
+        }
+    }
+}
+
+/// Queues advice for the next boundary.
+pub fn steer(dir: &Path, advice: &str) -> Result<()> {
+    refuse_if_ended(&Record::open(dir)?)?;
+    validate_text("advice", advice)?;
+    inbox::advise(dir, advice.trim())
+}
+
+/// Removes an ended campaign. It is hidden first, so that a crash leaves no half of one in sight.
+pub fn remove(dir: &Path) -> Result<()> {
+    let _lock = Lock::take(dir)?;
+    let hidden = dir.with_file_name(format!(".removing-{}", Digest::random()?.short()));
+    std::fs::rename(dir, &hidden).and_then(|()| tree::remove(&hidden)).cannot("remove", dir)
+}

@@ -1,0 +1,224 @@
+//! A new campaign from a point of an old one. It holds a copy of the rows up to there, and so verifies alone.
+
+mod workspace;
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use serde_json::json;
+
+use super::source::Source;
+use super::{launch, resume};
+use crate::base::digest::Digest;
+use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::format::line;
+use crate::format::manifest::{Launch, Manifest};
+use crate::ledger::event::{Event, Forked, Lineage};
+use crate::runner::derived;
+use crate::runner::services::Services;
+use crate::store::journal::{Journal, Moment};
+use crate::store::layout::{self, GUIDED, HYPOTHESIS, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT, WORKSPACE};
+use crate::store::lock::Lock;
+use crate::store::objects::copy_out;
+use crate::store::record::{Fold, Record};
+use crate::store::scratch::Scratch;
+use crate::store::{disk, tree};
+use crate::view::verdict;
+
+/// The rows that are copied rest on these.
+const FIXED: [&str; 7] =
+    ["hypothesis", "completion", "inputs", "alpha", "evidence", "claim", "guided_commission"];
+const VERDICTS_LISTED: usize = 1000;
+
+/// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
+pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<Source> {
+    let Launch { mut contract, outside, origin, private } = parent.launch()?;
+    if let Some(path) = outside.first().filter(|_| !trusted) {
+        refuse!("the campaign uses {path}, outside the run", "if you trust this record, add --trust");
+    }
+    contract.budget.deadline.take_if(|deadline| *deadline <= services.clock.now());
+    let private = private.into_iter().map(Into::into).chain([parent.dir.canonicalize()?]).collect();
+    let folder = origin.map_or(parent.place(), |origin| origin.folder.into());
+    Ok(Source {
+        private,
+        originals: [Some(parent.operator_input(HYPOTHESIS)?), None],
+        ..Source::new(contract, &folder)
+    })
+}
+
+fn check(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
+    let (then, now) = (json!(parent.launch()?.contract), json!(source.contract));
+    if then["seed"] != now["seed"] {
+        refuse!("a fork draws its own seeds", "leave the seed out");
+    }
+    let reviewer = (then["reviewer"].is_null() != now["reviewer"].is_null()).then_some("reviewer");
+    if let Some(key) = FIXED.into_iter().find(|key| then[key] != now[key]).or(reviewer) {
+        refuse!(
+            "a fork keeps its parent's `{key}`",
+            "change only the budget, the instruction, the driver or the execution; or start a new campaign"
+        );
+    }
+    source.contract.validate()?;
+    let name = dir.display();
+    if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
+        refuse!(
+            "{name} lies inside the parent, which a fork leaves untouched",
+            "choose another directory for --output"
+        );
+    }
+    if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        refuse!("{name} is not empty", "choose a new or empty directory for --output");
+    }
+    Ok(())
+}
+
+/// Makes the child of `parent` at the row `at`, or at its last. It is built beside `dir` and moved there whole.
+pub fn fork(
+    parent: &Record,
+    at: Option<u64>,
+    source: &Source,
+    dir: &Path,
+    services: &Services,
+) -> Result<()> {
+    check(parent, source, dir)?;
+    let rows = parent.fold()?.state.rows;
+    let at = at.unwrap_or(rows);
+    if at > rows {
+        refuse!("the campaign has no row {at}", "give a row from 0 to {rows}; `inquest watch` numbers them");
+    }
+    let (inputs, now) = (&parent.manifest.inputs, services.clock.now());
+    let equipment = source.equip(inputs, services)?;
+    let draft = Scratch::within(disk::folder_of(dir), ".forking-")
+        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    [OBJECTS, OPERATOR, WORKSPACE]
+        .iter()
+        .try_for_each(|name| fs::create_dir_all(draft.0.join(name)))
+        .cannot("make", dir)?;
+    let guided = parent.manifest.operator_input.keys().filter(|name| name.as_str().starts_with(GUIDED));
+    let guided = guided
+        .map(|name| Ok((name.to_string(), parent.operator_input(name.as_str())?)))
+        .collect::<Result<_>>()?;
+    let manifest = disk::pretty(&Manifest {
+        campaign_id: launch::campaign_id(now)?,
+        created_at: now,
+        format_version: line::VERSION,
+        instruction: source.contract.trimmed_instruction(),
+        budget: source.contract.budget.clone(),
+        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        operator_input: launch::write_operator_input(source, inputs, guided, &draft.0, &*services.disk)?,
+        ..Manifest::clone(&parent.manifest)
+    })?;
+    let mut fold = copy_rows(parent, at, Digest::of(&manifest), &draft.0)?;
+    let lost = workspace::restore(parent, &fold.state, at == rows, &draft.0)?;
+    let forked = what_followed(parent, &mut fold, lost)?;
+    tree::remove(&draft.0.join(workspace::WRITTEN))?;
+    nix::unistd::syncfs(File::open(&draft.0)?).cannot("sync", dir)?;
+    disk::replace(&*services.disk, &draft.0.join(MANIFEST), &manifest)?;
+    let mut journal = Journal::open(Record::open(&draft.0)?, Lock::take(&draft.0)?, services.disk.clone())?;
+    let moment = Moment { at: now, active_ms: 0 };
+    journal.append(None, forked.into(), moment)?;
+    journal.upgrade(moment)?;
+    derived::write_all(&mut journal)?;
+    services
+        .disk
+        .rename(&draft.0, dir)
+        .and_then(|()| services.disk.sync_folder(disk::folder_of(dir)))
+        .cannot("make", dir)
+}
+
+/// Goes on with the child of `parent` in `dir`, which the same `source` made.
+pub fn take_up(
+    parent: &Record,
+    at: Option<u64>,
+    source: &Source,
+    dir: &Path,
+    services: Services,
+    permit: resume::Permit,
+) -> Result<resume::Opening> {
+    let child = Record::hold(dir)?;
+    let is_ours = child.fold()?.state.lineage.last().is_some_and(|from| {
+        from.parent_id == parent.manifest.campaign_id && at.is_none_or(|at| at == from.seq)
+    });
+    if !is_ours || child.launch()?.contract != source.contract {
+        let dir = dir.display();
+        refuse!(
+            "{dir} holds a different campaign",
+            "choose another --output, or go on with that one by `inquest resume`"
+        );
+    }
+    resume::take_up_unless_reported(child, source, services, permit)
+}
+
+/// Chains the rows up to `at` anew from `head`, and copies their objects.
+fn copy_rows(parent: &Record, at: u64, mut head: Digest, dir: &Path) -> Result<Fold> {
+    let path = dir.join(TRANSCRIPT);
+    let mut fold = parent.fold_from_start()?;
+    let mut file = BufWriter::new(File::create_new(&path).cannot("write", &path)?);
+    let copy = |digest: Digest| match dir.join(layout::object(digest)) {
+        target if target.exists() => Ok(()),
+        target => parent.check_object(digest).and_then(|()| {
+            fs::copy(parent.objects().path(digest), &target).map(drop).cannot("write", &target)
+        }),
+    };
+    for (name, input) in &parent.manifest.inputs {
+        if parent.manifest.shared_inputs {
+            let stored = parent.stored_at(name, input);
+            parent.check_file(name, input)?;
+            copy_out(&parent.dir.join(&stored), input, &dir.join(&stored))?;
+        } else {
+            copy(input.sha256)?;
+        }
+    }
+    while let Some(row) = (fold.state.rows < at).then(|| fold.step()).transpose()?.flatten() {
+        row.event.objects().into_iter().try_for_each(copy)?;
+        if let Event::Intent(intent) = &row.event {
+            workspace::remember(intent, dir)?;
+        }
+        let line = line::rechain(fold.reader.line(), row.prev, head)?;
+        head = Digest::of(&line);
+        file.write_all(&line).and_then(|()| file.write_all(b"\n")).cannot("write", &path)?;
+    }
+    file.flush().cannot("write", &path).map(|()| fold)
+}
+
+/// Reads the rest of the parent, and makes the row that starts the child.
+fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Result<Forked> {
+    let (cursor, mut went_on) = (fold.cursor, false);
+    let mut later_verdicts = Vec::new();
+    while let Some(row) = fold.step()? {
+        went_on |= matches!(row.event, Event::Trial(_) | Event::Decided(_));
+        // What an earlier parent went on to do must not be lost by forking from before its own fork.
+        if let Event::Forked(earlier) = &row.event {
+            went_on |= !earlier.continues;
+            let listed = earlier.lineage.later_verdicts.iter().take(VERDICTS_LISTED - later_verdicts.len());
+            later_verdicts
+                .extend(listed.map(|verdict| format!("{verdict} (in {})", earlier.lineage.parent_id)));
+        }
+        let is_verdict = matches!(row.event, Event::Decided(_) | Event::Reviewed(_));
+        let attempt = row.action.filter(|_| is_verdict).and_then(|action| fold.state.attempt(action));
+        if let Some((attempt, (word, reason))) = attempt
+            .and_then(|attempt| Some((attempt, verdict::standing(attempt)?)))
+            .filter(|_| later_verdicts.len() < VERDICTS_LISTED)
+        {
+            later_verdicts.push(format!(
+                "row {}: {} attempt {} {word}: {reason}",
+                row.seq, attempt.claim, attempt.number
+            ));
+        }
+    }
+    lost.truncate(20);
+    Ok(Forked {
+        lineage: Lineage {
+            parent_id: parent.manifest.campaign_id.clone(),
+            seq: cursor.seq,
+            parent_head: cursor.head,
+            later_verdicts,
+        },
+        seed: launch::fresh_seed()?,
+        statistical_attempts: fold.state.statistical_attempts,
+        // An attempt that the parent took further, or still can, would get two chances for one share of `alpha`.
+        continues: fold.state.ended.is_some() && !went_on,
+        lost,
+    })
+}

@@ -1,0 +1,141 @@
+//! The operator's inputs: finding them, hashing them, and storing them in a run.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Result, refuse};
+use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
+use crate::base::path::RelPath;
+use crate::base::units::Size;
+use crate::evidence::files::{FileRef, Files, are_large};
+use crate::store::disk::{self, Disk};
+use crate::store::layout::{INPUT_STAMPS, INPUTS};
+use crate::store::objects::{Objects, copy_out, describe_file};
+use crate::store::record::Record;
+use crate::store::stamp::Stamp;
+use crate::store::tree;
+
+/// These change by themselves, and would make one campaign look like another.
+const LITTER: [&str; 3] = ["__pycache__", ".git", ".DS_Store"];
+
+type Stamps = BTreeMap<RelPath, (Stamp, FileRef)>;
+
+#[derive(Default)]
+pub struct Inputs {
+    pub files: Files,
+    sources: BTreeMap<RelPath, PathBuf>,
+    bytes: u64,
+    /// What each file looked like when an earlier launch hashed it, and what it looks like now.
+    earlier: Stamps,
+    stamps: Stamps,
+}
+
+impl Inputs {
+    /// A file that has not been written to since the launch of the run in `dir` is not read again.
+    pub fn known_to(dir: &Path) -> Self {
+        Self {
+            earlier: disk::read_json(&dir.join(INPUT_STAMPS)).ok().flatten().unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    pub fn add(&mut self, folder: &Path, name: &RelPath) -> Result<()> {
+        let path = name.resolve(folder)?;
+        let Ok(found) = path.metadata() else {
+            refuse!(
+                "the input `{name}` does not exist",
+                "paths are relative to the contract; check the name"
+            );
+        };
+        if found.is_dir() {
+            return self.add_folder(folder, name, &path);
+        }
+        if !found.is_file() {
+            refuse!("the input `{name}` is not a file or a folder", "remove it from the inputs");
+        }
+        self.bytes += found.len();
+        if self.files.len() >= SEALED_FILES || self.bytes > INPUT_BYTES {
+            let most = Size(INPUT_BYTES);
+            refuse!(
+                "with `{name}` the inputs pass {SEALED_FILES} files or {most}",
+                "give large files as `data` under [execution], which are not copied"
+            );
+        }
+        let stamp = Stamp::of(&found);
+        let is_settled = stamp.is_settled(Timestamp::now());
+        let file = match self.earlier.get(name) {
+            Some((then, file)) if *then == stamp => *file,
+            _ => describe_file(&path).cannot("read", &path)?,
+        };
+        self.stamps.extend(is_settled.then(|| (name.clone(), (stamp, file))));
+        self.files.insert(name.clone(), file);
+        self.sources.insert(name.clone(), path);
+        Ok(())
+    }
+
+    fn add_folder(&mut self, folder: &Path, name: &RelPath, path: &Path) -> Result<()> {
+        let real = path.canonicalize().cannot("open", path)?;
+        if folder
+            .join(name.as_str())
+            .ancestors()
+            .skip(1)
+            .any(|above| above.canonicalize().is_ok_and(|above| above == real))
+        {
+            refuse!("the input `{name}` is a link to a folder that holds it", "remove the link");
+        }
+        for entry in path.read_dir().cannot("read", path)? {
+            let entry = entry.cannot("read", path)?;
+            let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+            if LITTER.iter().any(|litter| entry.file_name() == *litter)
+                || !is_file && Record::exists(&entry.path())
+            {
+                continue;
+            }
+            let inner = entry
+                .file_name()
+                .to_str()
+                .and_then(|inner| RelPath::try_from(format!("{name}/{inner}")).ok());
+            let Some(inner) = inner else {
+                let path = entry.path().display().to_string();
+                refuse!("the name of {path} is not UTF-8, or is too long", "rename it");
+            };
+            self.add(folder, &inner)?;
+        }
+        Ok(())
+    }
+
+    /// Stores them in the run in `dir`. Large ones lie under their own names, where trials can share them.
+    pub fn store(&self, disk: &dyn Disk, dir: &Path) -> Result<()> {
+        let is_shared = are_large(&self.files);
+        let folder = dir.join(INPUTS);
+        tree::remove(&folder).cannot("remove", &folder)?;
+        for ((name, path), file) in self.sources.iter().zip(self.files.values()) {
+            let stored = if is_shared {
+                let target = folder.join(name.as_str());
+                copy_out(path, file, &target)?;
+                Digest::of_file(&target).cannot("read", &target)?.0
+            } else {
+                Objects::of(dir).put_file(disk, path)?.sha256
+            };
+            if stored != file.sha256 {
+                refuse!("the input `{name}` changed during the launch", "try again");
+            }
+        }
+        if is_shared {
+            nix::unistd::syncfs(File::open(&folder).cannot("open", &folder)?).cannot("sync", &folder)?;
+        }
+        self.remember(dir);
+        Ok(())
+    }
+
+    /// Leaves the stamps for the next launch. They only save time, so a failure is no matter.
+    pub fn remember(&self, dir: &Path) {
+        if are_large(&self.files) && self.stamps != self.earlier {
+            let _ = serde_json::to_vec(&self.stamps).map(|bytes| fs::write(dir.join(INPUT_STAMPS), bytes));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Making a run directory. The manifest is written last, so a campaign exists whole or not at all.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::inputs::Inputs;
+use super::resume::{self, Opening, Permit};
+use super::source::Source;
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::path::RelPath;
+use crate::catalog::guide::Guide;
+use crate::evidence::files::{Files, are_large};
+use crate::format::line::VERSION;
+use crate::format::manifest::{FORMAT, Launch, Manifest};
+use crate::ledger::semantics::Semantics;
+use crate::runner::dispatcher::Ready;
+use crate::runner::equipment::Equipment;
+use crate::runner::services::Services;
+use crate::store::disk::{self, DRAFT_PREFIX};
+use crate::store::folder::Folder;
+use crate::store::journal::Journal;
+use crate::store::layout::{
+    GIT_ATTRIBUTES, HYPOTHESIS, INPUTS, INSTRUCTION, LAUNCH, LOCK, LOG, MANIFEST, OBJECTS, OPERATOR,
+    TRANSCRIPT,
+};
+use crate::store::lock::Lock;
+use crate::store::record::Record;
+
+/// "YYYYMMDDTHHMMSSZ-xxxxxxxx".
+pub fn campaign_id(now: Timestamp) -> Result<String> {
+    Ok(format!("{}-{}", now.strftime("%Y%m%dT%H%M%SZ"), &Digest::random()?.short()[..8]))
+}
+
+/// The real path of `dir`, or of the nearest folder above it that exists.
+pub fn real_place(dir: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(dir)?.ancestors().find_map(|above| above.canonicalize().ok()).unwrap_or_default())
+}
+
+/// Makes `dir`, which must be new, empty, or left by a launch that did not get to its manifest.
+fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
+    let names: Vec<_> =
+        dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    let ours = |name: &std::ffi::OsString| {
+        [OPERATOR, OBJECTS, TRANSCRIPT, LOG].iter().any(|own| name == *own)
+ // A folder of that name may well be the operator's own.
+ || [INPUTS, GIT_ATTRIBUTES].iter().any(|own| name == *own) && dir.join(LOCK).exists()
+            || name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
+    };
+    if !names.iter().all(ours) && !Record::exists(dir) {
+        let dir = dir.display();
+        refuse!("{dir} is not empty, and is not a campaign", "choose a new or empty directory for --output");
+    }
+    fs::create_dir_all(dir.join(OPERATOR))
+        .cannot("make", dir)
+        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    let folder = Folder::hold(dir)?;
+    Lock::take(folder.path()).map(|lock| (folder, lock))
+}
+
+/// Starts the campaign of `source` in `dir`, or takes up the same campaign if it is there already.
+pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
+    let inputs = source.inputs_for(dir)?;
+    if !Record::exists(dir) {
+        let equipment = source.equip(&inputs.files, &services)?;
+        let guide = source.guide(&services.environment)?;
+        guide
+            .iter()
+            .filter_map(|(guide, _)| guide.capability())
+            .try_for_each(|name| equipment.toolchain.catalog.capability(name).map(drop))?;
+        let place = real_place(dir)?;
+        if let Some(set) = equipment.toolchain.data.iter().find(|set| place.starts_with(&set.path)) {
+            let path = set.path.display();
+            refuse!(
+                "the run directory would lie inside the data set {path}, and change it",
+                "choose another --output"
+            );
+        }
+        let (folder, lock) = claim_directory(dir)?;
+        if !Record::exists(folder.path()) {
+            write(source, inputs, &equipment, guide, folder.path(), &services)?;
+            let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
+            return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));
+        }
+    }
+    resume::repeat(source, &inputs, dir, services, permit)
+}
+
+fn write(
+    source: &Source,
+    inputs: Inputs,
+    equipment: &Equipment,
+    guide: Option<(Guide, PathBuf)>,
+    dir: &Path,
+    services: &Services,
+) -> Result<()> {
+    let (contract, disk, now) = (&source.contract, &*services.disk, services.clock.now());
+    if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
+        let dir = crate::base::error::shown(dir).display().to_string();
+        refuse!(
+            "{dir} holds a transcript, and its {MANIFEST} is gone",
+            "restore that file, or choose another directory"
+        );
+    }
+    fs::create_dir_all(dir.join(OBJECTS)).cannot("make", dir)?;
+    inputs.store(disk, dir)?;
+    let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
+    let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
+    let seed = contract.seed.unwrap_or(fresh_seed()?);
+    let manifest = Manifest {
+        format: FORMAT.to_owned(),
+        format_version: VERSION,
+        semantics: Semantics::CURRENT,
+        campaign_id: campaign_id(now)?,
+        created_at: now,
+        hypothesis: contract.hypothesis.trim().to_owned(),
+        instruction: contract.trimmed_instruction(),
+        completion: contract.completion,
+        seed,
+        alpha: contract.alpha,
+        reviewed: contract.reviewer.is_some(),
+        shared_inputs: are_large(&inputs.files),
+        inputs: inputs.files,
+        evidence: contract.evidence.clone(),
+        claims: contract.claim.clone(),
+        budget: contract.budget.clone(),
+        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        guided_commissioning: guide.map(|(guide, _)| guide.digest()),
+        operator_input,
+    };
+    disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
+    disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
+    disk.sync_folder(&dir.join("..")).cannot("sync", dir)
+}
+
+/// Writes the operator's texts, `launch.json` and the files `more`, and returns their digests.
+pub fn write_operator_input(
+    source: &Source,
+    inputs: &Files,
+    more: BTreeMap<String, Vec<u8>>,
+    dir: &Path,
+    disk: &dyn disk::Disk,
+) -> Result<BTreeMap<RelPath, Digest>> {
+    let (contract, [hypothesis, instruction], outside) =
+        (&source.contract, source.originals.clone(), source.outside(inputs));
+    let origin = source.origin.clone().filter(|_| !outside.is_empty());
+    let private: std::collections::BTreeSet<_> = source
+        .private
+        .iter()
+        .filter(|_| contract.agent.is_some())
+        .map(|path| path.display().to_string())
+        .collect();
+    disk::replace(disk, &dir.join(GIT_ATTRIBUTES), b"* -text\n")?;
+    let files = [
+        (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
+        (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
+        (
+            LAUNCH,
+            Some(disk::pretty(&Launch {
+                contract: contract.clone(),
+                outside,
+                origin,
+                private: private.into_iter().collect(),
+            })?),
+        ),
+    ];
+    let write = |(name, bytes): (String, Vec<u8>)| {
+        let path = dir.join(&name);
+        fs::create_dir_all(disk::folder_of(&path)).cannot("make", &path)?;
+        disk::replace(disk, &path, &bytes)?;
+        Ok((RelPath::try_from(name).map_err(Error::damaged)?, Digest::of(bytes)))
+    };
+    files
+        .into_iter()
+        .filter_map(|(name, bytes)| Some((name.to_owned(), bytes?)))
+        .chain(more)
+        .map(write)
+        .collect()
+}
+
+/// A drawn seed stays below 2^53, so that every JSON reader keeps it exactly.
+pub(super) fn fresh_seed() -> Result<u64> {
+    Ok(Digest::random()?.draw("seed", 0) >> 11)
+}

@@ -1,0 +1,13 @@
+//! The typed operations that every front end calls.
+
+pub mod announce;
+pub mod check;
+pub mod control;
+pub mod doctor;
+pub mod fork;
+pub mod inputs;
+pub mod launch;
+pub mod replay;
+pub mod resume;
+pub mod source;
+pub mod workbench;

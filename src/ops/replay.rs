@@ -1,0 +1,32 @@
+//! Equipping this machine to run a record's trials again.
+
+use super::source::Source;
+use crate::audit::replay::{self, Replay};
+use crate::base::error::{Result, refuse};
+use crate::contract::{BackendChoice, Contract, SandboxChoice};
+use crate::format::manifest::Launch;
+use crate::runner::services::Services;
+use crate::store::record::Record;
+
+/// The record may be anyone's, so its choice of sandbox and its stored paths count only with `trusted`.
+pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted: bool) -> Result<Replay> {
+    let Launch { contract, origin, .. } = record.launch()?;
+    let state = record.fold()?.state;
+    if let Some(id) = claim.filter(|id| state.claim_named(id).is_none()) {
+        refuse!("there is no claim `{id}`", "`inquest status` lists the claims");
+    }
+    let mut contract =
+        Contract { model: None, fallback: None, reviewer: None, notify: None, agent: None, ..contract };
+    contract.validate()?;
+    contract.execution.backend = BackendChoice::Local;
+    contract.execution.jobs = None;
+    if !trusted {
+        contract.execution.sandbox = SandboxChoice::Auto;
+    }
+    let folder = origin.filter(|_| trusted).map_or(record.dir.clone(), |origin| origin.folder.into());
+    let source = Source::new(contract, &folder);
+    if let Some(path) = source.outside(&state.charter.inputs).first().filter(|_| !trusted) {
+        refuse!("the trials use {path}, outside the run", "if you trust this record, add --trust");
+    }
+    replay::replay(record, &state, claim, &mut source.equip(&state.charter.inputs, services)?.toolchain)
+}

@@ -1,0 +1,160 @@
+//! Everything that can be checked before a run directory exists.
+
+use std::path::{Path, PathBuf};
+
+use super::inputs::Inputs;
+use crate::base::document::{Document, Flaw, flaw};
+use crate::base::error::{Error, ErrorKind, Result};
+use crate::base::path::RelPath;
+use crate::catalog::guide::Guide;
+use crate::contract::Contract;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::exec::runtime::toolchain::is_own_program;
+use crate::format::manifest::Origin;
+use crate::process::environment::Environment;
+use crate::runner::equipment::Equipment;
+use crate::runner::services::Services;
+
+/// A launch contract, and where it came from.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub contract: Contract,
+    /// The file that errors point into, unless the contract was made from flags.
+    pub document: Option<Document>,
+    /// What its paths are relative to.
+    pub folder: PathBuf,
+    /// The bytes of the hypothesis and instruction files, which are stored as they were.
+    pub originals: [Option<Vec<u8>>; 2],
+    /// The command that made it.
+    pub origin: Option<Origin>,
+    /// Paths that an agent must not see, beside the run directory.
+    pub private: Vec<PathBuf>,
+}
+
+impl Source {
+    pub fn new(contract: Contract, folder: &Path) -> Self {
+        Self {
+            contract,
+            document: None,
+            folder: folder.to_owned(),
+            originals: [None, None],
+            origin: None,
+            private: Vec::new(),
+        }
+    }
+
+    pub fn load(path: &Path) -> Result<Self> {
+        let document = Document::open(path)?;
+        let source = Self::new(document.parse()?, document.folder());
+        let private = Vec::from_iter(
+            path.canonicalize().ok().filter(|path| path.is_file() && source.contract.seed.is_some()),
+        );
+        Ok(Self { document: Some(document), private, ..source })
+    }
+
+    pub fn locate(&self, flaw: Flaw) -> Error {
+        let error = match &self.document {
+            Some(document) => document.locate(flaw),
+            None => flaw.error,
+        };
+        error.with_kind(ErrorKind::Input)
+    }
+
+    /// The paths outside the run on which the campaign depends.
+    pub fn outside(&self, inputs: &Files) -> Vec<String> {
+        let Contract { skills_directory, capability_directory, execution, .. } = &self.contract;
+        let programs = self.contract.pinned().filter(|(_, evidence)| evidence.capability.is_none()).flat_map(
+            |(_, evidence)| {
+                evidence
+                    .programs()
+                    .map(|(_, word)| word)
+                    .filter(|word| word.contains('/') && !is_own_program(evidence, word, inputs))
+            },
+        );
+        let agent = self.contract.agent.iter().flat_map(|agent| {
+            agent.command.first().filter(|word| word.contains('/')).into_iter().chain(&agent.writable)
+        });
+        let folders =
+            skills_directory.iter().chain(capability_directory).chain(execution.data.values()).chain(agent);
+        let notify = self.contract.notify.iter().flat_map(|notify| notify.command.iter().enumerate());
+        let notify = notify.filter(|(at, word)| {
+            if *at == 0 {
+                word.contains('/')
+            } else {
+                !word.starts_with('/') && self.folder.join(word).is_file()
+            }
+        });
+        let paths: std::collections::BTreeSet<&str> =
+            programs.chain(notify.map(|(_, word)| word).chain(folders).map(String::as_str)).collect();
+        paths.into_iter().map(str::to_owned).collect()
+    }
+
+    /// The guide that the contract names, and the path of its manifest.
+    pub fn guide(&self, environment: &Environment) -> Result<Option<(Guide, PathBuf)>> {
+        let path =
+            self.contract.guided_commission.as_ref().map(|path| environment.resolve(path, &self.folder));
+        path.map(|path| Ok((Guide::load(&path)?, path))).transpose()
+    }
+
+    /// Validates the contract and hashes its inputs.
+    pub fn inputs(&self) -> Result<Inputs> {
+        self.fill(Inputs::default())
+    }
+
+    /// Like `inputs`, for a launch into `dir`, where an earlier one may have hashed them.
+    pub fn inputs_for(&self, dir: &Path) -> Result<Inputs> {
+        self.fill(Inputs::known_to(dir))
+    }
+
+    fn fill(&self, mut inputs: Inputs) -> Result<Inputs> {
+        self.contract.validate().map_err(|flaw| self.locate(flaw))?;
+        for (index, name) in self.contract.inputs.iter().enumerate() {
+            inputs
+                .add(&self.folder, name)
+                .map_err(|error| self.locate(Flaw { key: format!("inputs.{index}"), error }))?;
+        }
+        for (key, evidence) in self.contract.pinned() {
+            check_files(evidence, &inputs.files, &self.folder)
+                .map_err(|flaw| self.locate(flaw.under(&key)))?;
+        }
+        Ok(inputs)
+    }
+
+    pub fn equip(&self, inputs: &Files, services: &Services) -> Result<Equipment> {
+        Equipment::gather(&self.contract, &self.folder, inputs, services).map_err(|flaw| self.locate(flaw))
+    }
+}
+
+/// A pinned trial holds only the inputs, so whatever its contract names must be among them.
+fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(), Flaw> {
+    let is_input = |name: &RelPath| inputs.keys().any(|input| input.is_within(name));
+    if let Some(name) = evidence.files.iter().find(|name| !is_input(name)) {
+        flaw!("files", "`{name}` is not among the inputs", "add it to `inputs`");
+    }
+    if let Some(name) = evidence.output.as_ref().filter(|name| is_input(name)) {
+        flaw!(
+            "output",
+            "the result file `{name}` is also an input",
+            "each trial must write its result anew; take it out of `inputs`"
+        );
+    }
+    let is_script = |name: &RelPath| {
+        [".py", ".sh", ".R", ".jl", ".js", ".pl"].iter().any(|ending| name.as_str().ends_with(ending))
+    };
+    let script = evidence.command.get(1).filter(|word| !word.contains(['{', '=']) && !word.starts_with('-'));
+    match script
+        .and_then(|word| RelPath::try_from(word.clone()).ok())
+        .filter(|name| is_script(name) && !is_input(name) && evidence.setup.is_none())
+    {
+        Some(name) if folder.join(name.as_str()).exists() => {
+            flaw!("command", "the command runs `{name}`, which is not among the inputs", "add it to `inputs`")
+        }
+        Some(name) => flaw!(
+            "command",
+            "the command runs `{name}`, which does not exist",
+            "put it beside the contract, and add it to `inputs`"
+        ),
+        None => Ok(()),
+    }
+}

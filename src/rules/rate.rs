@@ -1,0 +1,99 @@
+//! The rule `rate`: a test of the pass rate that is valid at any stopping time.
+//!
+//! The evidence against "the rate is at most p" is the likelihood ratio of the trials, averaged over a
+//! fixed grid of higher rates. While that hypothesis holds, the average is a nonnegative supermartingale
+//! that starts at 1, so by Ville's inequality it ever reaches 1/a with a chance of at most a.
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Assurance, Decision, Estimate, Finding, Ground};
+use super::interface::{Rule, Terms};
+use super::stats;
+use super::tally::{Counts, Tally};
+use crate::base::document::{Flaw, flaw};
+use crate::evidence::contract::Evidence;
+
+/// The grid is denser near the bound, where small differences need many trials.
+const GRID: u32 = 24;
+
+/// Whether the rate of successes is shown to be above `p`, with an error of at most `tail`.
+fn shown_above(p: f64, successes: u64, failures: u64, tail: f64) -> bool {
+    let ratio = |step: u32| {
+        let share = f64::from(step * step) / f64::from(GRID * GRID);
+        let gain = successes as f64 * libm::log1p(share * (1.0 - p) / p);
+        libm::exp(if failures == 0 { gain } else { gain + failures as f64 * libm::log1p(-share) })
+    };
+    (1..=GRID).map(ratio).sum::<f64>() / f64::from(GRID) >= 1.0 / tail
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rate {
+    pub bound: f64,
+}
+
+impl Rate {
+    /// An invalid trial counts against whichever verdict is being drawn. Each direction has half the level.
+    fn decision(&self, counts: Counts, level: f64) -> Decision {
+        let Counts { passes, violations, invalid, .. } = counts;
+        if shown_above(self.bound, passes, violations + invalid, level / 2.0) {
+            Decision::Supported
+        } else if shown_above(1.0 - self.bound, violations, passes + invalid, level / 2.0) {
+            Decision::Falsified
+        } else {
+            Decision::Inconclusive
+        }
+    }
+}
+
+impl Rule for Rate {
+    fn validate(&self, _: &Evidence) -> Result<(), Flaw> {
+        if !(self.bound > 0.0 && self.bound < 1.0) {
+            flaw!(
+                "rule.at_least",
+                "a rate's bound lies strictly between 0 and 1",
+                "write 0.8 for 80%; for every case, use the rule `all`"
+            );
+        }
+        Ok(())
+    }
+
+    fn spends_alpha(&self) -> bool {
+        true
+    }
+
+    fn can_decide(&self, _: &Evidence, trials: u64, level: f64) -> bool {
+        shown_above(self.bound.min(1.0 - self.bound), trials, 0, level / 2.0)
+    }
+
+    fn fewest_to_support(&self, level: f64) -> Option<u64> {
+        let too_few = |trials: f64| !shown_above(self.bound, trials.ceil() as u64, 0, level / 2.0);
+        Some(stats::boundary(0.0, 1e12, too_few).round() as u64 + 1)
+    }
+
+    fn early_decision(&self, terms: Terms, tally: &Tally) -> Option<Decision> {
+        Some(self.decision(tally.cases, terms.level)).filter(|decision| *decision != Decision::Inconclusive)
+    }
+
+    fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
+        let counts = tally.cases;
+        if counts.eligible() == 0 {
+            let ground = if counts.invalid > 0 { Ground::InvalidTrials } else { Ground::NoneEligible };
+            return Finding::inconclusive(ground, counts);
+        }
+        // The interval holds every bound that the same test leaves standing.
+        let counted = counts.eligible() + counts.invalid;
+        let lower = |wins| match wins {
+            0 => 0.0,
+            _ => stats::boundary(0.0, 1.0, |p| shown_above(p, wins, counted - wins, terms.level / 2.0)),
+        };
+        let value = counts.passes as f64 / counts.eligible() as f64;
+        let interval = [lower(counts.passes), 1.0 - lower(counts.violations)];
+        Finding::new(self.decision(counts, terms.level), Ground::Rate, counts).with(Estimate::new(
+            "pass rate",
+            value,
+            interval,
+            terms.level,
+            Assurance::Guaranteed,
+        ))
+    }
+}

@@ -1,0 +1,85 @@
+//! What every rule is told about an attempt's trials, in a size that does not grow with their number.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::cases::Case;
+use crate::evidence::metrics::Metrics;
+use crate::evidence::trial::{Outcome, Role, Spec};
+
+/// A trial that a verdict may rest on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Witness {
+    pub spec: Spec,
+    pub checked: Metrics,
+}
+
+/// Trials of cases, by their outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub passes: u64,
+    pub violations: u64,
+    pub ineligible: u64,
+    pub invalid: u64,
+}
+
+impl Counts {
+    pub fn of(&mut self, outcome: Outcome) -> &mut u64 {
+        match outcome {
+            Outcome::Pass => &mut self.passes,
+            Outcome::Violation => &mut self.violations,
+            Outcome::Ineligible => &mut self.ineligible,
+            Outcome::Invalid => &mut self.invalid,
+        }
+    }
+
+    pub fn eligible(self) -> u64 {
+        self.passes + self.violations
+    }
+
+    pub fn total(self) -> u64 {
+        self.eligible() + self.ineligible + self.invalid
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            passes: self.passes + other.passes,
+            violations: self.violations + other.violations,
+            ineligible: self.ineligible + other.ineligible,
+            invalid: self.invalid + other.invalid,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// Trials of every role.
+    pub trials: u64,
+    pub cases: Counts,
+    pub control: Option<Outcome>,
+    pub baseline: Option<Outcome>,
+    /// The first invalid case, and what its row says of it. That is quoted, and decides nothing.
+    pub first_invalid: Option<(Case, String)>,
+    pub any_valid: bool,
+}
+
+impl Tally {
+    pub fn has_pass(&self) -> bool {
+        self.cases.passes > 0 || self.baseline == Some(Outcome::Pass)
+    }
+
+    pub(super) fn add(&mut self, spec: &Spec, outcome: Outcome, reason: Option<String>) {
+        self.trials += 1;
+        self.any_valid |= outcome != Outcome::Invalid;
+        match spec.role {
+            Role::Control => self.control = Some(outcome),
+            Role::Baseline => self.baseline = Some(outcome),
+            Role::Case if !spec.shrinking => {
+                *self.cases.of(outcome) += 1;
+                if outcome == Outcome::Invalid && self.first_invalid.is_none() {
+                    self.first_invalid = Some((spec.case.clone(), reason.unwrap_or_default()));
+                }
+            }
+            Role::Case | Role::Repeat => {}
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! The attempts in flight: giving their jobs to the back end, and recording what comes back.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use super::crew::{Chore, Crew};
+use super::flight::{Flight, Stage};
+use super::recorder::Recorder;
+use crate::base::digest::Digest;
+use crate::base::error::{Error, Result};
+use crate::base::limits::SETBACKS;
+use crate::evidence::trial::{Interruption, Outcome, Spec};
+use crate::exec::backend::collect::{AttemptWork, Collected};
+use crate::exec::backend::interface::{Backend, JobEnd, JobId, Report};
+use crate::exec::backend::job::{Job, JobContext};
+use crate::exec::backend::shared::{SharedFiles, sealed_files};
+use crate::exec::command::MachineFault;
+use crate::exec::runtime::data::{self, Fingerprint};
+use crate::exec::runtime::programs::Tooling;
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::{Decided, Grounds, Seeded, Trial, TrialsInterrupted, TrialsStarted};
+use crate::ledger::halt::Halt;
+use crate::process::interrupt::Interrupt;
+use crate::store::layout::SCRATCH;
+use crate::view::{trial, verdict};
+
+/// The wait after a sandbox first failed to start. Each further one is four times as long.
+const FIRST_REST: Duration = Duration::from_secs(1);
+
+pub struct Attempts {
+    pub backend: Box<dyn Backend>,
+    pub flights: BTreeMap<ActionId, Flight>,
+    files: Arc<SharedFiles>,
+    kept_room: Arc<AtomicU64>,
+    interrupt: Interrupt,
+}
+
+pub fn attempt(recorder: &Recorder, action: ActionId) -> Result<&Attempt> {
+    recorder.state().attempt(action).ok_or_else(|| Error::damaged("no attempt is under way"))
+}
+
+impl Attempts {
+    pub fn new(
+        backend: Box<dyn Backend>,
+        recorder: &Recorder,
+        kept_bytes: u64,
+        interrupt: Interrupt,
+    ) -> Self {
+        let kept_room = Arc::new(AtomicU64::new(kept_bytes.saturating_sub(recorder.state().kept_bytes)));
+        let files = Arc::new(SharedFiles::new(recorder.run().clone()));
+        Self { backend, flights: BTreeMap::new(), files, kept_room, interrupt }
+    }
+
+    pub fn seed(recorder: &mut Recorder, action: ActionId) -> Result<()> {
+        let attempt = attempt(recorder, action)?;
+        let entropy =
+            if attempt.pinned { recorder.state().planned_entropy(attempt) } else { Digest::random()? };
+        recorder.record_for(action, Seeded { entropy })
+    }
+
+    /// Has a worker check the data and the files, for the setup if that is due and otherwise for the trials.
+    pub fn prepare(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &mut Toolchain,
+        crew: &mut Crew,
+        action: ActionId,
+    ) -> Result<()> {
+        let attempt = attempt(recorder, action)?;
+        let evidence = &attempt.evidence;
+        let sealed = sealed_files(attempt);
+        let (words, output, keep) = match attempt.due_setup() {
+            Some(setup) => (setup, None, vec!["*".to_owned()]),
+            None => (&evidence.command, evidence.output.clone(), evidence.keep.clone()),
+        };
+        let tooling =
+            toolchain.tooling_for(evidence, &words[0], &recorder.state().charter.with_inputs(&sealed))?;
+        recorder.note_runtime(Some(action), tooling.runtime.as_ref())?;
+        let setting = tooling.setting.clone();
+        let files = Arc::clone(&self.files);
+        let sets = Arc::clone(&toolchain.data);
+        let launcher = Arc::clone(&toolchain.launcher);
+        crew.start(move |control| {
+            let mut context = JobContext { output, keep, ..files.context(sealed, setting, control)? };
+            let scratch = context.run.join(SCRATCH);
+            files.share(&mut context, &launcher, &scratch)?;
+            Ok(Chore::Prepared(action, data::fingerprints(&sets, control), Box::new(context)))
+        })?;
+        let flight = self.flights.entry(action).or_default();
+        flight.stage = Stage::Preparing;
+        flight.tooling = Some(tooling);
+        Ok(())
+    }
+
+    /// Takes a prepared attempt to the back end. Returns the pause that is due if the data is not as recorded.
+    pub fn open(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &Toolchain,
+        action: ActionId,
+        found: Result<Vec<Fingerprint>>,
+        context: JobContext,
+    ) -> Result<Option<Halt>> {
+        let flight = self.flights.entry(action).or_default();
+        flight.stage = Stage::Closed;
+        let found = match found {
+            Ok(found) => found,
+            Err(error) => return Ok(Some(Halt::DataUnreadable(error))),
+        };
+        for Fingerprint { content: now, .. } in &found {
+            if let Some(then) = recorder.state().runtimes.get(&now.name).filter(|then| *then != now) {
+                return Ok(Some(Halt::DataChanged(Box::new([then.clone(), now.clone()]))));
+            }
+        }
+        let attempt = attempt(recorder, action)?;
+        let stamps: Vec<Digest> = found.iter().map(|set| set.stamps).collect();
+        let runtime = flight.tooling.as_ref().and_then(|tooling| tooling.runtime.as_ref());
+        let work = Arc::new(AttemptWork {
+            action,
+            evidence: attempt.evidence.clone(),
+            context,
+            conditions: Digest::of_json(&(runtime, &stamps)),
+            data: Arc::clone(&toolchain.data),
+            stamps,
+            record: recorder.run().clone(),
+            disk: Arc::clone(&recorder.journal.disk),
+            kept_room: Arc::clone(&self.kept_room),
+        });
+        if attempt.due_setup().is_some() {
+            flight.stage = Stage::SettingUp(work);
+            return Ok(None);
+        }
+        let inheritance = self.backend.open(Arc::clone(&work), attempt)?;
+        flight.stage = Stage::Running(work);
+        flight.next = 0;
+        flight
+            .out
+            .extend(inheritance.in_flight.into_iter().map(|index| (Some(index), attempt.starts.setbacks)));
+        if inheritance.lost > 0 {
+            let cut = TrialsInterrupted {
+                count: inheritance.lost,
+                index: None,
+                cause: Interruption::Runner,
+                setback: false,
+            };
+            recorder.record_for(action, cut)?;
+        }
+        Ok(None)
+    }
+
+    /// Returns the reports of a setup that could not even be started.
+    pub fn set_up(
+        &mut self,
+        recorder: &Recorder,
+        toolchain: &Toolchain,
+        action: ActionId,
+    ) -> Result<Vec<Report>> {
+        let attempt = attempt(recorder, action)?;
+        let (Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }), Some(setup)) =
+            (self.flights.get_mut(&action), attempt.due_setup())
+        else {
+            return Err(Error::damaged("no setup is due"));
+        };
+        out.insert(None, attempt.starts.setbacks);
+        Ok(self.backend.set_up(work, Job { index: 0, argv: toolchain.argv(tooling, setup) }))
+    }
+
+    /// Records the intent first, so that a later runner can count what went with this one.
+    pub fn submit(
+        &mut self,
+        recorder: &mut Recorder,
+        toolchain: &Toolchain,
+        action: ActionId,
+        specs: &[Spec],
+    ) -> Result<Vec<Report>> {
+        let (Some(Flight { stage: Stage::Running(work), tooling: Some(tooling), out, next, .. }), Some(last)) =
+            (self.flights.get_mut(&action), specs.last())
+        else {
+            return Err(Error::damaged("no trial is due"));
+        };
+        let starts = &attempt(recorder, action)?.starts;
+        let setbacks = starts.setbacks;
+        *next = last.index + 1;
+        recorder.record_for(action, TrialsStarted { through: starts.through.max(*next) })?;
+        out.extend(specs.iter().map(|spec| (Some(spec.index), setbacks)));
+        let job = |spec: &Spec| Job {
+            index: spec.index,
+            argv: toolchain.argv(tooling, &work.evidence.argv(&spec.case, spec.seed)),
+        };
+        Ok(self.backend.submit(work, specs.iter().map(job).collect()))
+    }
+
+    pub fn call_off(&mut self, action: ActionId) {
+        self.flights.entry(action).or_default().stage = Stage::Closed;
+        self.backend.close(action);
+    }
+
+    pub fn decide(&mut self, recorder: &mut Recorder, action: ActionId) -> Result<()> {
+        self.flights.remove(&action);
+        let attempt = attempt(recorder, action)?;
+        let finding = attempt.decide();
+        let decided = Decided {
+            claim: attempt.claim.clone(),
+            attempt: attempt.number,
+            decision: finding.decision(),
+            grounds: Some(Grounds::from(&finding)),
+            reason: verdict::reason(attempt, &finding),
+        };
+        recorder.record_for(action, decided)
+    }
+
+    /// Records how a job ended. Returns the pause that is due if the machine keeps failing.
+    pub fn end_job(&mut self, recorder: &mut Recorder, job: JobId, end: JobEnd) -> Result<Option<Halt>> {
+        let JobId { action, index } = job;
+        let Some(flight) = self.flights.get_mut(&action) else { return Ok(None) };
+        let Some(setbacks_then) = flight.out.remove(&index) else { return Ok(None) };
+        // A shutdown reaches a trial as soon as it does the runner, and a program may catch it and then fail.
+        let is_shutdown = self.interrupt.pending().is_some();
+        match end {
+            JobEnd::Failed(error) => return Err(error),
+            JobEnd::Setup(built) if built.exit.succeeded() || !is_shutdown => {
+                recorder.record_for(action, *built)?
+            }
+            JobEnd::Trial(collected)
+                if collected.judgement.classification.outcome() != Outcome::Invalid || !is_shutdown =>
+            {
+                let attempt = attempt(recorder, action)?;
+                if let Some(spec) = index.and_then(|index| attempt.spec(index)) {
+                    let trial = row(attempt, spec, *collected, flight.tooling.as_ref());
+                    recorder.record_for(action, trial)?;
+                }
+            }
+            JobEnd::Interrupted(fault) => {
+                flight.give_back(index);
+                return self.interrupted(recorder, job, fault, setbacks_then);
+            }
+            JobEnd::Returned | JobEnd::Setup(_) | JobEnd::Trial(_) => flight.give_back(index),
+        }
+        Ok(None)
+    }
+
+    /// One fault that hits several trials is one setback. A cluster bounds its own losses.
+    fn interrupted(
+        &mut self,
+        recorder: &mut Recorder,
+        job: JobId,
+        fault: MachineFault,
+        setbacks_then: u32,
+    ) -> Result<Option<Halt>> {
+        let MachineFault { cause, detail } = fault;
+        let setback =
+            cause != Interruption::Cluster && attempt(recorder, job.action)?.starts.setbacks == setbacks_then;
+        recorder.record_for(
+            job.action,
+            TrialsInterrupted { count: job.index.is_some().into(), index: job.index, cause, setback },
+        )?;
+        let attempt = attempt(recorder, job.action)?;
+        let setbacks = attempt.starts.setbacks;
+        match cause {
+            Interruption::DataTouched => self.call_off(job.action),
+            Interruption::NoSandbox => {
+                let rest = FIRST_REST * 4u32.pow(setbacks.clamp(1, SETBACKS) - 1);
+                self.flights.entry(job.action).or_default().rests_until = recorder.active() + rest;
+            }
+            _ => {}
+        }
+        Ok((setback && setbacks >= SETBACKS).then(|| Halt::Machine {
+            claim: Some(attempt.claim.clone()),
+            cause,
+            detail,
+        }))
+    }
+}
+
+fn row(attempt: &Attempt, spec: Spec, collected: Collected, tooling: Option<&Tooling>) -> Trial {
+    let runtime = tooling.and_then(|tooling| tooling.runtime.as_ref());
+    Trial {
+        claim: attempt.claim.clone(),
+        attempt: attempt.number,
+        index: spec.index,
+        role: spec.role,
+        case: spec.case,
+        seed: spec.seed,
+        shrinking: spec.shrinking,
+        outcome: collected.judgement.classification.outcome(),
+        reason: trial::reason(&attempt.evidence, &collected.judgement),
+        metrics: collected.judgement.metrics,
+        exit: collected.exit,
+        duration_ms: collected.duration.as_millis() as u64,
+        stdout: collected.stdout,
+        stderr: collected.stderr,
+        output: collected.output,
+        kept: collected.kept,
+        unkept: Some(collected.unkept).filter(|count| *count > 0),
+        sandbox: collected.sandbox,
+        runtime: runtime.map_or("sealed".to_owned(), |runtime| runtime.label()),
+    }
+}

@@ -1,0 +1,469 @@
+//! The loop: take the messages, ask what is due, and hand that to whoever does it.
+
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+
+use super::actions::{Actions, done, note_runtimes};
+use super::agent::AgentSupervisor;
+use super::attempts::{Attempts, attempt};
+use super::crew::{Chore, Crew, Message};
+use super::departure::depart;
+use super::due::{AgentPhase, AttemptStep, Due, Goal, Situation, due};
+use super::equipment::Equipment;
+use super::guests::Guests;
+use super::lookout;
+use super::models::Models;
+use super::recorder::{Observer, Recorder};
+use super::services::Services;
+use crate::base::error::{Error, Result};
+use crate::contract::Contract;
+use crate::driver::model::STALL;
+use crate::driver::queue::{ActionOutcome, ActionQueue};
+use crate::evidence::trial::Interruption;
+use crate::exec::backend::choice;
+use crate::exec::backend::interface::Report;
+use crate::exec::runtime::data;
+use crate::ledger::action::{ActionId, DriverKind, Request};
+use crate::ledger::event::{Acted, Advice, Heartbeat, Started};
+use crate::ledger::halt::Halt;
+use crate::ledger::plan;
+use crate::ledger::state::State;
+use crate::process::clock::TICK;
+use crate::store::journal::Journal;
+use crate::store::layout::{SCRATCH, SHARED};
+use crate::store::record::Record;
+use crate::store::{inbox, tree};
+use crate::view::{briefing, outcome};
+
+/// So many messages are taken before the operator is heard again.
+const MESSAGES_AT_ONCE: usize = 32;
+
+/// A campaign that is locked, checked and equipped, and not yet running.
+pub struct Ready {
+    pub journal: Journal,
+    pub equipment: Equipment,
+    pub services: Services,
+}
+
+/// The fields are dropped in this order: first the channel that a worker may wait on, and last the lock.
+pub struct Runner {
+    messages: Receiver<Message>,
+    attempts: Attempts,
+    crew: Crew,
+    agent: Option<AgentSupervisor>,
+    models: Models,
+    actions: Actions,
+    guests: Guests,
+    equipment: Equipment,
+    contract: Arc<Contract>,
+    services: Services,
+    /// What never changes of a driver's briefing.
+    task: String,
+    goal: Goal,
+    is_equipped: bool,
+    /// Why the runner leaves at once, why it pauses whatever the operator says, and the pause that is asked for.
+    stop: Option<Halt>,
+    trouble: Option<Halt>,
+    pause: Option<Halt>,
+    has_left: bool,
+    recorder: Recorder,
+}
+
+impl Runner {
+    /// Becomes the campaign's runner, and records that.
+    pub fn new(ready: Ready, observer: Option<Observer>) -> Result<Self> {
+        let Ready { journal, equipment, services } = ready;
+        let toolchain = &equipment.toolchain;
+        let contract = Arc::clone(&toolchain.contract);
+        let _ = tree::remove(&journal.record.dir.join(SCRATCH));
+        let mut recorder = Recorder::open(journal, Arc::clone(&services.clock), observer)?;
+        if recorder.state().attempts_in_flight().next().is_none() {
+            let _ = tree::remove(&recorder.run().dir.join(SHARED));
+        }
+        recorder.record(Started {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            sandbox: toolchain.launcher.executor.name(),
+        })?;
+        recorder.journal.reserve_room();
+        let actions = Actions::new(&recorder, &contract)?;
+        let task = briefing::task(recorder.state(), &contract, &toolchain.catalog, actions.guide.as_ref());
+        let models = Models::new(&equipment, &task, Arc::clone(&services.clock))?;
+        let (crew, messages) = Crew::new(&services.scheduler);
+        let backend = choice::connect(toolchain, recorder.run(), services.host(), crew.sink())?;
+        Ok(Self {
+            messages,
+            attempts: Attempts::new(backend, &recorder, contract.budget.kept.0, services.interrupt.clone()),
+            crew,
+            agent: None,
+            models,
+            actions,
+            guests: Guests::default(),
+            equipment,
+            contract,
+            services,
+            task,
+            goal: Goal::Idle,
+            is_equipped: false,
+            stop: None,
+            trouble: None,
+            pause: None,
+            has_left: false,
+            recorder,
+        })
+    }
+
+    pub fn record(&self) -> &Record {
+        self.recorder.run()
+    }
+
+    pub fn state(&self) -> &State {
+        self.recorder.state()
+    }
+
+    pub fn task(&self) -> &str {
+        &self.task
+    }
+
+    /// Whether the campaign has ended, paused or stopped under this runner.
+    pub fn has_left(&self) -> bool {
+        self.has_left
+    }
+
+    /// Drives the campaign until it ends, pauses or is stopped.
+    pub fn run(&mut self) -> Result<()> {
+        self.pursue(Goal::End)
+    }
+
+    /// Takes `request` after the plan. Without one, takes the plan's next action or a model's turn, if there is either.
+    pub fn step(&mut self, request: Option<Request>) -> Result<Option<ActionOutcome>> {
+        let goal = match request {
+            Some(_) => Goal::Request,
+            None if self.state().pending.is_empty() => Goal::Step,
+            None => Goal::Settle,
+        };
+        let hears_plan = request.is_none() && self.contract.model.is_none();
+        self.guests = Guests { request, hears_plan, ..Guests::default() };
+        self.pursue(goal)?;
+        Ok(self.guests.last_outcome.take().filter(|_| self.goal == Goal::Settle))
+    }
+
+    /// Takes all that comes before an outside driver's turn, and returns the last outcome.
+    pub fn make_way(&mut self) -> Result<Option<ActionOutcome>> {
+        self.guests = Guests::default();
+        self.pursue(Goal::Plan).map(|()| self.guests.last_outcome.take())
+    }
+
+    /// Heeds the operator and the clock between two steps.
+    pub fn idle(&mut self) -> Result<()> {
+        self.pursue(Goal::Idle)
+    }
+
+    pub fn open_queue(&mut self) -> Arc<ActionQueue> {
+        self.guests.open_queue(&mut self.recorder, &self.crew, &self.task)
+    }
+
+    /// Serves the queue until the campaign ends or pauses, or its client leaves.
+    pub fn serve(&mut self) -> Result<()> {
+        self.pursue(Goal::Serve)
+    }
+
+    /// Leaves because the driver has. An answer that is in completes the campaign.
+    pub fn dismiss(&mut self, halt: Halt) -> Result<()> {
+        let state = self.state();
+        let is_done = state.answer().is_some() && state.pending.is_empty() && plan::next(state).is_none();
+        self.leave(&if is_done { Halt::Answered } else { halt })
+    }
+
+    fn pursue(&mut self, goal: Goal) -> Result<()> {
+        self.goal = goal;
+        match self.work() {
+            Ok(None) => Ok(()),
+            Ok(Some(Halt::Signal(_))) if goal == Goal::Serve => self.dismiss(Halt::ClientLeft),
+            Ok(Some(halt)) => self.leave(&halt),
+            Err(error) if error.is_disk_full() => self.leave(&Halt::DiskFull).map_err(|_| error),
+            // Whatever else failed in a run that is gone or taken, that is the cause.
+            Err(error) => self.recorder.journal.require_sole_writer().and(Err(error)),
+        }
+    }
+
+    fn work(&mut self) -> Result<Option<Halt>> {
+        loop {
+            for _ in 0..MESSAGES_AT_ONCE {
+                let Ok(message) = self.messages.try_recv() else { break };
+                self.take(message)?;
+            }
+            for message in lookout::look(&self.recorder, &self.contract, &self.services) {
+                self.take(message)?;
+            }
+            if let Some(agent) = &mut self.agent {
+                self.trouble = self.trouble.take().or(agent.tend(&mut self.recorder)?);
+            }
+            if let Some(halt) = self.stop.take() {
+                return Ok(Some(halt));
+            }
+            if self.trouble.is_some() || self.pause.is_some() {
+                self.attempts.backend.hold();
+                self.models.stop_retrying();
+            }
+            self.recorder.keep_ledger();
+            match due(&self.situation()) {
+                Due::Equip => self.equip()?,
+                Due::Begin(actor, request) => self.begin(actor, request)?,
+                Due::Perform(action) => self.perform(action)?,
+                Due::Attempt(action, step) => self.advance(action, step)?,
+                Due::AskModel => self.ask_model()?,
+                Due::StartAgent => self.start_agent()?,
+                Due::Leave(halt) => return Ok(Some(halt)),
+                Due::Return => return Ok(None),
+                Due::Wait => self.wait().map_or(Ok(()), |message| self.take(message))?,
+            }
+        }
+    }
+
+    fn situation(&self) -> Situation<'_> {
+        let active = self.recorder.active();
+        Situation {
+            state: self.state(),
+            contract: &self.contract,
+            goal: self.goal,
+            active,
+            is_equipped: self.is_equipped,
+            flights: &self.attempts.flights,
+            capacity: &*self.attempts.backend,
+            has_chore: self.crew.chores > 0,
+            is_running_command: self.actions.is_running,
+            is_asking: self.models.is_asking,
+            agent: self.agent.as_ref().map_or(AgentPhase::Absent, |agent| agent.phase(active)),
+            request: self.state().pending.is_empty().then(|| self.guests.next_request()).flatten(),
+            pause: self.trouble.as_ref().or(self.pause.as_ref()),
+        }
+    }
+
+    fn wait(&self) -> Option<Message> {
+        self.services.scheduler.before_wait();
+        self.messages.recv_timeout(TICK.min(self.contract.execution.heartbeat.0)).ok()
+    }
+
+    fn take(&mut self, message: Message) -> Result<()> {
+        let recorder = &mut self.recorder;
+        let trouble = match message {
+            Message::Backend(report) => return self.take_report(report),
+            Message::Chore(chore) => {
+                self.crew.chores -= 1;
+                self.take_chore(chore?)?
+            }
+            Message::Retry(action, retry) => return recorder.append(action, retry.into(), recorder.moment()),
+            Message::Replied(model, exchanged) => {
+                self.models.replied(recorder, &self.crew, model, exchanged)?
+            }
+            Message::Reviewed(action, reviewer, asked) => {
+                self.models.answered(recorder, action, reviewer, asked)?
+            }
+            Message::Failed(error) => return Err(error),
+            Message::Advice(advice) => return self.take_advice(advice),
+            Message::Heartbeat => return self.beat(),
+            Message::Stop(halt) => {
+                self.stop.get_or_insert(halt);
+                None
+            }
+            Message::Pause(pause) => {
+                self.pause = pause;
+                None
+            }
+            Message::Knock => None,
+        };
+        self.trouble = self.trouble.take().or(trouble);
+        Ok(())
+    }
+
+    fn take_report(&mut self, report: Report) -> Result<()> {
+        self.attempts.backend.note(&report);
+        match report {
+            Report::Ended(job, end) => {
+                self.trouble = self.trouble.take().or(self.attempts.end_job(&mut self.recorder, job, end)?)
+            }
+            Report::Queue(queue) if !self.attempts.flights.is_empty() => self.recorder.record(queue)?,
+            Report::Trouble(trouble) => _ = self.stop.get_or_insert(Halt::Cluster(trouble)),
+            Report::Failed(error) => return Err(error),
+            Report::Queue(_) | Report::Housekeeping(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Returns the pause that it makes due.
+    fn take_chore(&mut self, chore: Chore) -> Result<Option<Halt>> {
+        match chore {
+            Chore::Surveyed(Err(error)) => self.stop = Some(Halt::DataUnreadable(error)),
+            // Taking the campaign up has already refused a change that the operator did not accept.
+            Chore::Surveyed(Ok(found)) => {
+                found.iter().try_for_each(|set| self.recorder.note_runtime(None, Some(&set.content)))?;
+                self.is_equipped = true;
+            }
+            Chore::Prepared(action, found, context) => {
+                return self.attempts.open(
+                    &mut self.recorder,
+                    &self.equipment.toolchain,
+                    action,
+                    found,
+                    *context,
+                );
+            }
+            Chore::Ran(action, completion) => {
+                let acted = self.actions.ran(&completion)?;
+                self.conclude(action, acted)?;
+                let lasting = completion.fault.filter(|fault| fault.cause == Interruption::NoSandbox);
+                return Ok(lasting.map(|fault| Halt::Machine {
+                    claim: None,
+                    cause: fault.cause,
+                    detail: fault.detail,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A reply would mark as told what its request never held, so advice waits for it.
+    fn take_advice(&mut self, advice: Advice) -> Result<()> {
+        if !self.models.is_asking {
+            // A crash can come between recording a piece and removing its file.
+            if !self.state().steering.ids.contains(&advice.id) {
+                self.recorder.record(advice.clone())?;
+            }
+            inbox::delivered(&self.record().dir, &advice);
+        }
+        Ok(())
+    }
+
+    fn beat(&mut self) -> Result<()> {
+        let waiting_for = |what: &str| Heartbeat { waiting_for: what.to_owned(), ..Heartbeat::default() };
+        let vitals = match self.attempts.backend.vitals() {
+            _ if self.actions.is_running => {
+                Heartbeat { waiting_for: "command".to_owned(), ..self.crew.control.vitals().clone() }
+            }
+            Some(vitals) => vitals,
+            None if self.crew.chores > 0 => waiting_for("data's fingerprint"),
+            None if !self.attempts.flights.is_empty() => waiting_for("machine"),
+            None => waiting_for("model"),
+        };
+        self.recorder.beat(vitals)
+    }
+
+    /// Records the plan's runtimes and the data sets now, so that a change before their first use is noticed too.
+    fn equip(&mut self) -> Result<()> {
+        let charter = Arc::clone(&self.state().charter);
+        for evidence in charter.plan.evidence() {
+            note_runtimes(
+                &mut self.recorder,
+                &mut self.equipment.toolchain,
+                None,
+                evidence,
+                &charter.inputs,
+            )?;
+        }
+        let sets = Arc::clone(&self.equipment.toolchain.data);
+        self.is_equipped = sets.is_empty();
+        if self.is_equipped {
+            Ok(())
+        } else {
+            self.crew.start(move |control| Ok(Chore::Surveyed(data::fingerprints(&sets, control))))
+        }
+    }
+
+    fn begin(&mut self, actor: DriverKind, request: Request) -> Result<()> {
+        if self.goal == Goal::Step || self.goal == Goal::Request && actor == DriverKind::Agent {
+            self.goal = Goal::Settle;
+            self.guests.last_outcome = None;
+        }
+        self.actions.begin(&mut self.recorder, actor, request)
+    }
+
+    fn perform(&mut self, action: ActionId) -> Result<()> {
+        let acted = self.actions.perform(
+            &mut self.recorder,
+            &mut self.equipment.toolchain,
+            &mut self.crew,
+            action,
+        )?;
+        let Some(acted) = acted else { return Ok(()) };
+        let is_planned =
+            self.state().pending.get(&action).is_some_and(|pending| pending.actor == DriverKind::Plan);
+        if is_planned && !acted.ok && !self.actions.is_inherited(action) {
+            self.trouble.get_or_insert(Halt::PlanRefused(acted.text.clone()));
+        }
+        self.conclude(action, acted)
+    }
+
+    fn conclude(&mut self, action: ActionId, acted: Acted) -> Result<()> {
+        let is_stalling = self.agent.is_some() && self.state().dialogue.idle_streak == STALL;
+        self.guests.conclude(
+            &mut self.recorder,
+            action,
+            acted,
+            is_stalling.then(|| outcome::stalling("actions")),
+        )?;
+        self.agent.iter_mut().for_each(|agent| agent.note_outcome(&self.recorder));
+        Ok(())
+    }
+
+    fn advance(&mut self, action: ActionId, step: AttemptStep) -> Result<()> {
+        let Self { attempts, recorder, crew, models, .. } = self;
+        let toolchain = &mut self.equipment.toolchain;
+        let unstarted = match step {
+            AttemptStep::Seed => return Attempts::seed(recorder, action),
+            AttemptStep::Prepare => return attempts.prepare(recorder, toolchain, crew, action),
+            AttemptStep::SetUp => attempts.set_up(recorder, toolchain, action)?,
+            AttemptStep::Submit(specs) => attempts.submit(recorder, toolchain, action, &specs)?,
+            AttemptStep::CallOff => {
+                attempts.call_off(action);
+                return Ok(());
+            }
+            AttemptStep::Decide => return attempts.decide(recorder, action),
+            AttemptStep::PlanReview => return Models::plan_review(recorder, action),
+            AttemptStep::AskReviewer => return models.ask_reviewer(recorder, crew, action),
+            AttemptStep::Rule => return Models::rule(recorder, action),
+            AttemptStep::Answer => {
+                let page = self.actions.workspace.page;
+                let text =
+                    outcome::decided(recorder.run(), recorder.state(), attempt(recorder, action)?, page)?;
+                return self.conclude(action, done(text));
+            }
+        };
+        unstarted.into_iter().try_for_each(|report| self.take_report(report))
+    }
+
+    fn ask_model(&mut self) -> Result<()> {
+        if self.goal == Goal::Step {
+            self.goal = Goal::Settle;
+            self.guests.last_outcome = Some(ActionOutcome { ok: true, text: outcome::MODEL_TURN.to_owned() });
+        }
+        self.stop = self.models.ask_model(&mut self.recorder, &self.crew)?;
+        Ok(())
+    }
+
+    fn start_agent(&mut self) -> Result<()> {
+        if self.agent.is_none() {
+            let agent =
+                self.equipment.agent.clone().ok_or_else(|| Error::damaged("the agent is not equipped"))?;
+            let queue = self.open_queue();
+            self.agent = Some(AgentSupervisor::new(agent, queue, &self.recorder, &self.services)?);
+        }
+        self.agent.iter_mut().try_for_each(|agent| agent.start(&mut self.recorder, &self.services))
+    }
+
+    /// Ends every worker, keeps the results that were finished by then, and records the departure.
+    fn leave(&mut self, halt: &Halt) -> Result<()> {
+        self.has_left = true;
+        self.attempts.backend.stop();
+        self.crew.control.stop();
+        self.models.stop_retrying();
+        while self.attempts.backend.is_busy() || self.crew.chores > 0 {
+            match self.wait() {
+                Some(Message::Backend(report)) => self.take_report(report)?,
+                Some(Message::Chore(_)) => self.crew.chores -= 1,
+                _ => {}
+            }
+        }
+        self.agent.iter_mut().try_for_each(|agent| agent.end(&mut self.recorder).map(drop))?;
+        depart(&mut self.recorder, &self.contract, &self.services.environment, halt)
+    }
+}

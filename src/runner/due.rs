@@ -1,0 +1,258 @@
+//! What is to be done next. This is a pure function: it reads no file and no clock, and changes nothing.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::flight::{Flight, Stage};
+use crate::base::limits::ATTEMPTS_IN_FLIGHT;
+use crate::contract::Contract;
+use crate::driver::model::STALL;
+use crate::evidence::trial::Spec;
+use crate::exec::backend::interface::Capacity;
+use crate::ledger::action::{ActionId, DriverKind, Request};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::halt::Halt;
+use crate::ledger::plan;
+use crate::ledger::state::State;
+
+/// How far the caller wants the campaign taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    /// To its end, by the contract's own drivers.
+    End,
+    /// To its end, by the requests that come from outside.
+    Serve,
+    /// Through the plan, and then through one request from outside.
+    Request,
+    /// Through the plan.
+    Plan,
+    /// Through one action, or one turn of the model.
+    Step,
+    /// Through what has been begun.
+    Settle,
+    /// Nowhere. Only the operator and the clock are heeded.
+    Idle,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AgentPhase {
+    Absent,
+    /// It has left, and is started again after a wait.
+    Resting,
+    Running,
+}
+
+/// All that the decision rests on.
+pub struct Situation<'a> {
+    pub state: &'a State,
+    pub contract: &'a Contract,
+    pub goal: Goal,
+    pub active: Duration,
+    /// Whether this runner has recorded the runtimes and the data sets that it starts with.
+    pub is_equipped: bool,
+    pub flights: &'a BTreeMap<ActionId, Flight>,
+    pub capacity: &'a dyn Capacity,
+    /// Whether a worker is busy with something other than a trial or a setup.
+    pub has_chore: bool,
+    pub is_running_command: bool,
+    pub is_asking: bool,
+    pub agent: AgentPhase,
+    /// The next request from outside.
+    pub request: Option<Request>,
+    pub pause: Option<&'a Halt>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Due {
+    Equip,
+    Begin(DriverKind, Request),
+    /// Carry out an action, or seal the files of a `commit`.
+    Perform(ActionId),
+    Attempt(ActionId, AttemptStep),
+    AskModel,
+    StartAgent,
+    Leave(Halt),
+    /// The goal is reached.
+    Return,
+    Wait,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum AttemptStep {
+    Seed,
+    Prepare,
+    SetUp,
+    Submit(Vec<Spec>),
+    CallOff,
+    Decide,
+    PlanReview,
+    AskReviewer,
+    Rule,
+    /// Tell the driver, which ends the action.
+    Answer,
+}
+
+pub fn due(situation: &Situation) -> Due {
+    if situation.goal == Goal::Idle {
+        return situation.pause.map_or(Due::Return, |halt| Due::Leave(halt.clone()));
+    }
+    if !situation.is_equipped {
+        return if situation.has_chore { Due::Wait } else { Due::Equip };
+    }
+    let next = situation.for_pending().unwrap_or_else(|| situation.for_drivers());
+    // A pause lets the work in flight finish, and is too late for a campaign that is over anyway.
+    match (situation.pause.filter(|_| situation.state.summary.is_none()), next) {
+        (
+            Some(halt),
+            Due::Begin(..) | Due::AskModel | Due::StartAgent | Due::Wait | Due::Leave(Halt::DriverAbsent),
+        ) => {
+            if situation.has_work_out() {
+                Due::Wait
+            } else {
+                Due::Leave(halt.clone())
+            }
+        }
+        (Some(halt @ (Halt::Provider { .. } | Halt::PlanRefused(_) | Halt::Machine { .. })), Due::Return) => {
+            Due::Leave(halt.clone())
+        }
+        (_, next) => next,
+    }
+}
+
+/// A driver that did the work is given the last word. A plan that completes the campaign needs none.
+fn needs_driver(state: &State) -> bool {
+    state.answer().is_none() || state.tokens.calls > 0 || state.dialogue.has_guest
+}
+
+impl Situation<'_> {
+    fn has_work_out(&self) -> bool {
+        self.is_asking
+            || self.is_running_command
+            || self.flights.values().any(|flight| !flight.out.is_empty())
+    }
+
+    /// The earliest action comes first, so it has the first claim on a free slot.
+    fn for_pending(&self) -> Option<Due> {
+        self.state.pending.keys().find_map(|id| match self.state.attempt(*id) {
+            None => (!self.is_running_command).then_some(Due::Perform(*id)),
+            Some(attempt) if attempt.finding.is_some() => self.for_decided(attempt),
+            Some(attempt) => self.for_undecided(attempt).map(|step| Due::Attempt(*id, step)),
+        })
+    }
+
+    fn for_undecided(&self, attempt: &Attempt) -> Option<AttemptStep> {
+        let unknown = Flight::default();
+        let flight = self.flights.get(&attempt.action).unwrap_or(&unknown);
+        let may_start = self.pause.is_none() && self.active >= flight.rests_until;
+        match &flight.stage {
+            _ if attempt.entropy.is_none() => Some(AttemptStep::Seed),
+            Stage::Preparing => None,
+            Stage::Closed if !flight.out.is_empty() => None,
+            Stage::Closed if attempt.is_complete() => Some(AttemptStep::Decide),
+            Stage::Closed => may_start.then_some(AttemptStep::Prepare),
+            Stage::SettingUp(_) if attempt.due_setup().is_none() => Some(AttemptStep::CallOff),
+            Stage::SettingUp(_) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
+                .then_some(AttemptStep::SetUp),
+            Stage::Running(_) if attempt.is_complete() => Some(AttemptStep::CallOff),
+            Stage::Running(_) if may_start => {
+                let specs = flight.coming(attempt, self.capacity.trials(attempt.action));
+                (!specs.is_empty()).then_some(AttemptStep::Submit(specs))
+            }
+            Stage::Running(_) => None,
+        }
+    }
+
+    fn for_decided(&self, attempt: &Attempt) -> Option<Due> {
+        let step = |step| Due::Attempt(attempt.action, step);
+        match &attempt.card {
+            _ if !attempt.awaits_review() => Some(step(AttemptStep::Answer)),
+            None => Some(step(AttemptStep::PlanReview)),
+            Some(card) if card.next().is_none() => Some(step(AttemptStep::Rule)),
+            Some(_) if self.is_asking || self.pause.is_some() => None,
+            Some(_) => Some(self.with_tokens(step(AttemptStep::AskReviewer))),
+        }
+    }
+
+    fn for_drivers(&self) -> Due {
+        let state = self.state;
+        if self.is_asking {
+            return Due::Wait;
+        }
+        if !state.pending.is_empty() {
+            return self.beside_attempts().map_or(Due::Wait, |request| Due::Begin(DriverKind::Plan, request));
+        }
+        if state.summary.is_some() {
+            // An agent is given time to report its tokens.
+            return if self.agent == AgentPhase::Running { Due::Wait } else { self.conclusion(Halt::GaveUp) };
+        }
+        let queued = state.dialogue.queued.front().map(|call| (DriverKind::Model, call.request.clone()));
+        match queued.or_else(|| Some((DriverKind::Plan, plan::next(state)?))) {
+            Some(_) if self.goal == Goal::Settle => Due::Return,
+            Some((actor, request)) => self.with_actions(Due::Begin(actor, request)),
+            None if !needs_driver(state) && self.agent != AgentPhase::Running => Due::Leave(Halt::Answered),
+            None => self.after_plan(),
+        }
+    }
+
+    /// The plan's next action, if taking it now can change nothing but the time that the plan takes.
+    fn beside_attempts(&self) -> Option<Request> {
+        let Self { state, contract, .. } = self;
+        let are_planned =
+            state.pending.values().all(|other| other.actor == DriverKind::Plan && other.attempt.is_some());
+        let last_action = state.iterations + state.charter.plan.actions.saturating_sub(state.plan_actions);
+        let first_in_flight = state.iterations.saturating_sub(state.pending.len() as u64);
+        let mut counts = contract.intervention.iter().filter_map(|planned| planned.at_action);
+        let awaits_intervention = counts.any(|count| first_in_flight < count && count <= state.iterations);
+        let has_room =
+            (state.pending.len() as u64) < contract.execution.jobs().min(ATTEMPTS_IN_FLIGHT as u64);
+        let is_free =
+            !matches!(self.goal, Goal::Step | Goal::Settle) && !self.has_chore && self.capacity.has_spare();
+        let may_overlap = are_planned && last_action <= contract.budget.actions && !awaits_intervention;
+        (is_free && has_room && may_overlap).then(|| plan::next(state)).flatten()
+    }
+
+    fn after_plan(&self) -> Due {
+        let Self { state, contract, .. } = self;
+        let is_open = state.answer().is_none();
+        match self.goal {
+            Goal::End | Goal::Step if contract.model.is_some() => {
+                self.with_actions(self.with_tokens(Due::AskModel))
+            }
+            Goal::Serve | Goal::Request => self.next_request(),
+            Goal::Plan | Goal::Step | Goal::Settle | Goal::Idle => Due::Return,
+            Goal::End => match self.agent {
+                AgentPhase::Running if state.dialogue.idle_streak >= 2 * STALL => {
+                    Due::Leave(Halt::AgentStalled(state.dialogue.idle_streak))
+                }
+                AgentPhase::Running => self.with_tokens(self.next_request()),
+                _ if !is_open => Due::Leave(Halt::Answered),
+                AgentPhase::Resting => Due::Wait,
+                _ if contract.agent.is_some() => self.with_actions(self.with_tokens(Due::StartAgent)),
+                _ if state.dialogue.has_guest || contract.pinned().next().is_none() => {
+                    Due::Leave(Halt::DriverAbsent)
+                }
+                _ => Due::Leave(Halt::PlanOver(plan::blocked(state))),
+            },
+        }
+    }
+
+    fn next_request(&self) -> Due {
+        self.request
+            .clone()
+            .map_or(Due::Wait, |request| self.with_actions(Due::Begin(DriverKind::Agent, request)))
+    }
+
+    fn conclusion(&self, unless_answered: Halt) -> Due {
+        Due::Leave(if self.state.answer().is_some() { Halt::Answered } else { unless_answered })
+    }
+
+    fn with_actions(&self, next: Due) -> Due {
+        let most = self.contract.budget.actions;
+        if self.state.iterations >= most { Due::Leave(Halt::ActionsSpent(most)) } else { next }
+    }
+
+    fn with_tokens(&self, next: Due) -> Due {
+        let most = self.contract.budget.tokens;
+        if self.state.tokens.spent() >= most { Due::Leave(Halt::TokensSpent(most)) } else { next }
+    }
+}

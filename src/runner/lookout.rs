@@ -1,0 +1,60 @@
+//! What the operator, the signals and the clock have to say.
+
+use std::time::Duration;
+
+use super::crew::Message;
+use super::departure::pause_id;
+use super::recorder::Recorder;
+use super::services::Services;
+use crate::contract::{Contract, Intervention};
+use crate::ledger::event::Advice;
+use crate::ledger::halt::Halt;
+use crate::ledger::state::State;
+use crate::store::inbox::{self, Order};
+
+pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Vec<Message> {
+    let order = inbox::order(&recorder.run().dir);
+    let active = recorder.active();
+    if let Some(halt) = stop(order, active, contract, services) {
+        return vec![Message::Stop(halt)];
+    }
+    let state = recorder.state();
+    let mut pause = (order == Some(Order::Pause)).then_some(Halt::Operator);
+    let mut messages = Vec::new();
+    for (number, planned) in
+        (1..).zip(&contract.intervention).filter(|(_, planned)| has_come(planned, state, active))
+    {
+        let id = format!("intervention-{number}");
+        if let Some(text) = planned.advice.as_ref().filter(|_| !state.steering.interventions.contains(&id)) {
+            messages.push(Message::Advice(Advice { id, text: text.clone() }));
+        }
+        if planned.pause && !state.steering.interventions.contains(&pause_id(number)) {
+            pause.get_or_insert(Halt::Intervention(number));
+        }
+    }
+    messages.extend(inbox::advice(&recorder.run().dir).into_iter().map(Message::Advice));
+    messages.push(Message::Pause(pause.or(recorder.journal.is_out_of_room.then_some(Halt::DiskFull))));
+    if recorder.silence() >= contract.execution.heartbeat.0 {
+        messages.push(Message::Heartbeat);
+    }
+    messages
+}
+
+fn stop(order: Option<Order>, active: Duration, contract: &Contract, services: &Services) -> Option<Halt> {
+    let budget = &contract.budget;
+    if order == Some(Order::Cancel) || services.interrupt.cancels() {
+        Some(Halt::Cancelled)
+    } else if let Some(signal) = services.interrupt.pending() {
+        Some(Halt::Signal(signal.as_str()))
+    } else if active >= budget.wall.0 {
+        Some(Halt::WallSpent(budget.wall))
+    } else {
+        budget.deadline.filter(|deadline| services.clock.now() >= *deadline).map(Halt::DeadlinePassed)
+    }
+}
+
+fn has_come(planned: &Intervention, state: &State, active: Duration) -> bool {
+    let done = state.iterations.saturating_sub(state.pending.len() as u64);
+    planned.at_action.is_some_and(|count| done >= count)
+        || planned.at_elapsed.is_some_and(|time| active >= time.0)
+}

@@ -1,0 +1,152 @@
+//! The requests to the model and to the reviewer. Each goes to a worker, and comes back with its answer.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::attempts::attempt;
+use super::crew::{Crew, Message};
+use super::equipment::Equipment;
+use super::recorder::Recorder;
+use crate::base::error::{Error, Result};
+use crate::driver::model::{ModelDriver, Turn, given_up};
+use crate::ledger::action::ActionId;
+use crate::ledger::event::{ReviewPlanned, Reviewed};
+use crate::ledger::halt::Halt;
+use crate::process::clock::Clock;
+use crate::provider::call::{Caller, Exchanged, Routes};
+use crate::review::{Asked, Reviewer, planner};
+
+pub struct Models {
+    model: Option<Box<ModelDriver>>,
+    reviewer: Option<Box<Reviewer>>,
+    pub is_asking: bool,
+    /// Whether a request that failed is still worth another try.
+    is_wanted: Arc<AtomicBool>,
+    clock: Arc<dyn Clock>,
+}
+
+impl Models {
+    pub fn new(equipment: &Equipment, task: &str, clock: Arc<dyn Clock>) -> Result<Self> {
+        let routes = |names| Routes::new(names, &equipment.providers);
+        let model = routes(&["model", "fallback"])
+            .map(|routes| ModelDriver::new(routes, task.to_owned()))
+            .transpose()?;
+        let reviewer = routes(&["reviewer"]).map(Reviewer::new);
+        Ok(Self {
+            model: model.map(Box::new),
+            reviewer: reviewer.map(Box::new),
+            is_asking: false,
+            is_wanted: Arc::default(),
+            clock,
+        })
+    }
+
+    pub fn stop_retrying(&self) {
+        self.is_wanted.store(false, Ordering::Relaxed);
+    }
+
+    fn caller(&mut self, recorder: &Recorder, crew: &Crew, action: Option<ActionId>) -> Caller {
+        self.is_asking = true;
+        self.is_wanted.store(true, Ordering::Relaxed);
+        let is_wanted = Arc::clone(&self.is_wanted);
+        let sender = crew.sender();
+        Caller {
+            clock: Arc::clone(&self.clock),
+            in_outage: recorder.state().dialogue.in_outage,
+            is_wanted: Box::new(move || is_wanted.load(Ordering::Relaxed)),
+            on_retry: Box::new(move |retry| _ = sender.send(Message::Retry(action, retry))),
+        }
+    }
+
+    /// Takes the model's next turn. Returns the halt that it leads to.
+    pub fn ask_model(&mut self, recorder: &mut Recorder, crew: &Crew) -> Result<Option<Halt>> {
+        let mut model = self.model.take().ok_or_else(|| Error::damaged("the launch has no model"))?;
+        let turn = model.next(recorder.run(), recorder.state())?;
+        self.follow(recorder, crew, model, Some(turn))
+    }
+
+    pub fn replied(
+        &mut self,
+        recorder: &mut Recorder,
+        crew: &Crew,
+        mut model: Box<ModelDriver>,
+        exchanged: Exchanged,
+    ) -> Result<Option<Halt>> {
+        self.is_asking = false;
+        let turn = model.conclude(recorder.state(), exchanged);
+        self.follow(recorder, crew, model, turn)
+    }
+
+    fn follow(
+        &mut self,
+        recorder: &mut Recorder,
+        crew: &Crew,
+        mut model: Box<ModelDriver>,
+        turn: Option<Turn>,
+    ) -> Result<Option<Halt>> {
+        if let Some(Turn::Ask(body)) = turn {
+            let caller = self.caller(recorder, crew, None);
+            return crew
+                .call(move || model.ask(&caller, body).map(|exchanged| Message::Replied(model, exchanged)))
+                .map(|()| None);
+        }
+        self.model = Some(model);
+        match turn {
+            Some(Turn::Record(event)) => recorder.record(event).map(|()| None),
+            Some(Turn::Halt(halt)) => Ok(Some(halt)),
+            _ => Ok(None),
+        }
+    }
+
+    pub fn plan_review(recorder: &mut Recorder, action: ActionId) -> Result<()> {
+        let attempt = attempt(recorder, action)?;
+        let claim = recorder
+            .state()
+            .claim(&attempt.claim)
+            .ok_or_else(|| Error::damaged("the attempt has no claim"))?;
+        let plan = planner::plan(claim, &attempt.evidence)?;
+        recorder.record_for(action, ReviewPlanned { plan })
+    }
+
+    /// Each answer is a row, so a pause or a crash loses at most one question.
+    pub fn ask_reviewer(&mut self, recorder: &Recorder, crew: &Crew, action: ActionId) -> Result<()> {
+        let missing = || Error::damaged("the attempt awaits a review, and the launch has no reviewer");
+        let mut reviewer = self.reviewer.take().ok_or_else(missing)?;
+        let question =
+            reviewer.next_question(recorder.run(), recorder.state(), attempt(recorder, action)?)?;
+        let caller = self.caller(recorder, crew, Some(action));
+        crew.call(move || {
+            reviewer.ask(&caller, &question).map(|asked| Message::Reviewed(action, reviewer, asked))
+        })
+    }
+
+    pub fn answered(
+        &mut self,
+        recorder: &mut Recorder,
+        action: ActionId,
+        reviewer: Box<Reviewer>,
+        asked: Asked,
+    ) -> Result<Option<Halt>> {
+        self.is_asking = false;
+        self.reviewer = Some(reviewer);
+        match asked {
+            Asked::Answered(answered) => recorder.record_for(action, answered).map(|()| None),
+            Asked::GivenUp(by, failure) => Ok(Some(given_up(by, failure))),
+            Asked::Abandoned => Ok(None),
+        }
+    }
+
+    pub fn rule(recorder: &mut Recorder, action: ActionId) -> Result<()> {
+        let card = attempt(recorder, action)?
+            .card
+            .as_ref()
+            .ok_or_else(|| Error::damaged("no review is under way"))?;
+        recorder.record_for(action, Reviewed { ruling: card.aggregate() })
+    }
+}
+
+impl Drop for Models {
+    fn drop(&mut self) {
+        self.stop_retrying();
+    }
+}

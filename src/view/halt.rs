@@ -1,0 +1,96 @@
+//! Why a runner left, in words.
+
+use super::{refusal, trial};
+use crate::evidence::trial::Interruption;
+use crate::ledger::halt::{ClusterTrouble, Halt};
+use crate::ledger::state::State;
+use crate::store::layout::AGENT_LOG;
+
+const RESTORE: &str = "and repeat the launch with --resume";
+const STALLED: &str = "were refused or brought nothing new";
+
+pub fn reason(state: &State, halt: &Halt) -> String {
+    match halt {
+        Halt::Answered => "the completion policy is met".to_owned(),
+        Halt::GaveUp => "the driver gave up".to_owned(),
+        Halt::PlanOver(Some(blocked)) => refusal::explain(state, blocked).to_string(),
+        Halt::PlanOver(None) => "the plan has no further step, and there is no model".to_owned(),
+        Halt::PlanRefused(told) => format!("the plan was {told}"),
+        Halt::Cancelled => "the operator cancelled it".to_owned(),
+        Halt::WallSpent(wall) => format!("the wall budget of {wall} is spent"),
+        Halt::DeadlinePassed(deadline) => format!("the deadline {deadline} has passed"),
+        Halt::ActionsSpent(most) => format!("the budget of {most} actions is spent"),
+        Halt::TokensSpent(most) => format!("the budget of {most} tokens is spent"),
+        Halt::Operator => "`inquest resume`, or the launch with --resume, goes on".to_owned(),
+        Halt::Intervention(number) => format!("intervention {number} of the launch contract asks for it"),
+        Halt::ModelStalled(turns) => format!("the model has stalled: its last {turns} turns {STALLED}"),
+        Halt::AgentStalled(actions) => format!("the agent has stalled: its last {actions} actions {STALLED}"),
+        Halt::AgentLeft { times, code, last_words } => format!(
+            "the agent left {times} times in a row with nothing done, last with code {code}; see {AGENT_LOG}; its last words: {last_words}"
+        ),
+        Halt::Provider { message, .. } => message.clone(),
+        Halt::DataChanged(versions) => {
+            let [then, now] = &**versions;
+            format!(
+                "a data set has changed: it was {}, and is {}; restore it, {RESTORE}",
+                then.label(),
+                now.label()
+            )
+        }
+        Halt::DataUnreadable(error) => format!("{error}; restore the data set, {RESTORE}"),
+        Halt::Machine { claim, cause, detail } => {
+            let what = match claim {
+                Some(claim) => {
+                    format!("the machine keeps interrupting the trials of `{claim}`, last because")
+                }
+                None => "the driver's command was interrupted, because".to_owned(),
+            };
+            let said = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
+            format!("{what} {}{said}; {}, and resume", trial::interruption(*cause), remedy(*cause))
+        }
+        Halt::DiskFull => format!("the disk stays full; {}, and resume", remedy(Interruption::DiskFull)),
+        Halt::Cluster(trouble) => cluster(trouble),
+        Halt::Signal(signal) => format!("the runner got {signal}"),
+        Halt::DriverAbsent => {
+            "its driver is an MCP client or a program, which must take it up again".to_owned()
+        }
+        Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
+        Halt::OwnerLeft => "its owner let go of it".to_owned(),
+    }
+}
+
+fn remedy(cause: Interruption) -> &'static str {
+    match cause {
+        Interruption::DiskFull => "free some space",
+        Interruption::NoSandbox => "see `inquest doctor` and `ulimit -u`",
+        Interruption::DataTouched => "find what writes to it",
+        _ => "find out whether the machine or the program does that",
+    }
+}
+
+fn cluster(trouble: &ClusterTrouble) -> String {
+    match trouble {
+        ClusterTrouble::Refused(cause) => format!("Slurm refuses the jobs: {cause}"),
+        ClusterTrouble::OutOfReach(cause) => format!("Slurm is out of reach: {cause}"),
+        ClusterTrouble::Stuck(reason) => format!(
+            "Slurm keeps the tasks pending for the reason {reason}, which waiting does not clear, so they were cancelled; \
+             mend that at the site and resume, or fork with other settings"
+        ),
+        ClusterTrouble::TaskFailed(said) => format!("a Slurm task could not run its trials: {said}"),
+        ClusterTrouble::Losses { index, times, were_seen: true } => {
+            format!(
+                "Slurm lost trial {} {times} times; choose a partition without preemption, or shorter trials",
+                index + 1
+            )
+        }
+        ClusterTrouble::Losses { index, times, .. } => format!(
+            "Slurm took trial {} {times} times and never listed it; if the jobs go to another cluster, name it with --clusters in `options`",
+            index + 1
+        ),
+    }
+}
+
+/// What is added to an ending's reason when its jobs could not be cancelled.
+pub fn jobs_left(name: &str) -> String {
+    format!("; Slurm could not be reached, so run `scancel --name={name}`")
+}

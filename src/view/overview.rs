@@ -1,0 +1,236 @@
+//! Claims and costs in the shape that `status`, the ledger file and the report share.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::evidence::rule;
+use super::{action, verdict};
+use crate::base::text::count;
+use crate::evidence::{cases, check, ranges};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::{Claim, Closure, Grade, Status};
+use crate::ledger::state::{Pending, State};
+use crate::ledger::usage::Tokens;
+use crate::rules::finding::Estimate;
+
+/// The cases of a claim's latest attempt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct TrialCounts {
+    pub planned: u64,
+    pub done: u64,
+    /// Passes and violations.
+    pub eligible: u64,
+    pub violating: u64,
+    pub invalid: u64,
+}
+
+/// One claim. Its words are plain strings, since an imported record has some of its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct ClaimView {
+    pub id: String,
+    pub statement: String,
+    pub kind: String,
+    pub relation: String,
+    pub parent_id: Option<String>,
+    pub status: String,
+    /// Null until a claim that is not pinned has a verdict.
+    pub grade: Option<Grade>,
+    pub closed_reason: Option<String>,
+    /// Attempts.
+    pub contract_count: u64,
+    /// Trials of every role, over all attempts.
+    pub evidence_count: u64,
+    pub trials: TrialCounts,
+    /// Why the latest attempt left the claim open.
+    pub open_reason: Option<String>,
+    /// Trials of the latest attempt that were interrupted and ran again.
+    pub interrupted_trials: u64,
+    /// Attempts before the latest one on the same statement or program.
+    pub earlier_attempts: u64,
+    /// The latest attempt's estimate, under a rule that makes one.
+    pub estimate: Option<Estimate>,
+}
+
+pub fn closed_reason(state: &State, claim: &Claim) -> Option<String> {
+    match claim.closure.as_ref()? {
+        Closure::Withdrawal(reason) => Some(format!("the driver's reason: {reason}")),
+        Closure::Verdict => {
+            let attempt = state.attempts_of(claim).next_back()?;
+            Some(verdict::reason(attempt, attempt.finding.as_ref()?))
+        }
+    }
+}
+
+impl ClaimView {
+    pub fn of(state: &State, claim: &Claim) -> Self {
+        let latest = state.attempts_of(claim).next_back();
+        let trials = latest.map(|attempt| TrialCounts {
+            planned: attempt.evidence.planned(),
+            done: attempt.cases().total(),
+            eligible: attempt.cases().eligible(),
+            violating: attempt.cases().violations,
+            invalid: attempt.cases().invalid,
+        });
+        let standing = latest.filter(|_| claim.status == Status::Open).and_then(verdict::standing);
+        Self {
+            id: claim.id.to_string(),
+            statement: claim.statement.clone(),
+            kind: claim.kind.to_string(),
+            relation: claim.relation.to_string(),
+            parent_id: claim.parent.as_ref().map(ToString::to_string),
+            status: claim.status.to_string(),
+            grade: claim.grade,
+            closed_reason: closed_reason(state, claim),
+            contract_count: claim.attempts.len() as u64,
+            evidence_count: state.attempts_of(claim).map(Attempt::trials).sum(),
+            trials: trials.unwrap_or_default(),
+            open_reason: standing.map(|(word, reason)| format!("{word}: {reason}")),
+            estimate: latest.and_then(|attempt| attempt.finding.as_ref()?.estimate.clone()),
+            interrupted_trials: latest.map_or(0, |attempt| attempt.starts.interrupted),
+            earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
+        }
+    }
+
+    pub fn all(state: &State) -> Vec<Self> {
+        state.claims_in_order().into_iter().map(|claim| Self::of(state, claim)).collect()
+    }
+
+    /// Why the claim has its status, in a line.
+    pub fn detail(&self) -> String {
+        let mut parts = vec![match (&self.closed_reason, &self.open_reason) {
+            (Some(reason), _) | (None, Some(reason)) => reason.clone(),
+            (None, None) if self.trials.planned > 0 => {
+                format!("{} of {} trials done", self.trials.done, self.trials.planned)
+            }
+            (None, None) => "no attempt yet".to_owned(),
+        }];
+        if self.earlier_attempts > 0 && self.grade != Some(Grade::Pinned) {
+            parts.push(count(self.earlier_attempts, "earlier attempt"));
+        }
+        if self.interrupted_trials > 0 {
+            parts.push(count(self.interrupted_trials, "interrupted trial"));
+        }
+        parts.join("; ")
+    }
+}
+
+/// Tokens as the providers counted them. A count is null when calls were made and none reported it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct TokenUsage {
+    pub prompt_tokens: Option<u64>,
+    pub completion_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub total_tokens: Option<u64>,
+    pub calls: u64,
+    pub calls_without_usage: u64,
+    /// What the budget is charged for those calls.
+    pub estimated_tokens: u64,
+}
+
+impl TokenUsage {
+    pub fn of(tokens: &Tokens) -> Self {
+        let known =
+            |number| (tokens.calls == 0 || tokens.calls > tokens.calls_without_usage).then_some(number);
+        Self {
+            prompt_tokens: known(tokens.usage.prompt_tokens),
+            completion_tokens: known(tokens.usage.completion_tokens),
+            cached_tokens: known(tokens.usage.cached_tokens),
+            total_tokens: known(tokens.usage.total()),
+            calls: tokens.calls,
+            calls_without_usage: tokens.calls_without_usage,
+            estimated_tokens: tokens.estimated,
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match (self.calls, self.total_tokens, self.calls_without_usage) {
+            (0, ..) => "no model".to_owned(),
+            (_, None, _) if self.estimated_tokens == 0 => "tokens unknown".to_owned(),
+            (_, None, _) => format!("tokens unknown (about {})", self.estimated_tokens),
+            (_, Some(total), 0) => count(total, "token"),
+            (_, Some(total), unknown) => {
+                format!("{}, and unknown for {}", count(total, "token"), count(unknown, "call"))
+            }
+        }
+    }
+}
+
+/// What the runner is working on, in a line.
+pub fn activity(state: &State) -> Option<String> {
+    in_flight(state, |pending| {
+        let Some(attempt) = state.attempt(pending.id) else { return action::describe(&pending.request) };
+        let cases = attempt.cases();
+        let done = format!("{} of {} trials", cases.total(), attempt.evidence.planned());
+        format!("{}: {done}, {} violating, {} invalid", attempt.claim, cases.violations, cases.invalid)
+    })
+}
+
+/// The actions in flight, in a line.
+pub fn current_action(state: &State) -> Option<String> {
+    in_flight(state, |pending| action::describe(&pending.request))
+}
+
+fn in_flight(state: &State, describe: impl Fn(&Pending) -> String) -> Option<String> {
+    const NAMED: usize = 3;
+    let mut parts: Vec<String> = state.pending.values().take(NAMED).map(describe).collect();
+    parts.extend((state.pending.len() > NAMED).then(|| format!("and {} more", state.pending.len() - NAMED)));
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+/// The answer in a line: "root falsified (pinned) · repair supported".
+pub fn headline(state: &State) -> String {
+    let grade = state.claims.first().filter(|root| root.status != Status::Open).and_then(|root| root.grade);
+    let mut line = format!("root {}", state.verdict());
+    line.extend(grade.map(|grade| format!(" ({grade})")));
+    if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
+        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
+        line.push_str(" · repair supported");
+        line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
+    }
+    line
+}
+
+/// How a repair's latest attempt differs from its parent's, a line for each difference.
+pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
+    let mut attempts =
+        state.repair_chain(repair).take(2).filter_map(|claim| state.attempts_of(claim).next_back());
+    let (Some(new), Some(old), false) = (attempts.next(), attempts.next(), repair.attempts.is_empty()) else {
+        return Vec::new();
+    };
+    let mut changes = Vec::from_iter(
+        (new.program != old.program).then(|| "the command or its sealed files differ".to_owned()),
+    );
+    let (new, old) = (&new.evidence, &old.evidence);
+    for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
+        let [old, new] = [old, new]
+            .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
+        changes.extend((old != new).then(|| format!("{key} was {old}, and is {new}")));
+    }
+    changes.extend(
+        (old.rule != new.rule).then(|| format!("the rule was {}, and is {}", rule(old.rule), rule(new.rule))),
+    );
+    if old.ranges != new.ranges {
+        let [old, new] = [old, new]
+            .map(|e| if e.ranges.is_empty() { "nothing".to_owned() } else { ranges::describe(&e.ranges) });
+        changes.push(format!("the search was over {old}, and is over {new}"));
+    }
+    for (verb, from, to) in [("drops", old, new), ("adds", new, old)] {
+        let mut missing = to.cases.missing_from(&from.cases);
+        let shown: Vec<String> = missing.by_ref().take(12).map(|case| cases::describe(&case)).collect();
+        let (total, more) = match missing.count() {
+            0 => (shown.len(), ""),
+            rest => (shown.len() + rest, ", and more"),
+        };
+        changes.extend(
+            (total > 0)
+                .then(|| format!("{verb} {}: {}{more}", count(total as u64, "case"), shown.join(", "))),
+        );
+    }
+    changes
+}
+
+/// The last fifty attempts before `attempt` on its statement or program, as "claim #1 inconclusive".
+pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
+    let earlier = state.earlier_attempts(attempt, 50).into_iter();
+    earlier.map(|other| format!("{} #{} {}", other.claim, other.number, verdict::word(other))).collect()
+}

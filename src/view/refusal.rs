@@ -1,0 +1,154 @@
+//! What a driver is told when the gate refuses it: the rule, and the next step.
+
+use super::evidence::rule;
+use crate::base::error::Error;
+use crate::base::limits::{CLAIMS, REVIEWS};
+use crate::base::text::clip;
+use crate::evidence::{cases, check, ranges};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::Status;
+use crate::ledger::gate;
+use crate::ledger::refusal::{Fixed, Refusal};
+use crate::ledger::state::State;
+
+/// What would bring the campaign closer to completion.
+pub fn next_step(state: &State) -> String {
+    if state.answer().is_some() {
+        return "the campaign is complete: call `finish` with a summary".to_owned();
+    }
+    if state.verdict() == Status::Open {
+        if state.claims.first().is_some_and(|root| gate::reviews_are_spent(state, root)) {
+            return "`root` takes no further evidence from you: `finish` with `give_up`".to_owned();
+        }
+        return "`commit` an evidence contract on `root`".to_owned();
+    }
+    match state.open_repair() {
+        Some(repair) => format!("`commit` an evidence contract on `{}`", repair.id),
+        None => "`propose` a claim that `repairs` a falsified one, then `commit` on it".to_owned(),
+    }
+}
+
+/// An error with a cause and a hint that are both format strings.
+macro_rules! say {
+    ($message:expr, $hint:expr $(,)?) => {
+        Error::input(format!($message), format!($hint))
+    };
+}
+
+pub fn explain(state: &State, refusal: &Refusal) -> Error {
+    let next = next_step(state);
+    match refusal {
+        Refusal::Malformed(error) => error.clone(),
+        Refusal::NoSuchClaim(id) => {
+            let ids: Vec<&str> = state.claims.iter().take(300).map(|claim| claim.id.as_str()).collect();
+            let ids = clip(&ids.join(", "), 300).into_owned();
+            say!("there is no claim `{id}`", "`propose` it, or use one of {ids}")
+        }
+        Refusal::Closed(id, status) => say!("`{id}` is {status}, and a closed claim never changes", "{next}"),
+        Refusal::Pinned(id) => say!(
+            "the operator pinned the evidence of `{id}`, so only the plan commits on it or withdraws it",
+            "work on a claim of your own, or `finish` with `give_up`"
+        ),
+        Refusal::IdTaken(id) => {
+            say!("the id `{id}` is taken, and no statement ever changes", "choose another id")
+        }
+        Refusal::NotPlanned(id) => {
+            say!("this is not what the plan holds for `{id}`", "write it in the launch contract")
+        }
+        Refusal::TooManyClaims => {
+            say!("a campaign holds at most {CLAIMS} claims", "decide the claims that are open, or `finish`")
+        }
+        Refusal::ParentNotFalsified(id, status) => say!(
+            "only a falsified claim can be repaired, and `{id}` is {status}",
+            "`commit` on `{id}` first, or use `refines`"
+        ),
+        Refusal::ParentOpen(id) => {
+            say!(
+                "only a closed claim can be succeeded, and `{id}` is open",
+                "`commit` on `{id}`, or `withdraw` it"
+            )
+        }
+        Refusal::Restated(id, status) => {
+            say!(
+                "`{id}` already has this statement, and is {status}",
+                "state something different, or work on `{id}`"
+            )
+        }
+        Refusal::RootWithdrawn => {
+            say!("the root cannot be withdrawn", "`commit` on it, or `finish` with `give_up`")
+        }
+        Refusal::NotComplete => {
+            say!("the campaign is not complete", "{next}; to stop without an answer, set `give_up` to true")
+        }
+        Refusal::InFlight(id) => {
+            say!("an attempt on the statement of `{id}` is under way", "wait for its verdict")
+        }
+        Refusal::Unvalidated { claim, blocker, status: Status::Open } => say!(
+            "`{claim}` takes no evidence while its validation claim `{blocker}` is open",
+            "`commit` on `{blocker}` first"
+        ),
+        Refusal::Unvalidated { claim, blocker, status } => say!(
+            "`{claim}` takes no evidence while its validation claim `{blocker}` is {status} and has no supported successor",
+            "mend the method, `propose` a claim that `succeeds` `{blocker}`, and `commit` on that"
+        ),
+        Refusal::CountNotPinned => {
+            say!(
+                "the rule `count` is for pinned claims, since it could be tried until it passes",
+                "use the rule `rate`"
+            )
+        }
+        Refusal::ReviewsSpent(id) => say!(
+            "`{id}` has had its {REVIEWS} reviews, so no further verdict on it could stand",
+            "work on another claim, or `finish` with `give_up`"
+        ),
+        Refusal::Changed { attempt, fixed } => changed(&state.attempts[*attempt], fixed),
+        Refusal::OtherProgram(id) => {
+            let command = serde_json::json!(state.charter.plan.pinned(id).map(|pinned| &pinned.command));
+            say!(
+                "a repair of the pinned claim `{id}` keeps its command, its result file and its sealed files",
+                "use the command {command} with no `files`, keep any `setup`, `capability` and `output`, and change only the cases and the checks"
+            )
+        }
+    }
+}
+
+fn changed(earlier: &Attempt, fixed: &Fixed) -> Error {
+    let evidence = &earlier.evidence;
+    let attempt = format!("attempt {} on `{}`", earlier.number, earlier.claim);
+    match fixed {
+        Fixed::Given | Fixed::Expect => {
+            let (key, checks) = if *fixed == Fixed::Given {
+                ("given", &evidence.given)
+            } else {
+                ("expect", &evidence.expect)
+            };
+            let checks = if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) };
+            say!(
+                "{attempt} fixed `{key}` as {checks}, and a check never changes once a trial is valid",
+                "keep the checks and mend the program, or `propose` a different claim"
+            )
+        }
+        Fixed::Rule => {
+            let rule = rule(evidence.rule);
+            say!("{attempt} fixed the rule as {rule}", "keep that rule; only its number of trials may change")
+        }
+        Fixed::Population => say!(
+            "{attempt} fixed the cases that are drawn from, and others would make it another rate or mean",
+            "keep its `cases` and `ranges`, or `propose` a different claim"
+        ),
+        Fixed::Search => {
+            let domain = ranges::describe(&evidence.ranges);
+            say!(
+                "{attempt} searched {domain}, and a search never shrinks",
+                "keep those ranges and at least as many samples"
+            )
+        }
+        Fixed::Case(case) => {
+            let case = cases::describe(case);
+            say!(
+                "{attempt} ran {case}, and a case is never dropped",
+                "keep every earlier case; you may add more"
+            )
+        }
+    }
+}

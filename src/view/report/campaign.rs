@@ -1,0 +1,236 @@
+//! The report of an ended campaign, as JSON and as Markdown.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::base::text::{command_line, count, markdown};
+use crate::base::units::millis;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::evidence::{cases, check, metrics};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::card::Card;
+use crate::ledger::claim::{ClaimId, Grade, Relation, Status};
+use crate::ledger::event::{Ended, Ending, Lineage};
+use crate::ledger::state::State;
+use crate::rules::finding::{Decision, Estimate};
+use crate::rules::tally::Witness;
+use crate::store::record::Record;
+use crate::store::trials::with_trials;
+use crate::view::evidence::rule;
+use crate::view::overview::{self, ClaimView, TokenUsage};
+use crate::view::spread::{SeedResult, Spread};
+use crate::view::{card, rows, verdict, warning};
+
+const SEEDS_LISTED: usize = 50;
+
+#[derive(Serialize)]
+struct AttemptReport<'a> {
+    claim: &'a ClaimId,
+    attempt: u32,
+    /// Null if the campaign ended first.
+    decision: Option<Decision>,
+    /// The decision, or what a review did to it.
+    standing: &'static str,
+    reason: String,
+    level: Option<f64>,
+    estimate: Option<&'a Estimate>,
+    #[serde(flatten)]
+    spread: Spread,
+    case_card: Option<&'a Card>,
+    evidence: &'a Evidence,
+    sealed: &'a Files,
+    trials: u64,
+    interrupted_trials: u64,
+    earlier_attempts: Vec<String>,
+    counterexample: Option<&'a Witness>,
+    /// For a repair, how it differs from the claim that it repairs.
+    changes: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    head: Digest,
+    campaign_id: &'a str,
+    phase: Ending,
+    reason: &'a str,
+    hypothesis: &'a str,
+    verdict: Status,
+    repair: Option<&'a ClaimId>,
+    grade: Option<Grade>,
+    state_hash: Digest,
+    started_at: Timestamp,
+    finished_at: Option<Timestamp>,
+    elapsed_wall_seconds: f64,
+    iterations: u64,
+    token_usage: TokenUsage,
+    warnings: Vec<String>,
+    lineage: &'a [Lineage],
+    /// Prose by the driver, which nothing has checked.
+    driver_summary: Option<&'a str>,
+    claims: Vec<ClaimView>,
+    attempts: Vec<AttemptReport<'a>>,
+    #[serde(skip)]
+    state: &'a State,
+}
+
+impl<'a> AttemptReport<'a> {
+    fn new(record: &Record, state: &'a State, attempt: &'a Attempt) -> Result<Self> {
+        let (standing, reason) = verdict::standing(attempt)
+            .unwrap_or(("undecided", "the campaign ended during this attempt".to_owned()));
+        let latest_of_repair = state
+            .claim(&attempt.claim)
+            .filter(|c| c.relation == Relation::Repairs && c.attempts.len() == attempt.number as usize);
+        Ok(Self {
+            claim: &attempt.claim,
+            attempt: attempt.number,
+            decision: attempt.decision(),
+            standing,
+            reason,
+            level: attempt.level,
+            estimate: attempt.finding.as_ref().and_then(|finding| finding.estimate.as_ref()),
+            spread: with_trials(record, attempt, |trials| Spread::of(&attempt.evidence, trials))?,
+            case_card: attempt.card.as_ref(),
+            evidence: &attempt.evidence,
+            sealed: &attempt.files,
+            trials: attempt.trials(),
+            interrupted_trials: attempt.starts.interrupted,
+            earlier_attempts: overview::earlier_attempts(state, attempt),
+            counterexample: attempt.course.counterexample(),
+            changes: latest_of_repair
+                .map(|repair| overview::repair_changes(state, repair))
+                .unwrap_or_default(),
+        })
+    }
+
+    fn markdown(&self) -> String {
+        let (evidence, decision) = (self.evidence, self.standing);
+        let mut facts = vec![format!("Command: {}", command_line(&evidence.command))];
+        facts.extend(
+            (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
+        );
+        facts.extend(evidence.setup.iter().map(|setup| format!("Setup: {}", command_line(setup))));
+        facts.push(format!("Expect: {}", check::describe(&evidence.expect)));
+        facts.push(format!("{}, {} interrupted", count(self.trials, "trial"), self.interrupted_trials));
+        facts.extend(self.counterexample.map(|witness| {
+            format!(
+                "Counterexample: {} gives {}",
+                cases::describe(&witness.spec.case),
+                metrics::describe(&witness.checked)
+            )
+        }));
+        facts.push(format!("Rule {}", rule(evidence.rule)));
+        facts.extend(self.spread.lines());
+        facts.extend(
+            self.case_card
+                .into_iter()
+                .flat_map(card::lines)
+                .map(|line| format!("Review, in a model's words: {line}")),
+        );
+        facts.extend(self.changes.iter().map(|change| format!("Against its parent: {change}")));
+        if !self.earlier_attempts.is_empty() {
+            facts.push(format!(
+                "Earlier attempts on this statement or program: {}",
+                self.earlier_attempts.join("; ")
+            ));
+        }
+        let facts: String = facts.iter().map(|fact| format!("- {}\n", markdown(fact))).collect();
+        let mut text =
+            format!("\nAttempt {}, **{decision}**: {}\n\n{facts}", self.attempt, markdown(&self.reason));
+        if evidence.rule.draws().is_some() {
+            text += "\n| Seed | Case | Outcome | Checked metrics |\n|---|---|---|---|\n";
+            for SeedResult { seed, case, outcome, metrics } in self.spread.per_seed.iter().take(SEEDS_LISTED)
+            {
+                text += &format!(
+                    "| {seed} | {} | {outcome} | {} |\n",
+                    markdown(&cases::describe(case)),
+                    markdown(&metrics::describe(metrics))
+                );
+            }
+            text.extend(
+                (self.spread.per_seed.len() > SEEDS_LISTED).then_some("\n`inquest trials` lists the rest.\n"),
+            );
+        }
+        text
+    }
+}
+
+impl<'a> Report<'a> {
+    pub fn new(record: &'a Record, state: &'a State, ended: &'a Ended, head: Digest) -> Result<Self> {
+        let answer = state.answer();
+        Ok(Self {
+            head,
+            campaign_id: &record.manifest.campaign_id,
+            phase: ended.phase,
+            reason: &ended.reason,
+            hypothesis: &state.charter.hypothesis,
+            verdict: state.verdict(),
+            repair: answer.as_ref().and_then(|answer| Some(&answer.repair?.id)),
+            grade: answer.map(|answer| answer.grade),
+            state_hash: state.digest(),
+            started_at: record.manifest.created_at,
+            finished_at: state.updated_at,
+            elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
+            iterations: state.iterations,
+            token_usage: TokenUsage::of(&state.tokens),
+            warnings: warning::all(state),
+            lineage: &state.lineage,
+            driver_summary: state.summary.as_deref(),
+            claims: ClaimView::all(state),
+            attempts: state
+                .attempts_in_order()
+                .into_iter()
+                .map(|attempt| AttemptReport::new(record, state, attempt))
+                .collect::<Result<_>>()?,
+            state,
+        })
+    }
+
+    pub fn markdown(&self) -> String {
+        let mut page = format!(
+            "# {} · {}\n\nHypothesis: {}\n\n",
+            self.phase,
+            overview::headline(self.state),
+            markdown(self.hypothesis)
+        );
+        page += &format!("The campaign ended because {}.\n", markdown(self.reason));
+        page.extend(self.warnings.iter().map(|warning| format!("\nWarning: {}\n", markdown(warning))));
+        page.extend(
+            self.lineage
+                .iter()
+                .flat_map(rows::lineage)
+                .map(|line| format!("\nLineage: {}\n", markdown(&line))),
+        );
+        let mut sections: BTreeMap<&str, String> = BTreeMap::new();
+        for attempt in &self.attempts {
+            sections.entry(attempt.claim.as_str()).or_default().push_str(&attempt.markdown());
+        }
+        for claim in &self.claims {
+            let grade = claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default();
+            page += &format!("\n## {}: {}{grade}\n", markdown(&claim.id), claim.status);
+            if let Some(parent) = &claim.parent_id {
+                page += &format!(
+                    "\nStatement ({} {}): {}\n",
+                    markdown(&claim.relation),
+                    markdown(parent),
+                    markdown(&claim.statement)
+                );
+            }
+            page.extend(sections.remove(claim.id.as_str()));
+        }
+        page.extend(
+            self.driver_summary
+                .map(|text| format!("\n## The driver's summary\n\nUnchecked prose: {}\n", markdown(text))),
+        );
+        let (time, actions) = (millis(self.state.active_ms), count(self.iterations, "action"));
+        page + &format!(
+            "\n## Cost and check\n\n{time} · {actions} · {}\n\nRecompute all of this with `inquest verify DIR --head {}`.\n",
+            self.token_usage.describe(),
+            self.head
+        )
+    }
+}

@@ -1,0 +1,181 @@
+//! A finding as a sentence. No record depends on these words.
+
+use crate::base::text::{count, number};
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::Outcome;
+use crate::evidence::{cases, check, ranges};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::card::Ruling;
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection};
+use crate::rules::stats;
+use crate::rules::tally::Counts;
+
+/// Why `attempt` has `finding`.
+pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
+    let mut text = ground(attempt, finding);
+    text.extend(finding.estimate.iter().map(|found| format!("; {}", estimate(found))));
+    text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
+    text
+}
+
+/// An attempt's decision and its reason, with what a review did to them.
+pub fn standing(attempt: &Attempt) -> Option<(&'static str, String)> {
+    let finding = attempt.finding.as_ref()?;
+    let reason = reason(attempt, finding);
+    let reason = match attempt.ruling() {
+        Some(Ruling::SetAside) => format!("a review found a flaw, after {reason}"),
+        Some(Ruling::Withheld) => format!("a review could not confirm it, after {reason}"),
+        _ => reason,
+    };
+    Some((word(attempt), reason))
+}
+
+/// An attempt's standing in a word or two.
+pub fn word(attempt: &Attempt) -> &'static str {
+    match (attempt.decision(), attempt.ruling()) {
+        (None, _) => "undecided",
+        (_, Some(Ruling::SetAside)) => "set aside",
+        (_, Some(Ruling::Withheld)) => "withheld",
+        _ if attempt.awaits_review() => "awaiting review",
+        (Some(decision), _) => decision.name(),
+    }
+}
+
+fn estimate(found: &Estimate) -> String {
+    let [value, low, high, confidence] =
+        [found.value, found.low, found.high, 100.0 * found.confidence].map(number);
+    let label =
+        if found.label == Assurance::Guaranteed { String::new() } else { format!(" ({})", found.label) };
+    format!("{} {value}, {confidence}% interval {low} to {high}{label}", found.quantity)
+}
+
+/// "6 eligible cases".
+fn eligible_cases(counts: Counts) -> String {
+    count(counts.eligible(), if counts.ineligible > 0 { "eligible case" } else { "case" })
+}
+
+/// ", 3 ineligible", since an estimate must not hide the trials that it leaves out.
+fn beside(number: u64, outcome: Outcome) -> String {
+    if number > 0 { format!(", {number} {outcome}") } else { String::new() }
+}
+
+fn ground(attempt: &Attempt, finding: &Finding) -> String {
+    let evidence = &attempt.evidence;
+    let counts = finding.counts;
+    let Counts { passes, violations, ineligible, invalid } = counts;
+    let expected = check::describe(&evidence.expect);
+    let left_out = beside(ineligible, Outcome::Ineligible);
+    match (finding.ground, evidence.rule) {
+        (Ground::Counterexample, _) => {
+            let verb = if violations == 1 { "violates" } else { "violate" };
+            let simplest = attempt.course.counterexample().filter(|_| !evidence.ranges.is_empty());
+            let simplest =
+                simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case)));
+            format!(
+                "{violations} of {} {verb} {expected}{}",
+                eligible_cases(counts),
+                simplest.unwrap_or_default()
+            )
+        }
+        (Ground::NoRecurrence, _) => {
+            "no violation recurred in a repeat with the same case and seed".to_owned()
+        }
+        (Ground::AllPass { drawn }, _) => {
+            let verb = if passes == 1 { "passes" } else { "pass" };
+            format!("{passes} of {} {verb}{}", eligible_cases(counts), scope(attempt, drawn))
+        }
+        (Ground::RepeatDiffers(outcome), _) => {
+            format!("the repeat of a passing case had the outcome {outcome}")
+        }
+        (Ground::InvalidTrials, _) => {
+            let first = attempt.tally().first_invalid.as_ref();
+            let first = first.map(|(case, reason)| format!("; in {}, {reason}", cases::describe(case)));
+            format!("{invalid} of {} invalid{}", count(counts.total(), "trial"), first.unwrap_or_default())
+        }
+        (Ground::NoneEligible, RuleSpec::All {}) => {
+            format!("no case is eligible under {}", check::describe(&evidence.given))
+        }
+        (Ground::NoneEligible, _) => "no trial is eligible".to_owned(),
+        (Ground::Count, RuleSpec::Count { at_least, of }) => {
+            let counted = format!("{passes} of {of} seeds pass, and {at_least} must");
+            match finding.shown {
+                Decision::Inconclusive => {
+                    format!("{counted}, but {invalid} are invalid and {ineligible} ineligible")
+                }
+                _ => counted,
+            }
+        }
+        (Ground::Rate, RuleSpec::Rate { at_least, .. }) => {
+            let verb = verb(finding.shown, ["is above", "is below", "cannot be told from"]);
+            let counted = counts.eligible() + invalid;
+            format!(
+                "the rate {verb} {at_least}: {passes} of {counted} trials pass{}{left_out}",
+                beside(invalid, Outcome::Invalid)
+            )
+        }
+        (Ground::Count | Ground::Rate, _) => format!("{passes} of {} pass", count(counts.total(), "trial")),
+        (Ground::Mean, _) => {
+            let verb = verb(finding.shown, ["meets", "violates", "may or may not meet"]);
+            format!("the mean of {} trials {verb} {expected}{left_out}", counts.eligible())
+        }
+        (Ground::OutOfBounds(strays), _) => {
+            format!("{strays} of {} values lie outside the bounds", counts.eligible())
+        }
+        (Ground::TooFewValues, _) => "fewer than two trials are eligible".to_owned(),
+        (Ground::SetupFailed, _) => {
+            let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
+            let said = attempt.built.as_ref().and_then(|built| built.error.as_ref());
+            format!("the setup {exit}{}", said.map(|line| format!(" (stderr: {line})")).unwrap_or_default())
+        }
+        (Ground::SetupClash, _) => {
+            let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
+            format!("after the setup, `{name}` is both a file and a folder; give what it makes another name")
+        }
+        (Ground::Forked, _) => "the campaign was forked during this attempt".to_owned(),
+    }
+}
+
+fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) -> &str {
+    match decision {
+        Decision::Supported => supported,
+        Decision::Falsified => falsified,
+        Decision::Inconclusive => open,
+    }
+}
+
+/// What surviving a search does and does not show.
+fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
+    let evidence = &attempt.evidence;
+    if evidence.ranges.is_empty() {
+        return if evidence.uses("seed") {
+            " (descriptive: one seed a case)".to_owned()
+        } else {
+            String::new()
+        };
+    }
+    let draws = count(evidence.planned() - evidence.enumerated(), "draw");
+    let searched = format!("; scope: the corners and {draws} from {}", ranges::describe(&evidence.ranges));
+    if drawn_passes == 0 {
+        return format!("{searched}, which bounds nothing inside");
+    }
+    let share = stats::round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
+    format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
+}
+
+fn objection(attempt: &Attempt, objection: Objection) -> String {
+    let named = |outcome: Option<Outcome>| outcome.map_or("unknown", Outcome::name);
+    match objection {
+        Objection::ConstantValues => {
+            "every value was the same, and Student's t says nothing of rarer ones; give `bounds` on a new claim".to_owned()
+        }
+        Objection::Contradicted => {
+            "an earlier attempt had a violation beside a pass, or from this very program, which rules out support".to_owned()
+        }
+        Objection::NoControl => "support needs a `control`, a case that is a violation".to_owned(),
+        Objection::ControlHolds => {
+            format!("the control must be a violation, and its outcome is {}", named(attempt.tally().control))
+        }
+        Objection::BaselineFails => format!("the baseline must pass, and its outcome is {}", named(attempt.tally().baseline)),
+        Objection::NoPass => "falsification needs a trial that passes, among the cases or as the `baseline`".to_owned(),
+    }
+}
