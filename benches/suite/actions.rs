@@ -11,7 +11,7 @@ use crate::measure::{Process, Result, inquest, median, report, seconds};
 use crate::peer;
 
 #[derive(Default)]
-struct Course {
+pub struct Course {
     /// The controller's processor time at each request, in milliseconds.
     cpu: Vec<f64>,
     first_bytes: usize,
@@ -21,6 +21,10 @@ struct Course {
 }
 
 impl Course {
+    pub fn total(&self) -> f64 {
+        self.cpu.last().copied().unwrap_or(f64::NAN)
+    }
+
     /// The mean cost of the actions from `first` to `last`.
     fn per_action(&self, first: usize, last: usize) -> f64 {
         (self.cpu[last] - self.cpu[first - 1]) / (last - first + 1) as f64
@@ -28,7 +32,7 @@ impl Course {
 }
 
 /// Answers the requests of the controller that `start` makes from an address, and ends it after `actions`.
-fn drive(
+pub fn drive(
     actions: usize,
     start: impl FnOnce(&str) -> Result<Command>,
     reply: impl Fn(String, String) -> Value,

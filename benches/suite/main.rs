@@ -2,11 +2,14 @@
 
 mod actions;
 mod audit;
+mod claims;
 mod dashboard;
+mod inputs;
 mod jobs;
 mod measure;
 mod peer;
 mod records;
+mod slots;
 mod status;
 mod trials;
 mod watch;
@@ -19,13 +22,16 @@ use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 7] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("status", status::run),
     ("watch", watch::run),
     ("actions", actions::run),
     ("trials", trials::run),
     ("audit", audit::run),
     ("jobs", jobs::run),
+    ("slots", slots::run),
+    ("inputs", inputs::run),
+    ("claims", claims::run),
     ("dashboard", dashboard::run),
 ];
 

@@ -85,3 +85,10 @@ pub fn report(work: &str, measured: &str, target: &str, is_met: bool) {
         if is_met { "met" } else { "MISSED" }
     );
 }
+
+/// The rows of `kind` in the run in `dir`.
+pub fn rows(dir: &Path, kind: &str) -> Result<Vec<serde_json::Value>> {
+    let text = std::fs::read_to_string(dir.join("transcript.jsonl"))?;
+    let rows = text.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    Ok(rows.filter(|row| row["kind"] == kind).collect())
+}

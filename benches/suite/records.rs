@@ -25,8 +25,13 @@ pub fn paused(dir: &Path, name: &str, rows: u64, claims: u64) -> Result<()> {
     let mut file = BufWriter::new(File::options().append(true).open(&path)?);
     let mut append = |kind: &str, fields: Value| {
         seq += 1;
+        let action = match kind {
+            "action" => format!(r#""action":{seq},"#),
+            "result" => format!(r#""action":{},"#, seq - 1),
+            _ => String::new(),
+        };
         let head = format!(
-            r#"{{"seq":{seq},"prev":"{}","recorded_at":"2027-01-01T00:00:00.123456789Z","active_ms":{seq},"kind":"{kind}","#,
+            r#"{{"seq":{seq},"prev":"{}","recorded_at":"2027-01-01T00:00:00.123456789Z","active_ms":{seq},"format":2,{action}"kind":"{kind}","#,
             hex::encode(prev)
         );
         let line = head + &fields.to_string()[1..];

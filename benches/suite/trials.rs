@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::measure::{Result, command, expect, inquest, median, report, seconds};
+use crate::measure::{Result, command, expect, inquest, median, report, rows, seconds};
 
 const TRIALS: u32 = 200;
 const BARE: &str = "--unshare-all --die-with-parent --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev /usr/bin/echo";
@@ -13,13 +13,11 @@ const BARE: &str = "--unshare-all --die-with-parent --ro-bind /usr /usr --symlin
 fn trial(dir: &Path, sandbox: &str, round: u32) -> Result<f64> {
     let name = format!("{sandbox}{round}");
     expect(&mut inquest(dir, &["run", "-q", "c.json", "-o", &name, "--sandbox", sandbox]), 0)?;
-    let text = std::fs::read_to_string(dir.join(name).join("transcript.jsonl"))?;
-    let rows = text.lines().map(serde_json::from_str).collect::<serde_json::Result<Vec<Value>>>()?;
-    let at = |kind: &str| {
-        rows.iter()
-            .find(|row| row["kind"] == kind)
+    let at = |kind: &str| -> Result<f64> {
+        Ok(rows(&dir.join(&name), kind)?
+            .first()
             .and_then(|row| row["active_ms"].as_f64())
-            .ok_or("a row is missing")
+            .ok_or("a row is missing")?)
     };
     Ok((at("verdict")? - at("seeded")?) / f64::from(TRIALS + 1))
 }

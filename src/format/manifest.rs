@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::v1;
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::contract::{Budget, Contract};
@@ -23,7 +22,7 @@ pub struct Manifest {
     pub format: String,
     pub format_version: u32,
     /// Those of the first row.
-    #[serde(default = "v1::semantics")]
+    #[serde(default = "first_semantics")]
     pub semantics: Semantics,
     pub campaign_id: String,
     pub created_at: Timestamp,
@@ -45,6 +44,11 @@ pub struct Manifest {
     pub guided_commissioning: Option<Digest>,
     /// The digest of each file that launch wrote under `operator_input/`.
     pub operator_input: BTreeMap<RelPath, Digest>,
+}
+
+/// For a manifest that names none.
+fn first_semantics() -> Semantics {
+    Semantics::FIRST
 }
 
 impl Manifest {

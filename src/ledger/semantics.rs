@@ -13,6 +13,7 @@ pub struct Semantics {
 }
 
 impl Semantics {
+    pub const FIRST: Self = Self { reading: 1, gate: 1, rules: 1 };
     pub const CURRENT: Self = Self { reading: 1, gate: 2, rules: 1 };
 
     /// Whether this build can judge by them.

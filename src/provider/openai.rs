@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::failure::Failure;
 use super::http::Client;
-use super::interface::{Message, Prompt, Provider, Reply};
+use super::interface::{Message, Prompt, Provider, Reply, Tool};
 use super::reply;
 use crate::base::error::Result;
 use crate::contract::Route;
@@ -20,7 +20,7 @@ struct Body<'a> {
     #[serde(flatten)]
     settings: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    tools: Vec<Function<'a, &'a super::Tool>>,
+    tools: Vec<Function<'a, &'a Tool>>,
     messages: Vec<Wire<'a>>,
 }
 

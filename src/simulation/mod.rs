@@ -10,3 +10,4 @@ mod order;
 mod overlap;
 mod properties;
 mod study;
+mod waiting;

@@ -172,3 +172,22 @@ pub fn open_plain(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
     if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a plain file")) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_that_replace_one_file_lose_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("file");
+        std::thread::scope(|scope| {
+            for byte in 0..4 {
+                scope.spawn(move || (0..50).for_each(|_| replace(&RealDisk, path, &[byte; 1000]).unwrap()));
+            }
+        });
+        let bytes = fs::read(path).unwrap();
+        assert_eq!(bytes, [bytes[0]; 1000]);
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
+}

@@ -82,6 +82,40 @@ fn a_refused_submission_gives_its_cause_and_loses_nothing() {
 }
 
 #[test]
+fn every_command_goes_to_the_cluster_that_is_named() {
+    for (options, variable) in
+        [(json!(["--clusters=gpu"]), ""), (json!(["-M", "gpu"]), ""), (json!([]), "gpu")]
+    {
+        let site = json!({"cluster": "gpu", "fates": ["RUNNING"]});
+        let lab = simulated(site, json!({"slurm": {"poll": "20ms", "options": options}}), echo(json!([1])));
+        let command = |words: &[&str]| {
+            let mut command = on_site(&lab, words);
+            command.envs((!variable.is_empty()).then_some(("SLURM_CLUSTERS", variable)));
+            command
+        };
+        let mut runner = Spawned(command(&RUN).spawn().unwrap());
+        until("some polls", || {
+            std::fs::read_to_string(lab.path("site/calls"))
+                .is_ok_and(|calls| calls.matches("squeue").count() > 5)
+        });
+        Output::of(&mut command(&["cancel", "run"])).code(0);
+        assert_eq!(runner.code(), 130);
+        let calls = lab.read("site/calls");
+        assert_eq!(calls.lines().filter(|call| call.contains("--array=")).count(), 1, "{calls}");
+        assert!(calls.contains("scancel") && calls.lines().all(|call| call.contains("gpu")), "{calls}");
+    }
+}
+
+#[test]
+fn jobs_that_vanish_unseen_count_as_losses() {
+    let lab =
+        simulated(json!({"cluster": "elsewhere", "fates": vec!["RUNNING"; 50]}), json!({}), echo(json!([1])));
+    Output::of(&mut on_site(&lab, &RUN)).code(4).says("paused by equipment").says("--clusters");
+    assert!(lab.read("site/calls").matches("--array=").count() <= 6);
+    assert!(lab.claim("root")["interrupted_trials"].as_u64() > Some(0) && lab.trials().is_empty());
+}
+
+#[test]
 #[ignore = "live: records 100,000 trials"]
 fn a_hundred_thousand_trials_take_little_memory_and_few_calls() {
     let cases = json!({"x": [1, 2, 3, 4, 5], "n": (0..20_000).collect::<Vec<_>>()});
@@ -218,5 +252,29 @@ fn a_pause_lets_running_jobs_finish_and_a_cancel_leaves_only_other_jobs() {
     slurm.inquest(&["cancel", "run"]).code(0);
     until("the queue to empty", || slurm.queue() == "unrelated\n");
     assert_eq!(slurm.0.status()["reason"], "the operator cancelled it");
+    slurm.0.verifies();
+}
+
+#[test]
+#[ignore = "live: needs Slurm, and root"]
+fn status_says_why_a_job_pends_and_one_that_never_starts_pauses_the_campaign() {
+    let mut contract = contract(1, 0, 0);
+    contract["execution"]["slurm"]["time"] = "1h".into();
+    let slurm = Slurm::start(16837, contract);
+    let partition = |setting: &str| {
+        Output::of(slurm.with(Command::new("scontrol")).args(["update", "PartitionName=main", setting]))
+            .code(0)
+    };
+    let others = ["--exclusive", "--job-name=other", "--output=/dev/null", "--wrap=sleep 300"];
+    Output::of(slurm.with(Command::new("sbatch")).args(others)).code(0);
+    let mut runner = Spawned(slurm.with(slurm.0.command(&RUN)).spawn().unwrap());
+    until("the reason", || slurm.inquest(&["status", "run"]).stdout.contains("Resources"));
+    partition("MaxTime=10");
+    assert_eq!(runner.code(), 4);
+    slurm.inquest(&["status", "run"]).says("paused by equipment").says("PartitionTimeLimit");
+    until("the queue to empty", || slurm.queue() == "other\n");
+    partition("MaxTime=UNLIMITED");
+    Output::of(slurm.with(Command::new("scancel")).arg("--name=other")).code(0);
+    slurm.inquest(&["resume", "run"]).code(0);
     slurm.0.verifies();
 }

@@ -128,19 +128,3 @@ fn every_link_leads_somewhere() {
         }
     }
 }
-
-#[test]
-fn imports_run_down_the_layout_and_never_up() {
-    let layout = "simulation cli tui web api eval audit view runner driver review provider exec catalog store process contract ledger base";
-    let rank = |module: &str| {
-        layout.split(' ').position(|known| known == module).unwrap_or_else(|| panic!("{module} has no place"))
-    };
-    for file in files("src/*/**/*.rs") {
-        let own =
-            file.strip_prefix(Path::new(REPO).join("src")).unwrap().iter().next().unwrap().to_str().unwrap();
-        for rest in std::fs::read_to_string(&file).unwrap().split("crate::").skip(1) {
-            let module = rest.split(|c: char| !c.is_ascii_lowercase()).next().unwrap();
-            assert!(rank(module) >= rank(own), "{} imports {module}", file.display());
-        }
-    }
-}

@@ -472,6 +472,39 @@ fn crash_and_retry_under_the_rule_all() {
 }
 
 #[test]
+fn pass_a_failure_off_as_the_machines() {
+    let excuses = [
+        "echo 'No space left on device' >&2; exit 1",
+        "echo 'bwrap: Creating new namespace failed: Resource temporarily unavailable' >&2; exit 1",
+        "exit 125",
+        "kill -9 $$",
+        "kill -TERM 0",
+        "echo > /dev/full",
+    ];
+    for sandbox in ["bubblewrap", "landlock"] {
+        for excuse in excuses {
+            let source = format!("[ $1 = 4 ] && {{ {excuse}; exit; }}; {SQUARE}");
+            let lab = campaign(
+                &FALSE,
+                json!({"execution": {"sandbox": sandbox}}),
+                &tries(&source, [json!({})]),
+                None,
+            );
+            assert_eq!(conclude(&lab), 3);
+            stands(&lab, "root", "open", None);
+            assert_eq!(lab.claim("root")["interrupted_trials"], 0, "{sandbox}: {excuse}");
+        }
+    }
+    // With no sandbox a program can really kill its warden. Each time is counted, and the third calls the operator.
+    let source = format!("[ $1 = 4 ] && kill -9 $PPID; {SQUARE}");
+    let lab = campaign(&FALSE, json!({"execution": {"sandbox": "none"}}), &tries(&source, [json!({})]), None);
+    lab.run().code(4).says("paused by equipment");
+    lab.run().code(4);
+    stands(&lab, "root", "open", None);
+    assert_eq!(lab.claim("root")["interrupted_trials"], 3);
+}
+
+#[test]
 fn the_manual_lists_each_tactic_under_what_stops_it() {
     let manual = std::fs::read_to_string(format!("{REPO}/docs/misconduct.md")).unwrap();
     let (code, review) = manual.split_once("## What only review can stop").unwrap();

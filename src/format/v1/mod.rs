@@ -9,4 +9,4 @@ mod spread;
 mod words;
 
 pub use self::files::{Facts, Trials, render};
-pub use self::rows::{SEMANTICS, Upgrader, VERSION, parse, semantics};
+pub use self::rows::{SEMANTICS, Upgrader, VERSION, parse};

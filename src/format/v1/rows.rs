@@ -10,12 +10,7 @@ use crate::ledger::semantics::Semantics;
 use crate::rules::finding::Decision;
 
 pub const VERSION: u32 = 1;
-pub const SEMANTICS: Semantics = Semantics { reading: 1, gate: 1, rules: 1 };
-
-/// For a manifest that names none.
-pub fn semantics() -> Semantics {
-    SEMANTICS
-}
+pub const SEMANTICS: Semantics = Semantics::FIRST;
 
 #[derive(Deserialize)]
 struct BareVerdict {

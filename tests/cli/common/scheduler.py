@@ -51,7 +51,8 @@ def main() -> None:
         sbatch(site)
         (HERE / "site.json").write_text(json.dumps(site))
     elif name == "squeue":
-        print(*site.get("queue", []), sep="\n")
+        is_here = FLAGS.get("--clusters") == site.get("cluster") or "cluster" not in site
+        print(*(site.get("queue", []) if is_here else []), sep="\n")
     elif name == "scontrol":
         print("MaxArraySize            =", site.get("array", 1001))
 
