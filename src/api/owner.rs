@@ -19,7 +19,7 @@ use crate::ledger::state::State;
 use crate::ops::resume::{self, Opening, Permit};
 use crate::ops::source::Source;
 use crate::ops::{fork, launch};
-use crate::runner::dispatcher::Runner;
+use crate::runner::handle::Runner;
 use crate::store::record::Record;
 use crate::view::snapshot::{Phase, RunnerView, Snapshot};
 use crate::view::{briefing, outcome, verdict};

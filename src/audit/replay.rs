@@ -81,6 +81,13 @@ impl Replay {
                 self.matched += 1;
                 return Ok(None);
             }
+            let sandbox = toolchain.launcher.executor.name();
+            if sandbox != trial.sandbox {
+                self.notes.push(format!(
+                    "that trial's sandbox was {}, and is {sandbox} here; --trust uses the record's choice",
+                    trial.sandbox
+                ));
+            }
             let [then, now] = [then, now].map(serde_json::Value::Object);
             Ok(Some(format!(
                 "{} attempt {}, trial {} ({} {}, seed {}): recorded {} {then}, replayed {outcome} {now}",

@@ -20,11 +20,11 @@ use crate::view::history::{self, DEFAULT_ROOT, Entry};
 )]
 pub struct Args {
     #[command(subcommand)]
-    verb: Verb,
+    verb: RunsVerb,
 }
 
 #[derive(clap::Subcommand)]
-enum Verb {
+enum RunsVerb {
     /// List campaigns, newest first
     List {
         /// A folder of run directories
@@ -59,9 +59,9 @@ enum Verb {
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
     match &args.verb {
-        Verb::List { dir, json } => list(dir, *json)?,
-        Verb::Cleanup { dir, keep, dry_run } => return cleanup(dir, *keep, *dry_run),
-        Verb::Compare { dirs, format } => {
+        RunsVerb::List { dir, json } => list(dir, *json)?,
+        RunsVerb::Cleanup { dir, keep, dry_run } => return cleanup(dir, *keep, *dry_run),
+        RunsVerb::Compare { dirs, format } => {
             let comparison = Comparison::of(dirs)?;
             match format.as_str() {
                 "json" => output::json(&comparison)?,

@@ -61,7 +61,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
 }
 
 #[derive(serde::Serialize)]
-struct Listed {
+struct ListedTrial {
     #[serde(flatten)]
     trial: StoredTrial,
     /// False for one that finished past a sequential rule's stop.
@@ -73,7 +73,7 @@ fn json(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
     write!(out, "[")?;
     each(record, state, |mut trial, counted| {
         trial.metrics.get_or_insert_default();
-        let trial = Listed { trial: trial.into(), counted };
+        let trial = ListedTrial { trial: trial.into(), counted };
         Ok(write!(
             out,
             "{}\n{}",

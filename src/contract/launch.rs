@@ -1,6 +1,9 @@
 //! The top level of a launch contract.
 
+use crate::ledger::charter::Plan;
+use crate::ledger::claim::ClaimId;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 use super::drivers::{Agent, Route};
 use super::settings::{Budget, Execution, Intervention, Notify};
@@ -98,9 +101,15 @@ impl Contract {
         0.05
     }
 
-    /// The key and the level of each pinned attempt that spends `alpha`, if all of them run: validation
-    /// claims first, then the root, then the other claims.
-    pub fn levels(&self) -> impl Iterator<Item = (String, &Evidence, f64)> {
+    /// The level of each pinned attempt that spends `alpha`, if all of them run.
+    pub fn levels(&self) -> BTreeMap<ClaimId, f64> {
+        let plan = Plan::new(self.evidence.clone(), self.claim.clone());
+        plan.statistical.into_iter().zip(1..).map(|(id, k)| (id, planning::level(self.alpha, k))).collect()
+    }
+
+    /// The keys and levels by which a contract is refused: the root's validation claims first, then the rest as
+    /// written. `resume` validates stored contracts too, so this order cannot follow the plan's more closely.
+    pub(super) fn nominal_levels(&self) -> impl Iterator<Item = (String, &Evidence, f64)> {
         let validates = |key: &str| {
             let claim = key.split('.').nth(1).and_then(|index| self.claim.get(index.parse::<usize>().ok()?));
             claim.is_some_and(|claim| {

@@ -40,7 +40,7 @@ impl Contract {
                 "write 0.05 for a 5% chance of any wrong statistical verdict"
             );
         }
-        self.levels().try_for_each(|(key, evidence, level)| {
+        self.nominal_levels().try_for_each(|(key, evidence, level)| {
             planning::can_decide(evidence, level).map_err(|flaw| flaw.under(&key))
         })?;
         if self.fallback.is_some() && self.model.is_none() {

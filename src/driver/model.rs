@@ -24,10 +24,16 @@ const OVERFLOWS: u32 = 4;
 
 /// What comes next in the exchange with the model.
 pub enum Turn {
-    Record(Event),
+    Record(Box<Event>),
     Halt(Halt),
     /// This request is to be sent, by [`ModelDriver::ask`].
     Ask(Vec<u8>),
+}
+
+impl Turn {
+    fn record(event: Event) -> Self {
+        Self::Record(Box::new(event))
+    }
 }
 
 pub fn given_up(by: Pauser, failure: Failure) -> Halt {
@@ -101,7 +107,7 @@ impl ModelDriver {
         }
         let about_stall = idle >= STALL && !dialogue.told_of_stall;
         if about_stall || dialogue.needs_nudge {
-            return Ok(Turn::Record(
+            return Ok(Turn::record(
                 Notice { text: outcome::notice(state, about_stall), about_stall }.into(),
             ));
         }
@@ -138,7 +144,7 @@ impl ModelDriver {
             self.ceiling = self.ceiling.min((self.routes.prompt_tokens() * sent / tokens) as usize);
         }
         let calls = calls_of(&reply, state.rows + 1);
-        Some(Turn::Record(Assistant { text: reply.text, calls, exchange }.into()))
+        Some(Turn::record(Assistant { text: reply.text, calls, exchange }.into()))
     }
 
     /// Changes what the server has rejected about the request.
@@ -176,12 +182,12 @@ impl ModelDriver {
         );
         let briefing = Briefed { from_seq: kept.unwrap_or(state.rows + 1), text };
         self.just_compacted = true;
-        Turn::Record(briefing.into())
+        Turn::record(briefing.into())
     }
 
     fn change_protocol(&mut self, protocol: Protocol, reason: String) -> Turn {
         self.context = None;
-        Turn::Record(ProtocolChanged { protocol, reason }.into())
+        Turn::record(ProtocolChanged { protocol, reason }.into())
     }
 
     fn catch_up(&mut self, record: &Record, state: &State) -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::json;
 
-use super::plan::{Entry, Plan, Truth};
+use super::plan::{EvaluationPlan, PlannedRun, Truth};
 use crate::base::error::Result;
 use crate::base::table::Table;
 use crate::base::text::{markdown, named_enum};
@@ -67,7 +67,7 @@ pub struct Board {
 
 impl Score {
     /// A campaign has a score once it has ended, or its driver has stalled.
-    pub fn read(entry: &Entry, dir: &Path) -> Option<Self> {
+    pub fn read(entry: &PlannedRun, dir: &Path) -> Option<Self> {
         let run = reading::snapshot(&dir.join(entry.path()))
             .ok()
             .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
@@ -95,7 +95,7 @@ impl Score {
 
 impl Board {
     /// The best come first: by right verdicts, and then by fewer wrong ones.
-    pub fn read(plan: &Plan, dir: &Path) -> Self {
+    pub fn read(plan: &EvaluationPlan, dir: &Path) -> Self {
         let scores: Vec<Score> = plan.entries().filter_map(|entry| Score::read(&entry, dir)).collect();
         let standing = |name: &String| {
             let own = || scores.iter().filter(|score| score.contestant == *name);

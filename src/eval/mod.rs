@@ -6,7 +6,7 @@ pub mod plan;
 use std::path::Path;
 
 use self::board::{Board, Score};
-use self::plan::{Plan, Suite};
+use self::plan::{EvaluationPlan, Suite};
 use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
@@ -24,7 +24,7 @@ use crate::view::reading;
 /// Runs every campaign of `wanted` that has no score yet, and tells `progress` of each.
 pub fn run(
     suite: &Suite,
-    wanted: Plan,
+    wanted: EvaluationPlan,
     dir: &Path,
     services: &Services,
     mut progress: impl FnMut(String),
@@ -55,7 +55,7 @@ pub fn run(
     }
     std::fs::create_dir_all(dir).cannot("make", dir)?;
     let _lock = Lock::on(&dir.join(".lock"), dir)?;
-    let plan = wanted.after(Plan::read(dir)?)?;
+    let plan = wanted.after(EvaluationPlan::read(dir)?)?;
     disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
     let (private, mut stuck) = (vec![dir.canonicalize()?, suite.path.canonicalize()?], Vec::new());
     for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
@@ -95,7 +95,7 @@ pub fn run(
 
 /// Checks that every expected campaign is there, is the planned one and verifies, and that each file follows from them.
 pub fn verify_all(dir: &Path) -> Result<Verification> {
-    let Some(plan) = Plan::read(dir)? else {
+    let Some(plan) = EvaluationPlan::read(dir)? else {
         refuse!("there is no evaluation", "give the folder that `inquest eval` wrote")
     };
     let mut all = Verification::default();

@@ -24,7 +24,7 @@ named_enum! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Case {
+pub struct SuiteCase {
     pub id: ClaimId,
     pub field: Option<String>,
     pub hypothesis: String,
@@ -58,7 +58,7 @@ pub struct Suite {
     pub budget: Budget,
     #[serde(default)]
     pub contestant: Vec<Contestant>,
-    pub case: Vec<Case>,
+    pub case: Vec<SuiteCase>,
     #[serde(skip)]
     pub path: PathBuf,
     #[serde(skip)]
@@ -67,16 +67,16 @@ pub struct Suite {
 
 /// The content of `evaluation.json`.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Plan {
+pub struct EvaluationPlan {
     pub seeds: u64,
     pub contestants: Vec<Contestant>,
-    pub cases: Vec<Case>,
+    pub cases: Vec<SuiteCase>,
 }
 
 /// One campaign of an evaluation.
-pub struct Entry<'a> {
+pub struct PlannedRun<'a> {
     pub contestant: &'a Contestant,
-    pub case: &'a Case,
+    pub case: &'a SuiteCase,
     pub seed: u64,
 }
 
@@ -103,7 +103,7 @@ impl Suite {
     }
 
     /// The plan for the reference and `others`, each with its budget filled in.
-    pub fn plan(&self, others: Vec<Contestant>, seeds: Option<u64>) -> Result<Plan> {
+    pub fn plan(&self, others: Vec<Contestant>, seeds: Option<u64>) -> Result<EvaluationPlan> {
         let mut contestants = vec![Contestant {
             name: REFERENCE.to_owned(),
             model: None,
@@ -127,7 +127,7 @@ impl Suite {
         contestants
             .iter_mut()
             .for_each(|contestant| _ = contestant.budget.get_or_insert_with(|| self.budget.clone()));
-        Plan { seeds: seeds.unwrap_or(self.seeds), contestants, cases: self.case.clone() }.bounded()
+        EvaluationPlan { seeds: seeds.unwrap_or(self.seeds), contestants, cases: self.case.clone() }.bounded()
     }
 }
 
@@ -141,7 +141,7 @@ impl Contestant {
             .collect()
     }
 
-    pub fn contract(&self, case: &Case, seed: u64) -> Contract {
+    pub fn contract(&self, case: &SuiteCase, seed: u64) -> Contract {
         let is_reference = self.model.is_none() && self.agent.is_none();
         Contract {
             instruction: case.instruction.clone(),
@@ -158,7 +158,7 @@ impl Contestant {
     }
 }
 
-impl Plan {
+impl EvaluationPlan {
     fn bounded(self) -> Result<Self> {
         let runs = self.seeds.saturating_mul((self.contestants.len() * self.cases.len()) as u64);
         if !(1..=EVALUATION_RUNS).contains(&runs) {
@@ -196,18 +196,18 @@ impl Plan {
         Self { seeds: plan.seeds.max(self.seeds), ..plan }.bounded()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = PlannedRun<'_>> {
         let pairs = self
             .contestants
             .iter()
             .flat_map(|contestant| (1..=self.seeds).map(move |seed| (contestant, seed)));
         pairs.flat_map(|(contestant, seed)| {
-            self.cases.iter().map(move |case| Entry { contestant, case, seed })
+            self.cases.iter().map(move |case| PlannedRun { contestant, case, seed })
         })
     }
 }
 
-impl Entry<'_> {
+impl PlannedRun<'_> {
     /// Its run directory, below the evaluation's.
     pub fn path(&self) -> String {
         format!("runs/{}/{}-{}", self.contestant.folder(), self.case.id, self.seed)

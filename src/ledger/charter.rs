@@ -23,7 +23,7 @@ pub struct Plan {
     claims: Vec<PlannedClaim>,
     pub(super) order: PlanOrder,
     /// The pinned claims that spend `alpha`, in the order of their commits.
-    pub(super) statistical: Vec<ClaimId>,
+    pub statistical: Vec<ClaimId>,
     /// The proposals and commits that it takes at most.
     pub actions: u64,
 }

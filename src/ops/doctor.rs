@@ -22,7 +22,7 @@ named_enum! {
 }
 
 #[derive(Serialize)]
-pub struct Finding {
+pub struct Diagnosis {
     pub kind: &'static str,
     pub name: String,
     pub status: Health,
@@ -30,21 +30,21 @@ pub struct Finding {
     pub next_step: Option<String>,
 }
 
-type Standing = (Health, String, Option<String>);
+type Condition = (Health, String, Option<String>);
 
-fn ready(detail: impl Into<String>) -> Standing {
+fn ready(detail: impl Into<String>) -> Condition {
     (Health::Configured, detail.into(), None)
 }
 
-fn lacking(status: Health, detail: impl Into<String>, next_step: impl Into<String>) -> Standing {
+fn lacking(status: Health, detail: impl Into<String>, next_step: impl Into<String>) -> Condition {
     (status, detail.into(), Some(next_step.into()))
 }
 
-fn failing(status: Health, error: &Error) -> Standing {
+fn failing(status: Health, error: &Error) -> Condition {
     lacking(status, error.to_string(), error.hint().unwrap_or("mend that, and look again"))
 }
 
-fn sandbox(choice: SandboxChoice, environment: &Environment) -> Standing {
+fn sandbox(choice: SandboxChoice, environment: &Environment) -> Condition {
     match (Sandbox::select(choice, environment), choice) {
         (Ok(Sandbox::Landlock { abi }), _) => ready(format!("a command ran in it, at level {abi}")),
         (Ok(_), _) => ready("a command ran in it"),
@@ -65,7 +65,7 @@ fn sandbox(choice: SandboxChoice, environment: &Environment) -> Standing {
 }
 
 /// Slurm's own words may name a host, so they are left to `check`.
-fn slurm(contract: &Contract, environment: &Environment) -> Standing {
+fn slurm(contract: &Contract, environment: &Environment) -> Condition {
     if let Some(missing) = site::COMMANDS.iter().find(|name| environment.which(name).is_none()) {
         return lacking(
             Health::MissingDependency,
@@ -83,7 +83,7 @@ fn slurm(contract: &Contract, environment: &Environment) -> Standing {
     }
 }
 
-fn key(variable: Option<&str>, environment: &Environment) -> Standing {
+fn key(variable: Option<&str>, environment: &Environment) -> Condition {
     match variable {
         None => ready("it needs no key, and was not called"),
         Some(name) if environment.get(name).is_some() => ready(format!("{name} is set; it was not called")),
@@ -100,7 +100,7 @@ fn capability(
     contract: &Contract,
     environment: &Environment,
     sandbox: Option<&Sandbox>,
-) -> Standing {
+) -> Condition {
     let mut kit = match InstalledCapability::find(capability, contract, environment) {
         Ok(kit) => kit,
         Err(error) => return failing(Health::MissingDependency, &error),
@@ -127,10 +127,10 @@ fn capability(
 }
 
 /// The providers are the contract's routes or, if it has none, the two public services.
-pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Finding>> {
+pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnosis>> {
     let (contract, mut findings) = (&source.contract, Vec::new());
-    let mut add = |kind, name: &str, (status, detail, next_step): Standing| {
-        findings.push(Finding { kind, name: name.to_owned(), status, detail, next_step })
+    let mut add = |kind, name: &str, (status, detail, next_step): Condition| {
+        findings.push(Diagnosis { kind, name: name.to_owned(), status, detail, next_step })
     };
     for choice in [SandboxChoice::Bubblewrap, SandboxChoice::Landlock] {
         add("sandbox", choice.name(), sandbox(choice, environment));
@@ -174,8 +174,8 @@ pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Finding
 }
 
 /// The findings as a table of inert lines.
-pub fn lines(findings: &[Finding]) -> Vec<String> {
-    let row = |found: &Finding| {
+pub fn lines(findings: &[Diagnosis]) -> Vec<String> {
+    let row = |found: &Diagnosis| {
         vec![found.kind.to_owned(), found.name.clone(), found.status.to_string(), found.detail.clone()]
     };
     let mut lines = Vec::new();

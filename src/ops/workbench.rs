@@ -22,7 +22,7 @@ const TIMED_REQUESTS: usize = 3;
 const RETRIES: u32 = 3;
 
 #[derive(serde::Serialize)]
-pub struct Check {
+pub struct CheckResult {
     pub name: String,
     /// `pass`, `fail`, `warn`, or `skip` for what was not tried.
     pub result: &'static str,
@@ -31,7 +31,7 @@ pub struct Check {
 
 #[derive(Default)]
 struct Checklist {
-    checks: Vec<Check>,
+    checks: Vec<CheckResult>,
     /// What must not be pasted, and what stands for it.
     private: Vec<(String, &'static str)>,
 }
@@ -40,7 +40,7 @@ impl Checklist {
     fn add(&mut self, name: &str, result: &'static str, detail: impl Into<String>) {
         let private = self.private.iter().filter(|(text, _)| text.len() > 3);
         let detail = private.fold(detail.into(), |detail, (text, mask)| detail.replace(text, mask));
-        self.checks.push(Check { name: name.to_owned(), result, detail });
+        self.checks.push(CheckResult { name: name.to_owned(), result, detail });
     }
 
     fn need<T>(&mut self, name: &str, outcome: Result<T>, detail: impl FnOnce(&T) -> String) -> Option<T> {
@@ -217,7 +217,7 @@ impl Calls {
 }
 
 /// `name` is a capability, a table such as `model`, or the protocol of one of those.
-pub fn check(name: &str, source: &Source, environment: &Environment, live: bool) -> Result<Vec<Check>> {
+pub fn check(name: &str, source: &Source, environment: &Environment, live: bool) -> Result<Vec<CheckResult>> {
     let (contract, mut checklist) = (&source.contract, Checklist::default());
     checklist.private.extend(environment.home().map(|home| (home.display().to_string(), "~")));
     let (catalog, broken) =

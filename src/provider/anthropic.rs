@@ -15,14 +15,14 @@ pub struct Anthropic(pub Client);
 
 /// The messages come last, so that each request's bytes begin with those of the one before.
 #[derive(Serialize)]
-struct Body<'a> {
+struct MessagesBody<'a> {
     #[serde(flatten)]
     settings: Value,
-    messages: Vec<Turn<'a>>,
+    messages: Vec<WireTurn<'a>>,
 }
 
 #[derive(Serialize)]
-struct Turn<'a> {
+struct WireTurn<'a> {
     role: &'static str,
     content: Vec<Block<'a>>,
 }
@@ -40,8 +40,8 @@ fn plain_id(id: &str) -> String {
     id.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
-    let mut turns: Vec<Turn> = Vec::new();
+fn turns(messages: &[Message]) -> Vec<WireTurn<'_>> {
+    let mut turns: Vec<WireTurn> = Vec::new();
     for message in messages {
         let (role, content) = match message {
             Message::User(text) => ("user", vec![Block::Text { text }]),
@@ -66,7 +66,7 @@ fn turns(messages: &[Message]) -> Vec<Turn<'_>> {
         };
         match turns.last_mut().filter(|last| last.role == role) {
             Some(last) => last.content.extend(content),
-            None => turns.push(Turn { role, content }),
+            None => turns.push(WireTurn { role, content }),
         }
     }
     turns
@@ -92,7 +92,7 @@ impl Provider for Anthropic {
                 .map(|t| json!({"name": t.name, "description": t.description, "input_schema": t.parameters}));
             settings["tools"] = tools.collect();
         }
-        Ok(serde_json::to_vec(&Body { settings, messages: turns(prompt.messages) })?)
+        Ok(serde_json::to_vec(&MessagesBody { settings, messages: turns(prompt.messages) })?)
     }
 
     fn send(&self, body: &[u8]) -> Result<Reply, Failure> {

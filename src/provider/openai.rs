@@ -16,7 +16,7 @@ pub struct OpenAi(pub Client);
 
 /// The messages come last, so that each request's bytes begin with those of the one before.
 #[derive(Serialize)]
-struct Body<'a> {
+struct ChatBody<'a> {
     #[serde(flatten)]
     settings: Value,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -98,7 +98,7 @@ impl Provider for OpenAi {
         }
         let messages =
             std::iter::once(plain("system", prompt.system)).chain(prompt.messages.iter().map(wire)).collect();
-        Ok(serde_json::to_vec(&Body { settings, tools, messages })?)
+        Ok(serde_json::to_vec(&ChatBody { settings, tools, messages })?)
     }
 
     fn send(&self, body: &[u8]) -> Result<Reply, Failure> {

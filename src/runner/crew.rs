@@ -20,7 +20,7 @@ use crate::review::{Asked, Reviewer};
 const WAITING_MESSAGES: usize = 256;
 
 /// All that the dispatcher hears of.
-pub enum Message {
+pub enum RunnerEvent {
     Backend(Report),
     Chore(Result<Chore>),
     Retry(Option<ActionId>, Retry),
@@ -46,7 +46,7 @@ pub enum Chore {
 }
 
 pub struct Crew {
-    sender: SyncSender<Message>,
+    sender: SyncSender<RunnerEvent>,
     scheduler: Arc<dyn Scheduler>,
     /// All chores share it, since they are only ever stopped together.
     pub control: Arc<Control>,
@@ -56,7 +56,7 @@ pub struct Crew {
 }
 
 impl Crew {
-    pub fn new(scheduler: &Arc<dyn Scheduler>) -> (Self, Receiver<Message>) {
+    pub fn new(scheduler: &Arc<dyn Scheduler>) -> (Self, Receiver<RunnerEvent>) {
         let (sender, messages) = sync_channel(WAITING_MESSAGES);
         let workers = WorkerGroup::new(Arc::clone(scheduler));
         (
@@ -65,13 +65,13 @@ impl Crew {
         )
     }
 
-    pub fn sender(&self) -> SyncSender<Message> {
+    pub fn sender(&self) -> SyncSender<RunnerEvent> {
         self.sender.clone()
     }
 
     pub fn sink(&self) -> Sink {
         let sender = self.sender();
-        Arc::new(move |report| _ = sender.send(Message::Backend(report)))
+        Arc::new(move |report| _ = sender.send(RunnerEvent::Backend(report)))
     }
 
     /// Starts work that ends when it is told to, and that the runner waits for before it leaves.
@@ -79,17 +79,17 @@ impl Crew {
         let sender = self.sender();
         let control = Arc::clone(&self.control);
         self.workers
-            .spawn(move || _ = sender.send(Message::Chore(guarded(|| chore(&control)))))
+            .spawn(move || _ = sender.send(RunnerEvent::Chore(guarded(|| chore(&control)))))
             .map_err(no_thread)?;
         self.chores += 1;
         Ok(())
     }
 
     /// Starts a request to a server. Nothing can cut that short, so the runner may leave without it.
-    pub fn call(&self, request: impl FnOnce() -> Result<Message> + Send + 'static) -> Result<()> {
+    pub fn call(&self, request: impl FnOnce() -> Result<RunnerEvent> + Send + 'static) -> Result<()> {
         let sender = self.sender();
         self.scheduler
-            .spawn(Box::new(move || _ = sender.send(guarded(request).unwrap_or_else(Message::Failed))))
+            .spawn(Box::new(move || _ = sender.send(guarded(request).unwrap_or_else(RunnerEvent::Failed))))
             .map_err(no_thread)
     }
 }

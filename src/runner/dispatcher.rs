@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 use super::actions::{Actions, done, note_runtimes};
 use super::agent::AgentSupervisor;
 use super::attempts::{Attempts, attempt};
-use super::crew::{Chore, Crew, Message};
+use super::crew::{Chore, Crew, RunnerEvent};
 use super::departure::depart;
 use super::due::{AgentPhase, AttemptStep, Due, Goal, Situation, due};
 use super::equipment::Equipment;
@@ -31,7 +31,6 @@ use crate::ledger::state::State;
 use crate::process::clock::TICK;
 use crate::store::journal::Journal;
 use crate::store::layout::{SCRATCH, SHARED};
-use crate::store::record::Record;
 use crate::store::{inbox, tree};
 use crate::view::{briefing, outcome};
 
@@ -46,31 +45,30 @@ pub struct Ready {
 }
 
 /// The fields are dropped in this order: first the channel that a worker may wait on, and last the lock.
-pub struct Runner {
-    messages: Receiver<Message>,
+pub struct Dispatcher {
+    messages: Receiver<RunnerEvent>,
     attempts: Attempts,
     crew: Crew,
     agent: Option<AgentSupervisor>,
     models: Models,
     actions: Actions,
-    guests: Guests,
+    pub guests: Guests,
     equipment: Equipment,
-    contract: Arc<Contract>,
+    pub contract: Arc<Contract>,
     services: Services,
     /// What never changes of a driver's briefing.
-    task: String,
-    goal: Goal,
+    pub task: String,
+    pub goal: Goal,
     is_equipped: bool,
     /// Why the runner leaves at once, why it pauses whatever the operator says, and the pause that is asked for.
     stop: Option<Halt>,
     trouble: Option<Halt>,
     pause: Option<Halt>,
-    has_left: bool,
-    recorder: Recorder,
+    pub has_left: bool,
+    pub recorder: Recorder,
 }
 
-impl Runner {
-    /// Becomes the campaign's runner, and records that.
+impl Dispatcher {
     pub fn new(ready: Ready, observer: Option<Observer>) -> Result<Self> {
         let Ready { journal, equipment, services } = ready;
         let toolchain = &equipment.toolchain;
@@ -112,69 +110,16 @@ impl Runner {
         })
     }
 
-    pub fn record(&self) -> &Record {
-        self.recorder.run()
-    }
-
-    pub fn state(&self) -> &State {
+    fn state(&self) -> &State {
         self.recorder.state()
-    }
-
-    pub fn task(&self) -> &str {
-        &self.task
-    }
-
-    /// Whether the campaign has ended, paused or stopped under this runner.
-    pub fn has_left(&self) -> bool {
-        self.has_left
-    }
-
-    /// Drives the campaign until it ends, pauses or is stopped.
-    pub fn run(&mut self) -> Result<()> {
-        self.pursue(Goal::End)
-    }
-
-    /// Takes `request` after the plan. Without one, takes the plan's next action or a model's turn, if there is either.
-    pub fn step(&mut self, request: Option<Request>) -> Result<Option<ActionOutcome>> {
-        let goal = match request {
-            Some(_) => Goal::Request,
-            None if self.state().pending.is_empty() => Goal::Step,
-            None => Goal::Settle,
-        };
-        let hears_plan = request.is_none() && self.contract.model.is_none();
-        self.guests = Guests { request, hears_plan, ..Guests::default() };
-        self.pursue(goal)?;
-        Ok(self.guests.last_outcome.take().filter(|_| self.goal == Goal::Settle))
-    }
-
-    /// Takes all that comes before an outside driver's turn, and returns the last outcome.
-    pub fn make_way(&mut self) -> Result<Option<ActionOutcome>> {
-        self.guests = Guests::default();
-        self.pursue(Goal::Plan).map(|()| self.guests.last_outcome.take())
-    }
-
-    /// Heeds the operator and the clock between two steps.
-    pub fn idle(&mut self) -> Result<()> {
-        self.pursue(Goal::Idle)
     }
 
     pub fn open_queue(&mut self) -> Arc<ActionQueue> {
         self.guests.open_queue(&mut self.recorder, &self.crew, &self.task)
     }
 
-    /// Serves the queue until the campaign ends or pauses, or its client leaves.
-    pub fn serve(&mut self) -> Result<()> {
-        self.pursue(Goal::Serve)
-    }
-
-    /// Leaves because the driver has. An answer that is in completes the campaign.
-    pub fn dismiss(&mut self, halt: Halt) -> Result<()> {
-        let state = self.state();
-        let is_done = state.answer().is_some() && state.pending.is_empty() && plan::next(state).is_none();
-        self.leave(&if is_done { Halt::Answered } else { halt })
-    }
-
-    fn pursue(&mut self, goal: Goal) -> Result<()> {
+    /// Works until `goal` is reached, or the runner has left.
+    pub fn pursue(&mut self, goal: Goal) -> Result<()> {
         self.goal = goal;
         match self.work() {
             Ok(None) => Ok(()),
@@ -239,38 +184,40 @@ impl Runner {
         }
     }
 
-    fn wait(&self) -> Option<Message> {
+    fn wait(&self) -> Option<RunnerEvent> {
         self.services.scheduler.before_wait();
         self.messages.recv_timeout(TICK.min(self.contract.execution.heartbeat.0)).ok()
     }
 
-    fn take(&mut self, message: Message) -> Result<()> {
+    fn take(&mut self, message: RunnerEvent) -> Result<()> {
         let recorder = &mut self.recorder;
         let trouble = match message {
-            Message::Backend(report) => return self.take_report(report),
-            Message::Chore(chore) => {
+            RunnerEvent::Backend(report) => return self.take_report(report),
+            RunnerEvent::Chore(chore) => {
                 self.crew.chores -= 1;
                 self.take_chore(chore?)?
             }
-            Message::Retry(action, retry) => return recorder.append(action, retry.into(), recorder.moment()),
-            Message::Replied(model, exchanged) => {
+            RunnerEvent::Retry(action, retry) => {
+                return recorder.append(action, retry.into(), recorder.moment());
+            }
+            RunnerEvent::Replied(model, exchanged) => {
                 self.models.replied(recorder, &self.crew, model, exchanged)?
             }
-            Message::Reviewed(action, reviewer, asked) => {
+            RunnerEvent::Reviewed(action, reviewer, asked) => {
                 self.models.answered(recorder, action, reviewer, asked)?
             }
-            Message::Failed(error) => return Err(error),
-            Message::Advice(advice) => return self.take_advice(advice),
-            Message::Heartbeat => return self.beat(),
-            Message::Stop(halt) => {
+            RunnerEvent::Failed(error) => return Err(error),
+            RunnerEvent::Advice(advice) => return self.take_advice(advice),
+            RunnerEvent::Heartbeat => return self.beat(),
+            RunnerEvent::Stop(halt) => {
                 self.stop.get_or_insert(halt);
                 None
             }
-            Message::Pause(pause) => {
+            RunnerEvent::Pause(pause) => {
                 self.pause = pause;
                 None
             }
-            Message::Knock => None,
+            RunnerEvent::Knock => None,
         };
         self.trouble = self.trouble.take().or(trouble);
         Ok(())
@@ -329,7 +276,7 @@ impl Runner {
             if !self.state().steering.ids.contains(&advice.id) {
                 self.recorder.record(advice.clone())?;
             }
-            inbox::delivered(&self.record().dir, &advice);
+            inbox::delivered(&self.recorder.run().dir, &advice);
         }
         Ok(())
     }
@@ -373,6 +320,7 @@ impl Runner {
         if self.goal == Goal::Step || self.goal == Goal::Request && actor == DriverKind::Agent {
             self.goal = Goal::Settle;
             self.guests.last_outcome = None;
+            self.guests.is_listening |= actor == DriverKind::Agent;
         }
         self.actions.begin(&mut self.recorder, actor, request)
     }
@@ -450,6 +398,13 @@ impl Runner {
         self.agent.iter_mut().try_for_each(|agent| agent.start(&mut self.recorder, &self.services))
     }
 
+    /// Leaves because the driver has. An answer that is in completes the campaign.
+    pub fn dismiss(&mut self, halt: Halt) -> Result<()> {
+        let state = self.state();
+        let is_done = state.answer().is_some() && state.pending.is_empty() && plan::next(state).is_none();
+        self.leave(&if is_done { Halt::Answered } else { halt })
+    }
+
     /// Ends every worker, keeps the results that were finished by then, and records the departure.
     fn leave(&mut self, halt: &Halt) -> Result<()> {
         self.has_left = true;
@@ -458,8 +413,8 @@ impl Runner {
         self.models.stop_retrying();
         while self.attempts.backend.is_busy() || self.crew.chores > 0 {
             match self.wait() {
-                Some(Message::Backend(report)) => self.take_report(report)?,
-                Some(Message::Chore(_)) => self.crew.chores -= 1,
+                Some(RunnerEvent::Backend(report)) => self.take_report(report)?,
+                Some(RunnerEvent::Chore(_)) => self.crew.chores -= 1,
                 _ => {}
             }
         }

@@ -203,8 +203,7 @@ impl Situation<'_> {
         let first_in_flight = state.iterations.saturating_sub(state.pending.len() as u64);
         let mut counts = contract.intervention.iter().filter_map(|planned| planned.at_action);
         let awaits_intervention = counts.any(|count| first_in_flight < count && count <= state.iterations);
-        let has_room =
-            (state.pending.len() as u64) < contract.execution.jobs().min(ATTEMPTS_IN_FLIGHT as u64);
+        let has_room = (state.pending.len() as u64) < contract.execution.jobs().min(ATTEMPTS_IN_FLIGHT);
         let is_free =
             !matches!(self.goal, Goal::Step | Goal::Settle) && !self.has_chore && self.capacity.has_spare();
         let may_overlap = are_planned && last_action <= contract.budget.actions && !awaits_intervention;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::crew::{Crew, Message};
+use super::crew::{Crew, RunnerEvent};
 use super::recorder::Recorder;
 use crate::base::error::Result;
 use crate::base::limits::QUEUED_ADVICE;
@@ -17,15 +17,15 @@ pub struct Guests {
     pub queue: Option<Arc<ActionQueue>>,
     /// The request of a program that has called the runner.
     pub request: Option<Request>,
-    /// Whether that program reads the outcomes of the plan's actions too.
-    pub hears_plan: bool,
+    /// Whether that program will read the outcome of the action in flight, whoever's that is.
+    pub is_listening: bool,
     pub last_outcome: Option<ActionOutcome>,
 }
 
 impl Guests {
     pub fn open_queue(&mut self, recorder: &mut Recorder, crew: &Crew, task: &str) -> Arc<ActionQueue> {
         let sender = crew.sender();
-        let queue = ActionQueue::new(task, recorder.state(), move || _ = sender.try_send(Message::Knock));
+        let queue = ActionQueue::new(task, recorder.state(), move || _ = sender.try_send(RunnerEvent::Knock));
         let shown = Arc::clone(&queue);
         recorder.observers.push(Box::new(move |row, state| shown.show(row, state)));
         Arc::clone(self.queue.insert(queue))
@@ -46,7 +46,8 @@ impl Guests {
         let is_guests =
             recorder.state().pending.get(&action).is_some_and(|pending| pending.actor == DriverKind::Agent);
         let mut parts = vec![acted.text.clone()];
-        let is_heard = is_guests && (self.queue.is_some() || self.request.is_some()) || self.hears_plan;
+        let is_heard =
+            is_guests && self.queue.is_some() || self.is_listening && recorder.state().pending.len() == 1;
         if let Some((first, _)) = recorder.state().steering.untold.filter(|_| is_heard) {
             let mut reader = recorder.run().reader_at(first)?;
             while parts.len() <= QUEUED_ADVICE

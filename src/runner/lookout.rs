@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::crew::Message;
+use super::crew::RunnerEvent;
 use super::departure::pause_id;
 use super::recorder::Recorder;
 use super::services::Services;
@@ -12,11 +12,11 @@ use crate::ledger::halt::Halt;
 use crate::ledger::state::State;
 use crate::store::inbox::{self, Order};
 
-pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Vec<Message> {
+pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Vec<RunnerEvent> {
     let order = inbox::order(&recorder.run().dir);
     let active = recorder.active();
     if let Some(halt) = stop(order, active, contract, services) {
-        return vec![Message::Stop(halt)];
+        return vec![RunnerEvent::Stop(halt)];
     }
     let state = recorder.state();
     let mut pause = (order == Some(Order::Pause)).then_some(Halt::Operator);
@@ -26,16 +26,16 @@ pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Ve
     {
         let id = format!("intervention-{number}");
         if let Some(text) = planned.advice.as_ref().filter(|_| !state.steering.interventions.contains(&id)) {
-            messages.push(Message::Advice(Advice { id, text: text.clone() }));
+            messages.push(RunnerEvent::Advice(Advice { id, text: text.clone() }));
         }
         if planned.pause && !state.steering.interventions.contains(&pause_id(number)) {
             pause.get_or_insert(Halt::Intervention(number));
         }
     }
-    messages.extend(inbox::advice(&recorder.run().dir).into_iter().map(Message::Advice));
-    messages.push(Message::Pause(pause.or(recorder.journal.is_out_of_room.then_some(Halt::DiskFull))));
+    messages.extend(inbox::advice(&recorder.run().dir).into_iter().map(RunnerEvent::Advice));
+    messages.push(RunnerEvent::Pause(pause.or(recorder.journal.is_out_of_room.then_some(Halt::DiskFull))));
     if recorder.silence() >= contract.execution.heartbeat.0 {
-        messages.push(Message::Heartbeat);
+        messages.push(RunnerEvent::Heartbeat);
     }
     messages
 }

@@ -13,6 +13,7 @@ mod due;
 pub mod equipment;
 mod flight;
 mod guests;
+pub mod handle;
 mod lookout;
 mod models;
 pub mod recorder;

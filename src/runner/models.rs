@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::attempts::attempt;
-use super::crew::{Crew, Message};
+use super::crew::{Crew, RunnerEvent};
 use super::equipment::Equipment;
 use super::recorder::Recorder;
 use crate::base::error::{Error, Result};
@@ -54,7 +54,7 @@ impl Models {
             clock: Arc::clone(&self.clock),
             in_outage: recorder.state().dialogue.in_outage,
             is_wanted: Box::new(move || is_wanted.load(Ordering::Relaxed)),
-            on_retry: Box::new(move |retry| _ = sender.send(Message::Retry(action, retry))),
+            on_retry: Box::new(move |retry| _ = sender.send(RunnerEvent::Retry(action, retry))),
         }
     }
 
@@ -87,12 +87,14 @@ impl Models {
         if let Some(Turn::Ask(body)) = turn {
             let caller = self.caller(recorder, crew, None);
             return crew
-                .call(move || model.ask(&caller, body).map(|exchanged| Message::Replied(model, exchanged)))
+                .call(move || {
+                    model.ask(&caller, body).map(|exchanged| RunnerEvent::Replied(model, exchanged))
+                })
                 .map(|()| None);
         }
         self.model = Some(model);
         match turn {
-            Some(Turn::Record(event)) => recorder.record(event).map(|()| None),
+            Some(Turn::Record(event)) => recorder.record(*event).map(|()| None),
             Some(Turn::Halt(halt)) => Ok(Some(halt)),
             _ => Ok(None),
         }
@@ -116,7 +118,7 @@ impl Models {
             reviewer.next_question(recorder.run(), recorder.state(), attempt(recorder, action)?)?;
         let caller = self.caller(recorder, crew, Some(action));
         crew.call(move || {
-            reviewer.ask(&caller, &question).map(|asked| Message::Reviewed(action, reviewer, asked))
+            reviewer.ask(&caller, &question).map(|asked| RunnerEvent::Reviewed(action, reviewer, asked))
         })
     }
 

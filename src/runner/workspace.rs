@@ -24,7 +24,7 @@ use crate::store::record::Record;
 use crate::store::stamp::Stamp;
 use crate::store::tree;
 
-pub type Changes = BTreeMap<RelPath, Option<FileRef>>;
+pub type FileChanges = BTreeMap<RelPath, Option<FileRef>>;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -135,7 +135,7 @@ impl Workspace {
         Ok(changed.chain(gone).filter(|name| !self.inputs().contains_key(name)).cloned().collect())
     }
 
-    pub fn describe(&self, names: &[RelPath]) -> Changes {
+    pub fn describe(&self, names: &[RelPath]) -> FileChanges {
         let describe = |name: &RelPath| {
             self.stamps.get(name).and_then(|_| describe_file(&self.root.join(name.as_str())).ok())
         };
@@ -150,7 +150,7 @@ impl Workspace {
         Ok(path)
     }
 
-    pub fn write(&mut self, name: &RelPath, content: &[u8]) -> Result<Changes> {
+    pub fn write(&mut self, name: &RelPath, content: &[u8]) -> Result<FileChanges> {
         let (path, length) = (name.resolve(&self.root)?, content.len() as u64);
         let real = RelPath::below(&self.root, &path).unwrap_or_else(|| name.clone());
         let (old, Budget { file, workspace, .. }) =

@@ -12,7 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::literal;
 use crate::ops::announce::announce_stored;
 use crate::ops::control;
-use crate::ops::doctor::{self, Finding, Health};
+use crate::ops::doctor::{self, Diagnosis, Health};
 use crate::ops::source::Source;
 use crate::runner::services::Services;
 use crate::view::reading;
@@ -46,7 +46,7 @@ impl App {
                 self.fill_in(Form::launch());
                 self.outside.call(examine, |app, found| {
                     let is_ready =
-                        |found: &Finding| found.kind == "capability" && found.status == Health::Configured;
+                        |found: &Diagnosis| found.kind == "capability" && found.status == Health::Configured;
                     let names: Vec<String> = found
                         .into_iter()
                         .flatten()
@@ -161,7 +161,7 @@ impl App {
     }
 }
 
-fn examine(services: &Services) -> Result<Vec<Finding>> {
+fn examine(services: &Services) -> Result<Vec<Diagnosis>> {
     let source = Source::new(typed(&serde_json::json!({"hypothesis": ""}))?, Path::new("."));
     doctor::examine(&source, &services.environment)
 }

@@ -53,7 +53,7 @@ pub struct Opened {
 
 /// The campaign that is being looked at.
 #[derive(Default)]
-pub struct Campaign {
+pub struct OpenCampaign {
     pub dir: PathBuf,
     pub name: String,
     pub reading: Option<Arc<Reading>>,
@@ -73,7 +73,7 @@ fn is_hypothesis(claim: &ClaimView) -> bool {
     claim.kind == "scientific"
 }
 
-impl Campaign {
+impl OpenCampaign {
     pub fn claims(&self) -> &[ClaimView] {
         self.reading.as_ref().map_or(&[], |reading| &reading.snapshot.claims)
     }
@@ -108,7 +108,7 @@ pub struct App {
     pub overlay: Option<Overlay>,
     pub campaigns: Option<Vec<Entry>>,
     pub home: TableState,
-    pub campaign: Option<Campaign>,
+    pub campaign: Option<OpenCampaign>,
     pub form: Form,
     /// The names of the capabilities that work here, once they are known.
     pub capabilities: Option<String>,
@@ -185,8 +185,11 @@ impl App {
 
     pub fn open(&mut self, dir: PathBuf) {
         if self.campaign.as_ref().is_none_or(|campaign| campaign.dir != dir) {
-            let campaign =
-                Campaign { name: literal(&history::name(&self.root, &dir)), dir, ..Campaign::default() };
+            let campaign = OpenCampaign {
+                name: literal(&history::name(&self.root, &dir)),
+                dir,
+                ..OpenCampaign::default()
+            };
             feed::follow(
                 &self.outside,
                 campaign.dir.clone(),

@@ -81,9 +81,9 @@ impl Reading {
     }
 }
 
-type Source = Box<dyn FnMut(&mut Reading)>;
+type Refresh = Box<dyn FnMut(&mut Reading)>;
 
-fn source(dir: &Path) -> Result<Source> {
+fn source(dir: &Path) -> Result<Refresh> {
     if imported::detect(dir) {
         let (dir, mut log) = (dir.to_owned(), imported::Log::open(dir, LINES_KEPT));
         let mut is_stale = true;
@@ -163,14 +163,14 @@ pub fn list<App: 'static>(outside: &Outside<App>, root: PathBuf, show: fn(&mut A
 
 /// The standings of each evaluation that a campaign below `root` belongs to.
 pub fn leaderboards(root: &Path) -> Vec<String> {
-    use crate::eval::{board::Board, plan::Plan};
+    use crate::eval::{board::Board, plan::EvaluationPlan};
     let evaluation = |dir: PathBuf| {
         Some(dir.ancestors().nth(3).filter(|above| above.join(EVALUATION).is_file())?.to_owned())
     };
     let folders: std::collections::BTreeSet<PathBuf> =
         history::find(root).into_iter().filter_map(evaluation).collect();
     let shown = |dir: &PathBuf| {
-        let table = Plan::read(dir)
+        let table = EvaluationPlan::read(dir)
             .map(|plan| plan.map(|plan| Board::read(&plan, dir).table().aligned()).unwrap_or_default());
         [
             vec![literal(&history::name(root, dir))],

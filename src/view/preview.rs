@@ -1,12 +1,13 @@
 //! What a launch contract would do, for review before it runs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::evidence;
 use crate::base::text::{count, literal};
 use crate::base::units::Size;
 use crate::contract::Contract;
 use crate::evidence::files::Files;
+use crate::ledger::claim::ClaimId;
 use crate::ledger::event::Runtime;
 
 /// What a check has found.
@@ -25,23 +26,19 @@ impl Preview {
         let contract = &self.contract;
         let mut lines: Vec<String> =
             self.facts().iter().map(|(key, value)| format!("{key:12}{value}")).collect();
-        let levels: BTreeMap<String, f64> = contract.levels().map(|(key, _, level)| (key, level)).collect();
-        let claims = contract.claim.iter().enumerate().map(|(index, claim)| {
-            (
-                format!("{} ({} {})", claim.id, claim.relation, claim.parent),
-                format!("claim.{index}.evidence"),
-                &claim.evidence,
-            )
+        let levels = contract.levels();
+        let claims = contract.claim.iter().map(|claim| {
+            (format!("{} ({} {})", claim.id, claim.relation, claim.parent), claim.id.clone(), &claim.evidence)
         });
-        for (title, key, pinned) in
-            [("root".to_owned(), "evidence".to_owned(), &contract.evidence)].into_iter().chain(claims)
+        for (title, id, pinned) in
+            [("root".to_owned(), ClaimId::root(), &contract.evidence)].into_iter().chain(claims)
         {
             lines.extend([String::new(), title]);
             let mut facts = match pinned {
                 Some(pinned) => evidence::describe(pinned),
                 None => vec![("evidence", "not pinned; a model or an agent must test it".to_owned())],
             };
-            if let Some((pinned, &level)) = pinned.as_ref().zip(levels.get(&key)) {
+            if let Some((pinned, &level)) = pinned.as_ref().zip(levels.get(&id)) {
                 facts.push(("level", evidence::level(level, contract.alpha)));
                 facts.extend(evidence::shortfall(pinned, level).map(|warning| ("warning", warning)));
             }

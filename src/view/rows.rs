@@ -10,7 +10,18 @@ use crate::store::disk;
 use crate::store::layout::LOG;
 
 pub fn line(row: &Row) -> String {
-    format!("{} {:>4}  {}", row.recorded_at.strftime("%H:%M:%S"), row.seq, describe(&row.event))
+    // Several attempts may be in flight, and these rows' own words name none.
+    let is_unnamed = matches!(
+        row.event,
+        Event::Seeded(_) | Event::Built(_) | Event::TrialsStarted(_) | Event::TrialsInterrupted(_)
+    );
+    let claim = row
+        .attempt
+        .as_ref()
+        .filter(|_| is_unnamed)
+        .map(|(claim, _)| format!("{claim}: "))
+        .unwrap_or_default();
+    format!("{} {:>4}  {claim}{}", row.recorded_at.strftime("%H:%M:%S"), row.seq, describe(&row.event))
 }
 
 /// Inert text, whatever the row holds.

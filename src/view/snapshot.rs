@@ -228,8 +228,8 @@ impl Snapshot {
 
     /// The answer in a line, with a word of warning if it rests on a part of the record alone.
     pub fn guarded_headline(&self) -> String {
-        let mark = if self.damage.is_some() { " · warning: the record is damaged" } else { "" };
-        format!("{}{mark}", self.headline)
+        let mark = if self.damage.is_some() { "warning: the record is damaged · " } else { "" };
+        format!("{mark}{}", self.headline)
     }
 
     /// Where a fork came from, and what its parents went on to decide.

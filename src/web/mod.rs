@@ -26,7 +26,7 @@ pub struct Server {
 }
 
 /// A status, a body, and for a page the version that the body is of.
-type Reply = (u16, String, Option<Digest>);
+type HttpReply = (u16, String, Option<Digest>);
 
 fn header<'a>(request: &'a Request, name: &'static str) -> Option<&'a str> {
     request.headers().iter().find(|header| header.field.equiv(name)).map(|header| header.value.as_str())
@@ -83,7 +83,7 @@ impl Server {
             request.respond(Response::new(status.into(), headers, body.as_bytes(), Some(body.len()), None));
     }
 
-    fn reply(&self, request: &Request) -> Result<Reply> {
+    fn reply(&self, request: &Request) -> Result<HttpReply> {
         let refusal = |status, text: &str| Ok((status, format!("{text}\n"), None));
         if !header(request, "Host").is_some_and(is_local) {
             return refusal(403, "Reach this server as localhost, through an SSH tunnel.");

@@ -83,9 +83,7 @@ fn a_refused_submission_gives_its_cause_and_loses_nothing() {
 
 #[test]
 fn every_command_goes_to_the_cluster_that_is_named() {
-    for (options, variable) in
-        [(json!(["--clusters=gpu"]), ""), (json!(["-M", "gpu"]), ""), (json!([]), "gpu")]
-    {
+    for (options, variable) in [(json!(["--clusters=gpu"]), ""), (json!([]), "gpu")] {
         let site = json!({"cluster": "gpu", "fates": ["RUNNING"]});
         let lab = simulated(site, json!({"slurm": {"poll": "20ms", "options": options}}), echo(json!([1])));
         let command = |words: &[&str]| {
@@ -109,9 +107,9 @@ fn every_command_goes_to_the_cluster_that_is_named() {
 #[test]
 fn jobs_that_vanish_unseen_count_as_losses() {
     let lab =
-        simulated(json!({"cluster": "elsewhere", "fates": vec!["RUNNING"; 50]}), json!({}), echo(json!([1])));
+        simulated(json!({"cluster": "elsewhere", "fates": vec!["PENDING"; 50]}), json!({}), echo(json!([1])));
     Output::of(&mut on_site(&lab, &RUN)).code(4).says("paused by equipment").says("--clusters");
-    assert!(lab.read("site/calls").matches("--array=").count() <= 6);
+    assert_eq!(lab.read("site/calls").matches("--array=").count(), 3);
     assert!(lab.claim("root")["interrupted_trials"].as_u64() > Some(0) && lab.trials().is_empty());
 }
 

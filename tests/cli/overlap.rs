@@ -123,3 +123,28 @@ fn large_inputs_are_stored_once_and_no_trial_changes_what_another_sees() {
         lab.inquest(&["verify", "child"]).code(0);
     }
 }
+
+#[test]
+fn check_shows_the_levels_that_the_plan_then_spends() {
+    let rate = with(echo(json!([1])), json!({"rule": {"kind": "rate", "at_least": 0.3, "max_trials": 40}}));
+    let claim = |id: &str, parent: &str, relation: &str| json!({"id": id, "statement": id, "parent": parent, "relation": relation, "evidence": rate});
+    let claims = [
+        claim("a", "root", "alternate"),
+        claim("b", "root", "alternate"),
+        claim("meter", "a", "control_for"),
+    ];
+    let lab = lab_with(3, json!({"evidence": echo(json!([1])), "claim": claims}));
+    let levels = |text: String| {
+        let after = text.lines().filter_map(|line| line.trim().strip_prefix("level"));
+        after
+            .map(|rest| rest.trim_start_matches([':', ' ']).split([' ', ',']).next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let shown = levels(lab.inquest(&["check", "c.json"]).code(0).stdout);
+    assert_eq!(shown, ["0.00416667", "0.025", "0.00833333"]);
+    lab.run().code(0);
+    assert_eq!(
+        ["a", "b", "meter"].map(|id| levels(lab.inquest(&["explain", "run", id]).stdout).concat()),
+        *shown
+    );
+}

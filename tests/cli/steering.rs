@@ -65,3 +65,18 @@ fn a_unit_in_other_capitals_makes_another_statement() {
         assert_eq!(serve.op(json!({"op": "step", "action": action}))["outcome"]["ok"], is_new, "{statement}");
     }
 }
+
+#[test]
+fn advice_does_not_go_to_an_outcome_that_no_driver_reads() {
+    let lab = Lab::with_contract(json!({}));
+    let mut serve = Lines::start(&lab, &["serve"]);
+    serve.op(json!({"op": "create", "contract": "c.json", "output": "run"}));
+    serve.send(json!({"op": "step", "action": {"action": "run", "command": ["sleep", "60"]}}));
+    until("the action", || !lab.rows("action").is_empty());
+    drop(serve);
+    lab.inquest(&["steer", "run", "Be quick."]).code(0);
+    let mut serve = Lines::start(&lab, &["serve"]);
+    serve.op(json!({"op": "open", "dir": "run"}));
+    let told = serve.op(json!({"op": "step", "action": {"action": "list"}}))["outcome"]["text"].take();
+    assert!(told.as_str().unwrap().ends_with("Be quick."), "{told}");
+}

@@ -31,19 +31,19 @@ pub struct Facts<'a> {
 
 /// A JSON object whose keys stay in the order in which they are given.
 macro_rules! object {
-    ($($key:literal: $value:expr),* $(,)?) => { Ordered(vec![$(($key, Field::from($value))),*]) };
+    ($($key:literal: $value:expr),* $(,)?) => { Ordered(vec![$(($key, ReportField::from($value))),*]) };
 }
 
-struct Ordered(Vec<(&'static str, Field)>);
+struct Ordered(Vec<(&'static str, ReportField)>);
 
-enum Field {
+enum ReportField {
     /// JSON in its pretty form, as if it stood alone.
     Text(serde_json::Result<String>),
     Object(Ordered),
     List(Vec<Ordered>),
 }
 
-impl<T: Serialize + ?Sized> From<&T> for Field {
+impl<T: Serialize + ?Sized> From<&T> for ReportField {
     fn from(value: &T) -> Self {
         Self::Text(serde_json::to_string_pretty(value))
     }
@@ -56,7 +56,7 @@ impl Ordered {
     }
 }
 
-impl Field {
+impl ReportField {
     fn pretty(self) -> Result<String> {
         match self {
             Self::Text(text) => Ok(text?),
@@ -134,8 +134,8 @@ impl Facts<'_> {
         }
     }
 
-    fn claims(&self) -> Field {
-        Field::List(self.state.claims.iter().map(|claim| self.claim(claim)).collect())
+    fn claims(&self) -> ReportField {
+        ReportField::List(self.state.claims.iter().map(|claim| self.claim(claim)).collect())
     }
 
     fn claim(&self, claim: &Claim) -> Ordered {
@@ -160,7 +160,7 @@ impl Facts<'_> {
             "closed_reason": &closed_reason,
             "contract_count": &claim.attempts.len(),
             "evidence_count": &self.state.attempts_of(claim).map(Attempt::trials).sum::<u64>(),
-            "trials": Field::Object(object! {
+            "trials": ReportField::Object(object! {
                 "planned": &latest.map_or(0, |attempt| attempt.evidence.planned()),
                 "done": &cases.total(),
                 "eligible": &cases.eligible(),
@@ -247,7 +247,7 @@ impl Facts<'_> {
             "finished_at": &state.updated_at,
             "elapsed_wall_seconds": &(state.active_ms as f64 / 1000.0),
             "iterations": &state.iterations,
-            "token_usage": Field::Object(object! {
+            "token_usage": ReportField::Object(object! {
                 "prompt_tokens": &self.known(usage.prompt_tokens),
                 "completion_tokens": &self.known(usage.completion_tokens),
                 "cached_tokens": &self.known(usage.cached_tokens),
@@ -260,7 +260,7 @@ impl Facts<'_> {
             "lineage": &state.lineage,
             "driver_summary": &state.summary,
             "claims": self.claims(),
-            "attempts": Field::List(state.attempts.iter().map(|attempt| self.attempt(attempt)).collect::<Result<_>>()?),
+            "attempts": ReportField::List(state.attempts.iter().map(|attempt| self.attempt(attempt)).collect::<Result<_>>()?),
         })
     }
 

@@ -59,9 +59,9 @@ pub fn case(case: &Case) -> String {
 }
 
 /// Every plain value by its dotted path, and no list.
-pub fn plain_values(metrics: &Metrics) -> Vec<(String, &Value)> {
-    let below = |(name, value)| match value {
-        &Value::Object(ref inner) => {
+pub fn plain_values<'a>(metrics: &'a Metrics) -> Vec<(String, &'a Value)> {
+    let below = |(name, value): (_, &'a Value)| match value {
+        Value::Object(inner) => {
             plain_values(inner).into_iter().map(|(key, v)| (format!("{name}.{key}"), v)).collect()
         }
         Value::Array(_) | Value::Null => Vec::new(),

@@ -9,7 +9,7 @@ use ratatui::widgets::canvas::{self, Canvas};
 use super::pieces::{inert, panel, scrolled, status};
 use crate::base::text::{count, literal, number};
 use crate::rules::stats::round;
-use crate::tui::app::Campaign;
+use crate::tui::app::OpenCampaign;
 use crate::tui::theme::Theme;
 use crate::view::plot::{Axis, Mark, Plot, Point};
 
@@ -104,7 +104,7 @@ fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: Strin
     );
 }
 
-pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut Campaign) -> &'static str {
+pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
     let (opened, mut scroll) = (&campaign.claim, campaign.claim.scroll);
     let Some(claim) = campaign.claims().iter().find(|claim| claim.id == opened.id) else { return "Esc back" };
     let fact = |key: &str, value: &str| {

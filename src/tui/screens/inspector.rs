@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Paragraph, Wrap};
 
 use super::pieces::{inert, panel};
-use crate::tui::app::Campaign;
+use crate::tui::app::OpenCampaign;
 use crate::tui::feed::Reading;
 use crate::tui::theme::Theme;
 
@@ -23,7 +23,7 @@ pub fn draw(
     frame: &mut Frame,
     area: Rect,
     theme: &Theme,
-    campaign: &mut Campaign,
+    campaign: &mut OpenCampaign,
     reading: &Reading,
 ) -> &'static str {
     let [tabs, body] = Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(area);

@@ -7,11 +7,11 @@ use ratatui::widgets::{Paragraph, Row, Wrap};
 
 use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::count;
-use crate::tui::app::Campaign;
+use crate::tui::app::OpenCampaign;
 use crate::tui::theme::Theme;
 use crate::view::tree::mark;
 
-pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut Campaign) -> &'static str {
+pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
     let (mut state, claims) = (campaign.ledger, campaign.claims());
     let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(4)]).areas(area);
     let name = claims.iter().map(|claim| claim.id.len() + 2).max().unwrap_or(0).clamp(5, 24);

@@ -8,7 +8,7 @@ use ratatui::widgets::{Paragraph, Row, Wrap};
 use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::clip;
 use crate::process::identity::Liveness;
-use crate::tui::app::Campaign;
+use crate::tui::app::OpenCampaign;
 use crate::tui::feed::Reading;
 use crate::tui::theme::Theme;
 use crate::view::overview::ClaimView;
@@ -61,7 +61,7 @@ pub fn draw(
     frame: &mut Frame,
     area: Rect,
     theme: &Theme,
-    campaign: &mut Campaign,
+    campaign: &mut OpenCampaign,
     reading: &Reading,
 ) -> &'static str {
     let (snapshot, mut states, trees) = (&reading.snapshot, campaign.panels, campaign.trees());

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::files::{Files, items, text, time};
+use super::files::{StudyFiles, items, text, time};
 use super::transcript;
 use crate::ledger::event::Pauser;
 use crate::store::disk;
@@ -27,7 +27,7 @@ fn claim(found: &Value) -> ClaimView {
     }
 }
 
-pub fn read(files: &mut Files) -> Snapshot {
+pub fn read(files: &mut StudyFiles) -> Snapshot {
     let [manifest, ledger, report, clock, pause] =
         [MANIFEST, LEDGER, REPORT, "operator_input/run_clock.json", "operator_input/pause_state.json"]
             .map(|name| files.json(name));

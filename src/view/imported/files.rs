@@ -16,12 +16,12 @@ use crate::view::snapshot::Phase;
 
 type Fits = fn(&Value) -> bool;
 
-pub struct Files {
+pub struct StudyFiles {
     pub dir: PathBuf,
     pub warnings: Vec<String>,
 }
 
-impl Files {
+impl StudyFiles {
     pub fn new(dir: &Path) -> Self {
         Self { dir: dir.to_owned(), warnings: Vec::new() }
     }

@@ -14,7 +14,7 @@ use crate::store::disk::open_plain;
 use crate::store::foreign::{self, Foreign};
 use crate::store::layout::TRANSCRIPT;
 
-pub struct Entry {
+pub struct LogEntry {
     /// The line as it is in the file.
     pub raw: String,
     /// Inert text for people.
@@ -117,7 +117,7 @@ impl Log {
         self.file.is_none() && !self.line.is_empty()
     }
 
-    pub fn next_entry(&mut self) -> Option<Entry> {
+    pub fn next_entry(&mut self) -> Option<LogEntry> {
         let raw = lossy(self.next_line().ok()??).into_owned();
         let row: Value = serde_json::from_str(&raw).unwrap_or_default();
         let at = time(&row["recorded_at"])
@@ -125,7 +125,7 @@ impl Log {
             .map_or("--:--:--".to_owned(), |at| at.strftime("%H:%M:%S").to_string());
         let turn = row["iteration"].as_u64().map(|turn| turn.to_string()).unwrap_or_default();
         let what = if row.is_object() { describe(&row) } else { "a damaged row".to_owned() };
-        Some(Entry {
+        Some(LogEntry {
             line: format!("{at} {turn:>4}  {}", literal(&clip(what.trim_end(), 240))),
             kind: text(&row["kind"]).unwrap_or_default(),
             raw,

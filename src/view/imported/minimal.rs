@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::files::{Files, charge, text, time};
+use super::files::{StudyFiles, charge, text, time};
 use crate::ledger::usage::Tokens;
 use crate::view::overview::{ClaimView, TokenUsage};
 use crate::view::snapshot::{Phase, Snapshot};
@@ -37,7 +37,7 @@ fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimV
     }
 }
 
-pub fn read(files: &mut Files) -> Snapshot {
+pub fn read(files: &mut StudyFiles) -> Snapshot {
     let [manifest, state] = ["research.json", "supervisor/state.json"].map(|name| files.json(name));
     let is_whole = files.is_typed(
         "supervisor/state.json",

@@ -10,7 +10,7 @@ mod transcript;
 
 use std::path::Path;
 
-use self::files::Files;
+use self::files::StudyFiles;
 pub use self::log::Log;
 use super::snapshot::{Phase, RunnerView, Snapshot};
 use crate::process::identity::{Liveness, lock_holder};
@@ -31,7 +31,7 @@ pub fn runner(dir: &Path) -> Option<u32> {
 }
 
 pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
-    let (pid, mut files) = (runner(dir), Files::new(dir));
+    let (pid, mut files) = (runner(dir), StudyFiles::new(dir));
     let mut found = match kind {
         Foreign::Classic => classic::read(&mut files),
         Foreign::Minimal => minimal::read(&mut files),

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::files::{Files, charge};
+use super::files::{StudyFiles, charge};
 use super::log::{Log, action};
 use crate::ledger::event::Heartbeat;
 use crate::ledger::usage::Tokens;
@@ -95,7 +95,7 @@ impl Totals {
     }
 }
 
-pub fn read(files: &mut Files) -> Snapshot {
+pub fn read(files: &mut StudyFiles) -> Snapshot {
     static KNOWN: Mutex<BTreeMap<PathBuf, Progress>> = Mutex::new(BTreeMap::new());
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let seen = files.dir.join(TRANSCRIPT).metadata().ok().map(|file| (file.ino(), Stamp::of(&file)));
@@ -113,7 +113,7 @@ pub fn read(files: &mut Files) -> Snapshot {
         seen,
     };
     let Progress { mut log, mut totals, warnings, .. } = earlier.unwrap_or_else(fresh);
-    let mut own = Files { dir: files.dir.clone(), warnings };
+    let mut own = StudyFiles { dir: files.dir.clone(), warnings };
     loop {
         let line = match log.next_line() {
             Ok(Some(line)) => line,

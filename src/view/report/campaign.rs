@@ -53,7 +53,7 @@ struct AttemptReport<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct CampaignReport<'a> {
     head: Digest,
     campaign_id: &'a str,
     phase: Ending,
@@ -159,7 +159,7 @@ impl<'a> AttemptReport<'a> {
     }
 }
 
-impl<'a> Report<'a> {
+impl<'a> CampaignReport<'a> {
     pub fn new(record: &'a Record, state: &'a State, ended: &'a Ended, head: Digest) -> Result<Self> {
         let answer = state.answer();
         Ok(Self {

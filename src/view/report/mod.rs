@@ -4,7 +4,7 @@ mod campaign;
 
 use serde_json::{Value, json};
 
-use self::campaign::Report;
+use self::campaign::CampaignReport;
 use super::overview::ClaimView;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
@@ -39,7 +39,7 @@ pub fn provenance(state: &State, head: Digest) -> Result<Vec<u8>> {
 pub fn files(record: &Record, state: &State, head: Digest) -> Result<Vec<(&'static str, Vec<u8>)>> {
     let mut files = vec![(LEDGER, ledger(state, head)?), (PROVENANCE, provenance(state, head)?)];
     if let Some(ended) = &state.ended {
-        let report = Report::new(record, state, ended, head)?;
+        let report = CampaignReport::new(record, state, ended, head)?;
         files.extend([(SUMMARY, report.markdown().into_bytes()), (REPORT, disk::pretty(&report)?)]);
     }
     Ok(files)

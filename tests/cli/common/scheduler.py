@@ -1,6 +1,7 @@
 """A simulated Slurm, run under the name of one of its commands. Its state lies beside it, in site.json.
 
-`fates` are given to tasks in turn. A task with a fate other than COMPLETED only begins its first trial.
+`fates` are given to tasks in turn. A task with a fate other than COMPLETED only begins its first trial,
+and a PENDING one does not even that.
 With `instant`, no trial runs: each is written down as having printed its last argument as `x`.
 """
 
@@ -35,6 +36,8 @@ def sbatch(site: dict[str, Any]) -> None:
     for task, line in enumerate((folder / f"{batch}.jobs").read_text().splitlines()):
         jobs, fate = json.loads(line), site["fates"].pop(0) if site.get("fates") else "COMPLETED"
         site.setdefault("queue", []).append(f"{batch} {task} {fate}")
+        if fate == "PENDING":
+            continue
         if fate == "COMPLETED" and not site.get("instant"):
             environment = {**os.environ, "SLURM_ARRAY_TASK_ID": str(task)}
             subprocess.run(["sh", "task.sh", batch], cwd=folder, env=environment, check=True)

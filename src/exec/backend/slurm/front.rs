@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
-use super::poller::{Command, Poller};
+use super::poller::{Poller, PollerOrder};
 use super::site::{self, Site};
 use super::spool::{Assignment, Spool};
 use super::tasks::AttemptTasks;
@@ -55,7 +55,7 @@ pub struct Slurm {
     /// The `inquest` program, until the nodes have their copy.
     program: Option<PathBuf>,
     paces: BTreeMap<ActionId, Pace>,
-    commands: Sender<Command>,
+    commands: Sender<PollerOrder>,
     /// How many commands were sent, and how many of them `free_tasks` takes into account.
     sent: u64,
     acknowledged: u64,
@@ -103,7 +103,7 @@ impl Slurm {
     }
 
     /// A poller that has gone has reported why.
-    fn send(&mut self, command: Command) {
+    fn send(&mut self, command: PollerOrder) {
         self.sent += 1;
         let _ = self.commands.send(command);
     }
@@ -133,7 +133,7 @@ impl Backend for Slurm {
         let folder = cluster.join(work.action.0.to_string());
         let earlier = Spool::at(folder.clone());
         if earlier.assignment()?.is_some_and(|earlier| earlier.conditions != work.conditions) {
-            self.send(Command::CancelBatches(
+            self.send(PollerOrder::CancelBatches(
                 earlier.tasks()?.into_iter().map(|((batch, _), _)| batch).collect(),
             ));
             tree::remove(&folder).map_err(Error::from)?;
@@ -151,7 +151,7 @@ impl Backend for Slurm {
         let tasks =
             AttemptTasks::adopt(work, Spool::open(folder, &assignment)?, |index| attempt.has_result(index))?;
         let in_flight = tasks.owed().collect();
-        self.send(Command::Open(Box::new(tasks)));
+        self.send(PollerOrder::Open(Box::new(tasks)));
         Ok(Inheritance { in_flight, lost: 0 })
     }
 
@@ -163,7 +163,7 @@ impl Backend for Slurm {
         pace.may_submit = false;
         self.free_tasks = self.free_tasks.saturating_sub((jobs.len() as u64).div_ceil(each));
         self.is_held = false;
-        self.send(Command::Submit { action: work.action, jobs, each: each as usize });
+        self.send(PollerOrder::Submit { action: work.action, jobs, each: each as usize });
         Vec::new()
     }
 
@@ -192,20 +192,20 @@ impl Backend for Slurm {
 
     fn hold(&mut self) {
         if !std::mem::replace(&mut self.is_held, true) {
-            self.send(Command::Hold);
+            self.send(PollerOrder::Hold);
         }
     }
 
     fn close(&mut self, action: ActionId) {
         self.local.close(action);
         if self.paces.remove(&action).is_some() {
-            self.send(Command::Close(action));
+            self.send(PollerOrder::Close(action));
         }
     }
 
     fn stop(&mut self) {
         self.local.stop();
-        self.send(Command::Quit);
+        self.send(PollerOrder::Quit);
     }
 
     fn is_busy(&self) -> bool {

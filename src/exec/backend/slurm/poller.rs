@@ -19,7 +19,7 @@ const QUICKEST_POLL: Duration = Duration::from_secs(2);
 /// How long the scheduler may be out of reach.
 const OUTAGE: Duration = Duration::from_secs(600);
 
-pub enum Command {
+pub enum PollerOrder {
     Open(Box<AttemptTasks>),
     /// `each` jobs go into one task.
     Submit {
@@ -71,22 +71,22 @@ impl Poller {
         }
     }
 
-    pub fn run(&mut self, commands: &Receiver<Command>) -> Result<()> {
+    pub fn run(&mut self, commands: &Receiver<PollerOrder>) -> Result<()> {
         loop {
             let wait = if self.attempts.is_empty() { OUTAGE } else { self.next_poll.saturating_sub(awake()) };
             match commands.recv_timeout(wait) {
-                Ok(Command::Quit) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                Ok(PollerOrder::Quit) | Err(RecvTimeoutError::Disconnected) => return Ok(()),
                 Ok(command) => self.obey(command)?,
                 Err(RecvTimeoutError::Timeout) => self.poll()?,
             }
         }
     }
 
-    fn obey(&mut self, command: Command) -> Result<()> {
+    fn obey(&mut self, command: PollerOrder) -> Result<()> {
         self.commands += 1;
         let mut may_submit = Vec::new();
         match command {
-            Command::Open(tasks) => {
+            PollerOrder::Open(tasks) => {
                 self.array.get_or_insert_with(|| self.site.array_limit());
                 self.began = awake();
                 if tasks.count() == 0 {
@@ -97,16 +97,16 @@ impl Poller {
                 }
                 self.attempts.insert(tasks.action(), *tasks);
             }
-            Command::Submit { action, jobs, each } => self.submit(action, &jobs, each)?,
-            Command::Hold => self.hold(),
-            Command::Close(action) => {
+            PollerOrder::Submit { action, jobs, each } => self.submit(action, &jobs, each)?,
+            PollerOrder::Hold => self.hold(),
+            PollerOrder::Close(action) => {
                 if let Some(tasks) = self.attempts.remove(&action) {
                     self.cancel(&tasks.batches());
                     tasks.close(&self.sink);
                 }
             }
-            Command::CancelBatches(batches) => self.cancel(&batches),
-            Command::Quit => {}
+            PollerOrder::CancelBatches(batches) => self.cancel(&batches),
+            PollerOrder::Quit => {}
         }
         self.report_room(may_submit);
         Ok(())
