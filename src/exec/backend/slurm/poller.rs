@@ -48,6 +48,8 @@ pub struct Poller {
     failing_since: Option<Duration>,
     /// Whether the pending tasks were cancelled from here, so that their going is no loss.
     is_held: bool,
+    /// Whether it has found trouble. The dispatcher may submit again before it hears of that.
+    has_given_up: bool,
     /// The tasks that were stuck at the last poll.
     stuck: BTreeSet<TaskId>,
     queue: Option<Queue>,
@@ -66,6 +68,7 @@ impl Poller {
             next_poll: Duration::ZERO,
             failing_since: None,
             is_held: false,
+            has_given_up: false,
             stuck: BTreeSet::new(),
             queue: None,
         }
@@ -97,6 +100,7 @@ impl Poller {
                 }
                 self.attempts.insert(tasks.action(), *tasks);
             }
+            PollerOrder::Submit { .. } if self.has_given_up => {}
             PollerOrder::Submit { action, jobs, each } => self.submit(action, &jobs, each)?,
             PollerOrder::Hold => self.hold(),
             PollerOrder::Close(action) => {
@@ -217,6 +221,7 @@ impl Poller {
         self.report_queue(reason);
         match trouble.or(lasting.map(ClusterTrouble::Stuck)) {
             Some(trouble) if !self.is_held => {
+                self.has_given_up = true;
                 self.hold();
                 self.poll()?;
                 (self.sink)(Report::Trouble(trouble));
