@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::base::text::clip;
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::event::{Assistant, Call, Event, Protocol, Row};
-use crate::provider::Message;
+use crate::provider::{Message, PastCall};
 use crate::view::{action, outcome};
 
 pub struct Conversation {
@@ -71,7 +71,7 @@ impl Conversation {
         let size = |message: &Message| match message {
             Message::User(text) | Message::Tool { text, .. } => text.len() + 80,
             Message::Assistant { text, calls } => {
-                text.len() + calls.iter().map(|c| c.request.arguments.to_string().len() + 120).sum::<usize>()
+                text.len() + calls.iter().map(|c| c.arguments.get().len() + 120).sum::<usize>()
             }
         };
         let (mut end, mut used) = (self.messages.len(), 0);
@@ -99,8 +99,14 @@ impl Conversation {
                 text += &format!("\n{arguments}");
             }
         }
+        let calls = calls.into_iter().filter_map(past).collect();
         self.messages.push(Message::Assistant { text, calls });
     }
+}
+
+fn past(call: Call) -> Option<PastCall> {
+    let arguments = serde_json::value::to_raw_value(&call.request.arguments).ok()?;
+    Some(PastCall { id: call.id?, name: call.request.action, arguments })
 }
 
 /// Servers reject a history whose calls have broken arguments or names.

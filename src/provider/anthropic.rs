@@ -1,6 +1,7 @@
 //! Anthropic's Messages API.
 
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
@@ -31,7 +32,7 @@ struct WireTurn<'a> {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Block<'a> {
     Text { text: &'a str },
-    ToolUse { id: String, name: &'a str, input: &'a Value },
+    ToolUse { id: String, name: &'a str, input: &'a RawValue },
     ToolResult { tool_use_id: String, content: &'a str, is_error: bool },
 }
 
@@ -50,9 +51,9 @@ fn turns(messages: &[Message]) -> Vec<WireTurn<'_>> {
             }
             Message::Assistant { text, calls } => {
                 let uses = calls.iter().map(|call| Block::ToolUse {
-                    id: plain_id(call.id.as_deref().unwrap_or_default()),
-                    name: &call.request.action,
-                    input: &call.request.arguments,
+                    id: plain_id(&call.id),
+                    name: &call.name,
+                    input: &call.arguments,
                 });
                 (
                     "assistant",

@@ -1,6 +1,7 @@
 //! What every protocol is given, and what it gives back.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::failure::Failure;
 use crate::base::error::Result;
@@ -8,19 +9,19 @@ use crate::contract::Route;
 use crate::ledger::event::Call;
 use crate::ledger::usage::Usage;
 
-#[derive(Clone, Debug, PartialEq)]
+/// A native call that the model has made. Every later request repeats it, so its arguments are encoded once.
+#[derive(Clone, Debug)]
+pub struct PastCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Box<RawValue>,
+}
+
+#[derive(Clone, Debug)]
 pub enum Message {
     User(String),
-    /// The calls are native ones, each with an id.
-    Assistant {
-        text: String,
-        calls: Vec<Call>,
-    },
-    Tool {
-        id: String,
-        text: String,
-        ok: bool,
-    },
+    Assistant { text: String, calls: Vec<PastCall> },
+    Tool { id: String, text: String, ok: bool },
 }
 
 #[derive(Clone, Debug, serde::Serialize)]

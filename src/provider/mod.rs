@@ -11,7 +11,7 @@ pub mod reply;
 use std::sync::Arc;
 
 pub use self::failure::{Failure, Trouble};
-pub use self::interface::{Message, Prompt, Provider, Reply, Tool};
+pub use self::interface::{Message, PastCall, Prompt, Provider, Reply, Tool};
 use crate::base::error::Result;
 use crate::contract::{ProviderKind, Route};
 use crate::process::environment::Environment;

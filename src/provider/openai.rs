@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 
 use super::failure::Failure;
 use super::http::Client;
-use super::interface::{Message, Prompt, Provider, Reply, Tool};
+use super::interface::{Message, PastCall, Prompt, Provider, Reply, Tool};
 use super::reply;
 use crate::base::error::Result;
 use crate::contract::Route;
-use crate::ledger::event::Call;
 use crate::ledger::usage::Usage;
 
 pub struct OpenAi(pub Client);
@@ -36,16 +35,12 @@ struct Function<'a, T> {
 #[derive(Serialize)]
 struct Called<'a> {
     name: &'a str,
-    arguments: String,
+    arguments: &'a str,
 }
 
-fn tool_call(call: &Call) -> Function<'_, Called<'_>> {
-    let arguments = serde_json::to_string(&call.request.arguments).unwrap_or_default();
-    Function {
-        id: call.id.as_deref(),
-        r#type: "function",
-        function: Called { name: &call.request.action, arguments },
-    }
+fn tool_call(call: &PastCall) -> Function<'_, Called<'_>> {
+    let function = Called { name: &call.name, arguments: call.arguments.get() };
+    Function { id: Some(&call.id), r#type: "function", function }
 }
 
 #[derive(Serialize)]
