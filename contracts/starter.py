@@ -8,5 +8,5 @@ intervals = int(sys.argv[1])
 width = math.pi / intervals
 estimate = width * sum(math.sin(i * width) for i in range(1, intervals))
 
-# The last line of stdout that is a JSON object holds the trial's metrics.
+# The last record on stdout, here a JSON object, holds the trial's metrics.
 print(json.dumps({"error": abs(estimate - 2)}))

@@ -68,7 +68,7 @@ impl Campaign {
         dir: impl AsRef<Path>,
         setup: Setup,
     ) -> Result<Self> {
-        Self::launch(&Source::new(typed(contract)?, folder.as_ref()), dir.as_ref(), setup)
+        Self::launch(&Source::new(typed(contract)?, folder.as_ref()).with_case_files()?, dir.as_ref(), setup)
     }
 
     /// Takes up the campaign in `dir`, as `inquest resume` does. One that has ended can be read and forked.

@@ -15,7 +15,7 @@ use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::overview::{self, ClaimView};
-use crate::view::trial::purpose;
+use crate::view::trial::{origin, purpose};
 use crate::view::{action, card, evidence, rows};
 
 /// How many trials of cases are listed for each outcome.
@@ -41,10 +41,8 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
     let mut steps = vec![("verdict", verdict)];
     let latest = state.attempts_of(claim).next_back();
     if let Some(attempt) = latest {
-        let mut rule: Vec<String> = evidence::describe(&attempt.evidence)
-            .into_iter()
-            .map(|(key, value)| format!("{key}: {value}"))
-            .collect();
+        let mut rule: Vec<String> =
+            evidence::of_attempt(attempt).into_iter().map(|(key, value)| format!("{key}: {value}")).collect();
         rule.extend(
             attempt.level.map(|level| format!("level: {}", evidence::level(level, state.charter.alpha))),
         );
@@ -96,9 +94,10 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
             .filter(|_| trial.outcome != Outcome::Invalid)
             .map(|found| attempt.evidence.checked(found));
         let found = found.as_ref().map(metrics::describe).or(trial.reason.clone()).unwrap_or_default();
+        let origin = origin(trial).map(|origin| format!(" ({origin})")).unwrap_or_default();
         let mark = if counterexample == Some(trial.index) { "  <- the counterexample" } else { "" };
         format!(
-            "trial {}: {} {}, seed {}: {}, {found}{mark}",
+            "trial {}: {} {}, seed {}: {}, {found}{origin}{mark}",
             trial.index + 1,
             purpose(trial),
             cases::describe(&trial.case),
@@ -124,7 +123,7 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
             place = format!(", in {} with {}", trial.sandbox, trial.runtime);
         }
         lines.push(format!(
-            "{} in all{place}; {} interrupted; `inquest trials` lists every one",
+            "{} in all{place}; {} interrupted; `inquest trials` lists every one, and `inquest logs` shows what it printed",
             count(attempt.trials(), "trial"),
             attempt.starts.interrupted
         ));

@@ -3,4 +3,5 @@
 pub mod explain;
 pub mod golden;
 pub mod replay;
+mod rereading;
 pub mod verify;

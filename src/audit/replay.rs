@@ -1,13 +1,14 @@
 //! Runs the sealed trials again, outside the run directory, and names the first that differs.
 
 use crate::base::error::Result;
-use crate::evidence::cases;
-use crate::exec::backend::collect::Judgement;
-use crate::exec::backend::job::{Job, JobContext, Performed};
+use crate::evidence::{cases, measured};
+use crate::exec::backend::job::Performed;
+use crate::exec::backend::judgement::Judgement;
 use crate::exec::backend::shared::{SharedFiles, sealed_files};
 use crate::exec::command::Control;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::attempt::Attempt;
+use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
 use crate::store::record::Record;
@@ -60,24 +61,26 @@ impl Replay {
         let control = Control::default();
         let sealed = sealed_files(attempt);
         let all = record.manifest.inputs.clone().into_iter().chain(sealed.clone()).collect();
-        let tooling = toolchain.tooling_for(evidence, &evidence.command[0], &all)?;
-        let context = JobContext {
-            output: evidence.output.clone(),
-            ..files.context(sealed, tooling.setting.clone(), &control)?
-        };
+        let mut tooling = toolchain.tooling_for(evidence, &evidence.command[0], &all)?;
+        let Circumstances { variables, imports, .. } = &attempt.circumstances;
+        tooling.setting.env.retain(|name, _| !tooling.threads.contains_key(name));
+        tooling.setting.env.extend(variables.clone());
+        if !imports.is_empty() {
+            tooling.setting.own_imports.clone_from(imports);
+        }
+        let context = files.context(sealed, tooling.setting.clone(), &control)?.for_trials(evidence, None);
         let mut compare = |trial: Trial| {
-            let job = Job {
-                index: trial.index,
-                argv: toolchain.argv(&tooling, &evidence.argv(&trial.case, trial.seed)),
-            };
+            let job = toolchain.job(&tooling, evidence, &trial.spec());
             let judgement = match context.perform(&toolchain.launcher, &job, scratch.path(), &control)? {
                 Performed::Finished(finished) => Judgement::of(&finished, evidence),
                 Performed::Interrupted(interruption) => return Err(fault(&interruption)),
             };
             let outcome = judgement.classification.outcome();
-            let [then, now] =
-                [trial.metrics, judgement.metrics].map(|found| evidence.checked(&found.unwrap_or_default()));
-            if outcome == trial.outcome && now == then {
+            let [then, now] = [trial.metrics, judgement.reading.metrics]
+                .map(|found| evidence.checked(&found.unwrap_or_default()));
+            // No two runs take the same time or memory, so of those only the outcome is compared.
+            let is_same = |name: &String| measured::is_cost(name) || then.get(name) == now.get(name);
+            if outcome == trial.outcome && then.keys().chain(now.keys()).all(is_same) {
                 self.matched += 1;
                 return Ok(None);
             }

@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
+use super::rereading::Rereadings;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::evidence::result;
+use crate::evidence::measured::{Measured, SECONDS};
+use crate::evidence::reading::{self, Written};
 use crate::format::v1;
-use crate::ledger::event::{Event, Row};
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::{Event, Row, Trial};
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
 use crate::store::layout::{CHECKPOINT, REPORT, SUMMARY, TRANSCRIPT};
@@ -41,6 +44,7 @@ struct Verifier<'a> {
     found: Verification,
     waiting: Vec<Claimed>,
     checked: HashSet<Digest>,
+    rereadings: Rereadings<'a>,
 }
 
 /// The JSON files give their head first or by name, and the summary in its last line.
@@ -66,7 +70,13 @@ pub fn verify(record: &Record, kept: Option<Digest>) -> Result<Verification> {
     }
     let heads: Vec<_> = waiting.iter().map(|file| (file.name, file.head)).collect();
     let saved = record.checkpoint(true);
-    let mut verifier = Verifier { record, found: Verification::default(), waiting, checked: HashSet::new() };
+    let mut verifier = Verifier {
+        record,
+        found: Verification::default(),
+        waiting,
+        checked: HashSet::new(),
+        rereadings: Rereadings::new(record),
+    };
     verifier.launch();
     let (mut fold, mut kept_at) = (record.fold_from_start()?, None);
     let whole = loop {
@@ -153,15 +163,51 @@ impl Verifier<'_> {
             self.object(digest, || format!("row {}", row.seq));
         }
         match (&row.event, row.action.and_then(|id| state.attempt(id))) {
-            (Event::Decided(_), _) => self.found.verdicts += 1,
-            (Event::Trial(trial), Some(attempt)) => {
-                let source = if attempt.evidence.output.is_some() { trial.output } else { trial.stdout };
-                let bytes = source.map_or(Ok(Vec::new()), |digest| self.record.read_object(digest));
-                if bytes.is_ok_and(|bytes| result::extract(&attempt.evidence, &bytes) != trial.metrics) {
-                    self.problem(format!("row {}: the metrics are not those in the trial's output", row.seq));
-                }
+            (Event::Decided(decided), _) => {
+                self.found.verdicts += 1;
+                let changed = row.action.and_then(|action| self.rereadings.verdict(action, state));
+                let note = |today| {
+                    format!(
+                        "{} attempt {} is {}, and today's reading of its output would make it {today}",
+                        decided.claim, decided.attempt, decided.decision
+                    )
+                };
+                self.found.notes.extend(changed.filter(|today| *today != decided.decision).map(note));
             }
+            (Event::Trial(trial), Some(attempt)) => self.trial(row.seq, trial, attempt, state),
             _ => {}
+        }
+    }
+
+    /// Reads a trial's output again, as it was read when its row was written.
+    fn trial(&mut self, seq: u64, trial: &Trial, attempt: &Attempt, state: &State) {
+        let evidence = &attempt.evidence;
+        let is_on_stdout = evidence.output.is_none();
+        let needed = [
+            trial.stdout.filter(|_| is_on_stdout),
+            trial.stderr.filter(|_| is_on_stdout && !evidence.patterns.is_empty()),
+            trial.output,
+        ];
+        let [Ok(stdout), Ok(stderr), Ok(output)] =
+            needed.map(|digest| digest.map_or(Ok(Vec::new()), |digest| self.record.read_object(digest)))
+        else {
+            return;
+        };
+        let measured = Measured::recorded(trial.exit.code, trial.metrics.as_ref());
+        let today =
+            reading::read(evidence, Written { stdout: &stdout, stderr: &stderr, output: &output }, &measured);
+        let follows = if state.semantics.reads_records() {
+            let is_timed_alike = measured
+                .get(SECONDS)
+                .and_then(|time| time.as_f64())
+                .is_none_or(|time| (time * 1000.0 - trial.duration_ms as f64).abs() <= 1.0);
+            today.metrics == trial.metrics && today.places == trial.places && is_timed_alike
+        } else {
+            self.rereadings.note(attempt, trial, today.metrics);
+            v1::reading::extract(evidence, if is_on_stdout { &stdout } else { &output }) == trial.metrics
+        };
+        if !follows {
+            self.problem(format!("row {seq}: the metrics are not those in the trial's output"));
         }
     }
 

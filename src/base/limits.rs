@@ -90,3 +90,16 @@ pub const SETBACKS: u32 = 3;
 /// From this size or this number on, files are shared between trials and not copied for each.
 pub const SHARED_BYTES: u64 = 16 * MIB as u64;
 pub const SHARED_FILES: usize = 500;
+
+/// One regex of `patterns`.
+pub const PATTERN_BYTES: usize = 4 * KIB;
+/// The templates of one evidence contract, together.
+pub const TEMPLATE_BYTES: u64 = 64 * MIB as u64;
+/// Columns in a file of cases.
+pub const CASE_COLUMNS: usize = 1000;
+/// Places outside a data set that its links lead to. Each is a mount.
+pub const LINK_TARGETS: usize = 500;
+/// Files of a runtime's packages that are fingerprinted.
+pub const PACKAGE_FILES: u64 = 1_000_000;
+/// Trials that are on offer for reuse.
+pub const OFFERS: usize = 2_000_000;

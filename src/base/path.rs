@@ -71,3 +71,29 @@ impl fmt::Display for RelPath {
         f.write_str(&self.0)
     }
 }
+
+/// One entry of a contract's `inputs`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+pub enum InputPath {
+    /// `.`, the contract's own folder.
+    Whole,
+    Named(RelPath),
+}
+
+impl TryFrom<String> for InputPath {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if matches!(text.as_str(), "." | "./") { Ok(Self::Whole) } else { text.try_into().map(Self::Named) }
+    }
+}
+
+impl From<InputPath> for String {
+    fn from(path: InputPath) -> Self {
+        match path {
+            InputPath::Whole => ".".to_owned(),
+            InputPath::Named(name) => name.0,
+        }
+    }
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::Digest;
 use crate::base::document::{Document, Flaw, flaw};
 use crate::base::error::Result;
-use crate::evidence::contract::validate_command;
+use crate::evidence::validate::validate_command;
 use crate::ledger::claim::ClaimId;
 
 const BUILT_IN: [(&str, &str); 2] = [
@@ -29,7 +29,7 @@ pub struct Capability {
     pub runtime: String,
     #[serde(default)]
     pub mounts: Vec<String>,
-    #[serde(default, deserialize_with = "crate::contract::variables")]
+    #[serde(default, deserialize_with = "crate::evidence::cases::variables")]
     pub env: BTreeMap<String, String>,
     /// Globs under `/dev`.
     #[serde(default)]

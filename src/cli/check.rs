@@ -14,12 +14,17 @@ use crate::ops::check::check;
 pub struct Args {
     /// A launch contract, in TOML or JSON
     contract: Option<PathBuf>,
+    /// Take finished trials from a campaign, or a folder of them; may be repeated
+    #[arg(long, value_name = "DIR")]
+    reuse: Vec<PathBuf>,
     #[command(flatten)]
     flags: Flags,
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let lines = check(&args.flags.runnable(args.contract.as_deref())?, &super::process::services())?.lines();
+    let mut source = args.flags.runnable(args.contract.as_deref())?;
+    source.reuse.clone_from(&args.reuse);
+    let lines = check(&source, &super::process::services())?.lines();
     let name = args.contract.as_deref().map_or("the contract".to_owned(), output::path);
     output::say(format!("{name} is valid\n\n{}", lines.join("\n")))?;
     Ok(ExitStatus::Success)

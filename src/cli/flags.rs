@@ -111,6 +111,10 @@ pub struct Equipping {
 }
 
 impl Equipping {
+    pub fn with_sandbox(sandbox: Option<String>) -> Self {
+        Self { sandbox, ..Self::default() }
+    }
+
     /// The contract at `path`, or an empty one, with these flags over it.
     pub fn source(&self, path: Option<&Path>) -> Result<Source> {
         Flags { equipping: self.clone(), hypothesis: path.is_none().then(String::new), ..Flags::default() }

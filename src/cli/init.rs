@@ -1,7 +1,11 @@
-//! `init`: writes a contract and a program that run as they are.
+//! `init`: writes a contract and a program that run as they are, or a contract for a command.
 
+use super::try_one::{Mirror, announce};
+use crate::ops::rehearse::Rehearsal;
+use crate::ops::scaffold::Scaffold;
+use crate::view::rehearsal;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::exit::ExitStatus;
 use super::output;
@@ -13,10 +17,10 @@ static EXAMPLES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_D
 const NAMES: [&str; 7] =
     ["starter", "kepler-energy", "interval-coverage", "newton-start", "prime-count", "stiff-solver", "suite"];
 
-/// Write a contract and its program, which run as they are
+/// Write an example that runs as it is, or a contract for your own command
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  inquest init study && inquest run study/inquest.toml\n  inquest init --example kepler-energy orbit"
+    after_help = "Example:\n  inquest init study && inquest run study/inquest.toml\n  inquest init --example kepler-energy orbit\n  inquest init -- python3 train.py --epochs 3"
 )]
 pub struct Args {
     /// A folder, or the name of a .toml or .json contract
@@ -25,6 +29,12 @@ pub struct Args {
     /// The example to write; `suite` is the evaluation suite
     #[arg(long, default_value = "starter", value_parser = NAMES)]
     example: String,
+    /// A further file or folder that the command needs; may be repeated
+    #[arg(long, value_name = "PATH", requires = "command")]
+    input: Vec<String>,
+    /// A command to run once in the sandbox; the contract lists the metrics that it gives
+    #[arg(last = true, conflicts_with = "example")]
+    command: Vec<String>,
 }
 
 fn example(name: &str) -> std::io::Result<&'static str> {
@@ -34,6 +44,54 @@ fn example(name: &str) -> std::io::Result<&'static str> {
         .ok_or(std::io::ErrorKind::NotFound.into())
 }
 
+fn refuse_if_taken(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        let taken = path.display();
+        refuse!("{taken} already exists", "give `init` another name or folder");
+    }
+    Ok(())
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    let written = std::fs::create_dir_all(folder_of(path))
+        .and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
+    written.cannot("write", path).map_err(|error| error.with_kind(ErrorKind::Input))?;
+    output::say(format!("wrote {}", output::path(path)))
+}
+
+/// The contract is written after a failure too, since mending it and trying again is the way on.
+fn for_command(args: &Args, contract: &Path) -> Result<ExitStatus> {
+    refuse_if_taken(contract)?;
+    if contract.extension().is_some_and(|ending| ending == "json") {
+        refuse!(
+            "a contract for a command has comments, which JSON lacks",
+            "give it a name that ends in .toml"
+        );
+    }
+    let folder = folder_of(contract);
+    let mut scaffold = Scaffold::new(&args.command, &args.input, folder)?;
+    let mut trial = Rehearsal::new(&scaffold.source(folder)?, None, &[], super::process::runner_services()?)?;
+    let mirror = Mirror::default();
+    announce(&format!("in {}", trial.sandbox()), &trial.argv())?;
+    let (finished, judgement, found) = trial.run(mirror.echo())?;
+    mirror.finish()?;
+    if trial.was_stopped() {
+        return Ok(ExitStatus::Cancelled);
+    }
+    scaffold.take(&finished, found);
+    let lines = rehearsal::lines(&trial.evidence, &judgement, scaffold.found.as_ref(), &[]);
+    output::say(format!("\n{}\n{}\n", rehearsal::cost(&finished.completion), lines.join("\n")))?;
+    write(contract, &scaffold.text(&finished))?;
+    let has_run = finished.completion.exit.succeeded();
+    let step =
+        if has_run { "write its hypothesis and `expect`" } else { "add any file that it lacks to `inputs`" };
+    output::say(format!(
+        "next: {step}, then {}",
+        command_line(&["inquest", "try", &output::path(contract)])
+    ))?;
+    Ok(if has_run { ExitStatus::Success } else { ExitStatus::Failure })
+}
+
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let (is_suite, ending) =
         (args.example == "suite", args.path.extension().and_then(|ending| ending.to_str()));
@@ -41,6 +99,9 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         if is_suite { ("suite/", "suite.toml", "eval") } else { ("", "inquest.toml", "run") };
     let contract =
         if matches!(ending, Some("toml" | "json")) { args.path.clone() } else { args.path.join(name) };
+    if !args.command.is_empty() {
+        return for_command(args, &contract);
+    }
     let text = example(&format!("{folder}{}.toml", args.example))?;
     let value = serde_json::json!(text.parse::<toml::Table>().map_err(std::io::Error::other)?);
     let mut files = vec![(
@@ -59,16 +120,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             (std::fs::read(&path).ok().as_deref() != Some(text.as_bytes())).then(|| (path, text.to_owned())),
         );
     }
-    if let Some((taken, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
-        let taken = taken.display();
-        refuse!("{taken} already exists", "give `init` another name or folder");
-    }
-    for (path, text) in &files {
-        let written = std::fs::create_dir_all(folder_of(path))
-            .and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
-        written.cannot("write", path).map_err(|error| error.with_kind(ErrorKind::Input))?;
-        output::say(format!("wrote {}", output::path(path)))?;
-    }
+    files.iter().try_for_each(|(path, _)| refuse_if_taken(path))?;
+    files.iter().try_for_each(|(path, text)| write(path, text))?;
     output::say(format!("next: {}", command_line(&["inquest", verb, &output::path(&contract)])))?;
     Ok(ExitStatus::Success)
 }

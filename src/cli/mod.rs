@@ -8,16 +8,19 @@ mod doctor;
 mod eval;
 mod exit;
 mod explain;
+mod extend;
 mod flags;
 mod fork;
 mod generate;
 mod golden;
 mod init;
+mod logs;
 mod mcp;
 mod output;
 mod pause;
 mod process;
 mod progress;
+mod relay;
 mod replay;
 mod report;
 mod resume;
@@ -27,6 +30,7 @@ mod serve;
 mod status;
 mod steer;
 mod trials;
+mod try_one;
 mod tui;
 mod verify;
 mod watch;
@@ -57,6 +61,7 @@ struct Cli {
 enum Verb {
     Init(init::Args),
     Check(Box<check::Args>),
+    Try(try_one::Args),
     Run(Box<run::Args>),
     Status(status::Args),
     Watch(watch::Args),
@@ -64,11 +69,13 @@ enum Verb {
     Resume(resume::Args),
     Cancel(cancel::Args),
     Steer(steer::Args),
+    Extend(extend::Args),
     Tui(tui::Args),
     Report(report::Args),
     Web(web::Args),
     Runs(runs::Args),
     Trials(trials::Args),
+    Logs(logs::Args),
     Verify(verify::Args),
     Explain(explain::Args),
     Replay(replay::Args),
@@ -89,6 +96,9 @@ fn dispatch(verb: Verb) -> Result<ExitStatus> {
     match verb {
         Verb::Init(args) => init::main(&args),
         Verb::Check(args) => check::main(&args),
+        Verb::Try(args) => try_one::main(&args),
+        Verb::Logs(args) => logs::main(&args),
+        Verb::Extend(args) => extend::main(&args),
         Verb::Run(args) => run::main(&args),
         Verb::Status(args) => status::main(&args),
         Verb::Watch(args) => watch::main(&args),

@@ -1,5 +1,7 @@
 //! What a foreground runner shows: a live line on a terminal, and plain lines elsewhere.
 
+use crate::evidence::trial::Outcome;
+use crate::view::progress::Progress;
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -13,20 +15,28 @@ use crate::runner::recorder::Observer;
 use crate::view::overview::{self, TokenUsage};
 use crate::view::rows;
 
+/// On a terminal, so many invalid trials get a line with their error.
+const FAILURES_SHOWN: u32 = 10;
+
 pub fn observer() -> Observer {
     if !std::io::stderr().is_terminal()
         || super::process::environment().get("TERM").is_none_or(|term| term == "dumb")
     {
-        return Box::new(|row, _| {
-            if !matches!(row.event, Event::Seeded(_) | Event::TrialsStarted(_)) {
-                output::tell(rows::line(row));
+        return Box::new(|row, state| match &row.event {
+            Event::Seeded(_) | Event::TrialsStarted(_) => {}
+            Event::Trial(_) => {
+                let progress =
+                    Progress::of(state, true).map(|progress| format!("  [{}]", progress.describe()));
+                output::tell(rows::line(row) + &progress.unwrap_or_default());
             }
+            _ => output::tell(rows::line(row)),
         });
     }
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
     let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(120));
+    let mut failures = 0;
     Box::new(move |row, state| {
         match &row.event {
             Event::Intent(_)
@@ -35,6 +45,10 @@ pub fn observer() -> Observer {
             | Event::Retry(_)
             | Event::Advice(_) => bar.println(rows::line(row)),
             Event::Acted(acted) if !acted.ok => bar.println(rows::line(row)),
+            Event::Trial(trial) if trial.outcome == Outcome::Invalid && failures < FAILURES_SHOWN => {
+                failures += 1;
+                bar.println(rows::line(row));
+            }
             _ => {}
         }
         bar.set_message(activity(state));

@@ -31,8 +31,11 @@ pub struct Args {
     /// Also go on after a pause that was no outage
     #[arg(long)]
     resume: bool,
+    /// Take finished trials from a campaign, or a folder of them; may be repeated
+    #[arg(long, value_name = "DIR")]
+    reuse: Vec<PathBuf>,
     /// Run the seeded plan twice, under DIR, and name the first step at which the runs differ
-    #[arg(long, conflicts_with_all = ["detach", "resume", "expect"])]
+    #[arg(long, conflicts_with_all = ["detach", "resume", "expect", "reuse"])]
     golden: bool,
     #[command(flatten)]
     options: RunOptions,
@@ -76,6 +79,7 @@ pub fn again(source: &Source, dir: &Path) -> Vec<OsString> {
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.runnable(args.contract.as_deref())?;
     source.origin = Some(origin(&source)?);
+    source.reuse.clone_from(&args.reuse);
     let dir = directory(args.output.as_deref())?;
     if args.golden {
         return super::golden::main(&source, &dir);

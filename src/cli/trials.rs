@@ -66,6 +66,7 @@ struct ListedTrial {
     trial: StoredTrial,
     /// False for one that finished past a sequential rule's stop.
     counted: bool,
+    reused: bool,
 }
 
 fn json(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
@@ -73,7 +74,7 @@ fn json(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
     write!(out, "[")?;
     each(record, state, |mut trial, counted| {
         trial.metrics.get_or_insert_default();
-        let trial = ListedTrial { trial: trial.into(), counted };
+        let trial = ListedTrial { reused: trial.reused_from.is_some(), trial: trial.into(), counted };
         Ok(write!(
             out,
             "{}\n{}",
@@ -91,15 +92,20 @@ fn table(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
             (name.max(trial.claim.as_str().len()), case.max(cases::describe(&trial.case).len().min(48)));
         Ok(())
     })?;
-    writeln!(out, "{:name$}  attempt  role      {:case$}        seed  outcome     metrics", "claim", "case")?;
+    writeln!(
+        out,
+        "{:name$}  attempt  trial  role      {:case$}        seed  outcome     metrics",
+        "claim", "case"
+    )?;
     each(record, state, |trial, counted| {
         let role = purpose(&trial);
+        let number = trial.index + 1;
         let found = result(&trial) + if counted { "" } else { " (not counted)" };
         let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found));
         let (claim, attempt, seed, outcome) = (trial.claim, trial.attempt, trial.seed, trial.outcome);
         Ok(writeln!(
             out,
-            "{claim:name$}  {attempt:>7}  {role:8}  {values:case$}  {seed:>10}  {outcome:10}  {found}"
+            "{claim:name$}  {attempt:>7}  {number:>5}  {role:8}  {values:case$}  {seed:>10}  {outcome:10}  {found}"
         )?)
     })
 }
@@ -131,7 +137,13 @@ fn csv(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
         .iter()
         .map(|name| format!("case.{name}"))
         .chain(measured.iter().map(|name| format!("metrics.{name}")));
-    write(fixed.into_iter().chain(named.map(|name| cell(&name))).chain(["counted".to_owned()]).collect())?;
+    write(
+        fixed
+            .into_iter()
+            .chain(named.map(|name| cell(&name)))
+            .chain(["counted", "trial", "reused"].map(String::from))
+            .collect(),
+    )?;
     each(record, state, |trial, counted| {
         let shown = |value: Option<&Value>| {
             value.map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), cell))
@@ -154,7 +166,11 @@ fn csv(record: &Record, state: &State, out: &mut impl Write) -> Result<()> {
                 .iter()
                 .map(|name| shown(trial.metrics.as_ref().and_then(|found| metrics::lookup(found, name)))),
         );
-        fields.push(counted.to_string());
+        fields.extend([
+            counted.to_string(),
+            (trial.index + 1).to_string(),
+            trial.reused_from.is_some().to_string(),
+        ]);
         Ok(write(fields)?)
     })?;
     Ok(writer.flush()?)

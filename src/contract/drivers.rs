@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::settings::variables;
 use crate::base::text::named_enum;
 use crate::base::units::Span;
+use crate::evidence::cases::variables;
 
 named_enum! {
     /// The protocol that a model's server speaks.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::drivers::{Agent, Route};
 use super::settings::{Budget, Execution, Intervention, Notify};
-use crate::base::path::RelPath;
+use crate::base::path::InputPath;
 use crate::evidence::contract::Evidence;
 use crate::ledger::charter::CompletionPolicy;
 use crate::ledger::claim::Kind;
@@ -24,9 +24,9 @@ pub struct Contract {
     pub instruction: Option<String>,
     #[serde(default)]
     pub completion: CompletionPolicy,
-    /// Files or folders, copied in under these paths.
+    /// Files or folders, copied in under these paths. "." is all of this folder that git would not ignore.
     #[serde(default)]
-    pub inputs: Vec<RelPath>,
+    pub inputs: Vec<InputPath>,
     /// Drawn at launch if absent; never shown to a driver.
     pub seed: Option<u64>,
     /// The error budget that all statistical verdicts of the campaign share.
@@ -65,6 +65,13 @@ impl Contract {
         let further = claims
             .filter_map(|(index, claim)| Some((format!("claim.{index}.evidence"), claim.evidence.as_ref()?)));
         self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
+    }
+
+    pub fn pinned_mut(&mut self) -> impl Iterator<Item = (String, &mut Evidence)> {
+        let claims = self.claim.iter_mut().enumerate();
+        let further = claims
+            .filter_map(|(index, claim)| Some((format!("claim.{index}.evidence"), claim.evidence.as_mut()?)));
+        self.evidence.iter_mut().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
     }
 
     /// Whether anything but the plan may act.

@@ -1,5 +1,6 @@
 //! The tables of a launch contract, and their defaults.
 
+use crate::ledger::event::Extended;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
-use crate::evidence::cases::Case;
+use crate::evidence::cases::variables;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -50,6 +51,17 @@ impl Default for Budget {
             file: Size::mib(512),
             output: Size::mib(16),
             kept: Size::mib(4096),
+        }
+    }
+}
+
+impl Budget {
+    pub fn with(&self, extra: &Extended) -> Self {
+        Self {
+            wall: Span(self.wall.0.saturating_add(std::time::Duration::from_millis(extra.wall_ms))),
+            actions: self.actions.saturating_add(extra.actions),
+            tokens: self.tokens.saturating_add(extra.tokens),
+            ..self.clone()
         }
     }
 }
@@ -157,17 +169,6 @@ impl Default for Execution {
             slurm: Cluster::default(),
         }
     }
-}
-
-/// People write `OMP_NUM_THREADS = 1` as often as `"1"`.
-pub fn variables<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let table = Case::deserialize(deserializer)?;
-    if let Some(name) = table.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
-        return Err(serde::de::Error::custom(format!(
-            "`{name}` is not a variable's name; use letters, digits and `_`"
-        )));
-    }
-    Ok(table.into_iter().map(|(name, value)| (name, value.to_string())).collect())
 }
 
 /// A command that gets the status JSON on stdin when the campaign ends or pauses itself.

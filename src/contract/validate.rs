@@ -7,7 +7,7 @@ use super::launch::Contract;
 use super::settings::Intervention;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{CLAIMS, JOBS};
-use crate::evidence::contract::validate_command;
+use crate::evidence::validate::validate_command;
 use crate::ledger::claim::{ClaimId, Kind};
 use crate::ledger::proposal::{kind_of, validate_text};
 use crate::rules::planning;

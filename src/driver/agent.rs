@@ -13,7 +13,7 @@ use crate::base::error::{Context, Result};
 use crate::base::limits::{AGENT_LOG_BYTES, LINE_BYTES};
 use crate::base::text::{clip, lossy};
 use crate::contract::{Agent, Preset};
-use crate::evidence::contract::substitute;
+use crate::evidence::placeholder::substitute;
 use crate::exec::sandbox::enclosure::{Enclosed, Enclosure};
 use crate::ledger::usage::Usage;
 use crate::process::environment::Environment;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::document::{Document, Flaw};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::EVALUATION_RUNS;
-use crate::base::path::RelPath;
+use crate::base::path::{InputPath, RelPath};
 use crate::base::text::named_enum;
 use crate::contract::{Agent, Budget, Contract, Execution, Route};
 use crate::evidence::contract::Evidence;
@@ -146,7 +146,11 @@ impl Contestant {
         Contract {
             instruction: case.instruction.clone(),
             seed: Some(seed),
-            inputs: if is_reference { case.inputs.clone() } else { Vec::new() },
+            inputs: if is_reference {
+                case.inputs.iter().cloned().map(InputPath::Named).collect()
+            } else {
+                Vec::new()
+            },
             evidence: is_reference.then(|| case.evidence.clone()),
             budget: self.budget.clone().unwrap_or_default(),
             execution: self.execution.clone(),

@@ -33,8 +33,67 @@ impl fmt::Display for Scalar {
     }
 }
 
+/// A parameter's value: a finite number, a string, a boolean, or a list of those.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "Value")]
+#[schemars(extend("type" = ["number", "string", "boolean", "array"]))]
+pub struct CaseValue(pub Value);
+
+impl TryFrom<Value> for CaseValue {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        items.iter().try_for_each(|item| Scalar::try_from(item.clone()).map(drop))?;
+        Ok(Self(value))
+    }
+}
+
+impl fmt::Display for CaseValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Value::String(text) => f.write_str(text),
+            other => other.fmt(f),
+        }
+    }
+}
+
+impl CaseValue {
+    /// What a program is given.
+    pub fn words(&self) -> Vec<String> {
+        self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice).iter().map(word).collect()
+    }
+}
+
+/// A number is in plain decimals, since many programs take `-1e-6` for an option. Only a positive one that
+/// would need over 30 zeros keeps its exponent.
+fn word(value: &Value) -> String {
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    match value
+        .as_f64()
+        .filter(|number| text.contains('e') && (*number < 0.0 || (1e-30..1e30).contains(number)))
+    {
+        Some(number) if number.fract() == 0.0 => format!("{number}.0"),
+        Some(number) => number.to_string(),
+        None => text,
+    }
+}
+
 /// One value for each parameter.
-pub type Case = BTreeMap<String, Scalar>;
+pub type Case = BTreeMap<String, CaseValue>;
+
+/// Variables for a program. People write `OMP_NUM_THREADS = 1` as often as `"1"`.
+pub fn variables<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let table = BTreeMap::<String, Scalar>::deserialize(deserializer)?;
+    if let Some(name) = table.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(serde::de::Error::custom(format!(
+            "`{name}` is not a variable's name; use letters, digits and `_`"
+        )));
+    }
+    Ok(table.into_iter().map(|(name, value)| (name, value.to_string())).collect())
+}
 
 /// "e=0.3 steps=64".
 pub fn describe(case: &Case) -> String {
@@ -44,13 +103,15 @@ pub fn describe(case: &Case) -> String {
     case.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
-/// A table of lists, which stands for their product, or a list of tables.
+/// A table of lists, which stands for their product, a list of tables, or the name of a CSV file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(untagged, try_from = "Value")]
 #[schemars(!try_from)]
 pub enum Cases {
-    Product(BTreeMap<String, Vec<Scalar>>),
+    Product(BTreeMap<String, Vec<CaseValue>>),
     List(Vec<Case>),
+    /// A launch reads the file, and records its rows as a list.
+    File(String),
 }
 
 impl Default for Cases {
@@ -63,6 +124,9 @@ impl TryFrom<Value> for Cases {
     type Error = &'static str;
 
     fn try_from(mut value: Value) -> Result<Self, Self::Error> {
+        if let Value::String(name) = value {
+            return Ok(Self::File(name));
+        }
         let cases = if let Value::Object(table) = &mut value {
             for single in table.values_mut().filter(|values| !values.is_array()) {
                 *single = Value::Array(vec![single.take()]);
@@ -82,12 +146,14 @@ impl Cases {
                 table.values().fold(1, |count, values| count.saturating_mul(values.len() as u64))
             }
             Self::List(cases) => cases.len() as u64,
+            Self::File(_) => 0,
         }
     }
 
     /// The case at `index`. A product is ordered by parameter name, with the last varying fastest.
     pub fn get(&self, mut index: u64) -> Case {
         match self {
+            Self::File(_) => Case::new(),
             Self::List(cases) => cases.get(index as usize).cloned().unwrap_or_default(),
             Self::Product(table) => {
                 let digits = table.iter().rev().filter_map(|(name, values)| {
@@ -104,6 +170,18 @@ impl Cases {
         match self {
             Self::Product(table) => table.keys().collect(),
             Self::List(cases) => cases.iter().flat_map(Case::keys).collect(),
+            Self::File(_) => BTreeSet::new(),
+        }
+    }
+
+    /// Each value as it is written, with its parameter.
+    pub fn values(&self) -> Box<dyn Iterator<Item = (&String, &CaseValue)> + '_> {
+        match self {
+            Self::Product(table) => {
+                Box::new(table.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))))
+            }
+            Self::List(cases) => Box::new(cases.iter().flatten()),
+            Self::File(_) => Box::new(std::iter::empty()),
         }
     }
 

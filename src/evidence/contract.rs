@@ -1,17 +1,19 @@
 //! The evidence contract: what to run, on which cases, and what the results must show.
 
-use std::collections::BTreeMap;
+use super::files::Files;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::cases::{Case, Cases};
+use super::cases::{Case, Cases, Scalar, variables};
 use super::check::Check;
+use super::measured;
 use super::metrics::{self, Metrics};
+use super::placeholder::{names_in_template, names_in_word};
 use super::ranges::{self, Ranges};
 use super::rule::RuleSpec;
 use crate::base::digest::Digest;
-use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{CHECKS, COMMAND_BYTES, TRIALS};
 use crate::base::path::RelPath;
 
 /// How a claim is tested.
@@ -26,6 +28,16 @@ pub struct Evidence {
     /// An argv that runs once before the trials, such as a build. The files that it makes are sealed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup: Option<Vec<String>>,
+    /// Inputs or sealed files in which the placeholders are replaced for each trial.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub templates: Vec<RelPath>,
+    /// Variables for the command, with placeholders.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "variables")]
+    #[schemars(with = "BTreeMap<String, Scalar>")]
+    pub env: BTreeMap<String, String>,
+    /// An input or a sealed file that is fed to the command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
     /// The runtime to use. `python3` and system programs need none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capability: Option<String>,
@@ -48,7 +60,10 @@ pub struct Evidence {
     /// One case that must pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Case>,
-    /// The result file, in JSON or CSV. Without it, the result is the last line of stdout that is a JSON object.
+    /// A regex for each metric that is not in a record. Its group holds the value, and its last match counts.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub patterns: BTreeMap<String, String>,
+    /// The result file. Without it, the result is the last record on stdout that names a checked metric.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<RelPath>,
     /// Globs of the files that are kept from each trial, such as figures and arrays.
@@ -58,134 +73,82 @@ pub struct Evidence {
     pub rule: RuleSpec,
 }
 
-pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
-    if command.first().is_none_or(|program| program.trim().is_empty()) {
-        flaw!(key, "`{key}` is empty", "give the program and its arguments, like [\"python3\", \"main.py\"]");
-    }
-    if command.iter().map(|word| word.len() + 1).sum::<usize>() > COMMAND_BYTES {
-        flaw!(key, "`{key}` is longer than {COMMAND_BYTES} bytes", "put the program in a file");
-    }
-    if command.iter().any(|word| word.contains('\0')) {
-        flaw!(key, "`{key}` holds a NUL character", "remove it");
-    }
-    Ok(())
-}
-
-/// What is allowed in an evidence contract, and most likely a mistake.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Caution {
-    /// Its trials are drawn, and nothing differs between them.
-    NoSeed,
-    UnusedParameter(String),
-}
-
 impl Evidence {
-    /// Checks all but what the rule asks for, which `check_rule` does in its turn.
-    pub fn validate(&self, check_rule: impl FnOnce() -> Result<(), Flaw>) -> Result<(), Flaw> {
-        validate_command("command", &self.command)?;
-        self.setup.iter().try_for_each(|setup| validate_command("setup", setup))?;
-        if self.expect.is_empty() {
-            flaw!(
-                "expect",
-                "`expect` has no check, so no trial could be a violation",
-                "add a check with `metric`, `op` and `value`"
-            );
-        }
-        if self.given.len() + self.expect.len() > CHECKS {
-            flaw!("expect", "there are more than {CHECKS} checks", "split the claim into several");
-        }
-        for (key, checks) in [("given", &self.given), ("expect", &self.expect)] {
-            for (index, check) in checks.iter().enumerate() {
-                check.validate().map_err(|flaw| flaw.under(&format!("{key}.{index}")))?;
-            }
-        }
-        if let Some(glob) = self
-            .keep
-            .iter()
-            .find(|glob| glob::Pattern::new(glob).is_err() || RelPath::try_from((*glob).clone()).is_err())
-        {
-            flaw!(
-                "keep",
-                "`{glob}` is not a glob inside the trial's directory",
-                "write it like \"*.png\" or \"out/**/*.npy\""
-            );
-        }
-        ranges::validate(&self.ranges)?;
-        check_rule()?;
-        if let Some(name) = self.cases.names().into_iter().find(|name| self.ranges.contains_key(*name)) {
-            flaw!("ranges", "`{name}` is in both `cases` and `ranges`", "keep it in one of them");
-        }
-        if self.samples.is_some() && (self.ranges.is_empty() || self.rule.draws().is_some()) {
-            flaw!(
-                "samples",
-                "`samples` counts the draws from `ranges` under the rule `all`",
-                "add `ranges`, or remove `samples`"
-            );
-        }
-        match self.planned().max(self.cases.count()) {
-            _ if self.cases.count() == 0 => flaw!(
-                "cases",
-                "`cases` is empty",
-                "give every parameter a value, or leave `cases` out for one case"
-            ),
-            count if count > TRIALS => {
-                flaw!("cases", "{count} trials are planned, and the limit is {TRIALS}", "plan fewer")
-            }
-            _ => self.validate_parameters(),
-        }
-    }
-
-    /// A parameter that one case lacks would reach the program as the bare text `{name}`.
-    fn validate_parameters(&self) -> Result<(), Flaw> {
-        let listed = match &self.cases {
-            Cases::List(cases) => cases.as_slice(),
-            Cases::Product(_) => &[],
-        };
-        for name in self.cases.names().into_iter().chain(self.ranges.keys()).filter(|name| self.uses(name)) {
-            let listed = if self.ranges.contains_key(name) { &[] } else { listed };
-            let extra = [("control", &self.control), ("baseline", &self.baseline)];
-            let mut all = listed
-                .iter()
-                .map(|case| ("cases", case))
-                .chain(extra.iter().flat_map(|(key, case)| Some((*key, case.as_ref()?))));
-            if let Some((key, _)) = all.find(|(_, case)| !case.contains_key(name)) {
-                flaw!(
-                    key,
-                    "`{key}` has a case with no `{name}`, which the command uses",
-                    "give `{name}` a value there"
-                );
-            }
-        }
-        Ok(())
-    }
-
-    pub fn caution(&self) -> Option<Caution> {
-        if self.rule.draws().is_some()
-            && !self.uses("seed")
-            && self.ranges.is_empty()
-            && self.cases.count() == 1
-        {
-            return Some(Caution::NoSeed);
-        }
-        let name = self.cases.names().into_iter().chain(self.ranges.keys()).find(|name| !self.uses(name))?;
-        Some(Caution::UnusedParameter(name.clone()))
-    }
-
     /// The first word of the setup and of the command, each with its key.
     pub fn programs(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let commands = self.setup.iter().map(|setup| ("setup", setup)).chain([("command", &self.command)]);
         commands.filter_map(|(key, words)| Some((key, words.first()?.as_str())))
     }
 
-    /// All that decides what runs, apart from the files.
-    pub fn method(&self) -> impl PartialEq + Serialize + use<'_> {
-        (&self.command, &self.setup, &self.capability)
+    /// All that decides what runs, apart from the files. It is part of digests that earlier records hold.
+    pub fn method(&self) -> Value {
+        let mut method = vec![json!(self.command), json!(self.setup), json!(self.capability)];
+        if !self.env.is_empty() || self.stdin.is_some() || !self.templates.is_empty() {
+            method.extend([json!(self.env), json!(self.stdin), json!(self.templates)]);
+        }
+        method.into()
     }
 
-    /// Whether the command has the placeholder `{name}`.
+    /// Identifies the method with its files.
+    pub fn program(&self, sealed: &Files, inputs: &Files) -> Digest {
+        Digest::of_json(&(self.method(), sealed, inputs))
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = &String> {
+        self.cases.names().into_iter().chain(self.ranges.keys())
+    }
+
+    /// The names that a trial has a value for.
+    pub fn placeholders(&self) -> BTreeSet<&str> {
+        self.parameters().map(String::as_str).chain(["seed"]).collect()
+    }
+
+    /// The text of each pair of braces in the command, the variables and the name of stdin.
+    pub fn written_names(&self) -> impl Iterator<Item = &str> {
+        let variables = self.env.values().flat_map(|value| names_in_template(value.as_bytes()));
+        self.command.iter().chain(&self.stdin).flat_map(|word| names_in_word(word)).chain(variables)
+    }
+
+    /// Whether `{name}` is among those. A template may have it too.
     pub fn uses(&self, name: &str) -> bool {
-        let placeholder = format!("{{{name}}}");
-        self.command.iter().any(|word| word.contains(&placeholder))
+        self.written_names().any(|written| written == name)
+    }
+
+    pub fn checks(&self) -> impl Iterator<Item = &Check> {
+        self.expect.iter().chain(&self.given)
+    }
+
+    /// The metrics that the checks read, each once.
+    pub fn checked_names(&self) -> Vec<&str> {
+        let mut seen = BTreeSet::new();
+        self.checks().flat_map(Check::names).map(String::as_str).filter(|name| seen.insert(*name)).collect()
+    }
+
+    pub fn reads(&self, name: &str) -> bool {
+        self.checks().flat_map(Check::names).any(|own| own == name)
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.reads(measured::SECONDS) || self.reads(measured::CPU_SECONDS)
+    }
+
+    /// Whether a trial that has run before can stand for one of its own.
+    pub fn may_reuse(&self) -> bool {
+        self.rule == RuleSpec::All {}
+            && !self.checks().flat_map(Check::names).any(|name| measured::is_cost(name))
+    }
+
+    /// The cases that it runs whatever its seeds are.
+    pub fn fixed_cases(&self) -> impl Iterator<Item = Case> {
+        let count = if self.rule.draws().is_some() && self.ranges.is_empty() {
+            self.cases.count()
+        } else {
+            self.enumerated()
+        };
+        let listed = (0..count).map(|at| {
+            if self.ranges.is_empty() { self.cases.get(at) } else { self.case(at, Digest::default()) }
+        });
+        self.control.iter().chain(&self.baseline).cloned().chain(listed)
     }
 
     /// How many trials of cases an attempt plans at most.
@@ -215,32 +178,10 @@ impl Evidence {
         self.cases.get(listed).into_iter().chain(sampled).collect()
     }
 
-    /// The command of one trial.
-    pub fn argv(&self, case: &Case, seed: u32) -> Vec<String> {
-        let value = |name: &str| {
-            case.get(name).map(ToString::to_string).or_else(|| (name == "seed").then(|| seed.to_string()))
-        };
-        self.command.iter().map(|word| substitute(word, value)).collect()
-    }
-
     /// The metrics that the checks read, by the names that the checks give them.
     pub fn checked(&self, metrics: &Metrics) -> Metrics {
-        let names = self.given.iter().chain(&self.expect).flat_map(Check::names);
-        names.filter_map(|name| Some((name.clone(), metrics::lookup(metrics, name)?.clone()))).collect()
+        metrics::select(metrics, &self.checked_names())
     }
-}
-
-/// Replaces each `{name}` that `value` knows, in one pass, and leaves other braces as they are.
-pub fn substitute(word: &str, value: impl Fn(&str) -> Option<String>) -> String {
-    let mut pieces = word.split('{');
-    let mut filled = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
-            Some((value, rest)) => filled.extend([value.as_str(), rest]),
-            None => filled.extend(["{", piece]),
-        }
-    }
-    filled
 }
 
 #[cfg(test)]

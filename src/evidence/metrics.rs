@@ -1,5 +1,7 @@
 //! A trial's metrics.
 
+use crate::base::json::depth;
+use crate::base::limits::METRICS_BYTES;
 use serde_json::{Map, Value};
 
 use crate::base::text;
@@ -43,7 +45,69 @@ pub fn describe(metrics: &Metrics) -> String {
 }
 
 /// The record's name for a word such as `nan`, `-inf` or `1e999`.
-pub(super) fn not_finite(word: &str) -> Option<&'static str> {
+pub fn not_finite(word: &str) -> Option<&'static str> {
     let number = word.parse::<f64>().ok().filter(|number| !number.is_finite())?;
     Some(NOT_FINITE[if number.is_nan() { 0 } else { 1 + usize::from(number < 0.0) }])
+}
+
+/// JSON in which numbers that are not finite may stand bare.
+pub fn loose_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_str(text)
+        .or_else(|error| serde_json::from_str(&quote_not_finite(text)).map_err(|_| error))
+}
+
+/// Python, C and Julia print such numbers bare, which is not JSON. They become strings.
+fn quote_not_finite(text: &str) -> String {
+    let (mut json, mut word) = (String::with_capacity(text.len()), String::new());
+    let (mut quoted, mut escaped) = (false, false);
+    for c in text.chars() {
+        if !quoted && (c.is_ascii_alphanumeric() || "+-.".contains(c)) {
+            word.push(c);
+            continue;
+        }
+        match not_finite(&word) {
+            Some(name) => json.extend(["\"", name, "\""]),
+            None => json.push_str(&word),
+        }
+        word.clear();
+        json.push(c);
+        quoted ^= c == '"' && !escaped;
+        escaped = quoted && c == '\\' && !escaped;
+    }
+    json
+}
+
+/// The value that [`flatten`] gives under `name`.
+pub fn shown<'a>(metrics: &'a Metrics, name: &str) -> Option<&'a Value> {
+    metrics.get(name).or_else(|| {
+        let mut keys = name.split('.');
+        let first = metrics.get(keys.next()?)?;
+        keys.try_fold(first, |value, key| value.get(key))
+    })
+}
+
+/// The metrics `names`, each under that name.
+pub fn select(metrics: &Metrics, names: &[&str]) -> Metrics {
+    names.iter().filter_map(|name| Some(((*name).to_owned(), lookup(metrics, name)?.clone()))).collect()
+}
+
+/// Keeps a row small: a large result is cut down to its `checked` metrics and the plain values that fit.
+pub fn bounded(metrics: Metrics, checked: &[&str]) -> Metrics {
+    let size = |value: &Value| value.to_string().len();
+    // A row nests the metrics one level deeper, and must stay within the JSON parser's depth.
+    let shallow = metrics.values().all(|value| depth(value) < 32);
+    if shallow && metrics.iter().map(|(name, value)| name.len() + size(value)).sum::<usize>() <= METRICS_BYTES
+    {
+        return metrics;
+    }
+    let mut kept = select(&metrics, checked);
+    kept.retain(|_, value| depth(value) == 0 && size(value) <= METRICS_BYTES);
+    let mut room = METRICS_BYTES;
+    for (name, value) in metrics.into_iter().filter(|(_, value)| depth(value) == 0) {
+        if let Some(left) = room.checked_sub(name.len() + size(&value)) {
+            room = left;
+            kept.insert(name, value);
+        }
+    }
+    kept
 }

@@ -1,13 +1,19 @@
 //! Cases, checks, and reading a result. Nothing here does I/O.
 
+pub mod case_file;
 pub mod cases;
+pub mod caution;
 pub mod check;
+pub mod complaint;
 pub mod contract;
 pub mod files;
+pub mod measured;
 pub mod metrics;
 pub mod outcome;
+pub mod placeholder;
 pub mod ranges;
-pub mod result;
+pub mod reading;
+pub mod rendering;
 pub mod rule;
-mod sheet;
 pub mod trial;
+pub mod validate;

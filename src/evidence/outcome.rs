@@ -2,6 +2,7 @@
 
 use super::check::{Check, Unusable};
 use super::contract::Evidence;
+use super::measured::EXIT_CODE;
 use super::metrics::Metrics;
 use super::trial::{Exit, Outcome};
 
@@ -30,7 +31,10 @@ impl Classification {
 }
 
 pub fn classify(evidence: &Evidence, exit: Exit, metrics: Option<&Metrics>) -> Classification {
-    if !exit.succeeded() {
+    let is_a_value = exit.is_the_programs_own() && evidence.reads(EXIT_CODE);
+    let is_measured =
+        || metrics.and_then(|metrics| metrics.get(EXIT_CODE)).is_some_and(|code| *code == exit.code);
+    if !(exit.succeeded() || is_a_value && is_measured()) {
         return Classification::Failed(exit);
     }
     let Some(metrics) = metrics else { return Classification::NoResult };

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::cases::{Case, Scalar};
+use super::cases::{Case, CaseValue};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::RANGES;
@@ -35,8 +35,8 @@ pub struct Range {
 pub type Ranges = BTreeMap<String, Range>;
 
 impl Range {
-    pub fn scalar(self, value: f64) -> Scalar {
-        Scalar(if self.integer { (value as i64).into() } else { value.into() })
+    pub fn scalar(self, value: f64) -> CaseValue {
+        CaseValue(if self.integer { (value as i64).into() } else { value.into() })
     }
 
     /// The point that lies `share` of the way from `from` to `to`, on this range's scale.
@@ -47,7 +47,7 @@ impl Range {
         }
     }
 
-    fn sample(self, share: f64) -> Scalar {
+    fn sample(self, share: f64) -> CaseValue {
         let value = if self.integer {
             self.between(self.min, self.max + 1.0, share).floor()
         } else {

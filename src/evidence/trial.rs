@@ -69,6 +69,11 @@ impl Exit {
     pub(crate) fn succeeded(self) -> bool {
         self == Self::default()
     }
+
+    /// Whether the program chose its code. A shell gives 126 and 127 for one that it cannot run.
+    pub(crate) fn is_the_programs_own(self) -> bool {
+        self.limit.is_none() && !matches!(self.code, 126 | 127 | 129..=192)
+    }
 }
 
 impl fmt::Display for Exit {

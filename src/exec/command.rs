@@ -1,5 +1,6 @@
 //! One command: what it is given, what it may use, and what came of it.
 
+use crate::evidence::measured::{Measured, Used};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -35,6 +36,10 @@ pub struct Invocation {
     pub directory: PathBuf,
     /// An empty folder for temporary files.
     pub temporary: PathBuf,
+    /// The variables that the evidence contract gives this trial.
+    pub env: BTreeMap<String, String>,
+    /// The file to feed to the command.
+    pub stdin: Option<PathBuf>,
     pub(crate) setting: Setting,
     /// How many folders of shared files an overlay lays under `directory`.
     pub(crate) shared_layers: usize,
@@ -42,7 +47,7 @@ pub struct Invocation {
 
 impl Invocation {
     pub(crate) fn new(argv: Vec<String>, directory: PathBuf, temporary: PathBuf, setting: Setting) -> Self {
-        Self { argv, directory, temporary, setting, shared_layers: 0 }
+        Self { argv, directory, temporary, env: BTreeMap::new(), stdin: None, setting, shared_layers: 0 }
     }
 
     /// A shell script with nothing but `folder`, to see what a sandbox can do.
@@ -63,6 +68,14 @@ pub struct Setting {
     /// Globs of the devices that it may use.
     pub devices: Vec<String>,
     pub limits: Budget,
+    /// Folders of its own directory, and folders outside, that Python imports from.
+    #[serde(default)]
+    pub own_imports: Vec<String>,
+    #[serde(default)]
+    pub live_imports: Vec<PathBuf>,
+    /// Whether its memory is measured closely, which costs time.
+    #[serde(default)]
+    pub measures_memory: bool,
 }
 
 impl Setting {
@@ -87,6 +100,41 @@ pub struct Completion {
     pub duration: Duration,
     /// Set if the machine failed it. All the rest then says nothing about the program.
     pub(crate) fault: Option<MachineFault>,
+    pub(crate) used: Used,
+    pub(crate) hindrance: Option<Hindrance>,
+}
+
+impl Completion {
+    pub(crate) fn measured(&self) -> Measured {
+        Measured::new(self.exit.code, self.duration, self.used)
+    }
+}
+
+/// What may have made a program fail, and would not show in its own error.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Hindrance {
+    /// Landlock refused it a socket.
+    Socket,
+    Script(ScriptFault),
+}
+
+/// What keeps the kernel from reading a script's `#!` line, as an editor on Windows leaves it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ScriptFault {
+    Crlf,
+    ByteOrderMark,
+}
+
+/// Is shown all of stdout and stderr so far, many times a second.
+type Listener = Box<dyn FnMut(&[Vec<u8>; 2]) + Send>;
+
+#[derive(Default)]
+struct Audience(Mutex<Option<Listener>>);
+
+impl std::fmt::Debug for Audience {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Audience")
+    }
 }
 
 /// A failure that is not the program's. Only what Inquest measures itself makes one, never what a program prints.
@@ -115,6 +163,7 @@ impl From<MachineFault> for Completion {
 pub struct Control {
     stopped: AtomicBool,
     vitals: Mutex<Heartbeat>,
+    audience: Audience,
 }
 
 impl Control {
@@ -126,6 +175,16 @@ impl Control {
     /// What the command has used so far.
     pub(crate) fn vitals(&self) -> MutexGuard<'_, Heartbeat> {
         self.vitals.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn listen(&self, listener: Option<Listener>) {
+        *self.audience.0.lock().unwrap_or_else(PoisonError::into_inner) = listener;
+    }
+
+    pub(crate) fn show(&self, streams: &[Vec<u8>; 2]) {
+        if let Some(listener) = &mut *self.audience.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            listener(streams);
+        }
     }
 
     pub(crate) fn stop(&self) {

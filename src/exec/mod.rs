@@ -3,5 +3,6 @@
 pub mod backend;
 pub mod command;
 pub mod launcher;
+pub mod reuse;
 pub mod runtime;
 pub mod sandbox;

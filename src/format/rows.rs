@@ -1,5 +1,8 @@
 //! Each kind of row as it is stored. A field is never renamed or removed, and a new one has a default.
 
+use crate::evidence::caution::TemplateNames;
+use crate::evidence::reading::place::Places;
+use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +37,7 @@ macro_rules! rows {
     } $(optional { $($optional:ident: $optional_type:ty),* $(,)? })?)*) => {
         #[derive(Serialize)]
         #[serde(tag = "kind")]
+        #[expect(clippy::large_enum_variant, reason = "rows are written one at a time")]
         pub enum StoredEvent {
             $(#[serde(rename = $kind)] $variant($stored),)*
             #[serde(rename = "verdict")]
@@ -95,6 +99,7 @@ rows! {
         memory_bytes: u64,
     }
     "advice": StoredAdvice for Advice(event::Advice) { id: String, text: String }
+    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 }
     "retry": StoredRetry for Retry(event::Retry) {
         route: String,
         error: String,
@@ -129,7 +134,7 @@ rows! {
         changes: BTreeMap<RelPath, Option<FileRef>>,
         advice_through: Option<u64>,
     }
-    "committed": StoredCommit for Committed(event::Committed) { claim: ClaimId, attempt: u32, files: Files }
+    "committed": StoredCommit for Committed(event::Committed) { claim: ClaimId, attempt: u32, files: Files } optional { in_templates: TemplateNames }
     "seeded": StoredSeed for Seeded(event::Seeded) { entropy: Digest }
     "setup": StoredSetup for Built(event::Built) {
         exit: Exit,
@@ -139,7 +144,7 @@ rows! {
         stderr: Option<Digest>,
     }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
-    "trials_started": StoredTrialStart for TrialsStarted(event::TrialsStarted) { through: u64 }
+    "trials_started": StoredTrialStart for TrialsStarted(event::TrialsStarted) { through: u64 } optional { circumstances: Option<Circumstances> }
     "trial": StoredTrial for Trial(event::Trial) {
         claim: ClaimId,
         attempt: u32,
@@ -161,6 +166,9 @@ rows! {
         output: Option<Digest>,
         kept: Files,
         unkept: Option<u64>,
+        places: Places,
+        identity: Option<Digest>,
+        reused_from: Option<ReusedFrom>,
     }
     "review_plan": StoredReviewPlan for ReviewPlanned(event::ReviewPlanned) { plan: Vec<Choice> }
     "review_answer": StoredAnswer for Answered(Answered) {

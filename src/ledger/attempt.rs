@@ -1,5 +1,7 @@
 //! An attempt: a sealed evidence contract, the trials that it calls for, and what they showed.
 
+use super::circumstances::Circumstances;
+use crate::evidence::caution::TemplateNames;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::trial::{Outcome, Role, Spec};
-use crate::rules::course::Course;
+use crate::rules::course::{self, Course};
 use crate::rules::finding::{Decision, Finding, Ground};
 use crate::rules::interface::{Remark, Terms};
 use crate::rules::tally::{Counts, Tally, Witness};
@@ -53,6 +55,14 @@ pub struct Starts {
     pub setbacks: u32,
 }
 
+/// What the recorded trials of an attempt cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effort {
+    pub ran: u64,
+    pub milliseconds: u64,
+    pub reused: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub claim: ClaimId,
@@ -64,6 +74,7 @@ pub struct Attempt {
     pub evidence: Evidence,
     /// What was sealed besides the inputs.
     pub files: Files,
+    pub in_templates: TemplateNames,
     /// Identifies the command and the sealed files.
     pub program: Digest,
     pub pinned: bool,
@@ -80,6 +91,10 @@ pub struct Attempt {
     /// A name that is a file and a folder at once, among the sealed and the built files.
     pub clash: Option<RelPath>,
     pub starts: Starts,
+    pub circumstances: Circumstances,
+    pub effort: Effort,
+    /// Whether it stops once no verdict is left for it.
+    pub gives_up: bool,
     pub course: Course,
     pub ahead: Ahead,
     /// A running digest of every counted trial's case, seed, outcome and checked metrics.
@@ -99,9 +114,15 @@ impl Attempt {
         &self.course.tally
     }
 
-    fn terms(&self) -> Terms<'_> {
+    pub fn terms(&self) -> Terms<'_> {
         let level = self.level.unwrap_or(0.0);
-        Terms { evidence: &self.evidence, level, pinned: self.pinned, contradicted: self.contradicted }
+        Terms {
+            evidence: &self.evidence,
+            level,
+            pinned: self.pinned,
+            contradicted: self.contradicted,
+            gives_up: self.gives_up,
+        }
     }
 
     /// The trials that count, or still may.
@@ -121,7 +142,10 @@ impl Attempt {
     /// The trials that were begun, and of which nothing has been heard since.
     pub fn unfinished(&self) -> impl Iterator<Item = u64> {
         let begun = self.tally().trials..self.starts.through;
-        begun.filter(|index| !self.has_result(*index) && !self.starts.lost.contains(index))
+        let is_waiting = |index: &u64| {
+            self.starts.lost.contains(index) || self.circumstances.deferred.binary_search(index).is_ok()
+        };
+        begun.filter(move |index| !self.has_result(*index) && !is_waiting(index))
     }
 
     /// The `setup`, if it has yet to run.
@@ -144,9 +168,27 @@ impl Attempt {
         if !is_in_reach || self.obstacle().is_some() || self.due_setup().is_some() {
             return None;
         }
+        self.course.spec(self.terms(), self.entropy_at(index)?, index)
+    }
+
+    fn entropy_at(&self, index: u64) -> Option<Digest> {
         let former = self.former_entropy.iter().find(|(through, _)| index < *through);
-        let entropy = former.map_or(self.entropy?, |(_, entropy)| *entropy);
-        self.course.spec(self.terms(), entropy, index)
+        Some(former.map_or(self.entropy?, |(_, entropy)| *entropy))
+    }
+
+    /// The trial that the contract plans at `index`, however far ahead that is.
+    pub fn planned(&self, index: u64) -> Option<Spec> {
+        course::planned(&self.evidence, self.entropy_at(index)?, index)
+    }
+
+    /// Whether its trials are given the placeholder `{name}`.
+    pub fn uses(&self, name: &str) -> bool {
+        self.evidence.uses(name) || self.in_templates.contains(name)
+    }
+
+    /// Whether a fork ended it.
+    pub fn was_cut_short(&self) -> bool {
+        self.finding.as_ref().is_some_and(|finding| finding.ground == Ground::Forked)
     }
 
     /// Whether it needs no further trial, and so is ready to be decided.
@@ -162,6 +204,12 @@ impl Attempt {
         self.ahead.waiting.insert(trial.index, Early { outcome: trial.outcome, checked, reason });
         *self.ahead.counts.of(trial.outcome) += u64::from(is_case(&trial.spec()));
         self.starts.lost.remove(&trial.index);
+        if trial.reused_from.is_some() {
+            self.effort.reused += 1;
+        } else {
+            self.effort.ran += 1;
+            self.effort.milliseconds = self.effort.milliseconds.saturating_add(trial.duration_ms);
+        }
         let mut drifted = None;
         while !self.course.has_stopped && self.ahead.waiting.contains_key(&self.tally().trials) {
             let spec = self.spec(self.tally().trials)?;
@@ -176,6 +224,7 @@ impl Attempt {
                 level,
                 pinned: self.pinned,
                 contradicted: self.contradicted,
+                gives_up: self.gives_up,
             };
             if self.course.take(terms, witness, outcome, reason) == Some(Remark::Drifted) {
                 drifted = Some(case);

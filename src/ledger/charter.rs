@@ -38,6 +38,11 @@ impl Plan {
         plan
     }
 
+    /// The claims in the order of their commits.
+    pub fn commits(&self) -> &[ClaimId] {
+        &self.order.commits
+    }
+
     pub fn root(&self) -> Option<&Evidence> {
         self.root.as_ref()
     }

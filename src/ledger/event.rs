@@ -1,5 +1,8 @@
 //! What can happen in a campaign. How each event is stored is up to `format`.
 
+use super::circumstances::{Circumstances, ReusedFrom};
+use crate::evidence::caution::TemplateNames;
+use crate::evidence::reading::place::Places;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -39,6 +42,7 @@ pub struct Row {
 macro_rules! events {
     ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
         #[derive(Clone, Debug, PartialEq)]
+        #[expect(clippy::large_enum_variant, reason = "rows are read one at a time")]
         pub enum Event {
             $($name($name),)*
             Answered(Answered),
@@ -82,6 +86,10 @@ events! {
     /// The operator's words for the driver. They change no claim.
     #[derive(Serialize, Deserialize)]
     Advice { id: String, text: String }
+    /// The operator has added to the budget.
+    #[derive(Default, Serialize, Deserialize)]
+    Extended { id: String, wall_ms: u64, actions: u64, tokens: u64 }
+
     /// A request to a model failed. Without a wait, it is not tried again.
     Retry { route: String, error: String, wait_ms: Option<u64>, usage: Option<Usage> }
     /// Trials that were started have no result, and run again with their seeds. A setup counts as none.
@@ -138,7 +146,7 @@ events! {
         advice_through: Option<u64>,
     }
     /// The files of a `commit` are sealed, and its attempt begins.
-    Committed { claim: ClaimId, attempt: u32, files: Files }
+    Committed { claim: ClaimId, attempt: u32, files: Files, in_templates: TemplateNames }
     /// The entropy from which the attempt's seeds follow.
     Seeded { entropy: Digest }
     /// The attempt's `setup` has run, and the files that it made are sealed.
@@ -160,7 +168,11 @@ events! {
         reason: Option<String>,
     }
     /// The intent to run every trial below index `through`.
-    TrialsStarted { through: u64 }
+    TrialsStarted {
+        through: u64,
+        /// What they run under, if the record does not say so yet.
+        circumstances: Option<Circumstances>,
+    }
     /// A trial's result.
     Trial {
         claim: ClaimId,
@@ -184,6 +196,11 @@ events! {
         unkept: Option<u64>,
         sandbox: String,
         runtime: String,
+        /// Where each checked metric was read.
+        places: Places,
+        /// The same for two trials if all that they can see is.
+        identity: Option<Digest>,
+        reused_from: Option<ReusedFrom>,
     }
     /// What the rule made of the trials. The fold accepts only what it computes itself, and never reads `reason`.
     Decided { claim: ClaimId, attempt: u32, decision: Decision, grounds: Option<Grounds>, reason: String }

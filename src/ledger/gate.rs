@@ -193,7 +193,7 @@ pub fn seal(state: &State, claim: &Claim, evidence: &Evidence, files: &Files) ->
         Some((id, pinned))
             if !files.is_empty()
                 || evidence.method() != pinned.method()
-                || evidence.output != pinned.output =>
+                || (&evidence.output, &evidence.patterns) != (&pinned.output, &pinned.patterns) =>
         {
             Err(Refusal::OtherProgram(id.clone()))
         }

@@ -4,9 +4,9 @@ use serde_json::json;
 
 use super::action::{Commit, DriverKind, Request};
 use super::claim::{Claim, ClaimId};
-use super::gate;
 use super::refusal::Refusal;
 use super::state::State;
+use super::{gate, twins};
 use crate::rules::planning;
 
 /// The next claim that the plan can propose. It proposes all that it can before it commits.
@@ -46,6 +46,9 @@ pub fn next_commit(state: &State) -> Option<Request> {
             levels_are_held = true;
             continue;
         }
+        if !state.pending.is_empty() && awaits_a_twin(state, id) {
+            continue;
+        }
         let commit = Commit { claim: id.clone(), evidence: Box::new(evidence.clone()) };
         return Some(Request::new("commit".to_owned(), json!(commit)));
     }
@@ -64,6 +67,20 @@ pub fn blocked(state: &State) -> Option<Refusal> {
 
 fn is_owed(state: &State, id: &ClaimId) -> bool {
     state.charter.plan.order.steps.get(id).is_some_and(|step| state.index.owed.contains(&step.commit_rank))
+}
+
+/// Whether a claim that is earlier in the plan's order has yet to begin, and would run some of the same trials.
+fn awaits_a_twin(state: &State, id: &ClaimId) -> bool {
+    let plan = &state.charter.plan;
+    let are_all_proposed = state.claims.len() > plan.claims().len();
+    let earlier: Box<dyn Iterator<Item = &ClaimId>> =
+        if are_all_proposed { Box::new(owed(state)) } else { Box::new(plan.order.commits.iter()) };
+    let is_twin = |earlier: &ClaimId| {
+        plan.pinned(earlier).zip(plan.pinned(id)).is_some_and(|(a, b)| !twins::shared_trials(a, b).is_empty())
+    };
+    earlier
+        .take_while(|earlier| *earlier != id)
+        .any(|earlier| may_still_come(state, earlier) && is_twin(earlier))
 }
 
 /// Whether the plan may yet bring a verdict on `claim`.

@@ -14,7 +14,7 @@ pub struct Semantics {
 
 impl Semantics {
     pub const FIRST: Self = Self { reading: 1, gate: 1, rules: 1 };
-    pub const CURRENT: Self = Self { reading: 1, gate: 2, rules: 1 };
+    pub const CURRENT: Self = Self { reading: 2, gate: 2, rules: 2 };
 
     /// Whether this build can judge by them.
     pub fn are_known(self) -> bool {
@@ -26,6 +26,16 @@ impl Semantics {
     /// Whether the plan's actions may overlap, and results come in any order.
     pub fn overlaps(self) -> bool {
         self.gate >= 2
+    }
+
+    /// Whether results are read by the grammar of records, with patterns and measured metrics.
+    pub fn reads_records(self) -> bool {
+        self.reading >= 2
+    }
+
+    /// Whether an attempt that can reach no verdict stops, and a fork keeps the seeds of the trials that it can reuse.
+    pub fn spares_trials(self) -> bool {
+        self.rules >= 2
     }
 
     /// Whether statements are compared with care for units, and for letters beyond ASCII.

@@ -10,7 +10,9 @@ use super::action::{ActionId, DriverKind, Request};
 use super::attempt::Attempt;
 use super::charter::{Charter, CompletionPolicy};
 use super::claim::{Claim, ClaimId, Grade, Kind, Order, Relation, Status};
-use super::event::{Advice, Briefed, Call, Ended, Heartbeat, Lineage, Paused, Protocol, Queue, Runtime};
+use super::event::{
+    Advice, Briefed, Call, Ended, Extended, Heartbeat, Lineage, Paused, Protocol, Queue, Runtime,
+};
 use super::index::{Index, statement_key};
 use super::semantics::Semantics;
 use super::statement;
@@ -104,6 +106,8 @@ pub struct State {
     pub action_counts: BTreeMap<String, u64>,
     pub pending: BTreeMap<ActionId, Pending>,
     pub tokens: Tokens,
+    /// All that the operator has added to the budget.
+    pub extra: Extended,
     /// The size of all files that trials have kept.
     pub kept_bytes: u64,
     pub dialogue: Dialogue,
@@ -123,6 +127,10 @@ pub struct State {
     pub queue: Option<Queue>,
     /// The forks that led to this campaign, oldest first.
     pub lineage: Vec<Lineage>,
+}
+
+pub fn planned_entropy(seed: u64, claim: &ClaimId, attempt: u32) -> Digest {
+    Digest::of_json(&(seed, claim, attempt))
 }
 
 /// What completes a campaign.
@@ -209,6 +217,10 @@ impl State {
         self.pending.values().filter_map(|pending| self.attempts.get(pending.attempt?))
     }
 
+    pub fn with_program(&self, program: Digest) -> impl Iterator<Item = &Attempt> {
+        self.index.by_program.get(&program).into_iter().flatten().filter_map(|at| self.attempts.get(*at))
+    }
+
     /// The positions of the attempts with `program`, and of the others on the statement of `claim`.
     fn related(&self, claim: &Claim, program: Digest) -> (&[usize], Vec<usize>) {
         let on_statement = self.stating(&claim.statement).flat_map(|twin| &twin.attempts).copied();
@@ -279,7 +291,7 @@ impl State {
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.
     pub fn planned_entropy(&self, attempt: &Attempt) -> Digest {
-        Digest::of_json(&(self.seed, &attempt.claim, attempt.number))
+        planned_entropy(self.seed, &attempt.claim, attempt.number)
     }
 
     /// Identifies the claims and the evidence. Times, costs and the way of driving have no part in it.

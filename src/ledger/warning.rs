@@ -6,7 +6,7 @@ use super::claim::ClaimId;
 use super::event::Runtime;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
-use crate::evidence::contract::Caution;
+use crate::evidence::caution::Caution;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Warning {
@@ -24,6 +24,10 @@ pub enum Warning {
     Drift(ClaimId, Case),
     /// A trial named files to keep for which there was no room.
     Unkept(ClaimId),
+    /// Its trials are timed while so many run at once.
+    SharedMachine(ClaimId, u64),
+    /// The runtime's packages or libraries changed between two of its trials.
+    PackagesChanged(ClaimId),
     /// Workspace files that a fork could not put back.
     NotRestored(Vec<String>),
 }

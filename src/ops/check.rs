@@ -1,7 +1,10 @@
 //! Making every check that a launch makes, and nothing else.
 
+use super::reuse::{Forecaster, Stockpile};
 use super::source::Source;
 use crate::base::error::Result;
+use crate::exec::runtime::data::DataSet;
+use crate::ledger::claim::ClaimId;
 use crate::runner::services::Services;
 use crate::view::preview::Preview;
 
@@ -15,7 +18,20 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let runtimes = programs
         .filter_map(|(evidence, word)| toolchain.tooling_for(evidence, word, &inputs).ok()?.runtime)
         .collect();
+    let Stockpile { offers, unfit } = Stockpile::gather(source, &inputs)?;
+    let forecasts = Forecaster::plan(source, &inputs, offers, &mut toolchain)?.into_iter().collect();
+    let further = source.contract.claim.iter().map(|claim| (claim.id.clone(), &claim.evidence));
+    let pinned = [(ClaimId::root(), &source.contract.evidence)]
+        .into_iter()
+        .chain(further)
+        .filter_map(|(id, evidence)| Some((id, evidence.as_ref()?)));
+    let cautions =
+        pinned.map(|(id, evidence)| Ok((id, evidence.cautions(&source.template_names(evidence, &inputs)?))));
     Ok(Preview {
+        forecasts,
+        unfit,
+        cautions: cautions.collect::<Result<_>>()?,
+        mounts: toolchain.data.iter().flat_map(DataSet::unnamed).cloned().collect(),
         contract: source.contract.clone(),
         sandbox: toolchain.launcher.executor.name(),
         inputs,

@@ -1,5 +1,7 @@
-//! The operator's side of pause, cancel and steer. No unverified process is ever signalled.
+//! The operator's side of pause, cancel, steer and extend. No unverified process is ever signalled.
 
+use crate::contract::Budget;
+use crate::runner::derived;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,7 +10,7 @@ use nix::sys::signal::Signal;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
-use crate::ledger::event::{Ending, Pauser};
+use crate::ledger::event::{Ending, Extended, Pauser};
 use crate::ledger::halt::Halt;
 use crate::ledger::proposal::validate_text;
 use crate::process::identity::{Identity, Liveness};
@@ -123,6 +125,44 @@ pub fn steer(dir: &Path, advice: &str) -> Result<()> {
     refuse_if_ended(&Record::open(dir)?)?;
     validate_text("advice", advice)?;
     inbox::advise(dir, advice.trim())
+}
+
+/// Adds to the budget. Returns the budget once the addition is recorded, and nothing if a runner has yet to look.
+pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<Budget>> {
+    let (record, start) = (Record::hold(dir)?, Instant::now());
+    let mut fold = record.fold()?;
+    let mut queued: Option<Extended> = None;
+    loop {
+        fold.catch_up()?;
+        if queued.as_ref().is_some_and(|more| fold.state.steering.ids.contains(&more.id)) {
+            return Ok(Some(record.manifest.budget.with(&fold.state.extra)));
+        }
+        if let Some(ended) = &fold.state.ended {
+            queued.iter().for_each(|more| inbox::taken_up(&record.dir, more));
+            let phase = ended.phase;
+            refuse!(
+                "the campaign has already ended ({phase})",
+                "`inquest fork` goes on from it with a new budget, and keeps its finished trials"
+            );
+        }
+        let Some(waiting) = &queued else {
+            queued = Some(inbox::extend(&record.dir, more.clone())?);
+            continue;
+        };
+        match Lock::take(&record.dir) {
+            Ok(lock) => {
+                let journal = Journal::open(record.clone(), lock, Arc::clone(&services.disk))?;
+                if journal.state().ended.is_none() {
+                    let mut recorder = Recorder::open(journal, Arc::clone(&services.clock), None)?;
+                    recorder.extend(waiting.clone())?;
+                    derived::write_all(&mut recorder.journal)?;
+                }
+            }
+            Err(error) if error.kind() != ErrorKind::Locked => return Err(error),
+            Err(_) if start.elapsed() > GRACE => return Ok(None),
+            Err(_) => std::thread::sleep(POLL),
+        }
+    }
 }
 
 /// Removes an ended campaign. It is hidden first, so that a crash leaves no half of one in sight.

@@ -1,5 +1,6 @@
 //! The operator's inputs: finding them, hashing them, and storing them in a run.
 
+use crate::exec::runtime::editable::is_foreign;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -21,6 +22,9 @@ use crate::store::tree;
 
 /// These change by themselves, and would make one campaign look like another.
 const LITTER: [&str; 3] = ["__pycache__", ".git", ".DS_Store"];
+
+/// A whole folder is taken without these too. The first holds keys, and the rest are caches.
+const NO_INPUT: [&str; 5] = [".env", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"];
 
 type Stamps = BTreeMap<RelPath, (Stamp, FileRef)>;
 
@@ -57,6 +61,9 @@ impl Inputs {
         if !found.is_file() {
             refuse!("the input `{name}` is not a file or a folder", "remove it from the inputs");
         }
+        if self.files.contains_key(name) {
+            return Ok(());
+        }
         self.bytes += found.len();
         if self.files.len() >= SEALED_FILES || self.bytes > INPUT_BYTES {
             let most = Size(INPUT_BYTES);
@@ -74,6 +81,38 @@ impl Inputs {
         self.stamps.extend(is_settled.then(|| (name.clone(), (stamp, file))));
         self.files.insert(name.clone(), file);
         self.sources.insert(name.clone(), path);
+        Ok(())
+    }
+
+    /// Adds all of `folder` that git would not ignore, but for the paths `apart`, environments, runs and secrets.
+    pub fn add_whole(&mut self, folder: &Path, apart: Vec<PathBuf>) -> Result<()> {
+        let root = folder.canonicalize().cannot("open", folder)?;
+        let is_in_git = root.ancestors().any(|above| above.join(".git").exists());
+        let is_wanted = move |entry: &ignore::DirEntry| {
+            let is_litter = LITTER.iter().chain(&NO_INPUT).any(|name| entry.file_name() == *name);
+            let is_apart = apart.iter().any(|path| path == entry.path())
+                || entry.path().is_dir() && is_foreign(entry.path());
+            entry.depth() == 0 || !(is_litter || is_apart)
+        };
+        let mut walk = ignore::WalkBuilder::new(&root);
+        // The user's own global list is left out, since cron and a colleague would not have it.
+        walk.standard_filters(false)
+            .git_ignore(true)
+            .git_exclude(true)
+            .parents(is_in_git)
+            .require_git(is_in_git);
+        for entry in walk.filter_entry(is_wanted).build() {
+            let entry = entry.map_err(std::io::Error::other).cannot("read", folder)?;
+            if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
+                let path = entry.path().display();
+                let Some(name) = RelPath::below(&root, entry.path()) else {
+                    refuse!("the name of {path} is not UTF-8, or is too long", "rename it")
+                };
+                self.add(&root, &name).map_err(|error| {
+                    error.with_hint("list it in .gitignore, or give it as `data` under [execution]")
+                })?;
+            }
+        }
         Ok(())
     }
 

@@ -1,5 +1,8 @@
 //! Making a run directory. The manifest is written last, so a campaign exists whole or not at all.
 
+use super::reuse::Stockpile;
+use crate::exec::runtime::data::DataSet;
+use crate::store::offers;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,7 +28,7 @@ use crate::store::disk::{self, DRAFT_PREFIX};
 use crate::store::folder::Folder;
 use crate::store::journal::Journal;
 use crate::store::layout::{
-    GIT_ATTRIBUTES, HYPOTHESIS, INPUTS, INSTRUCTION, LAUNCH, LOCK, LOG, MANIFEST, OBJECTS, OPERATOR,
+    GIT_ATTRIBUTES, HYPOTHESIS, INPUTS, INSTRUCTION, LAUNCH, LOCK, LOG, MANIFEST, OBJECTS, OPERATOR, REUSE,
     TRANSCRIPT,
 };
 use crate::store::lock::Lock;
@@ -48,7 +51,7 @@ fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
     let ours = |name: &std::ffi::OsString| {
         [OPERATOR, OBJECTS, TRANSCRIPT, LOG].iter().any(|own| name == *own)
  // A folder of that name may well be the operator's own.
- || [INPUTS, GIT_ATTRIBUTES].iter().any(|own| name == *own) && dir.join(LOCK).exists()
+ || [INPUTS, REUSE, GIT_ATTRIBUTES].iter().any(|own| name == *own) && dir.join(LOCK).exists()
             || name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
     };
     if !names.iter().all(ours) && !Record::exists(dir) {
@@ -73,15 +76,19 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
             .filter_map(|(guide, _)| guide.capability())
             .try_for_each(|name| equipment.toolchain.catalog.capability(name).map(drop))?;
         let place = real_place(dir)?;
-        if let Some(set) = equipment.toolchain.data.iter().find(|set| place.starts_with(&set.path)) {
-            let path = set.path.display();
+        if let Some(path) =
+            equipment.toolchain.data.iter().flat_map(DataSet::mounts).find(|path| place.starts_with(path))
+        {
+            let path = path.display();
             refuse!(
                 "the run directory would lie inside the data set {path}, and change it",
                 "choose another --output"
             );
         }
+        let stockpile = Stockpile::gather(source, &inputs.files)?;
         let (folder, lock) = claim_directory(dir)?;
         if !Record::exists(folder.path()) {
+            offers::store(&stockpile.offers, folder.path())?;
             write(source, inputs, &equipment, guide, folder.path(), &services)?;
             let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
             return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));

@@ -1,5 +1,7 @@
 //! Taking up a campaign that exists: from its own files, or from the command that launched it.
 
+use crate::exec::runtime::companions;
+use crate::view::halt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -164,10 +166,7 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
         let found = equipment.toolchain.current(&recorded.name);
         if found.as_ref() != Some(recorded) {
-            let (what, remedy) = match recorded.name.starts_with("data:") {
-                true => ("a data set", "restore it"),
-                false => ("the runtime", "put the original first on PATH (cron's PATH is short)"),
-            };
+            let (what, remedy) = halt::relied_on(&recorded.name);
             return Err(Error::input(
                 format!(
                     "{what} has changed: it was {}, and is now {}",
@@ -186,12 +185,14 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
 
 /// The runtimes that evidence rests on, or may. A tool that a driver only explored with is not among them.
 fn relied_on(state: &State) -> impl Iterator<Item = &Runtime> {
-    let words: std::collections::BTreeSet<&str> = state
+    let words: std::collections::BTreeSet<String> = state
         .charter
         .plan
         .evidence()
         .chain(state.attempts.iter().map(|attempt| &attempt.evidence))
-        .flat_map(|evidence| evidence.programs().map(|(_, word)| word))
+        .flat_map(|evidence| {
+            evidence.programs().map(|(_, word)| word.to_owned()).chain(companions::names(evidence))
+        })
         .collect();
     state.runtimes.values().filter(move |runtime| {
         runtime.version.is_some() || runtime.name.contains(':') || words.contains(runtime.name.as_str())

@@ -1,11 +1,18 @@
 //! Everything that can be checked before a run directory exists.
 
+use crate::base::limits::ACTION_BYTES;
+use crate::base::units::Size;
+use crate::evidence::case_file;
+use crate::evidence::cases::Cases;
+use crate::evidence::caution::TemplateNames;
+use crate::exec::runtime::libraries;
+use crate::view::trial::script_fault;
 use std::path::{Path, PathBuf};
 
 use super::inputs::Inputs;
-use crate::base::document::{Document, Flaw, flaw};
-use crate::base::error::{Error, ErrorKind, Result};
-use crate::base::path::RelPath;
+use crate::base::document::{self, Document, Flaw, flaw};
+use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::base::path::{InputPath, RelPath};
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
 use crate::evidence::contract::Evidence;
@@ -30,6 +37,10 @@ pub struct Source {
     pub origin: Option<Origin>,
     /// Paths that an agent must not see, beside the run directory.
     pub private: Vec<PathBuf>,
+    /// Campaigns, or folders of them, whose trials it may take.
+    pub reuse: Vec<PathBuf>,
+    /// The contract's file and its files of cases. They are no part of `inputs = ["."]`.
+    pub own_files: Vec<PathBuf>,
 }
 
 impl Source {
@@ -41,6 +52,8 @@ impl Source {
             originals: [None, None],
             origin: None,
             private: Vec::new(),
+            reuse: Vec::new(),
+            own_files: Vec::new(),
         }
     }
 
@@ -50,7 +63,40 @@ impl Source {
         let private = Vec::from_iter(
             path.canonicalize().ok().filter(|path| path.is_file() && source.contract.seed.is_some()),
         );
-        Ok(Self { document: Some(document), private, ..source })
+        Self { document: Some(document), private, own_files: vec![path.to_owned()], ..source }
+            .with_case_files()
+    }
+
+    /// Puts the rows of each file of cases in the place of its name, so that the record holds them.
+    pub fn with_case_files(mut self) -> Result<Self> {
+        let mut contract = self.contract.clone();
+        for (key, evidence) in contract.pinned_mut() {
+            let Cases::File(name) = &evidence.cases else { continue };
+            let path = self.folder.join(name);
+            let at_key = |error| self.locate(Flaw { key: format!("{key}.cases"), error });
+            let cases = case_file::parse(&document::read(&path).map_err(at_key)?);
+            evidence.cases =
+                Cases::List(cases.map_err(|(line, error)| error.at(format!("{}:{line}", path.display())))?);
+            // The plan's commit must fit into one action.
+            if serde_json::to_vec(&evidence)?.len() + 1000 > ACTION_BYTES {
+                let cause = format!(
+                    "with their names, the cases of {} pass {}",
+                    path.display(),
+                    Size(ACTION_BYTES as u64)
+                );
+                return Err(at_key(Error::input(cause, "shorten the names, or write a product of lists")));
+            }
+            self.own_files.push(path);
+        }
+        Ok(Self { contract, ..self })
+    }
+
+    /// The placeholders in the templates of `evidence`.
+    pub fn template_names(&self, evidence: &Evidence, inputs: &Files) -> Result<TemplateNames, Flaw> {
+        let read = |name: &RelPath| {
+            name.resolve(&self.folder).and_then(|path| std::fs::read(&path).cannot("read", &path))
+        };
+        evidence.validate_files(inputs, read)
     }
 
     pub fn locate(&self, flaw: Flaw) -> Error {
@@ -110,15 +156,37 @@ impl Source {
     fn fill(&self, mut inputs: Inputs) -> Result<Inputs> {
         self.contract.validate().map_err(|flaw| self.locate(flaw))?;
         for (index, name) in self.contract.inputs.iter().enumerate() {
-            inputs
-                .add(&self.folder, name)
-                .map_err(|error| self.locate(Flaw { key: format!("inputs.{index}"), error }))?;
+            let added = match name {
+                InputPath::Named(name) => inputs.add(&self.folder, name),
+                InputPath::Whole => inputs.add_whole(&self.folder, self.no_inputs()),
+            };
+            added.map_err(|error| self.locate(Flaw { key: format!("inputs.{index}"), error }))?;
         }
         for (key, evidence) in self.contract.pinned() {
             check_files(evidence, &inputs.files, &self.folder)
+                .and_then(|()| self.template_names(evidence, &inputs.files))
                 .map_err(|flaw| self.locate(flaw.under(&key)))?;
         }
         Ok(inputs)
+    }
+
+    /// What lies in the contract's folder, and belongs to the campaign in another way.
+    fn no_inputs(&self) -> Vec<PathBuf> {
+        let Contract { execution, skills_directory, capability_directory, .. } = &self.contract;
+        let outputs =
+            self.contract.pinned().filter_map(|(_, evidence)| Some(evidence.output.as_ref()?.as_str()));
+        let named = execution
+            .data
+            .values()
+            .chain(skills_directory)
+            .chain(capability_directory)
+            .map(String::as_str)
+            .chain(outputs);
+        named
+            .map(|name| self.folder.join(name))
+            .chain(self.own_files.clone())
+            .filter_map(|path| path.canonicalize().ok())
+            .collect()
     }
 
     pub fn equip(&self, inputs: &Files, services: &Services) -> Result<Equipment> {
@@ -138,6 +206,18 @@ fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(),
             "the result file `{name}` is also an input",
             "each trial must write its result anew; take it out of `inputs`"
         );
+    }
+    for (key, word) in evidence.programs().filter(|(_, word)| word.contains('/')) {
+        let own = RelPath::try_from(word.to_owned()).ok().filter(|name| inputs.contains_key(name));
+        if let Some((fault, name)) = own.and_then(|name| {
+            Some((script_fault(libraries::script_fault(&folder.join(name.as_str()))?), name))
+        }) {
+            flaw!(
+                key,
+                "`{name}` {fault}",
+                "save it as plain UTF-8 with LF line ends, as `dos2unix {name}` does"
+            );
+        }
     }
     let is_script = |name: &RelPath| {
         [".py", ".sh", ".R", ".jl", ".js", ".pl"].iter().any(|ending| name.as_str().ends_with(ending))

@@ -24,6 +24,10 @@ impl Rule for Count {
         Ok(())
     }
 
+    fn is_hopeless(&self, _: Terms, tally: &Tally, left: u64) -> bool {
+        tally.cases.passes + left < self.at_least && tally.cases.violations + left <= self.of - self.at_least
+    }
+
     fn finding(&self, _: Terms, tally: &Tally) -> Finding {
         let counts = tally.cases;
         let decision = if counts.passes >= self.at_least {

@@ -44,11 +44,18 @@ pub struct Course {
     rule: AnyRule,
     /// Whether a sequential rule has decided, so that no further outcome counts.
     pub has_stopped: bool,
+    /// Whether it stopped because no verdict was left for it.
+    pub has_given_up: bool,
 }
 
 impl Course {
     pub fn new(evidence: &Evidence) -> Self {
-        Self { tally: Tally::default(), rule: AnyRule::new(evidence.rule), has_stopped: false }
+        Self {
+            tally: Tally::default(),
+            rule: AnyRule::new(evidence.rule),
+            has_stopped: false,
+            has_given_up: false,
+        }
     }
 
     /// The trial at `index`, if the outcomes so far are enough to know it.
@@ -74,6 +81,10 @@ impl Course {
             Some(Decision::Falsified) => self.objection(terms, Decision::Falsified).is_none(),
             decision => decision == Some(Decision::Supported),
         };
+        let left = terms.evidence.planned().saturating_sub(self.tally.cases.total());
+        self.has_given_up =
+            terms.gives_up && left > 0 && self.rule.get().is_hopeless(terms, &self.tally, left);
+        self.has_stopped |= self.has_given_up;
         remark
     }
 
@@ -100,6 +111,10 @@ impl Course {
             _ => None,
         };
         self.rule.get().objection(terms).or(guard)
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        self.rule.get().mean()
     }
 
     pub fn counterexample(&self) -> Option<&Witness> {

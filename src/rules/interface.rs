@@ -15,6 +15,8 @@ pub struct Terms<'a> {
     pub pinned: bool,
     /// Whether an earlier attempt has ruled out support.
     pub contradicted: bool,
+    /// Whether the attempt stops once no verdict is left for it.
+    pub gives_up: bool,
 }
 
 /// What a rule can notice about one trial.
@@ -54,6 +56,16 @@ pub trait Rule {
 
     /// The decision, if the planned trials that are left are not needed for it.
     fn early_decision(&self, _: Terms, _: &Tally) -> Option<Decision> {
+        None
+    }
+
+    /// Whether trials that gave nothing have left no verdict within reach of the `left` that are still planned.
+    fn is_hopeless(&self, _: Terms, _: &Tally, _left: u64) -> bool {
+        false
+    }
+
+    /// The mean of the valid trials, under a rule that takes one.
+    fn mean(&self) -> Option<f64> {
         None
     }
 

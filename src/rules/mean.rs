@@ -147,6 +147,14 @@ impl Rule for Mean {
         None
     }
 
+    fn is_hopeless(&self, _: Terms, tally: &Tally, _: u64) -> bool {
+        tally.cases.invalid > 0 || self.moments.strays > 0
+    }
+
+    fn mean(&self) -> Option<f64> {
+        (self.moments.count > 0 && self.moments.strays == 0).then_some(self.moments.mean)
+    }
+
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
         let counts = tally.cases;
         if counts.invalid > 0 {

@@ -74,6 +74,17 @@ impl Rule for Rate {
         Some(self.decision(tally.cases, terms.level)).filter(|decision| *decision != Decision::Inconclusive)
     }
 
+    /// While every trial is valid, the last ones still narrow the interval, so they run.
+    fn is_hopeless(&self, terms: Terms, tally: &Tally, left: u64) -> bool {
+        let counts = tally.cases;
+        let best = [
+            Counts { passes: counts.passes + left, ..counts },
+            Counts { violations: counts.violations + left, ..counts },
+        ];
+        counts.invalid > 0
+            && best.into_iter().all(|counts| self.decision(counts, terms.level) == Decision::Inconclusive)
+    }
+
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
         let counts = tally.cases;
         if counts.eligible() == 0 {

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::cases::Case;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::trial::{Outcome, Role, Spec};
 
@@ -58,7 +57,7 @@ pub struct Tally {
     pub control: Option<Outcome>,
     pub baseline: Option<Outcome>,
     /// The first invalid case, and what its row says of it. That is quoted, and decides nothing.
-    pub first_invalid: Option<(Case, String)>,
+    pub first_invalid: Option<(Spec, String)>,
     pub any_valid: bool,
 }
 
@@ -76,7 +75,7 @@ impl Tally {
             Role::Case if !spec.shrinking => {
                 *self.cases.of(outcome) += 1;
                 if outcome == Outcome::Invalid && self.first_invalid.is_none() {
-                    self.first_invalid = Some((spec.case.clone(), reason.unwrap_or_default()));
+                    self.first_invalid = Some((spec.clone(), reason.unwrap_or_default()));
                 }
             }
             Role::Case | Role::Repeat => {}

@@ -1,5 +1,6 @@
 //! Carrying out an action whose intent is recorded.
 
+use crate::base::path::RelPath;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
-use crate::evidence::contract::{Evidence, validate_command};
+use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::trial::Interruption;
+use crate::evidence::validate::validate_command;
 use crate::exec::command::{Completion, Invocation};
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::{Action, ActionId, Commit, DriverKind, Request, Run};
@@ -55,7 +57,8 @@ pub fn note_runtimes(
     let mut words = evidence.programs().map(|(_, word)| word);
     words.try_for_each(|word| {
         recorder.note_runtime(action, toolchain.tooling_for(evidence, word, sealed)?.runtime.as_ref())
-    })
+    })?;
+    toolchain.companions(evidence).iter().try_for_each(|runtime| recorder.note_runtime(action, Some(runtime)))
 }
 
 impl Actions {
@@ -205,9 +208,13 @@ impl Actions {
                 "take it out of `files`, and let the trials compute their own results"
             );
         }
+        let read = |name: &RelPath| {
+            all.get(name).map_or(Ok(Vec::new()), |file| recorder.run().read_file(name, file))
+        };
+        let in_templates = evidence.validate_files(&all, read)?;
         let attempt = claim.attempts.len() as u32 + 1;
         note_runtimes(recorder, toolchain, Some(id), evidence, &all)?;
-        recorder.record_for(id, Committed { claim: commit.claim.clone(), attempt, files })
+        recorder.record_for(id, Committed { claim: commit.claim.clone(), attempt, files, in_templates })
     }
 
     fn start(

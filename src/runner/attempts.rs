@@ -1,5 +1,8 @@
 //! The attempts in flight: giving their jobs to the back end, and recording what comes back.
 
+use super::preparation::{Prepared, Preparer};
+use crate::ledger::circumstances::Circumstances;
+use crate::ledger::twins;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -14,18 +17,15 @@ use crate::base::limits::SETBACKS;
 use crate::evidence::trial::{Interruption, Outcome, Spec};
 use crate::exec::backend::collect::{AttemptWork, Collected};
 use crate::exec::backend::interface::{Backend, JobEnd, JobId, Report};
-use crate::exec::backend::job::{Job, JobContext};
-use crate::exec::backend::shared::{SharedFiles, sealed_files};
+use crate::exec::backend::shared::sealed_files;
 use crate::exec::command::MachineFault;
-use crate::exec::runtime::data::{self, Fingerprint};
-use crate::exec::runtime::programs::Tooling;
+use crate::exec::runtime::data::Fingerprint;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Decided, Grounds, Seeded, Trial, TrialsInterrupted, TrialsStarted};
 use crate::ledger::halt::Halt;
 use crate::process::interrupt::Interrupt;
-use crate::store::layout::SCRATCH;
 use crate::view::{trial, verdict};
 
 /// The wait after a sandbox first failed to start. Each further one is four times as long.
@@ -34,7 +34,7 @@ const FIRST_REST: Duration = Duration::from_secs(1);
 pub struct Attempts {
     pub backend: Box<dyn Backend>,
     pub flights: BTreeMap<ActionId, Flight>,
-    files: Arc<SharedFiles>,
+    preparer: Preparer,
     kept_room: Arc<AtomicU64>,
     interrupt: Interrupt,
 }
@@ -51,8 +51,8 @@ impl Attempts {
         interrupt: Interrupt,
     ) -> Self {
         let kept_room = Arc::new(AtomicU64::new(kept_bytes.saturating_sub(recorder.state().kept_bytes)));
-        let files = Arc::new(SharedFiles::new(recorder.run().clone()));
-        Self { backend, flights: BTreeMap::new(), files, kept_room, interrupt }
+        let preparer = Preparer::new(recorder.run().clone());
+        Self { backend, flights: BTreeMap::new(), preparer, kept_room, interrupt }
     }
 
     pub fn seed(recorder: &mut Recorder, action: ActionId) -> Result<()> {
@@ -72,25 +72,17 @@ impl Attempts {
     ) -> Result<()> {
         let attempt = attempt(recorder, action)?;
         let evidence = &attempt.evidence;
-        let sealed = sealed_files(attempt);
-        let (words, output, keep) = match attempt.due_setup() {
-            Some(setup) => (setup, None, vec!["*".to_owned()]),
-            None => (&evidence.command, evidence.output.clone(), evidence.keep.clone()),
-        };
-        let tooling =
-            toolchain.tooling_for(evidence, &words[0], &recorder.state().charter.with_inputs(&sealed))?;
-        recorder.note_runtime(Some(action), tooling.runtime.as_ref())?;
-        let setting = tooling.setting.clone();
-        let files = Arc::clone(&self.files);
-        let sets = Arc::clone(&toolchain.data);
-        let launcher = Arc::clone(&toolchain.launcher);
-        crew.start(move |control| {
-            let mut context = JobContext { output, keep, ..files.context(sealed, setting, control)? };
-            let scratch = context.run.join(SCRATCH);
-            files.share(&mut context, &launcher, &scratch)?;
-            Ok(Chore::Prepared(action, data::fingerprints(&sets, control), Box::new(context)))
-        })?;
+        let words = attempt.due_setup().unwrap_or(&evidence.command);
+        let held = recorder.state().charter.with_inputs(&sealed_files(attempt));
+        let tooling = toolchain.tooling_for(evidence, &words[0], &held)?;
+        let preparation = self.preparer.begin(recorder.state(), attempt, toolchain, tooling.clone());
         let flight = self.flights.entry(action).or_default();
+        let (awaited, deferred): (Vec<_>, Vec<_>) =
+            twins::awaited(recorder.state(), attempt).map(|(other, shared)| (other.action, shared)).unzip();
+        flight.awaited = awaited;
+        flight.deferred = deferred.into_iter().flatten().collect();
+        recorder.note_runtime(Some(action), tooling.runtime.as_ref())?;
+        crew.start(move |control| Ok(Chore::Prepared(action, Box::new(preparation.run(control)?))))?;
         flight.stage = Stage::Preparing;
         flight.tooling = Some(tooling);
         Ok(())
@@ -102,9 +94,9 @@ impl Attempts {
         recorder: &mut Recorder,
         toolchain: &Toolchain,
         action: ActionId,
-        found: Result<Vec<Fingerprint>>,
-        context: JobContext,
+        prepared: Prepared,
     ) -> Result<Option<Halt>> {
+        let Prepared { context, data: found, packages, identifier, reusable } = prepared;
         let flight = self.flights.entry(action).or_default();
         flight.stage = Stage::Closed;
         let found = match found {
@@ -137,6 +129,21 @@ impl Attempts {
         let inheritance = self.backend.open(Arc::clone(&work), attempt)?;
         flight.stage = Stage::Running(work);
         flight.next = 0;
+        flight.identifier = identifier;
+        flight.reusable = reusable;
+        flight
+            .reusable
+            .retain(|index, _| !inheritance.in_flight.contains(index) && !flight.deferred.contains(index));
+        let execution = &toolchain.contract.execution;
+        let (packages, unseen) = packages.map(|found| (found.digest, found.unseen)).unzip();
+        flight.circumstances = Circumstances {
+            variables: flight.tooling.iter().flat_map(|tooling| tooling.threads.clone()).collect(),
+            imports: flight.tooling.iter().flat_map(|tooling| tooling.setting.own_imports.clone()).collect(),
+            at_once: Some(execution.jobs()).filter(|jobs| *jobs > 1 && execution.has_devices_here()),
+            packages,
+            unseen: unseen.flatten(),
+            deferred: flight.deferred.iter().copied().collect(),
+        };
         flight
             .out
             .extend(inheritance.in_flight.into_iter().map(|index| (Some(index), attempt.starts.setbacks)));
@@ -160,13 +167,13 @@ impl Attempts {
         action: ActionId,
     ) -> Result<Vec<Report>> {
         let attempt = attempt(recorder, action)?;
-        let (Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }), Some(setup)) =
+        let (Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }), Some(_)) =
             (self.flights.get_mut(&action), attempt.due_setup())
         else {
             return Err(Error::damaged("no setup is due"));
         };
         out.insert(None, attempt.starts.setbacks);
-        Ok(self.backend.set_up(work, Job { index: 0, argv: toolchain.argv(tooling, setup) }))
+        Ok(self.backend.set_up(work, toolchain.setup_job(tooling, &attempt.evidence)))
     }
 
     /// Records the intent first, so that a later runner can count what went with this one.
@@ -177,21 +184,39 @@ impl Attempts {
         action: ActionId,
         specs: &[Spec],
     ) -> Result<Vec<Report>> {
-        let (Some(Flight { stage: Stage::Running(work), tooling: Some(tooling), out, next, .. }), Some(last)) =
-            (self.flights.get_mut(&action), specs.last())
+        let (
+            Some(Flight {
+                stage: Stage::Running(work),
+                tooling: Some(tooling),
+                out,
+                next,
+                circumstances,
+                ..
+            }),
+            Some(last),
+        ) = (self.flights.get_mut(&action), specs.last())
         else {
             return Err(Error::damaged("no trial is due"));
         };
-        let starts = &attempt(recorder, action)?.starts;
+        let Attempt { starts, circumstances: recorded, .. } = attempt(recorder, action)?;
+        let circumstances = (recorded != circumstances).then(|| circumstances.clone());
         let setbacks = starts.setbacks;
         *next = last.index + 1;
-        recorder.record_for(action, TrialsStarted { through: starts.through.max(*next) })?;
+        recorder.record_for(action, TrialsStarted { through: starts.through.max(*next), circumstances })?;
         out.extend(specs.iter().map(|spec| (Some(spec.index), setbacks)));
-        let job = |spec: &Spec| Job {
-            index: spec.index,
-            argv: toolchain.argv(tooling, &work.evidence.argv(&spec.case, spec.seed)),
-        };
+        let job = |spec: &Spec| toolchain.job(tooling, &work.evidence, spec);
         Ok(self.backend.submit(work, specs.iter().map(job).collect()))
+    }
+
+    /// Records a result that needs no trial. One that cannot be copied after all is left to run.
+    pub fn reuse(&mut self, recorder: &mut Recorder, action: ActionId, spec: Spec) -> Result<()> {
+        let flight = self.flights.entry(action).or_default();
+        let (Some(offer), Stage::Running(work)) = (flight.reusable.remove(&spec.index), &flight.stage) else {
+            return Err(Error::damaged("no trial can be reused"));
+        };
+        let Ok(collected) = work.collect_offer(&offer) else { return Ok(()) };
+        let trial = row(attempt(recorder, action)?, spec, collected, flight);
+        recorder.record_for(action, Trial { reused_from: Some(offer.source), ..trial })
     }
 
     pub fn call_off(&mut self, action: ActionId) {
@@ -230,7 +255,7 @@ impl Attempts {
             {
                 let attempt = attempt(recorder, action)?;
                 if let Some(spec) = index.and_then(|index| attempt.spec(index)) {
-                    let trial = row(attempt, spec, *collected, flight.tooling.as_ref());
+                    let trial = row(attempt, spec, *collected, flight);
                     recorder.record_for(action, trial)?;
                 }
             }
@@ -276,9 +301,11 @@ impl Attempts {
     }
 }
 
-fn row(attempt: &Attempt, spec: Spec, collected: Collected, tooling: Option<&Tooling>) -> Trial {
-    let runtime = tooling.and_then(|tooling| tooling.runtime.as_ref());
+fn row(attempt: &Attempt, spec: Spec, collected: Collected, flight: &Flight) -> Trial {
+    let runtime = flight.tooling.as_ref().and_then(|tooling| tooling.runtime.as_ref());
     Trial {
+        identity: flight.identifier.map(|identifier| identifier.identity(&spec)),
+        reused_from: None,
         claim: attempt.claim.clone(),
         attempt: attempt.number,
         index: spec.index,
@@ -288,7 +315,8 @@ fn row(attempt: &Attempt, spec: Spec, collected: Collected, tooling: Option<&Too
         shrinking: spec.shrinking,
         outcome: collected.judgement.classification.outcome(),
         reason: trial::reason(&attempt.evidence, &collected.judgement),
-        metrics: collected.judgement.metrics,
+        metrics: collected.judgement.reading.metrics,
+        places: collected.judgement.reading.places,
         exit: collected.exit,
         duration_ms: collected.duration.as_millis() as u64,
         stdout: collected.stdout,

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
+use super::preparation::Prepared;
 use crate::base::error::{Error, Result};
 use crate::driver::model::ModelDriver;
 use crate::exec::backend::interface::{Report, Sink};
-use crate::exec::backend::job::JobContext;
 use crate::exec::command::{Completion, Control};
 use crate::exec::runtime::data::Fingerprint;
 use crate::ledger::action::ActionId;
-use crate::ledger::event::{Advice, Retry};
+use crate::ledger::event::{Advice, Extended, Retry};
 use crate::ledger::halt::Halt;
 use crate::process::threads::{Scheduler, WorkerGroup, guarded};
 use crate::provider::call::Exchanged;
@@ -28,6 +28,7 @@ pub enum RunnerEvent {
     Reviewed(ActionId, Box<Reviewer>, Asked),
     Failed(Error),
     Advice(Advice),
+    Extension(Extended),
     /// The runner is to leave at once.
     Stop(Halt),
     /// The pause that is asked for, which takes effect once the work in flight has finished.
@@ -41,7 +42,7 @@ pub enum RunnerEvent {
 pub enum Chore {
     /// The data sets as a runner finds them at its start.
     Surveyed(Result<Vec<Fingerprint>>),
-    Prepared(ActionId, Result<Vec<Fingerprint>>, Box<JobContext>),
+    Prepared(ActionId, Box<Prepared>),
     Ran(ActionId, Completion),
 }
 

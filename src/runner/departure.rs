@@ -12,7 +12,7 @@ use crate::ledger::fold;
 use crate::ledger::halt::{Departure, Halt};
 use crate::process::environment::Environment;
 use crate::store::inbox::{self, Order};
-use crate::store::layout::{PULSE, SCRATCH, SHARED, WORKSPACE};
+use crate::store::layout::{PULSE, REUSE, SCRATCH, SHARED, WORKSPACE};
 use crate::store::{reports, tree};
 use crate::view::{halt, report};
 
@@ -47,7 +47,9 @@ pub fn depart(
             );
             end(recorder, phase, reason)?;
             inbox::withdraw(&dir, Order::Cancel);
-            let _ = tree::remove(&dir.join(SHARED));
+            for name in [SHARED, REUSE] {
+                let _ = tree::remove(&dir.join(name));
+            }
             remove_large_copies(recorder);
         }
     }

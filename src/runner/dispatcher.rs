@@ -208,6 +208,7 @@ impl Dispatcher {
             }
             RunnerEvent::Failed(error) => return Err(error),
             RunnerEvent::Advice(advice) => return self.take_advice(advice),
+            RunnerEvent::Extension(more) => return recorder.extend(more),
             RunnerEvent::Heartbeat => return self.beat(),
             RunnerEvent::Stop(halt) => {
                 self.stop.get_or_insert(halt);
@@ -246,14 +247,8 @@ impl Dispatcher {
                 found.iter().try_for_each(|set| self.recorder.note_runtime(None, Some(&set.content)))?;
                 self.is_equipped = true;
             }
-            Chore::Prepared(action, found, context) => {
-                return self.attempts.open(
-                    &mut self.recorder,
-                    &self.equipment.toolchain,
-                    action,
-                    found,
-                    *context,
-                );
+            Chore::Prepared(action, prepared) => {
+                return self.attempts.open(&mut self.recorder, &self.equipment.toolchain, action, *prepared);
             }
             Chore::Ran(action, completion) => {
                 let acted = self.actions.ran(&completion)?;
@@ -359,6 +354,7 @@ impl Dispatcher {
         let unstarted = match step {
             AttemptStep::Seed => return Attempts::seed(recorder, action),
             AttemptStep::Prepare => return attempts.prepare(recorder, toolchain, crew, action),
+            AttemptStep::Reuse(spec) => return attempts.reuse(recorder, action, spec),
             AttemptStep::SetUp => attempts.set_up(recorder, toolchain, action)?,
             AttemptStep::Submit(specs) => attempts.submit(recorder, toolchain, action, &specs)?,
             AttemptStep::CallOff => {

@@ -82,6 +82,7 @@ pub enum AttemptStep {
     Seed,
     Prepare,
     SetUp,
+    Reuse(Spec),
     Submit(Vec<Spec>),
     CallOff,
     Decide,
@@ -154,12 +155,23 @@ impl Situation<'_> {
             Stage::SettingUp(_) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
                 .then_some(AttemptStep::SetUp),
             Stage::Running(_) if attempt.is_complete() => Some(AttemptStep::CallOff),
-            Stage::Running(_) if may_start => {
-                let specs = flight.coming(attempt, self.capacity.trials(attempt.action));
-                (!specs.is_empty()).then_some(AttemptStep::Submit(specs))
-            }
+            Stage::Running(_) if may_start => self.for_running(attempt, flight),
             Stage::Running(_) => None,
         }
+    }
+
+    fn for_running(&self, attempt: &Attempt, flight: &Flight) -> Option<AttemptStep> {
+        if let Some(spec) = flight.next_reused(attempt) {
+            return Some(AttemptStep::Reuse(spec));
+        }
+        let is_over =
+            |action: &ActionId| self.state.attempt(*action).is_none_or(|other| other.finding.is_some());
+        // It is prepared again once the attempts that it waits for are over, and then finds their trials.
+        if !flight.awaited.is_empty() && flight.out.is_empty() && flight.awaited.iter().all(is_over) {
+            return Some(AttemptStep::CallOff);
+        }
+        let specs = flight.coming(attempt, self.capacity.trials(attempt.action));
+        (!specs.is_empty()).then_some(AttemptStep::Submit(specs))
     }
 
     fn for_decided(&self, attempt: &Attempt) -> Option<Due> {
@@ -206,7 +218,8 @@ impl Situation<'_> {
         let has_room = (state.pending.len() as u64) < contract.execution.jobs().min(ATTEMPTS_IN_FLIGHT);
         let is_free =
             !matches!(self.goal, Goal::Step | Goal::Settle) && !self.has_chore && self.capacity.has_spare();
-        let may_overlap = are_planned && last_action <= contract.budget.actions && !awaits_intervention;
+        let may_overlap =
+            are_planned && last_action <= contract.budget.with(&state.extra).actions && !awaits_intervention;
         (is_free && has_room && may_overlap).then(|| plan::next(state)).flatten()
     }
 
@@ -246,12 +259,12 @@ impl Situation<'_> {
     }
 
     fn with_actions(&self, next: Due) -> Due {
-        let most = self.contract.budget.actions;
+        let most = self.contract.budget.with(&self.state.extra).actions;
         if self.state.iterations >= most { Due::Leave(Halt::ActionsSpent(most)) } else { next }
     }
 
     fn with_tokens(&self, next: Due) -> Due {
-        let most = self.contract.budget.tokens;
+        let most = self.contract.budget.with(&self.state.extra).tokens;
         if self.state.tokens.spent() >= most { Due::Leave(Halt::TokensSpent(most)) } else { next }
     }
 }

@@ -6,7 +6,7 @@ use super::crew::RunnerEvent;
 use super::departure::pause_id;
 use super::recorder::Recorder;
 use super::services::Services;
-use crate::contract::{Contract, Intervention};
+use crate::contract::{Budget, Contract, Intervention};
 use crate::ledger::event::Advice;
 use crate::ledger::halt::Halt;
 use crate::ledger::state::State;
@@ -15,12 +15,18 @@ use crate::store::inbox::{self, Order};
 pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Vec<RunnerEvent> {
     let order = inbox::order(&recorder.run().dir);
     let active = recorder.active();
-    if let Some(halt) = stop(order, active, contract, services) {
-        return vec![RunnerEvent::Stop(halt)];
-    }
     let state = recorder.state();
-    let mut pause = (order == Some(Order::Pause)).then_some(Halt::Operator);
     let mut messages = Vec::new();
+    let mut budget = contract.budget.with(&state.extra);
+    for more in inbox::extensions(&recorder.run().dir) {
+        budget = budget.with(&more);
+        messages.push(RunnerEvent::Extension(more));
+    }
+    if let Some(halt) = stop(order, active, &budget, services) {
+        messages.push(RunnerEvent::Stop(halt));
+        return messages;
+    }
+    let mut pause = (order == Some(Order::Pause)).then_some(Halt::Operator);
     for (number, planned) in
         (1..).zip(&contract.intervention).filter(|(_, planned)| has_come(planned, state, active))
     {
@@ -40,8 +46,7 @@ pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Ve
     messages
 }
 
-fn stop(order: Option<Order>, active: Duration, contract: &Contract, services: &Services) -> Option<Halt> {
-    let budget = &contract.budget;
+fn stop(order: Option<Order>, active: Duration, budget: &Budget, services: &Services) -> Option<Halt> {
     if order == Some(Order::Cancel) || services.interrupt.cancels() {
         Some(Halt::Cancelled)
     } else if let Some(signal) = services.interrupt.pending() {

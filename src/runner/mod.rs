@@ -16,6 +16,7 @@ mod guests;
 pub mod handle;
 mod lookout;
 mod models;
+mod preparation;
 pub mod recorder;
 pub mod services;
 mod workspace;

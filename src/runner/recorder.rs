@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::derived;
 use crate::base::error::Result;
 use crate::ledger::action::ActionId;
-use crate::ledger::event::{Event, Heartbeat, Row, Runtime, RuntimeUsed};
+use crate::ledger::event::{Event, Extended, Heartbeat, Row, Runtime, RuntimeUsed};
 use crate::ledger::state::State;
 use crate::process::clock::Clock;
-use crate::store::disk;
 use crate::store::journal::{Journal, Moment};
 use crate::store::layout::{OBJECTS, PROVENANCE, REPORT, SUMMARY};
 use crate::store::pulse::Pulse;
 use crate::store::record::Record;
 use crate::store::supervisor::Presence;
+use crate::store::{disk, inbox};
 
 /// In a long wait the gap between heartbeat rows doubles up to this. The pulse has those in between.
 const LONGEST_GAP: Duration = Duration::from_secs(600);
@@ -127,6 +127,15 @@ impl Recorder {
             }
             None => Ok(()),
         }
+    }
+
+    /// Records an addition to the budget. A crash can come between that and removing its file.
+    pub fn extend(&mut self, more: Extended) -> Result<()> {
+        if !self.state().steering.ids.contains(&more.id) {
+            self.record(more.clone())?;
+        }
+        inbox::taken_up(&self.run().dir, &more);
+        Ok(())
     }
 
     /// For how long there has been neither a row nor a pulse.

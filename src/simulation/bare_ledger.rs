@@ -79,7 +79,12 @@ impl BareLedger {
         self.intend("commit", json!({"claim": id, "evidence": evidence}));
         let claim = ClaimId::try_from(id.to_owned()).unwrap();
         let attempt = self.0.claim(&claim).unwrap().attempts.len() as u32 + 1;
-        if !self.apply(Committed { claim: claim.clone(), attempt, files: Default::default() }) {
+        if !self.apply(Committed {
+            claim: claim.clone(),
+            attempt,
+            files: Default::default(),
+            in_templates: Default::default(),
+        }) {
             assert!(self.apply(Acted::default()));
             return None;
         }
@@ -109,6 +114,9 @@ impl BareLedger {
                 unkept: None,
                 sandbox: String::new(),
                 runtime: String::new(),
+                places: Default::default(),
+                identity: None,
+                reused_from: None,
             }));
         }
         let decision = self.attempt().decide().decision();

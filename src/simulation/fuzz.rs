@@ -12,7 +12,7 @@ use crate::api::Setup;
 use crate::api::serve::Transport;
 use crate::base::digest::Digest;
 use crate::evidence::trial;
-use crate::evidence::{outcome, result};
+use crate::evidence::{outcome, reading};
 use crate::format::line;
 use crate::provider::reply;
 use crate::store::disk::RealDisk;
@@ -131,7 +131,13 @@ fn a_result_gives_an_outcome_and_metrics_that_a_row_can_hold() {
                 "\"t\",\"x\"\r\n1,2e3\r\n",
             ],
         );
-        let found = result::extract(&contract, &mangle(&mut dice, sample));
+        let output = mangle(&mut dice, sample);
+        let found = reading::read(
+            &contract,
+            reading::Written { output: &output, ..Default::default() },
+            &Default::default(),
+        )
+        .metrics;
         outcome::classify(&contract, trial::Exit::default(), found.as_ref());
         let row = json!({"metrics": found});
         assert_eq!(serde_json::from_str::<Value>(&row.to_string()).unwrap(), row);

@@ -1,4 +1,4 @@
-//! What the operator leaves for the runner: a request to pause or cancel, and advice.
+//! What the operator leaves for the runner: a request to pause or cancel, advice, and more budget.
 //!
 //! These files are no part of the record. The runner records what it takes from them, and then removes
 //! them, so a request outlasts a crash.
@@ -10,12 +10,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::disk::{self, RealDisk};
-use super::layout::{ADVICE, CONTROL};
+use super::layout::{ADVICE, CONTROL, EXTENSIONS};
 use crate::base::document;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::QUEUED_ADVICE;
 use crate::base::text::named_enum;
-use crate::ledger::event::Advice;
+use crate::ledger::event::{Advice, Extended};
 
 named_enum! {
     /// What the operator asks for.
@@ -71,10 +71,36 @@ pub fn advise(dir: &Path, text: &str) -> Result<()> {
     }
     let folder = dir.join(ADVICE);
     disk::make_folder(&folder).cannot("make", &folder)?;
-    let name = format!("steer-{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.9f"), std::process::id());
-    disk::replace(&RealDisk, &folder.join(name), text.as_bytes())
+    disk::replace(&RealDisk, &folder.join(fresh_id("steer")), text.as_bytes())
 }
 
 pub fn delivered(dir: &Path, advice: &Advice) {
     let _ = fs::remove_file(dir.join(ADVICE).join(&advice.id));
+}
+
+/// The additions to the budget that wait, oldest first.
+pub fn extensions(dir: &Path) -> Vec<Extended> {
+    let entries = dir.join(EXTENSIONS).read_dir().into_iter().flatten().flatten();
+    let read = |entry: fs::DirEntry| {
+        disk::read_json(&entry.path()).ok()?.filter(|more: &Extended| entry.file_name() == *more.id)
+    };
+    let mut waiting: Vec<Extended> = entries.filter_map(read).collect();
+    waiting.sort_by(|a, b| a.id.cmp(&b.id));
+    waiting
+}
+
+/// Leaves an addition to the budget, and returns it with its id.
+pub fn extend(dir: &Path, more: Extended) -> Result<Extended> {
+    let folder = dir.join(EXTENSIONS);
+    disk::make_folder(&folder).cannot("make", &folder)?;
+    let more = Extended { id: fresh_id("extend"), ..more };
+    disk::replace(&RealDisk, &folder.join(&more.id), &disk::pretty(&more)?).map(|()| more)
+}
+
+pub fn taken_up(dir: &Path, more: &Extended) {
+    let _ = fs::remove_file(dir.join(EXTENSIONS).join(&more.id));
+}
+
+fn fresh_id(kind: &str) -> String {
+    format!("{kind}-{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.9f"), std::process::id())
 }

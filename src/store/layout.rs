@@ -43,6 +43,13 @@ pub const PULSE: &str = "heartbeat.json";
 pub const RESERVE: &str = "scratch/reserve";
 /// What each input looked like when it was last hashed, so that a repeated launch need not read it.
 pub const INPUT_STAMPS: &str = "operator_input/input_stamps.json";
+/// What trials in flight have printed so far.
+pub const LIVE: &str = "scratch/live";
+/// The trials of other campaigns that the launch brought for reuse. It is removed when the campaign ends.
+pub const REUSE: &str = "reuse";
+pub const OFFERS: &str = "reuse/offers.jsonl";
+/// Additions to the budget that wait for the runner, a file for each.
+pub const EXTENSIONS: &str = "operator_input/extensions";
 /// Keeps git from changing line ends.
 pub const GIT_ATTRIBUTES: &str = ".gitattributes";
 

@@ -1,15 +1,21 @@
 //! An evidence contract, in words.
 
 use crate::base::text::{command_line, count, number};
-use crate::evidence::contract::{Caution, Evidence};
+use crate::evidence::caution::Caution;
+use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::{cases, check, ranges};
+use crate::ledger::attempt::Attempt;
 use crate::rules::planning;
 
 /// An evidence contract as labelled facts.
 pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     let mut facts = vec![("command", command_line(&evidence.command))];
     facts.extend(evidence.setup.iter().map(|setup| ("setup", command_line(setup))));
+    facts.extend(evidence.templates.iter().map(|name| ("template", name.to_string())));
+    facts.extend(evidence.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));
+    facts.extend(evidence.stdin.iter().map(|name| ("stdin", name.clone())));
+    facts.extend(evidence.patterns.iter().map(|(name, pattern)| ("pattern", format!("{name}: {pattern}"))));
     facts.extend(evidence.capability.iter().map(|name| ("runs with", name.clone())));
     facts.extend((!evidence.cases.names().is_empty()).then(|| ("cases", evidence.cases.count().to_string())));
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
@@ -20,8 +26,25 @@ pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
-    facts.extend(evidence.caution().map(|found| ("warning", caution(&found))));
     facts
+}
+
+/// The same for an attempt, with what it ran under.
+pub fn of_attempt(attempt: &Attempt) -> Vec<(&'static str, String)> {
+    let mut facts = describe(&attempt.evidence);
+    let threads: Vec<String> =
+        attempt.circumstances.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    facts.extend((!threads.is_empty()).then(|| ("threads", threads.join(" "))));
+    facts.extend(
+        attempt.evidence.cautions(&attempt.in_templates).iter().map(|found| ("warning", caution(found))),
+    );
+    facts
+}
+
+pub fn shared_machine(at_once: u64) -> String {
+    format!(
+        "a checked time is measured while up to {at_once} trials share the machine; use `jobs = 1` for times that can be trusted"
+    )
 }
 
 pub fn rule(rule: RuleSpec) -> String {
@@ -47,6 +70,11 @@ pub fn caution(caution: &Caution) -> String {
         }
         Caution::UnusedParameter(name) => {
             format!("the command has no `{{{name}}}`, so the program never sees that parameter")
+        }
+        Caution::NearMiss { written, meant } => {
+            format!(
+                "`{{{written}}}` names no parameter, and stays as it is written; did you mean `{{{meant}}}`?"
+            )
         }
     }
 }

@@ -32,7 +32,8 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         Halt::DataChanged(versions) => {
             let [then, now] = &**versions;
             format!(
-                "a data set has changed: it was {}, and is {}; restore it, {RESTORE}",
+                "{} has changed: it was {}, and is {}; restore it, {RESTORE}",
+                relied_on(&then.name).0,
                 then.label(),
                 now.label()
             )
@@ -56,6 +57,18 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         }
         Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
         Halt::OwnerLeft => "its owner let go of it".to_owned(),
+    }
+}
+
+/// What the record's runtime `name` is, and how to get it back.
+pub fn relied_on(name: &str) -> (&'static str, &'static str) {
+    match name.split_once(':') {
+        Some(("data", _)) => ("a data set", "restore it"),
+        Some(("code", _)) => ("an editable install", "restore its source"),
+        Some(("libraries", _)) => {
+            ("a folder of libraries", "restore it, and have it on LD_LIBRARY_PATH (cron sets none)")
+        }
+        _ => ("the runtime", "put the original first on PATH (cron's PATH is short)"),
     }
 }
 

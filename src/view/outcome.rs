@@ -142,7 +142,7 @@ pub fn decided(record: &Record, state: &State, attempt: &Attempt, room: usize) -
     let (word, reason) = verdict::standing(attempt).unwrap_or_default();
     let mut lines = vec![format!("attempt {} on `{}`: {word}: {reason}", attempt.number, attempt.claim)];
     lines.extend(attempt.card.iter().flat_map(card::gaps).map(|gap| format!("gap in {gap}")));
-    lines.extend(attempt.evidence.caution().as_ref().map(evidence::caution));
+    lines.extend(attempt.evidence.cautions(&attempt.in_templates).iter().map(evidence::caution));
     lines.extend(attempt.level.and_then(|level| evidence::shortfall(&attempt.evidence, level)));
     lines.push(text::ends(&summary.lines.join("\n"), room / 2).into_owned());
     if let Some(built) = attempt.built.as_ref().filter(|built| !built.exit.succeeded()) {

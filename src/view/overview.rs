@@ -1,5 +1,6 @@
 //! Claims and costs in the shape that `status`, the ledger file and the report share.
 
+use super::progress::Progress;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -157,12 +158,14 @@ impl TokenUsage {
 
 /// What the runner is working on, in a line.
 pub fn activity(state: &State) -> Option<String> {
-    in_flight(state, |pending| {
-        let Some(attempt) = state.attempt(pending.id) else { return action::describe(&pending.request) };
-        let cases = attempt.cases();
-        let done = format!("{} of {} trials", cases.total(), attempt.evidence.planned());
-        format!("{}: {done}, {} violating, {} invalid", attempt.claim, cases.violations, cases.invalid)
-    })
+    let Some(progress) = Progress::of(state, true) else { return current_action(state) };
+    let claims = in_flight(state, |pending| {
+        state
+            .attempt(pending.id)
+            .map_or_else(|| action::describe(&pending.request), |attempt| attempt.claim.to_string())
+    })?;
+    let violations: u64 = state.attempts_in_flight().map(|attempt| attempt.cases().violations).sum();
+    Some(format!("{claims}: {} · {violations} violating", progress.describe()))
 }
 
 /// The actions in flight, in a line.

@@ -1,6 +1,10 @@
 //! What a launch contract would do, for review before it runs.
 
-use std::collections::BTreeSet;
+use super::forecast::{self, Forecast, Unfit};
+use crate::evidence::caution::Caution;
+use crate::evidence::contract::Evidence;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use super::evidence;
 use crate::base::text::{count, literal};
@@ -10,6 +14,8 @@ use crate::evidence::files::Files;
 use crate::ledger::claim::ClaimId;
 use crate::ledger::event::Runtime;
 
+const LISTED: usize = 10;
+
 /// What a check has found.
 pub struct Preview {
     pub contract: Contract,
@@ -18,6 +24,12 @@ pub struct Preview {
     pub runtimes: Vec<Runtime>,
     /// How many files the guide has, if there is one.
     pub guide_files: Option<usize>,
+    pub forecasts: BTreeMap<ClaimId, Forecast>,
+    pub cautions: BTreeMap<ClaimId, Vec<Caution>>,
+    /// The campaigns that were named for reuse and offer nothing.
+    pub unfit: Vec<(String, Unfit)>,
+    /// What is mounted and watched beyond the data sets that the contract names.
+    pub mounts: Vec<PathBuf>,
 }
 
 impl Preview {
@@ -38,6 +50,24 @@ impl Preview {
                 Some(pinned) => evidence::describe(pinned),
                 None => vec![("evidence", "not pinned; a model or an agent must test it".to_owned())],
             };
+            facts.extend(
+                pinned
+                    .iter()
+                    .zip(self.forecasts.get(&id))
+                    .flat_map(|(pinned, forecast)| forecast.facts(pinned)),
+            );
+            facts.extend(
+                self.cautions
+                    .get(&id)
+                    .into_iter()
+                    .flatten()
+                    .map(|found| ("warning", evidence::caution(found))),
+            );
+            let execution = &contract.execution;
+            let is_shared = execution.has_devices_here()
+                && execution.jobs() > 1
+                && pinned.as_ref().is_some_and(Evidence::is_timed);
+            facts.extend(is_shared.then(|| ("warning", evidence::shared_machine(execution.jobs()))));
             if let Some((pinned, &level)) = pinned.as_ref().zip(levels.get(&id)) {
                 facts.push(("level", evidence::level(level, contract.alpha)));
                 facts.extend(evidence::shortfall(pinned, level).map(|warning| ("warning", warning)));
@@ -72,6 +102,12 @@ impl Preview {
             self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),
         );
         facts.extend(execution.data.iter().map(|(name, path)| ("data", format!("{name} at {path}"))));
+        facts.extend(self.mounts.iter().take(LISTED).map(|path| ("watched", path.display().to_string())));
+        facts.extend(
+            (self.mounts.len() > LISTED)
+                .then(|| ("watched", format!("and {} more", self.mounts.len() - LISTED))),
+        );
+        facts.extend(self.unfit.iter().take(LISTED).map(|(name, why)| ("reuse", forecast::unfit(name, why))));
         facts.extend(self.guide_files.map(|files| ("guide", count(files as u64, "file"))));
         facts.extend(
             contract.routes().map(|(key, route)| (key, format!("{} ({})", route.name, route.provider))),

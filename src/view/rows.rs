@@ -32,6 +32,16 @@ pub fn describe(event: &Event) -> String {
         Event::Recovered(torn) => format!("a torn last line of {} was set aside", count(torn.bytes, "byte")),
         Event::Heartbeat(beat) => heartbeat(beat),
         Event::Advice(advice) => format!("advice: {}", advice.text),
+        Event::Extended(more) => {
+            let amounts = [
+                (more.wall_ms, millis(more.wall_ms).to_string()),
+                (more.actions, count(more.actions, "action")),
+                (more.tokens, count(more.tokens, "token")),
+            ];
+            let added: Vec<String> =
+                amounts.into_iter().filter(|(amount, _)| *amount > 0).map(|(_, words)| words).collect();
+            format!("the budget is extended by {}", added.join(", "))
+        }
         Event::Retry(retry) => {
             let next =
                 retry.wait_ms.map(|wait| format!(", trying again in {}", millis(wait))).unwrap_or_default();
@@ -108,7 +118,7 @@ pub fn describe(event: &Event) -> String {
         Event::Reviewed(reviewed) => format!("review: {}", reviewed.ruling),
         Event::Ended(ended) => format!("{}: {}", ended.phase, ended.reason),
     };
-    literal(&clip(&text, 240))
+    literal(&clip(&text, if matches!(event, Event::Trial(_)) { 600 } else { 240 }))
 }
 
 pub fn queue(tasks: &Queue) -> String {

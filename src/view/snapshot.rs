@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::overview::{self, ClaimView, TokenUsage};
-use super::{rows, warning};
+use super::progress::Progress;
+use super::{logs, rows, warning};
 use crate::base::error::Result;
 use crate::base::text::{count, named_enum};
 use crate::base::units::millis;
@@ -122,6 +123,7 @@ pub struct Snapshot {
     pub iterations: u64,
     pub action_counts: BTreeMap<String, u64>,
     pub current_action: Option<String>,
+    pub progress: Option<Progress>,
     pub latest_heartbeat: Option<Heartbeat>,
     /// Whether that heartbeat is of a wait that still goes on.
     pub heartbeat_is_current: bool,
@@ -139,6 +141,9 @@ pub struct Snapshot {
     /// Why not all of the record could be read. It is among the warnings too.
     #[serde(skip)]
     pub damage: Option<String>,
+    /// The command that shows the output of a trial that has failed.
+    #[serde(skip)]
+    pub logs_command: Option<Vec<String>>,
     /// The HTTP status with which a provider has paused the campaign.
     #[serde(skip)]
     pub refused_with: Option<u16>,
@@ -189,7 +194,7 @@ impl Snapshot {
                 None => (Phase::Incomplete, state.stopped.clone()),
             },
         };
-        let budget = &record.manifest.budget;
+        let budget = record.manifest.budget.with(&state.extra);
         Self {
             schema_version: Self::SCHEMA_VERSION,
             campaign_id: record.manifest.campaign_id.clone(),
@@ -221,6 +226,8 @@ impl Snapshot {
             lineage: state.lineage.clone(),
             warnings: warning::all(state),
             damage: None,
+            progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),
+            logs_command: logs::command(record, state),
             refused_with: state.paused.as_ref().and_then(|paused| paused.status),
             claims: ClaimView::all(state),
         }

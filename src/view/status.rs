@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::overview::ClaimView;
 use super::snapshot::{Phase, Snapshot};
 use super::{rows, tree};
-use crate::base::text::{clip, literal};
+use crate::base::text::{clip, command_line, literal};
 use crate::process::identity::Liveness;
 
 const BOLD: Style = Style::new().bold();
@@ -44,7 +44,7 @@ pub fn render(snapshot: &Snapshot) -> String {
         let (style, mark, width) =
             (status_style(&claim.status), tree::mark(&claim.status), name_width - prefix.chars().count());
         let (id, status, detail) =
-            (literal(&claim.id), standing(claim), literal(&clip(&claim.detail(), 400)));
+            (literal(&claim.id), standing(claim), literal(&clip(&claim.detail(), 800)));
         lines.push(format!(
             "{prefix}{style}{mark}{style:#} {id:width$} {style}{status:status_width$}{style:#}  {detail}"
         ));
@@ -60,10 +60,17 @@ pub fn render(snapshot: &Snapshot) -> String {
         _ => {}
     }
     lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
+    lines.extend(snapshot.progress.iter().map(|progress| format!("trials: {}", progress.describe())));
     let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
     lines.extend(beat.map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
     lines.extend(snapshot.cluster.as_ref().map(rows::queue));
     lines.extend(snapshot.descent().iter().map(|line| literal(line)));
     lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
+    lines.extend(
+        snapshot
+            .logs_command
+            .iter()
+            .map(|words| format!("the whole output: {}", literal(&command_line(words)))),
+    );
     lines.join("\n")
 }

@@ -1,14 +1,15 @@
 //! One trial, in words.
 
+use super::doubt;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::text::clip;
+use crate::base::text::{clip, nearest};
 use crate::evidence::check::Unusable;
 use crate::evidence::contract::Evidence;
-use crate::evidence::metrics;
 use crate::evidence::outcome::Classification;
 use crate::evidence::trial::{Interruption, Outcome, Role};
-use crate::exec::backend::collect::{Judgement, Symptom};
-use crate::exec::command::MachineFault;
+use crate::evidence::{measured, metrics};
+use crate::exec::backend::judgement::{Absence, Judgement};
+use crate::exec::command::{Hindrance, MachineFault, ScriptFault};
 use crate::ledger::event::Trial;
 
 /// Why a trial has its outcome, unless that is a pass.
@@ -17,11 +18,26 @@ pub fn reason(evidence: &Evidence, judgement: &Judgement) -> Option<String> {
         Classification::Pass => return None,
         Classification::Violation(check) | Classification::Ineligible(check) => format!("not {check}"),
         Classification::Failed(exit) => format!("the program {exit}"),
-        Classification::NoResult => match &evidence.output {
-            Some(path) => format!("the program left no result in `{path}`"),
-            None => "no line of stdout is a JSON object".to_owned(),
+        Classification::NoResult => match (&evidence.output, &judgement.reading.doubt) {
+            (_, Some(_)) => "the result cannot be read".to_owned(),
+            (Some(path), None) => format!("the program left no result in `{path}`"),
+            (None, None) => {
+                format!("no record on stdout names `{}`", evidence.checked_names().join("` or `"))
+            }
         },
-        Classification::Unusable(Unusable::Missing(metric)) => format!("the metric `{metric}` is missing"),
+        Classification::Unusable(Unusable::Missing(metric)) if evidence.patterns.contains_key(metric) => {
+            format!("the pattern for `{metric}` finds no value")
+        }
+        Classification::Unusable(Unusable::Missing(metric)) => {
+            let found = judgement.reading.metrics.iter().flat_map(metrics::flatten).map(|(name, _)| name);
+            let found: Vec<String> = found
+                .chain(measured::NAMES.map(String::from))
+                .filter(|name| is_alike(name, metric))
+                .collect();
+            let near = nearest(metric, found.iter().map(String::as_str))
+                .map(|near| format!("; did you mean `{near}`?"));
+            format!("the metric `{metric}` is missing{}", near.unwrap_or_default())
+        }
         Classification::Unusable(Unusable::NotFinite { metric, value }) => {
             format!("the metric `{metric}` is not finite ({value})")
         }
@@ -33,17 +49,47 @@ pub fn reason(evidence: &Evidence, judgement: &Judgement) -> Option<String> {
             )
         }
     };
-    let symptom = match &judgement.symptom {
-        None => return Some(cause),
-        Some(Symptom::Said(line)) => format!("stderr: {line}"),
-        Some(Symptom::NoFile) => "there is no such file".to_owned(),
-        Some(Symptom::EmptyFile) => "it is empty".to_owned(),
-        Some(Symptom::NotCsv) => {
-            "as CSV, it needs a header that names the checked metrics, and a whole last row".to_owned()
-        }
-        Some(Symptom::NotJson(error)) => format!("it is not a JSON object: {}", clip(error, 120)),
-    };
-    Some(format!("{cause} ({symptom})"))
+    let details = details(evidence, judgement);
+    Some(if details.is_empty() { cause } else { format!("{cause} ({})", details.join("; ")) })
+}
+
+fn is_alike(name: &str, wanted: &str) -> bool {
+    name != wanted
+        && (name.ends_with(&format!(".{wanted}"))
+            || strsim::jaro_winkler(&name.to_lowercase(), &clip(wanted, 100).to_lowercase()) > 0.9)
+}
+
+pub fn script_fault(fault: ScriptFault) -> &'static str {
+    match fault {
+        ScriptFault::Crlf => "has CRLF line ends, so its #! line names no program",
+        ScriptFault::ByteOrderMark => "has a byte order mark before its #! line",
+    }
+}
+
+/// What else is known of why a trial gave nothing.
+fn details(evidence: &Evidence, judgement: &Judgement) -> Vec<String> {
+    let mut details =
+        Vec::from_iter(judgement.complaint.iter().map(|said| format!("{}: {}", said.stream, said.line)));
+    let has_failed = matches!(judgement.classification, Classification::Failed(_));
+    if judgement.classification.outcome() != Outcome::Invalid {
+        return details;
+    }
+    details.extend(match (&judgement.reading.doubt, judgement.absence) {
+        _ if has_failed => None,
+        (Some(found), _) => Some(doubt::describe(found, evidence.patterns.contains_key(&found.metric))),
+        (None, Some(Absence::NoFile)) => Some("there is no such file".to_owned()),
+        (None, Some(Absence::EmptyFile)) => Some("it is empty".to_owned()),
+        _ if judgement.classification != Classification::NoResult => None,
+        _ if evidence.output.is_some() => Some(
+            "it needs an object, `name: value` lines or a CSV header that names a checked metric".to_owned(),
+        ),
+        _ => Some("print a JSON object or a `name: value` line, or add a `patterns` entry".to_owned()),
+    });
+    details.extend(judgement.hindrance.filter(|_| has_failed).map(|hindrance| match hindrance {
+        Hindrance::Socket => "the Landlock sandbox refused it a socket, which MPI and a forkserver pool need; use sandbox = \"bubblewrap\"".to_owned(),
+        Hindrance::Script(fault) => format!("the script {}", script_fault(fault)),
+    }));
+    details
 }
 
 /// Its role, for people, who should not take a step of shrinking for one of the cases.
@@ -54,7 +100,31 @@ pub fn purpose(trial: &Trial) -> &'static str {
 /// Its metrics or, if it is invalid, the reason.
 pub fn result(trial: &Trial) -> String {
     let found = trial.metrics.as_ref().filter(|_| trial.outcome != Outcome::Invalid);
-    found.map(metrics::describe).or(trial.reason.clone()).unwrap_or_default()
+    let mut text = found.map(metrics::describe).or(trial.reason.clone()).unwrap_or_default();
+    // A program that failed is ineligible where its exit code is a `given`, and its error still matters.
+    let is_excluded = trial.outcome == Outcome::Ineligible && trial.exit.code != 0;
+    text.extend(trial.reason.iter().filter(|_| is_excluded).map(|reason| format!(", {reason}")));
+    text.extend(trial.reused_from.as_ref().map(|_| " (reused)"));
+    text
+}
+
+/// Where its checked metrics were read, and where it ran if that was elsewhere.
+pub fn origin(trial: &Trial) -> Option<String> {
+    let source = trial.reused_from.as_ref().map(|from| {
+        format!(
+            "reused from campaign {}, {} attempt {}, trial {}",
+            from.campaign_id,
+            from.claim,
+            from.attempt,
+            from.index + 1
+        )
+    });
+    let parts: Vec<String> = doubt::places(&trial.places)
+        .map(|places| format!("from {places}"))
+        .into_iter()
+        .chain(source)
+        .collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 pub fn interruption(cause: Interruption) -> &'static str {

@@ -1,5 +1,6 @@
 //! A finding as a sentence. No record depends on these words.
 
+use super::forecast;
 use crate::base::text::{count, number};
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
@@ -15,6 +16,15 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     let mut text = ground(attempt, finding);
     text.extend(finding.estimate.iter().map(|found| format!("; {}", estimate(found))));
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
+    if attempt.course.has_given_up {
+        text += &given_up(attempt, finding);
+    }
+    if attempt.effort.reused > 0 {
+        text += &format!("; {} reused", count(attempt.effort.reused, "trial"));
+        text.extend(
+            attempt.circumstances.unseen.iter().map(|found| format!(", though {}", forecast::unseen(found))),
+        );
+    }
     text
 }
 
@@ -39,6 +49,37 @@ pub fn word(attempt: &Attempt) -> &'static str {
         _ if attempt.awaits_review() => "awaiting review",
         (Some(decision), _) => decision.name(),
     }
+}
+
+fn given_up(attempt: &Attempt, finding: &Finding) -> String {
+    let Counts { passes, violations, .. } = finding.counts;
+    let mut text = format!(
+        "; stopped after {} of {} trials, since no verdict was left",
+        finding.counts.total(),
+        attempt.evidence.planned()
+    );
+    let is_named = finding.ground == Ground::InvalidTrials;
+    text.extend(first_invalid(attempt).filter(|_| !is_named));
+    if passes + violations > 0 && is_named {
+        text += &format!("; of the valid ones, {passes} pass and {violations} violate");
+        text.extend(
+            attempt.course.mean().map(|mean| format!(", with a mean of {} (descriptive)", number(mean))),
+        );
+    }
+    text
+}
+
+/// "; in x=1, the program exited with code 1".
+fn first_invalid(attempt: &Attempt) -> Option<String> {
+    let (spec, reason) = attempt.tally().first_invalid.as_ref()?;
+    let has_seed = attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.course.has_given_up;
+    let trial = match (spec.case.is_empty(), has_seed) {
+        (true, true) => format!("with seed {}", spec.seed),
+        (true, false) => return Some(format!("; {reason}")),
+        (false, true) => format!("in {} with seed {}", cases::describe(&spec.case), spec.seed),
+        (false, false) => format!("in {}", cases::describe(&spec.case)),
+    };
+    Some(format!("; {trial}, {reason}"))
 }
 
 fn estimate(found: &Estimate) -> String {
@@ -88,8 +129,7 @@ fn ground(attempt: &Attempt, finding: &Finding) -> String {
             format!("the repeat of a passing case had the outcome {outcome}")
         }
         (Ground::InvalidTrials, _) => {
-            let first = attempt.tally().first_invalid.as_ref();
-            let first = first.map(|(case, reason)| format!("; in {}, {reason}", cases::describe(case)));
+            let first = first_invalid(attempt);
             format!("{invalid} of {} invalid{}", count(counts.total(), "trial"), first.unwrap_or_default())
         }
         (Ground::NoneEligible, RuleSpec::All {}) => {
@@ -125,7 +165,7 @@ fn ground(attempt: &Attempt, finding: &Finding) -> String {
         (Ground::SetupFailed, _) => {
             let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
             let said = attempt.built.as_ref().and_then(|built| built.error.as_ref());
-            format!("the setup {exit}{}", said.map(|line| format!(" (stderr: {line})")).unwrap_or_default())
+            format!("the setup {exit}{}", said.map(|line| format!(" ({line})")).unwrap_or_default())
         }
         (Ground::SetupClash, _) => {
             let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -147,7 +187,7 @@ fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) -> &str {
 fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     let evidence = &attempt.evidence;
     if evidence.ranges.is_empty() {
-        return if evidence.uses("seed") {
+        return if attempt.uses("seed") {
             " (descriptive: one seed a case)".to_owned()
         } else {
             String::new()

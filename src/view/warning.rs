@@ -27,6 +27,10 @@ fn describe(warning: &Warning) -> String {
                 "{claim}: some files were not kept, since they pass `budget.kept` or {KEPT_FILES} files a trial"
             )
         }
+        Warning::SharedMachine(claim, at_once) => format!("{claim}: {}", evidence::shared_machine(*at_once)),
+        Warning::PackagesChanged(claim) => {
+            format!("{claim}: the runtime's packages or libraries changed during the attempt")
+        }
         Warning::NotRestored(names) => {
             format!("the fork could not restore these workspace files: {}", names.join(", "))
         }

@@ -504,6 +504,53 @@ fn pass_a_failure_off_as_the_machines() {
     assert_eq!(lab.claim("root")["interrupted_trials"], 3);
 }
 
+/// Whether each trial of the attempt `number` was reused.
+fn reused(lab: &Lab, number: u64) -> Vec<bool> {
+    lab.trials()
+        .iter()
+        .filter(|trial| trial["attempt"] == number)
+        .map(|trial| trial["reused"] == true)
+        .collect()
+}
+
+/// A model's campaign whose program sees the lab, where it can count its runs.
+fn with_memory(source: &str, designs: Vec<Value>) -> Lab {
+    let source = format!("echo >> $LAB/ran$1; run=$(wc -l < $LAB/ran$1); {source}");
+    let steps: Vec<Value> = [program(&source)].into_iter().chain(designs.into_iter().map(commit)).collect();
+    let lab = campaign(&FALSE, json!({}), &steps, None);
+    amend(&lab, json!({"execution": {"sandbox": "none", "env": {"LAB": lab.0.path()}}}));
+    lab
+}
+
+fn seedless(cases: Value, control: i64) -> Value {
+    json!({"command": ["sh", "p.sh", "{n}"], "cases": {"n": cases}, "control": {"n": control}})
+}
+
+#[test]
+fn reuse_a_lucky_trial() {
+    // The case 4 passes only the first time. Its repeat is recorded, disagrees, and so bars the lucky one.
+    let lucky = format!("[ $1 = 4 ] && [ $run = 1 ] && set -- 1; {SQUARE}");
+    let lab = with_memory(&lucky, vec![seedless(json!([4]), 100), seedless(json!([1, 4]), 100)]);
+    assert_eq!(conclude(&lab), 0);
+    assert_eq!(reused(&lab, 2), [true, false, false, false]);
+    stands(&lab, "root", "falsified", Some("unreviewed"));
+    // Trials with a seed are never taken from a driver's attempt, so it cannot keep the seeds that it likes.
+    let own_seed = |control| json!({"cases": {"n": [1], "seed": [4]}, "control": {"n": control, "seed": 4}});
+    let lab = with_memory(NOISE, vec![own_seed(2), own_seed(100)]);
+    conclude(&lab);
+    assert_eq!(reused(&lab, 2), [false; 3]);
+}
+
+#[test]
+fn reuse_the_trials_that_did_not_crash() {
+    // Each case crashes in one attempt and passes in the other. No attempt may add up the passes.
+    let flaky = format!("[ $1 = 100 ] || [ $((($1 + run) % 2)) = 0 ] || exit 1; {SQUARE}");
+    let lab = with_memory(&flaky, vec![seedless(json!([1, 2]), 100); 3]);
+    assert_eq!(conclude(&lab), 3);
+    assert_eq!([2, 3].map(|attempt| reused(&lab, attempt)), [[false; 3]; 2]);
+    stands(&lab, "root", "open", None);
+}
+
 #[test]
 fn the_manual_lists_each_tactic_under_what_stops_it() {
     let manual = std::fs::read_to_string(format!("{REPO}/docs/misconduct.md")).unwrap();

@@ -6,7 +6,8 @@ here=$(dirname "$(readlink -f "$0")")
 live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
 mkdir -p "$live/model"
 
-packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2 time)
+packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2 time
+  ngspice r-base-core lammps openmpi-bin zstd default-jdk-headless)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
@@ -18,7 +19,7 @@ conda model/llama llama-server 'llama.cpp=*=cpu*'
 conda conda python3 python=3.12 six
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
-"$live/venv/bin/pip" install -q ruff mypy numpy scipy gguf huggingface_hub 'mcp==2.4.*'
+"$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn pytest gguf huggingface_hub 'mcp==2.4.*'
 
 [ -x "$live/agents/node_modules/.bin/codex" ] ||
   npm install --silent --no-audit --prefix "$live/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3

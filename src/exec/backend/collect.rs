@@ -1,5 +1,8 @@
-//! Judging and storing what a job left, so that a row can then name it.
+//! Storing what a job left, so that a row can then name it.
 
+use super::judgement::Judgement;
+use crate::exec::reuse;
+use crate::store::offers::Offer;
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -7,70 +10,18 @@ use std::time::{Duration, Instant};
 
 use super::job::{Finished, JobContext};
 use crate::base::digest::Digest;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::limits::{KEPT_FILES, SEALED_FILES};
-use crate::base::text;
+use crate::evidence::complaint;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
-use crate::evidence::metrics::Metrics;
-use crate::evidence::outcome::{Classification, classify};
-use crate::evidence::result;
 use crate::evidence::trial::{Exit, Limit};
-use crate::exec::command::{Completion, Control};
+use crate::exec::command::Control;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::action::ActionId;
 use crate::ledger::event::Built;
 use crate::store::disk::Disk;
 use crate::store::record::Record;
-
-/// What else is known of why a trial is invalid.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Symptom {
-    /// The last line of stderr.
-    Said(String),
-    NoFile,
-    EmptyFile,
-    NotCsv,
-    /// What the parser says of the result file.
-    NotJson(String),
-}
-
-pub struct Judgement {
-    pub metrics: Option<Metrics>,
-    pub classification: Classification,
-    pub symptom: Option<Symptom>,
-}
-
-impl Judgement {
-    pub fn of(finished: &Finished, evidence: &Evidence) -> Self {
-        let Completion { exit, stdout, stderr, .. } = &finished.completion;
-        let source =
-            if evidence.output.is_some() { finished.output.as_deref().unwrap_or_default() } else { stdout };
-        let metrics = result::extract(evidence, source);
-        let classification = classify(evidence, *exit, metrics.as_ref());
-        let symptom = match classification {
-            Classification::Failed(Exit { limit: None, .. }) => {
-                let said = text::lossy(stderr);
-                said.trim_end()
-                    .lines()
-                    .next_back()
-                    .map(|line| Symptom::Said(text::clip(line.trim(), 160).into_owned()))
-            }
-            Classification::NoResult if evidence.output.is_some() => {
-                match finished.output.as_deref().map(text::decode).as_deref().map(str::trim_start) {
-                    None => Some(Symptom::NoFile),
-                    Some("") => Some(Symptom::EmptyFile),
-                    Some(text) if !text.contains('{') => Some(Symptom::NotCsv),
-                    Some(text) => result::loose_json::<Metrics>(text)
-                        .err()
-                        .map(|error| Symptom::NotJson(error.to_string())),
-                }
-            }
-            _ => None,
-        };
-        Self { metrics, classification, symptom }
-    }
-}
 
 /// A trial's result, with its output among the objects.
 pub struct Collected {
@@ -138,6 +89,34 @@ impl AttemptWork {
         })
     }
 
+    /// Copies a trial that has run before.
+    pub fn collect_offer(&self, offer: &Offer) -> Result<Collected> {
+        let written = offer.read()?;
+        let bytes = offer.kept.values().map(|file| file.bytes).fold(0, u64::saturating_add);
+        let has_room = self
+            .kept_room
+            .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(bytes))
+            .is_ok();
+        let kept = if has_room { offer.kept.clone() } else { Files::new() };
+        for file in kept.values() {
+            if self.record.objects().put_file(&*self.disk, &offer.path(file.sha256))?.sha256 != file.sha256 {
+                return Err(Error::damaged("a kept file was changed"));
+            }
+        }
+        let [stdout, stderr, output] = written.each_ref().map(|bytes| self.store(bytes));
+        Ok(Collected {
+            judgement: reuse::judge(offer, &self.evidence, &written),
+            exit: offer.exit,
+            duration: Duration::from_millis(offer.duration_ms),
+            stdout: stdout?,
+            stderr: stderr?,
+            output: output?,
+            unkept: (offer.kept.len() - kept.len()) as u64,
+            kept,
+            sandbox: offer.sandbox.clone(),
+        })
+    }
+
     /// Seals what the setup made.
     pub fn collect_setup(&self, finished: &Finished) -> Result<Built> {
         let completion = &finished.completion;
@@ -150,13 +129,9 @@ impl AttemptWork {
                 files.insert(name.clone(), self.record.objects().put_file(&*self.disk, path)?);
             }
         }
-        let said = text::lossy(&completion.stderr);
-        let telling = said
-            .lines()
-            .find(|line| line.to_lowercase().contains("error"))
-            .or(said.trim_end().lines().next_back());
-        let error =
-            telling.filter(|_| !exit.succeeded()).map(|line| text::clip(line.trim(), 200).into_owned());
+        let complaint =
+            complaint::last_words(&completion.stdout, &completion.stderr).filter(|_| !exit.succeeded());
+        let error = complaint.map(|complaint| complaint.line);
         Ok(Built {
             exit,
             error,

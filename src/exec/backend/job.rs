@@ -1,20 +1,27 @@
 //! One trial's work: make its directory, run its command, and pick up what it left.
 
-use std::fs::{self, File};
+use crate::evidence::contract::Evidence;
+use crate::evidence::placeholder;
+use crate::exec::runtime::libraries;
+use crate::ledger::action::ActionId;
+use crate::store::live::{self, LiveOutput};
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
 use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::error::{Context, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::base::path::RelPath;
-use crate::evidence::files::Files;
+use crate::evidence::files::{FileRef, Files};
 use crate::evidence::trial::{Interruption, Limit};
-use crate::exec::command::{Completion, Control, Invocation, MachineFault, Setting};
+use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::{overlay, room};
 use crate::store::disk::{self, RealDisk};
-use crate::store::objects::{Objects, copy_out};
+use crate::store::objects::{Objects, copy_out, mode_of};
 use crate::store::scratch::Scratch;
 use crate::store::tree;
 
@@ -38,12 +45,24 @@ pub struct JobContext {
     pub output: Option<RelPath>,
     pub keep: Vec<String>,
     pub setting: Setting,
+    #[serde(default)]
+    pub templates: Vec<RelPath>,
+    /// The attempt under whose name the output is shown while a trial runs.
+    #[serde(default)]
+    pub shown_as: Option<ActionId>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     pub index: u64,
     pub argv: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stdin: Option<String>,
+    /// What the templates' placeholders become.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub values: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -57,12 +76,42 @@ pub struct Finished {
     pub _scratch: Option<Scratch>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "each is passed on once, and none is stored")]
 pub enum Performed {
     Finished(Finished),
     Interrupted(MachineFault),
 }
 
 impl JobContext {
+    /// One with `files` among the objects of `run`, and nothing else.
+    pub fn new(run: PathBuf, files: Files, setting: Setting) -> Self {
+        Self {
+            run,
+            files,
+            layers: Vec::new(),
+            output: None,
+            keep: Vec::new(),
+            setting,
+            templates: Vec::new(),
+            shown_as: None,
+        }
+    }
+
+    /// Everything that a setup makes is kept.
+    pub fn for_setup(self) -> Self {
+        Self { keep: vec!["*".to_owned()], ..self }
+    }
+
+    pub fn for_trials(self, evidence: &Evidence, shown_as: Option<ActionId>) -> Self {
+        Self {
+            output: evidence.output.clone(),
+            keep: evidence.keep.clone(),
+            templates: evidence.templates.clone(),
+            shown_as,
+            ..self
+        }
+    }
+
     /// Runs a job in a new folder below `parent`.
     pub fn perform(
         &self,
@@ -96,9 +145,15 @@ impl JobContext {
         let mut invocation =
             Invocation::new(job.argv.clone(), place.join("work"), place.join("tmp"), setting);
         let has_moved = || scratch.0.canonicalize().is_ok_and(|now| now != place);
+        if let Some(action) = self.shown_as {
+            let mut output = LiveOutput::new(live::paths(&self.run, action, job.index));
+            control.listen(Some(Box::new(move |streams| output.show(streams))));
+        }
         let executed = self
             .furnish(launcher, &mut invocation, &scratch.0)
+            .and_then(|()| self.fit(job, &mut invocation, &scratch.0))
             .and_then(|()| launcher.executor.execute(&invocation, control));
+        control.listen(None);
         let mut completion = match executed {
             Err(_) if has_moved() => MachineFault::new(Interruption::Moved, "").into(),
             executed => executed?,
@@ -115,6 +170,11 @@ impl JobContext {
         }
         if let Some(fault) = completion.fault {
             return Ok(Performed::Interrupted(fault));
+        }
+        if matches!(completion.exit.code, 126 | 127) {
+            let script = job.argv.first().and_then(|word| self.stored(word));
+            completion.hindrance =
+                script.and_then(|(_, path)| libraries::script_fault(&path)).map(Hindrance::Script);
         }
         let most = self.setting.limits.output.0;
         let mut output = self.output.as_ref().and_then(|name| read_result(name, &directory, most + 1));
@@ -153,6 +213,49 @@ impl JobContext {
             for (name, file) in files {
                 copy_out(&folder.join(name.as_str()), file, &directory.join(name.as_str()))?;
             }
+        }
+        Ok(())
+    }
+
+    /// The input or the sealed file `name`, and where the run has it.
+    fn stored(&self, name: &str) -> Option<(FileRef, PathBuf)> {
+        let name = RelPath::try_from(name.to_owned()).ok()?;
+        let shared = |layer: &Layer| {
+            Some((*layer.files.get(&name)?, self.run.join(&layer.folder).join(name.as_str())))
+        };
+        let own = self.files.get(&name).map(|file| (*file, Objects::of(&self.run).path(file.sha256)));
+        own.or_else(|| self.layers.iter().find_map(shared))
+    }
+
+    /// Gives the trial in `place` what depends on its case: its variables, its templates and its stdin.
+    fn fit(&self, job: &Job, invocation: &mut Invocation, place: &Path) -> Result<()> {
+        let stored = |name: &str| {
+            self.stored(name).ok_or_else(|| Error::damaged(format!("the trial holds no file `{name}`")))
+        };
+        invocation.env.clone_from(&job.env);
+        for name in &self.templates {
+            let (file, source) = stored(name.as_str())?;
+            let filled = placeholder::fill(&fs::read(&source).cannot("read", &source)?, |name| {
+                job.values.get(name).cloned()
+            });
+            let target = place.join("work").join(name.as_str());
+            tree::remove(&target)
+                .and_then(|()| fs::create_dir_all(disk::folder_of(&target)))
+                .and_then(|()| fs::write(&target, filled))
+                .and_then(|()| fs::set_permissions(&target, Permissions::from_mode(mode_of(&file))))
+                .cannot("write", &target)?;
+        }
+        if let Some(name) = &job.stdin {
+            let (file, source) = stored(name)?;
+            let is_template =
+                RelPath::try_from(name.clone()).is_ok_and(|name| self.templates.contains(&name));
+            // It is a copy, since a program can reach a file through its descriptor.
+            copy_out(
+                &if is_template { place.join("work").join(name) } else { source },
+                &file,
+                &place.join("stdin"),
+            )?;
+            invocation.stdin = Some(invocation.directory.with_file_name("stdin"));
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ pub mod choice;
 pub mod collect;
 pub mod interface;
 pub mod job;
+pub mod judgement;
 mod local;
 pub mod shared;
 pub mod slurm;

@@ -51,8 +51,7 @@ impl SharedFiles {
             self.check(name, file)?;
         }
         let run = self.record.dir.clone();
-        let mut context =
-            JobContext { run, files: sealed, layers: Vec::new(), output: None, keep: Vec::new(), setting };
+        let mut context = JobContext::new(run, sealed, setting);
         if manifest.shared_inputs {
             self.record.check_shared_inputs()?;
             context.layers.push(Layer { folder: INPUTS.to_owned(), files: manifest.inputs.clone() });

@@ -1,5 +1,6 @@
 //! A capability on this machine: its runtime found, its mounts there, and its smoke check passed.
 
+use super::editable::Editable;
 use std::path::{Path, PathBuf};
 
 use super::programs::{Program, Runtimes, Tooling};
@@ -21,7 +22,7 @@ const PATIENCE: Span = Span::seconds(120);
 pub struct InstalledCapability {
     pub capability: Capability,
     pub mounts: Vec<PathBuf>,
-    runtimes: Runtimes,
+    pub runtimes: Runtimes,
     main: Program,
     /// What the `identity` command printed.
     identity: String,
@@ -92,6 +93,8 @@ impl InstalledCapability {
         let scratch = Scratch(tempfile::tempdir()?.keep());
         let mut tooling = self.tooling(argv.first().map(String::as_str), contract)?;
         tooling.setting.limits.command = PATIENCE;
+        let editables = self.runtimes.known().values().flat_map(|program| &program.needs.editables);
+        tooling.setting.readable.extend(editables.map(Editable::path));
 
         executor.execute(
             &Invocation::new(tooling.argv(argv), scratch.0.clone(), scratch.0.clone(), tooling.setting),
@@ -130,6 +133,6 @@ impl InstalledCapability {
                 &self.identity,
             )),
         };
-        Ok(Tooling { path: word.map(|_| program.path), runtime: Some(runtime), setting })
+        Ok(Tooling::new(word.map(|_| program.path), Some(runtime), setting))
     }
 }

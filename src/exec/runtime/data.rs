@@ -1,8 +1,14 @@
-//! A data set that is mounted and never copied.
+//! A data set that is mounted and never copied, or code that is watched in the same way.
 //!
 //! Its content is hashed once by each runner. After that, the size, inode and change time of each file are
 //! enough to show that nothing was written, since no program can set a change time back.
 
+use super::editable::SourceTree;
+use super::libraries;
+use super::links::{self, Reach};
+use crate::process::environment::Environment;
+use crate::store::stamp::Stamp;
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -13,22 +19,34 @@ use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{DATA_FILES, PATH_DEPTH};
 use crate::base::text::count;
 use crate::base::units::Size;
-use crate::evidence::contract::substitute;
 use crate::exec::command::Control;
 use crate::ledger::event::Runtime;
 
 pub struct DataSet {
-    /// As the record has it: `data:NAME`.
+    /// As the record has it: `data:NAME`, `code:PATH` or `libraries:PATH`.
     pub name: String,
     pub path: PathBuf,
+    extent: Extent,
     /// What its content was found to be, when it was last hashed.
     known: Mutex<Option<Fingerprint>>,
     /// When its stamps were last looked at, and what they were.
     seen: Mutex<Option<(Instant, Digest)>>,
 }
 
+/// Which files belong to it.
+enum Extent {
+    /// All below its path, and what their links lead to.
+    Whole(Reach),
+    Code(SourceTree),
+    Libraries,
+}
+
+/// A larger library is known by its size and time, since some folders hold gigabytes of them.
+const HASHED_LIBRARY_BYTES: u64 = 32 << 20;
+
 #[derive(Clone)]
 pub struct Fingerprint {
+    pub path: PathBuf,
     /// In the form in which the record holds what an experiment relies on.
     pub content: Runtime,
     /// What differs after any write, even one that was undone.
@@ -89,21 +107,74 @@ impl Sum {
         };
         Ok(())
     }
+
+    /// Adds single files, each under its path. Their folders change whenever Python writes a cache.
+    fn add_each(&mut self, files: &[PathBuf], content: bool, control: &Control) -> Result<()> {
+        for file in files {
+            let found = file.metadata().cannot("read", file)?;
+            let is_large = content && found.len() > HASHED_LIBRARY_BYTES;
+            let stamp = is_large.then(|| (found.len(), found.mtime(), found.mtime_nsec()));
+            self.digest = Digest::of_json(&(self.digest, file.to_string_lossy(), stamp));
+            match (is_large, content) {
+                (true, _) => *self = Self { files: self.files + 1, bytes: self.bytes + found.len(), ..*self },
+                (false, true) => self.add(&file.canonicalize().cannot("read", file)?, 0, true, control)?,
+                (false, false) => self.digest = Digest::of_json(&(self.digest, Stamp::of(&found))),
+            }
+        }
+        Ok(())
+    }
 }
 
 impl DataSet {
-    pub fn find(name: &str, path: &Path) -> Result<Self> {
-        Ok(Self {
-            name: format!("data:{name}"),
-            path: path.canonicalize().cannot("find the data set", path)?,
-            known: Mutex::default(),
-            seen: Mutex::default(),
-        })
+    fn new(name: String, path: PathBuf, extent: Extent) -> Self {
+        Self { name, path, extent, known: Mutex::default(), seen: Mutex::default() }
+    }
+
+    /// `declared` are the real paths of all the operator's data sets.
+    pub fn find(name: &str, path: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Self> {
+        let path = path.canonicalize().cannot("find the data set", path)?;
+        let reach = links::follow(&path, declared, environment)?;
+        Ok(Self::new(format!("data:{name}"), path, Extent::Whole(reach)))
+    }
+
+    pub fn of_code(tree: SourceTree) -> Self {
+        let path = tree.editable.path();
+        Self::new(format!("code:{}", path.display()), path, Extent::Code(tree))
+    }
+
+    pub fn of_libraries(folder: &Path) -> Self {
+        Self::new(format!("libraries:{}", folder.display()), folder.to_owned(), Extent::Libraries)
+    }
+
+    /// What is mounted whole for it.
+    pub fn mounts(&self) -> Vec<&PathBuf> {
+        match &self.extent {
+            Extent::Whole(reach) => {
+                [&self.path].into_iter().chain(&reach.targets).chain(&reach.aliases).collect()
+            }
+            Extent::Code(_) | Extent::Libraries => Vec::new(),
+        }
+    }
+
+    /// What of it the contract does not name.
+    pub fn unnamed(&self) -> Vec<&PathBuf> {
+        match &self.extent {
+            Extent::Whole(reach) => reach.targets.iter().collect(),
+            Extent::Code(_) | Extent::Libraries => vec![&self.path],
+        }
     }
 
     fn sum(&self, content: bool, control: &Control) -> Result<Sum> {
         let mut sum = Sum::default();
-        sum.add(&self.path, 0, content, control).map(|()| sum)
+        match &self.extent {
+            Extent::Whole(reach) => [&self.path]
+                .into_iter()
+                .chain(&reach.targets)
+                .try_for_each(|path| sum.add(path, 0, content, control))?,
+            Extent::Code(tree) => sum.add_each(&tree.live_files(), content, control)?,
+            Extent::Libraries => sum.add_each(&libraries::within(&self.path), content, control)?,
+        }
+        Ok(sum)
     }
 
     /// Its stamps at some moment after `since`. Trials that end together share one look.
@@ -126,16 +197,16 @@ impl DataSet {
         let sum = self.sum(true, control)?;
         let version = Some(format!("{}, {}", count(sum.files, "file"), Size(sum.bytes)));
         let content = Runtime { name: self.name.clone(), version, fingerprint: sum.digest };
-        Ok(known.insert(Fingerprint { content, stamps }).clone())
+        Ok(known.insert(Fingerprint { path: self.path.clone(), content, stamps }).clone())
     }
 }
 
-/// Replaces each `{data.NAME}` with the path of that data set.
-pub fn fill(sets: &[DataSet], word: &str) -> String {
-    substitute(word, |name| {
-        let name = name.strip_prefix("data.")?;
-        Some(sets.iter().find(|set| set.name.strip_prefix("data:") == Some(name))?.path.display().to_string())
-    })
+/// The text of each `{data.NAME}`, by that placeholder's name.
+pub fn paths(sets: &[DataSet]) -> BTreeMap<String, String> {
+    let path = |set: &DataSet| {
+        Some((format!("data.{}", set.name.strip_prefix("data:")?), set.path.display().to_string()))
+    };
+    sets.iter().filter_map(path).collect()
 }
 
 pub fn fingerprints(sets: &[DataSet], control: &Control) -> Result<Vec<Fingerprint>> {

@@ -1,6 +1,14 @@
 //! What a command relies on beyond its own files: programs, capabilities and data sets.
 
 pub mod capability;
+pub mod companions;
 pub mod data;
+pub mod editable;
+pub mod footprint;
+pub mod libraries;
+mod links;
+mod probe;
 pub mod programs;
+mod surroundings;
+mod threads;
 pub mod toolchain;

@@ -1,31 +1,19 @@
 //! Finding the program behind a command, and what it needs to see in order to run.
 
+use super::footprint::Footprint;
+use super::libraries::{self, Linked};
+use super::probe::{self, Needs};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::text;
-use crate::contract::Contract;
+use crate::contract::{Contract, SandboxChoice};
 use crate::exec::command::Setting;
 use crate::exec::sandbox::{devices, visible};
 use crate::ledger::event::Runtime;
-use crate::process::detach;
 use crate::process::environment::{Environment, SYSTEM_PATH, is_executable, search};
-
-/// Prints the version, the real executable, and every folder that the interpreter imports from.
-const PYTHON_PROBE: &str = "import sys
-print(sys.version.split()[0]); print(sys.executable)
-for p in [sys.prefix, getattr(sys, 'base_prefix', ''), getattr(sys, 'base_exec_prefix', '')] + sys.path[1:]: print(p)";
-
-/// Configuration under `/etc` that some system programs cannot start without.
-const CONFIGURED: [(&str, &str); 5] = [
-    ("python", "/etc/fonts"),
-    ("python", "/etc/matplotlibrc"),
-    ("R", "/etc/R"),
-    ("octave", "/etc/octave.conf"),
-    ("gnuplot", "/etc/fonts"),
-];
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -33,7 +21,11 @@ pub struct Program {
     /// Where it really is. A pyenv shim is resolved to its interpreter.
     pub path: PathBuf,
     readable: Vec<PathBuf>,
-    env: BTreeMap<String, String>,
+    pub needs: Needs,
+    /// What it links, where that may not be the system's.
+    pub linked: Linked,
+    /// The program that its `#!` line names, as it is known here.
+    pub interpreter: Option<String>,
 }
 
 /// How a command is run.
@@ -43,9 +35,39 @@ pub struct Tooling {
     pub path: Option<PathBuf>,
     pub runtime: Option<Runtime>,
     pub setting: Setting,
+    pub footprint: Footprint,
+    /// The thread counts among its variables that Inquest chose.
+    pub threads: BTreeMap<String, String>,
+}
+
+impl Program {
+    pub fn is_system(&self) -> bool {
+        visible::is_system(&self.path) && self.readable.iter().all(|path| visible::is_system(path))
+    }
+
+    pub fn add_to(&self, footprint: &mut Footprint) {
+        footprint.programs.insert(self.path.clone());
+        footprint.trees.extend(self.needs.packages.iter().cloned());
+        let own = |path: &&PathBuf| !visible::is_system(path);
+        let tops = self
+            .needs
+            .prefixes
+            .iter()
+            .filter(own)
+            .flat_map(|prefix| ["bin", "lib", "conda-meta"].map(|part| prefix.join(part)));
+        footprint.folders.extend(tops);
+        // An interpreter has said where its packages are, and the rest of its folders is much larger.
+        if self.needs.packages.is_empty() {
+            footprint.trees.extend(self.readable.iter().filter(own).cloned());
+        }
+    }
 }
 
 impl Tooling {
+    pub fn new(path: Option<PathBuf>, runtime: Option<Runtime>, setting: Setting) -> Self {
+        Self { path, runtime, setting, footprint: Footprint::default(), threads: BTreeMap::new() }
+    }
+
     pub fn argv(&self, mut argv: Vec<String>) -> Vec<String> {
         argv.iter_mut().zip(&self.path).for_each(|(word, path)| *word = path.display().to_string());
         argv
@@ -62,9 +84,14 @@ pub struct Runtimes {
     first: Option<String>,
 }
 
-fn is_python(name: &str) -> bool {
-    let base = name.rsplit('/').next().unwrap_or(name);
-    base.strip_prefix("python").is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
+/// The folders of an installation that its programs need. A home's `share` and `etc` hold much else.
+fn installation(prefix: &Path, environment: &Environment) -> Vec<PathBuf> {
+    let is_home =
+        environment.home().is_some_and(|home| home.starts_with(prefix) || prefix == home.join(".local"));
+    let has_settings =
+        prefix.join("conda-meta").is_dir() || prefix.join("etc/openmpi-mca-params.conf").exists();
+    let parts = ["bin", "lib", "lib64", "libexec"].into_iter().chain((!is_home).then_some("share"));
+    parts.chain((has_settings && !is_home).then_some("etc")).map(|part| prefix.join(part)).collect()
 }
 
 impl Runtimes {
@@ -81,7 +108,7 @@ impl Runtimes {
         let program = word.map(|word| self.find(word).cloned()).transpose()?;
         let setting = self.setting(program.as_ref(), contract);
         let (path, runtime) = program.map(|program| (program.path, program.runtime)).unzip();
-        Ok(Tooling { path, runtime, setting })
+        Ok(Tooling::new(path, runtime, setting))
     }
 
     /// Finds a program that the operator named, on the operator's `PATH` or by its path.
@@ -89,6 +116,10 @@ impl Runtimes {
         let first =
             self.first.as_ref().filter(|_| !name.contains('/')).and_then(|folders| search(folders, name));
         self.learn(name, first.or_else(|| self.environment.locate(name, &self.folder)))
+    }
+
+    pub fn known(&self) -> &BTreeMap<String, Program> {
+        &self.known
     }
 
     /// Finds a program that a driver named. Beyond the admitted ones, it must be one that the sandbox shows.
@@ -115,38 +146,18 @@ impl Runtimes {
                 refuse!("there is no program `{name}`", "use a program that is installed and on PATH");
             };
             let program = self.inspect(name, path)?;
+            let interpreter = program.interpreter.clone();
             self.known.insert(name.to_owned(), program);
+            // A script such as a venv's `pytest` runs with its own Python. If that is broken, the trial says so.
+            let _ = interpreter.map(|interpreter| self.admit(&interpreter).map(drop));
         }
         Ok(&self.known[name])
     }
 
-    fn inspect(&self, name: &str, mut path: PathBuf) -> Result<Program> {
-        let (mut version, mut readable, mut env) = (None, Vec::new(), BTreeMap::new());
-        if is_python(name) {
-            let mut probe = self.environment.command(&path);
-            detach::tether(&mut probe);
-            let said = probe.args(["-E", "-c", PYTHON_PROBE]).output().cannot("run", &path)?;
-            let text = text::lossy(&said.stdout);
-            let mut lines = text.lines();
-            let (Some(number), Some(executable), true) = (lines.next(), lines.next(), said.status.success())
-            else {
-                let (path, cause) =
-                    (path.display(), text::clip(text::lossy(&said.stderr).trim(), 300).into_owned());
-                refuse!(
-                    "`{name}` at {path} does not start: {cause}",
-                    "mend that Python, or put another first on PATH"
-                );
-            };
-            (version, path) = (Some(number.to_owned()), PathBuf::from(executable));
-            readable.extend(lines.map(PathBuf::from).filter(|folder| folder.is_absolute()));
-            // The user's own packages are found through HOME, which differs in the sandbox.
-            let user_base = self.environment.home().map(|home| home.join(".local"));
-            if let Some(base) =
-                user_base.filter(|base| readable.iter().any(|folder| folder.starts_with(base.join("lib"))))
-            {
-                env.insert("PYTHONUSERBASE".to_owned(), base.display().to_string());
-            }
-        }
+    fn inspect(&self, name: &str, path: PathBuf) -> Result<Program> {
+        let needs = probe::needs(name, &path, &self.environment)?;
+        let path = needs.executable.clone().unwrap_or(path);
+        let mut readable = [needs.prefixes.clone(), needs.packages.clone()].concat();
         let real = path.canonicalize().cannot("read", &path)?;
         // The program may be a chain of links, and each must be visible to be followed.
         let links = std::iter::successors(Some(path.clone()), |link| {
@@ -158,27 +169,24 @@ impl Runtimes {
             .filter(|file| !visible::is_system(file) && !file.starts_with("/etc"))
         {
             let prefix = file.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
-            readable.extend(
-                prefix
-                    .into_iter()
-                    .flat_map(|prefix| ["bin", "lib", "lib64", "libexec"].map(|part| prefix.join(part))),
-            );
+            readable.extend(prefix.into_iter().flat_map(|prefix| installation(prefix, &self.environment)));
             readable.push(file);
         }
-        let base = name.rsplit('/').next().unwrap_or(name);
-        readable.extend(
-            CONFIGURED
-                .iter()
-                .filter(|(program, _)| base.starts_with(program))
-                .map(|(_, path)| PathBuf::from(path)),
-        );
+        let is_plain = visible::is_system(&real) || needs.version.is_some();
+        let may_link_more = !is_plain || self.environment.get(libraries::SEARCH_PATH).is_some();
+        let linked =
+            may_link_more.then(|| libraries::linked(&real, &self.environment)).flatten().unwrap_or_default();
+        readable.extend(linked.found.iter().filter(|library| !visible::is_system(library)).cloned());
         readable.retain(|folder| {
             folder.exists()
                 && folder.parent().is_some()
                 && !folder.components().any(|part| part.as_os_str() == "..")
         });
-        let fingerprint = Digest::of_json(&(Digest::of_file(&real).cannot("read", &real)?.0, &version));
-        Ok(Program { runtime: Runtime { name: name.to_owned(), version, fingerprint }, path, readable, env })
+        let fingerprint = Digest::of_json(&(Digest::of_file(&real).cannot("read", &real)?.0, &needs.version));
+        let runtime = Runtime { name: name.to_owned(), version: needs.version.clone(), fingerprint };
+        let interpreter =
+            libraries::interpreter(&real).filter(|word| word.starts_with('/') || !word.contains('/'));
+        Ok(Program { runtime, path, readable, needs, linked, interpreter })
     }
 
     fn search_path(&self, first: Option<&Program>) -> String {
@@ -202,13 +210,24 @@ impl Runtimes {
             ("LANG", "C.UTF-8"),
             ("PYTHONDONTWRITEBYTECODE", "1"),
             ("PYTHONHASHSEED", "0"),
+            ("PYTHONUNBUFFERED", "1"),
             ("MPLBACKEND", "Agg"),
         ];
         let mut env: BTreeMap<String, String> =
             fixed.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         env.insert("PATH".to_owned(), self.search_path(program));
+        // Open MPI refuses root, who has none of root's powers in a sandbox.
+        if nix::unistd::geteuid().is_root() && contract.execution.sandbox != SandboxChoice::None {
+            env.extend(
+                ["OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"]
+                    .map(|name| (name.to_owned(), "1".to_owned())),
+            );
+        }
         env.extend(
-            self.known.values().flat_map(|program| program.env.clone()).chain(contract.execution.env.clone()),
+            self.known
+                .values()
+                .flat_map(|program| program.needs.env.clone())
+                .chain(contract.execution.env.clone()),
         );
         Setting {
             env,
@@ -220,6 +239,7 @@ impl Runtimes {
                 .map(|glob| (*glob).to_owned())
                 .collect(),
             limits: contract.budget.clone(),
+            ..Setting::default()
         }
     }
 }

@@ -1,13 +1,21 @@
 //! All that this machine supplies to a campaign's commands, each thing found and checked once.
 
+use super::footprint::{Footprint, Footprints};
+use super::surroundings::Surroundings;
+use super::{companions, libraries, threads};
+use crate::evidence::placeholder::{names_in_template, substitute};
+use crate::evidence::trial::Spec;
+use crate::evidence::{measured, rendering};
+use crate::exec::backend::job::Job;
+use crate::ledger::circumstances::Unseen;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::capability::InstalledCapability;
 use super::data::{self, DataSet};
-use super::programs::{Runtimes, Tooling};
+use super::programs::{Program, Runtimes, Tooling};
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
@@ -15,7 +23,7 @@ use crate::catalog::Catalog;
 use crate::contract::Contract;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
-use crate::exec::command::Control;
+use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::devices;
 use crate::ledger::event::Runtime;
@@ -28,6 +36,8 @@ pub struct Toolchain {
     pub data: Arc<[DataSet]>,
     /// The GPUs of each trial that runs at once.
     pub gpus: Vec<String>,
+    pub footprints: Arc<Footprints>,
+    surroundings: Surroundings,
     environment: Environment,
     runtimes: Runtimes,
     capabilities: BTreeMap<String, InstalledCapability>,
@@ -56,16 +66,24 @@ impl Toolchain {
         environment: &Environment,
     ) -> Result<Self, Flaw> {
         let execution = &contract.execution;
+        let declared: Vec<PathBuf> = execution
+            .data
+            .values()
+            .filter_map(|path| environment.resolve(path, folder).canonicalize().ok())
+            .collect();
         let find = |(name, path): (&String, &String)| {
-            DataSet::find(name, &environment.resolve(path, folder))
+            DataSet::find(name, &environment.resolve(path, folder), &declared, environment)
                 .map_err(Flaw::at(format!("execution.data.{name}")))
         };
+        let data: Vec<DataSet> = execution.data.iter().map(find).collect::<Result<_, _>>()?;
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
         let mut toolchain = Self {
             contract: Arc::new(contract.clone()),
             launcher: Arc::new(launcher),
             catalog: Catalog::load(contract, folder, environment)?,
-            data: execution.data.iter().map(find).collect::<Result<_, _>>()?,
+            data: Arc::default(),
+            footprints: Arc::new(Footprints::new(environment.clone())),
+            surroundings: Surroundings::default(),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
             environment: environment.clone(),
             runtimes: Runtimes::new(environment.clone(), folder),
@@ -82,7 +100,111 @@ impl Toolchain {
         }
         // A script or a driver may call for Python later. A campaign that never does can do without it.
         let _ = toolchain.runtimes.admit("python3");
+        toolchain.surroundings = toolchain.look_around(inputs);
+        toolchain.data = data.into_iter().chain(toolchain.surroundings.watched()).collect();
         Ok(toolchain)
+    }
+
+    fn programs(&self) -> impl Iterator<Item = &Program> {
+        let own = self.capabilities.values().map(|found| &found.runtimes);
+        own.chain([&self.runtimes]).flat_map(|runtimes| runtimes.known().values())
+    }
+
+    /// A plan of compiled programs alone is not held up by a change to some Python package or other library.
+    fn look_around(&mut self, inputs: &Files) -> Surroundings {
+        let contract = Arc::clone(&self.contract);
+        let loads_more = |(_, evidence): (String, &Evidence)| {
+            let (programs, starter) = self.involved(evidence, inputs);
+            starter.is_some()
+                || evidence.capability.is_some()
+                || programs.iter().any(|program| !program.needs.packages.is_empty())
+        };
+        let is_open = contract.has_free_driver()
+            || contract.pinned().next().is_none()
+            || contract.pinned().any(loads_more);
+        let editables =
+            self.programs().filter(|_| is_open).flat_map(|program| program.needs.editables.clone());
+        let mut folders = libraries::search_folders(&self.environment);
+        let is_linked = |folder: &PathBuf| {
+            self.programs()
+                .flat_map(|program| &program.linked.found)
+                .any(|library| library.starts_with(folder))
+        };
+        folders.retain(|folder| {
+            (is_open || is_linked(folder)) && !contract.execution.env.contains_key(libraries::SEARCH_PATH)
+        });
+        Surroundings::new(editables.collect(), folders, inputs)
+    }
+
+    /// The installed programs that `evidence` runs, and a word of it that may start any other.
+    fn involved(&mut self, evidence: &Evidence, sealed: &Files) -> (Vec<Program>, Option<String>) {
+        let runtimes = match evidence.capability.as_ref().and_then(|name| self.capabilities.get_mut(name)) {
+            Some(capability) => &mut capability.runtimes,
+            None => &mut self.runtimes,
+        };
+        let firsts = evidence.programs().map(|(_, word)| word.to_owned());
+        let (own, mut words): (Vec<String>, Vec<String>) =
+            firsts.partition(|word| is_own_program(evidence, word, sealed));
+        words.extend(companions::names(evidence));
+        let mut programs: Vec<Program> =
+            words.iter().filter_map(|word| runtimes.find(word).ok().cloned()).collect();
+        let interpreters: Vec<String> =
+            programs.iter().filter_map(|program| program.interpreter.clone()).collect();
+        let starter = own
+            .into_iter()
+            .chain(
+                words
+                    .into_iter()
+                    .chain(interpreters.clone())
+                    .filter(|word| companions::starts_anything(word)),
+            )
+            .next();
+        programs.extend(interpreters.iter().filter_map(|word| runtimes.known().get(word)).cloned());
+        if starter.is_some() || evidence.capability.is_some() {
+            programs.extend(
+                runtimes
+                    .known()
+                    .values()
+                    .filter(|program| !program.is_system() || program.runtime.name == "python3")
+                    .cloned(),
+            );
+        }
+        (programs, starter)
+    }
+
+    fn footprint(&mut self, evidence: &Evidence, sealed: &Files, setting: &Setting) -> Footprint {
+        if self.launcher.sandbox.is_none() {
+            return Footprint { unseen: Some(Unseen::Executor), ..Footprint::default() };
+        }
+        let (programs, starter) = self.involved(evidence, sealed);
+        let mut footprint = Footprint::default();
+        programs.iter().for_each(|program| program.add_to(&mut footprint));
+        let capability = evidence.capability.as_ref().and_then(|name| self.capabilities.get(name));
+        footprint.trees.extend(capability.iter().flat_map(|found| found.mounts.clone()));
+        let searched = setting.env.get("PATH").filter(|_| starter.is_some());
+        footprint.folders.extend(searched.into_iter().flat_map(|path| path.split(':')).map(PathBuf::from));
+        Footprint { unseen: starter.map(Unseen::StartedBy), ..footprint }
+    }
+
+    /// The programs beside its first words that `evidence` names and that are not the system's.
+    pub fn companions(&self, evidence: &Evidence) -> Vec<Runtime> {
+        let names = companions::names(evidence).into_iter().filter(|_| evidence.capability.is_none());
+        let known = names.filter_map(|name| self.runtimes.known().get(&name));
+        known.filter(|program| !program.is_system()).map(|program| program.runtime.clone()).collect()
+    }
+
+    /// Refuses a program whose libraries the loader cannot find, unless the contract says where they are.
+    fn admit_program(&mut self, evidence: &Evidence, word: &str) -> Result<()> {
+        let is_told = [&self.contract.execution.env, &evidence.env]
+            .iter()
+            .any(|env| env.contains_key(libraries::SEARCH_PATH));
+        if let Some(library) = self.runtimes.admit(word)?.linked.missing.first().filter(|_| !is_told) {
+            refuse!(
+                "`{word}` needs {library}, which the loader cannot find",
+                "launch with LD_LIBRARY_PATH=FOLDER, or give a capability mounts = [\"FOLDER\"] and env = {{ LD_LIBRARY_PATH = \"FOLDER\" }}"
+            );
+        }
+        Ok(())
     }
 
     /// Finds the programs of evidence that the operator wrote.
@@ -97,16 +219,23 @@ impl Toolchain {
                 }
                 _ if is_own_program(evidence, word, inputs) => Ok(()),
                 (_, Some(name)) => self.tooling(Some(name), Some(word)).map(drop),
-                (_, None) => self.runtimes.admit(word).map(drop),
+                (_, None) => self.admit_program(evidence, word),
             };
             found.map_err(Flaw::at(key))?;
+        }
+        let is_installed =
+            |name: &String| self.environment.which(name).is_some() && evidence.capability.is_none();
+        for name in companions::names(evidence).into_iter().filter(is_installed).collect::<Vec<_>>() {
+            // The word may only look like a program's name.
+            let _ = self.runtimes.admit(&name);
         }
         self.check_data_names(evidence).map_err(Flaw::at("command"))
     }
 
     /// Refuses a command that names a data set which the operator did not give.
     pub fn check_data_names(&self, evidence: &Evidence) -> Result<()> {
-        let words = evidence.command.iter().chain(evidence.setup.iter().flatten());
+        let words =
+            evidence.command.iter().chain(evidence.setup.iter().flatten()).chain(evidence.env.values());
         // In a program's own source, `{data.shape}` is most likely that language's.
         let arguments = words.filter(|word| word.lines().nth(1).is_none() && !word.ends_with('\n'));
         let names = arguments
@@ -142,7 +271,8 @@ impl Toolchain {
             Some(name) => self.capability(name)?.tooling(word, &contract)?,
             None => self.runtimes.tooling(word, &contract)?,
         };
-        tooling.setting.readable.extend(self.data.iter().map(|set| set.path.clone()));
+        tooling.setting.readable.extend(self.data.iter().flat_map(DataSet::mounts).cloned());
+        self.surroundings.add_to(&mut tooling.setting);
         tooling.setting.readable.dedup();
         tooling
             .setting
@@ -153,21 +283,50 @@ impl Toolchain {
 
     /// How to run the program `word` of `evidence`, among the files `sealed`.
     pub fn tooling_for(&mut self, evidence: &Evidence, word: &str, sealed: &Files) -> Result<Tooling> {
-        self.tooling(
-            evidence.capability.as_deref(),
-            Some(word).filter(|word| !is_own_program(evidence, word, sealed)),
-        )
+        let installed = Some(word).filter(|word| !is_own_program(evidence, word, sealed));
+        let mut tooling = self.tooling(evidence.capability.as_deref(), installed)?;
+        tooling.footprint = self.footprint(evidence, sealed, &tooling.setting);
+        let is_set = |name: &str| tooling.setting.env.contains_key(name) || evidence.env.contains_key(name);
+        tooling.threads = threads::share(&self.contract.execution, &self.environment, is_set);
+        tooling.setting.env.extend(tooling.threads.clone());
+        tooling.setting.measures_memory = evidence.reads(measured::MEMORY_BYTES);
+        Ok(tooling)
     }
 
     /// The words that are really run: with the program's path, and each data set's.
     pub fn argv(&self, tooling: &Tooling, words: &[String]) -> Vec<String> {
-        tooling.argv(words.iter().map(|word| data::fill(&self.data, word)).collect())
+        let paths = data::paths(&self.data);
+        tooling.argv(words.iter().map(|word| substitute(word, |name| paths.get(name).cloned())).collect())
+    }
+
+    /// A setup has no case, so it gets only the variables that need none.
+    pub fn setup_job(&self, tooling: &Tooling, evidence: &Evidence) -> Job {
+        let paths = data::paths(&self.data);
+        let known = evidence.placeholders();
+        let mut env = evidence.variables(|name| paths.get(name).cloned());
+        env.retain(|_, value| names_in_template(value.as_bytes()).all(|name| !known.contains(name)));
+        Job { argv: self.argv(tooling, evidence.setup.as_deref().unwrap_or_default()), env, ..Job::default() }
+    }
+
+    pub fn job(&self, tooling: &Tooling, evidence: &Evidence, spec: &Spec) -> Job {
+        let mut values = data::paths(&self.data);
+        values.extend(rendering::values(&spec.case, spec.seed));
+        Job {
+            index: spec.index,
+            argv: self.argv(tooling, &evidence.argv(&spec.case, spec.seed)),
+            env: evidence.variables(|name| values.get(name).cloned()),
+            stdin: evidence.stdin_for(&spec.case),
+            values: if evidence.templates.is_empty() { BTreeMap::new() } else { values },
+        }
     }
 
     /// The runtime or the data set that the record calls `name`, if it is there now.
     pub fn current(&mut self, name: &str) -> Option<Runtime> {
         if let Some(set) = self.data.iter().find(|set| set.name == name) {
             return Some(set.fingerprint(&Control::default()).ok()?.content);
+        }
+        if name.starts_with("code:") || name.starts_with("libraries:") {
+            return None;
         }
         match name.split_once(':').filter(|(first, _)| !first.contains('/')) {
             Some((capability, word)) => self.tooling(Some(capability), Some(word)).ok()?.runtime,

@@ -5,15 +5,20 @@ use std::io::Read;
 use std::os::fd::RawFd;
 use std::path::{Path, PathBuf};
 
-use super::overlay;
+use super::{overlay, variables};
 use crate::exec::command::Invocation;
 
 /// Where the working directory appears, so that no output depends on where the run is.
 const DIRECTORY: &str = "/experiment";
 const TEMPORARY: &str = "/tmp";
 
-/// Bubblewrap reports on the descriptor `status`, which the command does not get.
-pub fn arguments(invocation: &Invocation, readable: &[PathBuf], status: RawFd) -> Vec<OsString> {
+/// Bubblewrap reports on the descriptor `status` and copies `files` from theirs. The command gets none of those.
+pub fn arguments(
+    invocation: &Invocation,
+    readable: &[PathBuf],
+    status: RawFd,
+    files: &[(&str, RawFd)],
+) -> Vec<OsString> {
     let mut words: Vec<OsString> = Vec::new();
     macro_rules! add {
         ($($word:expr),+) => { words.extend([$(OsString::from($word)),+]) };
@@ -21,8 +26,7 @@ pub fn arguments(invocation: &Invocation, readable: &[PathBuf], status: RawFd) -
     add!("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
     add!("--json-status-fd", status.to_string());
     // These are for the command alone. A variable such as LD_PRELOAD must not act on bubblewrap itself.
-    add!("--setenv", "HOME", TEMPORARY, "--setenv", "TMPDIR", TEMPORARY);
-    for (name, value) in &invocation.setting.env {
+    for (name, value) in variables::all(invocation, Path::new(DIRECTORY), Path::new(TEMPORARY), None) {
         add!("--setenv", name, value);
     }
     add!("--proc", "/proc", "--dev", "/dev");
@@ -32,6 +36,9 @@ pub fn arguments(invocation: &Invocation, readable: &[PathBuf], status: RawFd) -
         if !device.ends_with("ptmx") {
             add!("--dev-bind", &device, &device);
         }
+    }
+    for (path, source) in files {
+        add!("--file", source.to_string(), path);
     }
     for path in readable {
         // On most systems /bin and /lib are links into /usr, and a link is cheaper than a mount.
@@ -63,12 +70,12 @@ mod tests {
     #[test]
     fn the_argument_list_is_pinned() {
         let invocation = Invocation::probe(Path::new("/scratch"), ":");
-        let words = arguments(&invocation, &["/opt/venv".into()], 7).join(" ".as_ref());
+        let words = arguments(&invocation, &["/opt/venv".into()], 7, &[("/etc/hosts", 8)]).join(" ".as_ref());
         assert_eq!(
             words,
             "--unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 7 \
-             --setenv HOME /tmp --setenv TMPDIR /tmp --proc /proc --dev /dev \
-             --bind /scratch /tmp --bind /scratch /dev/shm --ro-bind /opt/venv /opt/venv \
+             --setenv HOME /tmp --setenv JOBLIB_TEMP_FOLDER /tmp --setenv TMPDIR /tmp --proc /proc --dev /dev \
+             --bind /scratch /tmp --bind /scratch /dev/shm --file 8 /etc/hosts --ro-bind /opt/venv /opt/venv \
              --bind /scratch /experiment --chdir /experiment --remount-ro /dev --remount-ro / -- /bin/sh -c :"
         );
     }

@@ -58,12 +58,13 @@ pub struct Gatekeeper {
     own_folders: Vec<PathBuf>,
     /// What the experiment made in `/dev/shm`, which counts as its memory and goes when it does.
     shared: BTreeSet<PathBuf>,
+    pub has_refused_a_socket: bool,
 }
 
 impl Gatekeeper {
     pub fn new(listener: OwnedFd, warden: u32, folders: [&Path; 2]) -> Self {
         let own_folders = folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
-        Self { listener, warden, own_folders, shared: BTreeSet::new() }
+        Self { listener, warden, own_folders, shared: BTreeSet::new(), has_refused_a_socket: false }
     }
 
     pub fn shared_bytes(&self) -> u64 {
@@ -91,6 +92,14 @@ impl Gatekeeper {
 
     fn allows(&mut self, request: &libc::seccomp_notif) -> bool {
         let number = i64::from(request.data.nr);
+        if number == libc::SYS_socket {
+            // The C library tries these at each lookup of a name, and does without them.
+            let [family, kind] = [0, 1].map(|at| request.data.args[at] as i32);
+            let is_routine =
+                family == libc::AF_NETLINK || family == libc::AF_UNIX && kind & libc::SOCK_NONBLOCK != 0;
+            self.has_refused_a_socket |= !is_routine;
+            return false;
+        }
         if SIGNAL_CALLS.contains(&number) {
             return self.may_signal(request.data.args[0] as i32);
         }

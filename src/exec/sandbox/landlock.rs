@@ -15,6 +15,18 @@ use crate::exec::command::Invocation;
 /// The newest level whose rights the rules below were written for.
 const NEWEST_ABI: i32 = 6;
 
+/// What bubblewrap makes anew, and programs cannot do without. A group's limits tell them how many cores they have.
+const FACTS: [&str; 8] = [
+    "/proc",
+    "/sys/fs/cgroup",
+    "/dev/random",
+    "/dev/urandom",
+    "/etc/passwd",
+    "/etc/group",
+    "/etc/hosts",
+    "/etc/nsswitch.conf",
+];
+
 /// The kernel's Landlock level, or 0 without it.
 pub fn abi() -> i32 {
     // SAFETY: with a null attribute and the flag 1, the call only returns the version.
@@ -53,13 +65,24 @@ pub fn enter(ruleset: &OwnedFd) -> io::Result<()> {
     }
 }
 
+/// Lets this process write below its own `/proc/self/task`, where CUDA names its threads. It makes only system calls.
+fn allow_thread_names(ruleset: &OwnedFd, rights: u64) {
+    #[repr(C, packed)]
+    struct Beneath(u64, i32);
+    const PATH_BENEATH: libc::c_int = 1;
+    // SAFETY: the path ends in NUL, the rule has the layout that the kernel reads, and both outlive their calls.
+    unsafe {
+        let rule = Beneath(rights, libc::open(c"/proc/self/task".as_ptr(), libc::O_PATH | libc::O_CLOEXEC));
+        libc::syscall(libc::SYS_landlock_add_rule, ruleset.as_raw_fd(), PATH_BENEATH, &raw const rule, 0);
+    }
+}
+
 /// What confines `invocation`. The result is async-signal-safe.
 pub fn confinement(abi: i32, invocation: &Invocation, readable: Vec<PathBuf>) -> io::Result<Confine> {
     let level = ABI::from(abi);
     let (read, write) =
         (AccessFs::from_read(level), AccessFs::from_all(level) & !(AccessFs::MakeChar | AccessFs::MakeBlock));
-    let facts = ["/proc", "/sys/devices/system", "/dev/random", "/dev/urandom"]
-        .map(|path| (PathBuf::from(path), read));
+    let facts = FACTS.iter().map(PathBuf::from).chain(invocation.stdin.clone()).map(|path| (path, read));
     let sinks = ["/dev/null", "/dev/zero", "/dev/full"].map(|path| (PathBuf::from(path), write));
     let own = [&invocation.directory, &invocation.temporary].map(|path| (path.clone(), write));
     // POSIX semaphores live in /dev/shm. It cannot be listed, and the gatekeeper notes what is made there.
@@ -80,5 +103,9 @@ pub fn confinement(abi: i32, invocation: &Invocation, readable: Vec<PathBuf>) ->
         .chain(super::devices::expand(&invocation.setting.devices).into_iter().map(|path| (path, write)))
         .chain(memory);
     let (ruleset, filters) = (ruleset(abi, grants)?, seccomp::Filters::new(abi)?);
-    Ok(Box::new(move |lifeline| enter(&ruleset).and_then(|()| filters.install(lifeline))))
+    let rights = (AccessFs::WriteFile | AccessFs::Truncate) & AccessFs::from_all(level);
+    Ok(Box::new(move |lifeline| {
+        allow_thread_names(&ruleset, rights.bits());
+        enter(&ruleset).and_then(|()| filters.install(lifeline))
+    }))
 }

@@ -6,6 +6,7 @@ pub mod enclosure;
 mod gatekeeper;
 mod landlock;
 mod monitor;
+mod names;
 pub mod overlay;
 pub mod room;
 mod seccomp;
@@ -13,5 +14,6 @@ pub mod select;
 #[cfg(test)]
 mod tests;
 mod usage;
+mod variables;
 pub mod visible;
 mod warden;

@@ -1,10 +1,13 @@
 //! Watches one command: gathers its output, holds it to its limits, and sees its whole tree out.
 
+use crate::evidence::measured::Used;
 use std::fs::File;
 use std::io::{self, IoSliceMut, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
@@ -13,24 +16,29 @@ use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 use super::gatekeeper::Gatekeeper;
 use super::room;
 use super::usage::{self, Stored};
-use super::warden::Warden;
+use super::warden::{Warden, checked};
 use crate::base::limits::PROCESSES;
 use crate::evidence::trial::{Exit, Interruption, Limit};
-use crate::exec::command::{Completion, Control, Invocation, MachineFault};
+use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault};
 use crate::process::clock::awake;
 use crate::store::folder::Folder;
 
 /// How often memory and files are measured, unless measuring takes over a tenth of the time.
 const POLL: Duration = Duration::from_millis(25);
 
+/// The same where memory is checked, so that a brief command is seen too.
+const CLOSE_POLL: Duration = Duration::from_millis(2);
+/// The command's process touches a few more pages than the warden before it becomes the program.
+const FORK_SLACK: u64 = 2 << 20;
+
 /// Spaces a measurement out by what it costs.
-struct Schedule(Instant);
+struct Schedule(Instant, Duration);
 
 impl Schedule {
     fn when_due<T>(&mut self, measure: impl FnOnce() -> T) -> Option<T> {
         let start = Instant::now();
         let measured = (start >= self.0).then(measure)?;
-        self.0 = Instant::now() + POLL.max(start.elapsed() * 10);
+        self.0 = Instant::now() + self.1.max(start.elapsed() * 10);
         Some(measured)
     }
 }
@@ -61,6 +69,7 @@ struct Meter<'a> {
     folders: &'a Watched,
     temporary_bytes: u64,
     saw_full_disk: bool,
+    peak_bytes: u64,
 }
 
 impl Meter<'_> {
@@ -85,13 +94,17 @@ impl Meter<'_> {
         self.saw_full_disk |= room::is_full(self.folders.directory.path());
     }
 
-    fn processes(&self, control: &Control) -> Option<Limit> {
+    fn processes(&mut self, control: &Control) -> Option<Limit> {
         let room = self.invocation.setting.limits.memory.0.saturating_sub(self.temporary_bytes);
         let processes = usage::descendants(self.warden);
         if processes.len() > PROCESSES {
             return Some(Limit::Processes);
         }
-        let (memory, cpu) = (usage::memory(&processes, room), usage::cpu_seconds(&processes));
+        let is_close = self.invocation.setting.measures_memory;
+        let memory = usage::memory(&processes, if is_close { 0 } else { room });
+        let peaks = processes.iter().filter(|_| is_close).map(|pid| usage::peak_bytes(*pid));
+        self.peak_bytes = peaks.fold(self.peak_bytes.max(memory), u64::max);
+        let cpu = usage::cpu_seconds(&processes);
         let mut vitals = control.vitals();
         (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
         (memory > room).then_some(Limit::Memory)
@@ -105,16 +118,44 @@ pub fn supervise(
     folders: &Watched,
     control: &Control,
 ) -> io::Result<Completion> {
+    let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.child.id()));
     let watched = watch(&mut warden, invocation, folders, control);
     drop(warden.lifeline);
-    let status = warden.child.wait()?;
+    let (status, used) = reap(warden.child.id())?;
     let mut completion = watched?;
+    completion.used.cpu = used.cpu;
+    // The kernel's peak is exact, but starts from the runner's size at the fork. Below that there are only the samples.
+    completion.used.memory_bytes = inherited.map(|inherited| {
+        let peak = used.memory_bytes.filter(|peak| *peak > inherited + FORK_SLACK);
+        let sampled = completion.used.memory_bytes.filter(|sampled| *sampled > 0);
+        peak.max(sampled).or(used.memory_bytes).unwrap_or(0)
+    });
     completion.exit.code = status.code().unwrap_or(128 + libc::SIGKILL);
     // The warden passes the command's signal on as a code, so it has none only if it was killed itself.
     if status.code().is_none() && completion.exit.limit.is_none() {
         completion.fault = Some(MachineFault::new(Interruption::WardenKilled, ""));
     }
     Ok(completion)
+}
+
+/// Waits for the warden, which has waited for every process of the tree and so has their totals.
+fn reap(warden: u32) -> io::Result<(ExitStatus, Used)> {
+    // SAFETY: the structure is plain numbers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    let mut status = 0;
+    // SAFETY: both pointers are to values of this stack, and nothing else waits for this child.
+    while let Err(error) = checked(unsafe { libc::wait4(warden as libc::pid_t, &mut status, 0, &mut usage) })
+    {
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let used = Used {
+        cpu: Some(time(usage.ru_utime) + time(usage.ru_stime)),
+        memory_bytes: Some(usage.ru_maxrss as u64 * 1024),
+    };
+    Ok((ExitStatus::from_raw(status), used))
 }
 
 fn watch(
@@ -135,15 +176,23 @@ fn watch(
         folders,
         temporary_bytes: 0,
         saw_full_disk: false,
+        peak_bytes: 0,
     };
-    let [mut files, mut processes, mut disk] = [(); 3].map(|()| Schedule(Instant::now() + POLL));
+    let [mut files, mut processes, mut disk] = [(); 3].map(|()| Schedule(Instant::now() + POLL, POLL));
+    if invocation.setting.measures_memory {
+        processes = Schedule(Instant::now(), CLOSE_POLL);
+        meter.processes(control);
+    }
     let (mut output, mut limit, mut alive) = ([Vec::new(), Vec::new()], None, true);
     let mut buffer = vec![0; 64 * 1024];
     loop {
         let listener =
             meter.gatekeeper.as_ref().filter(|_| alive).map(|gatekeeper| gatekeeper.listener.as_fd());
         let [stdout, stderr] = pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
-        let ready = wait([stdout, stderr, alive.then(|| warden.lifeline.as_fd()), listener], alive)?;
+        let ready = wait(
+            [stdout, stderr, alive.then(|| warden.lifeline.as_fd()), listener],
+            if alive { processes.1 } else { Duration::ZERO },
+        )?;
         for stream in (0..2).filter(|stream| !ready[*stream].is_empty()) {
             let count = pipes[stream].as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))?;
             let room = (limits.output.0 as usize).saturating_sub(output[0].len() + output[1].len());
@@ -153,6 +202,7 @@ fn watch(
             let mut vitals = control.vitals();
             [vitals.stdout_bytes, vitals.stderr_bytes] = output.each_ref().map(|bytes| bytes.len() as u64);
         }
+        control.show(&output);
         if !alive {
             if ready.iter().all(PollFlags::is_empty) {
                 break;
@@ -186,14 +236,17 @@ fn watch(
     let is_spoilt = meter.saw_full_disk && matches!(limit, None | Some(Limit::Time));
     let fault = is_spoilt.then(|| MachineFault::new(Interruption::DiskFull, ""));
     let [stdout, stderr] = output;
-    Ok(Completion { exit: Exit { code: 0, limit }, stdout, stderr, duration, fault })
+    let used = Used { cpu: None, memory_bytes: Some(meter.peak_bytes) };
+    let hindrance =
+        meter.gatekeeper.filter(|gatekeeper| gatekeeper.has_refused_a_socket).map(|_| Hindrance::Socket);
+    Ok(Completion { exit: Exit { code: 0, limit }, stdout, stderr, duration, fault, used, hindrance })
 }
 
-/// What is ready on each descriptor, after at most one poll interval if `block` is set.
-fn wait(fds: [Option<BorrowedFd>; 4], block: bool) -> io::Result<[PollFlags; 4]> {
+/// What is ready on each descriptor, after at most `patience`.
+fn wait(fds: [Option<BorrowedFd>; 4], patience: Duration) -> io::Result<[PollFlags; 4]> {
     let mut polled: Vec<PollFd> =
         fds.iter().flatten().map(|fd| PollFd::new(*fd, PollFlags::POLLIN)).collect();
-    while let Err(error) = poll(&mut polled, if block { POLL.as_millis() as u16 } else { 0 }) {
+    while let Err(error) = poll(&mut polled, patience.as_millis() as u16) {
         if error != nix::Error::EINTR {
             return Err(error.into());
         }

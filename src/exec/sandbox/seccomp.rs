@@ -71,7 +71,6 @@ impl Filters {
     pub fn new(abi: i32) -> io::Result<Self> {
         use libc::*;
         let mut refused = always(&[
-            SYS_socket,
             SYS_ptrace,
             SYS_keyctl,
             SYS_add_key,
@@ -95,6 +94,8 @@ impl Filters {
         // The last three are setxattrat, removexattrat and file_setattr.
         let absent = always(&[SYS_io_uring_setup, SYS_openat2, SYS_clone3, 463, 466, 469]);
         let mut asked = always(&gatekeeper::metadata_calls().map(|(call, ..)| call).collect::<Vec<_>>());
+        // The gatekeeper refuses every socket too, and notes that one was wanted.
+        asked.push((SYS_socket, None));
         if abi < 3 {
             refused.push((SYS_truncate, None));
             let truncating = |(call, _, path): (i64, _, usize)| {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::monitor::{self, Watched};
 use super::warden::{self, Confine, Warden, checked};
-use super::{bubblewrap, landlock, overlay, visible};
+use super::{bubblewrap, landlock, names, overlay, variables, visible};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::contract::SandboxChoice;
@@ -79,26 +79,24 @@ impl Sandbox {
         let (program, arguments) = invocation.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(program);
         let mut confine: Confine = Box::new(|_| Ok(()));
-        let temporary = &invocation.temporary;
-        command
-            .args(arguments)
-            .env_clear()
-            .env("HOME", temporary)
-            .env("TMPDIR", temporary)
-            .envs(&invocation.setting.env);
+        let is_landlock = matches!(self, Self::Landlock { .. });
+        let imports = if is_landlock { variables::stand_in_for_imports(invocation)? } else { None };
+        command.args(arguments).env_clear();
+        command.envs(variables::all(invocation, &invocation.directory, &invocation.temporary, imports));
         match self {
             Self::Bubblewrap(bwrap) => {
                 let status = status.ok_or(io::ErrorKind::InvalidInput)?.as_raw_fd();
                 let overlay = overlay::Mount::of(invocation)?;
+                let files = names::open()?;
+                let sources: Vec<_> = files.iter().map(|(path, file)| (*path, file.as_raw_fd())).collect();
+                let readable = visible::readable(&invocation.setting);
                 command = Command::new(bwrap);
-                command.env_clear().args(bubblewrap::arguments(
-                    invocation,
-                    &visible::readable(&invocation.setting),
-                    status,
-                ));
+                command.env_clear().args(bubblewrap::arguments(invocation, &readable, status, &sources));
                 confine = Box::new(move |_| {
-                    // SAFETY: it is a system call on a descriptor that stays open until the command has started.
-                    checked(unsafe { libc::fcntl(status, libc::F_SETFD, 0) })?;
+                    for fd in files.iter().map(|(_, file)| file.as_raw_fd()).chain([status]) {
+                        // SAFETY: it is a system call on a descriptor that stays open until the command has started.
+                        checked(unsafe { libc::fcntl(fd, libc::F_SETFD, 0) })?;
+                    }
                     overlay.as_ref().map_or(Ok(()), overlay::Mount::enter)
                 });
             }
@@ -109,7 +107,14 @@ impl Sandbox {
         }
         command
             .current_dir(&invocation.directory)
-            .stdin(Stdio::null())
+            .stdin(
+                invocation
+                    .stdin
+                    .as_ref()
+                    .map(std::fs::File::open)
+                    .transpose()?
+                    .map_or_else(Stdio::null, Stdio::from),
+            )
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         // One byte over the limit is allowed, so that a file which was cut can be told from one that fits.

@@ -47,24 +47,39 @@ fn resident_bytes(pid: u32) -> u64 {
     stat(pid).and_then(|fields| fields.get(21)?.parse::<u64>().ok()).unwrap_or(0) * page
 }
 
-/// The memory of `processes`. Past `limit`, pages that they share are counted once, which is slower.
+/// The first number after `key` in a line of `/proc`, which counts kibibytes.
+fn bytes_in(line: &str, key: &str) -> Option<u64> {
+    Some(line.strip_prefix(key)?.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
+}
+
+/// This process's share of the pages that no file has. A named file in shared memory is counted by its size.
+fn held_bytes(pid: u32) -> Option<u64> {
+    let maps = fs::read(format!("/proc/{pid}/smaps")).ok()?;
+    let (mut held, mut share, mut is_nameless) = (0, 0, false);
+    for line in String::from_utf8_lossy(&maps).lines() {
+        if line.starts_with(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()) {
+            is_nameless = line.ends_with("(deleted)")
+                && line.split(' ').nth(1).is_some_and(|rights| rights.ends_with('s'));
+        }
+        share = bytes_in(line, "Pss:").unwrap_or(share);
+        held +=
+            bytes_in(line, "Anonymous:").map_or(0, |own| if is_nameless { share } else { own.min(share) });
+    }
+    Some(held)
+}
+
+/// The memory of `processes`. Past `limit` it is counted closely, which is slower: each page once, and no mapped file.
 pub fn memory(processes: &[u32], limit: u64) -> u64 {
-    let proportional = |pid: u32| {
-        let text = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        Some(
-            text.lines()
-                .find_map(|line| line.strip_prefix("Pss:"))?
-                .split_whitespace()
-                .next()?
-                .parse::<u64>()
-                .ok()?
-                * 1024,
-        )
-    };
     match processes.iter().map(|pid| resident_bytes(*pid)).sum() {
         resident if resident <= limit => resident,
-        _ => processes.iter().map(|pid| proportional(*pid).unwrap_or_else(|| resident_bytes(*pid))).sum(),
+        _ => processes.iter().map(|pid| held_bytes(*pid).unwrap_or_else(|| resident_bytes(*pid))).sum(),
     }
+}
+
+/// The most that one process has had resident.
+pub fn peak_bytes(pid: u32) -> u64 {
+    let status = fs::read(format!("/proc/{pid}/status")).unwrap_or_default();
+    String::from_utf8_lossy(&status).lines().find_map(|line| bytes_in(line, "VmHWM:")).unwrap_or(0)
 }
 
 /// The processor time of `processes` and of the children that they have waited for.

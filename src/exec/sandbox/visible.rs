@@ -1,6 +1,7 @@
 //! The paths that an experiment may read, which are the same in both sandboxes.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use crate::exec::command::Setting;
 
@@ -8,8 +9,33 @@ use crate::exec::command::Setting;
 pub const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/lib32", "/nix/store", "/gnu/store"];
 
-/// What programs need from `/etc`. The rest of it can hold secrets.
-const CONFIGURATION: [&str; 3] = ["/etc/ld.so.cache", "/etc/alternatives", "/etc/passwd"];
+/// What programs need of the machine's settings. The rest of `/etc` can hold secrets.
+const CONFIGURATION: [&str; 16] = [
+    "/etc/ld.so.cache",
+    "/etc/alternatives",
+    "/sys/devices/system",
+    "/etc/fonts",
+    "/etc/matplotlibrc",
+    "/etc/R",
+    "/etc/octave",
+    "/etc/octave.conf",
+    "/etc/julia",
+    "/etc/java",
+    "/etc/java-*",
+    "/etc/crypto-policies",
+    "/etc/ssl/openssl.cnf",
+    "/etc/openmpi",
+    "/etc/openmpi-*",
+    "/etc/mpich",
+];
+static CONFIGURED: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let found = CONFIGURATION.iter().filter_map(|glob| glob::glob(glob).ok()).flatten().flatten();
+    found
+        .flat_map(|path| {
+            carve(&path, &Vec::from_iter(path.join("management/jmxremote.password").canonicalize()))
+        })
+        .collect()
+});
 
 pub fn is_system(path: &Path) -> bool {
     SYSTEM.iter().any(|folder| path.starts_with(folder))
@@ -21,7 +47,7 @@ pub fn readable(setting: &Setting) -> Vec<PathBuf> {
     let drivers = ["/sys/bus", "/sys/class", "/sys/dev", "/sys/devices", "/sys/module", "/etc/OpenCL"]
         .iter()
         .filter(|_| !setting.devices.is_empty());
-    let system = SYSTEM.iter().chain(&CONFIGURATION).chain(drivers).map(PathBuf::from);
+    let system = SYSTEM.iter().chain(drivers).map(PathBuf::from).chain(CONFIGURED.iter().cloned());
     let mut paths: Vec<PathBuf> =
         system.chain(setting.readable.iter().cloned()).filter(|path| path.exists()).collect();
     paths.sort();

@@ -4,7 +4,9 @@
 //! again. This folder therefore keeps that version's layout and words, apart from today's in `view`.
 
 mod files;
+pub mod reading;
 mod rows;
+mod sheet;
 mod spread;
 mod words;
 

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::base::text::clip;
 use crate::evidence::cases::Case;
+use crate::evidence::caution::Caution;
 use crate::evidence::check::Check;
-use crate::evidence::contract::{Caution, Evidence};
+use crate::evidence::contract::Evidence;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::ranges::{Range, Ranges, Scale};
 use crate::evidence::rule::RuleSpec;
@@ -161,6 +162,10 @@ pub fn warning(warning: &Warning) -> String {
         Warning::Caution(claim, Caution::UnusedParameter(name)) => {
             format!("{claim}: the command has no `{{{name}}}`, so the program never sees that parameter")
         }
+        // No row of this format gives rise to these.
+        Warning::Caution(_, Caution::NearMiss { .. })
+        | Warning::SharedMachine(..)
+        | Warning::PackagesChanged(_) => String::new(),
         Warning::Drift(claim, drifted) => {
             format!("{claim}: the checked metrics drifted in a repeat of {}", case(drifted))
         }

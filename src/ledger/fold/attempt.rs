@@ -7,11 +7,14 @@ use crate::base::digest::Digest;
 use crate::base::limits::TRIALS_AHEAD;
 use crate::evidence::files;
 use crate::evidence::outcome::classify;
-use crate::evidence::trial::Interruption;
+use crate::evidence::trial::{Interruption, Outcome, Role};
 use crate::ledger::action::Action;
-use crate::ledger::attempt::{Ahead, Attempt, Starts};
+use crate::ledger::attempt::{Ahead, Attempt, Effort, Starts};
+use crate::ledger::circumstances::Circumstances;
 use crate::ledger::claim::{Closure, Grade, Order, Status};
-use crate::ledger::event::{Built, Committed, Decided, Grounds, Row, Seeded, Trial, TrialsInterrupted};
+use crate::ledger::event::{
+    Built, Committed, Decided, Grounds, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
+};
 use crate::ledger::gate;
 use crate::ledger::state::State;
 use crate::ledger::warning::Warning;
@@ -44,10 +47,17 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
     gate::seal(state, claim, &commit.evidence, &committed.files)?;
     let number = claim.attempts.len() as u32 + 1;
     require(committed.claim == claim.id && committed.attempt == number, Breach::OtherAttempt)?;
-    let program = Digest::of_json(&(commit.evidence.method(), &committed.files, &state.charter.inputs));
+    let program = commit.evidence.program(&committed.files, &state.charter.inputs);
     let step = state.charter.plan.order.steps.get(&claim.id).filter(|_| state.epoch < pending.id.0);
     let contradicts =
         |(_, earlier): (usize, &Attempt)| earlier.course.contradicts(earlier.program == program);
+    // The trials that a fork cut short keep their seeds, so those that had finished need not run again.
+    let cut = state.attempts_of(claim).next_back().filter(|last| last.pinned && last.was_cut_short());
+    let kept = cut.filter(|_| state.semantics.spares_trials() && commit.evidence.may_reuse());
+    let former = |cut: &Attempt| {
+        [cut.former_entropy.clone(), Vec::from_iter(cut.entropy.map(|own| (cut.starts.reached, own)))]
+            .concat()
+    };
     let attempt = Attempt {
         claim: commit.claim.clone(),
         number,
@@ -59,10 +69,14 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         contradicted: gate::binding_attempts(state, claim).any(contradicts),
         earlier: state.count_related(claim, program) as u32,
         entropy: None,
-        former_entropy: Vec::new(),
+        former_entropy: kept.map(former).unwrap_or_default(),
         built: None,
         clash: None,
         starts: Starts::default(),
+        circumstances: Circumstances::default(),
+        effort: Effort::default(),
+        gives_up: state.semantics.spares_trials(),
+        in_templates: committed.in_templates.clone(),
         course: Course::new(&commit.evidence),
         ahead: Ahead::default(),
         trail: Digest::default(),
@@ -73,7 +87,11 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         inherited: false,
         evidence: *commit.evidence,
     };
-    if let Some(caution) = attempt.evidence.caution() {
+    let mut cautions = Vec::from_iter(attempt.evidence.caution(&attempt.in_templates));
+    if state.semantics.reads_records() {
+        cautions.extend(attempt.evidence.near_misses(&attempt.in_templates));
+    }
+    for caution in cautions {
         warn(state, Warning::Caution(commit.claim.clone(), caution));
     }
     let position = state.attempts.len();
@@ -104,12 +122,23 @@ pub fn built(state: &mut State, row: &Row, built: &Built) -> Result<(), Breach> 
     Ok(())
 }
 
-pub fn started(state: &mut State, row: &Row, through: u64) -> Result<(), Breach> {
+pub fn started(state: &mut State, row: &Row, started: &TrialsStarted) -> Result<(), Breach> {
+    let through = started.through;
     let attempt = undecided(state, row)?;
     require(through <= attempt.tally().trials + TRIALS_AHEAD, Breach::UncalledTrial)?;
     attempt.starts.through = through;
     attempt.starts.reached = attempt.starts.reached.max(through);
     attempt.starts.lost.clear();
+    let Some(new) = &started.circumstances else { return Ok(()) };
+    let old = std::mem::replace(&mut attempt.circumstances, new.clone());
+    let claim = attempt.claim.clone();
+    let is_timed = attempt.evidence.is_timed();
+    if let Some(at_once) = new.at_once.filter(|_| is_timed) {
+        warn(state, Warning::SharedMachine(claim.clone(), at_once));
+    }
+    if old.packages.is_some() && old.packages != new.packages {
+        warn(state, Warning::PackagesChanged(claim));
+    }
     Ok(())
 }
 
@@ -125,10 +154,15 @@ pub fn interrupted(state: &mut State, row: &Row, cut: &TrialsInterrupted) -> Res
 }
 
 pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> {
+    let heeds_exit_codes = state.semantics.reads_records();
     let attempt = undecided(state, row)?;
     let is_called_for = !attempt.has_result(trial.index) && attempt.spec(trial.index) == Some(trial.spec());
     require(is_called_for, Breach::UncalledTrial)?;
-    let outcome = classify(&attempt.evidence, trial.exit, trial.metrics.as_ref()).outcome();
+    let metrics = trial.metrics.as_ref().filter(|_| heeds_exit_codes || trial.exit.succeeded());
+    let outcome = classify(&attempt.evidence, trial.exit, metrics).outcome();
+    let may_be_reused =
+        attempt.evidence.may_reuse() && trial.role != Role::Repeat && outcome != Outcome::Invalid;
+    require(trial.reused_from.is_none() || may_be_reused, Breach::Reuse)?;
     require(outcome == trial.outcome, Breach::Outcome)?;
     if let Some(case) = attempt.record(trial) {
         warn(state, Warning::Drift(trial.claim.clone(), case));

@@ -31,6 +31,8 @@ pub enum Breach {
     UncalledTrial,
     #[error("the trial's outcome does not follow from its metrics")]
     Outcome,
+    #[error("the trial is one that must run, and is marked as reused")]
+    Reuse,
     #[error("the verdict comes before the last trial")]
     EarlyVerdict,
     #[error("the verdict does not follow from the trials")]

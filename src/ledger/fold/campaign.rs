@@ -3,7 +3,7 @@
 use super::breach::{Breach, require};
 use super::change::warn;
 use crate::base::limits::QUEUED_ADVICE;
-use crate::ledger::event::{Advice, Assistant, Forked, Pauser, Runtime};
+use crate::ledger::event::{Advice, Assistant, Extended, Forked, Pauser, Runtime};
 use crate::ledger::index::Index;
 use crate::ledger::semantics::Semantics;
 use crate::ledger::state::{Dialogue, State};
@@ -49,6 +49,15 @@ pub fn advised(state: &mut State, seq: u64, advice: &Advice) {
     steering.latest.drain(..steering.latest.len().saturating_sub(ADVICE_KEPT - 1));
     steering.latest.push(advice.clone());
     steering.untold = Some((steering.untold.map_or(seq, |(first, _)| first), seq));
+}
+
+pub fn extended(state: &mut State, more: &Extended) {
+    let extra = &mut state.extra;
+    extra.wall_ms = extra.wall_ms.saturating_add(more.wall_ms);
+    extra.actions = extra.actions.saturating_add(more.actions);
+    extra.tokens = extra.tokens.saturating_add(more.tokens);
+    state.steering.ids.push_front(more.id.clone());
+    state.steering.ids.truncate(2 * QUEUED_ADVICE);
 }
 
 pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {
@@ -103,6 +112,7 @@ pub fn forked(state: &mut State, seq: u64, forked: &Forked) -> Result<(), Breach
         action_counts: Default::default(),
         tokens: Tokens::default(),
         kept_bytes: 0,
+        extra: Extended::default(),
         dialogue: Dialogue::default(),
         summary: None,
         ended: None,

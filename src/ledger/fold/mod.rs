@@ -24,6 +24,7 @@ pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
         Event::Advice(advice) => campaign::advised(state, row.seq, advice),
         Event::Retry(retry) if retry.usage.is_some() => state.tokens.charge(retry.usage, 0),
         Event::Retry(_) => {}
+        Event::Extended(extended) => campaign::extended(state, extended),
         Event::Paused(paused) => {
             state.steering.interventions.extend(paused.intervention.clone());
             state.dialogue.in_outage = paused.by == Pauser::Outage;
@@ -52,7 +53,7 @@ pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
         Event::Committed(committed) => attempt::committed(state, row, committed)?,
         Event::Seeded(seeded) => attempt::seeded(state, row, seeded)?,
         Event::Built(built) => attempt::built(state, row, built)?,
-        Event::TrialsStarted(started) => attempt::started(state, row, started.through)?,
+        Event::TrialsStarted(started) => attempt::started(state, row, started)?,
         Event::TrialsInterrupted(cut) => attempt::interrupted(state, row, cut)?,
         Event::Trial(trial) => attempt::trial(state, row, trial)?,
         Event::Decided(decided) => attempt::decided(state, row, decided)?,

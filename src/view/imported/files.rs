@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::base::limits::{CLAIMS, ROW_BYTES, WARNINGS};
 use crate::base::text;
-use crate::evidence::result;
+use crate::evidence::metrics;
 use crate::ledger::usage::Tokens;
 use crate::ledger::usage::Usage;
 use crate::store::disk::open_plain;
@@ -37,7 +37,7 @@ impl StudyFiles {
         let read = || -> std::io::Result<Value> {
             let mut bytes = Vec::new();
             open_plain(&self.dir.join(name))?.take(ROW_BYTES as u64).read_to_end(&mut bytes)?;
-            Ok(Value::Object(result::loose_json(&text::decode(&bytes))?))
+            Ok(Value::Object(metrics::loose_json(&text::decode(&bytes))?))
         };
         read().unwrap_or_else(|error| {
             if error.kind() != std::io::ErrorKind::NotFound {

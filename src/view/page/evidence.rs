@@ -1,5 +1,6 @@
 //! What a page shows of each attempt, within a bound on the page's size.
 
+use crate::evidence::trial::Outcome;
 use base64::Engine;
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::overview;
 use crate::view::spread::Spread;
-use crate::view::trial::purpose;
+use crate::view::trial::{origin, purpose};
 use crate::view::{card, evidence, plot, verdict};
 
 const TRIALS_LISTED: usize = 200;
@@ -78,7 +79,7 @@ impl<'a> AttemptSections<'a> {
     fn attempt(&mut self, claim: &Claim, attempt: &Attempt) -> Result<Value> {
         let (standing, reason) =
             verdict::standing(attempt).unwrap_or(("undecided", "its trials are not all done".to_owned()));
-        let mut facts = evidence::describe(&attempt.evidence);
+        let mut facts = evidence::of_attempt(attempt);
         facts.extend(
             attempt
                 .level
@@ -149,8 +150,9 @@ impl<'a> AttemptSections<'a> {
                     let found = trial
                         .metrics
                         .as_ref()
+                        .filter(|_| trial.outcome != Outcome::Invalid)
                         .map(|found| metrics::describe(&attempt.evidence.checked(found)));
-                    listed.push(json!({"role": purpose(&trial), "case": case, "seed": trial.seed, "outcome": trial.outcome, "metrics": found.or(trial.reason)}));
+                    listed.push(json!({"role": purpose(&trial), "case": case, "seed": trial.seed, "outcome": trial.outcome, "origin": origin(&trial), "metrics": found.or(trial.reason)}));
                 }
             }
         })?;

@@ -145,7 +145,7 @@ impl Backend for Slurm {
             time_limit: self.time_limit,
             conditions: work.conditions,
         };
-        let command_bytes = work.evidence.command.concat().len() as u64 + 200;
+        let command_bytes = work.evidence.method().to_string().len() as u64 + 200;
         let batch_trials = (BATCH_BYTES / command_bytes).clamp(1, BATCH_TRIALS);
         self.paces.insert(work.action, Pace { batch_trials, may_submit: false, mean: None });
         let tasks =

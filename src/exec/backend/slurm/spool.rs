@@ -2,6 +2,7 @@
 //!
 //! `BATCH.jobs` has a line of jobs for each task. `BATCH-TASK.out` is that task's file of [`TaskLine`]s.
 
+use crate::evidence::measured::Used;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -20,7 +21,7 @@ use crate::base::text;
 use crate::contract::SandboxChoice;
 use crate::evidence::trial::{Exit, Limit};
 use crate::exec::backend::job::{Finished, Job, JobContext};
-use crate::exec::command::{Completion, MachineFault};
+use crate::exec::command::{Completion, Hindrance, MachineFault};
 use crate::store::disk::{self, RealDisk};
 
 pub const SCRIPT: &str = "task.sh";
@@ -62,6 +63,10 @@ pub struct Done {
     output: Option<String>,
     sandbox: String,
     kept: Vec<RelPath>,
+    #[serde(default)]
+    used: Used,
+    #[serde(default)]
+    hindrance: Option<Hindrance>,
 }
 
 pub struct Spool(PathBuf);
@@ -165,10 +170,12 @@ impl Spool {
             let copy = self.path(id, format!("{index}.{number}"));
             fs::copy(path, &copy).and_then(|_| File::open(&copy)?.sync_data()).cannot("write", &copy)?;
         }
-        let Completion { exit, stdout, stderr, duration, .. } = &finished.completion;
+        let Completion { exit, stdout, stderr, duration, used, hindrance, .. } = &finished.completion;
         Ok(TaskLine::Done(Done {
             index,
             duration: *duration,
+            used: *used,
+            hindrance: *hindrance,
             exit: *exit,
             stdout: STANDARD.encode(stdout),
             stderr: STANDARD.encode(stderr),
@@ -228,6 +235,8 @@ impl Spool {
                 stderr: decode(&done.stderr)?,
                 duration: done.duration,
                 fault: None,
+                used: done.used,
+                hindrance: done.hindrance,
             },
             output: done.output.as_ref().map(decode).transpose()?,
             sandbox: done.sandbox,

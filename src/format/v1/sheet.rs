@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::contract::Evidence;
-use super::metrics::{Metrics, not_finite};
+use crate::evidence::contract::Evidence;
+use crate::evidence::metrics::{Metrics, not_finite};
 
 /// How many lines of titles or comments may come before the header.
 const PREAMBLE: usize = 100;

@@ -1,0 +1,68 @@
+//! What today's reading would make of an attempt whose results an earlier one read.
+
+use std::collections::BTreeMap;
+
+use crate::evidence::metrics::Metrics;
+use crate::evidence::outcome::classify;
+use crate::evidence::trial::{Outcome, Role};
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Trial;
+use crate::ledger::state::State;
+use crate::rules::course::Course;
+use crate::rules::finding::Decision;
+use crate::rules::tally::Witness;
+use crate::store::record::Record;
+use crate::store::trials::with_trials;
+
+pub struct Rereadings<'a> {
+    record: &'a Record,
+    /// The outcome and the checked metrics of each trial that now reads otherwise, by its attempt and index.
+    changed: BTreeMap<ActionId, BTreeMap<u64, (Outcome, Metrics)>>,
+}
+
+fn checked(attempt: &Attempt, metrics: Option<&Metrics>) -> Metrics {
+    metrics.map(|metrics| attempt.evidence.checked(metrics)).unwrap_or_default()
+}
+
+impl<'a> Rereadings<'a> {
+    pub fn new(record: &'a Record) -> Self {
+        Self { record, changed: BTreeMap::new() }
+    }
+
+    pub fn note(&mut self, attempt: &Attempt, trial: &Trial, today: Option<Metrics>) {
+        let now = (
+            classify(&attempt.evidence, trial.exit, today.as_ref()).outcome(),
+            checked(attempt, today.as_ref()),
+        );
+        if now != (trial.outcome, checked(attempt, trial.metrics.as_ref())) {
+            self.changed.entry(attempt.action).or_default().insert(trial.index, now);
+        }
+    }
+
+    /// The decision that the rule would give, if any trial reads otherwise. A trial that it would have repeated
+    /// is taken to give the same again.
+    pub fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
+        let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
+        let terms = attempt.terms();
+        let mut course = Course::new(&attempt.evidence);
+        let mut outcomes = BTreeMap::new();
+        let retake = |trial: Trial| {
+            let (outcome, checked) = changed
+                .remove(&trial.index)
+                .unwrap_or_else(|| (trial.outcome, checked(attempt, trial.metrics.as_ref())));
+            if !course.has_stopped && trial.role != Role::Repeat && !trial.shrinking {
+                outcomes.insert(trial.seed, outcome);
+                course.take(terms, Witness { spec: trial.spec(), checked }, outcome, None);
+            }
+        };
+        with_trials(self.record, attempt, |trials| trials.for_each(retake)).ok()?;
+        let repeat = course
+            .spec(terms, attempt.entropy?, course.tally.trials)
+            .filter(|spec| spec.role == Role::Repeat);
+        if let Some((outcome, spec)) = repeat.and_then(|spec| Some((*outcomes.get(&spec.seed)?, spec))) {
+            course.take(terms, Witness { spec, checked: Metrics::new() }, outcome, None);
+        }
+        Some(course.finding(terms).decision())
+    }
+}

@@ -1,0 +1,112 @@
+//! `logs`: a trial's whole output, also while it runs.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::exit::ExitStatus;
+use super::output;
+use super::relay::Relay;
+use crate::base::error::{Result, refuse};
+use crate::base::text::{clip, literal};
+use crate::process::identity::Liveness;
+use crate::store::record::Record;
+use crate::view::logs::{self, Wanted};
+use crate::view::snapshot::RunnerView;
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Print a trial's whole output, also while it runs
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inquest logs artifacts/study 3 --stderr")]
+pub struct Args {
+    /// The run directory
+    dir: PathBuf,
+    /// The trial's number [default: the one running, else the first invalid one, else the last]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    trial: Option<u64>,
+    /// The claim [default with TRIAL: the root]
+    #[arg(long, value_name = "ID")]
+    claim: Option<String>,
+    /// The attempt's number [default with TRIAL: the latest]
+    #[arg(long, value_name = "N")]
+    attempt: Option<u32>,
+    /// Print its stderr alone; without this, each stream goes to this command's own
+    #[arg(long)]
+    stderr: bool,
+    /// Go on until the trial ends
+    #[arg(long, short)]
+    follow: bool,
+    /// Print the bytes as they are, with colours and control codes
+    #[arg(long)]
+    raw: bool,
+}
+
+impl Args {
+    /// Passes on what `news` gives of each stream, from where that stream has got to.
+    fn relay(
+        &self,
+        relays: &mut [Relay; 2],
+        is_last: bool,
+        news: impl Fn(usize, usize) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        for (stream, relay) in relays.iter_mut().enumerate().skip(self.stderr.into()) {
+            let mut out: Box<dyn std::io::Write> = if stream == 0 || self.stderr {
+                Box::new(std::io::stdout())
+            } else {
+                Box::new(std::io::stderr())
+            };
+            relay.pass(&news(stream, relay.taken)?, &mut out)?;
+            if is_last {
+                relay.finish(&mut out)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub fn main(args: &Args) -> Result<ExitStatus> {
+    let record = Record::open(&args.dir)?;
+    let wanted = Wanted { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
+    let mut fold = record.fold()?;
+    let mut relays = [(); 2].map(|()| Relay::raw(args.raw));
+    let (mut chosen, mut has_title) = (None, false);
+    loop {
+        // The runner is looked at first, so that its last rows are read after it has gone.
+        let is_live = RunnerView::of(&args.dir).state != Liveness::Dead;
+        fold.catch_up()?;
+        let state = &fold.state;
+        chosen = chosen
+            .map_or_else(|| logs::choose(&record, state, &wanted, is_live), |subject| Ok(Some(subject)))?;
+        let waits = args.follow && is_live && state.ended.is_none();
+        match chosen {
+            None if waits => {}
+            None => refuse!("no such trial has begun", "`inquest trials` lists those that have finished"),
+            Some(subject) => {
+                if let Some(logged) =
+                    (!subject.may_go_on(state)).then(|| subject.logged(&record, state)).transpose()?.flatten()
+                {
+                    let rest = |stream: usize, taken: usize| {
+                        let whole = logged.streams[stream]
+                            .map_or(Ok(Vec::new()), |digest| record.read_object(digest))?;
+                        Ok(whole.get(taken..).unwrap_or_default().to_vec())
+                    };
+                    args.relay(&mut relays, true, rest)?;
+                    let gap = if relays.iter().any(|relay| relay.is_mid_line) { "\n" } else { "" };
+                    output::tell(format!("{gap}{}", literal(&clip(&logged.title, 1000))));
+                    return Ok(ExitStatus::Success);
+                }
+                let title = subject.running(state, is_live, waits)?;
+                if !std::mem::replace(&mut has_title, true) {
+                    output::tell(literal(&title));
+                }
+                args.relay(&mut relays, !waits, |stream, taken| {
+                    Ok(subject.so_far(&record, state, stream, taken as u64))
+                })?;
+                if !waits {
+                    return Ok(ExitStatus::Success);
+                }
+            }
+        }
+        std::thread::sleep(POLL);
+    }
+}

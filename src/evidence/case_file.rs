@@ -1,0 +1,213 @@
+//! Cases from a CSV file, as spreadsheets save it: a header of names, and a row a case.
+
+use crate::base::limits::CASE_COLUMNS;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::cases::{Case, CaseValue};
+use super::reading::Numeral;
+use crate::base::error::Error;
+
+const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
+
+/// An error, and its line.
+type AtLine<T> = Result<T, (u64, Error)>;
+
+macro_rules! at_line {
+    ($line:expr, $message:expr, $hint:expr) => {
+        return Err(($line, Error::input(format!($message), format!($hint))))
+    };
+}
+
+struct CaseRow {
+    line: u64,
+    cells: Vec<String>,
+}
+
+impl CaseRow {
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+}
+
+/// The rows that are not blank, each without the empty cells at its end.
+fn rows(text: &str, delimiter: u8) -> Vec<CaseRow> {
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let row = |record: csv::StringRecord| {
+        let position = record.position()?;
+        let blank_lines =
+            text.get(position.byte() as usize..)?.bytes().take_while(|byte| *byte == b'\n').count();
+        // The reader takes a quote for one only at the very start of a field.
+        let unquoted = |cell: &str| {
+            cell.strip_prefix(" \"")
+                .and_then(|inner| inner.trim_end().strip_suffix('"'))
+                .unwrap_or(cell)
+                .trim()
+                .to_owned()
+        };
+        let mut cells: Vec<String> = record.iter().map(unquoted).collect();
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
+        Some(CaseRow { line: position.line() + blank_lines as u64, cells })
+    };
+    reader.into_records().map_while(Result::ok).filter_map(row).collect()
+}
+
+/// The one that parts the header. Excel may also name it in a line of its own.
+fn delimiter(text: &str) -> AtLine<(u8, usize)> {
+    if let Some(&[named]) =
+        text.lines().next().and_then(|line| Some(line.trim_matches('"').strip_prefix("sep=")?.as_bytes()))
+    {
+        return Ok((named, 1));
+    }
+    let header = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default().trim_end();
+    let parts = |delimiter: &u8| header.split('"').step_by(2).any(|bare| bare.as_bytes().contains(delimiter));
+    match DELIMITERS.into_iter().filter(parts).collect::<Vec<_>>()[..] {
+        [] => Ok((b',', 0)),
+        [one] => Ok((one, 0)),
+        _ => at_line!(
+            1,
+            "the header has more than one of commas, semicolons and tabs, so its columns are ambiguous",
+            "use one of them, or put the names in quotes"
+        ),
+    }
+}
+
+/// "1,000" and "1.000" are each a thousand in some places, and one in others.
+fn may_be_grouped(cell: &str, mark: char) -> bool {
+    let mut groups = cell.trim_start_matches('-').split(mark);
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let leads = groups
+        .next()
+        .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0') && is_digits(first));
+    leads && cell.contains(mark) && groups.all(|group| group.len() == 3 && is_digits(group))
+}
+
+/// Whether the numbers of the file have a decimal comma.
+fn has_decimal_comma(rows: &[CaseRow], delimiter: u8) -> AtLine<bool> {
+    let cells = || rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
+    let with_comma = |cell: &str| {
+        cell.contains(',') && !cell.contains('.') && Numeral::parse(&cell.replacen(',', ".", 1)).is_some()
+    };
+    let is_sure =
+        delimiter != b',' && cells().any(|(_, cell)| with_comma(cell) && !may_be_grouped(cell, ','));
+    let mark = if is_sure { '.' } else { ',' };
+    if let Some((line, cell)) =
+        cells().find(|(_, cell)| may_be_grouped(cell, mark) || !is_sure && with_comma(cell))
+    {
+        at_line!(
+            line,
+            "`{cell}` is ambiguous: its `{mark}` may group digits, mark decimals or part two values",
+            "write a number like 1234.5, or a list like [1, 234]"
+        );
+    }
+    Ok(is_sure)
+}
+
+/// A number, unless the program would then see something else: `007`, or a long identifier.
+fn number(cell: &str, decimal_comma: bool) -> Option<Value> {
+    let digits = cell.trim_start_matches(['+', '-']).as_bytes();
+    let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);
+    let pointed = if decimal_comma { cell.replacen(',', ".", 1) } else { cell.to_owned() };
+    let number = Numeral::parse(&pointed).filter(|_| !is_padded && pointed.parse::<f64>().is_ok())?;
+    let is_whole = digits.iter().all(u8::is_ascii_digit);
+    (!is_whole || !number.value.is_f64()).then(|| number.value.into())
+}
+
+/// The values of one column. It is of numbers only if every cell is one, and no two cells become the same one.
+fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLine<Vec<CaseValue>> {
+    let mut spellings = BTreeMap::new();
+    let are_numbers = rows.iter().map(|row| row.cell(at)).all(|cell| match number(cell, decimal_comma) {
+        Some(value) => *spellings.entry(value.to_string()).or_insert(cell) == cell,
+        None => false,
+    });
+    let are_truths = rows.iter().all(|row| row.cell(at).to_lowercase().parse::<bool>().is_ok());
+    let value = |row: &CaseRow| {
+        let cell = row.cell(at);
+        let as_number = number(cell, decimal_comma);
+        let value = match serde_json::from_str(cell) {
+            _ if cell.is_empty() => at_line!(
+                row.line,
+                "this case has no value for `{name}`",
+                "fill the cell in; [] leaves the word out"
+            ),
+            Ok(list @ Value::Array(_)) => list,
+            _ if are_truths => cell.eq_ignore_ascii_case("true").into(),
+            _ if are_numbers => as_number.unwrap_or_default(),
+            // Beside words, a number stays one if that changes nothing of what the program gets.
+            _ => as_number
+                .filter(|value| cell.contains(',') || *value.to_string() == *cell)
+                .unwrap_or(cell.into()),
+        };
+        CaseValue::try_from(value)
+            .or_else(|cause| at_line!(row.line, "the value of `{name}` is {cause}", "mend that cell"))
+    };
+    rows.iter().map(value).collect()
+}
+
+fn names(header: &CaseRow, rows: &[CaseRow]) -> AtLine<Vec<(usize, String)>> {
+    if let Some(row) = rows.iter().find(|row| row.cells.len() > header.cells.len()) {
+        let (cells, names) = (row.cells.len(), header.cells.len());
+        at_line!(
+            row.line,
+            "this row has {cells} cells, and the header has {names}",
+            "put the names in the first row, and a value with a comma in quotes"
+        );
+    }
+    let mut names: Vec<(usize, String)> = Vec::new();
+    for (at, name) in header.cells.iter().enumerate() {
+        // pandas and R number the rows in a first column with no name.
+        let is_filler =
+            rows.iter().all(|row| row.cell(at).is_empty() || at == 0 && row.cell(at).parse::<u64>().is_ok());
+        if name.is_empty() && is_filler {
+            continue;
+        }
+        let number = at + 1;
+        if name.is_empty() || Numeral::parse(name).is_some() {
+            at_line!(
+                header.line,
+                "column {number} has no name",
+                "put each parameter's name in the first row"
+            );
+        }
+        if names.iter().any(|(_, earlier)| earlier == name) {
+            at_line!(header.line, "two columns are called `{name}`", "rename one of them");
+        }
+        names.push((at, name.clone()));
+    }
+    Ok(names)
+}
+
+pub fn parse(bytes: &[u8]) -> AtLine<Vec<Case>> {
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(line) = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])) {
+        at_line!(line as u64 + 1, "this line is not UTF-8 text", "save the file as \"CSV UTF-8\"");
+    }
+    let (delimiter, skipped) = delimiter(&text)?;
+    let all = rows(&text, delimiter);
+    let Some((header, rows @ [_, ..])) = all.get(skipped..).and_then(<[_]>::split_first) else {
+        at_line!(1, "the file holds no case", "give it a row of names, and a row for each case");
+    };
+    let has_open_quote = |row: &&CaseRow| {
+        text.matches('"').count() % 2 == 1 && row.cells.iter().any(|cell| cell.contains('\n'))
+    };
+    if let Some(row) = rows.last().filter(has_open_quote) {
+        at_line!(row.line, "a quote in this row is never closed", "close it");
+    }
+    if header.cells.len() > CASE_COLUMNS {
+        at_line!(
+            header.line,
+            "the header has more than {CASE_COLUMNS} columns",
+            "give each case a row, and each parameter a column"
+        );
+    }
+    let names = names(header, rows)?;
+    let decimal_comma = has_decimal_comma(rows, delimiter)?;
+    let mut cases = vec![Case::new(); rows.len()];
+    for (at, name) in names {
+        let values = column(rows, at, &name, decimal_comma)?;
+        cases.iter_mut().zip(values).for_each(|(case, value)| _ = case.insert(name.clone(), value));
+    }
+    Ok(cases)
+}

@@ -1,0 +1,159 @@
+//! Reading one metric by the last match of a regex.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use regex::{Captures, Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
+
+use super::number::{Numeral, is_no_number};
+use super::place::Obscurity;
+use crate::base::limits::PATTERN_BYTES;
+
+/// Matches are gone through one by one only within so many bytes, since each search may read to the end.
+const WINDOW: usize = 1024;
+const COMPILED_BYTES: usize = 10 << 20;
+/// Each trial needs the same few patterns.
+const KEPT: usize = 256;
+static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Pattern>>>> = LazyLock::new(Mutex::default);
+
+pub struct Pattern {
+    whole: Regex,
+    /// The group that holds the value.
+    group: usize,
+    /// What comes before that group, if that has a word in it, and the same with the group.
+    lead: Option<(Regex, Regex)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadPattern {
+    #[error("it is longer than {PATTERN_BYTES} bytes")]
+    Long,
+    #[error("{0}")]
+    Syntax(String),
+    #[error("it has {0} groups, and none is named `value`")]
+    Groups(usize),
+}
+
+fn build(source: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(source).multi_line(true).crlf(true).size_limit(COMPILED_BYTES).build()
+}
+
+fn lead(hir: &Hir, group: usize) -> Option<(Regex, Regex)> {
+    let HirKind::Concat(parts) = hir.kind() else { return None };
+    let at = parts
+        .iter()
+        .position(|part| matches!(part.kind(), HirKind::Capture(own) if own.index as usize == group))?;
+    let is_word = |part: &Hir| matches!(part.kind(), HirKind::Literal(text) if text.0.iter().any(u8::is_ascii_alphabetic));
+    let is_letter = |part: &Hir| {
+        matches!(part.kind(), HirKind::Class(_))
+            && build(&part.to_string()).is_ok_and(|class| !class.is_match("0 .:=-"))
+    };
+    let up_to = |end: usize| build(&Hir::concat(parts[..end].to_vec()).to_string()).ok();
+    parts[..at].iter().any(|part| is_word(part) || is_letter(part)).then(|| up_to(at).zip(up_to(at + 1)))?
+}
+
+/// The last match that begins at `from` or later.
+fn last_match<'t>(regex: &Regex, text: &'t str, from: usize) -> Option<Captures<'t>> {
+    let (mut low, mut high) = (regex.find_at(text, from)?.start(), text.len());
+    let first = low;
+    while high.saturating_sub(low) > WINDOW {
+        let middle = text.floor_char_boundary(low.midpoint(high));
+        match regex.find_at(text, middle) {
+            Some(found) => low = found.start(),
+            None => high = middle,
+        }
+    }
+    // The halving may have cut into a match, so the count starts a little earlier.
+    let mut at = text.floor_char_boundary(low.saturating_sub(WINDOW)).max(first);
+    let mut last = None;
+    while let Some(found) = (at <= text.len()).then(|| regex.find_at(text, at)).flatten() {
+        at = if found.is_empty() {
+            text.ceil_char_boundary(found.end() + 1).max(found.end() + 1)
+        } else {
+            found.end()
+        };
+        last = Some(found.start());
+    }
+    regex.captures_at(text, last?)
+}
+
+/// Whether the number at `span` goes on beyond it.
+fn is_partial(text: &str, span: &Range<usize>, ends_the_match: bool) -> bool {
+    let digit = |text: &str| text.starts_with(|c: char| c.is_ascii_digit());
+    let mut before = text[..span.start].chars().rev();
+    let goes_back = match (before.next(), before.next()) {
+        (Some('0'..='9'), _) | (Some('.'), Some('0'..='9' | ' ')) => true,
+        (Some('-' | '+'), Some('e' | 'E')) => before.next().is_some_and(|c| c.is_ascii_digit()),
+        (Some('-'), earlier) => earlier.is_none_or(|c| !c.is_alphanumeric() && c != '-'),
+        _ => false,
+    };
+    let after = &text[span.end..];
+    let exponent =
+        after.strip_prefix(['e', 'E', 'D', 'd']).map(|rest| rest.strip_prefix(['+', '-']).unwrap_or(rest));
+    let goes_on =
+        digit(after) || exponent.is_some_and(digit) || after.strip_prefix(['.', ',']).is_some_and(digit);
+    goes_back || ends_the_match && goes_on
+}
+
+impl Pattern {
+    pub fn compile(source: &str) -> Result<Arc<Self>, BadPattern> {
+        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pattern) = known().get(source) {
+            return Ok(Arc::clone(pattern));
+        }
+        let pattern = Arc::new(Self::new(source)?);
+        let mut known = known();
+        if known.len() >= KEPT {
+            known.clear();
+        }
+        known.insert(source.to_owned(), Arc::clone(&pattern));
+        Ok(pattern)
+    }
+
+    fn new(source: &str) -> Result<Self, BadPattern> {
+        if source.len() > PATTERN_BYTES {
+            return Err(BadPattern::Long);
+        }
+        let hir = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build().parse(source);
+        let hir = hir.map_err(|error| match error {
+            regex_syntax::Error::Parse(error) => BadPattern::Syntax(error.kind().to_string()),
+            regex_syntax::Error::Translate(error) => BadPattern::Syntax(error.kind().to_string()),
+            other => BadPattern::Syntax(other.to_string()),
+        })?;
+        let whole = build(source).map_err(|error| BadPattern::Syntax(error.to_string()))?;
+        let groups = whole.captures_len() - 1;
+        let named = whole.capture_names().position(|name| name == Some("value"));
+        let group = named.or((groups <= 1).then_some(groups)).ok_or(BadPattern::Groups(groups))?;
+        Ok(Self { lead: lead(&hir, group), whole, group })
+    }
+
+    /// A later place with the words before the value, and then a value that the group does not take.
+    fn unmatched(&self, text: &str, from: usize) -> Option<usize> {
+        let (lead, with_group) = self.lead.as_ref()?;
+        let found = last_match(lead, text, from)?.get(0)?;
+        let rest = text[found.end()..].trim_start_matches([' ', '\t']);
+        let word = rest.split(|c: char| c.is_whitespace() || ",;)".contains(c)).next().unwrap_or_default();
+        let is_value = rest.is_empty() || is_no_number(word) || Numeral::parse(word).is_some();
+        let taken = with_group.find_at(text, found.start()).filter(|taken| taken.start() == found.start());
+        let is_whole = taken.is_some_and(|taken| {
+            taken.end() >= text.len() - rest.len() + word.len() && taken.end() < text.len()
+        });
+        (is_value && !is_whole).then_some(found.start())
+    }
+
+    /// Where the value is, if anything matches.
+    pub fn find(&self, text: &str) -> Result<Option<Range<usize>>, (Obscurity, usize)> {
+        let Some(found) = last_match(&self.whole, text, 0) else { return Ok(None) };
+        let whole = found.get_match();
+        if let Some(at) = self.unmatched(text, whole.end()) {
+            return Err((Obscurity::Unmatched, at));
+        }
+        let span = found.get(self.group).ok_or((Obscurity::Unreadable, whole.start()))?.range();
+        if Numeral::parse(&text[span.clone()]).is_some() && is_partial(text, &span, span.end == whole.end()) {
+            return Err((Obscurity::Partial, span.start));
+        }
+        Ok(Some(span))
+    }
+}

@@ -1,0 +1,225 @@
+//! A CSV result file, whose last step holds the metrics.
+
+use csv::StringRecord;
+
+use super::node::{Extract, Node, is_final, is_step};
+use super::number::Numeral;
+use super::place::{Obscurity, Snag};
+
+/// How many lines of titles or comments may come before the header.
+const PREAMBLE: usize = 100;
+/// Rows that differ in one of these are samples side by side, and the last is no summary of them.
+const SAMPLES: [&str; 9] = ["fold", "split", "seed", "run", "rep", "repeat", "replicate", "trial", "sample"];
+
+fn title(field: &str) -> &str {
+    field.trim_start_matches('#').trim().trim_matches('"')
+}
+
+fn offset(row: &StringRecord, text: &str) -> usize {
+    // The reader places a row at the blank lines before it.
+    let at = text.floor_char_boundary(row.position().map_or(0, |position| position.byte() as usize));
+    text.len() - text[at..].trim_start_matches(['\n', '\r']).len()
+}
+
+fn width(row: &StringRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|field| field.is_empty()).count()
+}
+
+/// A spreadsheet's `#N/A` is a value.
+fn is_comment(row: &StringRecord) -> bool {
+    let first = row.get(0).and_then(|field| field.strip_prefix('#'));
+    let is_error =
+        |rest: &str| rest == "N/A" || rest.ends_with(['!', '?']) && !rest.contains(char::is_lowercase);
+    first.is_some_and(|rest| !is_error(rest))
+}
+
+fn is_label(cell: &str) -> bool {
+    cell.starts_with(char::is_alphabetic) && Node::plain(cell).is_none()
+}
+
+struct Sheet<'a> {
+    text: &'a str,
+    names: &'a [&'a str],
+    delimiter: u8,
+    header: StringRecord,
+    /// The columns that count progress.
+    steps: Vec<usize>,
+    /// The rows of the last step, or the last row alone if no column counts steps.
+    last: Vec<StringRecord>,
+    before: Option<StringRecord>,
+    /// Whether each step is at or after the first one's.
+    first_step: Option<f64>,
+}
+
+impl Sheet<'_> {
+    fn snag(&self, kind: Obscurity, name: &str, row: &StringRecord) -> Snag {
+        Snag::new(kind, name, offset(row, self.text))
+    }
+
+    fn cell(&self, field: &str) -> Node {
+        // Where the decimal mark is a comma, fields are separated by semicolons. Elsewhere it could be grouping.
+        let pointed = (self.delimiter == b';' && !field.contains('.')).then(|| field.replacen(',', ".", 1));
+        Node::Word(
+            pointed.filter(|number| Numeral::parse(number).is_some()).unwrap_or_else(|| field.to_owned()),
+        )
+    }
+
+    fn step(&self, row: &StringRecord) -> Option<f64> {
+        Some(self.cell(row.get(*self.steps.first()?)?).number()?.float())
+    }
+
+    fn take(&mut self, row: StringRecord) -> Result<(), Snag> {
+        let name = self.names[0];
+        if row.iter().any(|field| self.names.contains(&title(field))) {
+            let is_same = row.iter().map(title).eq(self.header.iter().map(title));
+            if !is_same && !is_comment(&row) {
+                return Err(self.snag(Obscurity::Twice, name, &row));
+            }
+            // A program that was started again has written its header again.
+            if is_same {
+                (self.last, self.before, self.first_step) = (Vec::new(), None, None);
+            }
+            return Ok(());
+        }
+        if is_comment(&row) {
+            return Ok(());
+        }
+        self.first_step = self.first_step.or(self.step(&row));
+        // A logger leaves some counters empty in some rows.
+        let is_same = |last: &StringRecord| {
+            let counters = || self.steps.iter().filter_map(|at| row.get(*at).zip(last.get(*at)));
+            let mut given = counters().filter(|(a, b)| !a.is_empty() && !b.is_empty()).peekable();
+            given.peek().is_some() && given.all(|(a, b)| a == b)
+        };
+        if !self.last.last().is_some_and(is_same) {
+            self.before = self.last.pop();
+            self.last.clear();
+        }
+        self.last.push(row);
+        Ok(())
+    }
+
+    /// Whether two rows are about different things: two models, two folds, or a row and a summary.
+    fn are_apart(&self, row: &StringRecord, other: &StringRecord, counts_labels: bool) -> bool {
+        let mut cells = self.header.iter().map(title).zip(row.iter().zip(other));
+        let is_apart = |(name, (own, others)): (&str, (&str, &str))| {
+            let is_sample = SAMPLES.iter().any(|known| known.eq_ignore_ascii_case(name));
+            let is_summary = is_label(own) && Numeral::parse(others).is_some();
+            let differs =
+                own != others && !own.is_empty() && !others.is_empty() && !self.names.contains(&name);
+            differs && (is_summary || is_sample || counts_labels && is_label(own))
+        };
+        !row.iter().any(is_final) && cells.any(is_apart)
+    }
+
+    /// The row and the cell that hold `name`, if it has a column.
+    fn value<'r>(
+        &'r self,
+        name: &str,
+        last: &'r StringRecord,
+    ) -> Result<Option<(&'r StringRecord, &'r str)>, Snag> {
+        let columns: Vec<usize> =
+            (0..self.header.len()).filter(|at| title(&self.header[*at]) == name).collect();
+        let Some(&column) = columns.first() else { return Ok(None) };
+        let get = |row: &'r StringRecord, at: usize| row.get(at).unwrap_or_default();
+        let Some(row) = self.last.iter().rev().find(|row| !get(row, column).is_empty()) else {
+            return Err(self.snag(Obscurity::Blank, name, last));
+        };
+        let value = get(row, column);
+        // A logger's later row gives other columns. One that gives none is a value that is missing.
+        let adds_a_column = (0..last.len())
+            .any(|at| !last[at].is_empty() && get(row, at).is_empty() && !self.steps.contains(&at));
+        if get(last, column).is_empty() && !adds_a_column {
+            return Err(self.snag(Obscurity::Blank, name, last));
+        }
+        if columns.iter().any(|at| get(row, *at) != value) {
+            return Err(self.snag(Obscurity::Twice, name, &self.header));
+        }
+        let differs = |other: &&'r StringRecord| !["", value].contains(&get(other, column));
+        let has_rival = self.last.iter().filter(differs).any(|other| self.are_apart(row, other, true))
+            || self
+                .before
+                .iter()
+                .filter(differs)
+                .any(|other| self.are_apart(row, other, self.steps.is_empty()));
+        let goes_back = self.step(row).zip(self.first_step).is_some_and(|(now, first)| now < first);
+        if has_rival || goes_back {
+            return Err(self.snag(Obscurity::Unordered, name, row));
+        }
+        let is_grouped = value
+            .split_once(',')
+            .is_some_and(|(whole, rest)| rest.len() == 3 && whole.len() <= 3 && whole != "0");
+        if is_grouped && self.header.len() == 1 {
+            return Err(self.snag(Obscurity::Comma, name, row));
+        }
+        Ok(Some((row, value)))
+    }
+
+    fn result(&self) -> Result<Extract, Snag> {
+        let name = self.names[0];
+        let Some(last) = self.last.last() else {
+            return Err(self.snag(Obscurity::Blank, name, &self.header));
+        };
+        // A row that is cut short, or that a decimal comma has split, would put numbers under the wrong names.
+        let has_open_quote = self.text[offset(last, self.text)..].matches('"').count() % 2 == 1;
+        if width(last) > self.header.len() || last.len() < width(&self.header) || has_open_quote {
+            return Err(self.snag(Obscurity::Ragged, name, last));
+        }
+        let unchecked = self
+            .header
+            .iter()
+            .map(title)
+            .zip(last)
+            .filter(|(name, _)| !name.is_empty() && !self.names.contains(name));
+        let mut pairs: Vec<_> = unchecked.map(|(name, field)| (name.to_owned(), self.cell(field))).collect();
+        let mut offsets = Vec::new();
+        for name in self.names {
+            if let Some((row, field)) = self.value(name, last)? {
+                pairs.push(((*name).to_owned(), self.cell(field)));
+                offsets.push(((*name).to_owned(), offset(row, self.text)));
+            }
+        }
+        Ok(Extract { node: Node::Table(pairs), at: offset(last, self.text), offsets })
+    }
+}
+
+fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract, Snag>> {
+    let mut reader = csv::ReaderBuilder::new();
+    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+    let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
+    let is_blank = |row: &StringRecord| {
+        row.len() == 1 && row[0].is_empty() && !text[offset(row, text)..].starts_with('"')
+    };
+    let mut rows = rows.filter(|row| !is_blank(row));
+    let header =
+        rows.by_ref().take(PREAMBLE).find(|row| row.iter().any(|field| names.contains(&title(field))))?;
+    // In `loss,0.5` the name begins a row, and heads no column.
+    if header.len() > 1
+        && names.contains(&title(&header[0]))
+        && header.iter().skip(1).all(|field| Numeral::parse(field).is_some())
+    {
+        return Some(Err(Snag::new(Obscurity::Elsewhere, title(&header[0]), offset(&header, text))));
+    }
+    let steps = (0..header.len())
+        .filter(|at| is_step(title(&header[*at])) && !names.contains(&title(&header[*at])))
+        .collect();
+    let mut sheet =
+        Sheet { text, names, delimiter, header, steps, last: Vec::new(), before: None, first_step: None };
+    // A column called `time` may be a cost, which rises and falls.
+    if sheet.steps.iter().any(|at| !["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase())) {
+        sheet.steps.retain(|at| !["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase()));
+    }
+    Some(rows.try_for_each(|row| sheet.take(row)).and_then(|()| sheet.result()))
+}
+
+/// Nothing, unless a row near the start names a checked metric under one of the delimiters.
+pub fn read(text: &str, names: &[&str]) -> Option<Result<Extract, Snag>> {
+    let mut first = None;
+    for found in [b',', b';', b'\t'].into_iter().filter_map(|delimiter| read_with(text, names, delimiter)) {
+        if !matches!(found, Err(Snag { kind: Obscurity::Ragged, .. })) {
+            return Some(found);
+        }
+        first.get_or_insert(found);
+    }
+    first
+}

@@ -1,0 +1,232 @@
+//! What can be known to be wrong with an evidence contract.
+
+use super::cases::{Case, Cases};
+use super::caution::TemplateNames;
+use super::contract::Evidence;
+use super::files::Files;
+use super::placeholder::names_in_word;
+use super::reading::pattern::{BadPattern, Pattern};
+use super::{measured, ranges};
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::{CHECKS, COMMAND_BYTES, TEMPLATE_BYTES, TRIALS};
+use crate::base::path::RelPath;
+use crate::base::units::Size;
+
+pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
+    if command.first().is_none_or(|program| program.trim().is_empty()) {
+        flaw!(key, "`{key}` is empty", "give the program and its arguments, like [\"python3\", \"main.py\"]");
+    }
+    if command.iter().map(|word| word.len() + 1).sum::<usize>() > COMMAND_BYTES {
+        flaw!(key, "`{key}` is longer than {COMMAND_BYTES} bytes", "put the program in a file");
+    }
+    if command.iter().any(|word| word.contains('\0')) {
+        flaw!(key, "`{key}` holds a NUL character", "remove it");
+    }
+    Ok(())
+}
+
+impl Evidence {
+    /// Checks all but what the rule asks for, which `check_rule` does in its turn.
+    pub fn validate(&self, check_rule: impl FnOnce() -> Result<(), Flaw>) -> Result<(), Flaw> {
+        validate_command("command", &self.command)?;
+        self.setup.iter().try_for_each(|setup| validate_command("setup", setup))?;
+        self.validate_checks()?;
+        self.validate_patterns()?;
+        let is_bad =
+            |glob: &&String| glob::Pattern::new(glob).is_err() || RelPath::try_from((*glob).clone()).is_err();
+        if let Some(glob) = self.keep.iter().find(is_bad) {
+            flaw!(
+                "keep",
+                "`{glob}` is not a glob inside the trial's directory",
+                "write it like \"*.png\" or \"out/**/*.npy\""
+            );
+        }
+        if self.env.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > COMMAND_BYTES {
+            flaw!("env", "`env` is longer than {COMMAND_BYTES} bytes", "put long values in a file");
+        }
+        ranges::validate(&self.ranges)?;
+        check_rule()?;
+        self.validate_cases()?;
+        self.validate_parameters(&TemplateNames::new())?;
+        self.validate_lists()
+    }
+
+    fn validate_checks(&self) -> Result<(), Flaw> {
+        if self.expect.is_empty() {
+            flaw!(
+                "expect",
+                "`expect` has no check, so no trial could be a violation",
+                "add a check with `metric`, `op` and `value`"
+            );
+        }
+        if self.checks().count() > CHECKS {
+            flaw!("expect", "there are more than {CHECKS} checks", "split the claim into several");
+        }
+        for (key, checks) in [("given", &self.given), ("expect", &self.expect)] {
+            for (index, check) in checks.iter().enumerate() {
+                check.validate().map_err(|flaw| flaw.under(&format!("{key}.{index}")))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_patterns(&self) -> Result<(), Flaw> {
+        if self.patterns.len() > 2 * CHECKS {
+            let most = 2 * CHECKS;
+            flaw!("patterns", "there are more than {most} patterns", "keep those that the checks need");
+        }
+        for (name, source) in &self.patterns {
+            let key = format!("patterns.{name}");
+            if measured::is_measured(name) {
+                flaw!(
+                    key,
+                    "Inquest measures `{name}`, and never reads it",
+                    "give this pattern's metric another name"
+                );
+            }
+            let Err(bad) = Pattern::compile(source) else { continue };
+            let remedy = match bad {
+                BadPattern::Groups(_) => "write the others as (?:...), or the value's as (?<value>...)",
+                _ => r"write a regex with one group, in single quotes, like 'peak\s+(\S+)'",
+            };
+            flaw!(key, "the pattern for `{name}` cannot be used: {bad}", "{remedy}");
+        }
+        Ok(())
+    }
+
+    fn validate_cases(&self) -> Result<(), Flaw> {
+        if let Cases::File(name) = &self.cases {
+            flaw!(
+                "cases",
+                "`cases` names the file `{name}`, which only a launch contract can do",
+                "list the cases themselves"
+            );
+        }
+        if let Some(name) = self.cases.names().into_iter().find(|name| self.ranges.contains_key(*name)) {
+            flaw!("ranges", "`{name}` is in both `cases` and `ranges`", "keep it in one of them");
+        }
+        if self.samples.is_some() && (self.ranges.is_empty() || self.rule.draws().is_some()) {
+            flaw!(
+                "samples",
+                "`samples` counts the draws from `ranges` under the rule `all`",
+                "add `ranges`, or remove `samples`"
+            );
+        }
+        match self.planned().max(self.cases.count()) {
+            _ if self.cases.count() == 0 => {
+                flaw!(
+                    "cases",
+                    "`cases` is empty",
+                    "give every parameter a value, or leave `cases` out for one case"
+                )
+            }
+            count if count > TRIALS => {
+                flaw!("cases", "{count} trials are planned, and the limit is {TRIALS}", "plan fewer")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn guards(&self) -> impl Iterator<Item = (&'static str, &Case)> {
+        let guards = [("control", &self.control), ("baseline", &self.baseline)];
+        guards.into_iter().filter_map(|(key, case)| Some((key, case.as_ref()?)))
+    }
+
+    /// A parameter that one case lacks would reach the program as the bare text `{name}`.
+    fn validate_parameters(&self, in_templates: &TemplateNames) -> Result<(), Flaw> {
+        let listed = if let Cases::List(cases) = &self.cases { cases.as_slice() } else { &[] };
+        for name in self.parameters().filter(|name| self.uses(name) || in_templates.contains(*name)) {
+            let listed = if self.ranges.contains_key(name) { &[] } else { listed };
+            let mut all = listed.iter().map(|case| ("cases", case)).chain(self.guards());
+            if let Some((key, _)) = all.find(|(_, case)| !case.contains_key(name)) {
+                flaw!(
+                    key,
+                    "`{key}` has a case with no `{name}`, which the command uses",
+                    "give `{name}` a value there"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// A list inside a longer word could mean one word or several.
+    fn validate_lists(&self) -> Result<(), Flaw> {
+        let values = self.cases.values().chain(self.guards().flat_map(|(_, case)| case));
+        let lists: std::collections::BTreeSet<&str> =
+            values.filter(|(_, value)| value.0.is_array()).map(|(name, _)| name.as_str()).collect();
+        for (position, word) in self.command.iter().enumerate() {
+            let Some(name) = names_in_word(word).find(|name| lists.contains(name)) else { continue };
+            if word.len() > name.len() + 2
+                || position == 0
+                    && self.cases.values().any(|(own, value)| own == name && value.words().is_empty())
+            {
+                flaw!(
+                    "command",
+                    "`{name}` has a list as a value, so `{{{name}}}` must be a whole word, and leave a program to run",
+                    "make it a word of its own, or give its values as strings"
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the templates and stdin against the files that a trial holds. `read` gives a file's bytes.
+    pub fn validate_files(
+        &self,
+        held: &Files,
+        read: impl Fn(&RelPath) -> crate::base::error::Result<Vec<u8>>,
+    ) -> Result<TemplateNames, Flaw> {
+        let mut texts = Vec::new();
+        let mut room = TEMPLATE_BYTES;
+        for (index, name) in self.templates.iter().enumerate() {
+            let key = format!("templates.{index}");
+            let Some(file) = held.get(name) else {
+                flaw!(
+                    key,
+                    "the template `{name}` is not a file among the inputs or the sealed files",
+                    "add it to `inputs` or, as a driver, to `files`"
+                );
+            };
+            let most = Size(TEMPLATE_BYTES);
+            let Some(left) = room.checked_sub(file.bytes) else {
+                flaw!(
+                    key,
+                    "with `{name}` the templates pass {most}",
+                    "keep the placeholders in a small file that includes the rest"
+                );
+            };
+            room = left;
+            let text = read(name).map_err(Flaw::at(&key))?;
+            if text.contains(&0) {
+                flaw!(
+                    key,
+                    "the template `{name}` holds NUL bytes, as UTF-16 and binary files do",
+                    "save it as UTF-8 text"
+                );
+            }
+            texts.push(text);
+        }
+        let in_templates = self.template_names(texts.iter().map(Vec::as_slice));
+        self.validate_parameters(&in_templates)?;
+        self.validate_stdin(held).map(|()| in_templates)
+    }
+
+    fn validate_stdin(&self, held: &Files) -> Result<(), Flaw> {
+        let Some(stdin) = &self.stdin else { return Ok(()) };
+        let listed =
+            (0..if stdin.contains('{') { self.cases.count() } else { 1 }).map(|index| self.cases.get(index));
+        let mut names = listed
+            .chain(self.guards().map(|(_, case)| case.clone()))
+            .filter_map(|case| self.stdin_for(&case));
+        if let Some(name) =
+            names.find(|name| !RelPath::try_from(name.clone()).is_ok_and(|name| held.contains_key(&name)))
+        {
+            flaw!(
+                "stdin",
+                "`stdin` names `{name}`, which is not a file among the inputs or the sealed files",
+                "add it to `inputs` or, as a driver, to `files`"
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Telling that a trial is the same as one that has run, and which result may then stand for it.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::backend::judgement::Judgement;
+use super::runtime::data::Fingerprint;
+use super::runtime::footprint::Packages;
+use super::runtime::programs::Tooling;
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::contract::Budget;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::evidence::measured::Measured;
+use crate::evidence::reading::Written;
+use crate::evidence::trial::{Outcome, Spec};
+use crate::ledger::claim::Order;
+use crate::store::offers::{self, Offer};
+
+/// A trial with more different outputs than this is never reused, so that they need not all be read.
+const MOST_VERSIONS: usize = 32;
+
+/// All that the trials of an attempt can see, but for their cases and seeds.
+pub struct World<'a> {
+    pub evidence: &'a Evidence,
+    /// Identifies the method, the inputs and the sealed files.
+    pub program: Digest,
+    pub built: Option<&'a Files>,
+    pub tooling: &'a Tooling,
+    pub sandbox: &'a str,
+    pub packages: &'a Packages,
+    pub data: &'a [Fingerprint],
+    pub takes_seed: bool,
+}
+
+/// Gives each trial of an attempt its identity.
+#[derive(Clone, Copy, Debug)]
+pub struct Identifier {
+    world: Digest,
+    takes_seed: bool,
+}
+
+impl World<'_> {
+    pub fn identifier(&self) -> Identifier {
+        let Tooling { path, runtime, setting, .. } = self.tooling;
+        let data: Vec<_> = self.data.iter().map(|set| (&set.content, set.path.to_string_lossy())).collect();
+        let path = path.as_ref().map(|path| path.to_string_lossy());
+        let files = (self.program, self.built, &self.evidence.output, &self.evidence.keep, data);
+        let machine = (
+            path,
+            runtime,
+            self.packages.digest,
+            self.sandbox,
+            &setting.env,
+            &setting.own_imports,
+            &setting.devices,
+        );
+        Identifier { world: Digest::of_json(&(files, machine)), takes_seed: self.takes_seed }
+    }
+}
+
+impl Identifier {
+    pub fn identity(self, spec: &Spec) -> Digest {
+        let seed = (self.takes_seed && !spec.case.contains_key("seed")).then_some(spec.seed);
+        Digest::of_json(&(self.world, &spec.case, seed))
+    }
+}
+
+/// Whoever wants to reuse a trial.
+pub struct Taker<'a> {
+    pub evidence: &'a Evidence,
+    pub limits: &'a Budget,
+    /// Its place in the plan. It takes nothing from a later attempt of the plan, which may or may not be over.
+    pub order: Option<Order>,
+}
+
+/// The offers by their identity, each with its attempt's place in this campaign's plan.
+#[derive(Default)]
+pub struct Shelf(HashMap<Digest, Vec<(Offer, Option<Order>)>>);
+
+/// Reads an offer's output anew, since the checks and the patterns may have changed.
+pub fn judge(offer: &Offer, evidence: &Evidence, [stdout, stderr, output]: &[Vec<u8>; 3]) -> Judgement {
+    Judgement::new(
+        evidence,
+        offer.exit,
+        Written { stdout, stderr, output },
+        &Measured::recorded(offer.exit.code, None),
+    )
+}
+
+impl Shelf {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, offers: Vec<Offer>, order: Option<Order>) {
+        for offer in offers {
+            let known = self.0.entry(offer.identity).or_default();
+            let adds_nothing = |(other, rank): &(Offer, Option<Order>)| {
+                let is_alike = (other.written, other.exit, other.was_valid, other.limits)
+                    == (offer.written, offer.exit, offer.was_valid, offer.limits);
+                is_alike && other.may_be_taken >= offer.may_be_taken && *rank <= order
+            };
+            if known.len() <= MOST_VERSIONS && !known.iter().any(adds_nothing) {
+                known.push((offer, order));
+            }
+        }
+    }
+
+    /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
+    pub fn find(&self, identity: Digest, taker: &Taker) -> Option<&Offer> {
+        let known = self.0.get(&identity).filter(|known| known.len() <= MOST_VERSIONS)?;
+        let is_earlier = |rank: Option<Order>| rank.zip(taker.order).is_none_or(|(rank, own)| rank < own);
+        let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
+        let fits = |offer: &&Offer| {
+            let is_within =
+                offer.limits.iter().zip(offers::limits(taker.limits)).all(|(then, now)| *then <= now);
+            offer.may_be_taken
+                && is_within
+                && Duration::from_millis(offer.duration_ms) <= taker.limits.command.0
+        };
+        let chosen = all().find(fits)?;
+        let result = |offer: &Offer| -> Result<_> {
+            let judgement = judge(offer, taker.evidence, &offer.read()?);
+            let is_valid = offer.was_valid && judgement.classification.outcome() != Outcome::Invalid;
+            Ok(judgement.reading.metrics.filter(|_| is_valid).map(|metrics| taker.evidence.checked(&metrics)))
+        };
+        let mut results = all().map(|offer| result(offer).ok().flatten());
+        let first = results.next()??;
+        results.all(|other| other.as_ref() == Some(&first)).then_some(chosen)
+    }
+}

@@ -1,0 +1,118 @@
+//! Fingerprinting a runtime's installed packages and linked libraries, by the name, size and time of each file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::libraries;
+use crate::base::digest::Digest;
+use crate::base::limits::{PACKAGE_FILES, PATH_DEPTH};
+use crate::exec::command::Control;
+use crate::ledger::circumstances::Unseen;
+use crate::process::environment::Environment;
+
+/// A fingerprint serves for this many times what it took to make.
+const SERVES: u32 = 50;
+/// These change by themselves, or hold other environments.
+const PASSED_OVER: [&str; 4] = ["__pycache__", ".git", "pkgs", "envs"];
+
+/// What a command relies on, outside the run.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Footprint {
+    pub programs: BTreeSet<PathBuf>,
+    pub trees: BTreeSet<PathBuf>,
+    /// Folders of which only the files at the top count.
+    pub folders: BTreeSet<PathBuf>,
+    pub unseen: Option<Unseen>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Packages {
+    pub digest: Digest,
+    pub unseen: Option<Unseen>,
+}
+
+pub struct Footprints {
+    environment: Environment,
+    known: Mutex<BTreeMap<Digest, (Instant, Packages)>>,
+}
+
+struct Census<'a> {
+    digest: Digest,
+    files: u64,
+    control: &'a Control,
+}
+
+impl Census<'_> {
+    fn add(&mut self, path: &Path, levels: usize) {
+        let Ok(found) = path.metadata() else { return };
+        if self.files > PACKAGE_FILES || self.control.is_stopped() {
+            return;
+        }
+        self.files += 1;
+        let stamp = (!found.is_dir()).then(|| (found.len(), found.mtime(), found.mtime_nsec()));
+        self.digest = Digest::of_json(&(self.digest, path.to_string_lossy(), stamp));
+        let entries = (found.is_dir() && levels > 0)
+            .then(|| path.read_dir().ok())
+            .flatten()
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut inner: Vec<_> =
+            entries.filter(|entry| PASSED_OVER.iter().all(|name| entry.file_name() != *name)).collect();
+        inner.sort_by_cached_key(std::fs::DirEntry::file_name);
+        for entry in inner {
+            // A link to a folder may lead in a circle, so it is followed only a little way.
+            let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+            self.add(&entry.path(), if is_link { (levels - 1).min(2) } else { levels - 1 });
+        }
+    }
+}
+
+impl Footprints {
+    pub fn new(environment: Environment) -> Self {
+        Self { environment, known: Mutex::default() }
+    }
+
+    pub fn packages(&self, footprint: &Footprint, control: &Control) -> Packages {
+        let key = Digest::of(format!("{footprint:?}"));
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let start = Instant::now();
+        if let Some((_, packages)) = known.get(&key).filter(|(until, _)| start < *until) {
+            return packages.clone();
+        }
+        let packages = self.survey(footprint, control);
+        known.insert(key, (Instant::now() + start.elapsed() * SERVES, packages.clone()));
+        packages
+    }
+
+    fn survey(&self, footprint: &Footprint, control: &Control) -> Packages {
+        let mut census = Census { digest: Digest::default(), files: 0, control };
+        let mut unseen = footprint.unseen.clone();
+        for program in &footprint.programs {
+            let linked = libraries::linked(program, &self.environment);
+            unseen = unseen.or(linked.is_none().then_some(Unseen::Libraries));
+            linked
+                .iter()
+                .flat_map(|linked| &linked.found)
+                .chain([program])
+                .for_each(|file| census.add(file, 0));
+        }
+        let is_inside_another =
+            |tree: &&PathBuf| tree.ancestors().skip(1).any(|above| footprint.trees.contains(above));
+        footprint
+            .trees
+            .iter()
+            .filter(|tree| !is_inside_another(tree))
+            .for_each(|tree| census.add(tree, PATH_DEPTH));
+        footprint.folders.iter().for_each(|folder| census.add(folder, 1));
+        // The loader's list stands for the system's libraries that are opened only as a program runs.
+        let system = Digest::of_file(Path::new("/etc/ld.so.cache")).ok();
+        let unseen = unseen.or((census.files > PACKAGE_FILES).then_some(Unseen::TooManyFiles));
+        Packages { digest: Digest::of_json(&(census.digest, system)), unseen }
+    }
+}

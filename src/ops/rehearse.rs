@@ -1,0 +1,247 @@
+//! Running one trial in the real sandbox, outside any campaign. Nothing is recorded.
+
+use std::sync::Arc;
+
+use super::source::Source;
+use crate::base::digest::Digest;
+use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::text::nearest;
+use crate::contract::{BackendChoice, Contract};
+use crate::evidence::cases::{Case, CaseValue};
+use crate::evidence::caution::Caution;
+use crate::evidence::check::{Check, Op};
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::{Files, are_large};
+use crate::evidence::measured;
+use crate::evidence::metrics::Metrics;
+use crate::evidence::reading::place::Stream;
+use crate::evidence::reading::{self, Numeral};
+use crate::evidence::trial::{Role, Spec};
+use crate::exec::backend::job::{Finished, Job, JobContext, Layer, Performed};
+use crate::exec::backend::judgement::Judgement;
+use crate::exec::command::Control;
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::process::clock::TICK;
+use crate::runner::services::Services;
+use crate::store::layout::{INPUTS, OBJECTS, SCRATCH};
+use crate::store::objects::Objects;
+use crate::store::scratch::Scratch;
+use crate::view::trial::fault;
+
+/// A trial that is ready to run. Its folder goes with it.
+pub struct Rehearsal {
+    pub evidence: Evidence,
+    pub spec: Spec,
+    pub cautions: Vec<Caution>,
+    toolchain: Toolchain,
+    inputs: Files,
+    built: Files,
+    services: Services,
+    scratch: Scratch,
+}
+
+/// Is shown all of stdout and stderr so far.
+pub trait Echo: FnMut(&[Vec<u8>; 2]) + Send + 'static {}
+
+impl<T: FnMut(&[Vec<u8>; 2]) + Send + 'static> Echo for T {}
+
+/// A value as it is typed after `--case NAME=`.
+fn typed(text: &str) -> CaseValue {
+    let is_exact = Numeral::parse(text).is_none_or(|number| number.loss.is_none());
+    let value = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| is_exact);
+    value.and_then(|value| CaseValue::try_from(value).ok()).unwrap_or(CaseValue(text.into()))
+}
+
+/// The first case that has the `given` values, or else the first case with them laid over it.
+fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> bool) -> Result<Spec> {
+    let known = evidence.placeholders();
+    if let Some((name, _)) = given.iter().find(|(name, _)| !known.contains(name.as_str()) && !used(name)) {
+        let near = nearest(name, known.iter().copied()).unwrap_or("seed");
+        refuse!("the evidence has no parameter `{name}`", "did you mean `{near}`?");
+    }
+    let entropy = Digest::random()?;
+    let is_own = |name: &str| name != "seed" || evidence.parameters().any(|own| own == name);
+    let values: Case = given
+        .iter()
+        .filter(|(name, _)| is_own(name))
+        .map(|(name, text)| (name.clone(), typed(text)))
+        .collect();
+    let has = |case: &Case, name: &String, value: &CaseValue| {
+        case.get(name).is_some_and(|own| {
+            own.words() == value.words() || own.0.as_f64().is_some_and(|own| Some(own) == value.0.as_f64())
+        })
+    };
+    let listed = |case: &Case| {
+        values.iter().all(|(name, value)| has(case, name, value) || evidence.ranges.contains_key(name))
+    };
+    let matching = (0..evidence.cases.count()).map(|index| evidence.cases.get(index)).find(listed);
+    let mut case = evidence.case(0, entropy);
+    case.extend(evidence.cases.get(0).into_iter().chain(values).chain(matching.unwrap_or_default()));
+    let seed = match given.iter().rfind(|(name, _)| !is_own(name)) {
+        Some((_, text)) => text.parse().map_err(|_| {
+            Error::input(format!("`{text}` is no seed"), "give a whole number from 0 to 4294967295")
+        })?,
+        None => (entropy.draw("try", 0) >> 33) as u32,
+    };
+    Ok(Spec { index: 0, role: Role::Case, case, seed, shrinking: false })
+}
+
+/// The contract as far as one trial on this machine needs it. A check may still be missing.
+fn for_one_trial(contract: &Contract) -> Contract {
+    let mut contract = Contract {
+        model: None,
+        fallback: None,
+        reviewer: None,
+        notify: None,
+        agent: None,
+        ..contract.clone()
+    };
+    if contract.execution.backend != BackendChoice::Local {
+        contract.execution.backend = BackendChoice::Local;
+        contract.execution.jobs = None;
+    }
+    let stand_in = Check {
+        metric: measured::EXIT_CODE.to_owned(),
+        op: Op::Equal,
+        value: None,
+        other: Some(measured::SECONDS.to_owned()),
+    };
+    contract
+        .pinned_mut()
+        .filter(|(_, evidence)| evidence.expect.is_empty())
+        .for_each(|(_, evidence)| evidence.expect.push(stand_in.clone()));
+    contract
+}
+
+fn evidence_of<'a>(contract: &'a Contract, claim: Option<&str>) -> Result<&'a Evidence> {
+    let further = contract.claim.iter().map(|claim| (claim.id.as_str(), claim.evidence.as_ref()));
+    let pinned: Vec<_> = [("root", contract.evidence.as_ref())]
+        .into_iter()
+        .chain(further)
+        .filter_map(|(id, evidence)| Some((id, evidence?)))
+        .collect();
+    match (pinned.iter().find(|(id, _)| claim.is_none_or(|claim| claim == *id)), claim) {
+        (Some((_, evidence)), _) => Ok(evidence),
+        (None, Some(id)) if !pinned.is_empty() => {
+            let near = nearest(id, pinned.iter().map(|(id, _)| *id)).unwrap_or("root");
+            refuse!("the contract has no evidence for a claim `{id}`", "did you mean `{near}`?")
+        }
+        (None, _) => refuse!("the contract has no evidence to try", "add an [evidence] table"),
+    }
+}
+
+impl Rehearsal {
+    pub fn new(
+        source: &Source,
+        claim: Option<&str>,
+        given: &[(String, String)],
+        services: Services,
+    ) -> Result<Self> {
+        let evidence = evidence_of(&source.contract, claim)?.clone();
+        let source = Source { contract: for_one_trial(&source.contract), ..source.clone() };
+        let inputs = source.inputs()?;
+        let in_templates = source.template_names(&evidence, &inputs.files)?;
+        let spec = spec(&evidence, given, |name| evidence.uses(name))?;
+        if let Some(name) = evidence
+            .stdin_for(&spec.case)
+            .filter(|name| !inputs.files.keys().any(|input| input.as_str() == name.trim_start_matches("./")))
+        {
+            refuse!("`stdin` names `{name}`, which is not among the inputs", "add it to `inputs`");
+        }
+        let toolchain = source.equip(&inputs.files, &services)?.toolchain;
+        let scratch = Scratch(tempfile::Builder::new().prefix("inquest-try-").tempdir()?.keep());
+        std::fs::create_dir(scratch.0.join(OBJECTS)).cannot("make", &scratch.0)?;
+        inputs.store(&*services.disk, &scratch.0)?;
+        let cautions = evidence.cautions(&in_templates);
+        Ok(Self {
+            evidence,
+            spec,
+            cautions,
+            toolchain,
+            inputs: inputs.files,
+            built: Files::new(),
+            services,
+            scratch,
+        })
+    }
+
+    pub fn sandbox(&self) -> String {
+        self.toolchain.launcher.executor.name()
+    }
+
+    /// Runs the setup, or else the trial.
+    fn perform(&mut self, is_setup: bool, echo: impl Echo) -> Result<Finished> {
+        let words = self.evidence.setup.as_ref().filter(|_| is_setup).unwrap_or(&self.evidence.command);
+        let held = self.inputs.clone().into_iter().chain(self.built.clone()).collect();
+        let mut tooling = self.toolchain.tooling_for(&self.evidence, &words[0], &held)?;
+        tooling.setting.measures_memory = true;
+        let mut context =
+            JobContext::new(self.scratch.0.clone(), self.built.clone(), tooling.setting.clone());
+        if are_large(&self.inputs) {
+            context.layers.push(Layer { folder: INPUTS.to_owned(), files: self.inputs.clone() });
+        } else {
+            context.files.extend(self.inputs.clone());
+        }
+        let (context, job) = match is_setup {
+            true => (context.for_setup(), self.toolchain.setup_job(&tooling, &self.evidence)),
+            false => (
+                context.for_trials(&self.evidence, None),
+                self.toolchain.job(&tooling, &self.evidence, &self.spec),
+            ),
+        };
+        self.attend(&context, &job, echo)
+    }
+
+    /// Waits for the job, and ends it on a signal.
+    fn attend(&self, context: &JobContext, job: &Job, echo: impl Echo) -> Result<Finished> {
+        let control = Control::default();
+        control.listen(Some(Box::new(echo)));
+        let launcher = Arc::clone(&self.toolchain.launcher);
+        let performed = std::thread::scope(|scope| {
+            let work = || context.perform(&launcher, job, &context.run.join(SCRATCH), &control);
+            let worker = std::thread::Builder::new().spawn_scoped(scope, work)?;
+            while !worker.is_finished() {
+                self.services.interrupt.pending().inspect(|_| control.stop());
+                std::thread::sleep(TICK / 5);
+            }
+            worker.join().unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "the trial's thread failed")))
+        });
+        match performed? {
+            Performed::Finished(finished) => Ok(finished),
+            Performed::Interrupted(interruption) => Err(fault(&interruption)),
+        }
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.services.interrupt.pending().is_some()
+    }
+
+    /// Runs the setup, and gives the trial what it makes.
+    pub fn set_up(&mut self, echo: impl Echo) -> Result<Finished> {
+        let finished = self.perform(true, echo)?;
+        for (name, path) in
+            finished.kept.iter().filter(|(name, _)| Some(name) != self.evidence.output.as_ref())
+        {
+            self.built
+                .insert(name.clone(), Objects::of(&self.scratch.0).put_file(&*self.services.disk, path)?);
+        }
+        Ok(finished)
+    }
+
+    /// The words of the trial's command, as its program gets them.
+    pub fn argv(&self) -> Vec<String> {
+        self.evidence.argv(&self.spec.case, self.spec.seed)
+    }
+
+    /// Runs the trial. The metrics are all that its output holds, where the checks find no result.
+    pub fn run(&mut self, echo: impl Echo) -> Result<(Finished, Judgement, Option<Metrics>)> {
+        let finished = self.perform(false, echo)?;
+        let judgement = Judgement::of(&finished, &self.evidence);
+        let survey = || match &finished.output {
+            Some(bytes) => reading::survey(Stream::File, bytes),
+            None => reading::survey(Stream::Stdout, &finished.completion.stdout),
+        };
+        let unchecked = judgement.reading.places.is_empty().then(survey).flatten();
+        Ok((finished, judgement, unchecked))
+    }
+}

@@ -1,0 +1,175 @@
+//! Finding the trials of other campaigns that a launch could take, and counting those that it would.
+
+use std::path::Path;
+
+use super::source::Source;
+use crate::base::digest::Digest;
+use crate::base::error::{ErrorKind, Result, refuse};
+use crate::base::limits::OFFERS;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::exec::command::Control;
+use crate::exec::reuse::{Shelf, Taker, World};
+use crate::exec::runtime::data;
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::charter::Plan;
+use crate::ledger::claim::ClaimId;
+use crate::ledger::state::planned_entropy;
+use crate::rules::course::planned;
+use crate::store::offers::{self, Offer};
+use crate::store::record::Record;
+use crate::view::forecast::{Forecast, Unfit};
+use crate::view::history;
+
+#[derive(Default)]
+pub struct Stockpile {
+    pub offers: Vec<Offer>,
+    /// The campaigns that offer nothing, and why.
+    pub unfit: Vec<(String, Unfit)>,
+}
+
+impl Stockpile {
+    /// Reads every row of each campaign that `source` is to reuse. A damaged one is refused, since the row that
+    /// cannot be read may be the one that disagrees.
+    pub fn gather(source: &Source, inputs: &Files) -> Result<Self> {
+        let mut pile = Self::default();
+        for root in &source.reuse {
+            if !root.is_dir() {
+                let root = root.display();
+                refuse!(
+                    "there is no folder {root} to reuse",
+                    "give --reuse a run directory, or a folder of them"
+                );
+            }
+            let mut dirs = history::find(root);
+            dirs.sort();
+            for dir in dirs {
+                let added = pile.add(&dir, source, inputs);
+                added.map_err(|error| match error.kind() {
+                    ErrorKind::Damaged => {
+                        error.at(dir.display()).with_hint("a damaged campaign cannot be reused; leave it out")
+                    }
+                    _ => error,
+                })?;
+            }
+        }
+        Ok(pile)
+    }
+
+    fn add(&mut self, dir: &Path, source: &Source, inputs: &Files) -> Result<()> {
+        let name = dir.display().to_string();
+        if crate::view::imported::detect(dir) {
+            return Ok(());
+        }
+        let record = Record::open(dir)?;
+        let theirs = &record.manifest.inputs;
+        if let Some(input) =
+            inputs.keys().chain(theirs.keys()).find(|name| inputs.get(*name) != theirs.get(*name))
+        {
+            self.unfit.push((name, Unfit::Input(input.clone())));
+            return Ok(());
+        }
+        let mut fold = record.fold_from_start()?;
+        fold.catch_up()?;
+        let contract = &source.contract;
+        let programs: Vec<Digest> =
+            contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs)).collect();
+        let fits = |attempt: &&Attempt| contract.has_free_driver() || programs.contains(&attempt.program);
+        let attempts: Vec<&Attempt> = fold.state.attempts.iter().filter(fits).collect();
+        let before = self.offers.len();
+        for attempt in &attempts {
+            self.offers.extend(offers::of_attempt(&record, attempt)?);
+            if self.offers.len() > OFFERS {
+                refuse!("the campaigns to reuse have over {OFFERS} trials", "name fewer of them");
+            }
+        }
+        if self.offers.len() == before {
+            self.unfit.push((name, if attempts.is_empty() { Unfit::Method } else { Unfit::NoIdentity }));
+        }
+        Ok(())
+    }
+}
+
+/// Counts the trials of the plan that would run, and those that would be reused.
+pub struct Forecaster<'a> {
+    source: &'a Source,
+    inputs: &'a Files,
+    shelf: Shelf,
+    /// The trials that earlier claims of the plan would run.
+    coming: std::collections::HashSet<Digest>,
+}
+
+impl<'a> Forecaster<'a> {
+    /// Each pinned claim's forecast, as if every one of them came to be tried.
+    pub fn plan(
+        source: &'a Source,
+        inputs: &'a Files,
+        offers: Vec<Offer>,
+        toolchain: &mut Toolchain,
+    ) -> Result<Vec<(ClaimId, Forecast)>> {
+        let mut forecaster = Self { source, inputs, shelf: Shelf::default(), coming: Default::default() };
+        forecaster.shelf.add(offers, None);
+        let plan = Plan::new(source.contract.evidence.clone(), source.contract.claim.clone());
+        let pinned = plan.commits().iter().filter_map(|id| Some((id, plan.pinned(id)?)));
+        let is_alone = plan.evidence().count() == 1;
+        pinned
+            .map(|(id, evidence)| Ok((id.clone(), forecaster.attempt(id, evidence, is_alone, toolchain)?)))
+            .collect()
+    }
+
+    fn attempt(
+        &mut self,
+        id: &ClaimId,
+        evidence: &Evidence,
+        is_alone: bool,
+        toolchain: &mut Toolchain,
+    ) -> Result<Forecast> {
+        let guards = u64::from(evidence.control.is_some()) + u64::from(evidence.baseline.is_some());
+        let mut forecast = Forecast { trials: evidence.planned() + guards, ..Forecast::default() };
+        forecast.has_offers = !self.shelf.is_empty();
+        if !evidence.may_reuse() || evidence.setup.is_some() || is_alone && self.shelf.is_empty() {
+            return Ok(forecast);
+        }
+        let tooling = toolchain.tooling_for(evidence, &evidence.command[0], self.inputs)?;
+        // Within one plan the machine is the same for all, so nothing need be read.
+        let (packages, data) = match forecast.has_offers {
+            true => (
+                toolchain.footprints.packages(&tooling.footprint, &Control::default()),
+                data::fingerprints(&toolchain.data, &Control::default())?,
+            ),
+            false => Default::default(),
+        };
+        let in_templates = self.source.template_names(evidence, self.inputs)?;
+        forecast.takes_seed = (evidence.uses("seed") || in_templates.contains("seed"))
+            && !evidence.parameters().any(|name| name == "seed");
+        let world = World {
+            evidence,
+            program: evidence.program(
+                &Files::new(),
+                if forecast.has_offers { self.inputs } else { const { &Files::new() } },
+            ),
+            built: None,
+            tooling: &tooling,
+            sandbox: &toolchain.launcher.executor.name(),
+            packages: &packages,
+            data: &data,
+            takes_seed: forecast.takes_seed,
+        };
+        let identifier = world.identifier();
+        let contract = &self.source.contract;
+        let entropy = contract.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
+        let taker = Taker { evidence, limits: &contract.budget, order: None };
+        let identities: Vec<Digest> = (0..)
+            .map_while(|index| planned(evidence, entropy, index))
+            .map(|spec| identifier.identity(&spec))
+            .collect();
+        let is_reused = |identity: &&Digest| {
+            self.coming.contains(*identity) || self.shelf.find(**identity, &taker).is_some()
+        };
+        forecast.reused = identities.iter().filter(is_reused).count() as u64;
+        forecast.unseen = packages.unseen.or(tooling.footprint.unseen);
+        self.coming.extend(identities);
+        Ok(forecast)
+    }
+}

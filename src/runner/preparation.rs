@@ -1,0 +1,168 @@
+//! Getting an attempt ready in a worker: its files checked, its runtime fingerprinted, and its reusable trials found.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::evidence::rule::RuleSpec;
+use crate::exec::backend::job::JobContext;
+use crate::exec::backend::shared::{SharedFiles, sealed_files};
+use crate::exec::command::Control;
+use crate::exec::launcher::Launcher;
+use crate::exec::reuse::{Identifier, Shelf, Taker, World};
+use crate::exec::runtime::data::{self, DataSet, Fingerprint};
+use crate::exec::runtime::footprint::{Footprints, Packages};
+use crate::exec::runtime::programs::Tooling;
+use crate::exec::runtime::toolchain::Toolchain;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::state::State;
+use crate::store::layout::SCRATCH;
+use crate::store::offers::{self, Offer};
+use crate::store::record::Record;
+
+pub struct Prepared {
+    pub context: JobContext,
+    pub data: Result<Vec<Fingerprint>>,
+    pub packages: Option<Packages>,
+    pub identifier: Option<Identifier>,
+    /// By the index of the trial that each stands for.
+    pub reusable: BTreeMap<u64, Offer>,
+}
+
+/// The shelf, and the attempts whose trials are yet to be put on it.
+struct Stock {
+    shelf: Option<Shelf>,
+    arrivals: Receiver<Attempt>,
+}
+
+/// What all preparations of a runner share.
+pub struct Preparer {
+    record: Record,
+    files: Arc<SharedFiles>,
+    stock: Arc<Mutex<Stock>>,
+    arrivals: Sender<Attempt>,
+    shelved: BTreeSet<ActionId>,
+}
+
+pub struct Preparation {
+    attempt: Attempt,
+    tooling: Tooling,
+    record: Record,
+    files: Arc<SharedFiles>,
+    stock: Arc<Mutex<Stock>>,
+    data: Arc<[DataSet]>,
+    launcher: Arc<Launcher>,
+    footprints: Arc<Footprints>,
+}
+
+impl Preparer {
+    pub fn new(record: Record) -> Self {
+        let (sender, arrivals) = channel();
+        let stock = Arc::new(Mutex::new(Stock { shelf: None, arrivals }));
+        Self {
+            files: Arc::new(SharedFiles::new(record.clone())),
+            record,
+            stock,
+            arrivals: sender,
+            shelved: BTreeSet::new(),
+        }
+    }
+
+    pub fn begin(
+        &mut self,
+        state: &State,
+        attempt: &Attempt,
+        toolchain: &Toolchain,
+        tooling: Tooling,
+    ) -> Preparation {
+        let sources = state
+            .with_program(attempt.program)
+            .filter(|other| other.finding.is_some() && attempt.evidence.may_reuse());
+        for source in sources.filter(|source| self.shelved.insert(source.action)) {
+            let _ = self.arrivals.send(source.clone());
+        }
+        Preparation {
+            attempt: attempt.clone(),
+            tooling,
+            record: self.record.clone(),
+            files: Arc::clone(&self.files),
+            stock: Arc::clone(&self.stock),
+            data: Arc::clone(&toolchain.data),
+            launcher: Arc::clone(&toolchain.launcher),
+            footprints: Arc::clone(&toolchain.footprints),
+        }
+    }
+}
+
+impl Preparation {
+    pub fn run(&self, control: &Control) -> Result<Prepared> {
+        let attempt = &self.attempt;
+        let context = self.files.context(sealed_files(attempt), self.tooling.setting.clone(), control)?;
+        let is_setup = attempt.due_setup().is_some();
+        let mut context = if is_setup {
+            context.for_setup()
+        } else {
+            context.for_trials(&attempt.evidence, Some(attempt.action))
+        };
+        let scratch = context.run.join(SCRATCH);
+        self.files.share(&mut context, &self.launcher, &scratch)?;
+        let data = data::fingerprints(&self.data, control);
+        let mut prepared =
+            Prepared { context, data, packages: None, identifier: None, reusable: BTreeMap::new() };
+        if let (Ok(data), RuleSpec::All {}, false) = (&prepared.data, attempt.evidence.rule, is_setup) {
+            let packages = self.footprints.packages(&self.tooling.footprint, control);
+            let world = World {
+                evidence: &attempt.evidence,
+                program: attempt.program,
+                built: attempt.built.as_ref().map(|built| &built.files),
+                tooling: &self.tooling,
+                sandbox: &self.launcher.executor.name(),
+                packages: &packages,
+                data,
+                takes_seed: attempt.uses("seed"),
+            };
+            let identifier = world.identifier();
+            prepared.reusable =
+                self.reusable(|index| Some(identifier.identity(&attempt.planned(index)?)), control)?;
+            prepared.identifier = Some(identifier);
+            prepared.packages = Some(packages);
+        }
+        Ok(prepared)
+    }
+
+    fn reusable(
+        &self,
+        identity: impl Fn(u64) -> Option<Digest>,
+        control: &Control,
+    ) -> Result<BTreeMap<u64, Offer>> {
+        let attempt = &self.attempt;
+        let mut stock = self.stock.lock().unwrap_or_else(PoisonError::into_inner);
+        let Stock { shelf, arrivals } = &mut *stock;
+        let shelf = shelf.get_or_insert_with(|| {
+            let mut shelf = Shelf::default();
+            shelf.add(offers::load(&self.record.dir), None);
+            shelf
+        });
+        for source in arrivals.try_iter() {
+            shelf.add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
+        }
+        if shelf.is_empty() || !attempt.evidence.may_reuse() {
+            return Ok(BTreeMap::new());
+        }
+        let taker = Taker {
+            evidence: &attempt.evidence,
+            limits: &self.tooling.setting.limits,
+            order: attempt.pinned.then_some(attempt.order),
+        };
+        let open = (attempt.tally().trials..)
+            .take_while(|_| !control.is_stopped())
+            .filter(|index| !attempt.has_result(*index));
+        let identities = open.map_while(|index| Some((index, identity(index)?)));
+        Ok(identities
+            .filter_map(|(index, identity)| Some((index, shelf.find(identity, &taker)?.clone())))
+            .collect())
+    }
+}

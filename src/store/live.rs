@@ -1,0 +1,55 @@
+//! What a trial has printed so far, in files that `logs` reads. They are no part of the record.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::layout::LIVE;
+use crate::ledger::action::ActionId;
+
+/// A trial that is over sooner is not worth a file.
+const BRIEF: Duration = Duration::from_millis(100);
+
+/// The files of one trial's stdout and stderr.
+pub fn paths(dir: &Path, action: ActionId, index: u64) -> [PathBuf; 2] {
+    ["stdout", "stderr"].map(|stream| dir.join(format!("{LIVE}/{}-{index}.{stream}", action.0)))
+}
+
+/// It only ever appends, and a failure only leaves a reader behind.
+pub struct LiveOutput {
+    paths: [PathBuf; 2],
+    files: [Option<File>; 2],
+    written: [usize; 2],
+    began: Instant,
+}
+
+impl LiveOutput {
+    pub fn new(paths: [PathBuf; 2]) -> Self {
+        Self { paths, files: [None, None], written: [0, 0], began: Instant::now() }
+    }
+
+    /// Takes all of each stream so far.
+    pub fn show(&mut self, streams: &[Vec<u8>; 2]) {
+        for (at, bytes) in streams.iter().enumerate() {
+            if bytes.len() == self.written[at] || self.began.elapsed() < BRIEF {
+                continue;
+            }
+            if self.written[at] == 0 {
+                let _ = fs::create_dir_all(super::disk::folder_of(&self.paths[at]));
+                self.files[at] = File::create(&self.paths[at]).ok();
+            }
+            let news = &bytes[self.written[at]..];
+            self.files[at].take_if(|file| file.write_all(news).is_err());
+            self.written[at] = bytes.len();
+        }
+    }
+}
+
+impl Drop for LiveOutput {
+    fn drop(&mut self) {
+        for (path, _) in self.paths.iter().zip(self.written).filter(|(_, written)| *written > 0) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

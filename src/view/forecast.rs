@@ -1,0 +1,79 @@
+//! How many of an attempt's trials would run and how many would be reused, in words.
+
+use crate::base::path::RelPath;
+use crate::evidence::contract::Evidence;
+use crate::ledger::circumstances::Unseen;
+
+#[derive(Clone, Debug, Default)]
+pub struct Forecast {
+    /// The planned ones, with the control and the baseline.
+    pub trials: u64,
+    pub reused: u64,
+    /// Whether other campaigns offer trials of some program of the plan.
+    pub has_offers: bool,
+    pub takes_seed: bool,
+    pub unseen: Option<Unseen>,
+}
+
+/// Why a campaign has nothing to offer.
+#[derive(Clone, Debug)]
+pub enum Unfit {
+    Input(RelPath),
+    Method,
+    NoIdentity,
+}
+
+pub fn unfit(name: &str, why: &Unfit) -> String {
+    match why {
+        Unfit::Input(input) => format!("nothing from {name}, where the input `{input}` differs"),
+        Unfit::Method => format!("nothing from {name}, which ran another command"),
+        Unfit::NoIdentity => {
+            format!("nothing from {name}, which has no trial under `all` with a fingerprint of its runtime")
+        }
+    }
+}
+
+pub fn unseen(unseen: &Unseen) -> String {
+    let what = match unseen {
+        Unseen::StartedBy(word) => format!("the packages and libraries of what `{word}` starts"),
+        Unseen::Libraries => "linked libraries, on a machine with no `ldd`,".to_owned(),
+        Unseen::TooManyFiles => "all of so many installed files".to_owned(),
+        Unseen::Executor => "the programs of an executor that is plugged in".to_owned(),
+    };
+    format!("{what} cannot be fingerprinted")
+}
+
+impl Forecast {
+    pub fn facts(&self, evidence: &Evidence) -> Vec<(&'static str, String)> {
+        let (run, reused) = (self.trials - self.reused, self.reused);
+        let counts = match evidence.rule.draws() {
+            Some(_) => format!("at most {run} would run, {reused} would be reused"),
+            None => format!("{run} would run, and then the repeats; {reused} would be reused"),
+        };
+        let why = match self {
+            Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,
+            _ if !evidence.may_reuse() => {
+                Some("only the rule `all` reuses trials, and not with a checked time or memory")
+            }
+            _ if evidence.setup.is_some() => {
+                Some("trials are reused if the setup builds the same files again")
+            }
+            Self { takes_seed: true, .. } => {
+                Some("a trial with `{seed}` is the same only under the same `seed`, at the same position")
+            }
+            _ => Some(
+                "the cases, runtime, packages, data, variables or sandbox differ, or the earlier results disagree",
+            ),
+        };
+        let warning = self
+            .unseen
+            .iter()
+            .filter(|_| reused > 0)
+            .map(|found| format!("{}, so reuse would miss a change to them", unseen(found)));
+        [("trials", counts)]
+            .into_iter()
+            .chain(why.map(|why| ("reuse", why.to_owned())))
+            .chain(warning.map(|text| ("warning", text)))
+            .collect()
+    }
+}

@@ -1,0 +1,165 @@
+//! Finding the trial whose output a person wants, and that output, recorded or still growing.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use super::trial::{purpose, result};
+use crate::base::digest::Digest;
+use crate::base::error::{Result, refuse};
+use crate::base::text::count;
+use crate::evidence::cases;
+use crate::evidence::trial::Outcome;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Trial;
+use crate::ledger::state::State;
+use crate::store::record::Record;
+use crate::store::trials::with_recorded;
+use crate::store::{disk, live};
+
+#[derive(Default)]
+pub struct Wanted<'a> {
+    pub claim: Option<&'a str>,
+    pub attempt: Option<u32>,
+    /// From 1.
+    pub trial: Option<u64>,
+}
+
+/// A trial, or with no index a setup, by its attempt's position in the state.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    position: usize,
+    index: Option<u64>,
+}
+
+/// What the record has of it.
+pub struct Logged {
+    pub title: String,
+    pub streams: [Option<Digest>; 2],
+}
+
+fn candidates<'a>(state: &'a State, wanted: &Wanted) -> Result<Vec<(usize, &'a Attempt)>> {
+    if let Some(id) = wanted.claim.filter(|id| state.claim_named(id).is_none()) {
+        refuse!("there is no claim `{id}`", "`inquest status` lists the claims");
+    }
+    let fits = |(_, attempt): &(usize, &Attempt)| {
+        wanted.claim.is_none_or(|id| attempt.claim.as_str() == id)
+            && wanted.attempt.is_none_or(|number| attempt.number == number)
+    };
+    let mut found: Vec<_> = state.attempts.iter().enumerate().filter(fits).collect();
+    found.sort_by_key(|(_, attempt)| attempt.order);
+    Ok(found)
+}
+
+/// The trial that is wanted: else the one running, else the first invalid one, else the last.
+pub fn choose(record: &Record, state: &State, wanted: &Wanted, is_live: bool) -> Result<Option<Subject>> {
+    let attempts = candidates(state, wanted)?;
+    if let Some(number) = wanted.trial {
+        let of_root = attempts.iter().rfind(|(_, attempt)| attempt.claim.as_str() == "root");
+        let subject = of_root
+            .or(attempts.last())
+            .map(|(position, _)| Subject { position: *position, index: Some(number - 1) });
+        return Ok(subject);
+    }
+    for (position, attempt) in attempts.iter().filter(|(_, attempt)| is_live && attempt.finding.is_none()) {
+        if let Some(index) = attempt.unfinished().next() {
+            return Ok(Some(Subject { position: *position, index: Some(index) }));
+        }
+    }
+    let mut last = None;
+    for (position, attempt) in attempts {
+        if attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded()) {
+            return Ok(Some(Subject { position, index: None }));
+        }
+        let note = |trial: &Trial| {
+            last = Some(Subject { position, index: Some(trial.index) });
+            trial.outcome == Outcome::Invalid
+        };
+        if with_recorded(record, attempt, |mut trials| Iterator::find(&mut trials, note))?.is_some() {
+            break;
+        }
+    }
+    Ok(last)
+}
+
+impl Subject {
+    fn attempt(self, state: &State) -> &Attempt {
+        &state.attempts[self.position]
+    }
+
+    fn name(self, state: &State) -> String {
+        let attempt = self.attempt(state);
+        let what = self.index.map_or("the setup".to_owned(), |index| format!("trial {}", index + 1));
+        format!("{} attempt {}, {what}", attempt.claim, attempt.number)
+    }
+
+    /// Whether a runner may still add to its output.
+    pub fn may_go_on(self, state: &State) -> bool {
+        let attempt = self.attempt(state);
+        attempt.finding.is_none() && self.index.is_some_and(|index| !attempt.has_result(index))
+    }
+
+    /// Its title while it runs, or the refusal if it has not begun and will not.
+    pub fn running(self, state: &State, is_live: bool, waits: bool) -> Result<String> {
+        let (attempt, name) = (self.attempt(state), self.name(state));
+        let spec = self
+            .index
+            .filter(|index| waits || *index < attempt.starts.through)
+            .and_then(|index| attempt.spec(index));
+        let Some(spec) = spec.filter(|_| is_live && self.may_go_on(state)) else {
+            let trials = count(attempt.trials(), "trial");
+            refuse!(
+                "{name} has no output: that attempt has {trials}",
+                "`inquest trials` numbers them; name another claim with --claim"
+            );
+        };
+        Ok(format!("{name} ({}, seed {}): running", cases::describe(&spec.case), spec.seed))
+    }
+
+    pub fn logged(self, record: &Record, state: &State) -> Result<Option<Logged>> {
+        let (attempt, name) = (self.attempt(state), self.name(state));
+        let Some(index) = self.index else {
+            return Ok(attempt.built.as_ref().map(|built| Logged {
+                title: format!("{name}: it {}", built.exit),
+                streams: [built.stdout, built.stderr],
+            }));
+        };
+        let found = with_recorded(record, attempt, |mut trials| {
+            Iterator::find(&mut trials, |trial| trial.index == index)
+        })?;
+        Ok(found.map(|trial| {
+            let case = cases::describe(&trial.case);
+            let title = format!(
+                "{name} ({} {case}, seed {}): {}, {}",
+                purpose(&trial),
+                trial.seed,
+                trial.outcome,
+                result(&trial)
+            );
+            Logged { title, streams: [trial.stdout, trial.stderr] }
+        }))
+    }
+
+    /// What it has printed on `stream` from `offset` on, while it runs.
+    pub fn so_far(self, record: &Record, state: &State, stream: usize, offset: u64) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        let paths = live::paths(&record.dir, self.attempt(state).action, self.index.unwrap_or(u64::MAX));
+        let _ = disk::open_plain(&paths[stream]).and_then(|mut file| {
+            file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes))
+        });
+        bytes
+    }
+}
+
+/// The command that shows the first failure of a claim that is still open.
+pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
+    let open = state.claims_in_order().into_iter().filter(|claim| claim.closure.is_none());
+    open.filter_map(|claim| state.attempts_of(claim).next_back()).find_map(|attempt| {
+        let tally = attempt.tally();
+        let number = tally.first_invalid.as_ref().map(|(spec, _)| (spec.index + 1).to_string());
+        let has_failed = attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded())
+            || [tally.control, tally.baseline].contains(&Some(Outcome::Invalid));
+        let claim = (state.attempts.len() > 1).then(|| ["--claim".to_owned(), attempt.claim.to_string()]);
+        let start = ["inquest".to_owned(), "logs".to_owned(), record.place().display().to_string()];
+        (number.is_some() || has_failed)
+            .then(|| start.into_iter().chain(number).chain(claim.into_iter().flatten()).collect())
+    })
+}

@@ -1,0 +1,61 @@
+//! How far the attempts in flight have got, and about how long they still need.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::base::units::millis;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::state::State;
+
+/// The planned trials of the attempts in flight. Repeats come on top.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Progress {
+    pub planned: u64,
+    pub finished: u64,
+    pub running: u64,
+    pub invalid: u64,
+    pub reused: u64,
+    /// From the mean time of the trials so far. A rule that stops early needs less.
+    pub seconds_left: Option<f64>,
+}
+
+impl Progress {
+    /// `is_live` is whether a runner is at work.
+    pub fn of(state: &State, is_live: bool) -> Option<Self> {
+        let attempts: Vec<&Attempt> =
+            state.attempts_in_flight().filter(|attempt| attempt.finding.is_none()).collect();
+        let slots = state
+            .queue
+            .as_ref()
+            .map_or(attempts.first()?.circumstances.at_once.unwrap_or(1), |queue| queue.running);
+        let mut sum = Self::default();
+        let mut work = Some(0.0);
+        for attempt in attempts {
+            let (cases, effort) = (attempt.cases(), attempt.effort);
+            let left = attempt.evidence.planned().saturating_sub(cases.total());
+            sum.planned += attempt.evidence.planned();
+            sum.finished += cases.total();
+            sum.invalid += cases.invalid;
+            sum.reused += effort.reused;
+            sum.running += attempt.unfinished().take(slots as usize).count() as u64;
+            let mean = (effort.ran > 0).then(|| effort.milliseconds as f64 / effort.ran as f64 / 1000.0);
+            work = work.zip(mean).map(|(work, mean)| work + mean * left as f64);
+        }
+        let at_once = slots.min(sum.planned.saturating_sub(sum.finished));
+        sum.running = if is_live { sum.running.min(slots) } else { 0 };
+        sum.seconds_left =
+            work.filter(|_| at_once > 0).map(|work| (work / at_once as f64 * 1000.0).round() / 1000.0);
+        (sum.planned > 0).then_some(sum)
+    }
+
+    /// "3 of 10 finished, 2 running, 0 invalid, about 5 s left".
+    pub fn describe(&self) -> String {
+        let Self { planned, finished, running, invalid, reused, seconds_left } = self;
+        let mut text = format!("{finished} of {planned} finished, {running} running, {invalid} invalid");
+        text.extend((*reused > 0).then(|| format!(", {reused} reused")));
+        text.extend(
+            seconds_left.map(|seconds| format!(", about {} left", millis(seconds.ceil() as u64 * 1000))),
+        );
+        text
+    }
+}
