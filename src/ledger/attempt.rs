@@ -93,8 +93,8 @@ pub struct Attempt {
     pub starts: Starts,
     pub circumstances: Circumstances,
     pub effort: Effort,
-    /// Whether it stops once no verdict is left for it.
-    pub gives_up: bool,
+    /// Whether it stops once no verdict is left for it, and leaves its seeds to the next attempt after a fork.
+    pub spares_trials: bool,
     pub course: Course,
     pub ahead: Ahead,
     /// A running digest of every counted trial's case, seed, outcome and checked metrics.
@@ -121,7 +121,7 @@ impl Attempt {
             level,
             pinned: self.pinned,
             contradicted: self.contradicted,
-            gives_up: self.gives_up,
+            spares_trials: self.spares_trials,
         }
     }
 
@@ -224,7 +224,7 @@ impl Attempt {
                 level,
                 pinned: self.pinned,
                 contradicted: self.contradicted,
-                gives_up: self.gives_up,
+                spares_trials: self.spares_trials,
             };
             if self.course.take(terms, witness, outcome, reason) == Some(Remark::Drifted) {
                 drifted = Some(case);

@@ -33,10 +33,9 @@ fn imported(script: &RelPath, folder: &Path) -> Vec<RelPath> {
         .then(|| document::read(&folder.join(script.as_str())).ok())
         .flatten();
     let source = decode(&source.unwrap_or_default());
-    let lists = source
-        .lines()
-        .map(str::trim)
-        .filter_map(|line| line.strip_prefix("import ").or(line.strip_prefix("from ")?.split(' ').next()));
+    let lists = source.lines().map(str::trim).filter_map(|line| {
+        line.strip_prefix("import ").or_else(|| line.strip_prefix("from ")?.split(' ').next())
+    });
     let tops = lists
         .flat_map(|list| list.split(','))
         .filter_map(|name| name.trim().split(['.', ' ']).next().filter(|top| !top.is_empty()));

@@ -44,8 +44,8 @@ pub struct Course {
     rule: AnyRule,
     /// Whether a sequential rule has decided, so that no further outcome counts.
     pub has_stopped: bool,
-    /// Whether it stopped because no verdict was left for it.
-    pub has_given_up: bool,
+    /// The trial after which no verdict was left for it.
+    pub given_up_at: Option<Spec>,
 }
 
 impl Course {
@@ -54,7 +54,7 @@ impl Course {
             tally: Tally::default(),
             rule: AnyRule::new(evidence.rule),
             has_stopped: false,
-            has_given_up: false,
+            given_up_at: None,
         }
     }
 
@@ -82,9 +82,10 @@ impl Course {
             decision => decision == Some(Decision::Supported),
         };
         let left = terms.evidence.planned().saturating_sub(self.tally.cases.total());
-        self.has_given_up =
-            terms.gives_up && left > 0 && self.rule.get().is_hopeless(terms, &self.tally, left);
-        self.has_stopped |= self.has_given_up;
+        let is_hopeless =
+            terms.spares_trials && left > 0 && self.rule.get().is_hopeless(terms, &self.tally, left);
+        self.given_up_at = is_hopeless.then_some(spec);
+        self.has_stopped |= is_hopeless;
         remark
     }
 

@@ -16,7 +16,7 @@ pub struct Terms<'a> {
     /// Whether an earlier attempt has ruled out support.
     pub contradicted: bool,
     /// Whether the attempt stops once no verdict is left for it.
-    pub gives_up: bool,
+    pub spares_trials: bool,
 }
 
 /// What a rule can notice about one trial.

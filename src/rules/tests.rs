@@ -22,7 +22,7 @@ fn judge(more: &Value, values: &[f64]) -> (Decision, Ground, Option<Objection>, 
     crate::base::json::lay_over(&mut evidence, more);
     let evidence: Evidence = serde_json::from_value(evidence).unwrap();
     let terms =
-        Terms { evidence: &evidence, level: 0.025, pinned: true, contradicted: false, gives_up: true };
+        Terms { evidence: &evidence, level: 0.025, pinned: true, contradicted: false, spares_trials: true };
     let mut course = Course::new(&evidence);
     while let Some(spec) =
         course.spec(terms, Digest::default(), course.tally.trials).filter(|_| !course.has_stopped)

@@ -283,7 +283,7 @@ impl Dispatcher {
                 Heartbeat { waiting_for: "command".to_owned(), ..self.crew.control.vitals().clone() }
             }
             Some(vitals) => vitals,
-            None if self.crew.chores > 0 => waiting_for("data's fingerprint"),
+            None if self.crew.chores > 0 => waiting_for("fingerprints"),
             None if !self.attempts.flights.is_empty() => waiting_for("machine"),
             None => waiting_for("model"),
         };

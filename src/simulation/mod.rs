@@ -9,5 +9,6 @@ mod guarantees;
 mod order;
 mod overlap;
 mod properties;
+mod reading;
 mod study;
 mod waiting;

@@ -49,8 +49,7 @@ fn entry(doubt: &Doubt) -> String {
     format!("patterns = {{ {key} = '{}' }}", pattern(doubt))
 }
 
-/// `has_pattern` is whether the contract gives the metric one already.
-pub fn describe(doubt: &Doubt, has_pattern: bool) -> String {
+pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
     let name = &doubt.metric;
     let what = match doubt.kind {
         Obscurity::Broken => "begins an object that is malformed or cut short".to_owned(),
@@ -64,7 +63,7 @@ pub fn describe(doubt: &Doubt, has_pattern: bool) -> String {
         Obscurity::Several => "begins a list of several results".to_owned(),
         Obscurity::Twice => format!("names `{name}` a second time, so which one is meant is ambiguous"),
         Obscurity::Elsewhere => format!("has `{name}`, but not as part of the last record"),
-        Obscurity::Unreadable => "is where it was read".to_owned(),
+        Obscurity::Unreadable => "reads".to_owned(),
         Obscurity::Inexact => {
             format!("gives `{name}` with more digits than a float holds, and they decide its check")
         }
@@ -85,7 +84,7 @@ pub fn describe(doubt: &Doubt, has_pattern: bool) -> String {
             "; compare it with == to another metric, or to its digits as a string".to_owned()
         }
         Obscurity::Partial | Obscurity::Unmatched => r"; capture the whole value, as (\S+) does".to_owned(),
-        _ if has_pattern => String::new(),
+        _ if !suggests_a_pattern => String::new(),
         _ => format!("; to say what counts, add a line like {}", entry(doubt)),
     };
     format!("{} {what}: `{}`{remedy}", place(doubt.place), doubt.quote)

@@ -6,6 +6,7 @@ use crate::base::text::{clip, nearest};
 use crate::evidence::check::Unusable;
 use crate::evidence::contract::Evidence;
 use crate::evidence::outcome::Classification;
+use crate::evidence::reading::place::Obscurity;
 use crate::evidence::trial::{Interruption, Outcome, Role};
 use crate::evidence::{measured, metrics};
 use crate::exec::backend::judgement::{Absence, Judgement};
@@ -22,7 +23,9 @@ pub fn reason(evidence: &Evidence, judgement: &Judgement) -> Option<String> {
             (_, Some(_)) => "the result cannot be read".to_owned(),
             (Some(path), None) => format!("the program left no result in `{path}`"),
             (None, None) => {
-                format!("no record on stdout names `{}`", evidence.checked_names().join("` or `"))
+                let is_in_record = |name: &&str| !measured::is_measured(name) && !evidence.patterns.contains_key(*name);
+                let names: Vec<&str> = evidence.checked_names().into_iter().filter(is_in_record).collect();
+                format!("no record on stdout names `{}`", names.join("` or `"))
             }
         },
         Classification::Unusable(Unusable::Missing(metric)) if evidence.patterns.contains_key(metric) => {
@@ -76,7 +79,15 @@ fn details(evidence: &Evidence, judgement: &Judgement) -> Vec<String> {
     }
     details.extend(match (&judgement.reading.doubt, judgement.absence) {
         _ if has_failed => None,
-        (Some(found), _) => Some(doubt::describe(found, evidence.patterns.contains_key(&found.metric))),
+        (Some(found), _) => {
+            // No pattern finds a number where the program says that it has none.
+            let has_none = matches!(
+                judgement.classification,
+                Classification::Unusable(Unusable::Missing(_) | Unusable::NotFinite { .. })
+            );
+            let is_plain = has_none && found.kind == Obscurity::Unreadable;
+            Some(doubt::describe(found, !is_plain && !evidence.patterns.contains_key(&found.metric)))
+        }
         (None, Some(Absence::NoFile)) => Some("there is no such file".to_owned()),
         (None, Some(Absence::EmptyFile)) => Some("it is empty".to_owned()),
         _ if judgement.classification != Classification::NoResult => None,

@@ -3,7 +3,7 @@
 use super::forecast;
 use crate::base::text::{count, number};
 use crate::evidence::rule::RuleSpec;
-use crate::evidence::trial::Outcome;
+use crate::evidence::trial::{Outcome, Spec};
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::ledger::card::Ruling;
@@ -16,9 +16,7 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     let mut text = ground(attempt, finding);
     text.extend(finding.estimate.iter().map(|found| format!("; {}", estimate(found))));
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
-    if attempt.course.has_given_up {
-        text += &given_up(attempt, finding);
-    }
+    text.extend(attempt.course.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     if attempt.effort.reused > 0 {
         text += &format!("; {} reused", count(attempt.effort.reused, "trial"));
         text.extend(
@@ -51,7 +49,7 @@ pub fn word(attempt: &Attempt) -> &'static str {
     }
 }
 
-fn given_up(attempt: &Attempt, finding: &Finding) -> String {
+fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
     let Counts { passes, violations, .. } = finding.counts;
     let mut text = format!(
         "; stopped after {} of {} trials, since no verdict was left",
@@ -59,7 +57,8 @@ fn given_up(attempt: &Attempt, finding: &Finding) -> String {
         attempt.evidence.planned()
     );
     let is_named = finding.ground == Ground::InvalidTrials;
-    text.extend(first_invalid(attempt).filter(|_| !is_named));
+    let unnamed = || format!("; the last was {}, with seed {}", cases::describe(&last.case), last.seed);
+    text.extend((!is_named).then(|| first_invalid(attempt).unwrap_or_else(unnamed)));
     if passes + violations > 0 && is_named {
         text += &format!("; of the valid ones, {passes} pass and {violations} violate");
         text.extend(
@@ -72,7 +71,8 @@ fn given_up(attempt: &Attempt, finding: &Finding) -> String {
 /// "; in x=1, the program exited with code 1".
 fn first_invalid(attempt: &Attempt) -> Option<String> {
     let (spec, reason) = attempt.tally().first_invalid.as_ref()?;
-    let has_seed = attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.course.has_given_up;
+    let has_seed =
+        attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.course.given_up_at.is_some();
     let trial = match (spec.case.is_empty(), has_seed) {
         (true, true) => format!("with seed {}", spec.seed),
         (true, false) => return Some(format!("; {reason}")),

@@ -47,7 +47,7 @@ fn a_detached_runner_is_verified_at_once_and_shows_heartbeats() {
     assert_eq!(lab.status()["runner"]["state"], "alive");
     lab.inquest(&["run", "c.json", "-o", dir, "--detach"]).code(75);
     lab.began(1);
-    until("a heartbeat", || lab.status()["latest_heartbeat"].is_object());
+    until("a heartbeat", || lab.rows("heartbeat").iter().any(|row| row["waiting_for"] == "command"));
     lab.pause_and_open();
     lab.inquest(&["watch", "run"]).code(0).says("waiting for the command");
     lab.inquest(&["resume", "run", "--detach"]).code(0);

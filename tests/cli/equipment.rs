@@ -150,7 +150,7 @@ fn setup_runs_once_and_cannot_supply_a_result() {
     let lab = Lab::with_contract(
         json!({"evidence": with(echo(json!([1])), json!({"setup": ["sh", "-c", "echo 'error: no' >&2; exit 2"]}))}),
     );
-    lab.run().code(3).says("the setup exited with code 2 (stderr: error: no)");
+    lab.run().code(3).says("the setup exited with code 2 (error: no)");
     assert!(lab.trials().is_empty());
 }
 
@@ -171,7 +171,7 @@ fn a_csv_result_is_read_as_people_save_it_and_a_cut_row_is_invalid() {
         lab.write("t", text);
         lab.run().code(if x.is_null() { 3 } else { 0 });
         assert_eq!(lab.trials()[0]["metrics"]["x"], x, "{text}");
-        assert_eq!(lab.claim("root")["open_reason"].to_string().contains("a whole last row"), x.is_null());
+        assert_eq!(lab.claim("root")["open_reason"].to_string().contains("does not fit the header"), x.is_null());
     }
 }
 

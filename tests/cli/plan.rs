@@ -58,7 +58,7 @@ fn each_way_of_missing_a_verdict_gives_its_reason() {
     let script = |script: &str| json!({"command": ["sh", "-c", script]});
     let ways = [
         (script("echo '{\"x\": 1}'; exit 3"), "exited with code 3"),
-        (script("echo hello"), "no line of stdout is a JSON object"),
+        (script("echo hello"), "no record on stdout names `x`"),
         (script("echo '{\"x\": NaN}'"), "is not finite"),
         (script("echo '{\"x\": -1e999}'"), "is not finite"),
         (script("echo '{\"y\": 1}'"), "`x` is missing"),

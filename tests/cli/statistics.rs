@@ -79,7 +79,7 @@ fn a_bounded_mean_is_guaranteed_and_holds_the_program_to_its_bounds() {
         let attempt = &attempts(&lab)[0];
         assert_eq!([&attempt["decision"], &attempt["estimate"]["label"]], [verdict, "guaranteed"]);
     }
-    lab(seeded("{seed} % 5 - 1", rule)).run().code(3).says("of 40 values lie outside the bounds");
+    lab(seeded("{seed} % 5 - 1", rule)).run().code(3).says("values lie outside the bounds; stopped after");
 }
 
 #[test]

@@ -14,8 +14,6 @@ pub mod place;
 mod records;
 mod screen;
 mod sheet;
-#[cfg(test)]
-mod tests;
 mod typing;
 
 use std::cell::LazyCell;

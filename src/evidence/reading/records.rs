@@ -73,6 +73,15 @@ impl<'a> RecordSearch<'a> {
                     .zip(new.extract.node.named(name))
                     .is_some_and(|(a, b)| !a.is_same(b))
             };
+            // A message that only quotes the result leaves it as it is.
+            if old.is_object
+                && old.label.is_empty()
+                && !new.label.is_empty()
+                && !self.names.iter().any(differs)
+                && !is_final(&new.label)
+            {
+                return;
+            }
             new.follows_a_whole_line = self.text[old.span.end..].starts_with('\n');
             new.rival = match &new.label {
                 label if label.is_empty() || is_final(label) => None,

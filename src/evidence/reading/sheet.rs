@@ -81,7 +81,14 @@ impl Sheet<'_> {
             }
             return Ok(());
         }
-        if is_comment(&row) {
+        // A spreadsheet leaves empty rows at its end. So does a table of nothing but floats that has gone to NaN.
+        let is_key = |(name, cell): (&str, &str)| {
+            !self.names.contains(&title(name))
+                && (is_step(title(name)) || is_label(cell) || cell.parse::<i64>().is_ok())
+        };
+        let is_padding =
+            width(&row) == 0 && self.last.last().is_none_or(|last| self.header.iter().zip(last).any(is_key));
+        if is_comment(&row) || is_padding {
             return Ok(());
         }
         self.first_step = self.first_step.or(self.step(&row));

@@ -42,7 +42,8 @@ pub struct Footprints {
 }
 
 struct Census<'a> {
-    digest: Digest,
+    /// The digest of the lines before, and the lines since.
+    lines: Vec<u8>,
     files: u64,
     control: &'a Control,
 }
@@ -55,7 +56,11 @@ impl Census<'_> {
         }
         self.files += 1;
         let stamp = (!found.is_dir()).then(|| (found.len(), found.mtime(), found.mtime_nsec()));
-        self.digest = Digest::of_json(&(self.digest, path.to_string_lossy(), stamp));
+        self.lines.extend(path.as_os_str().as_encoded_bytes());
+        self.lines.extend(format!("\0{stamp:?}\n").bytes());
+        if self.lines.len() > 1 << 16 {
+            self.lines = Digest::of(&self.lines).hex().into();
+        }
         let entries = (found.is_dir() && levels > 0)
             .then(|| path.read_dir().ok())
             .flatten()
@@ -91,7 +96,7 @@ impl Footprints {
     }
 
     fn survey(&self, footprint: &Footprint, control: &Control) -> Packages {
-        let mut census = Census { digest: Digest::default(), files: 0, control };
+        let mut census = Census { lines: Vec::new(), files: 0, control };
         let mut unseen = footprint.unseen.clone();
         for program in &footprint.programs {
             let linked = libraries::linked(program, &self.environment);
@@ -113,6 +118,6 @@ impl Footprints {
         // The loader's list stands for the system's libraries that are opened only as a program runs.
         let system = Digest::of_file(Path::new("/etc/ld.so.cache")).ok();
         let unseen = unseen.or((census.files > PACKAGE_FILES).then_some(Unseen::TooManyFiles));
-        Packages { digest: Digest::of_json(&(census.digest, system)), unseen }
+        Packages { digest: Digest::of_json(&(Digest::of(&census.lines), system)), unseen }
     }
 }

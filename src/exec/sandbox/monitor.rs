@@ -95,7 +95,8 @@ impl Meter<'_> {
     }
 
     fn processes(&mut self, control: &Control) -> Option<Limit> {
-        let room = self.invocation.setting.limits.memory.0.saturating_sub(self.temporary_bytes);
+        let most = self.invocation.setting.limits.memory.0;
+        let room = most.saturating_sub(self.temporary_bytes);
         let processes = usage::descendants(self.warden);
         if processes.len() > PROCESSES {
             return Some(Limit::Processes);
@@ -107,7 +108,12 @@ impl Meter<'_> {
         let cpu = usage::cpu_seconds(&processes);
         let mut vitals = control.vitals();
         (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
-        (memory > room).then_some(Limit::Memory)
+        drop(vitals);
+        if memory <= room {
+            return None;
+        }
+        // Shared memory that has just lost its name is among the pages now, and no longer among the files.
+        self.files().or((memory > most.saturating_sub(self.temporary_bytes)).then_some(Limit::Memory))
     }
 }
 

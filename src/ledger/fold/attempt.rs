@@ -53,7 +53,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         |(_, earlier): (usize, &Attempt)| earlier.course.contradicts(earlier.program == program);
     // The trials that a fork cut short keep their seeds, so those that had finished need not run again.
     let cut = state.attempts_of(claim).next_back().filter(|last| last.pinned && last.was_cut_short());
-    let kept = cut.filter(|_| state.semantics.spares_trials() && commit.evidence.may_reuse());
+    let kept = cut.filter(|cut| cut.spares_trials && commit.evidence.may_reuse());
     let former = |cut: &Attempt| {
         [cut.former_entropy.clone(), Vec::from_iter(cut.entropy.map(|own| (cut.starts.reached, own)))]
             .concat()
@@ -75,7 +75,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         starts: Starts::default(),
         circumstances: Circumstances::default(),
         effort: Effort::default(),
-        gives_up: state.semantics.spares_trials(),
+        spares_trials: state.semantics.spares_trials(),
         in_templates: committed.in_templates.clone(),
         course: Course::new(&commit.evidence),
         ahead: Ahead::default(),

@@ -4,10 +4,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::place::Obscurity::{self, *};
-use super::{Reading, Written, read};
 use crate::evidence::contract::Evidence;
 use crate::evidence::outcome::classify;
+use crate::evidence::reading::place::Obscurity::{self, *};
+use crate::evidence::reading::{Reading, Written, read};
 use crate::evidence::trial::{Exit, Outcome};
 
 fn evidence(more: Value) -> Evidence {
@@ -87,7 +87,7 @@ fn the_last_record_is_read_in_every_form() {
             "loss: 0.25\ntrain_loss: 9\nval/loss: 8\ntrain loss: 7\nloss_std: 6\n",
             "loss: 9\rloss: 0.25",
             "{\"lr\": 1}\nloss: 0.25\n",
-            "use {a, b} or {\nloss: 0.25\n",
+            "use {a, b}\nloss: 0.25\n",
         ],
     );
 }
@@ -103,6 +103,7 @@ fn what_follows_a_json_result_leaves_it_standing_if_it_says_nothing_else() {
         "loss: 2.5e-01 (+/- 0.1)",
         "best loss: 0.1",
         "elapsed: 3 s",
+        "Saved {\"loss\": 0.2537} to out.json",
         "config: {\"lr\": 1}",
         "[1, 2]",
         "{a, b}",
@@ -230,6 +231,7 @@ fn a_table_gives_its_last_step_or_says_what_is_ambiguous() {
             "title\n# t;loss\n0;9\n1;0,25\n# end\n",
             "\"\",\"loss\"\r\n\"1\",0.25\r\n",
             "loss\n9\n0,25\n\n",
+            "n,loss\n1,0.25\n,\n",
             "epoch,step,train,loss\n0,9,,0.4\n0,9,0.5,\n1,19,,0.25\n1,19,0.04,\n",
             "step,loss\n5,9\nstep,loss\n1,0.25\n",
             "step,state,loss\n1,running,9\n2,over,0.25\n",
@@ -252,6 +254,7 @@ fn a_table_gives_its_last_step_or_says_what_is_ambiguous() {
             ("step,loss\n1,0.1\n2,\n", Some(Blank)),
             ("step,loss\n1,0.1\n1,\n", Some(Blank)),
             ("loss\n0.1\n\"\"\n", Some(Blank)),
+            ("loss,acc\n0.1,0.9\n,\n", Some(Blank)),
             ("loss\n0.1\n#N/A\n", Some(Unreadable)),
             ("n,loss,x\n1,0.1,2\n2,0.", Some(Ragged)),
             ("n,loss\n1,0,5\n", Some(Ragged)),
