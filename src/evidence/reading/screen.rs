@@ -14,7 +14,7 @@ const QUOTED: usize = 80;
 static ESCAPES: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"\x1b(?:\[[0-9;:?]*[@-Z`-z]|\([AB0]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))").ok());
 static R_LINES: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?mR)^\[1\] (?:"((?:[^"\\\n\r]|\\.)*)"?[ ]*$)?"#).ok());
+    LazyLock::new(|| Regex::new(r#"(?mR)^\[1\] (?:"((?:[^"\\\n\r]|\\.)*)["\\]?[ ]*$)?"#).ok());
 
 pub struct Screen {
     pub stream: Stream,
