@@ -115,6 +115,15 @@ fn number(cell: &str, decimal_comma: bool) -> Option<Value> {
     (!is_whole || !number.value.is_f64()).then(|| number.value.into())
 }
 
+/// Whether `cell` is a number as a spreadsheet displays it, or its error: `−1`, `(2)`, `1 000`, `5%`, `#DIV/0!`.
+fn is_displayed(cell: &str) -> bool {
+    let is_dress = |c: char| c.is_whitespace() || "()%$€£¥−'’".contains(c) || c.is_numeric() && !c.is_ascii();
+    let is_figure =
+        cell.contains(char::is_numeric) && !cell.contains(|c: char| c.is_alphabetic() || c == '[');
+    is_figure && (cell.contains(is_dress) || cell.ends_with('-'))
+        || cell.starts_with('#') && (cell.ends_with(['!', '?']) || cell == "#N/A")
+}
+
 /// The values of one column. It is of numbers only if every cell is one, and no two cells become the same one.
 fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLine<Vec<CaseValue>> {
     let mut spellings = BTreeMap::new();
@@ -122,6 +131,15 @@ fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLin
         Some(value) => *spellings.entry(value.to_string()).or_insert(cell) == cell,
         None => false,
     });
+    let has_numbers = rows.iter().any(|row| number(row.cell(at), decimal_comma).is_some());
+    if let Some(row) = rows.iter().find(|row| has_numbers && is_displayed(row.cell(at))) {
+        let cell = row.cell(at);
+        at_line!(
+            row.line,
+            "`{cell}` stands among the numbers of `{name}`, and is no plain number",
+            "write it like -1234.5 or, if it is text, as a list of one string"
+        );
+    }
     let are_truths = rows.iter().all(|row| row.cell(at).to_lowercase().parse::<bool>().is_ok());
     let value = |row: &CaseRow| {
         let cell = row.cell(at);

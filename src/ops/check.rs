@@ -18,8 +18,9 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let runtimes = programs
         .filter_map(|(evidence, word)| toolchain.tooling_for(evidence, word, &inputs).ok()?.runtime)
         .collect();
-    let Stockpile { offers, unfit } = Stockpile::gather(source, &inputs)?;
-    let forecasts = Forecaster::plan(source, &inputs, offers, &mut toolchain)?.into_iter().collect();
+    let pile = Stockpile::gather(source, &inputs)?;
+    let unfit = pile.unfit.clone();
+    let forecasts = Forecaster::plan(source, &inputs, pile, &mut toolchain)?.into_iter().collect();
     let further = source.contract.claim.iter().map(|claim| (claim.id.clone(), &claim.evidence));
     let pinned = [(ClaimId::root(), &source.contract.evidence)]
         .into_iter()

@@ -1,5 +1,7 @@
 //! The operator's inputs: finding them, hashing them, and storing them in a run.
 
+use crate::base::document::Document;
+use crate::contract::Contract;
 use crate::exec::runtime::editable::is_foreign;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -36,6 +38,12 @@ pub struct Inputs {
     /// What each file looked like when an earlier launch hashed it, and what it looks like now.
     earlier: Stamps,
     stamps: Stamps,
+}
+
+/// A widened copy of a contract must not make its original an input, and so end all reuse.
+fn is_a_contract(path: &Path) -> bool {
+    let may_be_one = path.is_file() && path.extension().is_some_and(|ending| ending == "toml");
+    may_be_one && Document::open(path).and_then(|document| document.parse::<Contract>()).is_ok()
 }
 
 impl Inputs {
@@ -92,7 +100,7 @@ impl Inputs {
             let is_litter = LITTER.iter().chain(&NO_INPUT).any(|name| entry.file_name() == *name);
             let is_apart = apart.iter().any(|path| path == entry.path())
                 || entry.path().is_dir() && is_foreign(entry.path());
-            entry.depth() == 0 || !(is_litter || is_apart)
+            entry.depth() == 0 || !(is_litter || is_apart || is_a_contract(entry.path()))
         };
         let mut walk = ignore::WalkBuilder::new(&root);
         // The user's own global list is left out, since cron and a colleague would not have it.

@@ -1,5 +1,10 @@
 //! Finding the trials of other campaigns that a launch could take, and counting those that it would.
 
+use crate::exec::runtime::footprint::Packages;
+use crate::exec::runtime::programs::Tooling;
+use crate::ledger::circumstances::Circumstances;
+use crate::ledger::event::Runtime;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::source::Source;
@@ -10,7 +15,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::exec::command::Control;
 use crate::exec::reuse::{Shelf, Taker, World};
-use crate::exec::runtime::data;
+use crate::exec::runtime::data::{self, Fingerprint};
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::charter::Plan;
@@ -19,7 +24,7 @@ use crate::ledger::state::planned_entropy;
 use crate::rules::course::planned;
 use crate::store::offers::{self, Offer};
 use crate::store::record::Record;
-use crate::view::forecast::{Forecast, Unfit};
+use crate::view::forecast::{Change, Forecast, Unfit};
 use crate::view::history;
 
 #[derive(Default)]
@@ -27,6 +32,24 @@ pub struct Stockpile {
     pub offers: Vec<Offer>,
     /// The campaigns that offer nothing, and why.
     pub unfit: Vec<(String, Unfit)>,
+    pub precedents: BTreeMap<Digest, Precedent>,
+}
+
+/// What the latest attempt with some program ran under.
+pub struct Precedent {
+    circumstances: Circumstances,
+    runtimes: BTreeMap<String, Runtime>,
+}
+
+impl Precedent {
+    fn change(&self, tooling: &Tooling, packages: &Packages, data: &[Fingerprint]) -> Option<Change> {
+        let mut now = tooling.runtime.iter().chain(data.iter().map(|set| &set.content));
+        match now.find(|runtime| self.runtimes.get(&runtime.name) != Some(runtime)) {
+            Some(runtime) => Some(Change::Runtime(runtime.name.clone())),
+            None if self.circumstances.variables != tooling.threads => Some(Change::Threads),
+            None => (self.circumstances.packages != Some(packages.digest)).then_some(Change::Packages),
+        }
+    }
 }
 
 impl Stockpile {
@@ -67,7 +90,8 @@ impl Stockpile {
         if let Some(input) =
             inputs.keys().chain(theirs.keys()).find(|name| inputs.get(*name) != theirs.get(*name))
         {
-            self.unfit.push((name, Unfit::Input(input.clone())));
+            let why = if theirs.contains_key(input) { Unfit::Input } else { Unfit::NewInput };
+            self.unfit.push((name, why(input.clone())));
             return Ok(());
         }
         let mut fold = record.fold_from_start()?;
@@ -80,6 +104,11 @@ impl Stockpile {
         let before = self.offers.len();
         for attempt in &attempts {
             self.offers.extend(offers::of_attempt(&record, attempt)?);
+            let precedent = Precedent {
+                circumstances: attempt.circumstances.clone(),
+                runtimes: fold.state.runtimes.clone(),
+            };
+            self.precedents.insert(attempt.program, precedent);
             if self.offers.len() > OFFERS {
                 refuse!("the campaigns to reuse have over {OFFERS} trials", "name fewer of them");
             }
@@ -96,6 +125,7 @@ pub struct Forecaster<'a> {
     source: &'a Source,
     inputs: &'a Files,
     shelf: Shelf,
+    precedents: BTreeMap<Digest, Precedent>,
     /// The trials that earlier claims of the plan would run.
     coming: std::collections::HashSet<Digest>,
 }
@@ -105,11 +135,17 @@ impl<'a> Forecaster<'a> {
     pub fn plan(
         source: &'a Source,
         inputs: &'a Files,
-        offers: Vec<Offer>,
+        pile: Stockpile,
         toolchain: &mut Toolchain,
     ) -> Result<Vec<(ClaimId, Forecast)>> {
-        let mut forecaster = Self { source, inputs, shelf: Shelf::default(), coming: Default::default() };
-        forecaster.shelf.add(offers, None);
+        let mut forecaster = Self {
+            source,
+            inputs,
+            shelf: Shelf::default(),
+            precedents: pile.precedents,
+            coming: Default::default(),
+        };
+        forecaster.shelf.add(pile.offers, None);
         let plan = Plan::new(source.contract.evidence.clone(), source.contract.claim.clone());
         let pinned = plan.commits().iter().filter_map(|id| Some((id, plan.pinned(id)?)));
         let is_alone = plan.evidence().count() == 1;
@@ -168,6 +204,8 @@ impl<'a> Forecaster<'a> {
             self.coming.contains(*identity) || self.shelf.find(**identity, &taker).is_some()
         };
         forecast.reused = identities.iter().filter(is_reused).count() as u64;
+        forecast.change =
+            self.precedents.get(&world.program).and_then(|then| then.change(&tooling, &packages, &data));
         forecast.unseen = packages.unseen.or(tooling.footprint.unseen);
         self.coming.extend(identities);
         Ok(forecast)

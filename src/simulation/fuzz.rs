@@ -11,14 +11,19 @@ use super::study::{Study, evidence, verified};
 use crate::api::Setup;
 use crate::api::serve::Transport;
 use crate::base::digest::Digest;
-use crate::evidence::trial;
-use crate::evidence::{outcome, reading};
+use crate::base::json::lay_over;
+use crate::evidence::case_file;
+use crate::evidence::contract::Evidence;
+use crate::evidence::reading::place::Stream;
+use crate::evidence::reading::{self, Written};
+use crate::evidence::trial::Exit;
+use crate::exec::backend::judgement::Judgement;
 use crate::format::line;
 use crate::provider::reply;
 use crate::store::disk::RealDisk;
 use crate::store::record::Record;
-use crate::view::overview;
 use crate::view::snapshot::Snapshot;
+use crate::view::{overview, trial};
 
 const SPLINTERS: [&str; 20] = [
     "{",
@@ -119,28 +124,32 @@ fn contracts() -> [Value; 4] {
 
 #[test]
 fn a_result_gives_an_outcome_and_metrics_that_a_row_can_hold() {
-    let mut contract = evidence(&[1]);
-    contract["output"] = "out".into();
-    let contract = serde_json::from_value(contract).unwrap();
+    let patterns = json!({"patterns": {"x": r"x\W+([\d.]+)", "all": r"(?s)é?.*?\b"}});
+    let contracts = [json!({}), json!({"output": "out"}), patterns].map(|more| {
+        let mut contract = evidence(&[1]);
+        lay_over(&mut contract, &more);
+        serde_json::from_value::<Evidence>(contract).unwrap()
+    });
+    let samples = [
+        "log\n{\"x\": 1.5, \"y\": {\"z\": [NaN, -Infinity, \"a\\\"b\"]}}\nfinal x = 1.50 é\n",
+        "[{\n  'x': np.float64(2),\n  y: tensor(1, device='a')\n}]\r 5%|#| 1/9{\"x\": [1D3]}",
+        "[1] \"{\\\"x\\\":1}\"\n\x1b[1mx\x1b[0m: 99999999999999999999999\n",
+        "a:\n  epoch=1 x=0.1234-101, n = \"é\"\nepoch=2 x=3",
+        "title\nt;x\n0;1,5\n",
+        "\"step\",\"x\",y\r\n1,2e3,\r\n1,,2\r\n",
+    ];
     for mut dice in rounds(1) {
-        let sample = *pick(
-            &mut dice,
-            &[
-                "log\n{\"x\": 1.5, \"y\": {\"z\": [NaN, -Infinity, \"a\\\"b\"]}}\n",
-                "title\nt;x\n0;1,5\n",
-                "\"t\",\"x\"\r\n1,2e3\r\n",
-            ],
-        );
+        let sample = *pick(&mut dice, &samples);
         let output = mangle(&mut dice, sample);
-        let found = reading::read(
-            &contract,
-            reading::Written { output: &output, ..Default::default() },
-            &Default::default(),
-        )
-        .metrics;
-        outcome::classify(&contract, trial::Exit::default(), found.as_ref());
-        let row = json!({"metrics": found});
+        let contract = pick(&mut dice, &contracts);
+        let written = Written { stdout: &output, stderr: &output, output: &output };
+        let exit = Exit { code: i32::from(dice.below(9) == 0), limit: None };
+        let judgement = Judgement::new(contract, exit, written, &Default::default());
+        let row =
+            json!({"metrics": judgement.reading.metrics, "reason": trial::reason(contract, &judgement)});
         assert_eq!(serde_json::from_str::<Value>(&row.to_string()).unwrap(), row);
+        reading::survey(Stream::File, &output);
+        let _ = case_file::parse(&output);
     }
 }
 

@@ -27,7 +27,7 @@ pub fn places(places: &Places) -> Option<String> {
 fn pattern(Doubt { metric, quote, .. }: &Doubt) -> String {
     let leaf = metric.rsplit('.').next().unwrap_or(metric);
     let Some(at) = quote.to_ascii_lowercase().rfind(&leaf.to_ascii_lowercase()) else {
-        return format!(r"{}\s*[:=]\s*(\S+)", regex::escape(leaf));
+        return format!(r"{}[ \t]*[:=][ \t]*(\S+)", regex::escape(leaf));
     };
     let (before, rest) = quote.split_at(at);
     let words = before
@@ -38,9 +38,15 @@ fn pattern(Doubt { metric, quote, .. }: &Doubt) -> String {
     let lead: usize = words.take(if before.ends_with(' ') { 2 } else { 0 }).map(|word| word.len() + 1).sum();
     let value = rest[leaf.len()..].trim_start_matches(['"', '\'', ' ', '\t', ':', '=', ',', '>']);
     let name = regex::escape(quote[at - lead..quote.len() - value.len()].trim_end()).replace('\'', ".");
-    let is_in_a_list = value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';']));
+    let is_in_a_list = value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';', ']']));
     let spaced = name.split_whitespace().collect::<Vec<_>>().join(r"\s+");
-    format!(r"\b{spaced}\s*{}", if is_in_a_list { r"([^\s,;)}]+)" } else { r"(\S+)" })
+    format!(r"\b{spaced}[ \t]*{}", if is_in_a_list { r"([^\s,;)}\]]+)" } else { r"(\S+)" })
+}
+
+fn has_several_values(doubt: &Doubt) -> bool {
+    let values = doubt.quote.rsplit([':', '=']).next().unwrap_or_default();
+    values.split([' ', ',', '[', ']']).filter(|word| word.parse::<f64>().is_ok()).count() > 1
+        && values.trim().contains(' ')
 }
 
 fn entry(doubt: &Doubt) -> String {
@@ -85,6 +91,11 @@ pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
         }
         Obscurity::Partial | Obscurity::Unmatched => r"; capture the whole value, as (\S+) does".to_owned(),
         _ if !suggests_a_pattern => String::new(),
+        Obscurity::Ragged | Obscurity::Blank | Obscurity::Unordered | Obscurity::Comma => {
+            r"; to pick a cell yourself, add a line like patterns = { NAME = '^FIRST_CELL,([^,\s]+)' }"
+                .to_owned()
+        }
+        Obscurity::Unreadable if has_several_values(doubt) => format!("; `{name}` has several values there"),
         _ => format!("; to say what counts, add a line like {}", entry(doubt)),
     };
     format!("{} {what}: `{}`{remedy}", place(doubt.place), doubt.quote)

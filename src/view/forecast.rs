@@ -13,12 +13,23 @@ pub struct Forecast {
     pub has_offers: bool,
     pub takes_seed: bool,
     pub unseen: Option<Unseen>,
+    pub change: Option<Change>,
+}
+
+/// How this machine differs from what the offered trials ran on.
+#[derive(Clone, Debug)]
+pub enum Change {
+    /// The runtime, the data set or the watched code of this name.
+    Runtime(String),
+    Threads,
+    Packages,
 }
 
 /// Why a campaign has nothing to offer.
 #[derive(Clone, Debug)]
 pub enum Unfit {
     Input(RelPath),
+    NewInput(RelPath),
     Method,
     NoIdentity,
 }
@@ -26,6 +37,9 @@ pub enum Unfit {
 pub fn unfit(name: &str, why: &Unfit) -> String {
     match why {
         Unfit::Input(input) => format!("nothing from {name}, where the input `{input}` differs"),
+        Unfit::NewInput(input) => format!(
+            "nothing from {name}, which lacks the input `{input}`; leave it out, or list it in .gitignore"
+        ),
         Unfit::Method => format!("nothing from {name}, which ran another command"),
         Unfit::NoIdentity => {
             format!("nothing from {name}, which has no trial under `all` with a fingerprint of its runtime")
@@ -50,6 +64,11 @@ impl Forecast {
             Some(_) => format!("at most {run} would run, {reused} would be reused"),
             None => format!("{run} would run, and then the repeats; {reused} would be reused"),
         };
+        let change = self.change.as_ref().map(|change| match change {
+            Change::Runtime(name) => format!("`{name}` has changed since the earlier trials"),
+            Change::Threads => "the thread counts differ, as they do with another `jobs`; set OMP_NUM_THREADS in `env` to fix them".to_owned(),
+            Change::Packages => "an installed package or library has changed since the earlier trials".to_owned(),
+        });
         let why = match self {
             Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,
             _ if !evidence.may_reuse() => {
@@ -58,11 +77,12 @@ impl Forecast {
             _ if evidence.setup.is_some() => {
                 Some("trials are reused if the setup builds the same files again")
             }
+            Self { change: Some(_), .. } => change.as_deref(),
             Self { takes_seed: true, .. } => {
                 Some("a trial with `{seed}` is the same only under the same `seed`, at the same position")
             }
             _ => Some(
-                "the cases, runtime, packages, data, variables or sandbox differ, or the earlier results disagree",
+                "the cases, variables, sandbox or limits differ, or the earlier results are invalid or disagree",
             ),
         };
         let warning = self

@@ -23,7 +23,8 @@ pub fn reason(evidence: &Evidence, judgement: &Judgement) -> Option<String> {
             (_, Some(_)) => "the result cannot be read".to_owned(),
             (Some(path), None) => format!("the program left no result in `{path}`"),
             (None, None) => {
-                let is_in_record = |name: &&str| !measured::is_measured(name) && !evidence.patterns.contains_key(*name);
+                let is_in_record =
+                    |name: &&str| !measured::is_measured(name) && !evidence.patterns.contains_key(*name);
                 let names: Vec<&str> = evidence.checked_names().into_iter().filter(is_in_record).collect();
                 format!("no record on stdout names `{}`", names.join("` or `"))
             }

@@ -60,6 +60,29 @@ fn lost_tasks_run_again_and_the_sites_limits_are_kept() {
 }
 
 #[test]
+fn a_task_fills_templates_measures_its_trial_and_spares_a_reused_one() {
+    let given = json!([{"metric": "@exit_code", "op": "==", "value": 3}]);
+    let more = json!({"command": ["sh", "-c", "cat; echo threads: $OMP_NUM_THREADS$A; exit 3"], "templates": ["deck"], "stdin": "deck", "env": {"A": "{x}"}, "given": given});
+    let lab = simulated(json!({}), json!({}), with(echo(json!([1, 2])), more));
+    lab.write("deck", "x: {x}\n");
+    lab.write(
+        "c.json",
+        with(serde_json::from_str(&lab.read("c.json")).unwrap(), json!({"inputs": ["deck"]})).to_string(),
+    );
+    Output::of(&mut on_site(&lab, &RUN)).code(0).says("2 of 2 cases pass");
+    assert_eq!(lab.trials()[1]["metrics"], json!({"x": 2, "threads": 12, "@exit_code": 3}));
+    lab.write(
+        "c.json",
+        lab.read("c.json").replace("[1,2]", "[1,2,3]").replace("\"==\",\"value\":3", "\">\",\"value\":2"),
+    );
+    Output::of(&mut on_site(&lab, &["run", "c.json", "-o", "wider", "--reuse", "run"]))
+        .code(0)
+        .says("2 trials reused");
+    lab.write("c.json", lab.read("c.json").replace("@exit_code", "@memory_bytes").replace("exit 3", "true"));
+    Output::of(&mut on_site(&lab, &["run", "c.json", "-o", "measured"])).code(0).says("3 of 3 cases pass");
+}
+
+#[test]
 fn a_timeout_or_a_memory_kill_makes_the_trial_invalid() {
     let lab = simulated(json!({"fates": ["TIMEOUT", "OUT_OF_MEMORY"]}), json!({}), echo(json!([1, 2, 3])));
     Output::of(&mut on_site(&lab, &RUN)).code(3);

@@ -171,7 +171,10 @@ fn a_csv_result_is_read_as_people_save_it_and_a_cut_row_is_invalid() {
         lab.write("t", text);
         lab.run().code(if x.is_null() { 3 } else { 0 });
         assert_eq!(lab.trials()[0]["metrics"]["x"], x, "{text}");
-        assert_eq!(lab.claim("root")["open_reason"].to_string().contains("does not fit the header"), x.is_null());
+        assert_eq!(
+            lab.claim("root")["open_reason"].to_string().contains("does not fit the header"),
+            x.is_null()
+        );
     }
 }
 

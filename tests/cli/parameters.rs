@@ -103,6 +103,7 @@ fn an_ambiguous_file_of_cases_is_refused_with_its_line() {
         (&b"id,x,on\na,1,b\n\nb,0,5,c\n"[..], ":4", "4 cells"),
         (b"id,x,on\na,\"1,000\",b\n", ":2", "ambiguous"),
         (b"id;x;on\na;0,5;b\nb;1.000;c\n", ":3", "ambiguous"),
+        ("id,x,on\na,1,b\nb,−2,c\n".as_bytes(), ":3", "no plain number"),
         (b"id,x,x\na,1,2\n", ":1", "two columns"),
         (b"id,x,on\na,,b\n", ":2", "no value for `x`"),
         (b"id,x,on\n\xe9,1,b\n", ":2", "UTF-8"),
@@ -123,6 +124,7 @@ fn the_whole_folder_is_taken_as_git_would() {
     {
         lab.write(name, "");
     }
+    lab.write("earlier.toml", "hypothesis = 'h'");
     lab.write(".gitignore", "*.log\n/big\n");
     lab.run().code(0);
     assert_eq!(printed(&lab, 1), "./.gitignore\n./a.py\n./src/b.py\n");

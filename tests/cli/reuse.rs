@@ -84,6 +84,7 @@ fn a_change_to_anything_that_a_trial_sees_runs_it_again() {
     assert_eq!(again(&with(base(json!({})), json!({"budget": {"memory": "8GiB"}}))), "1");
     lab.write("data/a", "2");
     assert_eq!(again(&base(json!({}))), "1 2 1");
+    lab.inquest(&["check", "c.json", "--reuse", "old"]).says("`data:d` has changed");
     lab.write("data/a", "1");
     lab.write("p.sh", lab.read("p.sh") + "\n");
     assert_eq!(again(&base(json!({}))), "1 2 1");

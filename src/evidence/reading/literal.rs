@@ -1,6 +1,7 @@
 //! Parsing an object as JSON, Python or Node prints it. It only moves forward, so its time is linear.
 
 use super::node::Node;
+use super::number::Numeral;
 
 const DEEPEST: usize = 128;
 /// Calls whose first argument is the value, as in `np.float64(0.5)`.
@@ -116,7 +117,11 @@ impl<'a> LiteralParser<'a> {
                 name if self.text[self.at..].starts_with('(') => self.call(name, depth)?,
                 "np.True_" => Node::Bool(true),
                 "np.False_" => Node::Bool(false),
-                word => Node::plain(word)?,
+                // Node abbreviates what lies deep, and marks a long integer.
+                "Object" | "Array" | "Function" | "Circular" => Node::Null,
+                word => {
+                    Node::plain(word).or_else(|| Numeral::parse(word.strip_suffix('n')?).map(Node::Number))?
+                }
             },
         })
     }

@@ -37,6 +37,7 @@ pub struct Mention<'a> {
     /// What its line has before it and after it.
     before: &'a str,
     after: &'a str,
+    next_line: &'a str,
 }
 
 fn is_name(c: char) -> bool {
@@ -67,6 +68,7 @@ pub fn find<'a>(
             at,
             before: before.rsplit(['\n', '\r']).next().unwrap_or_default(),
             after: after.split(['\n', '\r']).next().unwrap_or_default(),
+            next_line: after.split(['\n', '\r']).nth(1).unwrap_or_default(),
         })
     })
 }
@@ -123,7 +125,29 @@ impl Mention<'_> {
     }
 
     pub fn has_number(&self) -> bool {
-        leading_number(first_word(self.given().unwrap_or(self.told()))).is_some()
+        leading_number(first_word(self.given().unwrap_or(self.told()))).is_some() || self.is_bounded()
+    }
+
+    /// R gives a tiny value as a bound: `p-value < 2.2e-16`.
+    fn is_bounded(&self) -> bool {
+        let bound = self.after.trim_start().strip_prefix(['<', '>', '≈', '~', '≤', '≥']);
+        bound.is_some_and(|rest| leading_number(first_word(rest.trim_start_matches('='))).is_some())
+    }
+
+    /// Whether it heads a row of numbers, as R prints a named value, and its own is not `value`.
+    fn heads_another(&self, value: &Node) -> bool {
+        let cells: Vec<&str> = self.next_line.split_whitespace().collect();
+        let is_figure = |cell: &&str| Numeral::parse(cell).is_some() || is_no_number(cell);
+        let is_a_row = cells.last().is_some_and(is_figure) && cells.iter().skip(1).all(is_figure);
+        // A row may begin with its own name, so its cells are counted from the right.
+        let own = cells.iter().rev().nth(self.after.split_whitespace().count());
+        self.given().is_none() && is_a_row && own.is_some_and(|cell| !agrees(cell, value))
+    }
+
+    /// Whether its line says that it could not be found, as ngspice's does of a measurement.
+    fn has_failed(&self) -> bool {
+        self.given().is_none()
+            && self.after.split_whitespace().last().is_some_and(|word| word.starts_with("failed"))
     }
 
     /// Whether it gives the metric another value than `value`. A sentence counts only with `heeds_prose`.
@@ -136,8 +160,14 @@ impl Mention<'_> {
             return false;
         }
         let starts_its_line = self.before.trim().is_empty();
+        let is_alone = self.before.trim().trim_start_matches('$').is_empty() && self.after.trim().is_empty();
+        if heeds_prose && (self.is_bounded() || self.has_failed())
+            || (heeds_prose || is_alone) && self.heads_another(value)
+        {
+            return true;
+        }
         let said = self.given().unwrap_or(self.told());
-        let is_figure = self.has_number() || is_no_number(first_word(said));
+        let is_figure = self.has_number() && !self.is_bounded() || is_no_number(first_word(said));
         let is_value = match self.given() {
             Some(_) => {
                 starts_its_line || is_figure || value.number().is_none() || self.before.ends_with(['"', '\''])

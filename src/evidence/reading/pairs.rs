@@ -52,9 +52,11 @@ pub fn split(line: &str) -> Vec<(&str, &str)> {
 
 fn node(value: &str) -> Node {
     let quoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    // A sentence's full stop, and the brackets of a list of one, are no part of a number.
+    // A sentence's full stop, NumPy's type and the brackets of a list of one are no part of a number.
     let bare = value.strip_suffix('.').or_else(|| value.strip_prefix('[')?.strip_suffix(']'));
-    let number = bare.map(str::trim).filter(|bare| Node::Word((*bare).to_owned()).number().is_some());
+    let wrapped = || Some(value.strip_prefix("np.")?.split_once('(')?.1.trim_end_matches(')'));
+    let number =
+        bare.or_else(wrapped).map(str::trim).filter(|bare| Node::Word((*bare).to_owned()).number().is_some());
     quoted.map_or_else(|| Node::Word(number.unwrap_or(value).to_owned()), |text| Node::Text(text.to_owned()))
 }
 

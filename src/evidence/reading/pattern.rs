@@ -24,6 +24,8 @@ pub struct Pattern {
     group: usize,
     /// What comes before that group, if that has a word in it, and the same with the group.
     lead: Option<(Regex, Regex)>,
+    /// The last word before the group, with a bound after it in place of a value.
+    bound: Option<Regex>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +54,20 @@ fn lead(hir: &Hir, group: usize) -> Option<(Regex, Regex)> {
     };
     let up_to = |end: usize| build(&Hir::concat(parts[..end].to_vec()).to_string()).ok();
     parts[..at].iter().any(|part| is_word(part) || is_letter(part)).then(|| up_to(at).zip(up_to(at + 1)))?
+}
+
+fn bound(hir: &Hir) -> Option<Regex> {
+    let HirKind::Concat(parts) = hir.kind() else { return None };
+    let before = parts.iter().take_while(|part| !matches!(part.kind(), HirKind::Capture(_)));
+    let words = before.filter_map(|part| match part.kind() {
+        HirKind::Literal(text) => std::str::from_utf8(&text.0).ok(),
+        _ => None,
+    });
+    let word = words
+        .map(|text| text.trim_end_matches([' ', '=', ':']))
+        .filter(|word| word.ends_with(char::is_alphanumeric))
+        .last()?;
+    build(&format!(r"\b{}[ \t]*[<>][ \t]*[-.0-9]", regex::escape(word))).ok()
 }
 
 /// The last match that begins at `from` or later.
@@ -126,7 +142,7 @@ impl Pattern {
         let groups = whole.captures_len() - 1;
         let named = whole.capture_names().position(|name| name == Some("value"));
         let group = named.or((groups <= 1).then_some(groups)).ok_or(BadPattern::Groups(groups))?;
-        Ok(Self { lead: lead(&hir, group), whole, group })
+        Ok(Self { lead: lead(&hir, group), bound: bound(&hir), whole, group })
     }
 
     /// A later place with the words before the value, and then a value that the group does not take.
@@ -147,7 +163,8 @@ impl Pattern {
     pub fn find(&self, text: &str) -> Result<Option<Range<usize>>, (Obscurity, usize)> {
         let Some(found) = last_match(&self.whole, text, 0) else { return Ok(None) };
         let whole = found.get_match();
-        if let Some(at) = self.unmatched(text, whole.end()) {
+        let bounded = || Some(self.bound.as_ref()?.find_at(text, whole.end())?.start());
+        if let Some(at) = self.unmatched(text, whole.end()).or_else(bounded) {
             return Err((Obscurity::Unmatched, at));
         }
         let span = found.get(self.group).ok_or((Obscurity::Unreadable, whole.start()))?.range();

@@ -8,8 +8,9 @@ use super::pairs::{self, PairBlock, PairBlocks};
 use super::pieces::{Piece, Pieces, label_of};
 use super::place::{Obscurity, Snag};
 
-const LEVEL_KEYS: [&str; 7] = ["level", "levelname", "severity", "lvl", "log.level", "log_level", "@level"];
-const MESSAGE_KEYS: [&str; 5] = ["message", "msg", "event", "@message", "fields.message"];
+const LEVEL_KEYS: [&str; 8] =
+    ["level", "levelname", "severity", "lvl", "log.level", "log_level", "@level", "record.level.name"];
+const MESSAGE_KEYS: [&str; 6] = ["message", "msg", "event", "@message", "fields.message", "record.message"];
 const QUIET_LEVELS: [&str; 7] = ["trace", "debug", "verbose", "fine", "info", "information", "notice"];
 
 /// What was read, and what is wrong with it. A result with a snag lacks a checked metric.
@@ -210,12 +211,13 @@ impl<'a> RecordSearch<'a> {
         rival.or_else(|| self.names.iter().find_map(disagreement)).or_else(cut).or_else(unfinished)
     }
 
-    /// The last place where a name that `found` lacks stands beside a number.
+    /// The last place where a name that `found` lacks stands beside a number, or in other capitals.
     fn elsewhere(&self, found: Option<&Extract>, lowered: &str) -> Option<Snag> {
         let name =
             self.names.iter().find(|name| found.is_none_or(|found| found.node.named(name).is_none()))?;
-        let mention =
-            mentions::find(self.text, lowered, 0, name).filter(mentions::Mention::has_number).last()?;
+        let mention = mentions::find(self.text, lowered, 0, name)
+            .filter(|mention| mention.has_number() || !self.text[mention.at..].starts_with(name))
+            .last()?;
         Some(Snag::new(Obscurity::Elsewhere, name, mention.at))
     }
 }

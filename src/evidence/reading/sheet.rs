@@ -1,5 +1,6 @@
 //! A CSV result file, whose last step holds the metrics.
 
+use super::pieces::label_of;
 use csv::StringRecord;
 
 use super::node::{Extract, Node, is_final, is_step};
@@ -10,6 +11,9 @@ use super::place::{Obscurity, Snag};
 const PREAMBLE: usize = 100;
 /// Rows that differ in one of these are samples side by side, and the last is no summary of them.
 const SAMPLES: [&str; 9] = ["fold", "split", "seed", "run", "rep", "repeat", "replicate", "trial", "sample"];
+
+/// These say how a run is going, and not what a row is about.
+const REMARKS: [&str; 6] = ["status", "state", "note", "message", "comment", "converged"];
 
 fn title(field: &str) -> &str {
     field.trim_start_matches('#').trim().trim_matches('"')
@@ -107,14 +111,18 @@ impl Sheet<'_> {
     }
 
     /// Whether two rows are about different things: two models, two folds, or a row and a summary.
-    fn are_apart(&self, row: &StringRecord, other: &StringRecord, counts_labels: bool) -> bool {
+    fn are_apart(&self, row: &StringRecord, other: &StringRecord) -> bool {
         let mut cells = self.header.iter().map(title).zip(row.iter().zip(other));
         let is_apart = |(name, (own, others)): (&str, (&str, &str))| {
             let is_sample = SAMPLES.iter().any(|known| known.eq_ignore_ascii_case(name));
             let is_summary = is_label(own) && Numeral::parse(others).is_some();
             let differs =
                 own != others && !own.is_empty() && !others.is_empty() && !self.names.contains(&name);
-            differs && (is_summary || is_sample || counts_labels && is_label(own))
+            let is_a_remark = REMARKS.iter().any(|known| known.eq_ignore_ascii_case(name));
+            // Beside a step, `ckpt_1` and `ckpt_2` are one thing.
+            let is_renamed =
+                is_label(own) && !is_a_remark && (self.steps.is_empty() || label_of(own) != label_of(others));
+            differs && (is_summary || is_sample || is_renamed)
         };
         !row.iter().any(is_final) && cells.any(is_apart)
     }
@@ -143,14 +151,18 @@ impl Sheet<'_> {
             return Err(self.snag(Obscurity::Twice, name, &self.header));
         }
         let differs = |other: &&'r StringRecord| !["", value].contains(&get(other, column));
-        let has_rival = self.last.iter().filter(differs).any(|other| self.are_apart(row, other, true))
-            || self
-                .before
-                .iter()
-                .filter(differs)
-                .any(|other| self.are_apart(row, other, self.steps.is_empty()));
+        let has_rival =
+            self.last.iter().chain(&self.before).filter(differs).any(|other| self.are_apart(row, other));
         let goes_back = self.step(row).zip(self.first_step).is_some_and(|(now, first)| now < first);
-        if has_rival || goes_back {
+        // pandas keeps each row's number when it sorts them.
+        let number =
+            |row: &StringRecord| row.get(0)?.parse::<u64>().ok().filter(|_| self.header[0].is_empty());
+        let is_shuffled = self
+            .before
+            .iter()
+            .filter(differs)
+            .any(|before| number(before).zip(number(row)).is_some_and(|(a, b)| a > b));
+        if has_rival || goes_back || is_shuffled {
             return Err(self.snag(Obscurity::Unordered, name, row));
         }
         let is_grouped = value
@@ -169,7 +181,7 @@ impl Sheet<'_> {
         };
         // A row that is cut short, or that a decimal comma has split, would put numbers under the wrong names.
         let has_open_quote = self.text[offset(last, self.text)..].matches('"').count() % 2 == 1;
-        if width(last) > self.header.len() || last.len() < width(&self.header) || has_open_quote {
+        if width(last) > width(&self.header) || last.len() < width(&self.header) || has_open_quote {
             return Err(self.snag(Obscurity::Ragged, name, last));
         }
         let unchecked = self

@@ -11,7 +11,7 @@ const STARTERS: [&str; 13] = [
     "valgrind", "perf", "xargs",
 ];
 /// These run whatever their files tell them to.
-const BUILDERS: [&str; 7] = ["make", "cmake", "cc", "gcc", "g++", "gfortran", "cargo"];
+const BUILDERS: [&str; 9] = ["uv", "poetry", "make", "cmake", "cc", "gcc", "g++", "gfortran", "cargo"];
 const MOST_NAMES: usize = 200;
 
 fn base(word: &str) -> &str {

@@ -5,6 +5,7 @@ pub mod companions;
 pub mod data;
 pub mod editable;
 pub mod footprint;
+mod jobs;
 pub mod libraries;
 mod links;
 mod probe;

@@ -94,6 +94,14 @@ fn python(name: &str, path: &Path, environment: &Environment) -> Result<Needs> {
             _ => needs.editables.extend(folder.canonicalize().ok().map(|root| Editable { root, only: None })),
         }
     }
+    // `uv run` then takes this environment as it is, and neither looks for another nor tries to install.
+    if let Some(venv) = needs.prefixes.first().filter(|prefix| prefix.join("pyvenv.cfg").is_file()) {
+        needs.env.extend(
+            ["VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT"]
+                .map(|name| (name.to_owned(), venv.display().to_string())),
+        );
+        needs.env.insert("UV_NO_SYNC".to_owned(), "1".to_owned());
+    }
     // The user's own packages are found through HOME, which differs in the sandbox.
     let user_base = environment
         .get("PYTHONUSERBASE")

@@ -226,6 +226,7 @@ impl Runtimes {
         env.extend(
             self.known
                 .values()
+                .chain(program)
                 .flat_map(|program| program.needs.env.clone())
                 .chain(contract.execution.env.clone()),
         );

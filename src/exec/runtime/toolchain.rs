@@ -3,10 +3,7 @@
 use super::footprint::{Footprint, Footprints};
 use super::surroundings::Surroundings;
 use super::{companions, libraries, threads};
-use crate::evidence::placeholder::{names_in_template, substitute};
-use crate::evidence::trial::Spec;
-use crate::evidence::{measured, rendering};
-use crate::exec::backend::job::Job;
+use crate::evidence::measured;
 use crate::ledger::circumstances::Unseen;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -14,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::capability::InstalledCapability;
-use super::data::{self, DataSet};
+use super::data::DataSet;
 use super::programs::{Program, Runtimes, Tooling};
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
@@ -291,33 +288,6 @@ impl Toolchain {
         tooling.setting.env.extend(tooling.threads.clone());
         tooling.setting.measures_memory = evidence.reads(measured::MEMORY_BYTES);
         Ok(tooling)
-    }
-
-    /// The words that are really run: with the program's path, and each data set's.
-    pub fn argv(&self, tooling: &Tooling, words: &[String]) -> Vec<String> {
-        let paths = data::paths(&self.data);
-        tooling.argv(words.iter().map(|word| substitute(word, |name| paths.get(name).cloned())).collect())
-    }
-
-    /// A setup has no case, so it gets only the variables that need none.
-    pub fn setup_job(&self, tooling: &Tooling, evidence: &Evidence) -> Job {
-        let paths = data::paths(&self.data);
-        let known = evidence.placeholders();
-        let mut env = evidence.variables(|name| paths.get(name).cloned());
-        env.retain(|_, value| names_in_template(value.as_bytes()).all(|name| !known.contains(name)));
-        Job { argv: self.argv(tooling, evidence.setup.as_deref().unwrap_or_default()), env, ..Job::default() }
-    }
-
-    pub fn job(&self, tooling: &Tooling, evidence: &Evidence, spec: &Spec) -> Job {
-        let mut values = data::paths(&self.data);
-        values.extend(rendering::values(&spec.case, spec.seed));
-        Job {
-            index: spec.index,
-            argv: self.argv(tooling, &evidence.argv(&spec.case, spec.seed)),
-            env: evidence.variables(|name| values.get(name).cloned()),
-            stdin: evidence.stdin_for(&spec.case),
-            values: if evidence.templates.is_empty() { BTreeMap::new() } else { values },
-        }
     }
 
     /// The runtime or the data set that the record calls `name`, if it is there now.

@@ -38,6 +38,7 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
     let elsewhere = snapshot.runner.host.as_ref().filter(|_| snapshot.runner.state == Liveness::Unknown);
     let facts = [
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
+        snapshot.progress.as_ref().map(|progress| format!("trials: {}", progress.describe())),
         beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
         snapshot.cluster.as_ref().map(rows::queue),
         snapshot
