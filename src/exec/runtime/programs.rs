@@ -45,6 +45,12 @@ impl Program {
         visible::is_system(&self.path) && self.readable.iter().all(|path| visible::is_system(path))
     }
 
+    /// For a program that a script may or may not start. The list of its packages names their versions.
+    pub fn add_outline_to(&self, footprint: &mut Footprint) {
+        footprint.programs.insert(self.path.clone());
+        footprint.folders.extend(self.needs.packages.iter().cloned());
+    }
+
     pub fn add_to(&self, footprint: &mut Footprint) {
         footprint.programs.insert(self.path.clone());
         footprint.trees.extend(self.needs.packages.iter().cloned());

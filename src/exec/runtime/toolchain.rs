@@ -157,7 +157,7 @@ impl Toolchain {
             )
             .next();
         programs.extend(interpreters.iter().filter_map(|word| runtimes.known().get(word)).cloned());
-        if starter.is_some() || evidence.capability.is_some() {
+        if evidence.capability.is_some() {
             programs.extend(
                 runtimes
                     .known()
@@ -176,6 +176,12 @@ impl Toolchain {
         let (programs, starter) = self.involved(evidence, sealed);
         let mut footprint = Footprint::default();
         programs.iter().for_each(|program| program.add_to(&mut footprint));
+        let reachable = self
+            .runtimes
+            .known()
+            .values()
+            .filter(|program| !program.is_system() || program.runtime.name == "python3");
+        reachable.filter(|_| starter.is_some()).for_each(|program| program.add_outline_to(&mut footprint));
         let capability = evidence.capability.as_ref().and_then(|name| self.capabilities.get(name));
         footprint.trees.extend(capability.iter().flat_map(|found| found.mounts.clone()));
         let searched = setting.env.get("PATH").filter(|_| starter.is_some());
