@@ -1,5 +1,6 @@
 //! A first contract for a program that the user already has.
 
+use crate::exec::runtime::editable::is_foreign;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -78,7 +79,8 @@ impl Scaffold {
         let parts = words.flat_map(|word| {
             [word.as_str(), word.rsplit('=').next().unwrap_or(word), word.split("::").next().unwrap_or(word)]
         });
-        let mut waiting: Vec<RelPath> = parts.filter_map(named).collect();
+        let mut waiting: Vec<RelPath> =
+            parts.filter_map(named).filter(|name| !is_foreign(&folder.join(name.as_str()))).collect();
         while let Some(name) = waiting.pop().filter(|_| inputs.len() < MODULES) {
             if inputs.insert(name.clone()) {
                 waiting.extend(imported(&name, folder));

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::layout::LIVE;
 use crate::ledger::action::ActionId;
 
-/// A trial that is over sooner is not worth a file.
+/// A trial that ends so soon after its first output is not worth a file.
 const BRIEF: Duration = Duration::from_millis(100);
 
 /// The files of one trial's stdout and stderr.
@@ -21,18 +21,20 @@ pub struct LiveOutput {
     paths: [PathBuf; 2],
     files: [Option<File>; 2],
     written: [usize; 2],
-    began: Instant,
+    first_output: Option<Instant>,
 }
 
 impl LiveOutput {
     pub fn new(paths: [PathBuf; 2]) -> Self {
-        Self { paths, files: [None, None], written: [0, 0], began: Instant::now() }
+        Self { paths, files: [None, None], written: [0, 0], first_output: None }
     }
 
     /// Takes all of each stream so far.
     pub fn show(&mut self, streams: &[Vec<u8>; 2]) {
         for (at, bytes) in streams.iter().enumerate() {
-            if bytes.len() == self.written[at] || self.began.elapsed() < BRIEF {
+            if bytes.len() == self.written[at]
+                || self.first_output.get_or_insert_with(Instant::now).elapsed() < BRIEF
+            {
                 continue;
             }
             if self.written[at] == 0 {

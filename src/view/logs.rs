@@ -1,5 +1,6 @@
 //! Finding the trial whose output a person wants, and that output, recorded or still growing.
 
+use crate::evidence::measured::EXIT_CODE;
 use std::io::{Read, Seek, SeekFrom};
 
 use super::trial::{purpose, result};
@@ -157,9 +158,11 @@ pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
         let number = tally.first_invalid.as_ref().map(|(spec, _)| (spec.index + 1).to_string());
         let has_failed = attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded())
             || [tally.control, tally.baseline].contains(&Some(Outcome::Invalid));
+        // Where the exit code is a `given`, a program that cannot run is ineligible and not invalid.
+        let is_excluded = attempt.evidence.reads(EXIT_CODE) && tally.cases.ineligible > 0;
         let claim = (state.attempts.len() > 1).then(|| ["--claim".to_owned(), attempt.claim.to_string()]);
         let start = ["inquest".to_owned(), "logs".to_owned(), record.place().display().to_string()];
-        (number.is_some() || has_failed)
+        (number.is_some() || has_failed || is_excluded)
             .then(|| start.into_iter().chain(number).chain(claim.into_iter().flatten()).collect())
     })
 }

@@ -51,7 +51,7 @@ fn pytest_is_judged_by_its_exit_code_and_a_collection_error_is_no_counterexample
     edit(&lab, "test_sort.py", "a <= b", "a > b");
     run(&lab, "wrong").code(0).says("root falsified");
     edit(&lab, "test_sort.py", "import os", "import os_gone");
-    run(&lab, "broken").code(3).says("root open").says("ModuleNotFoundError");
+    run(&lab, "broken").code(3).says("root open").says("ModuleNotFoundError").says("inquest logs broken");
 }
 
 #[test]
