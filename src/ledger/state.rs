@@ -113,6 +113,8 @@ pub struct State {
     pub dialogue: Dialogue,
     pub steering: Steering,
     pub runtimes: BTreeMap<String, Runtime>,
+    /// The folders of libraries among them, in the order in which they are searched.
+    pub library_folders: Vec<String>,
     pub warnings: Vec<Warning>,
     /// The driver's own closing words, once a `finish` is accepted.
     pub summary: Option<String>,

@@ -162,6 +162,7 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
         return Ok(Opening::AtRest);
     }
     journal.require_objects()?;
+    let source = Source { recalled_libraries: journal.state().library_folders.clone(), ..source.clone() };
     let mut equipment = source.equip(&journal.state().charter.inputs, &services)?;
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
         let found = equipment.toolchain.current(&recorded.name);

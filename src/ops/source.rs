@@ -41,6 +41,8 @@ pub struct Source {
     pub reuse: Vec<PathBuf>,
     /// The contract's file and its files of cases. They are no part of `inputs = ["."]`.
     pub own_files: Vec<PathBuf>,
+    /// The folders of libraries that its campaign has used so far.
+    pub recalled_libraries: Vec<String>,
 }
 
 impl Source {
@@ -54,6 +56,7 @@ impl Source {
             private: Vec::new(),
             reuse: Vec::new(),
             own_files: Vec::new(),
+            recalled_libraries: Vec::new(),
         }
     }
 
@@ -190,7 +193,8 @@ impl Source {
     }
 
     pub fn equip(&self, inputs: &Files, services: &Services) -> Result<Equipment> {
-        Equipment::gather(&self.contract, &self.folder, inputs, services).map_err(|flaw| self.locate(flaw))
+        Equipment::gather(&self.contract, &self.folder, inputs, &self.recalled_libraries, services)
+            .map_err(|flaw| self.locate(flaw))
     }
 }
 

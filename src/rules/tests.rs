@@ -46,7 +46,7 @@ fn each_rule_gives_its_findings() {
     let given = json!({"given": [{"metric": "x", "op": ">", "value": 5}]});
     let controlled = json!({"control": {}});
     let based = json!({"baseline": {}});
-    let table: [(&Value, &[f64], _); 18] = [
+    let table: [(&Value, &[f64], _); 19] = [
         (&two, &[1.0], (Supported, Ground::AllPass { drawn: 0 }, None, 3)),
         (&two, &[1.0, 20.0], (Falsified, Ground::Counterexample, None, 3)),
         (&two, &[20.0, 20.0, 1.0], (Inconclusive, Ground::NoRecurrence, None, 4)),
@@ -60,11 +60,12 @@ fn each_rule_gives_its_findings() {
         (&count, &[1.0, 20.0, NONE], (Inconclusive, Ground::Count, None, 3)),
         (&rate, &[1.0], (Supported, Ground::Rate, None, 10)),
         (&rate, &[20.0], (Falsified, Ground::Rate, None, 10)),
-        (&rate, &[NONE, NONE, 1.0], (Inconclusive, Ground::Rate, None, 12)),
+        (&rate, &[NONE, NONE, 1.0], (Inconclusive, Ground::InvalidTrials, None, 1)),
+        (&count, &[NONE], (Inconclusive, Ground::Count, None, 2)),
         (&mean, &[1.0, 2.0], (Supported, Ground::Mean, None, 4)),
         (&mean, &[1.0, 19.0], (Inconclusive, Ground::Mean, None, 4)),
-        (&mean, &[1.0, NONE], (Inconclusive, Ground::InvalidTrials, None, 4)),
-        (&bounded, &[21.0, 1.0], (Inconclusive, Ground::OutOfBounds(1), None, 4)),
+        (&mean, &[1.0, NONE], (Inconclusive, Ground::InvalidTrials, None, 2)),
+        (&bounded, &[21.0, 1.0], (Inconclusive, Ground::OutOfBounds(1), None, 1)),
     ];
     for (more, values, expected) in table {
         assert_eq!(judge(more, values), expected, "{more} on {values:?}");

@@ -35,6 +35,7 @@ impl Equipment {
         contract: &Contract,
         folder: &Path,
         inputs: &Files,
+        recalled_libraries: &[String],
         services: &Services,
     ) -> Result<Self, Flaw> {
         let environment = &services.environment;
@@ -53,7 +54,8 @@ impl Equipment {
             Some(executor) => Launcher::plugged_in(Arc::clone(executor)),
             None => Launcher::sandboxed(sandbox(contract, services)?),
         };
-        let toolchain = Toolchain::gather(contract, folder, inputs, launcher, environment)?;
+        let toolchain =
+            Toolchain::gather(contract, folder, inputs, launcher, environment, recalled_libraries)?;
         choice::check(&toolchain, services.host()).map_err(Flaw::at("execution.slurm"))?;
         let find = |agent| InstalledAgent::find(agent, folder, &toolchain, services);
         let agent = contract.agent.as_ref().map(find).transpose()?;

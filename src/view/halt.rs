@@ -64,10 +64,8 @@ pub fn reason(state: &State, halt: &Halt) -> String {
 pub fn relied_on(name: &str) -> (&'static str, &'static str) {
     match name.split_once(':') {
         Some(("data", _)) => ("a data set", "restore it"),
-        Some(("code", _)) => ("an editable install", "restore its source"),
-        Some(("libraries", _)) => {
-            ("a folder of libraries", "restore it, and have it on LD_LIBRARY_PATH (cron sets none)")
-        }
+        Some(("code", _)) => ("an editable install", "restore its source, and put its Python first on PATH"),
+        Some(("libraries", _)) => ("a folder of libraries", "restore it"),
         _ => ("the runtime", "put the original first on PATH (cron's PATH is short)"),
     }
 }

@@ -115,6 +115,22 @@ fn a_library_on_the_search_path_is_loaded_and_fingerprinted() {
 }
 
 #[test]
+fn a_resume_without_the_search_path_loads_the_recorded_libraries() {
+    let source = "import ctypes; print('x:', ctypes.CDLL('libnum.so').f())";
+    let lab = lab(&["python3", "-c", source], json!({"intervention": [{"at_action": 0, "pause": true}]}));
+    sh(
+        &lab,
+        "mkdir a b; for v in '2 a' '1 b'; do set -- $v; echo \"int f(void) { return $1; }\" | cc -xc -shared -fPIC - -o $2/libnum.so; done",
+    );
+    let path = format!("{}:{}", lab.path("b").display(), lab.path("a").display());
+    Output::of(lab.command(&["run", "c.json", "-o", "run"]).env("LD_LIBRARY_PATH", path)).code(4);
+    lab.write("b/libmore.so", "");
+    lab.resume().code(2).says("a folder of libraries has changed");
+    std::fs::remove_file(lab.path("b/libmore.so")).unwrap();
+    lab.resume().code(0).says("root supported");
+}
+
+#[test]
 fn a_link_that_leaves_a_data_set_is_followed_or_refused() {
     for sandbox in SANDBOXES {
         let command = ["sh", "-c", "echo x: $(cat {data.obs}/older/b)"];

@@ -82,10 +82,10 @@ pub fn within(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
-/// The folders on the operator's search path that hold a library.
-pub fn search_folders(environment: &Environment) -> Vec<PathBuf> {
-    let listed =
-        environment.get(SEARCH_PATH).unwrap_or_default().split(':').filter(|folder| folder.starts_with('/'));
+/// The folders that hold a library: those that are `recalled`, and then those on the operator's search path.
+pub fn search_folders(environment: &Environment, recalled: &[String]) -> Vec<PathBuf> {
+    let searched = environment.get(SEARCH_PATH).unwrap_or_default().split(':');
+    let listed = recalled.iter().map(String::as_str).chain(searched).filter(|folder| folder.starts_with('/'));
     let mut folders = Vec::new();
     for folder in listed.map(|folder| environment.resolve(folder, Path::new("/"))) {
         if !folders.contains(&folder) && !within(&folder).is_empty() {

@@ -55,12 +55,14 @@ pub fn is_own_program(evidence: &Evidence, word: &str, sealed: &Files) -> bool {
 
 impl Toolchain {
     /// `folder` is what the contract's paths are relative to. `inputs` are the files that pinned trials hold.
+    /// `recalled` are the record's folders of libraries. A record may be anyone's, so only the sandbox loads from them.
     pub fn gather(
         contract: &Contract,
         folder: &Path,
         inputs: &Files,
         launcher: Launcher,
         environment: &Environment,
+        recalled: &[String],
     ) -> Result<Self, Flaw> {
         let execution = &contract.execution;
         let declared: Vec<PathBuf> = execution
@@ -97,7 +99,7 @@ impl Toolchain {
         }
         // A script or a driver may call for Python later. A campaign that never does can do without it.
         let _ = toolchain.runtimes.admit("python3");
-        toolchain.surroundings = toolchain.look_around(inputs);
+        toolchain.surroundings = toolchain.look_around(inputs, recalled);
         toolchain.data = data.into_iter().chain(toolchain.surroundings.watched()).collect();
         Ok(toolchain)
     }
@@ -108,7 +110,7 @@ impl Toolchain {
     }
 
     /// A plan of compiled programs alone is not held up by a change to some Python package or other library.
-    fn look_around(&mut self, inputs: &Files) -> Surroundings {
+    fn look_around(&mut self, inputs: &Files, recalled: &[String]) -> Surroundings {
         let contract = Arc::clone(&self.contract);
         let loads_more = |(_, evidence): (String, &Evidence)| {
             let (programs, starter) = self.involved(evidence, inputs);
@@ -121,14 +123,15 @@ impl Toolchain {
             || contract.pinned().any(loads_more);
         let editables =
             self.programs().filter(|_| is_open).flat_map(|program| program.needs.editables.clone());
-        let mut folders = libraries::search_folders(&self.environment);
+        let mut folders = libraries::search_folders(&self.environment, recalled);
         let is_linked = |folder: &PathBuf| {
             self.programs()
                 .flat_map(|program| &program.linked.found)
                 .any(|library| library.starts_with(folder))
         };
         folders.retain(|folder| {
-            (is_open || is_linked(folder)) && !contract.execution.env.contains_key(libraries::SEARCH_PATH)
+            (is_open || is_linked(folder) || recalled.iter().any(|known| folder == Path::new(known)))
+                && !contract.execution.env.contains_key(libraries::SEARCH_PATH)
         });
         Surroundings::new(editables.collect(), folders, inputs)
     }

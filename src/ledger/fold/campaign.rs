@@ -61,6 +61,8 @@ pub fn extended(state: &mut State, more: &Extended) {
 }
 
 pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {
+    let folder = new.name.strip_prefix("libraries:").filter(|_| !state.runtimes.contains_key(&new.name));
+    state.library_folders.extend(folder.map(str::to_owned));
     if let Some(old) = state.runtimes.insert(new.name.clone(), new.clone()) {
         warn(state, Warning::RuntimeChanged { old, new: new.clone(), row });
     }
