@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
@@ -140,29 +139,27 @@ impl AgentLaunch<'_> {
 
     /// The prompt goes to stdin, unless the command has a place for it.
     pub fn start(&self, prompt: &str) -> Result<AgentProcess> {
-        let (home, mut stdin) = (self.enclosure.folder(), Stdio::null());
+        let home = self.enclosure.folder();
+        let mut input = PathBuf::from("/dev/null");
         if !self.agent.command.iter().any(|word| word.contains("{prompt}")) {
-            let path = home.join("prompt.txt");
+            input = home.join("prompt.txt");
             // The agent may have left anything under that name.
-            let _ = tree::remove(&path);
-            stdin = File::create_new(&path)
+            let _ = tree::remove(&input);
+            File::create_new(&input)
                 .and_then(|mut file| file.write_all(prompt.as_bytes()))
-                .and_then(|()| File::open(&path))
-                .cannot("write", &path)?
-                .into();
+                .cannot("write", &input)?;
         }
-        let dress = |command: &mut Command| {
-            self.environment.pass_to(command);
-            command.env("TMPDIR", home).env("INQUEST_MCP_COMMAND", json!(self.server).to_string());
-            if self.agent.preset == Some(Preset::Claude) {
-                command
-                    .env("DISABLE_AUTOUPDATER", "1")
-                    .env("MCP_TOOL_TIMEOUT", (TOOL_SECONDS * 1000).to_string())
-                    .env("CLAUDE_CODE_TMPDIR", home);
-            }
-            command.envs(&self.agent.env).stdin(stdin);
-        };
-        let mut process = self.enclosure.spawn(self.program, &self.arguments(prompt), dress)?;
+        let stdin = File::open(&input).cannot("read", &input)?;
+        let mut env = self.environment.variables().clone();
+        env.insert("TMPDIR".into(), home.into());
+        env.insert("INQUEST_MCP_COMMAND".into(), json!(self.server).to_string().into());
+        if self.agent.preset == Some(Preset::Claude) {
+            env.insert("DISABLE_AUTOUPDATER".into(), "1".into());
+            env.insert("MCP_TOOL_TIMEOUT".into(), (TOOL_SECONDS * 1000).to_string().into());
+            env.insert("CLAUDE_CODE_TMPDIR".into(), home.into());
+        }
+        env.extend(self.agent.env.iter().map(|(name, value)| (name.into(), value.into())));
+        let mut process = self.enclosure.spawn(self.program, &self.arguments(prompt), env, &stdin)?;
         let log = File::options().create(true).append(true).open(&self.log).cannot("open", &self.log)?;
         let heard =
             Arc::new(Mutex::new(AgentOutput { logged: log.metadata()?.len(), ..AgentOutput::default() }));

@@ -43,11 +43,22 @@ pub struct Invocation {
     pub(crate) setting: Setting,
     /// How many folders of shared files an overlay lays under `directory`.
     pub(crate) shared_layers: usize,
+    /// For a trial, the folder that holds its own folders and those of the trials that follow.
+    pub(crate) nursery: Option<PathBuf>,
 }
 
 impl Invocation {
     pub(crate) fn new(argv: Vec<String>, directory: PathBuf, temporary: PathBuf, setting: Setting) -> Self {
-        Self { argv, directory, temporary, env: BTreeMap::new(), stdin: None, setting, shared_layers: 0 }
+        Self {
+            argv,
+            directory,
+            temporary,
+            env: BTreeMap::new(),
+            stdin: None,
+            setting,
+            shared_layers: 0,
+            nursery: None,
+        }
     }
 
     /// A shell script with nothing but `folder`, to see what a sandbox can do.

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::command::{Control, Executor, Invocation};
+use super::sandbox::executor::SandboxExecutor;
+use super::sandbox::kind::Sandbox;
 use super::sandbox::overlay;
-use super::sandbox::select::Sandbox;
 use crate::base::error::Result;
 use crate::store::scratch::Scratch;
 
@@ -22,7 +23,7 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn sandboxed(sandbox: Sandbox) -> Self {
-        Self { sandbox: Some(sandbox.clone()), ..Self::plugged_in(Arc::new(sandbox)) }
+        Self { sandbox: Some(sandbox.clone()), ..Self::plugged_in(Arc::new(SandboxExecutor::new(sandbox))) }
     }
 
     pub fn plugged_in(executor: Arc<dyn Executor>) -> Self {

@@ -12,7 +12,8 @@ use crate::catalog::capability::Capability;
 use crate::contract::{Contract, SandboxChoice};
 use crate::exec::backend::slurm::site::{self, Site};
 use crate::exec::runtime::capability::InstalledCapability;
-use crate::exec::sandbox::select::Sandbox;
+use crate::exec::sandbox::executor::SandboxExecutor;
+use crate::exec::sandbox::kind::Sandbox;
 use crate::ops::source::Source;
 use crate::process::environment::Environment;
 
@@ -112,7 +113,10 @@ fn capability(
             "mend a sandbox first",
         );
     };
-    match kit.examine(sandbox, contract).and_then(|()| kit.tooling(None, contract)) {
+    match kit
+        .examine(&SandboxExecutor::new(sandbox.clone()), contract)
+        .and_then(|()| kit.tooling(None, contract))
+    {
         // What a failed check printed may hold a variable's value.
         Err(_) => lacking(
             Health::Unhealthy,

@@ -56,6 +56,7 @@ impl Environment {
             self.which(name)
         }
     }
+
     /// A trusted program, to run outside any sandbox with these variables and nothing on stdin.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
@@ -65,6 +66,10 @@ impl Environment {
 
     pub fn pass_to(&self, command: &mut Command) {
         command.env_clear().envs(&self.0);
+    }
+
+    pub fn variables(&self) -> &BTreeMap<OsString, OsString> {
+        &self.0
     }
 }
 

@@ -12,7 +12,7 @@ use crate::exec::backend::choice;
 use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::exec::sandbox::enclosure::Enclosure;
-use crate::exec::sandbox::select::Sandbox;
+use crate::exec::sandbox::kind::Sandbox;
 use crate::provider::{self, Provider};
 
 pub struct Equipment {

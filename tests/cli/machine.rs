@@ -50,7 +50,7 @@ fn a_sandbox_that_cannot_start_pauses_the_campaign_and_spoils_no_trial() {
     lab.executable(
         "bin/bwrap",
         &format!(
-            "case \"$*\" in *'\"x\"'*) [ -e {} ] || {{ {refusal}; }};; esac; exec {} \"$@\"",
+            "case \"$*\" in */run/*) [ -e {} ] || {{ {refusal}; }};; esac; exec {} \"$@\"",
             mended.display(),
             real.trim()
         ),

@@ -193,6 +193,7 @@ impl JobContext {
         let setting = self.setting.clone().hiding(&self.run);
         let mut invocation =
             Invocation::new(job.argv.clone(), place.join("work"), place.join("tmp"), setting);
+        invocation.nursery = place.parent().map(Path::to_owned);
         let has_moved = || scratch.0.canonicalize().is_ok_and(|now| now != place);
         if let Some(action) = self.shown_as {
             let mut output = LiveOutput::new(live::paths(&self.run, action, job.index));

@@ -1,19 +1,48 @@
-//! The arguments that make bubblewrap's sandbox.
+//! Starting a command under bubblewrap.
 
 use std::ffi::OsString;
 use std::io::Read;
-use std::os::fd::RawFd;
+use std::os::fd::{AsFd, BorrowedFd, RawFd};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use super::{overlay, variables};
+use super::warden::confinement::Unconfined;
+use super::warden::handle::{NotStarted, Started, Warden};
+use super::warden::message::{FIRST_EXTRA, Launch};
+use super::{names, overlay, variables, visible};
 use crate::exec::command::Invocation;
 
 /// Where the working directory appears, so that no output depends on where the run is.
-const DIRECTORY: &str = "/experiment";
-const TEMPORARY: &str = "/tmp";
+pub const DIRECTORY: &str = "/experiment";
+pub const TEMPORARY: &str = "/tmp";
+
+pub struct Running {
+    pub warden: Warden,
+    pub started: Started,
+    /// What bubblewrap says about the command.
+    pub reports: UnixStream,
+}
+
+/// Starts `bwrap` for this one command, under a warden of its own.
+pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result<Running, NotStarted> {
+    let mut warden = match overlay::Mount::of(invocation)? {
+        Some(overlay) => Warden::start(overlay)?,
+        None => Warden::start(Unconfined)?,
+    };
+    let (reports, status) = UnixStream::pair()?;
+    reports.set_nonblocking(true)?;
+    let files = names::open()?;
+    let extras: Vec<_> =
+        [status.as_fd()].into_iter().chain(files.iter().map(|(_, file)| file.as_fd())).collect();
+    let sources: Vec<_> = files.iter().map(|(path, _)| *path).zip(FIRST_EXTRA + 1..).collect();
+    let mut argv = vec![OsString::from(bwrap)];
+    argv.extend(arguments(invocation, &visible::readable(&invocation.setting), FIRST_EXTRA, &sources));
+    let started = warden.launch(&Launch { argv, ..variables::launch(invocation) }, stdin, &extras)?;
+    Ok(Running { warden, started, reports })
+}
 
 /// Bubblewrap reports on the descriptor `status` and copies `files` from theirs. The command gets none of those.
-pub fn arguments(
+fn arguments(
     invocation: &Invocation,
     readable: &[PathBuf],
     status: RawFd,

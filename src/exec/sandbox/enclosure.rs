@@ -1,15 +1,20 @@
 //! Where an agent runs. It keeps the network and can read the machine, as it must to reach its model. It can
 //! write only to its own folders, and cannot see the hidden ones.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
-use std::os::fd::OwnedFd;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use ::landlock::{ABI, Access, AccessFs};
+use nix::poll::{PollFd, PollFlags, poll};
 
-use super::select::Sandbox;
-use super::warden::{self, Confine, Warden};
+use super::kind::Sandbox;
+use super::warden::confinement::{Confinement, Unconfined};
+use super::warden::handle::Warden;
+use super::warden::message::{Launch, Notice, Request};
 use super::{landlock, visible};
 use crate::base::error::{Context, Result, refuse};
 use crate::store::scratch::Scratch;
@@ -23,7 +28,11 @@ pub struct Enclosure {
 }
 
 /// A process tree that ends when this is dropped, or the runner dies.
-pub struct Enclosed(Warden);
+pub struct Enclosed {
+    warden: Warden,
+    pipes: Vec<File>,
+    code: Option<i32>,
+}
 
 impl Enclosure {
     /// Refuses a sandbox that could not protect the record.
@@ -63,75 +72,92 @@ impl Enclosure {
         &self.folder.0
     }
 
-    /// `dress` gives the command its variables and its stdin.
+    /// `env` are all of its variables.
     pub fn spawn(
         &self,
         program: &Path,
         arguments: &[String],
-        dress: impl FnOnce(&mut Command),
+        env: BTreeMap<OsString, OsString>,
+        stdin: &File,
     ) -> Result<Enclosed> {
-        let (mut command, mut confine): (_, Confine) = (Command::new(program), Box::new(|_| Ok(())));
+        let mut argv = Vec::new();
+        let mut ruleset = None;
         match &self.sandbox {
             Sandbox::None => {}
-            Sandbox::Bubblewrap(bwrap) => {
-                command = Command::new(bwrap);
-                command.args("--unshare-all --share-net --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc".split(' '));
-                for path in self
-                    .hidden
-                    .iter()
-                    .filter(|path| !self.hidden.iter().any(|above| above != *path && path.starts_with(above)))
-                {
-                    command
-                        .args(if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] })
-                        .arg(path);
-                }
-                self.writable.iter().for_each(|path| _ = command.arg("--bind").args([path, path]));
-                command.arg("--").arg(program);
-            }
-            Sandbox::Landlock { abi } => {
-                let level = ABI::from(*abi);
-                let readable = visible::carve(Path::new("/"), &self.hidden)
-                    .into_iter()
-                    .map(|path| (path, AccessFs::from_read(level)));
-                let writable = self
-                    .writable
-                    .iter()
-                    .cloned()
-                    .chain(["/dev/null".into()])
-                    .map(|path| (path, AccessFs::from_all(level)));
-                let ruleset = landlock::ruleset(*abi, readable.chain(writable))?;
-                confine = Box::new(move |_| landlock::enter(&ruleset));
-            }
+            Sandbox::Bubblewrap(bwrap) => argv = self.bubblewrap(bwrap),
+            Sandbox::Landlock { abi } => ruleset = Some(self.ruleset(*abi)?),
         }
-        dress(
-            command.args(arguments).current_dir(self.folder()).stdout(Stdio::piped()).stderr(Stdio::piped()),
-        );
-        // SAFETY: `confine` does nothing, or calls `landlock::enter`, which makes only system calls.
-        unsafe { warden::spawn(command, libc::RLIM_INFINITY, confine) }.map(Enclosed).cannot("start", program)
+        argv.push(program.into());
+        argv.extend(arguments.iter().map(OsString::from));
+        let directory = self.folder().to_owned();
+        let launch = Launch { argv, env, directory, file_bytes: libc::RLIM_INFINITY, ..Launch::default() };
+        let start = || {
+            let mut warden =
+                if ruleset.is_some() { Warden::start(InRuleset) } else { Warden::start(Unconfined) }?;
+            let extras = Vec::from_iter(ruleset.as_ref().map(AsFd::as_fd));
+            let started = warden.launch(&launch, stdin.as_fd(), &extras)?;
+            io::Result::Ok(Enclosed { warden, pipes: started.pipes.into(), code: None })
+        };
+        start().cannot("start", program)
+    }
+
+    /// The words before the agent's own.
+    fn bubblewrap(&self, bwrap: &Path) -> Vec<OsString> {
+        let fixed = "--unshare-all --share-net --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
+        let mut words = vec![OsString::from(bwrap)];
+        words.extend(fixed.split(' ').map(OsString::from));
+        let is_outermost =
+            |path: &&PathBuf| !self.hidden.iter().any(|above| above != *path && path.starts_with(above));
+        for path in self.hidden.iter().filter(is_outermost) {
+            let cover = if path.is_dir() { &["--tmpfs"][..] } else { &["--ro-bind", "/dev/null"] };
+            words.extend(cover.iter().map(OsString::from));
+            words.push(path.into());
+        }
+        for path in &self.writable {
+            words.extend(["--bind".into(), path.into(), path.into()]);
+        }
+        words.push("--".into());
+        words
+    }
+
+    fn ruleset(&self, abi: i32) -> io::Result<OwnedFd> {
+        let level = ABI::from(abi);
+        let readable = visible::carve(Path::new("/"), &self.hidden).into_iter();
+        let writable = self.writable.iter().cloned().chain(["/dev/null".into()]);
+        let grants = readable
+            .map(|path| (path, AccessFs::from_read(level)))
+            .chain(writable.map(|path| (path, AccessFs::from_all(level))));
+        landlock::ruleset(abi, grants)
+    }
+}
+
+/// Landlock with no seccomp filter, since an agent needs its sockets.
+struct InRuleset;
+
+// SAFETY: it makes only system calls.
+unsafe impl Confinement for InRuleset {
+    fn confine(&self, _: &Request) -> io::Result<()> {
+        landlock::enter()
     }
 }
 
 impl Enclosed {
+    /// Its stdout and its stderr, to whoever asks first.
     pub fn pipes(&mut self) -> impl Iterator<Item = File> + use<> {
-        [self.0.child.stdout.take().map(OwnedFd::from), self.0.child.stderr.take().map(OwnedFd::from)]
-            .into_iter()
-            .flatten()
-            .map(File::from)
+        std::mem::take(&mut self.pipes).into_iter()
     }
 
     pub fn has_exited(&mut self) -> bool {
-        !matches!(self.0.child.try_wait(), Ok(None))
+        let mut lifeline = [PollFd::new(self.warden.lifeline(), PollFlags::POLLIN)];
+        self.code.is_some() || poll(&mut lifeline, 0u8).is_ok_and(|ready| ready > 0)
     }
 
     /// Returns the exit code once no process of the tree is left.
     pub fn end(&mut self) -> i32 {
-        let _ = self.0.lifeline.shutdown(std::net::Shutdown::Both);
-        self.0.child.wait().ok().and_then(|status| status.code()).unwrap_or(128 + libc::SIGKILL)
-    }
-}
-
-impl Drop for Enclosed {
-    fn drop(&mut self) {
-        self.end();
+        self.warden.dismiss();
+        *self.code.get_or_insert_with(|| match self.warden.next_notice() {
+            Some(Notice::Ended { code, .. }) => code,
+            _ => 128 + libc::SIGKILL,
+        })
     }
 }

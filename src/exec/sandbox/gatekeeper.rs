@@ -9,6 +9,7 @@ use std::io::IoSliceMut;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use nix::sys::uio::{RemoteIoVec, process_vm_readv};
 use nix::unistd::Pid;
@@ -53,17 +54,17 @@ pub fn open_calls() -> impl Iterator<Item = PathCall> {
 }
 
 pub struct Gatekeeper {
-    pub listener: OwnedFd,
+    pub listener: Arc<OwnedFd>,
     warden: u32,
-    own_folders: Vec<PathBuf>,
+    own_folders: [PathBuf; 2],
     /// What the experiment made in `/dev/shm`, which counts as its memory and goes when it does.
     shared: BTreeSet<PathBuf>,
     pub has_refused_a_socket: bool,
 }
 
 impl Gatekeeper {
-    pub fn new(listener: OwnedFd, warden: u32, folders: [&Path; 2]) -> Self {
-        let own_folders = folders.iter().filter_map(|folder| folder.canonicalize().ok()).collect();
+    pub fn new(listener: Arc<OwnedFd>, warden: u32, folders: [&Path; 2]) -> Self {
+        let own_folders = folders.map(Path::to_owned);
         Self { listener, warden, own_folders, shared: BTreeSet::new(), has_refused_a_socket: false }
     }
 
@@ -117,7 +118,7 @@ impl Gatekeeper {
     }
 
     fn is_own(&self, path: &Path) -> bool {
-        self.own_folders.iter().any(|folder| path.starts_with(folder))
+        self.own_folders.iter().any(|folder| folder.canonicalize().is_ok_and(|real| path.starts_with(real)))
     }
 
     /// A negative target is a process group, and 0 is the caller's, which lies in the command's session.

@@ -1,7 +1,7 @@
 //! The sandbox that needs nothing installed: Landlock for files and signals, seccomp for the rest.
 
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{OwnedFd, RawFd};
 use std::path::{Path, PathBuf};
 
 use landlock::{
@@ -9,7 +9,8 @@ use landlock::{
 };
 
 use super::seccomp;
-use super::warden::{Confine, checked};
+use super::warden::confinement::{Confinement, checked, drop_capabilities};
+use super::warden::message::{FIRST_EXTRA, Request};
 use crate::exec::command::Invocation;
 
 /// The newest level whose rights the rules below were written for.
@@ -45,40 +46,64 @@ pub fn ruleset(abi: i32, grants: impl Iterator<Item = (PathBuf, BitFlags<AccessF
     let mut ruleset = ruleset.create().map_err(io::Error::other)?;
     for (path, access) in grants {
         let Ok(fd) = PathFd::new(&path) else { continue };
-        let possible = if path.is_dir() { AccessFs::from_all(level) } else { AccessFs::from_file(level) };
-        ruleset = ruleset.add_rule(PathBeneath::new(fd, access & possible)).map_err(io::Error::other)?;
+        // The crate leaves out the rights that only a folder can have, where this is a file.
+        ruleset = ruleset
+            .add_rule(PathBeneath::new(fd, access & AccessFs::from_all(level)))
+            .map_err(io::Error::other)?;
     }
     Option::from(ruleset).ok_or_else(|| io::Error::other("this kernel has no Landlock"))
 }
 
-/// Drops every capability and enters `ruleset`. It makes only system calls.
-pub fn enter(ruleset: &OwnedFd) -> io::Result<()> {
-    // The header is version 3 and this process; the data is two words of three empty sets.
-    let (header, empty) = ([0x2008_0522u32, 0], [0u32; 6]);
-    // SAFETY: the pointers are to arrays with the layouts that `capset` reads, and the descriptor is open.
+/// Drops every capability, and enters the ruleset that came with the request. It makes only system calls.
+pub fn enter() -> io::Result<()> {
+    drop_capabilities()?;
+    // SAFETY: these are system calls on a descriptor that no Rust value owns in this process.
     unsafe {
-        // Only root can shrink the bounding set, and only root needs to.
-        (0..64).for_each(|capability| _ = libc::prctl(libc::PR_CAPBSET_DROP, capability, 0, 0, 0));
-        checked(libc::syscall(libc::SYS_capset, header.as_ptr(), empty.as_ptr()))?;
-        checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
-        checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)).map(drop)
+        checked(libc::syscall(libc::SYS_landlock_restrict_self, FIRST_EXTRA, 0))?;
+        checked(libc::close(FIRST_EXTRA)).map(drop)
     }
 }
 
 /// Lets this process write below its own `/proc/self/task`, where CUDA names its threads. It makes only system calls.
-fn allow_thread_names(ruleset: &OwnedFd, rights: u64) {
+fn allow_thread_names(rights: u64) {
     #[repr(C, packed)]
     struct Beneath(u64, i32);
     const PATH_BENEATH: libc::c_int = 1;
     // SAFETY: the path ends in NUL, the rule has the layout that the kernel reads, and both outlive their calls.
     unsafe {
         let rule = Beneath(rights, libc::open(c"/proc/self/task".as_ptr(), libc::O_PATH | libc::O_CLOEXEC));
-        libc::syscall(libc::SYS_landlock_add_rule, ruleset.as_raw_fd(), PATH_BENEATH, &raw const rule, 0);
+        libc::syscall(libc::SYS_landlock_add_rule, FIRST_EXTRA, PATH_BENEATH, &raw const rule, 0);
     }
 }
 
-/// What confines `invocation`. The result is async-signal-safe.
-pub fn confinement(abi: i32, invocation: &Invocation, readable: Vec<PathBuf>) -> io::Result<Confine> {
+/// The warden takes the seccomp filter on, so that the kernel compiles it once for many commands. Each of those
+/// then enters a ruleset of its own.
+pub struct Landlocked {
+    filters: seccomp::Filters,
+    thread_name_rights: u64,
+}
+
+impl Landlocked {
+    pub fn new(abi: i32) -> io::Result<Self> {
+        let rights = (AccessFs::WriteFile | AccessFs::Truncate) & AccessFs::from_all(ABI::from(abi));
+        Ok(Self { filters: seccomp::Filters::new(abi)?, thread_name_rights: rights.bits() })
+    }
+}
+
+// SAFETY: each method makes only system calls.
+unsafe impl Confinement for Landlocked {
+    fn prepare(&mut self) -> io::Result<Option<RawFd>> {
+        self.filters.install()
+    }
+
+    fn confine(&self, _: &Request) -> io::Result<()> {
+        allow_thread_names(self.thread_name_rights);
+        enter()
+    }
+}
+
+/// All that `invocation` may read and write.
+pub fn ruleset_for(abi: i32, invocation: &Invocation, readable: &[PathBuf]) -> io::Result<OwnedFd> {
     let level = ABI::from(abi);
     let (read, write) =
         (AccessFs::from_read(level), AccessFs::from_all(level) & !(AccessFs::MakeChar | AccessFs::MakeBlock));
@@ -95,17 +120,12 @@ pub fn confinement(abi: i32, invocation: &Invocation, readable: Vec<PathBuf>) ->
     let memory = (!invocation.setting.hidden.iter().any(|path| path.starts_with(memory)))
         .then(|| (memory.to_owned(), shared));
     let grants = readable
-        .into_iter()
-        .map(|path| (path, read))
+        .iter()
+        .map(|path| (path.clone(), read))
         .chain(facts)
         .chain(sinks)
         .chain(own)
         .chain(super::devices::expand(&invocation.setting.devices).into_iter().map(|path| (path, write)))
         .chain(memory);
-    let (ruleset, filters) = (ruleset(abi, grants)?, seccomp::Filters::new(abi)?);
-    let rights = (AccessFs::WriteFile | AccessFs::Truncate) & AccessFs::from_all(level);
-    Ok(Box::new(move |lifeline| {
-        allow_thread_names(&ruleset, rights.bits());
-        enter(&ruleset).and_then(|()| filters.install(lifeline))
-    }))
+    ruleset(abi, grants)
 }

@@ -3,14 +3,18 @@
 mod bubblewrap;
 pub mod devices;
 pub mod enclosure;
+pub mod executor;
 mod gatekeeper;
+pub mod kind;
 mod landlock;
 mod monitor;
 mod names;
 pub mod overlay;
+mod replica;
 pub mod room;
 mod seccomp;
-pub mod select;
+mod select;
+mod standby;
 #[cfg(test)]
 mod tests;
 mod usage;

@@ -1,23 +1,19 @@
 //! Watches one command: gathers its output, holds it to its limits, and sees its whole tree out.
 
-use crate::evidence::measured::Used;
 use std::fs::File;
-use std::io::{self, IoSliceMut, Read};
-use std::net::Shutdown;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::io::{self, Read};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg};
 
 use super::gatekeeper::Gatekeeper;
 use super::room;
 use super::usage::{self, Stored};
-use super::warden::{Warden, checked};
+use super::warden::handle::{Started, Warden};
+use super::warden::message::Notice;
 use crate::base::limits::PROCESSES;
+use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Interruption, Limit};
 use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault};
 use crate::process::clock::awake;
@@ -64,7 +60,8 @@ impl Watched {
 
 struct Meter<'a> {
     invocation: &'a Invocation,
-    warden: u32,
+    /// The process that all of the command's lie below.
+    root: u32,
     gatekeeper: Option<Gatekeeper>,
     folders: &'a Watched,
     temporary_bytes: u64,
@@ -97,7 +94,7 @@ impl Meter<'_> {
     fn processes(&mut self, control: &Control) -> Option<Limit> {
         let most = self.invocation.setting.limits.memory.0;
         let room = most.saturating_sub(self.temporary_bytes);
-        let processes = usage::descendants(self.warden);
+        let processes = usage::descendants(self.root);
         if processes.len() > PROCESSES {
             return Some(Limit::Processes);
         }
@@ -119,66 +116,51 @@ impl Meter<'_> {
 
 /// Returns once no process of the tree is left.
 pub fn supervise(
-    mut warden: Warden,
+    warden: &mut Warden,
+    started: Started,
     invocation: &Invocation,
     folders: &Watched,
     control: &Control,
 ) -> io::Result<Completion> {
-    let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.child.id()));
-    let watched = watch(&mut warden, invocation, folders, control);
-    drop(warden.lifeline);
-    let (status, used) = reap(warden.child.id())?;
-    let mut completion = watched?;
-    completion.used.cpu = used.cpu;
-    // The kernel's peak is exact, but starts from the runner's size at the fork. Below that there are only the samples.
-    completion.used.memory_bytes = inherited.map(|inherited| {
-        let peak = used.memory_bytes.filter(|peak| *peak > inherited + FORK_SLACK);
-        let sampled = completion.used.memory_bytes.filter(|sampled| *sampled > 0);
-        peak.max(sampled).or(used.memory_bytes).unwrap_or(0)
-    });
-    completion.exit.code = status.code().unwrap_or(128 + libc::SIGKILL);
-    // The warden passes the command's signal on as a code, so it has none only if it was killed itself.
-    if status.code().is_none() && completion.exit.limit.is_none() {
-        completion.fault = Some(MachineFault::new(Interruption::WardenKilled, ""));
-    }
-    Ok(completion)
-}
-
-/// Waits for the warden, which has waited for every process of the tree and so has their totals.
-fn reap(warden: u32) -> io::Result<(ExitStatus, Used)> {
-    // SAFETY: the structure is plain numbers, for which zero is valid.
-    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
-    let mut status = 0;
-    // SAFETY: both pointers are to values of this stack, and nothing else waits for this child.
-    while let Err(error) = checked(unsafe { libc::wait4(warden as libc::pid_t, &mut status, 0, &mut usage) })
-    {
-        if error.kind() != io::ErrorKind::Interrupted {
-            return Err(error);
+    let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.pid()));
+    let mut completion = watch(warden, started, invocation, folders, control)?;
+    let Some(Notice::Ended { code, cpu_micros, peak_bytes }) = warden.next_notice() else {
+        completion.exit.code = 128 + libc::SIGKILL;
+        completion.used = Used::default();
+        if completion.exit.limit.is_none() {
+            completion.fault = Some(MachineFault::new(Interruption::WardenKilled, ""));
         }
-    }
-    let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    let used = Used {
-        cpu: Some(time(usage.ru_utime) + time(usage.ru_stime)),
-        memory_bytes: Some(usage.ru_maxrss as u64 * 1024),
+        return Ok(completion);
     };
-    Ok((ExitStatus::from_raw(status), used))
+    completion.exit.code = code;
+    completion.used.cpu = Some(Duration::from_micros(cpu_micros));
+    // The kernel's peak is exact, but starts from the warden's size. Below that there are only the samples.
+    completion.used.memory_bytes = inherited.map(|inherited| {
+        let peak = Some(peak_bytes).filter(|peak| *peak > inherited + FORK_SLACK);
+        let sampled = completion.used.memory_bytes.filter(|sampled| *sampled > 0);
+        peak.max(sampled).unwrap_or(peak_bytes)
+    });
+    Ok(completion)
 }
 
 fn watch(
     warden: &mut Warden,
+    started: Started,
     invocation: &Invocation,
     folders: &Watched,
     control: &Control,
 ) -> io::Result<Completion> {
     let start = awake();
     let limits = &invocation.setting.limits;
-    let pipes =
-        [warden.child.stdout.take().map(OwnedFd::from), warden.child.stderr.take().map(OwnedFd::from)];
-    let mut pipes = pipes.map(|pipe| pipe.map(File::from));
+    let mut pipes = started.pipes.map(Some);
+    let own_folders = [invocation.directory.as_path(), &invocation.temporary];
     let mut meter = Meter {
         invocation,
-        warden: warden.child.id(),
-        gatekeeper: None,
+        root: started.root,
+        gatekeeper: warden
+            .listener
+            .clone()
+            .map(|listener| Gatekeeper::new(listener, started.root, own_folders)),
         folders,
         temporary_bytes: 0,
         saw_full_disk: false,
@@ -191,17 +173,12 @@ fn watch(
     }
     let (mut output, mut limit, mut alive) = ([Vec::new(), Vec::new()], None, true);
     let mut buffer = vec![0; 64 * 1024];
-    // Once the command has gone, its listener is always ready, and waiting on it would be a busy loop.
-    let mut may_ask = true;
     loop {
-        let listener = meter
-            .gatekeeper
-            .as_ref()
-            .filter(|_| alive && may_ask)
-            .map(|gatekeeper| gatekeeper.listener.as_fd());
+        let listener =
+            meter.gatekeeper.as_ref().filter(|_| alive).map(|gatekeeper| gatekeeper.listener.as_fd());
         let [stdout, stderr] = pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
         let ready = wait(
-            [stdout, stderr, alive.then(|| warden.lifeline.as_fd()), listener],
+            [stdout, stderr, alive.then(|| warden.lifeline()), listener],
             if alive { processes.1 } else { Duration::ZERO },
         )?;
         for stream in (0..2).filter(|stream| !ready[*stream].is_empty()) {
@@ -223,13 +200,8 @@ fn watch(
         if let Some(gatekeeper) = meter.gatekeeper.as_mut().filter(|_| ready[3].contains(PollFlags::POLLIN)) {
             gatekeeper.answer();
         }
-        may_ask &= !ready[3].contains(PollFlags::POLLHUP);
         if !ready[2].is_empty() {
-            let folders = [invocation.directory.as_path(), &invocation.temporary];
-            match receive(&warden.lifeline) {
-                Some(listener) => meter.gatekeeper = Some(Gatekeeper::new(listener, meter.warden, folders)),
-                None => alive = false,
-            }
+            alive = false;
             continue;
         }
         disk.when_due(|| meter.look_at_disk());
@@ -238,7 +210,7 @@ fn watch(
             .or_else(|| files.when_due(|| meter.files())?)
             .or_else(|| processes.when_due(|| meter.processes(control))?);
         if limit.is_some() || control.is_stopped() {
-            let _ = warden.lifeline.shutdown(Shutdown::Write);
+            warden.dismiss();
         }
     }
     let duration = awake() - start;
@@ -265,16 +237,4 @@ fn wait(fds: [Option<BorrowedFd>; 4], patience: Duration) -> io::Result<[PollFla
     }
     let mut events = polled.iter().map(|fd| fd.revents().unwrap_or(PollFlags::POLLERR));
     Ok(fds.map(|fd| fd.and_then(|_| events.next()).unwrap_or(PollFlags::empty())))
-}
-
-/// The descriptor that came up the lifeline, or nothing if the warden has closed it.
-fn receive(lifeline: &UnixStream) -> Option<OwnedFd> {
-    let (mut byte, mut control) = ([0], nix::cmsg_space!(libc::c_int));
-    let mut data = [IoSliceMut::new(&mut byte)];
-    let message =
-        recvmsg::<()>(lifeline.as_raw_fd(), &mut data, Some(&mut control), MsgFlags::MSG_CMSG_CLOEXEC)
-            .ok()?;
-    let ControlMessageOwned::ScmRights(fds) = message.cmsgs().ok()?.next()? else { return None };
-    // SAFETY: the kernel has just made this descriptor for this process, and nothing else owns it.
-    fds.first().map(|fd| unsafe { OwnedFd::from_raw_fd(*fd) })
 }

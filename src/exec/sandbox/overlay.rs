@@ -3,11 +3,12 @@
 //! The overlay is mounted in a namespace of its own, just before bubblewrap starts. Bubblewrap's own overlays
 //! need a recent version, and sync the whole file system each time a trial ends.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::warden::checked;
+use super::warden::confinement::{Confinement, Ids, checked, map_ids};
+use super::warden::message::Request;
 use crate::exec::command::Invocation;
 use crate::store::tree;
 
@@ -40,8 +41,7 @@ pub fn view(invocation: &Invocation) -> PathBuf {
 }
 
 pub struct Mount {
-    /// What is written to each of the files that set a user namespace up.
-    identity: [(&'static CStr, String); 3],
+    ids: Ids,
     target: CString,
     options: CString,
 }
@@ -56,27 +56,21 @@ impl Mount {
         // Nothing of a trial's directory has to outlast a crash, so it is `volatile` and never synced.
         let options =
             format!("lowerdir={},upperdir=.,workdir=../{STATE},userxattr,volatile", layers.join(":"));
-        let same = |id: u32| format!("{id} {id} 1");
         Ok(Some(Self {
-            identity: [
-                (c"/proc/self/setgroups", "deny".to_owned()),
-                (c"/proc/self/uid_map", same(nix::unistd::geteuid().as_raw())),
-                (c"/proc/self/gid_map", same(nix::unistd::getegid().as_raw())),
-            ],
+            ids: Ids::current(),
             target: CString::new(Path::new("..").join(VIEW).into_os_string().into_encoded_bytes())?,
             options: CString::new(options)?,
         }))
     }
+}
 
-    /// Mounts it for this process, whose working directory is the trial's own. It makes only system calls.
-    pub fn enter(&self) -> io::Result<()> {
-        // SAFETY: each pointer is to a string that outlives its call, and ends in NUL or comes with its length.
+// SAFETY: it makes only system calls.
+unsafe impl Confinement for Mount {
+    fn confine(&self, _: &Request) -> io::Result<()> {
+        // SAFETY: each pointer is to a string that outlives its call, and ends in NUL.
         unsafe {
             checked(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNS))?;
-            for (path, text) in &self.identity {
-                let file = checked(libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC))?;
-                checked(libc::write(file, text.as_ptr().cast(), text.len()) as i64)?;
-            }
+            map_ids(self.ids, self.ids)?;
             let kind = c"overlay".as_ptr();
             checked(libc::mount(kind, self.target.as_ptr(), kind, 0, self.options.as_ptr().cast())).map(drop)
         }

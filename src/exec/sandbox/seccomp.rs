@@ -11,10 +11,11 @@ use seccompiler::{
 };
 
 use super::gatekeeper;
-use super::warden::checked;
+use super::warden::confinement::checked;
+use super::warden::sweep;
 
 /// A system call, and the test of one argument (position, comparison, value) that narrows it.
-type Match = (i64, Option<(u8, SeccompCmpOp, i32)>);
+type Match = (i64, Option<(u8, SeccompCmpOp, i64)>);
 
 pub struct Filters {
     asking: BpfProgram,
@@ -29,8 +30,10 @@ fn compile(matches: &[Match], verdict: u32) -> io::Result<BpfProgram> {
         for (call, test) in matches.iter().cloned() {
             let rules = rules.entry(call).or_default();
             if let Some((position, comparison, value)) = test {
-                let condition =
-                    SeccompCondition::new(position, SeccompCmpArgLen::Dword, comparison, value as u64)?;
+                // The kernel reads each argument that is tested here as 32 bits. Only the password is wider.
+                let width =
+                    if call == libc::SYS_kill { SeccompCmpArgLen::Qword } else { SeccompCmpArgLen::Dword };
+                let condition = SeccompCondition::new(position, width, comparison, value as u64)?;
                 rules.push(SeccompRule::new(vec![condition])?);
             }
         }
@@ -58,7 +61,7 @@ fn compile(matches: &[Match], verdict: u32) -> io::Result<BpfProgram> {
     Ok(guard.into_iter().chain(program).collect())
 }
 
-/// One filter that puts to `second` whatever `first` allows. The kernel compiles each that is installed, for every trial.
+/// One filter that puts to `second` whatever `first` allows. The kernel compiles each that is installed.
 fn chain(first: &BpfProgram, second: &BpfProgram) -> BpfProgram {
     let passed_on = first.iter().zip((0..first.len() as u32).rev()).map(|(op, ahead)| {
         match op.code == (libc::BPF_RET | libc::BPF_K) as u16 && op.k == libc::SECCOMP_RET_ALLOW {
@@ -97,9 +100,11 @@ impl Filters {
             SYS_mq_open,
         ]);
         // A datagram pair could still send to any socket that has a path. The kernel reads SOCK_RAW as one too.
-        refused.extend([SOCK_DGRAM, SOCK_RAW].map(|kind| (SYS_socketpair, Some((1, MaskedEq(0xf), kind)))));
+        refused.extend(
+            [SOCK_DGRAM, SOCK_RAW].map(|kind| (SYS_socketpair, Some((1, MaskedEq(0xf), kind.into())))),
+        );
         refused.push((SYS_prlimit64, Some((0, Ne, 0))));
-        refused.push((SYS_clone, Some((0, MaskedEq(CLONE_NEWUSER as u64), CLONE_NEWUSER))));
+        refused.push((SYS_clone, Some((0, MaskedEq(CLONE_NEWUSER as u64), CLONE_NEWUSER.into()))));
         // These take their flags in memory, where a filter cannot see them; callers fall back to older calls.
         // The last three are setxattrat, removexattrat and file_setattr.
         let absent = always(&[SYS_io_uring_setup, SYS_openat2, SYS_clone3, 463, 466, 469]);
@@ -109,12 +114,15 @@ impl Filters {
         if abi < 3 {
             refused.push((SYS_truncate, None));
             let truncating = |(call, _, path): (i64, _, usize)| {
-                (call, Some((path as u8 + 1, MaskedEq((O_TRUNC | O_ACCMODE) as u64), O_TRUNC)))
+                (call, Some((path as u8 + 1, MaskedEq((O_TRUNC | O_ACCMODE) as u64), O_TRUNC.into())))
             };
             refused.extend(gatekeeper::open_calls().map(truncating));
         }
         if abi < 6 {
-            asked.extend(always(&gatekeeper::SIGNAL_CALLS));
+            let password = sweep::password()? as i64;
+            asked.extend(
+                gatekeeper::SIGNAL_CALLS.map(|call| (call, (call == SYS_kill).then_some((2, Ne, password)))),
+            );
             refused.push((SYS_pidfd_send_signal, None));
             // F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP would aim SIGIO at any process.
             refused.extend([8, 15].map(|command| (SYS_fcntl, Some((1, Eq, command)))));
@@ -122,7 +130,7 @@ impl Filters {
         }
         let refusing = compile(&asked, errno(EPERM))?;
         let creating = |(call, _, path): (i64, _, usize)| {
-            (call, Some((path as u8 + 1, MaskedEq(O_CREAT as u64), O_CREAT)))
+            (call, Some((path as u8 + 1, MaskedEq(O_CREAT as u64), O_CREAT.into())))
         };
         asked.extend(gatekeeper::open_calls().map(creating));
         let fixed = chain(&compile(&refused, errno(EPERM))?, &compile(&absent, errno(ENOSYS))?);
@@ -132,11 +140,13 @@ impl Filters {
         })
     }
 
-    /// Installs the filter and sends the listener up the lifeline. It makes only system calls.
-    pub fn install(&self, lifeline: RawFd) -> io::Result<()> {
+    /// Installs the filter, and returns its listener if it has one. It makes only system calls.
+    pub fn install(&self) -> io::Result<Option<RawFd>> {
+        // SAFETY: it is a system call on plain numbers.
+        checked(unsafe { libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) })?;
         match load(&self.asking, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER) {
-            Ok(listener) => send(lifeline, listener),
-            Err(_) => load(&self.refusing, 0).map(drop),
+            Ok(listener) => Ok(Some(listener)),
+            Err(_) => load(&self.refusing, 0).map(|_| None),
         }
     }
 }
@@ -146,22 +156,4 @@ fn load(program: &BpfProgram, flags: libc::c_ulong) -> io::Result<RawFd> {
     // SAFETY: the compiler's instructions have the kernel's layout, and the kernel only copies them.
     checked(unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &program) })
         .map(|fd| fd as RawFd)
-}
-
-fn send(socket: RawFd, fd: RawFd) -> io::Result<()> {
-    let (mut byte, mut control) = (0u8, [0u64; 4]);
-    let mut data = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
-    // SAFETY: `control` is aligned for a header and large enough for one descriptor, and every buffer
-    // outlives the call.
-    unsafe {
-        let mut message: libc::msghdr = std::mem::zeroed();
-        (message.msg_iov, message.msg_iovlen) = (&raw mut data, 1);
-        (message.msg_control, message.msg_controllen) =
-            (control.as_mut_ptr().cast(), libc::CMSG_SPACE(4) as _);
-        let header = libc::CMSG_FIRSTHDR(&message);
-        ((*header).cmsg_level, (*header).cmsg_type) = (libc::SOL_SOCKET, libc::SCM_RIGHTS);
-        (*header).cmsg_len = libc::CMSG_LEN(4) as _;
-        libc::CMSG_DATA(header).cast::<RawFd>().write_unaligned(fd);
-        checked(libc::sendmsg(socket, &message, libc::MSG_NOSIGNAL) as i64).map(drop)
-    }
 }

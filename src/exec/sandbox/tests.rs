@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
+use super::executor::SandboxExecutor;
+use super::kind::Sandbox;
 use super::landlock;
-use super::select::Sandbox;
 use crate::base::text;
 use crate::base::units::{Size, Span};
 use crate::contract::{Budget, SandboxChoice};
@@ -16,7 +17,7 @@ use crate::exec::command::{Control, Executor, Invocation, Setting};
 use crate::exec::runtime::programs::Runtimes;
 
 struct Lab {
-    sandbox: Sandbox,
+    sandbox: SandboxExecutor,
     root: tempfile::TempDir,
     setting: Setting,
     python: String,
@@ -29,13 +30,14 @@ impl Lab {
         let python = runtimes.admit("python3").unwrap().path.display().to_string();
         let contract = serde_json::from_str(r#"{"hypothesis": "h"}"#).unwrap();
         let setting = runtimes.setting(None, &contract).hiding(root.path());
-        Self { sandbox, root, setting, python }
+        Self { sandbox: SandboxExecutor::new(sandbox), root, setting, python }
     }
 
     fn run(&self, argv: &[&str]) -> (Exit, String) {
         let [directory, temporary] = [(); 2].map(|()| tempfile::tempdir_in(self.root.path()).unwrap().keep());
         let argv = argv.iter().map(ToString::to_string).collect();
-        let invocation = Invocation::new(argv, directory, temporary, self.setting.clone());
+        let mut invocation = Invocation::new(argv, directory, temporary, self.setting.clone());
+        invocation.nursery = Some(self.root.path().to_owned());
         let done = self.sandbox.execute(&invocation, &Control::default()).unwrap();
         (done.exit, text::lossy(&[done.stdout, done.stderr].concat()).into_owned())
     }

@@ -1,4 +1,4 @@
-//! The variables of one command, some of which name its own folders.
+//! The words and the variables of one command, some of which name its own folders.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -6,9 +6,21 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::visible;
+use super::warden::message::Launch;
 use crate::exec::command::Invocation;
 
 const IMPORTS: &str = "PYTHONPATH";
+
+/// The command in its own directory, with no variables yet.
+pub fn launch(invocation: &Invocation) -> Launch {
+    Launch {
+        argv: invocation.argv.iter().map(OsString::from).collect(),
+        directory: invocation.directory.clone(),
+        // One byte over the limit is allowed, so that a file which was cut can be told from one that fits.
+        file_bytes: invocation.setting.limits.file.0 + 1,
+        ..Launch::default()
+    }
+}
 
 /// `directory` and `temporary` are its folders as the command sees them. `more` is searched for imports last.
 pub fn all(
@@ -16,13 +28,13 @@ pub fn all(
     directory: &Path,
     temporary: &Path,
     more: Option<PathBuf>,
-) -> BTreeMap<String, OsString> {
+) -> BTreeMap<OsString, OsString> {
     let setting = &invocation.setting;
-    let own = ["HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER"].map(|name| (name.to_owned(), temporary.into()));
-    let given = setting.env.iter().chain(&invocation.env).map(|(name, value)| (name.clone(), value.into()));
-    let mut variables: BTreeMap<String, OsString> = own.into_iter().chain(given).collect();
+    let own = ["HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER"].map(|name| (name.into(), temporary.into()));
+    let given = setting.env.iter().chain(&invocation.env).map(|(name, value)| (name.into(), value.into()));
+    let mut variables: BTreeMap<OsString, OsString> = own.into_iter().chain(given).collect();
     for folder in setting.own_imports.iter().map(|folder| directory.join(folder)).chain(more) {
-        let list = variables.entry(IMPORTS.to_owned()).or_default();
+        let list = variables.entry(IMPORTS.into()).or_default();
         list.push(if list.is_empty() { "" } else { ":" });
         list.push(folder);
     }

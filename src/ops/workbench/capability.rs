@@ -9,7 +9,8 @@ use crate::base::units::Span;
 use crate::catalog::capability::Capability;
 use crate::contract::{Contract, SandboxChoice};
 use crate::exec::runtime::capability::InstalledCapability;
-use crate::exec::sandbox::select::Sandbox;
+use crate::exec::sandbox::executor::SandboxExecutor;
+use crate::exec::sandbox::kind::Sandbox;
 use crate::process::environment::Environment;
 
 impl Checklist {
@@ -41,6 +42,7 @@ impl Checklist {
                 self.add(choice.name(), absent, "this sandbox does not work here");
                 continue;
             };
+            let sandbox = SandboxExecutor::new(sandbox);
             let mut examine = || {
                 installed.examine(&sandbox, contract).and_then(|()| {
                     Ok(installed.tooling(None, contract)?.runtime.map(|runtime| runtime.label()))

@@ -8,7 +8,7 @@ use crate::base::error::{Result, refuse};
 use crate::exec::backend::job::{Job, Performed};
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
-use crate::exec::sandbox::select::Sandbox;
+use crate::exec::sandbox::kind::Sandbox;
 use crate::exec::sandbox::{devices, visible};
 use crate::process::clock::awake;
 use crate::process::environment::Environment;

@@ -1,0 +1,83 @@
+//! The wardens that stand by between trials, so that a brief trial does not pay for a new one.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::warden::handle::Warden;
+use crate::exec::command::Invocation;
+
+/// A warden shows the machine's folders as they were laid out at its start, so it takes trials only for this long.
+const TERM: Duration = Duration::from_secs(2);
+
+/// All that a warden's confinement rests on.
+#[derive(PartialEq)]
+pub struct Scope {
+    nursery: Option<PathBuf>,
+    readable: Vec<PathBuf>,
+    /// The device and the inode of each of those. A mount stays with a folder that has been replaced.
+    identities: Vec<Option<(u64, u64)>>,
+    hidden: Vec<PathBuf>,
+    devices: Vec<String>,
+}
+
+impl Scope {
+    pub fn of(invocation: &Invocation) -> Self {
+        let setting = &invocation.setting;
+        let identity = |path: &PathBuf| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+        Self {
+            nursery: invocation.nursery.clone(),
+            readable: setting.readable.clone(),
+            identities: invocation.nursery.iter().chain(&setting.readable).map(identity).collect(),
+            hidden: setting.hidden.clone(),
+            devices: setting.devices.clone(),
+        }
+    }
+}
+
+/// A warden, with what was worked out for it.
+pub struct Post {
+    pub warden: Warden,
+    /// The paths that Landlock lets its commands read.
+    pub readable: Vec<PathBuf>,
+    scope: Scope,
+    since: Instant,
+}
+
+impl Post {
+    pub fn new(warden: Warden, readable: Vec<PathBuf>, scope: Scope) -> Self {
+        Self { warden, readable, scope, since: Instant::now() }
+    }
+
+    fn is_over(&self) -> bool {
+        !self.warden.is_fit || self.since.elapsed() >= TERM
+    }
+}
+
+#[derive(Default)]
+pub struct Standby(Mutex<Vec<Post>>);
+
+impl Standby {
+    fn posts(&self) -> MutexGuard<'_, Vec<Post>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// One for `scope`, if there is any. Those whose term is over are ended.
+    pub fn take(&self, scope: &Scope) -> Option<Post> {
+        let mut posts = self.posts();
+        let over: Vec<Post> = posts.extract_if(.., |post| post.is_over()).collect();
+        let found = posts.iter().rposition(|post| post.scope == *scope).map(|at| posts.remove(at));
+        // Ending one means waiting for it, which other trials need not.
+        drop(posts);
+        drop(over);
+        found
+    }
+
+    /// Only the wardens of trials are kept. A driver's command, a probe or a check comes alone.
+    pub fn give_back(&self, post: Post) {
+        if post.scope.nursery.is_some() && !post.is_over() {
+            self.posts().push(post);
+        }
+    }
+}
