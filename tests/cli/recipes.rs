@@ -1,13 +1,17 @@
-//! Each recipe of `docs/own-program.md`, run as it is written there, with the real program.
+//! The manual's recipes, run with the real programs, and then varied or broken.
 
 use std::process::Command;
 
 use crate::common::{Lab, Output, REPO, installed};
 
-/// A lab with the files of the section `title`. Each is a block after a line that ends in its name.
 fn recipe(title: &str) -> Lab {
-    let manual = std::fs::read_to_string(format!("{REPO}/docs/own-program.md")).unwrap();
-    let section = manual.split("\n## ").find(|section| section.starts_with(title)).unwrap();
+    files_of("own-program.md", title)
+}
+
+/// A lab with the files of the section `title`. Each is a block after a line that ends in its name.
+fn files_of(page: &str, title: &str) -> Lab {
+    let manual = std::fs::read_to_string(format!("{REPO}/docs/{page}")).unwrap();
+    let section = manual.split("\n## ").find(|section| section.lines().next() == Some(title)).unwrap();
     let lab = Lab::new();
     for pair in section.split("```").collect::<Vec<_>>().chunks_exact(2) {
         if let Some(before) = pair[0].trim_end().strip_suffix("`:") {
@@ -91,6 +95,8 @@ fn lammps_runs_under_mpirun() {
 #[ignore = "live: needs scikit-learn, and pip's index"]
 fn scikit_learn_runs_with_two_jobs_from_a_venv_with_an_editable_package() {
     let lab = recipe("scikit-learn");
+    edit(&lab, "train.py", "import sys", "import sys\nfrom labkit import TREES");
+    edit(&lab, "train.py", "RandomForestClassifier(20,", "RandomForestClassifier(TREES,");
     lab.write("lab/pyproject.toml", "[project]\nname = 'labkit'\nversion = '0'\n");
     lab.write("lab/labkit/__init__.py", "TREES = 20\n");
     let packages = format!("{}/lib/*/site-packages", installed("venv").display());
@@ -107,8 +113,11 @@ fn scikit_learn_runs_with_two_jobs_from_a_venv_with_an_editable_package() {
 #[ignore = "live: needs scikit-learn"]
 fn two_scikit_learn_models_are_compared_over_seeds() {
     let manual = std::fs::read_to_string(format!("{REPO}/docs/across.md")).unwrap();
-    let evidence =
-        manual.split("```").find(|block| block.contains("arms = ")).unwrap().trim_start_matches("toml");
+    let evidence = manual
+        .split("```")
+        .find(|block| block.contains(r#"model = "forest""#))
+        .unwrap()
+        .trim_start_matches("toml");
     let lab = Lab::new();
     // Its bounds would ask for some thirty pairs, and the sequential t test for ten.
     let evidence = evidence.replace(", bounds = [-1, 1]", "");
@@ -131,11 +140,7 @@ fn two_scikit_learn_models_are_compared_over_seeds() {
 #[test]
 #[ignore = "live: needs scikit-learn"]
 fn a_scikit_learn_model_is_tuned_with_no_model_and_confirmed_on_held_out_folds() {
-    let manual = std::fs::read_to_string(format!("{REPO}/docs/improve.md")).unwrap();
-    let block = |kind: &str| manual.split("```").find_map(|block| block.strip_prefix(kind)).unwrap();
-    let lab = Lab::new();
-    lab.write("train.py", block("python"));
-    lab.write("inquest.toml", block("toml"));
+    let lab = files_of("improve.md", "Tune a training script");
     let said =
         run(&lab, "run").code(0).says("root supported (pinned) · error lowered by").says("trials, held out");
     println!("{}", said.stdout);
