@@ -1,9 +1,8 @@
-//! What the project says about itself is true: its commands, schemas, help, links and layout.
+//! What the project says about itself is true: its schemas, help, examples and links.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::common::{INQUEST, Lab, Output, REPO};
+use crate::common::{Lab, REPO};
 
 fn read(name: &str) -> String {
     std::fs::read_to_string(Path::new(REPO).join(name)).unwrap()
@@ -11,46 +10,6 @@ fn read(name: &str) -> String {
 
 fn files(pattern: &str) -> Vec<PathBuf> {
     glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(REPO))).unwrap().flatten().collect()
-}
-
-/// Runs each `sh` block of `page`, and finds each line of a `text` block in what the block before it printed.
-fn follow(page: &str) -> usize {
-    let (lab, mut printed, mut ran) = (Lab::new(), String::new(), 0);
-    lab.copy(Path::new(REPO).join("contracts"), "contracts");
-    let path =
-        format!("{}:{}", Path::new(INQUEST).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    for (kind, block) in read(page).split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
-    {
-        if kind == "sh" {
-            // `cargo run` is this very program. The other commands of cargo, and the installer, are what CI runs.
-            let script = block.replace("cargo run --release --", "inquest");
-            let lines: Vec<&str> = script
-                .lines()
-                .filter(|line| !line.starts_with("cargo ") && !line.starts_with("tests/live/"))
-                .collect();
-            printed = Output::of(
-                Command::new("sh")
-                    .args(["-ec", &lines.join("\n")])
-                    .current_dir(lab.path(""))
-                    .env("PATH", &path),
-            )
-            .code(0)
-            .stdout;
-            ran += lines.iter().filter(|line| line.starts_with("inquest")).count();
-        } else if kind == "text" {
-            let steady = block
-                .lines()
-                .filter(|line| !line.starts_with("run directory"))
-                .map(|line| line.split_once(" s of ").map_or(line, |(_, rest)| rest));
-            steady.for_each(|line| assert!(printed.contains(line), "{page}: no {line:?} in\n{printed}"));
-        }
-    }
-    ran
-}
-
-#[test]
-fn the_commands_of_the_readme_and_the_tutorial_work() {
-    assert!(follow("README.md") >= 3 && follow("docs/tutorial.md") >= 10);
 }
 
 #[test]

@@ -28,6 +28,7 @@ mod layout;
 mod limits;
 mod live_model;
 mod machine;
+mod manual;
 mod misconduct;
 mod misconduct_across;
 mod misconduct_improve;

@@ -15,6 +15,7 @@ fi
 
 conda() { [ -x "$live/$1/bin/$2" ] || micromamba create -q -y -p "$live/$1" -c conda-forge "${@:3}"; }
 conda actionlint actionlint actionlint
+conda mdbook mdbook mdbook
 conda model/llama llama-server 'llama.cpp=*=cpu*'
 conda conda python3 python=3.12 six
 
