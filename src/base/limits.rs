@@ -3,6 +3,13 @@
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
+/// How much of each of a trial's streams the workspace and the dashboard show.
+#[cfg(any(feature = "tui", feature = "web"))]
+pub const SHOWN_STREAM_BYTES: usize = 200_000;
+/// The same for a case that is tried from the launch page.
+#[cfg(feature = "web")]
+pub const TRIED_STREAM_BYTES: usize = 8000;
+
 /// A contract, a hypothesis file or another document that a person writes.
 pub const DOCUMENT_BYTES: usize = 4 * MIB;
 /// A hypothesis, an instruction, a claim's statement or a piece of advice.

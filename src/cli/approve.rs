@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::directive::give;
 use super::exit::ExitStatus;
-use super::output;
 use crate::base::error::Result;
 use crate::ops::directive::Directive;
 
@@ -23,7 +23,5 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let answer = Directive::Approve { grants: !args.deny, message: args.message.clone(), request: None };
-    output::say(answer.give(&args.dir, &super::process::services())?.join("\n"))?;
-    Ok(ExitStatus::Success)
+    give(Directive::Approve { grants: !args.deny, message: args.message.clone(), request: None }, &args.dir)
 }

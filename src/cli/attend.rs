@@ -1,14 +1,12 @@
 //! What `run` and `resume` share: seeing a campaign through, in the foreground or detached.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::process::Stdio;
 use std::time::Duration;
 
 use super::exit::ExitStatus;
+use super::invocation::Relaunch;
 use super::{output, progress};
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::contract::Notify;
@@ -41,29 +39,12 @@ pub struct RunOptions {
     detached: bool,
 }
 
-/// The command line that makes another process take a campaign up, and the contract for its stdin.
-pub struct Relaunch {
-    pub words: Vec<OsString>,
-    pub stdin: Option<String>,
-}
-
-impl Relaunch {
-    pub fn resume(dir: &Path) -> Self {
-        Self { words: vec!["resume".into(), "--".into(), dir.into()], stdin: None }
-    }
-
-    fn input(&self) -> Result<Stdio> {
-        let Some(text) = &self.stdin else { return Ok(Stdio::null()) };
-        let file = tempfile::tempfile()?;
-        file.write_all_at(text.as_bytes(), 0)?;
-        Ok(file.into())
-    }
-}
-
 /// Says whether the standing is news, after sending any notification that is owed.
 pub fn announce(dir: &Path, snapshot: &Snapshot, notify: Option<&Notify>, folder: &Path) -> bool {
     let announced = announce::announce(dir, snapshot, notify, folder, &super::process::environment());
-    announced.failure.iter().for_each(output::warn);
+    if let Some(failure) = &announced.failure {
+        output::warn(failure);
+    }
     announced.is_news
 }
 
@@ -132,7 +113,8 @@ impl RunOptions {
 
     /// Starts a runner in the background, and returns once it has recorded its start.
     fn hand_over(&self, ready: Ready, dir: &Path, again: &Relaunch) -> Result<ExitStatus> {
-        let (record, runners) = (ready.journal.record.clone(), ready.journal.state().runners);
+        let record = ready.journal.record.clone();
+        let runners = ready.journal.state().runners;
         drop(ready);
         let path = dir.join(LOG);
         let log = File::options().create(true).append(true).open(&path).cannot("open", &path)?;
@@ -142,13 +124,16 @@ impl RunOptions {
             .arg("--detached")
             .args(self.accept_runtime_change.then_some("--accept-runtime-change"));
         command.args(again.words.iter().skip(1));
-        let (mut child, mut fold) = (detach(command, again.input()?, log)?, record.fold()?);
+        let mut child = detach(command, again.input()?, log)?;
+        let mut fold = record.fold()?;
         loop {
-            let (exited, is_runner) = (child.try_wait()?, RunnerView::of(dir).pid == Some(child.id()));
+            let exited = child.try_wait()?;
+            let is_runner = RunnerView::of(dir).pid == Some(child.id());
             fold.catch_up()?;
-            match exited.map(|status| status.code()) {
-                Some(Some(75)) if self.quiet => return Ok(ExitStatus::Locked),
-                Some(Some(75)) => {
+            let was_locked_out = exited.is_some_and(|status| ExitStatus::Locked.is(status));
+            match exited {
+                _ if was_locked_out && self.quiet => return Ok(ExitStatus::Locked),
+                _ if was_locked_out => {
                     return Err(Error::new(ErrorKind::Locked, "another runner took the lock first"));
                 }
                 _ if fold.state.runners > runners && (is_runner || exited.is_some()) => break,

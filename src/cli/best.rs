@@ -11,7 +11,7 @@ use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::ops::best::Best;
 use crate::store::record::Record;
-use crate::view::patch::{self, Change};
+use crate::view::patch::{self, FileChange};
 use crate::view::search::{self, CandidateView};
 use crate::view::verdict;
 
@@ -34,9 +34,9 @@ pub struct Args {
     candidate: Option<usize>,
 }
 
-fn print_patch(record: &Record, changes: &[Change]) -> Result<()> {
+fn print_patch(record: &Record, changes: &[FileChange]) -> Result<()> {
     let mut stdout = std::io::stdout();
-    let headers: Vec<String> = changes.iter().filter_map(Change::git_header).collect();
+    let headers: Vec<String> = changes.iter().filter_map(FileChange::git_header).collect();
     let contents = changes.iter().map(|change| change.content(record));
     for patch in contents.chain(headers.iter().map(|header| Ok(header.clone().into_bytes()))) {
         let patch = patch?;
@@ -77,7 +77,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let record = Record::open(&args.dir)?;
     let state = record.fold()?.state;
     let best = Best::of(&state, args.candidate)?;
-    let changes: Vec<Change> = patch::changes(&state.charter.editable, best.files).collect();
+    let changes: Vec<FileChange> = patch::changes(&state.charter.editable, best.files).collect();
     let mut lines = summary(&state, &best);
     if args.patch {
         lines.iter().for_each(output::tell);

@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::directive::give;
 use super::exit::ExitStatus;
-use super::output;
 use crate::base::error::Result;
-use crate::ops::announce::announce_stored;
-use crate::ops::control;
-use crate::view::reading;
+use crate::ops::directive::Directive;
 
 /// End a running, paused or dead campaign, with a report
 #[derive(clap::Args)]
@@ -18,9 +16,5 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    control::cancel(&args.dir, &super::process::services())?;
-    let snapshot = reading::snapshot(&args.dir)?;
-    announce_stored(&args.dir, &snapshot, &super::process::environment())?.iter().for_each(output::warn);
-    output::say(format!("{} · {}", snapshot.phase_label, snapshot.headline))?;
-    Ok(ExitStatus::Success)
+    give(Directive::Cancel, &args.dir)
 }

@@ -49,15 +49,20 @@ struct Roster {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let (suite, mut services) = (Suite::load(&args.suite)?, super::process::runner_services()?);
-    let mut others = args
-        .contestants
-        .as_deref()
-        .map(|path| Document::open(path)?.parse::<Roster>())
-        .transpose()?
-        .map_or(Vec::new(), |roster| roster.contestant);
+    let suite = Suite::load(&args.suite)?;
+    let mut services = super::process::runner_services()?;
+    let mut others = match &args.contestants {
+        Some(path) => Document::open(path)?.parse::<Roster>()?.contestant,
+        None => Vec::new(),
+    };
     for name in &args.model {
-        others.push(typed(&json!({"name": name, "model": {"name": name, "base_url": args.base_url, "provider": args.provider, "api_key_env": args.api_key_env}}))?);
+        let model = json!({
+            "name": name,
+            "base_url": args.base_url,
+            "provider": args.provider,
+            "api_key_env": args.api_key_env,
+        });
+        others.push(typed(&json!({"name": name, "model": model}))?);
     }
     // Ctrl-C must not turn the campaign in flight into a score.
     services.interrupt = services.interrupt.only_stopping();

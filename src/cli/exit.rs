@@ -18,6 +18,13 @@ pub enum ExitStatus {
     Cancelled = 130,
 }
 
+impl ExitStatus {
+    /// Whether another process of this program has exited so.
+    pub fn is(self, status: std::process::ExitStatus) -> bool {
+        status.code() == Some(self as i32)
+    }
+}
+
 impl From<ErrorKind> for ExitStatus {
     fn from(kind: ErrorKind) -> Self {
         match kind {

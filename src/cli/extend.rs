@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::directive::give;
 use super::exit::ExitStatus;
-use super::output;
 use crate::base::error::Result;
 use crate::base::units::Span;
 use crate::ops::directive::{Directive, parse_cost, parse_count, parse_span};
@@ -32,7 +32,5 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let more = Directive::extend(args.wall, args.actions, args.tokens, args.cost);
-    output::say(more.give(&args.dir, &super::process::services())?.join("\n"))?;
-    Ok(ExitStatus::Success)
+    give(Directive::extend(args.wall, args.actions, args.tokens, args.cost), &args.dir)
 }

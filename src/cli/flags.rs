@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::document::{self, Document, Flaw, typed};
+use crate::base::document::{self, Document, typed};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::text;
 use crate::ledger::proposal::validate_text;
+use crate::ops::settings::{self, Setting};
 use crate::ops::source::Source;
 
 #[derive(clap::Args, Default)]
@@ -140,8 +141,8 @@ fn price(text: &str) -> Result<Value, &'static str> {
 }
 
 impl Flags {
-    /// Each contract key, with the value that its flag gives it.
-    fn settings(&self) -> Vec<(&'static str, Value)> {
+    /// A setting for each flag that is given.
+    fn settings(&self) -> Vec<Setting> {
         // A flag's path is relative to the caller, and a contract's to the contract.
         let absolute = |path: &Option<PathBuf>| {
             json!(
@@ -150,7 +151,7 @@ impl Flags {
             )
         };
         let mib = |size: Option<u64>| json!(size.map(|size| size.saturating_mul(1 << 20)));
-        vec![
+        let all = [
             ("hypothesis", json!(self.hypothesis)),
             ("instruction", json!(self.instruction)),
             ("completion", json!(self.completion)),
@@ -180,7 +181,8 @@ impl Flags {
             ("budget.memory", mib(self.max_memory_mb)),
             ("budget.workspace", mib(self.max_workspace_mb)),
             ("budget.file", mib(self.max_file_mb)),
-        ]
+        ];
+        all.into_iter().filter(|(_, value)| !value.is_null()).collect()
     }
 
     /// The contract at `path`, if there is one, with these flags over it.
@@ -195,28 +197,17 @@ impl Flags {
     /// Like `source`, and with something that would test the hypothesis.
     pub fn runnable(&self, path: Option<&Path>) -> Result<Source> {
         let source = self.source(path)?;
-        if !source.contract.has_free_driver() && source.contract.pinned().next().is_none() {
-            source.inputs()?;
-            let hint = "add an [evidence] table, a [model] or an [agent], or give --model and --base-url";
-            return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
-        }
+        source.require_a_test(
+            "add an [evidence] table, a [model] or an [agent], or give --model and --base-url",
+        )?;
         Ok(source)
     }
+
+    /// `base`, or an empty contract, with these flags over it.
     pub fn over(&self, base: Option<Source>) -> Result<Source> {
         let mut value = base.as_ref().map_or(json!({}), |source| json!(source.contract));
-        // A price belongs to one model.
-        if self
-            .equipping
-            .model
-            .as_ref()
-            .is_some_and(|name| value["model"]["price"].is_object() && value["model"]["name"] != *name)
-        {
-            value["model"]["price"] = Value::Null;
-        }
+        settings::lay_over(&mut value, self.settings());
         let mut originals = base.as_ref().map(|source| source.originals.clone()).unwrap_or_default();
-        for (key, setting) in self.settings().into_iter().filter(|(_, setting)| !setting.is_null()) {
-            *key.split('.').fold(&mut value, |table, key| &mut table[key]) = setting;
-        }
         let files = [("hypothesis", &self.hypothesis_file), ("instruction", &self.instruction_file)];
         for ((key, path), original) in files.into_iter().zip(&mut originals) {
             let Some(path) = path else { continue };
@@ -226,7 +217,8 @@ impl Flags {
                 validate_text(key, &text)
                     .map_err(|flaw| Error::from(flaw).at(format!("{}:1", path.display())))?;
             }
-            (value[key], *original) = (text.trim().into(), Some(bytes));
+            value[key] = text.trim().into();
+            *original = Some(bytes);
         }
         if value["hypothesis"].is_null() {
             refuse!(
@@ -239,11 +231,9 @@ impl Flags {
         {
             refuse!("a model needs a name and an address", "give both --model and --base-url");
         }
-        if self.equipping.model.is_some() {
-            value["agent"] = Value::Null;
-        }
         if self.agent.is_some() {
-            (value["model"], value["fallback"]) = (Value::Null, Value::Null);
+            value["model"] = Value::Null;
+            value["fallback"] = Value::Null;
         }
         if self.seed.is_some() && value["agent"].is_object() {
             refuse!(

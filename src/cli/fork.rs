@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::attend::RunOptions;
 use super::exit::ExitStatus;
 use super::flags::Flags;
-use super::{output, run};
+use super::invocation::{self, Relaunch};
+use super::output;
 use crate::base::error::Result;
 use crate::ops::fork;
 use crate::ops::resume::Permit;
@@ -15,10 +16,7 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(
     args_override_self = true,
-mut_args(|flag| {
-    let is_fixed = ["hypothesis", "hypothesis_file", "completion", "input", "seed", "guided_commission"].contains(&flag.get_id().as_str());
-    if is_fixed { flag.hide(true) } else { flag }
-}),
+    mut_args(hide_if_fixed),
     after_help = "Examples:\n  inquest fork artifacts/study --output artifacts/longer --max-wall-seconds 86400\n  inquest fork artifacts/study --at 120 --output artifacts/other --instruction 'Try implicit methods.'"
 )]
 pub struct Args {
@@ -48,13 +46,22 @@ pub struct Args {
     flags: Flags,
 }
 
+/// A fork keeps these settings of its parent, so its help leaves their flags out.
+fn hide_if_fixed(flag: clap::Arg) -> clap::Arg {
+    let fixed = ["hypothesis", "hypothesis_file", "completion", "input", "seed", "guided_commission"];
+    if fixed.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }
+}
+
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let (parent, services, dir) =
-        (Record::open(&args.dir)?, super::process::runner_services()?, run::directory(Some(&args.output))?);
+    let parent = Record::open(&args.dir)?;
+    let services = super::process::runner_services()?;
+    let dir = invocation::directory(Some(&args.output))?;
     let mut source = args.flags.over(Some(fork::inherit(&parent, args.trust, &services)?))?;
-    source.origin = Some(run::origin(&source)?);
+    source.origin = Some(invocation::origin(&source)?);
     let branch = fork::Branch { at: args.at, max_trials: args.max_trials };
-    if args.no_run || !Record::exists(&dir) {
+    let is_made = Record::exists(&dir)
+        && (!args.no_run || fork::is_child(&Record::open(&dir)?, &parent, branch, &source)?);
+    if !is_made {
         fork::fork(&parent, branch, &source, &dir, &services)?;
     }
     if args.no_run {
@@ -62,6 +69,6 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     }
     let permit = Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change };
     let opening = fork::take_up(&parent, branch, &source, &dir, services, permit);
-    let again = run::again(&source, &dir);
+    let again = Relaunch::of(&source, &dir);
     args.options.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::exit::ExitStatus;
+use super::invocation::Relaunch;
 use super::output;
 use crate::audit::golden::{Agreement, compare};
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::text::count;
 use crate::ops::check::check;
+use crate::ops::resume::with_flags;
 use crate::ops::source::Source;
 use crate::store::record::Record;
 
@@ -26,13 +28,13 @@ pub fn main(source: &Source, dir: &Path) -> Result<ExitStatus> {
         refuse!("{dir} already holds a comparison", "choose another directory for --output");
     }
     for dir in &dirs {
+        let again = Relaunch::repeat(source, dir);
+        let input = again.input()?;
+        let mut words = with_flags(again.words, ["--quiet".into()]);
+        words.retain(|word| word != "--golden");
         let mut child = Command::new(std::env::current_exe()?);
-        child
-            .args(std::env::args_os().skip(1).filter(|word| word != "--golden"))
-            .args(["--quiet", "--output"])
-            .arg(dir);
-        let status = child.stdin(Stdio::null()).stdout(Stdio::null()).status()?;
-        if !matches!(status.code(), Some(0 | 3)) {
+        let status = child.args(words).stdin(input).stdout(Stdio::null()).status()?;
+        if !ExitStatus::Success.is(status) && !ExitStatus::Unresolved.is(status) {
             return Err(Error::new(
                 ErrorKind::Io,
                 format!("the run in {} did not reach its end ({status})", dir.display()),

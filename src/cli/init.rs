@@ -1,18 +1,18 @@
 //! `init`: writes a contract and a program that run as they are, or a contract for a command.
 
-use super::try_one::{Mirror, announce};
-use crate::ops::examples::{Example, NAMES};
-use crate::ops::rehearse::Rehearsal;
-use crate::ops::scaffold::Scaffold;
-use crate::view::rehearsal;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::exit::ExitStatus;
+use super::mirror::{Mirror, announce};
 use super::output;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::base::text::command_line;
+use crate::ops::examples::{Example, NAMES};
+use crate::ops::rehearse::Rehearsal;
+use crate::ops::scaffold::Scaffold;
 use crate::store::disk::folder_of;
+use crate::view::rehearsal;
 
 /// Write an example that runs as it is, or a contract for your own command
 #[derive(clap::Args)]
@@ -83,8 +83,8 @@ fn for_command(args: &Args, contract: &Path) -> Result<ExitStatus> {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let (is_suite, ending) =
-        (args.example == "suite", args.path.extension().and_then(|ending| ending.to_str()));
+    let is_suite = args.example == "suite";
+    let ending = args.path.extension().and_then(|ending| ending.to_str());
     let (name, verb) = if is_suite { ("suite.toml", "eval") } else { ("inquest.toml", "run") };
     let contract =
         if matches!(ending, Some("toml" | "json")) { args.path.clone() } else { args.path.join(name) };

@@ -85,25 +85,24 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let wanted = Wanted { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
     let mut fold = record.fold()?;
     let mut relays = [(); 2].map(|()| Relay::raw(args.raw));
-    let (mut chosen, mut has_title) = (None, false);
+    let mut chosen = None;
+    let mut has_title = false;
     loop {
         // The runner is looked at first, so that its last rows are read after it has gone.
         let is_live = RunnerView::of(&args.dir).state != Liveness::Dead;
         fold.catch_up()?;
         let state = &fold.state;
-        chosen = chosen
-            .map_or_else(|| logs::choose(&record, state, &wanted, is_live), |subject| Ok(Some(subject)))?;
+        if chosen.is_none() {
+            chosen = logs::choose(&record, state, &wanted, is_live)?;
+        }
         let waits = args.follow && is_live && state.ended.is_none();
         match chosen {
             None if waits => {}
             None => refuse!("no such trial has begun", "`inquest trials` lists those that have finished"),
             Some(subject) => {
-                if let Some(logged) =
-                    (!subject.may_go_on(state)).then(|| subject.logged(&record, state)).transpose()?.flatten()
-                {
+                if let Some(logged) = subject.logged(&record, state)? {
                     let rest = |stream: usize, taken: usize| {
-                        let whole = logged.streams[stream]
-                            .map_or(Ok(Vec::new()), |digest| record.read_object(digest))?;
+                        let whole = logs::recorded(&record, logged.streams[stream])?;
                         Ok(whole.get(taken..).unwrap_or_default().to_vec())
                     };
                     args.relay(&mut relays, true, rest)?;

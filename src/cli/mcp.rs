@@ -1,15 +1,13 @@
 //! `mcp`: a runner whose driver is an MCP client on stdio. Nothing else may be printed to stdout.
 
-use std::io::{Read, Write};
-use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::exit::ExitStatus;
 use super::flags::Flags;
-use super::{attend, output, run};
+use super::{attend, invocation, output};
 use crate::base::document::Flaw;
-use crate::base::error::{Context, ErrorKind, Result};
+use crate::base::error::{ErrorKind, Result};
 use crate::driver::mcp::{self, Switchboard};
 use crate::driver::queue::ActionQueue;
 use crate::ledger::event::Pauser;
@@ -49,11 +47,9 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let (mut source, dir, mut services) = (
-        args.flags.source(args.contract.as_deref())?,
-        run::directory(Some(&args.output))?,
-        super::process::runner_services()?,
-    );
+    let mut source = args.flags.source(args.contract.as_deref())?;
+    let dir = invocation::directory(Some(&args.output))?;
+    let mut services = super::process::runner_services()?;
     if source.contract.has_free_driver() {
         let key = if source.contract.model.is_some() { "model" } else { "agent" };
         return Err(source.locate(Flaw::new(
@@ -62,7 +58,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             format!("remove [{key}], or use `inquest run`"),
         )));
     }
-    (source.origin, services.interrupt) = (Some(run::origin(&source)?), services.interrupt.only_stopping());
+    source.origin = Some(invocation::origin(&source)?);
+    services.interrupt = services.interrupt.only_stopping();
     let interrupt = services.interrupt.clone();
     let permit = Permit { lift_pause: args.resume, runtime_change: args.accept_runtime_change };
     let open = |permit| {
@@ -89,7 +86,9 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             break snapshot.phase;
         }
         runner = open(Permit { lift_pause: false, ..permit })?;
-        runner.iter_mut().for_each(|runner| switchboard.connect(runner.open_queue()));
+        if let Some(runner) = &mut runner {
+            switchboard.connect(runner.open_queue());
+        }
     };
     while interrupt.pending().is_none() {
         std::thread::sleep(TICK);
@@ -103,10 +102,14 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
 fn serve(runner: Option<Runner>, switchboard: &Switchboard, dir: &Path, source: &Source) -> Result<Snapshot> {
     let notify = source.contract.notify.as_ref();
     let fault = runner.and_then(|mut runner| {
-        let environment = super::process::environment();
-        let notifier =
-            notify.map(|notify| announce::early_notifier(dir, notify, &source.folder, &environment));
-        notifier.into_iter().for_each(|notifier| runner.observe(notifier));
+        if let Some(notify) = notify {
+            runner.observe(announce::early_notifier(
+                dir,
+                notify,
+                &source.folder,
+                &super::process::environment(),
+            ));
+        }
         runner.serve().err()
     });
     let snapshot = reading::snapshot(dir)?;
@@ -119,7 +122,9 @@ fn serve(runner: Option<Runner>, switchboard: &Switchboard, dir: &Path, source: 
             snapshot.phase_label, snapshot.headline
         ),
     });
-    fault.iter().for_each(output::complain);
+    if let Some(fault) = &fault {
+        output::complain(fault);
+    }
     attend::announce(dir, &snapshot, notify, &source.folder);
     Ok(snapshot)
 }
@@ -136,30 +141,4 @@ fn is_answered(dir: &Path, switchboard: &Switchboard, interrupt: &Interrupt) -> 
         }
     }
     Ok(interrupt.pending().is_none())
-}
-
-/// The MCP server that an `[agent]` is given. It only carries bytes to and from the runner.
-#[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Bridge {
-    socket: PathBuf,
-}
-
-pub fn bridge(args: &Bridge) -> Result<ExitStatus> {
-    let mut socket = UnixStream::connect(&args.socket).cannot("connect to", &args.socket)?;
-    let mut upward = socket.try_clone()?;
-    std::thread::Builder::new().spawn(move || {
-        pump(std::io::stdin().lock(), &mut upward).and_then(|()| upward.shutdown(std::net::Shutdown::Write))
-    })?;
-    pump(&mut socket, std::io::stdout().lock())?;
-    Ok(ExitStatus::Success)
-}
-
-/// Unlike `io::copy`, it passes each piece on at once.
-fn pump(mut from: impl Read, mut to: impl Write) -> std::io::Result<()> {
-    let mut buffer = vec![0; 64 * 1024];
-    while let length @ 1.. = from.read(&mut buffer)? {
-        to.write_all(&buffer[..length]).and_then(|()| to.flush())?;
-    }
-    Ok(())
 }

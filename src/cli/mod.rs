@@ -6,6 +6,7 @@ mod best;
 mod cancel;
 mod check;
 mod cluster_task;
+mod directive;
 mod doctor;
 mod eval;
 mod exit;
@@ -17,8 +18,11 @@ mod generate;
 mod golden;
 mod help;
 mod init;
+mod invocation;
 mod logs;
 mod mcp;
+mod mcp_bridge;
+mod mirror;
 mod output;
 mod pause;
 mod process;
@@ -90,7 +94,7 @@ enum Verb {
     Eval(eval::Args),
     Mcp(Box<mcp::Args>),
     Serve(serve::Args),
-    McpBridge(mcp::Bridge),
+    McpBridge(mcp_bridge::Args),
     Completions(generate::Completions),
     Man(generate::Man),
     Schema(generate::Schema),
@@ -121,7 +125,7 @@ fn dispatch(verb: Verb) -> Result<ExitStatus> {
         Verb::Eval(args) => eval::main(&args),
         Verb::Mcp(args) => mcp::main(&args),
         Verb::Serve(args) => serve::main(&args),
-        Verb::McpBridge(args) => mcp::bridge(&args),
+        Verb::McpBridge(args) => mcp_bridge::main(&args),
         Verb::Doctor(args) => doctor::main(&args),
         Verb::Workbench(args) => workbench::main(&args),
         Verb::ClusterTask(args) => cluster_task::main(&args),

@@ -32,7 +32,9 @@ pub fn complain(error: &Error) {
     if error.kind() != ErrorKind::ClosedPipe {
         let red = AnsiColor::Red.on_default().bold();
         tell(format!("{red}error:{red:#} {}", literal(&error.to_string())));
-        error.hint().into_iter().for_each(|hint| tell(format!("{BOLD}hint:{BOLD:#} {}", literal(hint))));
+        if let Some(hint) = error.hint() {
+            tell(format!("{BOLD}hint:{BOLD:#} {}", literal(hint)));
+        }
     }
 }
 

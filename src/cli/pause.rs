@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::directive::give;
 use super::exit::ExitStatus;
-use super::output;
 use crate::base::error::Result;
-use crate::ops::control;
-use crate::view::reading;
-use crate::view::snapshot::Phase;
+use crate::ops::directive::Directive;
 
 /// Pause a campaign once the command or model turn in flight has finished
 #[derive(clap::Args)]
@@ -21,8 +19,5 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    control::pause(&args.dir, &super::process::services(), args.wait)?;
-    let phase = reading::snapshot(&args.dir)?.phase;
-    output::say(if phase == Phase::Running { "pause requested" } else { phase.label() })?;
-    Ok(if phase == Phase::Incomplete { ExitStatus::Resumable } else { ExitStatus::Success })
+    give(Directive::Pause { wait: args.wait }, &args.dir)
 }

@@ -1,7 +1,5 @@
 //! What a foreground runner shows: a live line on a terminal, and plain lines elsewhere.
 
-use crate::evidence::trial::Outcome;
-use crate::view::progress::Progress;
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -9,11 +7,13 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output;
 use crate::base::text::literal;
+use crate::evidence::trial::Outcome;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::runner::recorder::Observer;
-use crate::view::overview::{self, TokenUsage};
-use crate::view::rows;
+use crate::view::progress::Progress;
+use crate::view::usage::TokenUsage;
+use crate::view::{overview, rows};
 
 /// On a terminal, so many invalid trials get a line with their error.
 const FAILURES_SHOWN: u32 = 10;
@@ -58,9 +58,7 @@ pub fn observer() -> Observer {
 }
 
 fn activity(state: &State) -> String {
-    literal(
-        &overview::activity(state).unwrap_or_else(|| {
-            format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe())
-        }),
-    )
+    literal(&overview::activity(state).unwrap_or_else(|| {
+        format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe(true))
+    }))
 }

@@ -15,7 +15,7 @@ pub struct Relay {
     pub taken: usize,
     /// The start of a character or a code whose end has not come.
     held: Vec<u8>,
-    pub is_raw: bool,
+    is_raw: bool,
     pub is_mid_line: bool,
 }
 

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::attend::{Relaunch, RunOptions};
+use super::attend::RunOptions;
 use super::exit::ExitStatus;
+use super::invocation::Relaunch;
 use crate::base::error::Result;
 use crate::ops::resume::{Permit, resume};
 use crate::store::record::Record;

@@ -11,7 +11,7 @@ use crate::base::table::Table;
 use crate::base::text::{clip, count, literal};
 use crate::ops::control;
 use crate::view::compare::Comparison;
-use crate::view::history::{self, DEFAULT_ROOT, Entry};
+use crate::view::history::{self, DEFAULT_ROOT, ListedCampaign};
 
 /// List, compare and clean up campaigns
 #[derive(clap::Args)]
@@ -77,12 +77,13 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
     history::require(root)?;
     let entries = history::list(root);
     if as_json {
-        let object = |entry: &Entry| {
+        let object = |entry: &ListedCampaign| {
             let mut object = entry
                 .snapshot
                 .as_ref()
                 .map_or_else(|error| json!({"error": error.to_string()}), |found| json!(found));
-            (object["name"], object["directory"]) = (json!(entry.name), json!(entry.dir.to_string_lossy()));
+            object["name"] = json!(entry.name);
+            object["directory"] = json!(entry.dir.to_string_lossy());
             object
         };
         return output::json(&entries.iter().map(object).collect::<Value>());
@@ -90,7 +91,7 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
     if entries.is_empty() {
         return output::say(format!("there is no campaign in {}", output::path(root)));
     }
-    let row = |entry: &Entry| match &entry.snapshot {
+    let row = |entry: &ListedCampaign| match &entry.snapshot {
         Ok(found) => {
             let started = found.created_at.map(|at| at.strftime("%F %R").to_string()).unwrap_or_default();
             let verdict = format!(
@@ -122,7 +123,8 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
 
 fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<ExitStatus> {
     history::require(root)?;
-    let (mut removed, mut exit) = (0, ExitStatus::Success);
+    let mut removed = 0;
+    let mut exit = ExitStatus::Success;
     let verb = if dry_run { "would remove" } else { "removed" };
     for entry in history::list(root).into_iter().filter(|entry| history::is_removable(root, entry)).skip(keep)
     {

@@ -30,8 +30,10 @@ fn read_line(input: &mut impl BufRead) -> Option<Vec<u8>> {
 }
 
 pub fn main(_: &Args) -> Result<ExitStatus> {
-    let (services, (sender, lines)) = (super::process::runner_services()?, sync_channel(0));
-    let (interrupt, mut transport) = (services.interrupt.clone(), Transport::new(Setup(services)));
+    let services = super::process::runner_services()?;
+    let (sender, lines) = sync_channel(0);
+    let interrupt = services.interrupt.clone();
+    let mut transport = Transport::new(Setup(services));
     std::thread::Builder::new().spawn(move || {
         let mut input = std::io::stdin().lock();
         while read_line(&mut input).is_some_and(|line| sender.send(line).is_ok()) {}

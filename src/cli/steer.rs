@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::directive::give;
 use super::exit::ExitStatus;
-use super::output;
 use crate::base::error::Result;
 use crate::ops::directive::Directive;
 
@@ -19,7 +19,5 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let advice = Directive::Steer(args.message.clone());
-    output::say(advice.give(&args.dir, &super::process::services())?.join("\n"))?;
-    Ok(ExitStatus::Success)
+    give(Directive::Steer(args.message.clone()), &args.dir)
 }

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
-use crate::base::text::literal;
+use crate::base::text::{count, literal};
 use crate::evidence::cases;
 use crate::ledger::attempt::Attempt;
 use crate::store::record::Record;
 use crate::view::trial::{purpose, result};
-use crate::view::trial_table::{TableReader, csv, json};
-use crate::view::trials::each;
+use crate::view::trial_table::{self, TableReader};
+use crate::view::trials::{each, extract};
 
 /// List every trial with its case, seed, outcome and metrics
 #[derive(clap::Args)]
@@ -26,6 +26,9 @@ pub struct Args {
     /// Print CSV, with a column for each parameter and metric
     #[arg(long)]
     csv: bool,
+    /// The table of `--csv` with typed cells, which the Python package reads.
+    #[arg(long, hide = true, conflicts_with_all = ["json", "csv", "extract"])]
+    typed_table: bool,
     /// Write the files that trials kept below this folder, as CLAIM/ATTEMPT/TRIAL/NAME
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["json", "csv"])]
     extract: Option<PathBuf>,
@@ -34,31 +37,32 @@ pub struct Args {
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let record = Record::open(&args.dir)?;
     if let Some(folder) = &args.extract {
-        let written = crate::view::trials::extract(&record, folder)?;
-        output::say(format!(
-            "wrote {} below {}",
-            crate::base::text::count(written, "file"),
-            output::path(folder)
-        ))?;
+        let written = extract(&record, folder)?;
+        output::say(format!("wrote {} below {}", count(written, "file"), output::path(folder)))?;
         return Ok(ExitStatus::Success);
     }
     let state = record.fold()?.state;
     let attempts = state.attempts_in_order();
     let mut out = BufWriter::new(std::io::stdout().lock());
-    match (args.json, args.csv) {
-        (true, _) => json(&record, &attempts, &mut out)?,
-        (_, true) => csv(&record, &attempts, TableReader::Spreadsheet, &mut out)?,
-        _ => table(&record, &attempts, &mut out)?,
+    if args.json {
+        trial_table::json(&record, &attempts, &mut out)?;
+    } else if args.csv {
+        trial_table::csv(&record, &attempts, TableReader::Spreadsheet, &mut out)?;
+    } else if args.typed_table {
+        trial_table::typed(&record, &attempts, &mut out)?;
+    } else {
+        table(&record, &attempts, &mut out)?;
     }
     out.flush()?;
     Ok(ExitStatus::Success)
 }
 
 fn table(record: &Record, attempts: &[&Attempt], out: &mut impl Write) -> Result<()> {
-    let (mut name, mut case) = ("claim".len(), "case".len());
+    let mut name = "claim".len();
+    let mut case = "case".len();
     each(record, attempts, |trial, _| {
-        (name, case) =
-            (name.max(trial.claim.as_str().len()), case.max(cases::describe(&trial.case).len().min(48)));
+        name = name.max(trial.claim.as_str().len());
+        case = case.max(cases::describe(&trial.case).len().min(48));
         Ok(())
     })?;
     writeln!(
@@ -70,8 +74,12 @@ fn table(record: &Record, attempts: &[&Attempt], out: &mut impl Write) -> Result
         let role = purpose(&trial);
         let number = trial.index + 1;
         let found = result(&trial) + if counted { "" } else { " (not counted)" };
-        let (values, found) = (literal(&cases::describe(&trial.case)), literal(&found));
-        let (claim, attempt, seed, outcome) = (trial.claim, trial.attempt, trial.seed, trial.outcome);
+        let values = literal(&cases::describe(&trial.case));
+        let found = literal(&found);
+        let claim = trial.claim;
+        let attempt = trial.attempt;
+        let seed = trial.seed;
+        let outcome = trial.outcome;
         Ok(writeln!(
             out,
             "{claim:name$}  {attempt:>7}  {number:>5}  {role:8}  {values:case$}  {seed:>10}  {outcome:10}  {found}"

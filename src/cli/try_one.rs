@@ -1,18 +1,15 @@
 //! `try`: runs one trial with its output live, and shows what was read. It records nothing.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
 
 use super::exit::ExitStatus;
 use super::flags::Equipping;
+use super::mirror::{Mirror, announce};
 use super::output::{self, BOLD};
-use super::relay::Relay;
 use crate::base::error::Result;
-use crate::base::text::{command_line, literal};
-use crate::evidence::cases;
 use crate::evidence::rendering::fill_words;
 use crate::evidence::trial::Outcome;
-use crate::ops::rehearse::{Echo, Rehearsal};
+use crate::ops::rehearse::Rehearsal;
 use crate::view::rehearsal;
 
 /// Run one trial in the sandbox with its output live, and show the metrics and the outcome; nothing is recorded
@@ -37,37 +34,6 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-/// Shows a command's output on this process's own streams.
-#[derive(Clone, Default)]
-pub struct Mirror(Arc<Mutex<[Relay; 2]>>);
-
-impl Mirror {
-    /// A reader that has gone away does not end the trial.
-    pub fn echo(&self) -> impl Echo {
-        let relays = Arc::clone(&self.0);
-        move |[stdout, stderr]: &[Vec<u8>; 2]| {
-            let [out, err] = &mut *relays.lock().unwrap_or_else(PoisonError::into_inner);
-            let _ = out.pass(&stdout[out.taken..], &mut std::io::stdout());
-            let _ = err.pass(&stderr[err.taken..], &mut std::io::stderr());
-        }
-    }
-
-    /// Ends the command's last line, and makes ready for the next command.
-    pub fn finish(&self) -> Result<()> {
-        let [mut out, mut err] = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
-        out.finish(&mut std::io::stdout())?;
-        err.finish(&mut std::io::stderr())?;
-        if err.is_mid_line {
-            output::tell("");
-        }
-        if out.is_mid_line { output::say("") } else { Ok(()) }
-    }
-}
-
-pub fn announce(what: &str, words: &[String]) -> Result<()> {
-    output::say(format!("{BOLD}{}:{BOLD:#} {}", literal(what), literal(&command_line(words))))
-}
-
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let source = Equipping::with_sandbox(args.sandbox.clone()).source(Some(&args.contract))?;
     let mut trial =
@@ -82,11 +48,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             return Ok(if trial.was_stopped() { ExitStatus::Cancelled } else { ExitStatus::Failure });
         }
     }
-    for (case, words) in trial.commands() {
-        announce(
-            &format!("{}, seed {}, in {}", cases::describe(&case), trial.spec.seed, trial.sandbox()),
-            &words,
-        )?;
+    for (title, words) in trial.commands() {
+        announce(&title, &words)?;
     }
     let (finished, judgement, unchecked) = trial.run(mirror.echo())?;
     mirror.finish()?;

@@ -17,7 +17,7 @@ pub struct Args {
 
 #[cfg(feature = "tui")]
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    crate::tui::run(&args.dir).map(|()| ExitStatus::Success)
+    crate::tui::run(&args.dir, super::process::services()).map(|()| ExitStatus::Success)
 }
 
 #[cfg(not(feature = "tui"))]

@@ -84,7 +84,8 @@ impl Followed {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let (changes, mut followed) = (Changes::of(&args.dir), Followed::open(args)?);
+    let changes = Changes::of(&args.dir);
+    let mut followed = Followed::open(args)?;
     loop {
         followed.print_new(args.jsonl)?;
         if let Some(snapshot) = followed.without_runner(&args.dir)? {

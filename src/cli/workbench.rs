@@ -8,7 +8,7 @@ use super::output;
 use crate::base::error::Result;
 use crate::base::table::Table;
 use crate::base::text::literal;
-use crate::ops::workbench::check;
+use crate::ops::workbench::{CheckOutcome, check};
 
 /// Check a capability or a provider, and print a report that is fit to paste into a bug report
 #[derive(clap::Args)]
@@ -38,11 +38,11 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let table = Table(
         checks
             .iter()
-            .map(|check| vec![check.result.to_owned(), check.name.clone(), check.detail.clone()])
+            .map(|check| vec![check.result.to_string(), check.name.clone(), check.detail.clone()])
             .collect(),
     );
-    let (version, kernel) =
-        (env!("CARGO_PKG_VERSION"), sysinfo::System::kernel_version().unwrap_or_default());
+    let version = env!("CARGO_PKG_VERSION");
+    let kernel = sysinfo::System::kernel_version().unwrap_or_default();
     let title = format!(
         "workbench {} · Inquest {version} · Linux {} {}",
         literal(&args.name),
@@ -54,7 +54,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     } else {
         output::say(format!("{title}\n\n{}", table.aligned().join("\n")))
     };
-    Ok(if checks.iter().any(|check| check.result == "fail") {
+    Ok(if checks.iter().any(|check| check.result == CheckOutcome::Fail) {
         ExitStatus::Failure
     } else {
         ExitStatus::Success

@@ -30,11 +30,10 @@ pub struct Announcement {
 /// one waits for the launch to be repeated.
 pub fn announce_stored(dir: &Path, snapshot: &Snapshot, environment: &Environment) -> Result<Option<Error>> {
     let launch = Record::open(dir)?.launch()?;
-    let announced = launch
-        .outside
-        .is_empty()
-        .then(|| announce(dir, snapshot, launch.contract.notify.as_ref(), Path::new("."), environment));
-    Ok(announced.and_then(|announced| announced.failure))
+    if !launch.outside.is_empty() {
+        return Ok(None);
+    }
+    Ok(announce(dir, snapshot, launch.contract.notify.as_ref(), Path::new("."), environment).failure)
 }
 
 /// Sends a notification that is still owed, and takes the standing to be shown.
@@ -60,9 +59,9 @@ pub fn early_notifier(dir: &Path, notify: &Notify, folder: &Path, environment: &
             // If this fails, the notification is still owed at the pause.
             let _ = std::thread::Builder::new().spawn(move || {
                 let snapshot = reading::snapshot(&dir).ok().filter(|snapshot| snapshot.approval.is_some());
-                snapshot.map(|snapshot| {
-                    update(&dir, &snapshot, Some(&notify), &folder, &environment, false).is_news
-                })
+                if let Some(snapshot) = snapshot {
+                    update(&dir, &snapshot, Some(&notify), &folder, &environment, false);
+                }
             });
         }
     })
@@ -95,9 +94,10 @@ fn update(
 ) -> Announcement {
     let standing = standing(snapshot);
     let file = File::options().read(true).write(true).create(true).truncate(false).open(dir.join(ANNOUNCED));
-    let (Ok(mut file), mut text) = (file, String::new()) else {
+    let Ok(mut file) = file else {
         return Announcement { is_news: true, failure: None };
     };
+    let mut text = String::new();
     let mut failure = None;
     disk::adopt(&file, dir);
     let _ = fs2::FileExt::lock_exclusive(&file).and_then(|()| file.read_to_string(&mut text));
@@ -135,7 +135,8 @@ fn send(
     let mut command = environment.command(program.ok_or_else(|| failure("its program is gone".to_owned()))?);
     command.args(&notify.command[1..]).current_dir(folder).env("INQUEST_RUN_DIR", std::path::absolute(dir)?);
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-    let (stdin, status) = (child.stdin.take(), disk::pretty(snapshot)?);
+    let stdin = child.stdin.take();
+    let status = disk::pretty(snapshot)?;
     // A command that never reads must not block the wait below.
     std::thread::Builder::new().spawn(move || stdin.map(|mut stdin| stdin.write_all(&status)))?;
     let start = Instant::now();

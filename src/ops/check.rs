@@ -1,6 +1,7 @@
 //! Making every check that a launch makes, and nothing else.
 
-use super::reuse::{Forecaster, Stockpile};
+use super::forecast::Forecaster;
+use super::reuse::ReusableTrials;
 use super::source::Source;
 use crate::base::error::Result;
 use crate::evidence::caution::Caution;
@@ -20,9 +21,9 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let runtimes = programs
         .filter_map(|(evidence, word)| toolchain.tooling_for(evidence, word, &inputs).ok()?.runtime)
         .collect();
-    let pile = Stockpile::gather(source, &inputs)?;
-    let unfit = pile.unfit.clone();
-    let forecasts = Forecaster::plan(source, &inputs, pile, &mut toolchain)?.into_iter().collect();
+    let reusable = ReusableTrials::gather(source, &inputs)?;
+    let unfit = reusable.unfit.clone();
+    let forecasts = Forecaster::plan(source, &inputs, reusable, &mut toolchain)?.into_iter().collect();
     let further = source.contract.claim.iter().map(|claim| (claim.id.clone(), &claim.evidence));
     let pinned = [(ClaimId::root(), &source.contract.evidence)]
         .into_iter()
@@ -33,7 +34,8 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
         let plain = improve.map_or_else(|| evidence.clone(), |improve| improve.on_search_cases(evidence));
         let mut cautions = plain.cautions(&source.template_names(&plain, &inputs)?);
         // A launch has refused a range that is not used, and one may be used by the setup alone.
-        cautions.retain(|caution| !matches!(caution, Caution::UnusedParameter(name) if improve.is_some_and(|own| own.ranges.contains_key(name))));
+        let is_tuned = |name: &String| improve.is_some_and(|improve| improve.ranges.contains_key(name));
+        cautions.retain(|caution| !matches!(caution, Caution::UnusedParameter(name) if is_tuned(name)));
         Ok((id, cautions))
     });
     let root = source.contract.runnable().next().filter(|_| source.contract.improve.is_some());

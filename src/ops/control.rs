@@ -1,7 +1,5 @@
 //! The operator's side of pause, cancel, steer, extend and approve. No unverified process is ever signalled.
 
-use crate::contract::Budget;
-use crate::runner::derived;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,6 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::contract::Budget;
 use crate::ledger::approval::Consent;
 use crate::ledger::claim::Approver;
 use crate::ledger::event::{Approval, Ending, Extended, Pauser};
@@ -18,6 +17,7 @@ use crate::ledger::proposal::validate_text;
 use crate::ledger::state::State;
 use crate::process::identity::{Identity, Liveness};
 use crate::runner::departure::depart;
+use crate::runner::derived;
 use crate::runner::recorder::Recorder;
 use crate::runner::services::Services;
 use crate::store::inbox::{self, Order};
@@ -85,7 +85,9 @@ pub fn pause(dir: &Path, services: &Services, wait: bool) -> Result<()> {
     match (found, record.fold()?.state.paused) {
         (Some(identity), _) => {
             inbox::give(dir, Order::Pause)?;
-            leaves(dir, &identity, (!wait).then_some(Duration::ZERO));
+            if wait {
+                leaves(dir, &identity, None);
+            }
             Ok(())
         }
         // Cron would go on after an outage or an answer, and the operator now wants it left alone.
@@ -102,7 +104,8 @@ pub fn pause(dir: &Path, services: &Services, wait: bool) -> Result<()> {
 
 /// Ends the campaign, whether it is running, paused or dead.
 pub fn cancel(dir: &Path, services: &Services) -> Result<()> {
-    let (record, start) = (Record::hold(dir)?, Instant::now());
+    let record = Record::hold(dir)?;
+    let start = Instant::now();
     if record.fold()?.state.ended.is_some_and(|ended| ended.phase != Ending::Cancelled) {
         refuse_if_ended(&record)?;
     }
@@ -149,7 +152,11 @@ pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<
     if is_recorded(&state) {
         return Ok(Some(record.manifest.budget.with(&state.extra)));
     }
-    refuse_more_if_ended(&state).inspect_err(|_| inbox::taken_up(&record.dir, &more)).map(|()| None)
+    if state.ended.is_some() {
+        inbox::taken_up(&record.dir, &more);
+    }
+    refuse_more_if_ended(&state)?;
+    Ok(None)
 }
 
 fn refuse_more_if_ended(state: &State) -> Result<()> {
@@ -182,7 +189,9 @@ pub fn approve(
     let record = Record::hold(dir)?;
     refuse_if_ended(&record)?;
     let message = message.map(str::trim).filter(|text| !text.is_empty());
-    message.iter().try_for_each(|text| validate_text("message", text))?;
+    if let Some(text) = message {
+        validate_text("message", text)?;
+    }
     let state = record.fold()?.state;
     let Some((request, answered)) = state.approvals.front().zip(ApprovalView::waiting(&state)) else {
         refuse!("nothing waits for approval", "`inquest status` shows where the campaign stands");
@@ -203,8 +212,10 @@ pub fn approve(
     let is_answered =
         |state: &State| state.approvals.front().is_none_or(|waiting| waiting.row != request.row);
     let state = hand_over(&record, services, is_answered, |recorder| recorder.approve(answer.clone()))?;
-    refuse_if_ended(&record).or_else(|error| if is_answered(&state) { Ok(()) } else { Err(error) })?;
     let is_recorded = is_answered(&state);
+    if !is_recorded {
+        refuse_if_ended(&record)?;
+    }
     Ok(Approved { answered, is_recorded, next: ApprovalView::waiting(&state).filter(|_| is_recorded) })
 }
 

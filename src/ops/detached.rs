@@ -27,3 +27,7 @@ pub fn inquest(program: &Path, words: &[OsString]) -> Printed {
 pub fn resume_words(dir: &Path) -> Vec<OsString> {
     vec!["resume".into(), "--detach".into(), "--".into(), dir.into()]
 }
+
+pub fn output_flag(dir: &Path) -> OsString {
+    OsString::from_iter(["--output=".as_ref(), dir.as_os_str()])
+}

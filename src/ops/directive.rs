@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::COST;
 use crate::base::text::{command_line, literal, number};
 use crate::base::units::Span;
+use crate::contract::Budget;
 use crate::ledger::event::{Extended, Pauser};
 use crate::runner::services::Services;
 use crate::view::reading;
@@ -18,9 +19,11 @@ use crate::view::snapshot::Phase;
 /// The most actions or tokens that one addition may hold.
 const MOST_ADDED: u64 = 1 << 50;
 
-#[cfg_attr(not(any(feature = "tui", feature = "web")), expect(dead_code))]
 pub enum Directive {
-    Pause,
+    /// With `wait`, it is answered only once the runner has left.
+    Pause {
+        wait: bool,
+    },
     Cancel,
     Steer(String),
     /// `request` is the row of the question that the operator was shown, if they were shown one.
@@ -30,6 +33,30 @@ pub enum Directive {
         request: Option<u64>,
     },
     Extend(Extended),
+}
+
+/// What came of a directive.
+#[derive(Default)]
+pub struct Receipt {
+    /// Inert text.
+    pub lines: Vec<String>,
+    /// Why the notification of a cancel failed.
+    pub warning: Option<Error>,
+    /// Whether the runner that was to pause has gone without doing so.
+    pub is_incomplete: bool,
+}
+
+impl Receipt {
+    fn saying(lines: impl IntoIterator<Item = String>) -> Self {
+        Self { lines: lines.into_iter().map(|line| literal(&line)).collect(), ..Self::default() }
+    }
+
+    /// All of it, for a screen, which has no place apart for warnings.
+    #[cfg(any(feature = "tui", feature = "web"))]
+    pub fn into_lines(mut self) -> Vec<String> {
+        self.lines.extend(self.warning.map(|error| literal(&format!("warning: {error}"))));
+        self.lines
+    }
 }
 
 pub fn parse_span(text: &str) -> Result<Span, String> {
@@ -75,45 +102,43 @@ impl Directive {
         ))
     }
 
-    /// Carries it out on the campaign in `dir`, and says in inert lines what came of it.
-    pub fn give(self, dir: &Path, services: &Services) -> Result<Vec<String>> {
-        let lines = match self {
-            Self::Pause => {
-                control::pause(dir, services, false)?;
+    /// Carries it out on the campaign in `dir`.
+    pub fn give(self, dir: &Path, services: &Services) -> Result<Receipt> {
+        Ok(match self {
+            Self::Pause { wait } => {
+                control::pause(dir, services, wait)?;
                 let phase = reading::snapshot(dir)?.phase;
-                vec![if phase == Phase::Running { "pause requested" } else { phase.label() }.to_owned()]
+                let line = if phase == Phase::Running { "pause requested" } else { phase.label() };
+                Receipt { is_incomplete: phase == Phase::Incomplete, ..Receipt::saying([line.to_owned()]) }
             }
             Self::Cancel => {
                 control::cancel(dir, services)?;
                 let snapshot = reading::snapshot(dir)?;
-                let failure = announce_stored(dir, &snapshot, &services.environment)?;
+                let warning = announce_stored(dir, &snapshot, &services.environment)?;
                 let ending = format!("{} · {}", snapshot.phase_label, snapshot.headline);
-                [ending].into_iter().chain(failure.map(|error| format!("warning: {error}"))).collect()
+                Receipt { warning, ..Receipt::saying([ending]) }
             }
             Self::Steer(advice) => {
                 control::steer(dir, &advice)?;
-                vec!["advice queued for the next boundary".to_owned()]
+                Receipt::saying(["advice queued for the next boundary".to_owned()])
             }
             Self::Approve { grants, message, request } => {
                 let approved = control::approve(dir, grants, message.as_deref(), request, services)?;
-                let answer =
-                    format!("{}: {}", if grants { "granted" } else { "denied" }, approved.answered.question);
-                [answer].into_iter().chain(after_approval(dir, &approved)?).collect()
+                let word = if grants { "granted" } else { "denied" };
+                let answer = format!("{word}: {}", approved.answered.question);
+                Receipt::saying([answer].into_iter().chain(after_approval(dir, &approved)?))
             }
-            Self::Extend(more) => vec![match control::extend(dir, more, services)? {
-                Some(budget) => {
-                    let cost = budget.cost.map(|cost| format!(", at a cost of {} at most", number(cost)));
-                    let cost = cost.unwrap_or_default();
-                    format!(
-                        "the budget is now {}, {} actions and {} tokens{cost}",
-                        budget.wall, budget.actions, budget.tokens
-                    )
-                }
-                None => "the addition is queued; the runner records it when it next looks".to_owned(),
-            }],
-        };
-        Ok(lines.iter().map(|line| literal(line)).collect())
+            Self::Extend(more) => Receipt::saying([after_extension(control::extend(dir, more, services)?)]),
+        })
     }
+}
+
+fn after_extension(recorded: Option<Budget>) -> String {
+    let Some(Budget { wall, actions, tokens, cost, .. }) = recorded else {
+        return "the addition is queued; the runner records it when it next looks".to_owned();
+    };
+    let cost = cost.map(|cost| format!(", at a cost of {} at most", number(cost))).unwrap_or_default();
+    format!("the budget is now {wall}, {actions} actions and {tokens} tokens{cost}")
 }
 
 fn after_approval(dir: &Path, approved: &control::Approved) -> Result<Option<String>> {

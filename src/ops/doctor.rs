@@ -22,9 +22,14 @@ named_enum! {
     Health { Configured = "configured", MissingCredentials = "missing_credentials", MissingDependency = "missing_dependency", Unhealthy = "unhealthy", Scaffold = "scaffold" }
 }
 
+named_enum! {
+    /// What is looked at.
+    Facility { Sandbox = "sandbox", Backend = "backend", Provider = "provider", Agent = "agent", Capability = "capability" }
+}
+
 #[derive(Serialize)]
 pub struct Diagnosis {
-    pub kind: &'static str,
+    pub kind: Facility,
     pub name: String,
     pub status: Health,
     pub detail: String,
@@ -102,8 +107,8 @@ fn capability(
     environment: &Environment,
     sandbox: Option<&Sandbox>,
 ) -> Condition {
-    let mut kit = match InstalledCapability::find(capability, contract, environment) {
-        Ok(kit) => kit,
+    let mut installed = match InstalledCapability::find(capability, contract, environment) {
+        Ok(installed) => installed,
         Err(error) => return failing(Health::MissingDependency, &error),
     };
     let Some(sandbox) = sandbox else {
@@ -113,10 +118,8 @@ fn capability(
             "mend a sandbox first",
         );
     };
-    match kit
-        .examine(&SandboxExecutor::new(sandbox.clone()), contract)
-        .and_then(|()| kit.tooling(None, contract))
-    {
+    let executor = SandboxExecutor::new(sandbox.clone());
+    match installed.examine(&executor, contract).and_then(|()| installed.tooling(None, contract)) {
         // What a failed check printed may hold a variable's value.
         Err(_) => lacking(
             Health::Unhealthy,
@@ -132,25 +135,26 @@ fn capability(
 
 /// The providers are the contract's routes or, if it has none, the two public services.
 pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnosis>> {
-    let (contract, mut findings) = (&source.contract, Vec::new());
+    let contract = &source.contract;
+    let mut findings = Vec::new();
     let mut add = |kind, name: &str, (status, detail, next_step): Condition| {
         findings.push(Diagnosis { kind, name: name.to_owned(), status, detail, next_step })
     };
     for choice in [SandboxChoice::Bubblewrap, SandboxChoice::Landlock] {
-        add("sandbox", choice.name(), sandbox(choice, environment));
+        add(Facility::Sandbox, choice.name(), sandbox(choice, environment));
     }
     add(
-        "backend",
+        Facility::Backend,
         "local",
         ready(format!("{} processors", std::thread::available_parallelism().map_or(1, usize::from))),
     );
-    add("backend", "slurm", slurm(contract, environment));
+    add(Facility::Backend, "slurm", slurm(contract, environment));
     let mut routes: Vec<_> =
         contract.routes().map(|(name, route)| (name, route.api_key_env.as_deref())).collect();
     if routes.is_empty() {
         routes = vec![("openai", Some("OPENAI_API_KEY")), ("anthropic", Some("ANTHROPIC_API_KEY"))];
     }
-    routes.into_iter().for_each(|(name, variable)| add("provider", name, key(variable, environment)));
+    routes.into_iter().for_each(|(name, variable)| add(Facility::Provider, name, key(variable, environment)));
     for agent in contract.agent.as_ref().map_or(vec!["claude", "codex"], |agent| vec![agent.program()]) {
         let missing = || {
             lacking(
@@ -160,7 +164,7 @@ pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnos
             )
         };
         add(
-            "agent",
+            Facility::Agent,
             agent,
             environment
                 .locate(agent, &source.folder)
@@ -171,16 +175,18 @@ pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnos
         Catalog::survey(contract, &source.folder, environment).map_err(|flaw| source.locate(flaw))?;
     let chosen = Sandbox::select(contract.execution.sandbox, environment).ok();
     for found in catalog.capabilities.values() {
-        add("capability", &found.name, capability(found, contract, environment, chosen.as_ref()));
+        add(Facility::Capability, &found.name, capability(found, contract, environment, chosen.as_ref()));
     }
-    broken.iter().for_each(|(name, error)| add("capability", name, failing(Health::Unhealthy, error)));
+    broken
+        .iter()
+        .for_each(|(name, error)| add(Facility::Capability, name, failing(Health::Unhealthy, error)));
     Ok(findings)
 }
 
 /// The findings as a table of inert lines.
 pub fn lines(findings: &[Diagnosis]) -> Vec<String> {
     let row = |found: &Diagnosis| {
-        vec![found.kind.to_owned(), found.name.clone(), found.status.to_string(), found.detail.clone()]
+        vec![found.kind.to_string(), found.name.clone(), found.status.to_string(), found.detail.clone()]
     };
     let mut lines = Vec::new();
     for (line, found) in Table(findings.iter().map(row).collect()).aligned().into_iter().zip(findings) {

@@ -18,13 +18,18 @@ use crate::exec::runtime::libraries;
 use crate::ledger::search_gate;
 use crate::view::trial::script_fault;
 
+/// Whether `name` is one of `inputs`, or a folder that holds one.
+fn is_input(inputs: &Files, name: &RelPath) -> bool {
+    inputs.keys().any(|input| input.is_within(name))
+}
+
 /// `hidden` and `editable` name inputs. A typo in the first would leave a file in the open.
 pub fn check_kinds(contract: &Contract, folder: &Path, inputs: &Inputs) -> Result<(), Flaw> {
     let hidden = contract.hidden_inputs().map(|(index, name)| (format!("hidden.{index}"), name));
     let editable = contract.improve.iter().flat_map(|improve| improve.editable.iter().enumerate());
     for (key, name) in hidden.chain(editable.map(|(index, name)| (format!("improve.editable.{index}"), name)))
     {
-        if !inputs.files.keys().any(|input| input.is_within(name)) {
+        if !is_input(&inputs.files, name) {
             let data = contract.execution.data.keys().map(|name| format!("data.{name}"));
             let listed = contract.inputs.iter().cloned().map(String::from);
             let known: Vec<String> =
@@ -39,8 +44,7 @@ pub fn check_kinds(contract: &Contract, folder: &Path, inputs: &Inputs) -> Resul
     if let Some((name, hidden)) = inputs.link_to_hidden(contract) {
         flaw!("hidden", "the input `{name}` is a link to the hidden `{hidden}`", "hide it too, or remove it");
     }
-    let [_, editable, _] = inputs.by_kind(contract);
-    if search_gate::are_too_many(&editable) {
+    if search_gate::are_too_many(&inputs.by_kind(contract).editable) {
         let most = Size(EDITABLE_BYTES);
         flaw!(
             "improve.editable",
@@ -130,11 +134,10 @@ pub fn check_distinct(
 
 /// A pinned trial holds only the inputs, so whatever its contract names must be among them.
 pub fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result<(), Flaw> {
-    let is_input = |name: &RelPath| inputs.keys().any(|input| input.is_within(name));
-    if let Some(name) = evidence.files.iter().find(|name| !is_input(name)) {
+    if let Some(name) = evidence.files.iter().find(|name| !is_input(inputs, name)) {
         flaw!("files", "`{name}` is not among the inputs", "add it to `inputs`");
     }
-    if let Some(name) = evidence.output.as_ref().filter(|name| is_input(name)) {
+    if let Some(name) = evidence.output.as_ref().filter(|name| is_input(inputs, name)) {
         flaw!(
             "output",
             "the result file `{name}` is also an input",
@@ -166,14 +169,13 @@ fn check_script(
     inputs: &Files,
     folder: &Path,
 ) -> Result<(), Flaw> {
-    let is_input = |name: &RelPath| inputs.keys().any(|input| input.is_within(name));
     let is_script = |name: &RelPath| {
         [".py", ".sh", ".R", ".jl", ".js", ".pl"].iter().any(|ending| name.as_str().ends_with(ending))
     };
     let script = words.get(1).filter(|word| !word.contains(['{', '=']) && !word.starts_with('-'));
     match script
         .and_then(|word| RelPath::try_from(word.clone()).ok())
-        .filter(|name| is_script(name) && !is_input(name) && evidence.setup.is_none())
+        .filter(|name| is_script(name) && !is_input(inputs, name) && evidence.setup.is_none())
     {
         Some(name) if folder.join(name.as_str()).exists() => {
             flaw!(key, "the {key} runs `{name}`, which is not among the inputs", "add it to `inputs`")

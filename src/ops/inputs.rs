@@ -1,8 +1,5 @@
 //! The operator's inputs: finding them, hashing them, and storing them in a run.
 
-use crate::base::document::Document;
-use crate::contract::Contract;
-use crate::exec::runtime::editable::is_foreign;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
@@ -11,11 +8,14 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use crate::base::digest::Digest;
+use crate::base::document::Document;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
 use crate::base::path::RelPath;
 use crate::base::units::Size;
+use crate::contract::Contract;
 use crate::evidence::files::{FileRef, Files, are_large, is_litter};
+use crate::exec::runtime::editable::is_foreign;
 use crate::store::disk::{self, Disk};
 use crate::store::layout::{INPUT_STAMPS, INPUTS};
 use crate::store::objects::{Objects, copy_out, describe_file};
@@ -36,6 +36,13 @@ pub struct Inputs {
     /// What each file looked like when an earlier launch hashed it, and what it looks like now.
     earlier: Stamps,
     stamps: Stamps,
+}
+
+pub struct InputKinds {
+    /// Those that every command has as they are.
+    pub fixed: Files,
+    pub editable: Files,
+    pub hidden: Files,
 }
 
 /// A widened copy of a contract must not make its original an input, and so end all reuse.
@@ -153,12 +160,11 @@ impl Inputs {
         Ok(())
     }
 
-    /// Those that every command has, the editable ones, and the hidden ones.
-    pub fn by_kind(&self, contract: &Contract) -> [Files; 3] {
+    pub fn by_kind(&self, contract: &Contract) -> InputKinds {
         let (hidden, open): (Files, Files) =
             self.files.clone().into_iter().partition(|(name, _)| contract.hides(name));
         let (editable, fixed) = open.into_iter().partition(|(name, _)| contract.may_edit(name));
-        [fixed, editable, hidden]
+        InputKinds { fixed, editable, hidden }
     }
 
     /// An input that is not hidden, and the hidden one that it is a link to.
@@ -175,7 +181,7 @@ impl Inputs {
     /// Stores them in the run in `dir`. If those that every command has are large, they lie under their own names,
     /// where trials can share them.
     pub fn store(&self, contract: &Contract, disk: &dyn Disk, dir: &Path) -> Result<()> {
-        let [fixed, ..] = self.by_kind(contract);
+        let fixed = self.by_kind(contract).fixed;
         let is_shared = are_large(&fixed);
         let folder = dir.join(INPUTS);
         tree::remove(&folder).cannot("remove", &folder)?;

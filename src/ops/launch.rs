@@ -1,8 +1,5 @@
 //! Making a run directory. The manifest is written last, so a campaign exists whole or not at all.
 
-use super::reuse::Stockpile;
-use crate::exec::runtime::data::DataSet;
-use crate::store::offers;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,14 +7,16 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::inputs::Inputs;
+use super::inputs::{InputKinds, Inputs};
 use super::resume::{self, Opening, Permit};
+use super::reuse::ReusableTrials;
 use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
 use crate::catalog::guide::Guide;
 use crate::evidence::files::{Files, are_large};
+use crate::exec::runtime::data::DataSet;
 use crate::format::line::VERSION;
 use crate::format::manifest::{FORMAT, Launch, Manifest};
 use crate::ledger::semantics::Semantics;
@@ -32,6 +31,7 @@ use crate::store::layout::{
     TRANSCRIPT,
 };
 use crate::store::lock::Lock;
+use crate::store::offers;
 use crate::store::record::Record;
 
 /// "YYYYMMDDTHHMMSSZ-xxxxxxxx".
@@ -61,10 +61,11 @@ pub fn real_place(dir: &Path) -> Result<PathBuf> {
 fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
     let names: Vec<_> =
         dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
+    // Without a lock beside it, a file of one of these names may well be the operator's own.
+    let has_lock = dir.join(LOCK).exists();
     let ours = |name: &std::ffi::OsString| {
         [OPERATOR, OBJECTS, TRANSCRIPT, LOG].iter().any(|own| name == *own)
- // A folder of that name may well be the operator's own.
- || [INPUTS, REUSE, GIT_ATTRIBUTES].iter().any(|own| name == *own) && dir.join(LOCK).exists()
+            || has_lock && [INPUTS, REUSE, GIT_ATTRIBUTES].iter().any(|own| name == *own)
             || name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
     };
     if !names.iter().all(ours) && !Record::exists(dir) {
@@ -84,10 +85,9 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
     if !Record::exists(dir) {
         let equipment = source.equip(&inputs.files, &services)?;
         let guide = source.guide(&services.environment)?;
-        guide
-            .iter()
-            .filter_map(|(guide, _)| guide.capability())
-            .try_for_each(|name| equipment.toolchain.catalog.capability(name).map(drop))?;
+        if let Some(name) = guide.as_ref().and_then(|(guide, _)| guide.capability()) {
+            equipment.toolchain.catalog.capability(name)?;
+        }
         let place = real_place(dir)?;
         if let Some(path) =
             equipment.toolchain.data.iter().flat_map(DataSet::mounts).find(|path| place.starts_with(path))
@@ -98,10 +98,10 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
                 "choose another --output"
             );
         }
-        let stockpile = Stockpile::gather(source, &inputs.files)?;
+        let reusable = ReusableTrials::gather(source, &inputs.files)?;
         let (folder, lock) = claim_directory(dir)?;
         if !Record::exists(folder.path()) {
-            offers::store(&stockpile.offers, folder.path())?;
+            offers::store(&reusable.offers, folder.path())?;
             write(source, inputs, &equipment, guide, folder.path(), &services)?;
             let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
             return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));
@@ -118,7 +118,9 @@ fn write(
     dir: &Path,
     services: &Services,
 ) -> Result<()> {
-    let (contract, disk, now) = (&source.contract, &*services.disk, services.clock.now());
+    let contract = &source.contract;
+    let disk = &*services.disk;
+    let now = services.clock.now();
     if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
         let dir = crate::base::error::shown(dir).display().to_string();
         refuse!(
@@ -128,7 +130,7 @@ fn write(
     }
     fs::create_dir_all(dir.join(OBJECTS)).cannot("make", dir)?;
     inputs.store(contract, disk, dir)?;
-    let [fixed, editable, hidden] = inputs.by_kind(contract);
+    let InputKinds { fixed, editable, hidden } = inputs.by_kind(contract);
     let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
     let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
     let seed = contract.seed.unwrap_or(fresh_seed()?);
@@ -172,8 +174,9 @@ pub fn write_operator_input(
     dir: &Path,
     disk: &dyn disk::Disk,
 ) -> Result<BTreeMap<RelPath, Digest>> {
-    let (contract, [hypothesis, instruction], outside) =
-        (&source.contract, source.originals.clone(), source.outside(inputs));
+    let contract = &source.contract;
+    let [hypothesis, instruction] = source.originals.clone();
+    let outside = source.outside(inputs);
     let origin = source.origin.clone().filter(|_| !outside.is_empty());
     let private: std::collections::BTreeSet<_> = source
         .private

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::inputs::InputKinds;
 use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::text::nearest;
 use crate::contract::{BackendChoice, Contract};
-use crate::evidence::cases::{Case, CaseValue};
+use crate::evidence::cases::{self, Case, CaseValue};
 use crate::evidence::caution::Caution;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
@@ -50,7 +51,7 @@ pub trait Echo: FnMut(&[Vec<u8>; 2]) + Send + 'static {}
 impl<T: FnMut(&[Vec<u8>; 2]) + Send + 'static> Echo for T {}
 
 /// A value as it is typed after `--case NAME=`.
-pub fn typed(text: &str) -> CaseValue {
+pub fn case_value(text: &str) -> CaseValue {
     let is_exact = Numeral::parse(text).is_none_or(|number| number.loss.is_none());
     let value = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| is_exact);
     value.and_then(|value| CaseValue::try_from(value).ok()).unwrap_or(CaseValue(text.into()))
@@ -68,7 +69,7 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
     let values: Case = given
         .iter()
         .filter(|(name, _)| is_own(name))
-        .map(|(name, text)| (name.clone(), typed(text)))
+        .map(|(name, text)| (name.clone(), case_value(text)))
         .collect();
     let has = |case: &Case, name: &String, value: &CaseValue| {
         case.get(name).is_some_and(|own| {
@@ -168,7 +169,7 @@ impl Rehearsal {
         let scratch = Scratch(tempfile::Builder::new().prefix("inquest-try-").tempdir()?.keep());
         std::fs::create_dir(scratch.0.join(OBJECTS)).cannot("make", &scratch.0)?;
         inputs.store(&source.contract, &*services.disk, &scratch.0)?;
-        let [inputs, editable, hidden] = inputs.by_kind(&source.contract);
+        let InputKinds { fixed, editable, hidden } = inputs.by_kind(&source.contract);
         if let Some((improve, setup)) = improve.zip(evidence.setup.as_mut()) {
             let tuned = |name: &str| {
                 Some(spec.case.get(name).filter(|_| improve.ranges.contains_key(name))?.words().join(" "))
@@ -176,7 +177,17 @@ impl Rehearsal {
             setup.iter_mut().for_each(|word| *word = substitute(word, tuned));
         }
         let cautions = evidence.cautions(&in_templates);
-        Ok(Self { evidence, spec, cautions, toolchain, inputs, built: editable, hidden, services, scratch })
+        Ok(Self {
+            evidence,
+            spec,
+            cautions,
+            toolchain,
+            inputs: fixed,
+            built: editable,
+            hidden,
+            services,
+            scratch,
+        })
     }
 
     pub fn sandbox(&self) -> String {
@@ -226,16 +237,18 @@ impl Rehearsal {
             let work = || context.perform(&launcher, job, &context.run.join(SCRATCH), &control);
             let worker = std::thread::Builder::new().spawn_scoped(scope, work)?;
             while !worker.is_finished() {
-                self.services.interrupt.pending().inspect(|_| control.stop());
+                if self.was_stopped() {
+                    control.stop();
+                }
                 std::thread::sleep(TICK / 5);
             }
             worker.join().unwrap_or_else(|_| Err(Error::new(ErrorKind::Io, "the trial's thread failed")))
         });
         match performed? {
             Performed::Finished(finished) => {
-                echo.iter_mut().for_each(|echo| {
-                    echo(&[finished.completion.stdout.clone(), finished.completion.stderr.clone()])
-                });
+                if let Some(mut echo) = echo {
+                    echo(&[finished.completion.stdout.clone(), finished.completion.stderr.clone()]);
+                }
                 Ok(finished)
             }
             Performed::Interrupted(interruption) => Err(fault(&interruption)),
@@ -258,10 +271,14 @@ impl Rehearsal {
         Ok(finished)
     }
 
-    /// The words of the trial's command, or of each arm's, as its program gets them.
-    pub fn commands(&self) -> Vec<(Case, Vec<String>)> {
-        let runs = self.evidence.runs_of(self.spec.case.clone()).into_iter();
-        runs.map(|case| (case.clone(), self.evidence.argv(&case, self.spec.seed))).collect()
+    /// The trial's command, or each arm's: a title, and the words as its program gets them.
+    pub fn commands(&self) -> Vec<(String, Vec<String>)> {
+        let seed = self.spec.seed;
+        let command = |case: Case| {
+            let title = format!("{}, seed {seed}, in {}", cases::describe(&case), self.sandbox());
+            (title, self.evidence.argv(&case, seed))
+        };
+        self.evidence.runs_of(self.spec.case.clone()).into_iter().map(command).collect()
     }
 
     /// Runs the trial. The metrics are all that its output holds, where the checks find no result.

@@ -1,7 +1,6 @@
 //! Taking up a campaign that exists: from its own files, or from the command that launched it.
 
-use crate::exec::runtime::companions;
-use crate::view::halt;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -14,7 +13,8 @@ use crate::base::json::first_difference;
 use crate::base::text::{clip, command_line};
 use crate::catalog::Catalog;
 use crate::evidence::files::Files;
-use crate::format::manifest::Launch;
+use crate::exec::runtime::companions;
+use crate::format::manifest::{Launch, Origin};
 use crate::ledger::event::{Pauser, Runtime};
 use crate::ledger::state::State;
 use crate::runner::derived;
@@ -26,6 +26,7 @@ use crate::store::journal::Journal;
 use crate::store::layout::REPORT;
 use crate::store::lock::Lock;
 use crate::store::record::Record;
+use crate::view::halt;
 
 /// What the operator allows beyond going on after a crash, a stop or an outage.
 #[derive(Clone, Copy, Default)]
@@ -66,21 +67,7 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
     }
     let Launch { contract, outside, origin, private } = record.launch()?;
     if !outside.is_empty() && record.fold()?.state.ended.is_none() {
-        let output = ["--output".to_owned(), record.place().display().to_string(), "--resume".to_owned()];
-        let origin = origin.filter(|origin| origin.argv.iter().all(|word| word != "-"));
-        let command = origin.map_or(
-            "the launch, with leave to resume (in Python, `run` with resume=True)".to_owned(),
-            |origin| {
-                let (flags, rest) = origin
-                    .argv
-                    .split_at(origin.argv.iter().position(|word| word == "--").unwrap_or(origin.argv.len()));
-                format!(
-                    "the original command: cd {} && {}",
-                    command_line(&[&origin.directory]),
-                    command_line(&[flags, &output[..], rest].concat())
-                )
-            },
-        );
+        let command = how_to_repeat(origin, &record.place());
         let paths = outside.join(", ");
         refuse!(
             "the launch used {paths}, outside the run, and `resume` never follows a stored path",
@@ -91,6 +78,26 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
     let source = Source { private, ..Source::new(contract, &record.place()) };
     source.contract.validate()?;
     take_up(record, &source, services, permit)
+}
+
+/// The launch that goes on with the campaign in `dir`, in words. No command can repeat a contract from stdin.
+fn how_to_repeat(origin: Option<Origin>, dir: &Path) -> String {
+    let Some(origin) = origin.filter(|origin| origin.argv.iter().all(|word| word != "-")) else {
+        return "the launch, with leave to resume (in Python, `run` with resume=True)".to_owned();
+    };
+    let flags = ["--output".to_owned(), dir.display().to_string(), "--resume".to_owned()];
+    let words = with_flags(origin.argv, flags);
+    format!("the original command: cd {} && {}", command_line(&[&origin.directory]), command_line(&words))
+}
+
+/// A command line with further flags. They come before any `--`, after which they would be taken for paths.
+pub fn with_flags<Word: AsRef<OsStr>>(
+    mut words: Vec<Word>,
+    flags: impl IntoIterator<Item = Word>,
+) -> Vec<Word> {
+    let end = words.iter().position(|word| word.as_ref() == "--").unwrap_or(words.len());
+    words.splice(end..end, flags);
+    words
 }
 
 /// Goes on with a campaign that `source` launched before.
@@ -105,9 +112,11 @@ pub fn repeat(
     let hashes = |files: &Files| {
         files.iter().map(|(name, file)| (name.to_string(), json!(file.sha256.short()))).collect::<Value>()
     };
-    let found = difference("", &json!(record.launch()?.contract), &json!(source.contract))
+    let mut found = difference("", &json!(record.launch()?.contract), &json!(source.contract))
         .or_else(|| difference("the input ", &hashes(&record.manifest.all_inputs()), &hashes(&inputs.files)));
-    let found = found.map_or_else(|| other_catalog(&record, source, &services), |found| Ok(Some(found)))?;
+    if found.is_none() {
+        found = other_catalog(&record, source, &services)?;
+    }
     if let Some(found) = found {
         let dir = dir.display();
         refuse!(
@@ -132,14 +141,13 @@ pub fn take_up_unless_reported(
 fn other_catalog(record: &Record, source: &Source, services: &Services) -> Result<Option<String>> {
     let catalog = Catalog::load(&source.contract, &source.folder, &services.environment)
         .map_err(|flaw| source.locate(flaw))?;
-    let (mut then, mut now) = (json!(record.manifest.catalog), json!({}));
+    let mut then = json!(record.manifest.catalog);
+    let mut now = json!({});
     for (name, hash, is_built_in) in catalog.hashes() {
         now[&name] = if is_built_in { then[&name].clone() } else { json!(hash) };
     }
-    (then["guide"], now["guide"]) = (
-        json!(record.manifest.guided_commissioning),
-        json!(source.guide(&services.environment)?.map(|(guide, _)| guide.digest())),
-    );
+    then["guide"] = json!(record.manifest.guided_commissioning);
+    now["guide"] = json!(source.guide(&services.environment)?.map(|(guide, _)| guide.digest()));
     Ok(difference("the hash of ", &then, &now))
 }
 

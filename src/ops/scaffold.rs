@@ -1,6 +1,5 @@
 //! A first contract for a program that the user already has.
 
-use crate::exec::runtime::editable::is_foreign;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -12,6 +11,7 @@ use crate::base::text::{decode, literal};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, place::Stream};
 use crate::exec::backend::job::Finished;
+use crate::exec::runtime::editable::is_foreign;
 use crate::view::rehearsal;
 
 const HYPOTHESIS: &str = "State here what you expect to be true.";
@@ -100,7 +100,11 @@ impl Scaffold {
 
     /// The contract under which the command is tried. It keeps the files that may hold a result.
     pub fn source(&self, folder: &Path) -> Result<Source> {
-        let evidence = serde_json::json!({"command": self.command, "expect": [], "keep": ["*.json", "*.jsonl", "*.csv", "*.tsv"]});
+        let evidence = serde_json::json!({
+            "command": self.command,
+            "expect": [],
+            "keep": ["*.json", "*.jsonl", "*.csv", "*.tsv"],
+        });
         Ok(Source::new(
             typed(
                 &serde_json::json!({"hypothesis": HYPOTHESIS, "inputs": self.inputs, "evidence": evidence}),

@@ -1,20 +1,19 @@
 //! Everything that can be checked before a run directory exists.
 
-use crate::base::limits::ACTION_BYTES;
-use crate::base::units::Size;
-use crate::evidence::case_file;
-use crate::evidence::cases::Cases;
-use crate::evidence::caution::TemplateNames;
-use crate::store::tree;
 use std::path::{Path, PathBuf};
 
 use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned, check_unseen};
-use super::inputs::Inputs;
+use super::inputs::{InputKinds, Inputs};
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::base::limits::ACTION_BYTES;
 use crate::base::path::{InputPath, RelPath};
+use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
+use crate::evidence::case_file;
+use crate::evidence::cases::Cases;
+use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::exec::runtime::toolchain::is_own_program;
@@ -22,6 +21,7 @@ use crate::format::manifest::Origin;
 use crate::process::environment::Environment;
 use crate::runner::equipment::Equipment;
 use crate::runner::services::Services;
+use crate::store::tree;
 
 /// A launch contract, and where it came from.
 #[derive(Clone, Debug)]
@@ -129,6 +129,16 @@ impl Source {
         error.with_kind(ErrorKind::Input)
     }
 
+    /// Refuses a contract that has neither evidence nor a driver. `hint` is in the terms of the front end.
+    pub fn require_a_test(&self, hint: &str) -> Result<()> {
+        if self.contract.has_free_driver() || self.contract.pinned().next().is_some() {
+            return Ok(());
+        }
+        // Any other fault of the contract is told first.
+        self.inputs()?;
+        Err(self.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)))
+    }
+
     /// The paths outside the run on which the campaign depends.
     pub fn outside(&self, inputs: &Files) -> Vec<String> {
         let Contract { skills_directory, capability_directory, execution, .. } = &self.contract;
@@ -185,7 +195,7 @@ impl Source {
             added.map_err(|error| self.locate(Flaw { key: format!("inputs.{index}"), error }))?;
         }
         check_kinds(&self.contract, &self.folder, &inputs).map_err(|flaw| self.locate(flaw))?;
-        let [mut open, editable, _] = inputs.by_kind(&self.contract);
+        let InputKinds { fixed: mut open, editable, .. } = inputs.by_kind(&self.contract);
         open.extend(editable);
         for (key, evidence) in self.contract.runnable() {
             let in_templates = check_unseen(&self.contract, &evidence)

@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use super::app::{App, Overlay, Page};
+use super::app::{App, Lookup, Overlay, Page};
 use super::command::{COMMANDS, Command, Screen};
 use super::form::Form;
+use super::leaderboard;
 use super::palette::Palette;
 use super::theme::THEMES;
-use crate::base::document::typed;
 use crate::base::error::Result;
 use crate::base::text::literal;
+use crate::contract::Contract;
 use crate::ops::detached;
-use crate::ops::directive::Directive;
-use crate::ops::doctor::{self, Diagnosis, Health};
+use crate::ops::directive::{Directive, Receipt};
+use crate::ops::doctor::{self, Diagnosis, Facility, Health};
 use crate::ops::source::Source;
 use crate::runner::services::Services;
 use crate::view::reading;
@@ -30,12 +31,10 @@ impl App {
     pub fn obey(&mut self, command: Command) {
         match command {
             Command::Go(Screen::Home) => self.go(Screen::Home),
-            Command::Go(screen) => {
-                if let Some(dir) = self.target() {
-                    self.open(dir);
-                    self.go(screen);
-                }
-            }
+            Command::Go(screen) => self.on_target(|app, dir| {
+                app.open(dir);
+                app.go(screen);
+            }),
             Command::Open(dir) => {
                 self.open(dir);
                 self.go(Screen::Run);
@@ -43,9 +42,10 @@ impl App {
             Command::Claim(id) => self.open_claim(id),
             Command::New => {
                 self.fill_in(Form::launch());
-                self.outside.call(examine, |app, found| {
-                    let is_ready =
-                        |found: &Diagnosis| found.kind == "capability" && found.status == Health::Configured;
+                self.background.call(examine, |app, found| {
+                    let is_ready = |found: &Diagnosis| {
+                        found.kind == Facility::Capability && found.status == Health::Configured
+                    };
                     let names: Vec<String> = found
                         .into_iter()
                         .flatten()
@@ -55,35 +55,29 @@ impl App {
                     app.capabilities = Some(names.join(", "));
                 });
             }
-            Command::Fork => self.target().into_iter().for_each(|dir| self.fill_in(Form::fork(dir))),
+            Command::Fork => self.on_target(|app, dir| app.fill_in(Form::fork(dir))),
             Command::Leaderboard => {
-                self.read(Page::new("Leaderboard", vec!["Looking…".to_owned()]));
+                self.read(Page::awaiting("Leaderboard", Lookup::Leaderboard));
                 let root = self.root.clone();
-                self.outside.spawn(move |outside| {
-                    let lines = super::feed::leaderboards(&root);
-                    outside.send(move |app| {
-                        if app.page.title == "Leaderboard" {
-                            app.page.lines = lines
-                        }
-                    });
-                });
+                self.background.call(
+                    move |_| leaderboard::lines(&root),
+                    |app, lines| app.page.fill(Lookup::Leaderboard, lines),
+                );
             }
             Command::Doctor => {
-                self.read(Page::new("Doctor", vec!["Looking…".to_owned()]));
-                self.outside.call(examine, |app, found| {
-                    if app.page.title == "Doctor" {
-                        app.page.lines =
-                            found.map_or_else(|error| error.lines(), |found| doctor::lines(&found));
-                    }
+                self.read(Page::awaiting("Doctor", Lookup::Doctor));
+                self.background.call(examine, |app, found| {
+                    let lines = found.map_or_else(|error| error.lines(), |found| doctor::lines(&found));
+                    app.page.fill(Lookup::Doctor, lines);
                 });
             }
-            Command::Pause => self.target().into_iter().for_each(|dir| self.give(dir, Directive::Pause)),
-            Command::Resume => self.target().into_iter().for_each(|dir| self.resume(dir)),
+            Command::Pause => self.on_target(|app, dir| app.give(dir, Directive::Pause { wait: false })),
+            Command::Resume => self.on_target(Self::resume),
             Command::Cancel => self.overlay = self.target().map(Overlay::Confirm),
-            Command::Approve => self.target().into_iter().for_each(|dir| self.ask_for_approval(dir)),
-            Command::Extend => self.target().into_iter().for_each(|dir| self.fill_in(Form::extend(dir))),
-            Command::Steer => self.target().into_iter().for_each(|dir| self.fill_in(Form::steer(dir))),
-            Command::Output => self.target().into_iter().for_each(|dir| self.show_output(dir)),
+            Command::Approve => self.on_target(Self::ask_for_approval),
+            Command::Extend => self.on_target(|app, dir| app.fill_in(Form::extend(dir))),
+            Command::Steer => self.on_target(|app, dir| app.fill_in(Form::steer(dir))),
+            Command::Output => self.on_target(Self::show_output),
             Command::Theme => {
                 self.theme = (self.theme + 1) % THEMES.len();
                 self.notice = Some(format!("theme: {}", THEMES[self.theme].name));
@@ -105,9 +99,15 @@ impl App {
         }
     }
 
+    fn on_target(&mut self, act: impl FnOnce(&mut Self, PathBuf)) {
+        if let Some(dir) = self.target() {
+            act(self, dir);
+        }
+    }
+
     /// A refusal gets a page, since its hint may be long.
-    fn tell(&mut self, outcome: Result<Vec<String>>) {
-        match outcome {
+    fn tell(&mut self, outcome: Result<Receipt>) {
+        match outcome.map(Receipt::into_lines) {
             Ok(lines) if lines.len() == 1 => self.notice = lines.into_iter().next(),
             Ok(lines) => self.read(Page::new("Done", lines)),
             Err(error) => self.read(Page::new("Refused", error.lines())),
@@ -116,13 +116,13 @@ impl App {
 
     pub fn give(&mut self, dir: PathBuf, directive: Directive) {
         self.notice = Some("asking…".to_owned());
-        self.outside.call(move |services| directive.give(&dir, services), Self::tell);
+        self.background.call(move |services| directive.give(&dir, services), Self::tell);
     }
 
     /// Gives what a form says. The form stays, with what was typed, if that is refused.
     pub fn give_typed(&mut self, dir: PathBuf, directive: Result<Directive>) {
         self.notice = Some("asking…".to_owned());
-        self.outside.call(
+        self.background.call(
             move |services| directive?.give(&dir, services),
             |app, outcome| {
                 if outcome.is_ok() && app.screen() == Screen::Form {
@@ -135,7 +135,7 @@ impl App {
     }
 
     fn ask_for_approval(&mut self, dir: PathBuf) {
-        self.outside.call(
+        self.background.call(
             move |_| Ok((reading::snapshot(&dir)?.approval, dir)),
             |app, found| match found {
                 Ok((Some(waiting), dir)) => app.fill_in(Form::approve(dir, &waiting)),
@@ -147,7 +147,7 @@ impl App {
 
     fn resume(&mut self, dir: PathBuf) {
         self.notice = Some("resuming…".to_owned());
-        self.outside.inquest(detached::resume_words(&dir), |app, printed| match printed.ok {
+        self.background.inquest(detached::resume_words(&dir), |app, printed| match printed.ok {
             true => app.notice = Some("resumed".to_owned()),
             false => app.read(Page::new("Refused", printed.lines)),
         });
@@ -169,6 +169,6 @@ impl App {
 }
 
 fn examine(services: &Services) -> Result<Vec<Diagnosis>> {
-    let source = Source::new(typed(&serde_json::json!({"hypothesis": ""}))?, Path::new("."));
+    let source = Source::new(Contract::about(""), Path::new("."));
     doctor::examine(&source, &services.environment)
 }

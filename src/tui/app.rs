@@ -6,23 +6,31 @@ use std::sync::Arc;
 
 use ratatui::widgets::TableState;
 
+use super::background::Background;
 use super::command::Screen;
-use super::feed::{self, Detail, Reading};
+use super::detail::{self, Detail};
+use super::feed::{self, CampaignNews};
 use super::form::Form;
 use super::output_feed::OutputWanted;
-use super::outside::Outside;
 use super::palette::Palette;
 use crate::base::error::Error;
 use crate::base::text::literal;
-use crate::view::history::{self, Entry};
+use crate::view::history::{self, ListedCampaign};
 use crate::view::overview::ClaimView;
-use crate::view::tree::{self, Branch};
+use crate::view::tree::{self, TreeRow};
 
 pub enum Overlay {
     Palette(Palette),
     Jump,
     /// Whether to cancel the campaign in this directory.
     Confirm(PathBuf),
+}
+
+/// Slow work whose result is a page.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    Doctor,
+    Leaderboard,
 }
 
 /// Inert lines to read.
@@ -33,6 +41,8 @@ pub struct Page {
     pub scroll: usize,
     /// Whether Enter carries out the form that it reviews.
     pub launches: bool,
+    /// What it waits for, if its lines are still being found.
+    pub awaits: Option<Lookup>,
     /// The trial whose output it follows, if it does.
     pub output: Option<Arc<OutputWanted>>,
 }
@@ -41,10 +51,21 @@ impl Page {
     pub fn new(title: &'static str, lines: Vec<String>) -> Self {
         Self { title, lines, ..Self::default() }
     }
+
+    pub fn awaiting(title: &'static str, lookup: Lookup) -> Self {
+        Self { awaits: Some(lookup), ..Self::new(title, vec!["Looking…".to_owned()]) }
+    }
+
+    /// Takes the result of `lookup`, unless the reader has gone on to another page.
+    pub fn fill(&mut self, lookup: Lookup, lines: Vec<String>) {
+        if self.awaits == Some(lookup) {
+            self.lines = lines;
+        }
+    }
 }
 
 #[derive(Default)]
-pub struct Opened {
+pub struct OpenClaim {
     pub id: String,
     pub detail: Option<Detail>,
     pub plot: usize,
@@ -59,12 +80,12 @@ pub struct Opened {
 pub struct OpenCampaign {
     pub dir: PathBuf,
     pub name: String,
-    pub reading: Option<Arc<Reading>>,
+    pub reading: Option<Arc<CampaignNews>>,
     /// The selections among the hypotheses and among their validation claims, and which has the keys.
     pub panels: [TableState; 2],
     pub focus: usize,
     pub ledger: TableState,
-    pub claim: Opened,
+    pub claim: OpenClaim,
     pub tab: usize,
     /// How many lines above the newest the inspector stands.
     pub rewind: usize,
@@ -82,12 +103,12 @@ impl OpenCampaign {
     }
 
     /// The hypotheses, and the validation claims that serve the selected one or, being orphans, none.
-    pub fn trees(&self) -> [Vec<Branch<'_>>; 2] {
+    pub fn trees(&self) -> [Vec<TreeRow<'_>>; 2] {
         let hypotheses = tree::branches(self.claims(), is_hypothesis);
         let selected =
             hypotheses.get(self.panels[0].selected().unwrap_or(0)).map(|branch| branch.claim.id.as_str());
         let mut owners: BTreeMap<&str, &str> = BTreeMap::new();
-        for Branch { claim, .. } in tree::branches(self.claims(), |_| true) {
+        for TreeRow { claim, .. } in tree::branches(self.claims(), |_| true) {
             let owner = if is_hypothesis(claim) {
                 Some(claim.id.as_str())
             } else {
@@ -105,11 +126,11 @@ impl OpenCampaign {
 
 pub struct App {
     pub root: PathBuf,
-    pub outside: Outside<Self>,
+    pub background: Background<Self>,
     /// The screens that Esc goes back through; the last is shown.
     trail: Vec<Screen>,
     pub overlay: Option<Overlay>,
-    pub campaigns: Option<Vec<Entry>>,
+    pub campaigns: Option<Vec<ListedCampaign>>,
     pub home: TableState,
     pub campaign: Option<OpenCampaign>,
     pub form: Form,
@@ -122,14 +143,14 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(dir: &Path, outside: Outside<Self>) -> Self {
+    pub fn new(dir: &Path, background: Background<Self>) -> Self {
         let is_campaign = history::is_campaign(dir);
         let above = || dir.canonicalize().ok().and_then(|dir| dir.parent().map(Path::to_owned));
         let root = is_campaign.then(above).flatten().unwrap_or(dir.to_owned());
-        feed::list(&outside, root.clone(), Self::show_campaigns);
+        feed::list(&background, root.clone(), Self::show_campaigns);
         let mut app = Self {
             root,
-            outside,
+            background,
             trail: vec![Screen::Home],
             overlay: None,
             campaigns: None,
@@ -168,8 +189,10 @@ impl App {
     pub fn leave_page(&mut self) {
         self.trail.retain(|screen| *screen != Screen::Page);
     }
+
     pub fn read(&mut self, page: Page) {
-        (self.page, self.notice) = (page, None);
+        self.page = page;
+        self.notice = None;
         self.go(Screen::Page);
     }
 
@@ -194,7 +217,7 @@ impl App {
                 ..OpenCampaign::default()
             };
             feed::follow(
-                &self.outside,
+                &self.background,
                 campaign.dir.clone(),
                 Arc::downgrade(&campaign.wanted),
                 |app, reading| match reading {
@@ -211,14 +234,14 @@ impl App {
         }
     }
 
-    pub fn fail_to_open(&mut self, error: &Error) {
+    fn fail_to_open(&mut self, error: &Error) {
         self.campaign = None;
         self.go(Screen::Home);
         self.read(Page::new("Cannot be opened", error.explained().lines().map(literal).collect()));
     }
 
     /// A new campaign at the top of the list must not move the selection to another one.
-    pub fn show_campaigns(&mut self, entries: Vec<Entry>) {
+    fn show_campaigns(&mut self, entries: Vec<ListedCampaign>) {
         let selected = self.campaigns.as_ref().and_then(|old| old.get(self.home.selected()?));
         self.home.select(
             selected.and_then(|old| entries.iter().position(|entry| entry.dir == old.dir)).or(Some(0)),
@@ -226,7 +249,7 @@ impl App {
         self.campaigns = Some(entries);
     }
 
-    pub fn show(&mut self, reading: Arc<Reading>) {
+    fn show(&mut self, reading: Arc<CampaignNews>) {
         let earlier =
             self.campaign.as_mut().and_then(|campaign| campaign.reading.replace(Arc::clone(&reading)));
         if earlier.is_some_and(|earlier| earlier.snapshot.phase != reading.snapshot.phase) {
@@ -237,7 +260,7 @@ impl App {
 
     pub fn open_claim(&mut self, id: String) {
         if let Some(campaign) = &mut self.campaign {
-            campaign.claim = Opened { id, ..Opened::default() };
+            campaign.claim = OpenClaim { id, ..OpenClaim::default() };
             let dir = campaign.dir.clone();
             self.open(dir);
             self.go(Screen::Claim);
@@ -253,20 +276,23 @@ impl App {
         if campaign.claim.is_loading || now == campaign.claim.asked_at {
             return;
         }
-        (campaign.claim.asked_at, campaign.claim.is_loading) = (now, true);
-        let (dir, id) = (campaign.dir.clone(), campaign.claim.id.clone());
-        self.outside.spawn(move |outside| {
-            let detail = feed::detail(&dir, &id).unwrap_or_else(|error| Detail {
+        campaign.claim.asked_at = now;
+        campaign.claim.is_loading = true;
+        let dir = campaign.dir.clone();
+        let id = campaign.claim.id.clone();
+        self.background.spawn(move |background| {
+            let detail = detail::read(&dir, &id).unwrap_or_else(|error| Detail {
                 facts: vec![("no plot", error.to_string())],
                 ..Detail::default()
             });
-            outside.send(move |app| {
+            background.send(move |app| {
                 if let Some(campaign) = app
                     .campaign
                     .as_mut()
                     .filter(|campaign| (&campaign.dir, &campaign.claim.id) == (&dir, &id))
                 {
-                    (campaign.claim.detail, campaign.claim.is_loading) = (Some(detail), false);
+                    campaign.claim.detail = Some(detail);
+                    campaign.claim.is_loading = false;
                     app.load_detail();
                 }
             });

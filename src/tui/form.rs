@@ -12,8 +12,10 @@ use crate::view::approval::ApprovalView;
 pub struct Field {
     pub label: &'static str,
     pub hint: &'static str,
-    /// Empty for the contract, which is no flag.
+    /// Empty for the contract, which is no flag, and in a form that starts no campaign.
     flag: &'static str,
+    /// Whether it takes sentences, and so gets several lines.
+    pub is_prose: bool,
     pub input: Input,
 }
 
@@ -35,71 +37,84 @@ pub struct Form {
     pub purpose: Purpose,
 }
 
-const FIELDS: [(&str, &str, &str); 9] = [
-    ("Hypothesis", "--hypothesis", "the statement to test"),
-    ("Instruction", "--instruction", "guidance for the model; never part of the hypothesis"),
-    ("Contract", "", "a file to start from; the other fields go over it"),
-    ("Model", "--model", "its name on the server"),
-    ("Base URL", "--base-url", "such as http://127.0.0.1:8080/v1"),
-    ("Key variable", "--api-key-env", "the variable's name, never the key"),
-    ("Capabilities", "--capability-directory", "a folder of your own"),
-    ("Seconds", "--max-wall-seconds", "the budget of active time"),
-    ("Tokens", "--max-tokens", "the budget of tokens"),
-];
+impl Field {
+    fn new(label: &'static str, flag: &'static str, hint: &'static str) -> Self {
+        Self { label, hint, flag, is_prose: false, input: Input::default() }
+    }
+
+    fn prose(label: &'static str, flag: &'static str, hint: &'static str) -> Self {
+        Self { is_prose: true, ..Self::new(label, flag, hint) }
+    }
+
+    fn instruction() -> Self {
+        Self::prose("Instruction", "--instruction", "guidance for the model; never part of the hypothesis")
+    }
+
+    fn model() -> [Self; 3] {
+        [
+            Self::new("Model", "--model", "its name on the server"),
+            Self::new("Base URL", "--base-url", "such as http://127.0.0.1:8080/v1"),
+            Self::new("Key variable", "--api-key-env", "the variable's name, never the key"),
+        ]
+    }
+
+    fn budget() -> [Self; 2] {
+        [
+            Self::new("Seconds", "--max-wall-seconds", "the budget of active time"),
+            Self::new("Tokens", "--max-tokens", "the budget of tokens"),
+        ]
+    }
+}
 
 impl Form {
+    fn new(title: &'static str, purpose: Purpose, fields: Vec<Field>) -> Self {
+        Self { title, fields, focus: 0, purpose }
+    }
+
     pub fn launch() -> Self {
-        let fields =
-            FIELDS.iter().map(|&(label, flag, hint)| Field { label, hint, flag, input: Input::default() });
-        Self { title: "New campaign", fields: fields.collect(), focus: 0, purpose: Purpose::Launch }
+        let mut fields = vec![
+            Field::prose("Hypothesis", "--hypothesis", "the statement to test"),
+            Field::instruction(),
+            Field::new("Contract", "", "a file to start from; the other fields go over it"),
+        ];
+        fields.extend(Field::model());
+        fields.push(Field::new("Capabilities", "--capability-directory", "a folder of your own"));
+        fields.extend(Field::budget());
+        Self::new("New campaign", Purpose::Launch, fields)
     }
 
     pub fn fork(parent: PathBuf) -> Self {
-        let own = [
-            ("From row", "--at", "the last row to share; by default the newest"),
-            ("Actions", "--max-iterations", "the budget of actions"),
+        let mut fields = vec![
+            Field::new("From row", "--at", "the last row to share; by default the newest"),
+            Field::instruction(),
         ];
-        let [row, actions] =
-            own.map(|(label, flag, hint)| Field { label, hint, flag, input: Input::default() });
-        let shared = Self::launch()
-            .fields
-            .into_iter()
-            .filter(|field| !["Hypothesis", "Contract", "Capabilities"].contains(&field.label));
-        Self {
-            title: "Fork; an empty field is as in the parent",
-            fields: [row].into_iter().chain(shared).chain([actions]).collect(),
-            focus: 0,
-            purpose: Purpose::Fork(parent),
-        }
-    }
-
-    fn asking(title: &'static str, purpose: Purpose, fields: &[(&'static str, &'static str)]) -> Self {
-        let fields =
-            fields.iter().map(|&(label, hint)| Field { label, hint, flag: "", input: Input::default() });
-        Self { title, fields: fields.collect(), focus: 0, purpose }
+        fields.extend(Field::model());
+        fields.extend(Field::budget());
+        fields.push(Field::new("Actions", "--max-iterations", "the budget of actions"));
+        Self::new("Fork; an empty field is as in the parent", Purpose::Fork(parent), fields)
     }
 
     pub fn steer(dir: PathBuf) -> Self {
-        Self::asking(
-            "Steer",
-            Purpose::Steer(dir),
-            &[("Advice", "for the driver's next turn; it changes no claim")],
-        )
+        let advice = Field::prose("Advice", "", "for the driver's next turn; it changes no claim");
+        Self::new("Steer", Purpose::Steer(dir), vec![advice])
     }
 
     pub fn extend(dir: PathBuf) -> Self {
-        let fields = [
-            ("Time", "such as 2h"),
-            ("Actions", "how many more"),
-            ("Tokens", "how many more"),
-            ("Cost", "where the budget has one"),
+        let fields = vec![
+            Field::new("Time", "", "such as 2h"),
+            Field::new("Actions", "", "how many more"),
+            Field::new("Tokens", "", "how many more"),
+            Field::new("Cost", "", "where the budget has one"),
         ];
-        Self::asking("Extend the budget", Purpose::Extend(dir), &fields)
+        Self::new("Extend the budget", Purpose::Extend(dir), fields)
     }
 
     pub fn approve(dir: PathBuf, waiting: &ApprovalView) -> Self {
-        let fields = [("Answer", "grant or deny"), ("Message", "your words, for the record and the driver")];
-        Self::asking("Approve", Purpose::Approve(dir, waiting.row, waiting.question.clone()), &fields)
+        let fields = vec![
+            Field::new("Answer", "", "grant or deny"),
+            Field::new("Message", "", "your words, for the record and the driver"),
+        ];
+        Self::new("Approve", Purpose::Approve(dir, waiting.row, waiting.question.clone()), fields)
     }
 
     /// The campaign that it forks, if it does.

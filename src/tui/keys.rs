@@ -26,11 +26,10 @@ impl App {
         match key.code {
             KeyCode::Esc => return,
             KeyCode::Enter => {
-                return palette
-                    .matches()
-                    .get(palette.selected)
-                    .into_iter()
-                    .for_each(|item| self.obey(item.command.clone()));
+                if let Some(item) = palette.matches().get(palette.selected) {
+                    self.obey(item.command.clone());
+                }
+                return;
             }
             KeyCode::Up => palette.selected = palette.selected.saturating_sub(1),
             KeyCode::Down => {
@@ -45,7 +44,8 @@ impl App {
     }
 
     fn press_in_form(&mut self, key: KeyEvent) {
-        let (focus, length) = (self.form.focus, self.form.fields.len());
+        let focus = self.form.focus;
+        let length = self.form.fields.len();
         match key.code {
             KeyCode::Tab | KeyCode::Down => self.form.focus = (focus + 1) % length,
             KeyCode::BackTab | KeyCode::Up => self.form.focus = (focus + length - 1) % length,
@@ -100,7 +100,8 @@ impl App {
             self.notice = Some(format!("a field holds at most {STATEMENT_BYTES} bytes; nothing was pasted"));
             return;
         }
-        let (text, cursor) = (text::decode(text.as_bytes()), input.cursor());
+        let text = text::decode(text.as_bytes());
+        let cursor = input.cursor();
         let value: String = input
             .value()
             .chars()
@@ -111,7 +112,7 @@ impl App {
         *input = Input::new(value).with_cursor(cursor + text.chars().count());
     }
 
-    pub fn edit(input: &mut Input, key: KeyEvent) {
+    fn edit(input: &mut Input, key: KeyEvent) {
         input.handle_event(&crossterm::event::Event::Key(key));
     }
 
@@ -136,7 +137,8 @@ impl App {
             (Screen::Home, _) => select(&mut self.home, step, self.campaigns.as_ref().map_or(0, Vec::len)),
             (Screen::Page, _) => self.page.scroll = self.page.scroll.saturating_add_signed(step),
             (Screen::Run, Some(campaign)) => {
-                let (focus, length) = (campaign.focus, campaign.trees()[campaign.focus].len());
+                let focus = campaign.focus;
+                let length = campaign.trees()[campaign.focus].len();
                 campaign.panels[focus + 1..].fill(TableState::new());
                 select(&mut campaign.panels[focus], step, length);
             }
@@ -169,7 +171,8 @@ impl App {
                 );
             }
             (Screen::Inspector, Some(campaign)) => {
-                (campaign.tab, campaign.rewind) = (next(campaign.tab, TABS.len()), 0)
+                campaign.tab = next(campaign.tab, TABS.len());
+                campaign.rewind = 0;
             }
             _ => {}
         }

@@ -1,11 +1,10 @@
 //! Reviewing a form, and launching what it says.
 
-use std::ffi::OsString;
-
 use super::app::{App, Page};
 use super::command::{Command, Screen};
 use super::form::Form;
 use crate::base::text;
+use crate::ops::detached::output_flag;
 use crate::ops::launch::campaign_id;
 use crate::view::history;
 
@@ -29,7 +28,7 @@ impl App {
         }
         let words = self.form.words(vec!["check".into()]);
         self.notice = Some("checking…".to_owned());
-        self.outside.inquest(words.clone(), move |app, printed| {
+        self.background.inquest(words.clone(), move |app, printed| {
             // What is launched must be what was reviewed.
             if app.screen() == Screen::Form && app.form.words(vec!["check".into()]) == words {
                 app.read(Page {
@@ -45,9 +44,10 @@ impl App {
             Ok(id) => self.root.join(id),
             Err(error) => return self.notice = Some(format!("error: {error}")),
         };
-        let output = OsString::from_iter(["--output=".as_ref(), dir.as_os_str()]);
-        (self.page.launches, self.notice) = (false, Some("launching…".to_owned()));
-        self.outside.inquest(
+        let output = output_flag(&dir);
+        self.page.launches = false;
+        self.notice = Some("launching…".to_owned());
+        self.background.inquest(
             self.form.words(vec![
                 if self.form.parent().is_some() { "fork" } else { "run" }.into(),
                 "--detach".into(),
@@ -55,8 +55,8 @@ impl App {
             ]),
             move |app, printed| match printed.ok {
                 true => {
-                    (app.form, app.notice) =
-                        (Form::launch(), Some("launched; it goes on after you quit".to_owned()));
+                    app.form = Form::launch();
+                    app.notice = Some("launched; it goes on after you quit".to_owned());
                     app.obey(Command::Open(dir));
                 }
                 false => app.read(Page::new("Refused", printed.lines)),

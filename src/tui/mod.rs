@@ -2,14 +2,16 @@
 
 mod actions;
 mod app;
+mod background;
 mod command;
+mod detail;
 mod feed;
 mod form;
 mod keys;
 mod launch;
+mod leaderboard;
 mod output;
 mod output_feed;
-mod outside;
 mod palette;
 mod screens;
 mod theme;
@@ -24,9 +26,10 @@ use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 
 use self::app::App;
-use self::outside::Outside;
+use self::background::Background;
 use crate::base::error::{Result, refuse};
 use crate::process::interrupt::Interrupt;
+use crate::runner::services::Services;
 
 /// How often a quiet dashboard looks for a signal.
 const SIGNAL_POLL: Duration = Duration::from_millis(200);
@@ -37,14 +40,15 @@ struct TerminalGuard;
 
 impl TerminalGuard {
     fn take() -> Result<Self> {
-        let (borrowed, report) = (Self, std::panic::take_hook());
+        let guard = Self;
+        let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             drop(Self);
             report(panic);
         }));
         crossterm::terminal::enable_raw_mode()?;
         crossterm::execute!(stdout(), crossterm::terminal::EnterAlternateScreen, EnableBracketedPaste)?;
-        Ok(borrowed)
+        Ok(guard)
     }
 }
 
@@ -61,16 +65,18 @@ impl Drop for TerminalGuard {
 }
 
 /// Shows the campaigns below `root`, or opens it if it is one.
-pub fn run(root: &Path) -> Result<()> {
+pub fn run(root: &Path, services: Services) -> Result<()> {
     if !stdout().is_terminal() || !std::io::stdin().is_terminal() {
         refuse!("the dashboard needs a terminal", "use `ssh -t`, or `inquest status` and `inquest watch`");
     }
-    let (interrupt, (sender, updates)) = (Interrupt::from_signals()?, sync_channel(QUEUED_UPDATES));
-    let outside = Outside::new(sender, |app: &mut App, text| app.notice = Some(text))?;
-    let (mut app, _borrowed) = (App::new(root, outside.clone()), TerminalGuard::take()?);
+    let interrupt = Interrupt::from_signals()?;
+    let (sender, updates) = sync_channel(QUEUED_UPDATES);
+    let background = Background::new(sender, services, |app: &mut App, text| app.notice = Some(text))?;
+    let mut app = App::new(root, background.clone());
+    let _guard = TerminalGuard::take()?;
     // Its own drop would panic on a terminal that has hung up.
     let mut terminal = std::mem::ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?);
-    outside.spawn(|outside| while outside.send(read_input()) {});
+    background.spawn(|background| while background.send(read_input()) {});
     loop {
         terminal.draw(|frame| screens::draw(frame, &mut app))?;
         let first = loop {

@@ -26,7 +26,7 @@ impl App {
 
     fn follow_output(&mut self, wanted: OutputWanted) {
         let wanted = Arc::new(wanted);
-        output_feed::follow(&self.outside, Arc::downgrade(&wanted), |app, wanted, lines| {
+        output_feed::follow(&self.background, Arc::downgrade(&wanted), |app, wanted, lines| {
             if app.page.output.as_ref().is_some_and(|shown| Arc::downgrade(shown).ptr_eq(wanted)) {
                 app.page.lines = lines;
             }

@@ -4,23 +4,22 @@ use std::path::PathBuf;
 use std::sync::{OnceLock, Weak};
 use std::time::Duration;
 
-use super::outside::Outside;
+use super::background::Background;
 use crate::base::error::{Result, refuse};
+use crate::base::limits::SHOWN_STREAM_BYTES;
 use crate::base::text::{clip, ends, literal};
 use crate::process::identity::Liveness;
 use crate::store::record::Record;
-use crate::view::logs::{self, Subject, Wanted};
+use crate::view::logs::{self, OutputSource, Wanted};
 use crate::view::snapshot::RunnerView;
 
 const POLL: Duration = Duration::from_millis(300);
-/// How much of each stream is shown.
-const STREAM_BYTES: usize = 200_000;
 
 pub struct OutputWanted {
     pub dir: PathBuf,
     pub claim: Option<String>,
     /// Until it is set, the trial is the one that `inquest logs` would choose.
-    pub subject: OnceLock<Subject>,
+    pub subject: OnceLock<OutputSource>,
 }
 
 /// Its lines, and whether more may come.
@@ -40,40 +39,39 @@ fn read(wanted: &OutputWanted) -> Result<(Vec<String>, bool)> {
         refuse!("no trial has begun", "look again once one has");
     };
     let _ = wanted.subject.set(subject);
-    let logged = (!subject.may_go_on(&state)).then(|| subject.logged(&record, &state)).transpose()?.flatten();
+    let logged = subject.logged(&record, &state)?;
     let title = logged
         .as_ref()
         .map_or_else(|| subject.running(&state, is_live, false), |logged| Ok(logged.title.clone()))?;
     let mut lines = vec![literal(&clip(&title, 1000))];
     for (stream, name) in [(1, "stderr"), (0, "stdout")] {
         let bytes = match &logged {
-            Some(logged) => {
-                logged.streams[stream].map_or(Ok(Vec::new()), |digest| record.read_object(digest))?
-            }
+            Some(logged) => logs::recorded(&record, logged.streams[stream])?,
             None => subject.so_far(&record, &state, stream, 0),
         };
         let text = logs::readable(&bytes).replace('\t', "    ");
-        let cut = if text.len() > STREAM_BYTES { ", whose middle only `inquest logs` shows" } else { "" };
+        let cut =
+            if text.len() > SHOWN_STREAM_BYTES { ", whose middle only `inquest logs` shows" } else { "" };
         lines.extend([String::new(), format!("== {name}{cut} ==")].into_iter().filter(|_| !text.is_empty()));
-        lines.extend(ends(&text, STREAM_BYTES).lines().map(literal));
+        lines.extend(ends(&text, SHOWN_STREAM_BYTES).lines().map(literal));
     }
     Ok((lines, logged.is_none()))
 }
 
 /// Hands `show` the lines whenever they change, for as long as `wanted` lives.
 pub fn follow<App: 'static>(
-    outside: &Outside<App>,
+    background: &Background<App>,
     wanted: Weak<OutputWanted>,
     show: fn(&mut App, &Weak<OutputWanted>, Vec<String>),
 ) {
-    outside.spawn(move |outside| {
+    background.spawn(move |background| {
         let mut shown = Vec::new();
         while let Some(reading) = wanted.upgrade().map(|wanted| read(&wanted)) {
             let (lines, may_go_on) = reading.unwrap_or_else(|error| (error.lines(), false));
             if lines != shown {
                 shown.clone_from(&lines);
                 let wanted = wanted.clone();
-                outside.send(move |app| show(app, &wanted, lines));
+                background.send(move |app| show(app, &wanted, lines));
             }
             if !may_go_on {
                 break;

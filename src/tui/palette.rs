@@ -4,7 +4,7 @@ use tui_input::Input;
 
 use super::command::{COMMANDS, Command};
 use crate::base::text::{clip, literal};
-use crate::view::history::Entry;
+use crate::view::history::ListedCampaign;
 use crate::view::overview::ClaimView;
 
 pub struct Item {
@@ -20,7 +20,7 @@ pub struct Palette {
 }
 
 impl Palette {
-    pub fn new(campaigns: &[Entry], claims: &[ClaimView]) -> Self {
+    pub fn new(campaigns: &[ListedCampaign], claims: &[ClaimView]) -> Self {
         let item = |kind, label: &str, command| Item { kind, label: literal(&clip(label, 200)), command };
         let commands = COMMANDS.iter().filter(|(command, ..)| *command != Command::Palette);
         let commands = commands.map(|(command, _, _, text)| item("command", text, command.clone()));

@@ -120,7 +120,8 @@ fn ledger(state: &State, room: usize) -> String {
     let open = newest().filter(|(_, claim)| claim.status == Status::Open);
     let closed = newest().filter(|(_, claim)| claim.status != Status::Open);
     let order = state.claims.iter().enumerate().take(1).chain(open).chain(closed);
-    let (mut lines, mut used) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut used = 0;
     for (position, claim) in order {
         if used >= room {
             break;

@@ -31,16 +31,21 @@ struct ComparedField {
 
 const SECTIONS: [&str; 4] = ["verdict", "metric", "cost", "contract"];
 
-type Fields = BTreeMap<String, Value>;
+type SectionFields = BTreeMap<String, Value>;
 
 /// The fields of each of [`SECTIONS`].
-fn fields(dir: &Path) -> Result<[Fields; 4]> {
+fn fields(dir: &Path) -> Result<[SectionFields; 4]> {
     let run = reading::snapshot(dir)?;
-    let trials =
-        run.imported.is_none().then(|| run.claims.iter().map(|claim| claim.evidence_count).sum::<u64>());
     let mut verdicts = json!({"answer": run.headline, "campaign": run.phase});
-    let cost = json!({"seconds": (!run.is_time_unknown).then_some(run.elapsed_wall_seconds), "actions": run.iterations, "tokens": run.token_usage.total_tokens, "cost": run.cost, "trials": trials});
-    let (mut metrics, mut contract) = (json!({}), json!({"hypothesis": run.hypothesis}));
+    let cost = json!({
+        "seconds": (!run.is_time_unknown).then_some(run.elapsed_wall_seconds),
+        "actions": run.iterations,
+        "tokens": run.token_usage.total_tokens,
+        "cost": run.cost,
+        "trials": run.imported.is_none().then(|| run.trials()),
+    });
+    let mut metrics = json!({});
+    let mut contract = json!({"hypothesis": run.hypothesis});
     for claim in &run.claims {
         verdicts["claim"][if claim.relation == "root" { "root" } else { &claim.id }] =
             format!("{}{}", claim.status, claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default())
@@ -57,10 +62,8 @@ fn fields(dir: &Path) -> Result<[Fields; 4]> {
             .map(|(name, file)| (name.to_string(), json!(file.sha256.short())))
             .collect();
         for attempt in state.claims.iter().filter_map(|claim| state.attempts_of(claim).next_back()) {
-            let (id, spread) = (
-                attempt.claim.as_str(),
-                with_trials(&record, attempt, |trials| Spread::of(&attempt.evidence, trials))?,
-            );
+            let id = attempt.claim.as_str();
+            let spread = with_trials(&record, attempt, |trials| Spread::of(&attempt.evidence, trials))?;
             metrics[id] = json!(spread.metrics);
             for estimate in attempt.finding.iter().flat_map(|finding| &finding.estimates) {
                 metrics[id][estimate.quantity.clone() + &super::estimate::place(&estimate.group)] =

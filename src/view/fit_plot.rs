@@ -72,6 +72,7 @@ fn plot(
         quantity: format!("{}{}", quantity.y(), estimate::place(&group.values)),
         checks: found.chain(checks().map(|check| format!("expect {check}"))).collect(),
         x_label: quantity.x().unwrap_or("trial").to_owned(),
+        is_counted: quantity.x().is_none(),
         points: points.iter().step_by(stride).map(|point| Point::plain(*point, Outcome::Pass)).collect(),
         is_thinned: stride > 1,
         ..Plot::default()

@@ -14,12 +14,12 @@ pub struct Forecast {
     pub has_offers: bool,
     pub takes_seed: bool,
     pub unseen: Option<Unseen>,
-    pub change: Option<Change>,
+    pub change: Option<MachineChange>,
 }
 
 /// How this machine differs from what the offered trials ran on.
 #[derive(Clone, Debug)]
-pub enum Change {
+pub enum MachineChange {
     /// The runtime, the data set or the watched code of this name.
     Runtime(String),
     Threads,
@@ -62,7 +62,8 @@ pub fn unseen(unseen: &Unseen) -> String {
 
 impl Forecast {
     pub fn facts(&self, evidence: &Evidence) -> Vec<(&'static str, String)> {
-        let (run, reused) = (self.trials - self.reused, self.reused);
+        let run = self.trials - self.reused;
+        let reused = self.reused;
         let counts = match evidence.rule.draws() {
             _ if evidence.trials_of.is_some() => {
                 let repeats =
@@ -77,9 +78,9 @@ impl Forecast {
             None => format!("{run} would run, and then the repeats; {reused} would be reused"),
         };
         let change = self.change.as_ref().map(|change| match change {
-            Change::Runtime(name) => format!("`{name}` has changed since the earlier trials"),
-            Change::Threads => "the thread counts differ, as they do with another `jobs`; set OMP_NUM_THREADS in `env` to fix them".to_owned(),
-            Change::Packages => "an installed package or library has changed since the earlier trials".to_owned(),
+            MachineChange::Runtime(name) => format!("`{name}` has changed since the earlier trials"),
+            MachineChange::Threads => "the thread counts differ, as they do with another `jobs`; set OMP_NUM_THREADS in `env` to fix them".to_owned(),
+            MachineChange::Packages => "an installed package or library has changed since the earlier trials".to_owned(),
         });
         let why = match self {
             Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,

@@ -4,6 +4,7 @@ use super::{approval, refusal, search, trial, verdict};
 use crate::base::text::{count, number};
 use crate::base::units::millis;
 use crate::evidence::trial::Interruption;
+use crate::ledger::claim::Status;
 use crate::ledger::event::Ending;
 use crate::ledger::halt::{ClusterTrouble, Departure, Halt};
 use crate::ledger::state::State;
@@ -25,7 +26,7 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         Halt::Answered => "the completion policy is met".to_owned(),
         Halt::GaveUp => "the driver gave up".to_owned(),
         Halt::PlanOver(Some(blocked)) => refusal::explain(state, blocked).to_string(),
-        Halt::PlanOver(None) => "the plan has no further step, and there is no model".to_owned(),
+        Halt::PlanOver(None) => plan_over(state).to_owned(),
         Halt::PlanRefused(told) => format!("the plan was {told}"),
         Halt::Cancelled => "the operator cancelled it".to_owned(),
         Halt::WallSpent(wall) if state.awaits_final_test() => {
@@ -73,6 +74,20 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         }
         Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
         Halt::OwnerLeft => "its owner let go of it".to_owned(),
+    }
+}
+
+/// Why a campaign that only its contract drives has no answer, and the way on.
+fn plan_over(state: &State) -> &'static str {
+    match state.verdict() {
+        Status::Falsified => {
+            "the hypothesis is falsified, and no repair of it is supported; \
+             add a [[claim]] that repairs it, or a [model] that looks for one, and run that as a new campaign"
+        }
+        _ => {
+            "the contract's tests did not settle the hypothesis; \
+             see why with `inquest explain`, mend that, and run it as a new campaign"
+        }
     }
 }
 

@@ -21,12 +21,20 @@ fn place(trial: &Trial, name: &RelPath) -> String {
 
 fn handout(trials: &[Trial]) -> Result<Handout> {
     let listed = trials.iter().map(|trial| {
-        let kept: BTreeMap<&RelPath, String> = trial.kept.keys().map(|name| (name, place(trial, name))).collect();
-        json!({"trial": trial.index + 1, "case": trial.case, "seed": trial.seed, "metrics": trial.metrics, "kept": kept})
+        let kept: BTreeMap<&RelPath, String> =
+            trial.kept.keys().map(|name| (name, place(trial, name))).collect();
+        json!({
+            "trial": trial.index + 1,
+            "case": trial.case,
+            "seed": trial.seed,
+            "metrics": trial.metrics,
+            "kept": kept,
+        })
     });
     let mut csv = Vec::new();
     trial_table::csv_of(
         |visit| trials.iter().try_for_each(|trial| visit(trial.clone(), true)),
+        &[],
         TableReader::Program,
         &mut csv,
     )?;

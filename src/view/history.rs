@@ -15,7 +15,7 @@ use crate::store::record::Record;
 pub const DEFAULT_ROOT: &str = "artifacts";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct ListedCampaign {
     pub dir: PathBuf,
     /// Its path below the folder, or the folder's own name if that is the campaign.
     pub name: String,
@@ -36,7 +36,7 @@ pub fn require(root: &Path) -> Result<()> {
 }
 
 /// Whether `entry` is an ended campaign of Inquest's below `root` that holds no other, and that no score links to.
-pub fn is_removable(root: &Path, entry: &Entry) -> bool {
+pub fn is_removable(root: &Path, entry: &ListedCampaign) -> bool {
     let is_over = |found: &Snapshot| {
         found.imported.is_none() && found.phase.has_ended() && found.runner.state == Liveness::Dead
     };
@@ -53,7 +53,8 @@ pub fn is_removable(root: &Path, entry: &Entry) -> bool {
 
 /// The run directories at or below `root`. No link is followed, and no campaign is looked into.
 pub fn find(root: &Path) -> Vec<PathBuf> {
-    let (mut folders, mut found) = (std::collections::VecDeque::from([(root.to_owned(), 0)]), Vec::new());
+    let mut folders = std::collections::VecDeque::from([(root.to_owned(), 0)]);
+    let mut found = Vec::new();
     for _ in 0..HISTORY_FOLDERS {
         let Some((folder, depth)) = folders.pop_front() else { break };
         if is_campaign(&folder) {
@@ -72,9 +73,10 @@ pub fn find(root: &Path) -> Vec<PathBuf> {
 }
 
 /// The campaigns at or below `root`, newest first.
-pub fn list(root: &Path) -> Vec<Entry> {
-    let read = |dir: PathBuf| Entry { name: name(root, &dir), snapshot: reading::snapshot(&dir), dir };
-    let mut entries: Vec<Entry> = find(root).into_iter().map(read).collect();
+pub fn list(root: &Path) -> Vec<ListedCampaign> {
+    let read =
+        |dir: PathBuf| ListedCampaign { name: name(root, &dir), snapshot: reading::snapshot(&dir), dir };
+    let mut entries: Vec<ListedCampaign> = find(root).into_iter().map(read).collect();
     entries.sort_by_cached_key(|entry| {
         std::cmp::Reverse((
             entry.snapshot.as_ref().ok().and_then(|found| found.created_at),

@@ -54,6 +54,7 @@ fn empty_plot(evidence: &Evidence, place: &str) -> Plot {
         checks: vec![format!("{claim}{place}")],
         thresholds,
         x_label: "trial".to_owned(),
+        is_counted: true,
         logs: Some([false; 2]),
         ..Plot::default()
     }

@@ -1,13 +1,12 @@
 //! Finding the trial whose output a person wants, and that output, recorded or still growing.
 
-use crate::evidence::measured::EXIT_CODE;
-
+use super::search;
 use super::trial::{purpose, result};
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
 use crate::base::text::{count, decode, without_colours};
 use crate::evidence::cases;
-use crate::evidence::race::RaceStage;
+use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
@@ -26,7 +25,7 @@ pub struct Wanted<'a> {
 
 /// A trial, or with no index a setup, by its attempt's position in the state.
 #[derive(Clone, Copy)]
-pub struct Subject {
+pub struct OutputSource {
     position: usize,
     index: Option<u64>,
 }
@@ -53,27 +52,32 @@ fn candidates<'a>(state: &'a State, wanted: &Wanted) -> Result<Vec<(usize, &'a A
 }
 
 /// The trial that is wanted: else the one running, else the first invalid one, else the last.
-pub fn choose(record: &Record, state: &State, wanted: &Wanted, is_live: bool) -> Result<Option<Subject>> {
+pub fn choose(
+    record: &Record,
+    state: &State,
+    wanted: &Wanted,
+    is_live: bool,
+) -> Result<Option<OutputSource>> {
     let attempts = candidates(state, wanted)?;
     if let Some(number) = wanted.trial {
         let of_root = attempts.iter().rfind(|(_, attempt)| attempt.claim.as_str() == "root");
         let subject = of_root
             .or(attempts.last())
-            .map(|(position, _)| Subject { position: *position, index: Some(number - 1) });
+            .map(|(position, _)| OutputSource { position: *position, index: Some(number - 1) });
         return Ok(subject);
     }
     for (position, attempt) in attempts.iter().filter(|(_, attempt)| is_live && attempt.finding.is_none()) {
         if let Some(index) = attempt.unfinished().next() {
-            return Ok(Some(Subject { position: *position, index: Some(index) }));
+            return Ok(Some(OutputSource { position: *position, index: Some(index) }));
         }
     }
     let mut last = None;
     for (position, attempt) in attempts {
         if attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded()) {
-            return Ok(Some(Subject { position, index: None }));
+            return Ok(Some(OutputSource { position, index: None }));
         }
         let note = |trial: &Trial| {
-            last = Some(Subject { position, index: Some(trial.index) });
+            last = Some(OutputSource { position, index: Some(trial.index) });
             trial.outcome == Outcome::Invalid
         };
         if with_recorded(record, attempt, |mut trials| Iterator::find(&mut trials, note))?.is_some() {
@@ -83,7 +87,7 @@ pub fn choose(record: &Record, state: &State, wanted: &Wanted, is_live: bool) ->
     Ok(last)
 }
 
-impl Subject {
+impl OutputSource {
     fn attempt(self, state: &State) -> &Attempt {
         &state.attempts[self.position]
     }
@@ -102,14 +106,15 @@ impl Subject {
     }
 
     /// Whether a runner may still add to its output.
-    pub fn may_go_on(self, state: &State) -> bool {
+    fn may_go_on(self, state: &State) -> bool {
         let attempt = self.attempt(state);
         attempt.finding.is_none() && self.index.is_some_and(|index| !attempt.has_result(index))
     }
 
     /// Its title while it runs, or the refusal if it has not begun and will not.
     pub fn running(self, state: &State, is_live: bool, waits: bool) -> Result<String> {
-        let (attempt, name) = (self.attempt(state), self.name(state));
+        let attempt = self.attempt(state);
+        let name = self.name(state);
         let spec = self
             .index
             .filter(|index| waits || *index < attempt.starts.through)
@@ -124,8 +129,13 @@ impl Subject {
         Ok(format!("{name} ({}, seed {}): running", cases::describe(&spec.case), spec.seed))
     }
 
+    /// Nothing while it may go on, or if it never ran.
     pub fn logged(self, record: &Record, state: &State) -> Result<Option<Logged>> {
-        let (attempt, name) = (self.attempt(state), self.name(state));
+        if self.may_go_on(state) {
+            return Ok(None);
+        }
+        let attempt = self.attempt(state);
+        let name = self.name(state);
         let Some(index) = self.index else {
             return Ok(attempt.built.as_ref().map(|built| Logged {
                 title: format!("{name}: it {}", built.exit),
@@ -154,6 +164,11 @@ impl Subject {
     }
 }
 
+/// A stream of a trial or a setup, which has no object if it was empty.
+pub fn recorded(record: &Record, stream: Option<Digest>) -> Result<Vec<u8>> {
+    stream.map_or(Ok(Vec::new()), |digest| record.read_object(digest))
+}
+
 /// A program's output for a page or a screen. A progress bar's returns become line breaks.
 pub fn readable(bytes: &[u8]) -> String {
     decode(&without_colours(bytes))
@@ -162,7 +177,9 @@ pub fn readable(bytes: &[u8]) -> String {
 /// The command that shows the first failure of a claim that is still open.
 pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
     let open = state.claims_in_order().into_iter().filter(|claim| claim.closure.is_none());
-    open.filter_map(|claim| state.attempts_of(claim).next_back()).find_map(|attempt| {
+    let latest = open.filter_map(|claim| state.attempts_of(claim).next_back());
+    // Candidates that fail are a search's daily work.
+    latest.filter(|attempt| !search::is_candidate_race(attempt)).find_map(|attempt| {
         let tally = attempt.tally();
         let number = tally
             .failed_calibration
@@ -175,8 +192,7 @@ pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
         // Where the exit code is a `given`, a program that cannot run is ineligible and not invalid.
         let is_excluded = attempt.evidence.reads(EXIT_CODE) && tally.cases.ineligible > 0;
         let claim = (state.attempts.len() > 1).then(|| ["--claim".to_owned(), attempt.claim.to_string()]);
-        // Candidates that fail are a search's daily work.
-        attempt.evidence.rule.race().is_none_or(|race| race.stage != RaceStage::Candidate).then_some(())?;
+
         let start = ["inquest".to_owned(), "logs".to_owned(), record.place().display().to_string()];
         (number.is_some() || has_failed || is_excluded)
             .then(|| start.into_iter().chain(number).chain(claim.into_iter().flatten()).collect())

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::by_case::CaseSummary;
-use super::{card, estimate, evidence, refusal, trial, verdict};
+use super::{card, estimate, evidence, logs, refusal, trial, verdict};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::{COPIED_FILES, NOTEBOOK_BYTES};
@@ -173,8 +173,7 @@ pub fn trials(
 /// What came of an attempt that has been decided, in about `room` bytes.
 pub fn decided(record: &Record, state: &State, attempt: &Attempt, room: usize) -> Result<String> {
     let stored = |objects: [Option<Digest>; 2]| -> Result<String> {
-        let [stdout, stderr] =
-            objects.map(|digest| digest.map_or(Ok(Vec::new()), |digest| record.read_object(digest)));
+        let [stdout, stderr] = objects.map(|digest| logs::recorded(record, digest));
         Ok(printed(&stdout?, &stderr?, room))
     };
     let summary = CaseSummary::of(record, attempt)?;

@@ -1,21 +1,19 @@
-//! Claims and costs in the shape that `status`, the ledger file and the report share.
+//! Claims, the answer and the work in flight, in the shape that `status`, the ledger file and the report share.
 
-use super::progress::Progress;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::approval::{self, RetractionView};
 use super::evidence::rule;
+use super::progress::Progress;
 use super::{action, search, verdict};
-use crate::base::text::{count, number};
+use crate::base::text::count;
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::approval::Matter;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::{Claim, ClaimId, Closure, Grade, Status};
 use crate::ledger::state::{Pending, State};
-use crate::ledger::usage::Tokens;
 use crate::rules::finding::Estimate;
-use crate::rules::stats;
 
 /// The cases of a claim's latest attempt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -64,6 +62,9 @@ pub struct ClaimView {
 fn by_its_parts(state: &State, claim: &Claim) -> Option<String> {
     const NAMED: usize = 10;
     let parts: Vec<&ClaimId> = state.charter.plan.parts(&claim.id).map(|part| &part.id).collect();
+    if parts.is_empty() {
+        return None;
+    }
     let with = |status: Status| {
         let is_so = |id: &&&ClaimId| state.claim(id).map_or(Status::Open, |part| part.status) == status;
         parts.iter().filter(is_so).map(|id| id.as_str()).collect::<Vec<_>>()
@@ -72,7 +73,7 @@ fn by_its_parts(state: &State, claim: &Claim) -> Option<String> {
         ids[..ids.len().min(NAMED)].join(", ") + if ids.len() > NAMED { ", and more" } else { "" }
     };
     let all = count(parts.len() as u64, "part");
-    parts.first()?;
+
     Some(match claim.status {
         Status::Supported => format!("{} of {all} supported", parts.len()),
         Status::Falsified => format!(
@@ -143,6 +144,14 @@ impl ClaimView {
         state.claims_in_order().into_iter().map(|claim| Self::of(state, claim)).collect()
     }
 
+    /// "falsified (pinned)". An open claim shows no grade.
+    pub fn graded_status(&self) -> String {
+        match self.grade.filter(|_| self.status != "open") {
+            Some(grade) => format!("{} ({grade})", self.status),
+            None => self.status.clone(),
+        }
+    }
+
     /// Why the claim has its status, in a line.
     pub fn detail(&self) -> String {
         // A line may be cut at its end, so the retractions come first.
@@ -162,58 +171,6 @@ impl ClaimView {
         }
         parts.join("; ")
     }
-}
-
-/// Tokens as the providers counted them. A count is null when calls were made and none reported it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-pub struct TokenUsage {
-    pub prompt_tokens: Option<u64>,
-    pub completion_tokens: Option<u64>,
-    pub cached_tokens: Option<u64>,
-    pub total_tokens: Option<u64>,
-    pub calls: u64,
-    pub calls_without_usage: u64,
-    /// What the budget is charged for those calls.
-    pub estimated_tokens: u64,
-}
-
-impl TokenUsage {
-    pub fn of(tokens: &Tokens) -> Self {
-        let known =
-            |number| (tokens.calls == 0 || tokens.calls > tokens.calls_without_usage).then_some(number);
-        Self {
-            prompt_tokens: known(tokens.usage.prompt_tokens),
-            completion_tokens: known(tokens.usage.completion_tokens),
-            cached_tokens: known(tokens.usage.cached_tokens),
-            total_tokens: known(tokens.usage.total()),
-            calls: tokens.calls,
-            calls_without_usage: tokens.calls_without_usage,
-            estimated_tokens: tokens.estimated,
-        }
-    }
-
-    pub fn describe(&self) -> String {
-        match (self.calls, self.total_tokens, self.calls_without_usage) {
-            (0, Some(_), _) => "no model".to_owned(),
-            (_, None, _) if self.estimated_tokens == 0 => "tokens unknown".to_owned(),
-            (_, None, _) => format!("tokens unknown (about {})", self.estimated_tokens),
-            (_, Some(total), 0) => count(total, "token"),
-            (_, Some(total), unknown) => {
-                format!("{}, and unknown for {}", count(total, "token"), count(unknown, "call"))
-            }
-        }
-    }
-}
-
-/// The sum of the calls' costs, without the noise of adding them up.
-pub fn cost(tokens: &Tokens) -> Option<f64> {
-    tokens.known_cost().map(|cost| stats::round(cost, 10))
-}
-
-/// " · cost 1.25 of 20", or nothing where it is unknown.
-pub fn describe_cost(cost: Option<f64>, budget: Option<f64>) -> String {
-    let budget = budget.map(|most| format!(" of {}", number(most))).unwrap_or_default();
-    cost.map(|cost| format!(" · cost {}{budget}", number(stats::round(cost, 4)))).unwrap_or_default()
 }
 
 /// What the runner is working on, in a line.
@@ -298,13 +255,15 @@ pub fn reservations(state: &State) -> Vec<String> {
 pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
     let mut attempts =
         state.repair_chain(repair).take(2).filter_map(|claim| state.attempts_of(claim).next_back());
-    let (Some(new), Some(old), false) = (attempts.next(), attempts.next(), repair.attempts.is_empty()) else {
+    let Some((new, old)) = attempts.next().zip(attempts.next()).filter(|_| !repair.attempts.is_empty())
+    else {
         return Vec::new();
     };
     let mut changes = Vec::from_iter(
         (new.program != old.program).then(|| "the command or its sealed files differ".to_owned()),
     );
-    let (new, old) = (&new.evidence, &old.evidence);
+    let new = &new.evidence;
+    let old = &old.evidence;
     for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
         let [old, new] = [old, new]
             .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
@@ -338,4 +297,11 @@ pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
 pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
     let earlier = state.earlier_attempts(attempt, 50).into_iter();
     earlier.map(|other| format!("{} #{} {}", other.claim, other.number, verdict::word(other))).collect()
+}
+
+/// How the latest attempt of `claim` stands to its parent's and to earlier ones, as labelled facts.
+pub fn against_earlier(state: &State, claim: &Claim, latest: &Attempt) -> Vec<(&'static str, String)> {
+    let changes = repair_changes(state, claim).into_iter().map(|change| ("changed", change));
+    let earlier = earlier_attempts(state, latest).into_iter().map(|attempt| ("earlier", attempt));
+    changes.chain(earlier).collect()
 }

@@ -14,15 +14,15 @@ use crate::store::record::Record;
 const COMPARED_LINES: usize = 20_000;
 
 /// A file as it was and as it is.
-pub struct Change<'a> {
+pub struct FileChange<'a> {
     pub name: &'a RelPath,
     pub old: Option<&'a FileRef>,
     pub new: Option<&'a FileRef>,
 }
 
-pub fn changes<'a>(old: &'a Files, new: &'a Files) -> impl Iterator<Item = Change<'a>> {
+pub fn changes<'a>(old: &'a Files, new: &'a Files) -> impl Iterator<Item = FileChange<'a>> {
     let names: BTreeSet<&RelPath> = old.keys().chain(new.keys()).collect();
-    let all = names.into_iter().map(|name| Change { name, old: old.get(name), new: new.get(name) });
+    let all = names.into_iter().map(|name| FileChange { name, old: old.get(name), new: new.get(name) });
     all.filter(|change| change.old != change.new)
 }
 
@@ -54,7 +54,7 @@ fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
     hunk
 }
 
-impl Change<'_> {
+impl FileChange<'_> {
     /// What only git's own header can say: a mode, or an empty file. Git takes a path in that from the top of the
     /// repository, and any other from the current folder. So these stand apart, after the contents of all files.
     pub fn git_header(&self) -> Option<String> {

@@ -93,6 +93,8 @@ pub struct Plot {
     pub thresholds: Vec<f64>,
     /// The parameter that varies most, or else "trial".
     pub x_label: String,
+    /// Whether x only numbers the points.
+    pub is_counted: bool,
     /// Its values, if they are no numbers. An x is then a position among them.
     pub x_names: Vec<String>,
     /// Whether `quantity` is a second parameter, so that only the marks tell of the trials.
@@ -109,11 +111,6 @@ pub struct Plot {
 }
 
 impl Plot {
-    /// Whether x only numbers the points.
-    pub fn is_counted(&self) -> bool {
-        ["trial", "candidate"].contains(&self.x_label.as_str())
-    }
-
     pub fn axes(&self) -> [Axis; 2] {
         // The first intervals of a sequence are so wide that they would flatten all the rest.
         let reached = self.curves.iter().flat_map(|curve| {
@@ -124,10 +121,9 @@ impl Plot {
             self.points.iter().map(|point| point.y).chain(self.thresholds.iter().copied()).chain(reached);
         let places = self.points.iter().map(|point| point.x).chain(self.invalid.iter().copied());
         let x = match self.x_names.len() {
-            0 => Axis::over(
-                places,
-                if self.is_counted() { Some(false) } else { self.logs.map(|logs| logs[0]) },
-            ),
+            0 => {
+                Axis::over(places, if self.is_counted { Some(false) } else { self.logs.map(|logs| logs[0]) })
+            }
             names => Axis { low: -0.5, high: names as f64 - 0.5, is_log: false },
         };
         [x, Axis::over(heights, self.logs.map(|logs| logs[1]))]
@@ -158,5 +154,18 @@ impl Plot {
             .into_iter()
             .filter(|stroke| self.curves.iter().any(|curve| curve.stroke == *stroke))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parameter_that_is_named_trial_gets_the_scale_that_its_values_call_for() {
+        let points = [1.0, 10.0, 100.0, 1000.0].map(|x| Point::plain([x, 1.0], Outcome::Pass)).into();
+        let plot = Plot { x_label: "trial".to_owned(), points, ..Plot::default() };
+        assert!(plot.axes()[0].is_log);
+        assert!(!Plot { is_counted: true, ..plot }.axes()[0].is_log);
     }
 }

@@ -1,14 +1,14 @@
 //! What a launch contract would do, for review before it runs.
 
-use super::forecast::{self, Forecast, Unfit};
-use crate::evidence::caution::Caution;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use super::forecast::{self, Forecast, Unfit};
 use super::{evidence, reach, search_facts};
 use crate::base::text::{count, literal};
 use crate::base::units::Size;
 use crate::contract::Contract;
+use crate::evidence::caution::Caution;
 use crate::evidence::files::Files;
 use crate::ledger::claim::{ClaimId, Relation};
 use crate::ledger::event::Runtime;

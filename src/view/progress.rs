@@ -31,7 +31,8 @@ impl Progress {
         let mut sum = Self::default();
         let mut work = Some(0.0);
         for attempt in attempts {
-            let (cases, effort) = (attempt.cases(), attempt.effort);
+            let cases = attempt.cases();
+            let effort = attempt.effort;
             let left = attempt.course.size().saturating_sub(cases.total());
             sum.planned += attempt.course.size();
             sum.finished += cases.total();

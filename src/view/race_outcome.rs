@@ -1,8 +1,7 @@
 //! What a driver is told about a candidate, the start or the final test.
 
 use super::search::{self, CandidateView, ImproveView};
-use super::{outcome, refusal, verdict};
-use crate::base::digest::Digest;
+use super::{logs, outcome, refusal, verdict};
 use crate::base::error::Result;
 use crate::base::path::RelPath;
 use crate::base::text::{clip, number};
@@ -17,20 +16,20 @@ use crate::store::trials::with_trials;
 
 /// What its own setup or command printed when it failed. A judge's words are never among that.
 fn failure(record: &Record, attempt: &Attempt, room: usize) -> Result<Option<String>> {
-    let read = |digest: Option<Digest>| digest.map_or(Ok(Vec::new()), |digest| record.read_object(digest));
+    let read = |stream| logs::recorded(record, stream);
     if let Some(built) = attempt.built.as_ref().filter(|built| !built.exit.succeeded()) {
         let printed = outcome::printed(&read(built.stdout)?, &read(built.stderr)?, room);
         return Ok(Some(format!("`setup` printed:{printed}")));
     }
     let fault = attempt.course.scores().and_then(|scores| scores.fault.as_ref());
-    let (Some((witness, Outcome::Invalid)), Some(race)) = (fault, attempt.evidence.rule.race()) else {
-        return Ok(None);
-    };
+    let Some((witness, Outcome::Invalid)) = fault else { return Ok(None) };
+    let Some(race) = attempt.evidence.rule.race() else { return Ok(None) };
     let found = with_trials(record, attempt, |mut trials| {
         Iterator::find(&mut trials, |trial| trial.index == witness.spec.index)
     })?;
     let Some(trial) = found else { return Ok(None) };
-    let (stdout, stderr) = (read(trial.stdout)?, read(trial.stderr)?);
+    let stdout = read(trial.stdout)?;
+    let stderr = read(trial.stderr)?;
     let whole = Written { stdout: &stdout, stderr: &stderr, ..Written::default() };
     let own = trial.arms.iter().find(|run| run.name == race.entrant()).map(|run| whole.of_arm(run));
     let printed =

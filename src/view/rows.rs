@@ -6,8 +6,6 @@ use crate::base::text::{clip, count, literal, number};
 use crate::base::units::{Size, millis};
 use crate::evidence::cases;
 use crate::ledger::event::{Decided, Event, Heartbeat, Lineage, Queue, Row};
-use crate::store::disk;
-use crate::store::layout::LOG;
 
 pub fn line(row: &Row) -> String {
     // Several attempts may be in flight, and these rows' own words name none.
@@ -149,22 +147,16 @@ pub fn lineage(from: &Lineage) -> impl Iterator<Item = String> {
 }
 
 pub fn heartbeat(beat: &Heartbeat) -> String {
-    let waiting =
-        format!("waiting for the {}, {}", beat.waiting_for, millis((beat.elapsed_seconds * 1000.0) as u64));
+    format!("waiting for the {}", awaited(beat))
+}
+
+/// "command, 3 s · output 1 KiB · cpu 2.9 s · memory 40 MiB".
+pub fn awaited(beat: &Heartbeat) -> String {
+    let waiting = format!("{}, {}", beat.waiting_for, millis((beat.elapsed_seconds * 1000.0) as u64));
     if beat.waiting_for != "command" {
         return literal(&waiting);
     }
-    let (output, memory) =
-        (Size(beat.stdout_bytes.saturating_add(beat.stderr_bytes)), Size(beat.memory_bytes));
+    let output = Size(beat.stdout_bytes.saturating_add(beat.stderr_bytes));
+    let memory = Size(beat.memory_bytes);
     format!("{waiting} · output {output} · cpu {:.1} s · memory {memory}", beat.cpu_seconds)
-}
-
-/// The end of the controller's log, as inert lines.
-pub fn log_tail(dir: &std::path::Path) -> std::io::Result<Vec<String>> {
-    use std::io::{Read, Seek, SeekFrom};
-    const LOG_BYTES: u64 = 32 * 1024;
-    let (mut file, mut bytes) = (disk::open_plain(&dir.join(LOG))?, Vec::new());
-    let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_BYTES)))?;
-    file.take(LOG_BYTES).read_to_end(&mut bytes)?;
-    Ok(crate::base::text::lossy(&bytes).lines().skip(usize::from(start > 0)).map(literal).collect())
 }

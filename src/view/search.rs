@@ -33,6 +33,9 @@ pub struct CandidateView {
     pub rival: usize,
     pub gain: Option<Estimate>,
     pub trials: u64,
+    /// The ground of its finding, once it has one.
+    #[serde(skip)]
+    ground: Option<Ground>,
 }
 
 impl CandidateView {
@@ -50,6 +53,7 @@ impl CandidateView {
             rival: candidate.rival,
             gain: attempt.finding.as_ref().and_then(|finding| finding.estimate.clone()),
             trials: attempt.trials(),
+            ground: attempt.ground(),
         })
     }
 
@@ -58,7 +62,7 @@ impl CandidateView {
     }
 
     pub fn is_kept(&self) -> bool {
-        self.standing == "kept"
+        self.ground == Some(Ground::Kept)
     }
 
     pub fn name(&self) -> String {
@@ -153,7 +157,7 @@ impl ImproveView {
             BARS[scores.partition_point(|other| *other < score) * (BARS.len() - 1)
                 / (scores.len() - 1).max(1)]
         };
-        let missing = |one: &CandidateView| if one.standing == "undecided" { '·' } else { '×' };
+        let missing = |one: &CandidateView| if one.ground.is_none() { '·' } else { '×' };
         let bars = shown.iter().map(|one| one.score.map_or(missing(one), bar));
         let marks: String = shown.iter().map(|one| if one.is_kept() { '^' } else { ' ' }).collect();
         [bars.collect(), marks.trim_end().to_owned()]
@@ -184,6 +188,7 @@ impl ImproveView {
         Plot {
             quantity: self.metric.clone(),
             x_label: "candidate".to_owned(),
+            is_counted: true,
             points: scored()
                 .map(|(one, place)| Point::candidate(place, one.is_kept() || one.candidate == 0))
                 .collect(),
@@ -193,7 +198,7 @@ impl ImproveView {
     }
 }
 
-pub fn is_a_candidates(attempt: &Attempt) -> bool {
+pub fn is_candidate_race(attempt: &Attempt) -> bool {
     attempt.evidence.rule.race().is_some_and(|race| race.stage == RaceStage::Candidate)
 }
 

@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::approval::{self, ApprovalView};
 use super::job::JobView;
-use super::overview::{self, ClaimView, TokenUsage};
+use super::overview::{self, ClaimView};
 use super::progress::Progress;
 use super::route::RouteView;
 use super::search::ImproveView;
+use super::usage::{self, TokenUsage};
 use super::{logs, rows, warning};
 use crate::base::error::Result;
 use crate::base::text::{count, named_enum};
@@ -166,6 +167,12 @@ pub struct Snapshot {
     /// The HTTP status with which a provider has paused the campaign.
     #[serde(skip)]
     pub refused_with: Option<u16>,
+    /// Whether it has a model or an agent, called or not.
+    #[serde(skip)]
+    pub has_model: bool,
+    /// The trials that claims have through `trials_of`. Each is also among those of the claim that ran it.
+    #[serde(skip)]
+    pub borrowed_trials: u64,
     /// Whether an imported record does not say how long it ran.
     #[serde(skip)]
     pub is_time_unknown: bool,
@@ -223,6 +230,7 @@ impl Snapshot {
             },
         };
         let budget = record.manifest.budget.with(&state.extra);
+        let borrowers = state.attempts.iter().filter(|attempt| attempt.lender.is_some());
         Self {
             schema_version: Self::SCHEMA_VERSION,
             campaign_id: record.manifest.campaign_id.clone(),
@@ -255,12 +263,14 @@ impl Snapshot {
             configured_tokens: Some(budget.tokens),
             configured_cost: budget.cost,
             token_usage: TokenUsage::of(&state.tokens),
-            cost: overview::cost(&state.tokens),
+            cost: usage::cost(&state.tokens),
             routes: RouteView::all(state),
             lineage: state.lineage.clone(),
             warnings: warning::all(state),
             reservations: overview::reservations(state),
             damage: None,
+            has_model: usage::has_model(record, state),
+            borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.course.size())).sum(),
             is_time_unknown: false,
             final_answer: None,
             progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),
@@ -304,18 +314,36 @@ impl Snapshot {
         self.lineage.iter().flat_map(rows::lineage).collect()
     }
 
+    /// Why it stands still or has ended, unless it is complete.
+    pub fn halt_reason(&self) -> Option<String> {
+        let reason = self.reason.as_ref().filter(|_| self.phase != Phase::Completed)?;
+        let by = self.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
+        Some(by + reason)
+    }
+
+    /// The heartbeat of a wait that still goes on.
+    pub fn current_heartbeat(&self) -> Option<&Heartbeat> {
+        self.latest_heartbeat.as_ref().filter(|_| self.heartbeat_is_current)
+    }
+
+    /// The trials of all claims, each counted once.
+    pub fn trials(&self) -> u64 {
+        let of_claims: u64 = self.claims.iter().map(|claim| claim.evidence_count).sum();
+        of_claims.saturating_sub(self.borrowed_trials)
+    }
+
     /// "3.1 s of 10 min · 18 trials · no model".
     pub fn spending(&self) -> String {
         let span = |seconds: f64| millis((seconds * 1000.0) as u64);
         let budget =
             self.configured_wall_seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
         let noun = if self.imported.is_some() { "evidence record" } else { "trial" };
-        let trials = count(self.claims.iter().map(|claim| claim.evidence_count).sum(), noun);
-        let cost = overview::describe_cost(self.cost, self.configured_cost);
+        let trials = count(self.trials(), noun);
+        let cost = usage::describe_cost(self.cost, self.configured_cost);
         let time = match self.is_time_unknown {
             true => "time unknown".to_owned(),
             false => format!("{}{budget}", span(self.elapsed_wall_seconds)),
         };
-        format!("{time} · {trials} · {}{cost}", self.token_usage.describe())
+        format!("{time} · {trials} · {}{cost}", self.token_usage.describe(self.has_model))
     }
 }

@@ -43,7 +43,8 @@ fn percentiles(mut values: Vec<f64>) -> Option<Percentiles> {
     values.sort_by(f64::total_cmp);
     let at = |share: f64| {
         let rank = share * values.len().checked_sub(1)? as f64;
-        let (below, above) = (values[rank.floor() as usize], values[rank.ceil() as usize]);
+        let below = values[rank.floor() as usize];
+        let above = values[rank.ceil() as usize];
         Some(if below == above { below } else { below * (1.0 - rank.fract()) + above * rank.fract() })
     };
     Some(Percentiles { p50: at(0.5)?, p95: at(0.95)? })
@@ -51,8 +52,9 @@ fn percentiles(mut values: Vec<f64>) -> Option<Percentiles> {
 
 impl Spread {
     pub fn of(evidence: &Evidence, trials: impl Iterator<Item = Trial>) -> Self {
-        let (mut columns, mut times, mut per_seed) =
-            (BTreeMap::<String, Vec<f64>>::new(), Vec::new(), Vec::new());
+        let mut columns = BTreeMap::<String, Vec<f64>>::new();
+        let mut times = Vec::new();
+        let mut per_seed = Vec::new();
         let most = (NUMBERS / evidence.planned().max(1)).min(64) as usize;
         for trial in trials.filter(|trial| trial.role == Role::Case && !trial.shrinking) {
             let found = trial.metrics.unwrap_or_default();

@@ -2,7 +2,6 @@
 
 use anstyle::{AnsiColor, Style};
 
-use super::overview::ClaimView;
 use super::snapshot::{Phase, Snapshot};
 use super::{estimate, rows, tree};
 use crate::base::text::{clip, command_line, literal};
@@ -23,32 +22,23 @@ fn status_style(status: &str) -> Style {
     }
 }
 
-fn standing(claim: &ClaimView) -> String {
-    let grade = claim.grade.filter(|_| claim.status != "open").map(|grade| format!(" ({grade})"));
-    literal(&claim.status) + &grade.unwrap_or_default()
-}
-
 pub fn render(snapshot: &Snapshot) -> String {
     let mut lines =
         vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.guarded_headline()))];
-    let by = snapshot.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
-    lines.extend(
-        snapshot
-            .reason
-            .iter()
-            .filter(|_| snapshot.phase != Phase::Completed)
-            .map(|reason| format!("{by}{}", literal(reason))),
-    );
+    lines.extend(snapshot.halt_reason().map(|reason| literal(&reason)));
     lines.extend(snapshot.unsaid_question().map(|question| literal(&question)));
     lines.push(format!("{DIM}hypothesis:{DIM:#} {}\n", literal(&clip(&snapshot.hypothesis, 400))));
     let branches = tree::branches(&snapshot.claims, |_| true);
     let name_width = branches.iter().map(|b| b.prefix.chars().count() + b.claim.id.len()).max().unwrap_or(0);
-    let status_width = snapshot.claims.iter().map(|claim| standing(claim).len()).max().unwrap_or(0);
-    for tree::Branch { claim, prefix } in branches {
-        let (style, mark, width) =
-            (status_style(&claim.status), tree::mark(&claim.status), name_width - prefix.chars().count());
-        let (id, status, detail) =
-            (literal(&claim.id), standing(claim), literal(&clip(&claim.detail(), 800)));
+    let status_width =
+        snapshot.claims.iter().map(|claim| literal(&claim.graded_status()).len()).max().unwrap_or(0);
+    for tree::TreeRow { claim, prefix } in branches {
+        let style = status_style(&claim.status);
+        let mark = tree::mark(&claim.status);
+        let width = name_width - prefix.chars().count();
+        let id = literal(&claim.id);
+        let status = literal(&claim.graded_status());
+        let detail = literal(&clip(&claim.detail(), 800));
         lines.push(format!(
             "{prefix}{style}{mark}{style:#} {id:width$} {style}{status:status_width$}{style:#}  {detail}"
         ));
@@ -78,8 +68,7 @@ pub fn render(snapshot: &Snapshot) -> String {
     }
     lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
     lines.extend(snapshot.progress.iter().map(|progress| format!("trials: {}", progress.describe())));
-    let beat = snapshot.latest_heartbeat.iter().filter(|_| snapshot.heartbeat_is_current);
-    lines.extend(beat.map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
+    lines.extend(snapshot.current_heartbeat().map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
     lines.extend(snapshot.cluster.as_ref().map(rows::queue));
     lines.extend(snapshot.retractions().iter().map(|line| literal(line)));
     lines.extend(snapshot.descent().iter().map(|line| literal(line)));

@@ -7,7 +7,7 @@ use crate::view::overview::ClaimView;
 /// Deeper claims are drawn at this depth, so that a long chain stays on the screen.
 const DEEPEST: usize = 12;
 
-pub struct Branch<'a> {
+pub struct TreeRow<'a> {
     pub claim: &'a ClaimView,
     /// The lines that lead to it, such as "│ └ ".
     pub prefix: String,
@@ -24,7 +24,7 @@ pub fn mark(status: &str) -> &'static str {
 }
 
 /// The claims that `include` accepts. One whose parent is missing, as in a damaged import, is a root.
-pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> bool) -> Vec<Branch<'a>> {
+pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> bool) -> Vec<TreeRow<'a>> {
     let claims: Vec<&ClaimView> = claims.iter().filter(|claim| include(claim)).collect();
     let positions: BTreeMap<&str, usize> =
         claims.iter().enumerate().map(|(at, claim)| (claim.id.as_str(), at)).collect();
@@ -33,7 +33,8 @@ pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> boo
     (0..claims.len())
         .filter_map(|at| Some((parent(at)?, at)))
         .for_each(|(parent, at)| children[parent].push(at));
-    let (mut found, mut placed) = (Vec::new(), vec![false; claims.len()]);
+    let mut found = Vec::new();
+    let mut placed = vec![false; claims.len()];
     // The second pass picks up claims whose parents form a circle.
     for root in (0..claims.len()).filter(|at| parent(*at).is_none()).chain(0..claims.len()) {
         let mut stack = vec![(root, String::new(), "")];
@@ -41,7 +42,7 @@ pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> boo
             if std::mem::replace(&mut placed[at], true) {
                 continue;
             }
-            found.push(Branch { claim: claims[at], prefix: format!("{indent}{joint}") });
+            found.push(TreeRow { claim: claims[at], prefix: format!("{indent}{joint}") });
             let below: String = format!("{indent}{}", joint.replace('├', "│").replace('└', " "))
                 .chars()
                 .take(DEEPEST * 2)

@@ -62,6 +62,7 @@ impl Plotter<'_> {
         Plot {
             quantity,
             x_label: across.map_or("trial", |across| &across.name).to_owned(),
+            is_counted: across.is_none(),
             x_names: across.map(|across| across.names.clone()).unwrap_or_default(),
             is_thinned: self.attempt.trials() > PLOT_POINTS,
             ..Plot::default()
@@ -160,7 +161,8 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
 
 /// What the entrant of `race` gained over its rival in each trial.
 fn gains(race: &Race, trials: &[Trial]) -> Option<Plot> {
-    let (own, rival) = (race.entrant(), race.rival()?);
+    let own = race.entrant();
+    let rival = race.rival()?;
     let point = |trial: &Trial| {
         let score = |arm| metrics::lookup(trial.metrics.as_ref()?, &race.metric_of(arm))?.as_f64();
         Some(Point::plain([trial.index as f64 + 1.0, race.gain(score(own)?, score(rival)?)], trial.outcome))
@@ -170,6 +172,7 @@ fn gains(race: &Race, trials: &[Trial]) -> Option<Plot> {
         checks: vec![format!("the {own} against the {rival}; the mean must lie above {}", race.margin)],
         thresholds: vec![race.margin],
         x_label: "trial".to_owned(),
+        is_counted: true,
         points: trials.iter().filter(|trial| trial.outcome != Outcome::Invalid).filter_map(point).collect(),
         invalid: trials
             .iter()

@@ -1,20 +1,22 @@
 //! Trials as JSON and as CSV.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::trials::each;
 use crate::base::error::Result;
 use crate::base::text::{cell, inert_json};
+use crate::evidence::cases::Case;
 use crate::evidence::metrics;
 use crate::format::rows::StoredTrial;
 use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::ClaimId;
 use crate::ledger::event::Trial;
 use crate::store::record::Record;
 
-/// The most columns of parameters, and of metrics, in the CSV form.
+/// The most columns of parameters, and of metrics, in a table.
 const COLUMNS: usize = 1000;
 
 #[derive(serde::Serialize)]
@@ -32,12 +34,9 @@ pub fn json(record: &Record, attempts: &[&Attempt], out: &mut impl Write) -> Res
     each(record, attempts, |mut trial, counted| {
         trial.metrics.get_or_insert_default();
         let trial = ListedTrial { reused: trial.reused_from.is_some(), trial: trial.into(), counted };
-        Ok(write!(
-            out,
-            "{}\n{}",
-            std::mem::replace(&mut separator, ","),
-            inert_json(&serde_json::to_string(&trial)?)
-        )?)
+        write!(out, "{separator}\n{}", inert_json(&serde_json::to_string(&trial)?))?;
+        separator = ",";
+        Ok(())
     })?;
     Ok(writeln!(out, "\n]")?)
 }
@@ -49,33 +48,109 @@ pub enum TableReader {
     Program,
 }
 
-pub fn csv(record: &Record, attempts: &[&Attempt], reader: TableReader, out: &mut impl Write) -> Result<()> {
-    csv_of(|visit| each(record, attempts, visit), reader, out)
+/// Is shown a trial, and whether it counts.
+type Visit<'a> = &'a mut dyn FnMut(Trial, bool) -> Result<()>;
+
+/// The columns that differ from one table to another.
+struct Columns<'a> {
+    parameters: BTreeSet<String>,
+    metrics: BTreeSet<String>,
+    /// The ranges that an improvement campaign tunes, and their values in each of its races, by the attempt.
+    ranges: BTreeSet<&'a String>,
+    entrants: BTreeMap<(&'a ClaimId, u32), &'a Case>,
 }
 
-/// `each` shows its argument every trial, and whether it counts.
+/// The values of the start, the candidate or the best, whichever `attempt` tests.
+fn entrant(attempt: &Attempt) -> Option<&Case> {
+    let race = attempt.evidence.rule.race()?;
+    attempt.evidence.arms.get(race.entrant())
+}
+
+impl<'a> Columns<'a> {
+    fn survey(each: impl Fn(Visit) -> Result<()>, attempts: &[&'a Attempt]) -> Result<Self> {
+        let mut parameters = BTreeSet::new();
+        let mut metrics = BTreeSet::new();
+        each(&mut |trial, _| {
+            parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
+            let names = trial.metrics.iter().flat_map(metrics::flatten).map(|(name, _)| name);
+            metrics.extend(names.take(COLUMNS - metrics.len()));
+            Ok(())
+        })?;
+        let entrants: BTreeMap<_, _> = attempts
+            .iter()
+            .copied()
+            .filter_map(|attempt| Some(((&attempt.claim, attempt.number), entrant(attempt)?)))
+            .collect();
+        let ranges = entrants.values().copied().flat_map(|values| values.keys()).collect();
+        Ok(Self { parameters, metrics, ranges, entrants })
+    }
+
+    fn titles(&self) -> Vec<String> {
+        let first = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms", "shrinking"];
+        let mut titles = Vec::from(first.map(String::from));
+        titles.extend(self.parameters.iter().map(|name| format!("case.{name}")));
+        titles.extend(self.metrics.iter().map(|name| format!("metrics.{name}")));
+        titles.extend(["counted", "trial", "reused"].map(String::from));
+        titles.extend(self.ranges.iter().map(|name| format!("values.{name}")));
+        titles
+    }
+
+    /// A cell for each title. It is empty where the trial has no such value.
+    fn row(&self, trial: &Trial, counted: bool) -> Vec<Option<Value>> {
+        let value = |case: &Case, name: &String| case.get(name).map(|value| value.0.clone());
+        let mut cells = vec![
+            Some(json!(trial.claim)),
+            Some(json!(trial.attempt)),
+            Some(json!(trial.role)),
+            Some(json!(trial.seed)),
+            Some(json!(trial.outcome)),
+            trial.reason.as_deref().map(Value::from),
+            Some(json!(trial.duration_ms)),
+            Some(json!(trial.shrinking)),
+        ];
+        cells.extend(self.parameters.iter().map(|name| value(&trial.case, name)));
+        cells.extend(self.metrics.iter().map(|name| metrics::lookup(trial.metrics.as_ref()?, name).cloned()));
+        cells.extend([json!(counted), json!(trial.index + 1), json!(trial.reused_from.is_some())].map(Some));
+        let entrant = self.entrants.get(&(&trial.claim, trial.attempt));
+        cells.extend(self.ranges.iter().map(|name| value(entrant?, name)));
+        cells
+    }
+}
+
+/// The table of `csv` as JSON, where a cell keeps its type: its `columns`, and its rows as `data`.
+pub fn typed(record: &Record, attempts: &[&Attempt], out: &mut impl Write) -> Result<()> {
+    let columns = Columns::survey(|visit| each(record, attempts, visit), attempts)?;
+    write!(out, "{{\"columns\":{},\"data\":[", inert_json(&json!(columns.titles()).to_string()))?;
+    let mut separator = "";
+    each(record, attempts, |trial, counted| {
+        write!(out, "{separator}\n{}", inert_json(&json!(columns.row(&trial, counted)).to_string()))?;
+        separator = ",";
+        Ok(())
+    })?;
+    Ok(writeln!(out, "\n]}}")?)
+}
+
+pub fn csv(record: &Record, attempts: &[&Attempt], reader: TableReader, out: &mut impl Write) -> Result<()> {
+    csv_of(|visit| each(record, attempts, visit), attempts, reader, out)
+}
+
+/// `each` shows its argument every trial. Any races among `attempts` give their trials the values of the ranges.
 pub fn csv_of(
-    each: impl Fn(&mut dyn FnMut(Trial, bool) -> Result<()>) -> Result<()>,
+    each: impl Fn(Visit) -> Result<()>,
+    attempts: &[&Attempt],
     reader: TableReader,
     out: &mut impl Write,
 ) -> Result<()> {
-    let cell = |text: &str| match reader {
+    let guarded = |text: &str| match reader {
         TableReader::Spreadsheet => cell(text),
         TableReader::Program => text.to_owned(),
     };
-    let (mut parameters, mut measured) = (BTreeSet::new(), BTreeSet::new());
-    each(&mut |trial, _| {
-        parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
-        measured.extend(
-            trial
-                .metrics
-                .iter()
-                .flat_map(metrics::flatten)
-                .map(|(name, _)| name)
-                .take(COLUMNS - measured.len()),
-        );
-        Ok(())
-    })?;
+    let spelled = |value: Option<Value>| match value {
+        None => String::new(),
+        Some(Value::String(text)) => guarded(&text),
+        Some(other) => other.to_string(),
+    };
+    let columns = Columns::survey(&each, attempts)?;
     let mut writer = csv::Writer::from_writer(out);
     let mut write = |fields: Vec<String>| {
         writer.write_record(fields).map_err(|error| match error.into_kind() {
@@ -83,47 +158,7 @@ pub fn csv_of(
             other => std::io::Error::other(format!("{other:?}")),
         })
     };
-    let fixed = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms", "shrinking"]
-        .map(String::from);
-    let named = parameters
-        .iter()
-        .map(|name| format!("case.{name}"))
-        .chain(measured.iter().map(|name| format!("metrics.{name}")));
-    write(
-        fixed
-            .into_iter()
-            .chain(named.map(|name| cell(&name)))
-            .chain(["counted", "trial", "reused"].map(String::from))
-            .collect(),
-    )?;
-    each(&mut |trial, counted| {
-        let shown = |value: Option<&Value>| {
-            value.map_or(String::new(), |value| value.as_str().map_or_else(|| value.to_string(), cell))
-        };
-        let mut fields = vec![
-            trial.claim.to_string(),
-            trial.attempt.to_string(),
-            trial.role.to_string(),
-            trial.seed.to_string(),
-        ];
-        fields.extend([
-            trial.outcome.to_string(),
-            cell(&trial.reason.unwrap_or_default()),
-            trial.duration_ms.to_string(),
-            trial.shrinking.to_string(),
-        ]);
-        fields.extend(parameters.iter().map(|name| shown(trial.case.get(name).map(|value| &value.0))));
-        fields.extend(
-            measured
-                .iter()
-                .map(|name| shown(trial.metrics.as_ref().and_then(|found| metrics::lookup(found, name)))),
-        );
-        fields.extend([
-            counted.to_string(),
-            (trial.index + 1).to_string(),
-            trial.reused_from.is_some().to_string(),
-        ]);
-        Ok(write(fields)?)
-    })?;
+    write(columns.titles().iter().map(|title| guarded(title)).collect())?;
+    each(&mut |trial, counted| Ok(write(columns.row(&trial, counted).into_iter().map(spelled).collect())?))?;
     Ok(writer.flush()?)
 }

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::contracts;
+use crate::base::document::Document;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::HISTORY_DEPTH;
 use crate::contract::{Contract, SandboxChoice};
@@ -33,10 +34,9 @@ impl Endpoint {
             .collect()
     }
 
-    /// Those that the contracts below `root` name. A route that is refused may have a key in the place of its variable.
-    pub fn on_disk(root: &Path) -> Vec<Self> {
-        let contracts =
-            contracts::find(root).into_iter().filter_map(|(_, document)| document.parse::<Contract>().ok());
+    /// Those that `documents` name. A route that is refused may have a key in the place of its variable.
+    pub fn named_in(documents: &[(PathBuf, Document)]) -> Vec<Self> {
+        let contracts = documents.iter().filter_map(|(_, document)| document.parse::<Contract>().ok());
         let sound = contracts.filter(|contract| contract.routes().all(|(_, route)| route.validate().is_ok()));
         sound.flat_map(|contract| Self::all_of(&contract)).collect()
     }
@@ -45,7 +45,7 @@ impl Endpoint {
 /// `base` is the contract on disk that the request starts from. The refusal names no variable, which may be a key.
 pub fn require_named(root: &Path, base: Option<&Contract>, endpoint: &Endpoint) -> Result<()> {
     if !base.is_some_and(|base| Endpoint::all_of(base).contains(endpoint))
-        && !Endpoint::on_disk(root).contains(endpoint)
+        && !Endpoint::named_in(&contracts::find(root)).contains(endpoint)
     {
         refuse!(
             "no contract in the served folder sends that variable's key to that address",

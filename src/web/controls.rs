@@ -7,9 +7,9 @@ use std::sync::PoisonError;
 use hyper::StatusCode;
 
 use super::bounds::{self, Endpoint};
-use super::launching;
 use super::reply::{self, FormAnswer, HttpReply};
 use super::workspace::Workspace;
+use super::{launching, trying};
 use crate::base::error::{Error, Result, refuse};
 use crate::ops::detached;
 use crate::ops::directive::{Directive, parse_span};
@@ -52,14 +52,14 @@ fn fork(workspace: &Workspace, dir: &Path, form: &Fields) -> Result<FormAnswer> 
 
     let _alone = workspace.making.lock().unwrap_or_else(PoisonError::into_inner);
     let child = bounds::new_campaign(&site.root, form.text("name"), workspace.services.clock.now())?;
-    let mut words: Vec<OsString> = vec!["fork".into(), "--detach".into(), launching::output_flag(&child)];
+    let mut words: Vec<OsString> = vec!["fork".into(), "--detach".into(), detached::output_flag(&child)];
     words.extend(flags.map(OsString::from).chain(["--".into(), dir.into()]));
     launching::start(workspace, &words, &child)
 }
 
 fn directive(verb: &str, form: &Fields) -> Result<Option<Directive>> {
     Ok(Some(match verb {
-        "pause" => Directive::Pause,
+        "pause" => Directive::Pause { wait: false },
         "cancel" if form.text("confirmed") == "yes" => Directive::Cancel,
         "cancel" => refuse!("a cancel ends the campaign for good", "confirm it"),
         "steer" => Directive::Steer(form.text("advice").to_owned()),
@@ -89,15 +89,15 @@ fn route(
 ) -> Result<Option<FormAnswer>> {
     let answer = match path.split_once('/').unwrap_or_default() {
         ("new", "check") => launching::check(workspace, form)?,
-        ("new", "try") => launching::try_one(workspace, form, interrupt)?,
+        ("new", "try") => trying::try_one(workspace, form, interrupt)?,
         ("new", "launch") => launching::launch(workspace, form)?,
         (address, verb) => match (workspace.campaign(address), verb) {
             (None, _) => return Ok(None),
             (Some(dir), "resume") => resume(workspace, &dir)?,
             (Some(dir), "fork") => fork(workspace, &dir, form)?,
             (Some(dir), verb) => {
-                let given = directive(verb, form)?.map(|directive| directive.give(&dir, &workspace.services));
-                return Ok(given.transpose()?.map(FormAnswer::done));
+                let Some(directive) = directive(verb, form)? else { return Ok(None) };
+                FormAnswer::done(directive.give(&dir, &workspace.services)?.into_lines())
             }
         },
     };

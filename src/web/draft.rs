@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::bounds::{self, Endpoint};
-use super::form;
 use super::workspace::Workspace;
-use crate::base::document::{Document, Flaw, typed};
+use super::{contract_text, form};
+use crate::base::document::{Document, typed};
 use crate::base::error::{Context, Result, refuse};
 use crate::base::path::RelPath;
 use crate::contract::Contract;
@@ -95,8 +95,9 @@ impl Draft {
         let is_changed = form::lay_over(&mut value, fields)?;
         let own_file = file.as_ref().map(|(path, _)| path.clone());
         let file = file.filter(|_| !is_changed);
-        let text =
-            file.as_ref().map_or_else(|| form::written(&value), |(_, document)| document.text().to_owned());
+        let text = file
+            .as_ref()
+            .map_or_else(|| contract_text::written(&value), |(_, document)| document.text().to_owned());
         let contract: Contract = match &base {
             Some(base) if !is_changed => base.clone(),
             // It is read from its text, so that what is checked is what is shown.
@@ -121,13 +122,8 @@ impl Draft {
 
     /// What `inquest check` finds.
     pub fn check(&self, workspace: &Workspace) -> Result<Preview> {
-        let source = &self.source;
-        if !source.contract.has_free_driver() && source.contract.pinned().next().is_none() {
-            source.inputs()?;
-            let hint = "give a command and its checks, or a model";
-            return Err(source.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)));
-        }
-        self.examine(workspace, source)
+        self.source.require_a_test("give a command and its checks, or a model")?;
+        self.examine(workspace, &self.source)
     }
 
     /// The same for one trial, which needs no checks yet.

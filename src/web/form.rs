@@ -9,6 +9,7 @@ use super::typing::{self, cases, checks, names, scalar};
 use crate::base::error::{Error, Result, refuse};
 use crate::ops::directive::parse_count;
 use crate::ops::scaffold::Scaffold;
+use crate::ops::settings;
 use crate::view::page::served::fields::Fields;
 
 /// The fields that go over any contract: each with its key, and whether it is a number.
@@ -57,20 +58,15 @@ pub fn contract(root: &Path, form: &Fields) -> Result<Value> {
         "keep": names("keep", form.text("keep"))?,
         "rule": rule(form),
     });
-    Ok(
-        json!({"hypothesis": form.text("hypothesis"), "inputs": inputs, "evidence": (!command.is_empty()).then_some(evidence)}),
-    )
+    Ok(json!({
+        "hypothesis": form.text("hypothesis"),
+        "inputs": inputs,
+        "evidence": (!command.is_empty()).then_some(evidence),
+    }))
 }
 
 /// Lays the settings that are filled in over `contract`, and says whether there were any.
 pub fn lay_over(contract: &mut Value, form: &Fields) -> Result<bool> {
-    // A price belongs to one model.
-    if form
-        .filled("model")
-        .is_some_and(|name| contract["model"].is_object() && contract["model"]["name"] != name)
-    {
-        contract["model"]["price"] = Value::Null;
-    }
     let mut settings = Vec::from_iter(form.filled("approval").map(|_| ("approval", json!(true))));
     for (field, key, is_number) in SETTINGS {
         let Some(text) = form.filled(field) else { continue };
@@ -80,41 +76,7 @@ pub fn lay_over(contract: &mut Value, form: &Fields) -> Result<bool> {
         };
         settings.push((key, if is_number { count()?.into() } else { text.into() }));
     }
-    for (key, value) in &settings {
-        *key.split('.').fold(&mut *contract, |table, key| &mut table[key]) = value.clone();
-    }
-    Ok(!settings.is_empty())
-}
-
-/// `value` in TOML's own types, without what is null.
-fn to_toml(value: &Value) -> Option<toml::Value> {
-    match value {
-        Value::Object(table) => Some(
-            toml::Table::from_iter(
-                table.iter().filter_map(|(key, inner)| Some((key.clone(), to_toml(inner)?))),
-            )
-            .into(),
-        ),
-        Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(to_toml)).into()),
-        plain => toml::Value::try_from(plain).ok(),
-    }
-}
-
-/// `contract` as a person would write it: a section for each table, and a line for each key that says anything.
-pub fn written(contract: &Value) -> String {
-    let line = |(key, value): (&String, &Value)| {
-        let is_empty = key != "expect" && [json!([]), json!({})].contains(value);
-        Some(format!("{key} = {}\n", to_toml(value).filter(|_| !is_empty)?))
-    };
-    let mut keys: Vec<(&String, &Value)> = contract.as_object().into_iter().flatten().collect();
-    keys.sort_by_key(|(key, value)| (value.is_object(), *key != "hypothesis"));
-    let section = |(key, value): (&String, &Value)| match value.as_object() {
-        Some(table) => {
-            let mut inner: Vec<_> = table.iter().collect();
-            inner.sort_by_key(|(key, _)| *key != "command");
-            Some(format!("\n[{key}]\n{}", inner.into_iter().filter_map(line).collect::<String>()))
-        }
-        None => line((key, value)),
-    };
-    keys.into_iter().filter_map(section).collect()
+    let is_changed = !settings.is_empty();
+    settings::lay_over(contract, settings);
+    Ok(is_changed)
 }

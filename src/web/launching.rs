@@ -1,43 +1,34 @@
-//! The page that starts a campaign, and what its buttons do: check, try and launch.
+//! The page that starts a campaign, and what its buttons do: check and launch.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, TryLockError};
+use std::sync::PoisonError;
 
 use serde_json::json;
 
 use super::bounds::{self, Endpoint};
+use super::contracts;
 use super::draft::{self, Draft};
 use super::reply::FormAnswer;
 use super::workspace::Workspace;
-use super::{contracts, typing};
 use crate::base::digest::Digest;
-use crate::base::error::{Context, Error, Result, refuse};
+use crate::base::error::{Context, Result, refuse};
 use crate::base::path::RelPath;
-use crate::base::text::{clip, command_line, ends, literal};
-use crate::evidence::cases;
-use crate::evidence::trial::Outcome;
-use crate::exec::command::Completion;
+use crate::base::text::{clip, literal};
 use crate::ops::detached;
-use crate::ops::rehearse::Rehearsal;
-use crate::process::interrupt::Interrupt;
-use crate::runner::services::Services;
 use crate::store::record::Record;
 use crate::view::page::served::fields::Fields;
 use crate::view::page::served::site::Site;
-use crate::view::{logs, rehearsal};
-
-/// How much of each stream a tried case shows.
-const STREAM_BYTES: usize = 8000;
 
 pub fn page(site: &Site) -> Result<String> {
-    let below = |(path, _): (PathBuf, _)| Some(path.strip_prefix(&site.root).ok()?.to_str()?.to_owned());
+    let found = contracts::find(&site.root);
+    let below = |(path, _): &(PathBuf, _)| Some(path.strip_prefix(&site.root).ok()?.to_str()?.to_owned());
     let page = json!({
         "examples": Vec::from_iter(draft::examples()),
-        "files": Vec::from_iter(contracts::find(&site.root).into_iter().filter_map(below)),
-        "endpoints": BTreeSet::from_iter(Endpoint::on_disk(&site.root)),
+        "files": Vec::from_iter(found.iter().filter_map(below)),
+        "endpoints": BTreeSet::from_iter(Endpoint::named_in(&found)),
         "folder": std::path::absolute(&site.root)?.display().to_string(),
     });
     site.render("new.html", [page])
@@ -60,72 +51,14 @@ pub fn check(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
     let preview = draft.check(workspace)?;
     places(workspace, &draft, fields)?;
     let mut lines = preview.lines();
-    let inputs = Vec::from_iter(preview.inputs.keys().map(RelPath::as_str)).join(", ");
-    lines.extend(
-        (!inputs.is_empty())
-            .then(|| literal(&format!("each trial starts with {}", clip(&inputs, 600))))
-            .into_iter()
-            .flat_map(|line| [String::new(), line]),
-    );
+    let open = preview.inputs.keys().filter(|name| !preview.contract.hides(name));
+    let names = Vec::from_iter(open.map(RelPath::as_str)).join(", ");
+    if !names.is_empty() {
+        lines.push(String::new());
+        lines.push(literal(&format!("each trial starts with {}", clip(&names, 600))));
+    }
     let shown = Vec::from_iter(draft.text.replace('\t', "    ").lines().map(literal)).join("\n");
     Ok(FormAnswer { contract: Some((shown, Digest::of(&draft.text))), ..FormAnswer::done(lines) })
-}
-
-fn printed(completion: &Completion) -> Vec<String> {
-    let streams =
-        [&completion.stdout, &completion.stderr].map(|bytes| logs::readable(bytes).replace('\t', "    "));
-    streams.iter().flat_map(|text| Vec::from_iter(ends(text, STREAM_BYTES).lines().map(literal))).collect()
-}
-
-/// Runs the case in the field `case`, or else the first. Nothing is recorded.
-pub fn try_one(workspace: &Workspace, fields: &Fields, interrupt: Interrupt) -> Result<FormAnswer> {
-    let alone = workspace.trying.try_lock();
-    if matches!(alone, Err(TryLockError::WouldBlock)) {
-        refuse!("another case is being tried", "wait for it, or leave the page that started it");
-    }
-    let draft = Draft::of(workspace, fields)?;
-    draft.check_one_trial(workspace)?;
-    let assignment = |word: &String| {
-        let parts = word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
-        parts.filter(|(name, _)| !name.is_empty()).ok_or_else(|| {
-            Error::input(format!("`{word}` gives no parameter a value"), "write it like steps=64")
-        })
-    };
-    let given =
-        typing::names("case", fields.text("case"))?.iter().map(assignment).collect::<Result<Vec<_>>>()?;
-    let mut trial =
-        Rehearsal::new(&draft.source, None, &given, Services { interrupt, ..workspace.services.clone() })?;
-    let mut lines = Vec::new();
-    if let Some(setup) = trial.evidence.setup.clone() {
-        let built = trial.set_up(|_: &[Vec<u8>; 2]| {})?.completion;
-        lines.push(literal(&format!("setup: {}", command_line(&setup))));
-        lines.extend(printed(&built));
-        if !built.exit.succeeded() {
-            lines.push(format!("the setup {}", built.exit));
-            return Ok(FormAnswer { lines, ..FormAnswer::default() });
-        }
-    }
-    for (case, words) in trial.commands() {
-        let place = format!("{}, seed {}, in {}", cases::describe(&case), trial.spec.seed, trial.sandbox());
-        lines.push(literal(&format!("{place}: {}", command_line(&words))));
-    }
-    let (finished, mut judgement, mut unchecked) = trial.run(|_: &[Vec<u8>; 2]| {})?;
-    if trial.evidence.judge.is_some() && !draft.source.contract.hidden.is_empty() {
-        judgement.withhold(&trial.evidence.criteria());
-        unchecked = None;
-    }
-    lines.extend(printed(&finished.completion));
-    lines.extend([String::new(), rehearsal::cost(&finished.completion)]);
-    lines.extend(rehearsal::lines(&trial.evidence, &judgement, unchecked.as_ref(), &trial.cautions));
-    Ok(FormAnswer {
-        ok: judgement.classification.outcome() != Outcome::Invalid,
-        lines,
-        ..FormAnswer::default()
-    })
-}
-
-pub fn output_flag(dir: &Path) -> OsString {
-    OsString::from_iter(["--output=".as_ref(), dir.as_os_str()])
 }
 
 /// Runs the command that makes the campaign in `dir`, and leads to its page if there is one afterwards.
@@ -154,7 +87,7 @@ pub fn launch(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
     let contract = draft.file.as_ref().unwrap_or(&saved);
     let answer = start(
         workspace,
-        &["run".into(), "--detach".into(), output_flag(&dir), "--".into(), contract.into()],
+        &["run".into(), "--detach".into(), detached::output_flag(&dir), "--".into(), contract.into()],
         &dir,
     );
     if draft.file.is_none() && !Record::exists(&dir) {

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod connections;
+mod contract_text;
 mod contracts;
 mod controls;
 mod door;
@@ -10,6 +11,7 @@ mod form;
 mod launching;
 mod pages;
 mod reply;
+mod trying;
 mod typing;
 mod workspace;
 

@@ -1,11 +1,13 @@
 //! Reading what a person types into the launch form. What could be meant in two ways is refused, since a wrong guess
 //! would be another experiment.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::base::error::{Error, Result, refuse};
 use crate::evidence::cases::CaseValue;
-use crate::ops::rehearse::typed;
+use crate::ops::rehearse::case_value;
 
 /// The longer ones first, since `<=` holds `<`.
 const SIGNS: [&str; 7] = ["<=", ">=", "==", "!=", "<", ">", "="];
@@ -78,8 +80,8 @@ pub fn cases(text: &str) -> Result<Map<String, Value>> {
             Some(quoted) => serde_json::from_value(json!(quoted))?,
             None => bare_values(line, listed.trim_start_matches('[').trim_end_matches(']'))?,
         };
-        let twice = values.iter().enumerate().find(|(at, value)| values[..*at].contains(value));
-        if let Some((_, value)) = twice {
+        let mut seen = HashSet::new();
+        if let Some(value) = values.iter().find(|value| !seen.insert(*value)) {
             refuse!(
                 "`{name}` has the value {value} twice",
                 "list it once; a rule over random trials repeats a case"
@@ -135,7 +137,7 @@ fn bare_values(line: &str, listed: &str) -> Result<Vec<Value>> {
 /// People also write `.5`, `5.` and `+5`, which JSON does not know.
 pub fn scalar(text: &str) -> Value {
     let CaseValue(value) =
-        typed(text.strip_prefix('+').filter(|rest| rest.parse::<u64>().is_ok()).unwrap_or(text));
+        case_value(text.strip_prefix('+').filter(|rest| rest.parse::<u64>().is_ok()).unwrap_or(text));
     let is_short =
         text.starts_with(['.', '+']) && !value.is_number() || text.starts_with("-.") || text.ends_with('.');
     text.parse::<f64>().ok().filter(|number| is_short && number.is_finite()).map_or(value, Value::from)

@@ -91,6 +91,16 @@ fn golden_runs_of_a_seeded_search_agree() {
 }
 
 #[test]
+fn golden_takes_its_contract_after_two_dashes_or_from_stdin() {
+    let lab = Lab::with_contract(json!({"seed": 1, "evidence": echo(json!([1]))}));
+    lab.inquest(&["run", "--golden", "-o", "named", "--", "c.json"]).code(0).says("both runs agree");
+    let contract = std::fs::File::open(lab.path("c.json")).unwrap();
+    Output::of(lab.command(&["run", "--golden", "-o", "piped", "-"]).stdin(contract))
+        .code(0)
+        .says("both runs agree");
+}
+
+#[test]
 fn golden_names_the_first_step_that_differs() {
     let differs = golden(&drifting(), &[]).code(1).says("differs");
     for run in ["first:", "second:"] {

@@ -50,6 +50,7 @@ mod routes;
 mod services;
 mod spanning;
 mod statistics;
+mod status;
 mod steering;
 mod streams;
 mod surface;

@@ -297,7 +297,11 @@ fn the_cost_sums_every_route_and_bounds_the_campaign() {
     lab.verifies();
     let fork = ["fork", "run", "-o", "dearer", "--no-run", "--model", "dear"];
     lab.inquest(&fork).code(2).says("[model] has no `price`");
-    lab.inquest(&[&fork[..], &["--price", "5,25", "--max-cost", "9"]].concat()).code(0);
+    let priced = [&fork[..], &["--price", "5,25", "--max-cost", "9"]].concat();
+    lab.inquest(&priced).code(0);
+    // The same fork is there already, and another one may not take its place.
+    lab.inquest(&priced).code(0);
+    lab.inquest(&[&priced[..], &["--max-cost", "8"]].concat()).code(2).says("is not empty");
     assert_eq!(lab.inquest(&["status", "dearer", "--json"]).json()["configured_cost"], 9.0);
 
     Lab::with_contract(with(contract, json!({"reviewer": reviewer.route()})))

@@ -233,6 +233,18 @@ fn an_output_that_is_left_from_a_run_by_hand_is_no_input() {
 }
 
 #[test]
+fn the_form_names_no_hidden_input_among_those_that_a_trial_starts_with() {
+    let evidence = with(echo(json!([1])), json!({"judge": ["cat", "labels"]}));
+    let lab = Lab::with_contract(
+        json!({"inputs": ["a.txt", "labels"], "hidden": ["labels"], "evidence": evidence}),
+    );
+    lab.write("a.txt", "1");
+    lab.write("labels", "x: 1");
+    let found = Site::controlling(&lab).post("new/check", &[("from", "file:c.json")]).lines(200);
+    assert!(found.ends_with("each trial starts with a.txt"), "{found}");
+}
+
+#[test]
 fn every_example_is_offered_and_one_launches_into_a_folder_that_is_not_there_yet() {
     let lab = Lab::new();
     let site = Site::start(&mut lab.command(&["web", "--control"]));

@@ -1,24 +1,20 @@
 //! A new campaign from a point of an old one. It holds a copy of the rows up to there, and so verifies alone.
 
+mod checks;
 mod workspace;
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use serde_json::json;
-
+use self::checks::{check_child, check_final_test, check_prolonging};
 use super::source::Source;
 use super::{launch, resume};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
-use crate::base::limits::TRIALS;
-use crate::evidence::groups;
 use crate::format::line;
 use crate::format::manifest::{Launch, Manifest};
-use crate::ledger::action::ActionId;
 use crate::ledger::approval::Matter;
-use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Event, Forked, Lineage, Row};
 use crate::ledger::state::State;
 use crate::runner::derived;
@@ -32,22 +28,8 @@ use crate::store::scratch::Scratch;
 use crate::store::{disk, tree};
 use crate::view::verdict;
 
-/// The rows that are copied rest on these.
-const FIXED: [&str; 12] = [
-    "hypothesis",
-    "completion",
-    "inputs",
-    "hidden",
-    "improve",
-    "alpha",
-    "alpha_split",
-    "evidence",
-    "claim",
-    "guided_commission",
-    "approval",
-    "retractions",
-];
 const VERDICTS_LISTED: usize = 1000;
+const LOST_FILES_NAMED: usize = 20;
 
 /// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
 pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<Source> {
@@ -65,32 +47,6 @@ pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<So
     })
 }
 
-fn check(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
-    let (then, now) = (json!(parent.launch()?.contract), json!(source.contract));
-    if then["seed"] != now["seed"] {
-        refuse!("a fork draws its own seeds", "leave the seed out");
-    }
-    let reviewer = (then["reviewer"].is_null() != now["reviewer"].is_null()).then_some("reviewer");
-    if let Some(key) = FIXED.into_iter().find(|key| then[key] != now[key]).or(reviewer) {
-        refuse!(
-            "a fork keeps its parent's `{key}`",
-            "change only the budget, the instruction, the driver or the execution; or start a new campaign"
-        );
-    }
-    source.contract.validate()?;
-    let name = dir.display();
-    if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
-        refuse!(
-            "{name} lies inside the parent, which a fork leaves untouched",
-            "choose another directory for --output"
-        );
-    }
-    if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-        refuse!("{name} is not empty", "choose a new or empty directory for --output");
-    }
-    Ok(())
-}
-
 /// Where a child branches off.
 #[derive(Clone, Copy, Default)]
 pub struct Branch {
@@ -98,54 +54,6 @@ pub struct Branch {
     pub at: Option<u64>,
     /// The trials with which the undecided sequential attempts go on.
     pub max_trials: Option<u64>,
-}
-
-/// Refuses to go on to `most` trials, unless some attempt can, and the parent never will.
-fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
-    if at != state.rows {
-        refuse!(
-            "--max-trials goes on from the parent's last row, since its later trials cannot be unseen",
-            "leave --at out"
-        );
-    }
-    if state.ended.is_none() {
-        refuse!(
-            "the parent has not ended, so it may still take its attempts further",
-            "let it end, or `inquest cancel` it"
-        );
-    }
-    let attempts = state.prolongable(most);
-    if attempts.is_empty() {
-        refuse!(
-            "no open claim has an undecided sequential attempt with trials of its own and a `max_trials` under {most}",
-            "`inquest status` shows why each is open; a plain fork tries an open pinned claim anew"
-        );
-    }
-    for Attempt { claim, evidence, .. } in
-        attempts.iter().filter_map(|position| state.attempts.get(*position))
-    {
-        let planned = groups::count(&evidence.cases, evidence.rule.by()).saturating_mul(most);
-        if planned > TRIALS {
-            refuse!(
-                "`{claim}` would plan {planned} trials, and the limit is {TRIALS}",
-                "give a lower --max-trials"
-            );
-        }
-    }
-    Ok(())
-}
-
-/// A child that lacked its parent's final test would get a second one.
-fn check_final_test(parent: &State, child: &State) -> Result<()> {
-    if let Some(ActionId(first)) =
-        parent.final_test().map(|test| test.action).filter(|_| child.final_test().is_none())
-    {
-        refuse!(
-            "the final test began at row {first}, and no candidate and no second test may follow it",
-            "start a new campaign from the files that `inquest best` writes, with new final cases"
-        );
-    }
-    Ok(())
 }
 
 /// Makes the child of `parent`. It is built beside `dir` and moved there whole.
@@ -156,15 +64,18 @@ pub fn fork(
     dir: &Path,
     services: &Services,
 ) -> Result<()> {
-    check(parent, source, dir)?;
+    check_child(parent, source, dir)?;
     let state = parent.fold()?.state;
     let rows = state.rows;
     let at = at.unwrap_or(rows);
     if at > rows {
         refuse!("the campaign has no row {at}", "give a row from 0 to {rows}; `inquest watch` numbers them");
     }
-    max_trials.iter().try_for_each(|most| check_prolonging(&state, at, *most))?;
-    let (inputs, now) = (&parent.manifest.all_inputs(), services.clock.now());
+    if let Some(most) = max_trials {
+        check_prolonging(&state, at, most)?;
+    }
+    let inputs = &parent.manifest.all_inputs();
+    let now = services.clock.now();
     let equipment = source.equip(inputs, services)?;
     let draft = Scratch::within(disk::folder_of(dir), ".forking-")
         .map_err(|error| error.with_kind(ErrorKind::Input))?;
@@ -205,23 +116,28 @@ pub fn fork(
         .cannot("make", dir)
 }
 
+/// Whether `child` is what a fork of `parent` at `branch`, with `source`, has made.
+pub fn is_child(child: &Record, parent: &Record, branch: Branch, source: &Source) -> Result<bool> {
+    let state = child.fold()?.state;
+    let has_the_lineage = state.lineage.last().is_some_and(|from| {
+        from.parent_id == parent.manifest.campaign_id && branch.at.is_none_or(|at| at == from.seq)
+    });
+    Ok(has_the_lineage
+        && state.prolonged_to == branch.max_trials
+        && child.launch()?.contract == source.contract)
+}
+
 /// Goes on with the child of `parent` in `dir`, which the same `source` made.
 pub fn take_up(
     parent: &Record,
-    Branch { at, max_trials }: Branch,
+    branch: Branch,
     source: &Source,
     dir: &Path,
     services: Services,
     permit: resume::Permit,
 ) -> Result<resume::Opening> {
     let child = Record::hold(dir)?;
-    let state = child.fold()?.state;
-    let is_ours = state.lineage.last().is_some_and(|from| {
-        from.parent_id == parent.manifest.campaign_id
-            && at.is_none_or(|at| at == from.seq)
-            && state.prolonged_to == max_trials
-    });
-    if !is_ours || child.launch()?.contract != source.contract {
+    if !is_child(&child, parent, branch, source)? {
         let dir = dir.display();
         refuse!(
             "{dir} holds a different campaign",
@@ -280,7 +196,8 @@ fn doubt(row: &Row, state: &State) -> Option<String> {
 
 /// Reads the rest of the parent, and makes the row that starts the child.
 fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Result<Forked> {
-    let (cursor, mut went_on) = (fold.cursor, false);
+    let cursor = fold.cursor;
+    let mut went_on = false;
     let mut later_verdicts = Vec::new();
     while let Some(row) = fold.step()? {
         went_on |= matches!(row.event, Event::Trial(_) | Event::Decided(_));
@@ -306,7 +223,7 @@ fn what_followed(parent: &Record, fold: &mut Fold, mut lost: Vec<String>) -> Res
             ));
         }
     }
-    lost.truncate(20);
+    lost.truncate(LOST_FILES_NAMED);
     Ok(Forked {
         lineage: Lineage {
             parent_id: parent.manifest.campaign_id.clone(),

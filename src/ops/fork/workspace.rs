@@ -1,8 +1,8 @@
 //! A fork's workspace. The record holds only some of its files, so each is looked for in several places.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::{fs, io};
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
@@ -28,45 +28,50 @@ pub fn remember(intent: &Intent, dir: &Path) -> Result<()> {
             .map(|old| old.replacen(&edit.old, &edit.new, 1)),
         _ => None,
     };
-    text.iter()
-        .try_for_each(|text| {
-            fs::create_dir_all(&written)
-                .and_then(|()| fs::write(written.join(Digest::of(text).to_string()), text))
-        })
-        .cannot("write", dir)
+    let Some(text) = text else { return Ok(()) };
+    fs::create_dir_all(&written).cannot("write", dir)?;
+    fs::write(written.join(Digest::of(&text).to_string()), text).cannot("write", dir)
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(disk::folder_of(to))?;
+    fs::copy(from, to).map(drop)
+}
+
+fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(disk::folder_of(to))?;
+    std::os::unix::fs::symlink(from.read_link()?, to)
+}
+
+/// Copies the workspace `old` as it is now, and returns the files for which that failed.
+fn copy_whole(parent: &Record, old: &Path, new: &Path) -> Vec<String> {
+    let mut lost = Vec::new();
+    tree::walk(old, |path, found| {
+        let Ok(name) = path.strip_prefix(old) else { return };
+        // The child lays out the inputs itself.
+        if RelPath::below(old, path).is_some_and(|name| parent.manifest.inputs.contains_key(&name)) {
+            return;
+        }
+        let target = new.join(name);
+        let copied = if found.is_file() { copy(path, &target) } else { copy_link(path, &target) };
+        if copied.is_err() {
+            lost.push(name.display().to_string());
+        }
+    });
+    lost
 }
 
 /// Puts the workspace back as it was, and returns the files whose content is kept nowhere.
 pub fn restore(parent: &Record, state: &State, is_latest: bool, dir: &Path) -> Result<Vec<String>> {
-    let (old, new, mut lost) = (parent.dir.join(WORKSPACE), dir.join(WORKSPACE), Vec::new());
-    let copy = |from: &Path, to: &Path| {
-        fs::create_dir_all(disk::folder_of(to)).and_then(|()| fs::copy(from, to)).cannot("write", to)
-    };
+    let old = parent.dir.join(WORKSPACE);
+    let new = dir.join(WORKSPACE);
     if is_latest && !old.is_symlink() {
-        let mut files = Vec::new();
-        tree::walk(&old, |path, found| {
-            files.extend(path.strip_prefix(&old).ok().map(|name| (name.to_owned(), found.is_file())))
-        });
-        // The child lays out the inputs itself.
-        files.retain(|(name, _)| {
-            RelPath::below(&old, &old.join(name))
-                .is_none_or(|name| !parent.manifest.inputs.contains_key(&name))
-        });
-        let link = |from: &Path, to: &Path| {
-            fs::create_dir_all(disk::folder_of(to))
-                .and_then(|()| std::os::unix::fs::symlink(from.read_link()?, to))
-        };
-        files.retain(|(name, is_file)| {
-            if *is_file {
-                copy(&old.join(name), &new.join(name)).is_err()
-            } else {
-                link(&old.join(name), &new.join(name)).is_err()
-            }
-        });
-        return Ok(files.iter().map(|(name, _)| name.display().to_string()).collect());
+        return Ok(copy_whole(parent, &old, &new));
     }
+    let mut lost = Vec::new();
     for (name, origin) in &state.provenance {
-        let (digest, target) = (origin.file.sha256, new.join(name.as_str()));
+        let digest = origin.file.sha256;
+        let target = new.join(name.as_str());
         let places = [
             Some(dir.join(WRITTEN).join(digest.to_string())),
             Some(parent.objects().path(digest)),

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::checklist::Checklist;
+use super::checklist::{CheckOutcome, Checklist};
 use crate::base::error::Error;
 use crate::base::text::count;
 use crate::base::units::Span;
@@ -23,7 +23,7 @@ impl Checklist {
         self.private.extend(capability.env.values().map(|value| (value.clone(), "[value]")));
         self.add(
             "descriptor",
-            "pass",
+            CheckOutcome::Pass,
             format!(
                 "hash {}, skill {}",
                 capability.hash.short(),
@@ -36,7 +36,11 @@ impl Checklist {
         })?;
         let sandboxes = [SandboxChoice::Bubblewrap, SandboxChoice::Landlock]
             .map(|choice| (choice, Sandbox::select(choice, environment)));
-        let absent = if sandboxes.iter().any(|(_, found)| found.is_ok()) { "skip" } else { "fail" };
+        let absent = if sandboxes.iter().any(|(_, found)| found.is_ok()) {
+            CheckOutcome::Skip
+        } else {
+            CheckOutcome::Fail
+        };
         for (choice, sandbox) in sandboxes {
             let Ok(sandbox) = sandbox else {
                 self.add(choice.name(), absent, "this sandbox does not work here");
@@ -64,7 +68,7 @@ impl Checklist {
         if capability.smoke.is_none() {
             self.add(
                 "smoke check",
-                "warn",
+                CheckOutcome::Warn,
                 "there is none, so a broken runtime shows only as invalid trials",
             );
         }

@@ -1,12 +1,18 @@
 //! The checks of one report, with what must not be pasted struck from them.
 
 use crate::base::error::Result;
+use crate::base::text::named_enum;
+
+named_enum! {
+    /// `skip` is for what was not tried.
+    CheckOutcome { Pass = "pass", Fail = "fail", Warn = "warn", Skip = "skip" }
+}
 
 #[derive(serde::Serialize)]
 pub struct CheckResult {
     pub name: String,
-    /// `pass`, `fail`, `warn`, or `skip` for what was not tried.
-    pub result: &'static str,
+
+    pub result: CheckOutcome,
     pub detail: String,
 }
 
@@ -18,7 +24,7 @@ pub struct Checklist {
 }
 
 impl Checklist {
-    pub fn add(&mut self, name: &str, result: &'static str, detail: impl Into<String>) {
+    pub fn add(&mut self, name: &str, result: CheckOutcome, detail: impl Into<String>) {
         let private = self.private.iter().filter(|(text, _)| text.len() > 3);
         let detail = private.fold(detail.into(), |detail, (text, mask)| detail.replace(text, mask));
         self.checks.push(CheckResult { name: name.to_owned(), result, detail });
@@ -31,8 +37,11 @@ impl Checklist {
         detail: impl FnOnce(&T) -> String,
     ) -> Option<T> {
         match &outcome {
-            Ok(found) => self.add(name, "pass", detail(found)),
-            Err(error) => self.add(name, "fail", error.explained().replace("\nnext", "; next")),
+            Ok(found) => self.add(name, CheckOutcome::Pass, detail(found)),
+            Err(error) => {
+                let next = error.hint().map(|hint| format!("; next: {hint}")).unwrap_or_default();
+                self.add(name, CheckOutcome::Fail, format!("{error}{next}"));
+            }
         }
         outcome.ok()
     }

@@ -4,6 +4,7 @@ mod capability;
 mod checklist;
 mod route;
 
+pub use self::checklist::CheckOutcome;
 use self::checklist::{CheckResult, Checklist};
 use crate::base::error::{Error, Result};
 use crate::base::text::clip;
@@ -13,7 +14,8 @@ use crate::process::environment::Environment;
 
 /// `name` is a capability, a table such as `model`, or the protocol of one of those.
 pub fn check(name: &str, source: &Source, environment: &Environment, live: bool) -> Result<Vec<CheckResult>> {
-    let (contract, mut checklist) = (&source.contract, Checklist::default());
+    let contract = &source.contract;
+    let mut checklist = Checklist::default();
     checklist.private.extend(environment.home().map(|home| (home.display().to_string(), "~")));
     let (catalog, broken) =
         Catalog::survey(contract, &source.folder, environment).map_err(|flaw| source.locate(flaw))?;
@@ -28,7 +30,7 @@ pub fn check(name: &str, source: &Source, environment: &Environment, live: bool)
     } else if ["model", "fallback", "reviewer", "openai", "openai-responses", "anthropic"].contains(&name) {
         checklist.add(
             "settings",
-            "fail",
+            CheckOutcome::Fail,
             "there is no such route; next: give a contract that has it, or --model and --base-url",
         );
     } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::checklist::Checklist;
+use super::checklist::{CheckOutcome, Checklist};
 use crate::base::error::{Error, Result};
 use crate::base::text::count;
 use crate::base::units::Span;
@@ -44,7 +44,7 @@ impl Checklist {
             route.api_key_env.as_ref().map_or("none is named".to_owned(), |name| format!("{name} is set"))
         })?;
         if !live {
-            self.add("requests", "skip", "nothing was sent; --live sends six short requests");
+            self.add("requests", CheckOutcome::Skip, "nothing was sent; --live sends six short requests");
             return Some(());
         }
         let routes = Routes::new(&[NAME], &[(NAME, provider)].into())?;
@@ -59,14 +59,18 @@ impl Checklist {
                     let (change, is_downgrade) = lesson(learned.lesson);
                     self.add(
                         "learned",
-                        if is_downgrade { "warn" } else { "pass" },
+                        if is_downgrade { CheckOutcome::Warn } else { CheckOutcome::Pass },
                         format!("the route {change}: {}", learned.reason),
                     );
                 }
                 _ => {}
             }
         }
-        self.add("retries", if retries == 0 { "pass" } else { "warn" }, retries.to_string());
+        self.add(
+            "retries",
+            if retries == 0 { CheckOutcome::Pass } else { CheckOutcome::Warn },
+            retries.to_string(),
+        );
         Some(())
     }
 
@@ -82,7 +86,7 @@ impl Checklist {
         times.sort();
         self.add(
             "latency",
-            "pass",
+            CheckOutcome::Pass,
             format!(
                 "median {}, slowest {}",
                 Span(times[TIMED_REQUESTS / 2]),
@@ -91,12 +95,16 @@ impl Checklist {
         );
         let seconds = times.iter().sum::<Duration>().as_secs_f64();
         match exchanges.iter().map(|one| Some(one.usage?.completion_tokens as f64)).sum::<Option<f64>>() {
-            Some(tokens) => {
-                self.add("throughput", "pass", format!("{:.1} output tokens a second", tokens / seconds))
-            }
-            None => {
-                self.add("throughput", "warn", "it reports no usage, so the token budget will use estimates")
-            }
+            Some(tokens) => self.add(
+                "throughput",
+                CheckOutcome::Pass,
+                format!("{:.1} output tokens a second", tokens / seconds),
+            ),
+            None => self.add(
+                "throughput",
+                CheckOutcome::Warn,
+                "it reports no usage, so the token budget will use estimates",
+            ),
         }
         Some(())
     }
@@ -112,18 +120,18 @@ impl Checklist {
         let second = called.map(|(reply, exchange)| calls.answer(prompt, reply, exchange));
         calls.knowledge.change_protocol(calls.knowledge.protocol.max(Protocol::Schema));
         let has_json = calls.ask(prompt).is_ok_and(|(said, _)| !reply::actions(&said.text).is_empty());
-        let lacking = if has_tools || has_json { "warn" } else { "fail" };
+        let lacking = if has_tools || has_json { CheckOutcome::Warn } else { CheckOutcome::Fail };
         let no_action = "it gave no action; one of the two forms must work";
         match has_tools {
-            true => self.add("native tool calls", "pass", "it gave an action"),
+            true => self.add("native tool calls", CheckOutcome::Pass, "it gave an action"),
             false => self.add("native tool calls", lacking, why_not.unwrap_or(no_action.to_owned())),
         }
         match second {
             Some(answered) => _ = self.need("a second turn", answered, |said| (*said).to_owned()),
-            None => self.add("a second turn", "skip", "there was no call to answer"),
+            None => self.add("a second turn", CheckOutcome::Skip, "there was no call to answer"),
         }
         match has_json {
-            true => self.add("actions as JSON", "pass", "it gave an action"),
+            true => self.add("actions as JSON", CheckOutcome::Pass, "it gave an action"),
             false => self.add("actions as JSON", lacking, no_action),
         }
     }

@@ -37,7 +37,8 @@ fn stroke(theme: &Theme, stroke: Stroke) -> (&'static str, Style) {
 }
 
 fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: String) {
-    let ([x, y], block) = (plot.axes(), panel(theme, title));
+    let [x, y] = plot.axes();
+    let block = panel(theme, title);
     let [upper, under, legend] =
         Layout::vertical([Constraint::Fill(1), Constraint::Length(1), Constraint::Length(1)])
             .areas(block.inner(area));
@@ -45,7 +46,8 @@ fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: Strin
     let digits = if y.is_log { 0.0 } else { (y.high.abs() / (y.high - y.low)).log10() };
     let width = (digits as usize + 6).clamp(10, 24);
     let columns = Layout::horizontal([Constraint::Length(width as u16), Constraint::Fill(1)]).spacing(1);
-    let ([scale, field], [_, under]) = (columns.areas(upper), columns.areas(under));
+    let [scale, field] = columns.areas(upper);
+    let [_, under] = columns.areas(under);
     frame.render_widget(block, area);
     let paint = |context: &mut canvas::Context| {
         plot.thresholds.iter().for_each(|value| {
@@ -54,7 +56,8 @@ fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: Strin
         for curve in &plot.curves {
             let (mark, style) = stroke(theme, curve.stroke);
             for pair in plot.trace(curve).windows(2) {
-                let (from, to) = (pair[0], pair[1]);
+                let from = pair[0];
+                let to = pair[1];
                 let columns = (to.0 - from.0).abs() / (x.high - x.low) * f64::from(field.width);
                 let rows = (to.1 - from.1).abs() / (y.high - y.low) * f64::from(field.height);
                 let steps = columns.max(rows).ceil().max(1.0) as u16;
@@ -70,8 +73,8 @@ fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: Strin
         let (mark, style) = sign(theme, Mark::Invalid);
         plot.invalid.iter().for_each(|at| context.print(x.place(*at), y.low, Span::styled(mark, style)));
         for kind in Mark::ALL {
-            let ((mark, style), points) =
-                (sign(theme, kind), plot.points.iter().filter(|point| point.mark() == kind));
+            let (mark, style) = sign(theme, kind);
+            let points = plot.points.iter().filter(|point| point.mark() == kind);
             points.for_each(|point| {
                 context.print(x.place(point.x), y.place(point.y), Span::styled(mark, style))
             });
@@ -135,7 +138,8 @@ fn chart(frame: &mut Frame, area: Rect, theme: &Theme, plot: &Plot, title: Strin
 }
 
 pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
-    let (opened, mut scroll) = (&campaign.claim, campaign.claim.scroll);
+    let opened = &campaign.claim;
+    let mut scroll = campaign.claim.scroll;
     let Some(claim) = campaign.claims().iter().find(|claim| claim.id == opened.id) else { return "Esc back" };
     let fact = |key: &str, value: &str| {
         Line::from(vec![Span::styled(format!("{key:10}"), theme.muted), inert(value).into()])

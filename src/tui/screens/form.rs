@@ -33,13 +33,10 @@ pub fn draw(
     capabilities: Option<&str>,
 ) -> &'static str {
     let block = panel(theme, form.title);
-    let heights = form.fields.iter().map(|field| {
-        Constraint::Length(if matches!(field.label, "Hypothesis" | "Instruction" | "Advice") { 4 } else { 1 })
-    });
+    let heights = form.fields.iter().map(|field| Constraint::Length(if field.is_prose { 4 } else { 1 }));
     let rows = Layout::vertical(heights.chain([Constraint::Fill(1)])).split(block.inner(area));
     frame.render_widget(block, area);
-    if let Some(rest) = rows.last().filter(|_| form.fields.iter().any(|field| field.label == "Capabilities"))
-    {
+    if let Some(rest) = rows.last().filter(|_| form.purpose == Purpose::Launch) {
         let installed =
             format!("\n  Installed capabilities: {}", capabilities.map_or("looking…".to_owned(), literal));
         frame.render_widget(Paragraph::new(installed).style(theme.muted), *rest);
@@ -52,7 +49,8 @@ pub fn draw(
     }
     for (at, (field, row)) in form.fields.iter().zip(rows.iter()).enumerate() {
         let [label, value] = Layout::horizontal([Constraint::Length(16), Constraint::Fill(1)]).areas(*row);
-        let (has_keys, value) = (at == form.focus, Rect { height: value.height.min(3), ..value });
+        let has_keys = at == form.focus;
+        let value = Rect { height: value.height.min(3), ..value };
         let (mark, style) = if has_keys { ("▸", theme.accent) } else { (" ", theme.base) };
         frame.render_widget(Line::styled(format!("{mark} {}", field.label), style), label);
         let mut line = typed(&field.input, value.area() as usize, has_keys);

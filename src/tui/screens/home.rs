@@ -8,10 +8,10 @@ use ratatui::widgets::{Paragraph, Row, Wrap};
 use super::pieces::{inert, listed, panel, table};
 use crate::tui::app::App;
 use crate::tui::theme::Theme;
-use crate::view::history::Entry;
+use crate::view::history::ListedCampaign;
 use crate::view::tree::mark;
 
-fn row<'a>(theme: &Theme, entry: &Entry) -> Row<'a> {
+fn row<'a>(theme: &Theme, entry: &ListedCampaign) -> Row<'a> {
     let Ok(found) = &entry.snapshot else {
         return Row::new([Span::raw(inert(&entry.name)), Span::styled("unreadable", theme.bad)]);
     };

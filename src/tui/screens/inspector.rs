@@ -7,10 +7,12 @@ use ratatui::widgets::{Paragraph, Wrap};
 
 use super::pieces::{inert, panel};
 use crate::tui::app::OpenCampaign;
-use crate::tui::feed::Reading;
+use crate::tui::feed::CampaignNews;
 use crate::tui::theme::Theme;
 
 pub const TABS: [&str; 5] = ["Timeline", "Model calls", "Errors", "Log", "Transcript"];
+/// The tab that also has the warnings.
+const ERRORS_TAB: usize = 2;
 
 /// A row's line, with its time and number set back.
 pub fn dated<'a>(theme: &Theme, line: &'a str) -> Line<'a> {
@@ -24,7 +26,7 @@ pub fn draw(
     area: Rect,
     theme: &Theme,
     campaign: &mut OpenCampaign,
-    reading: &Reading,
+    reading: &CampaignNews,
 ) -> &'static str {
     let [tabs, body] = Layout::vertical([Constraint::Length(2), Constraint::Fill(1)]).areas(area);
     let tab = |(at, name): (usize, &&str)| match at == campaign.tab {
@@ -38,7 +40,7 @@ pub fn draw(
     let rows =
         [&reading.timeline, &reading.calls, &reading.errors, &reading.log, &reading.transcript][campaign.tab];
     let mut lines: Vec<Line> = rows.iter().map(|line| dated(theme, line)).collect();
-    let warnings = reading.snapshot.warnings.iter().filter(|_| TABS[campaign.tab] == "Errors");
+    let warnings = reading.snapshot.warnings.iter().filter(|_| campaign.tab == ERRORS_TAB);
     lines.extend(warnings.map(|warning| Line::styled(format!("warning: {}", inert(warning)), theme.caution)));
     lines.extend(lines.is_empty().then(|| Line::styled("Nothing among the latest rows.", theme.muted)));
     let text = Paragraph::new(lines).wrap(Wrap { trim: false });

@@ -13,7 +13,8 @@ use crate::view::approval;
 use crate::view::tree::mark;
 
 pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
-    let (mut state, claims) = (campaign.ledger, campaign.claims());
+    let mut state = campaign.ledger;
+    let claims = campaign.claims();
     let [top, bottom] = Layout::vertical([Constraint::Fill(1), Constraint::Length(4)]).areas(area);
     let name = claims.iter().map(|claim| claim.id.len() + 2).max().unwrap_or(0).clamp(5, 24);
     let standing = claims.iter().map(|claim| status(theme, claim).width()).max().unwrap_or(0).max(6);

@@ -21,7 +21,8 @@ use super::command::Screen;
 use super::theme::THEMES;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
-    let (theme, screen) = (&THEMES[app.theme], app.screen());
+    let theme = &THEMES[app.theme];
+    let screen = app.screen();
     frame.render_widget(Block::new().style(theme.base), frame.area());
     let area = Block::new().padding(Padding::horizontal(1)).inner(frame.area());
     let [head, body, foot] =

@@ -59,7 +59,8 @@ pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, app: &App) {
             let [query, list] = Layout::vertical([Constraint::Length(2), Constraint::Fill(1)])
                 .areas(boxed(frame, area, theme, "Palette", 14));
             frame.render_widget(form::typed(&palette.query, query.width.into(), true), query);
-            let (items, mut state) = (palette.matches(), TableState::new().with_selected(palette.selected));
+            let items = palette.matches();
+            let mut state = TableState::new().with_selected(palette.selected);
             listed(
                 frame,
                 list,

@@ -31,9 +31,7 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn status(theme: &Theme, claim: &ClaimView) -> Span<'static> {
-    let grade =
-        claim.grade.filter(|_| claim.status != "open").map(|grade| format!(" ({grade})")).unwrap_or_default();
-    Span::styled(inert(&claim.status) + &grade, theme.of(&claim.status))
+    Span::styled(inert(&claim.graded_status()), theme.of(&claim.status))
 }
 
 /// Whether the claim names a parent that the record lacks.
@@ -46,7 +44,8 @@ pub fn is_orphan(claims: &[ClaimView], claim: &ClaimView) -> bool {
 
 /// Wrapped lines from `scroll` on, which is pulled back if it is past the end.
 pub fn scrolled(frame: &mut Frame, area: Rect, block: Block, lines: Vec<Line>, scroll: &mut usize) {
-    let (text, inner) = (Paragraph::new(lines).wrap(Wrap { trim: false }), block.inner(area));
+    let text = Paragraph::new(lines).wrap(Wrap { trim: false });
+    let inner = block.inner(area);
     let hidden = text.line_count(inner.width).saturating_sub(inner.height.into()).min(u16::MAX.into());
     *scroll = hidden.min(*scroll);
     let more = Line::raw(if *scroll < hidden { " ↓ more" } else { "" }).right_aligned();

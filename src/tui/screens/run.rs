@@ -9,14 +9,14 @@ use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::clip;
 use crate::process::identity::Liveness;
 use crate::tui::app::OpenCampaign;
-use crate::tui::feed::Reading;
+use crate::tui::feed::CampaignNews;
 use crate::tui::theme::Theme;
 use crate::view::overview::ClaimView;
 use crate::view::rows;
-use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::tree::{Branch, mark};
+use crate::view::snapshot::Snapshot;
+use crate::view::tree::{TreeRow, mark};
 
-fn name(claims: &[ClaimView], branch: &Branch) -> String {
+fn name(claims: &[ClaimView], branch: &TreeRow) -> String {
     let orphan = if branch.prefix.is_empty() && is_orphan(claims, branch.claim) { " (orphan)" } else { "" };
     format!("{}{} {}{orphan}", branch.prefix, mark(&branch.claim.status), inert(&branch.claim.id))
 }
@@ -34,23 +34,15 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
         snapshot.iterations,
         of(snapshot.configured_actions)
     ))];
-    let beat =
-        snapshot.latest_heartbeat.as_ref().filter(|_| snapshot.heartbeat_is_current).map(rows::heartbeat);
-    let by = snapshot.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
-    let reason =
-        snapshot.reason.as_ref().filter(|_| snapshot.phase != Phase::Completed).map(|reason| by + reason);
     let elsewhere = snapshot.runner.host.as_ref().filter(|_| snapshot.runner.state == Liveness::Unknown);
     let facts = [
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
         snapshot.progress.as_ref().map(|progress| format!("trials: {}", progress.describe())),
-        beat.map(|beat| format!("heartbeat: {}", beat.trim_start_matches("waiting for the "))),
+        snapshot.current_heartbeat().map(|beat| format!("heartbeat: {}", rows::awaited(beat))),
         snapshot.cluster.as_ref().map(rows::queue),
-        snapshot
-            .lineage
-            .last()
-            .map(|from| crate::view::rows::lineage(from).take(2).collect::<Vec<_>>().join("; ")),
+        snapshot.lineage.last().map(|from| rows::lineage(from).take(2).collect::<Vec<_>>().join("; ")),
         elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
-        reason,
+        snapshot.halt_reason(),
         snapshot.unsaid_question(),
     ];
     lines.extend(facts.iter().flatten().map(|fact| Line::raw(inert(fact))));
@@ -73,10 +65,13 @@ pub fn draw(
     area: Rect,
     theme: &Theme,
     campaign: &mut OpenCampaign,
-    reading: &Reading,
+    reading: &CampaignNews,
 ) -> &'static str {
-    let (snapshot, mut states, trees) = (&reading.snapshot, campaign.panels, campaign.trees());
-    let (vitals, most) = (vitals(theme, snapshot), usize::from(area.height / 4).max(2));
+    let snapshot = &reading.snapshot;
+    let mut states = campaign.panels;
+    let trees = campaign.trees();
+    let vitals = vitals(theme, snapshot);
+    let most = usize::from(area.height / 4).max(2);
     let bars = usize::from(area.width).saturating_sub(24);
     let search = snapshot.improve.iter().flat_map(|search| search.lines(bars, usize::from(area.height / 12)));
     let search: Vec<Line> = search

@@ -61,7 +61,10 @@ impl StudyFiles {
     /// Warns if one of `keys` is there and is not of its type, and says whether all is well.
     pub fn is_typed(&mut self, name: &str, value: &Value, keys: &[(&str, Fits)]) -> bool {
         let wrong = keys.iter().find(|(key, fits)| !value[*key].is_null() && !fits(&value[*key]));
-        wrong.inspect(|(key, _)| self.warn(name, format!("`{key}` has the wrong type"))).is_none()
+        if let Some((key, _)) = wrong {
+            self.warn(name, format!("`{key}` has the wrong type"));
+        }
+        wrong.is_none()
     }
 
     /// The receipts in `folder`, oldest first, with only `keys` and their time kept.

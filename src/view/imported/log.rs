@@ -43,7 +43,8 @@ pub fn action(reply: &str) -> Option<String> {
 /// Where the last `rows` whole lines of a file start.
 fn tail_offset(path: &Path, mut rows: usize) -> std::io::Result<u64> {
     use std::os::unix::fs::FileExt;
-    let (file, mut block) = (open_plain(path)?, vec![0; 64 * 1024]);
+    let file = open_plain(path)?;
+    let mut block = vec![0; 64 * 1024];
     let mut end = file.metadata()?.len();
     while end > 0 {
         let start = end.saturating_sub(block.len() as u64);
@@ -108,7 +109,8 @@ impl Log {
         if self.line.pop_if(|last| *last == b'\n').is_none() && length < ROW_BYTES {
             return Ok(None);
         }
-        (self.file, self.offset) = (Some(file), self.offset + length as u64);
+        self.file = Some(file);
+        self.offset += length as u64;
         Ok(Some(&self.line))
     }
 

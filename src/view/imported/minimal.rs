@@ -5,12 +5,14 @@ use serde_json::{Value, json};
 
 use super::files::{StudyFiles, charge, text, time};
 use crate::ledger::usage::Tokens;
-use crate::view::overview::{ClaimView, TokenUsage};
+use crate::view::overview::ClaimView;
 use crate::view::snapshot::{Phase, Snapshot};
+use crate::view::usage::TokenUsage;
 
 /// A claim has the disposition of its latest approved review.
 fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimView {
-    let (id, parent_id) = (&commitment["id"], text(&commitment["parent"]));
+    let id = &commitment["id"];
+    let parent_id = text(&commitment["parent"]);
     let own = || reviews.iter().filter(|review| review["claim"] == *id);
     let approved = own()
         .filter(|review| review["verdict"]["decision"] == "approved")
@@ -66,7 +68,8 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
         files.receipts("commitments", &["id", "statement", "parent"]),
     ]
     .concat();
-    let (mut tokens, mut total) = (Tokens::default(), 0);
+    let mut tokens = Tokens::default();
+    let mut total = 0;
     let supervision = if has_usage { &state } else { &fallback["supervision"] };
     supervision["usage_by_thread"]
         .as_object()

@@ -15,9 +15,10 @@ pub use self::log::Log;
 use super::snapshot::{Phase, RunnerView, Snapshot};
 use crate::process::identity::{Liveness, lock_holder};
 use crate::store::foreign::{self, Foreign};
-use crate::view::overview::{ClaimView, TokenUsage};
+use crate::view::overview::ClaimView;
+use crate::view::usage::TokenUsage;
 
-pub const LABEL: &str = "imported from Simjecture, not recomputed";
+const LABEL: &str = "imported from Simjecture, not recomputed";
 
 pub fn detect(dir: &Path) -> bool {
     foreign::detect(dir).is_some()
@@ -31,14 +32,15 @@ pub fn runner(dir: &Path) -> Option<u32> {
 }
 
 pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
-    let (pid, mut files) = (runner(dir), StudyFiles::new(dir));
+    let pid = runner(dir);
+    let mut files = StudyFiles::new(dir);
     let mut found = match kind {
         Foreign::Classic => classic::read(&mut files),
         Foreign::Minimal => minimal::read(&mut files),
     };
     if pid.is_some() && !found.phase.has_ended() {
-        (found.phase, found.runner) =
-            (Phase::Running, RunnerView { state: Liveness::Alive, pid, host: None });
+        found.phase = Phase::Running;
+        found.runner = RunnerView { state: Liveness::Alive, pid, host: None };
     }
     let root = found.claims.iter().find(|claim| claim.relation == "root");
     let verdict = root.map_or("open", |root| &root.status).to_owned();

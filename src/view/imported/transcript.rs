@@ -15,8 +15,8 @@ use crate::ledger::event::Heartbeat;
 use crate::ledger::usage::Tokens;
 use crate::store::layout::TRANSCRIPT;
 use crate::store::stamp::Stamp;
-use crate::view::overview::TokenUsage;
 use crate::view::snapshot::Snapshot;
+use crate::view::usage::TokenUsage;
 
 /// How many transcripts are remembered.
 const REMEMBERED: usize = 1000;
@@ -49,7 +49,7 @@ struct Totals {
     latest: String,
 }
 
-struct Progress {
+struct ReadSoFar {
     log: Log,
     totals: Totals,
     /// What was wrong with those rows.
@@ -61,7 +61,9 @@ struct Progress {
 impl Totals {
     fn add(&mut self, row: &ClassicRow) {
         let found = &mut self.found;
-        row.recorded_at.iter().for_each(|at| at.as_ref().clone_into(&mut self.latest));
+        if let Some(at) = &row.recorded_at {
+            at.as_ref().clone_into(&mut self.latest);
+        }
         found.heartbeat_is_current = row.kind == "tool_heartbeat";
         match &*row.kind {
             "assistant" => {
@@ -96,23 +98,23 @@ impl Totals {
 }
 
 pub fn read(files: &mut StudyFiles) -> Snapshot {
-    static KNOWN: Mutex<BTreeMap<PathBuf, Progress>> = Mutex::new(BTreeMap::new());
+    static KNOWN: Mutex<BTreeMap<PathBuf, ReadSoFar>> = Mutex::new(BTreeMap::new());
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let seen = files.dir.join(TRANSCRIPT).metadata().ok().map(|file| (file.ino(), Stamp::of(&file)));
-    let has_only_grown = |earlier: &Progress| {
+    let has_only_grown = |earlier: &ReadSoFar| {
         earlier
             .seen
             .zip(seen)
             .is_some_and(|(then, now)| then == now || then.0 == now.0 && then.1.bytes() < now.1.bytes())
     };
     let earlier = known().remove(&files.dir).filter(has_only_grown);
-    let fresh = || Progress {
+    let fresh = || ReadSoFar {
         log: Log::from_start(&files.dir),
         totals: Totals::default(),
         warnings: Vec::new(),
         seen,
     };
-    let Progress { mut log, mut totals, warnings, .. } = earlier.unwrap_or_else(fresh);
+    let ReadSoFar { mut log, mut totals, warnings, .. } = earlier.unwrap_or_else(fresh);
     let mut own = StudyFiles { dir: files.dir.clone(), warnings };
     loop {
         let line = match log.next_line() {
@@ -136,7 +138,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
     let token_usage = TokenUsage { total_tokens: usage.total_tokens.map(|_| totals.total), ..usage };
     let snapshot = Snapshot { updated_at: totals.latest.parse().ok(), token_usage, ..totals.found.clone() };
     if known().len() < REMEMBERED {
-        known().insert(files.dir.clone(), Progress { log, totals, warnings: own.warnings, seen });
+        known().insert(files.dir.clone(), ReadSoFar { log, totals, warnings: own.warnings, seen });
     }
     snapshot
 }

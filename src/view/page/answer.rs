@@ -13,7 +13,7 @@ use crate::ledger::state::State;
 use crate::rules::finding::{Assurance, Estimate};
 use crate::view::snapshot::{Phase, Snapshot};
 use crate::view::standing::{self, Standing};
-use crate::view::{estimate, imported, race, rows, scope, search, tree};
+use crate::view::{controller_log, estimate, imported, race, rows, scope, search, tree};
 
 const ROWS_SHOWN: usize = 20;
 const ATTEMPTS_NAMED: usize = 10;
@@ -129,7 +129,7 @@ fn invalid(state: &State) -> Value {
             [tally.control, tally.baseline].into_iter().filter(|outcome| *outcome == Some(Outcome::Invalid));
         attempt.cases().invalid + others.count() as u64 + u64::from(tally.failed_analysis.is_some())
     };
-    let all = state.attempts.iter().rev().filter(|attempt| !search::is_a_candidates(attempt));
+    let all = state.attempts.iter().rev().filter(|attempt| !search::is_candidate_race(attempt));
     let failing: Vec<&Attempt> = all.filter(|attempt| number(attempt) > 0).collect();
     let line = |attempt: &&Attempt| {
         let total = if number(attempt) == attempt.cases().invalid {
@@ -204,7 +204,7 @@ fn latest_rows(subject: &Subject) -> Vec<Value> {
 /// What every page of a campaign begins with.
 pub fn heading(subject: &Subject) -> Value {
     let run = &subject.run;
-    let beat = run.latest_heartbeat.as_ref().filter(|_| run.heartbeat_is_current);
+    let beat = run.current_heartbeat();
     let action = run
         .current_action
         .iter()
@@ -228,7 +228,14 @@ pub fn heading(subject: &Subject) -> Value {
 pub fn of(subject: &Subject) -> Value {
     let run = &subject.run;
     let state = subject.state();
-    let branch = |tree::Branch { claim, prefix }| json!({"claim": claim, "prefix": prefix, "mark": tree::mark(&claim.status), "detail": claim.detail()});
+    let branch = |tree::TreeRow { claim, prefix }| {
+        json!({
+            "claim": claim,
+            "prefix": prefix,
+            "mark": tree::mark(&claim.status),
+            "detail": claim.detail(),
+        })
+    };
     let warnings = run.warnings.iter().map(|warning| format!("Warning: {warning}"));
     let retractions = run
         .retractions()
@@ -248,6 +255,6 @@ pub fn of(subject: &Subject) -> Value {
         "spending": run.spending(),
         "costs": costs(run),
         "rows": latest_rows(subject),
-        "log": (subject.medium == Medium::Served).then(|| rows::log_tail(&subject.dir).ok()).flatten(),
+        "log": (subject.medium == Medium::Served).then(|| controller_log::tail(&subject.dir).ok()).flatten(),
     })
 }

@@ -52,7 +52,7 @@ fn x_ticks(plot: &Plot, axis: Axis, room: f64) -> Vec<Tick> {
         let names = plot.x_names.iter().enumerate();
         return names.map(|(at, name)| Tick { value: at as f64, label: label(at, name) }).collect();
     }
-    let mut ticks = axis.ticks(6, plot.is_counted());
+    let mut ticks = axis.ticks(6, plot.is_counted);
     let needed = widest(&ticks) + DIGIT;
     let mut last = f64::MIN;
     ticks.retain(|tick| {
@@ -108,7 +108,12 @@ pub fn of(plot: &Plot) -> Value {
     let ends = apart(plot.series.iter().filter_map(|series| series.points.last().copied().map(at)).collect());
     let series = plot.series.iter().zip('A'..).zip(ends).map(|((series, letter), [a, b])| {
         let places = series.points.iter().copied().map(at).collect();
-        json!({"letter": letter, "name": clip(&series.name, 120), "end": [(a + 9.0).round(), (b + 4.0).round()], "points": line(places)})
+        json!({
+            "letter": letter,
+            "name": clip(&series.name, 120),
+            "end": [(a + 9.0).round(), (b + 4.0).round()],
+            "points": line(places),
+        })
     });
     let x_ticks = x_ticks(plot, x, right - left);
     let numbered = x_ticks.iter().zip(&plot.x_names).filter(|(tick, name)| tick.label != **name);

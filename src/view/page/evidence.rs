@@ -40,7 +40,7 @@ pub fn of(subject: &Subject) -> Result<Value> {
         is_abridged: false,
     });
     let mut claims = Vec::new();
-    for tree::Branch { claim, .. } in tree::branches(&subject.run.claims, |_| true) {
+    for tree::TreeRow { claim, .. } in tree::branches(&subject.run.claims, |_| true) {
         let attempts = sections.as_mut().map(|sections| sections.attempts(&claim.id)).unwrap_or_default();
         claims.push(json!({"claim": claim, "mark": tree::mark(&claim.status), "attempts": attempts}));
     }
@@ -104,10 +104,21 @@ impl Sections<'_> {
                 Some(Err(error)) => (None, Some(error.to_string())),
                 _ => {
                     let place = self.record.stored_at(name, file);
-                    (None, Some(format!("It is too large to show, or is not text. The run directory has it as {place}.")))
+                    (
+                        None,
+                        Some(format!(
+                            "It is too large to show, or is not text. The run directory has it as {place}."
+                        )),
+                    )
                 }
             };
-            json!({"name": name, "size": Size(file.bytes).to_string(), "sha256": file.sha256, "text": text, "note": note})
+            json!({
+                "name": name,
+                "size": Size(file.bytes).to_string(),
+                "sha256": file.sha256,
+                "text": text,
+                "note": note,
+            })
         });
         json!({"listed": Vec::from_iter(listed), "more": files.len().saturating_sub(FILES_LISTED)})
     }
@@ -127,7 +138,7 @@ impl Sections<'_> {
         state
             .attempts_of(claim)
             .rev()
-            .filter(|attempt| !search::is_a_candidates(attempt))
+            .filter(|attempt| !search::is_candidate_race(attempt))
             .map(shown)
             .collect()
     }
@@ -147,14 +158,7 @@ impl Sections<'_> {
             ),
         ));
         if claim.attempts.len() == attempt.number as usize {
-            facts.extend(
-                overview::repair_changes(self.state, claim).into_iter().map(|change| ("changed", change)),
-            );
-            facts.extend(
-                overview::earlier_attempts(self.state, attempt)
-                    .into_iter()
-                    .map(|earlier| ("earlier", earlier)),
-            );
+            facts.extend(overview::against_earlier(self.state, claim, attempt));
         }
         facts
     }

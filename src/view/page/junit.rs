@@ -14,13 +14,18 @@ fn case(subject: &Subject, claim: &ClaimView) -> Value {
         "withdrawn" => Some("skipped"),
         _ => Some("error"),
     };
-    let grade = claim.grade.filter(|_| claim.status != "open").map(|grade| format!(" ({grade})"));
-    let message = format!("{}{}: {}", claim.status, grade.unwrap_or_default(), claim.detail());
+    let message = format!("{}: {}", claim.graded_status(), claim.detail());
     let own = subject.state().and_then(|state| Some(state.attempts_of(state.claim_named(&claim.id)?)));
     let milliseconds: u64 = own.into_iter().flatten().map(|attempt| attempt.effort.milliseconds).sum();
     let notes = claim.retractions.iter().map(|one| one.describe());
     let text = Vec::from_iter([claim.statement.clone(), message.clone()].into_iter().chain(notes)).join("\n");
-    json!({"name": claim.id, "element": element, "message": message, "text": text, "seconds": milliseconds as f64 / 1000.0})
+    json!({
+        "name": claim.id,
+        "element": element,
+        "message": message,
+        "text": text,
+        "seconds": milliseconds as f64 / 1000.0,
+    })
 }
 
 /// `problems` are those that verifying the record has found.
@@ -34,10 +39,25 @@ pub fn of(subject: &Subject, problems: &[String]) -> Result<String> {
         None if run.approval.is_some() => Some("a request waits for approval".to_owned()),
         None => None,
     };
-    cases.extend(doubt.map(|doubt| json!({"name": "(the campaign)", "element": "error", "message": doubt, "text": doubt, "seconds": 0})));
+    cases.extend(doubt.map(|doubt| {
+        json!({
+            "name": "(the campaign)",
+            "element": "error",
+            "message": doubt,
+            "text": doubt,
+            "seconds": 0,
+        })
+    }));
     let [failures, errors, skipped] = ["failure", "error", "skipped"]
         .map(|element| cases.iter().filter(|case| case["element"] == element).count());
-    let suite = json!({"name": subject.name, "cases": cases, "failures": failures, "errors": errors, "skipped": skipped, "seconds": run.elapsed_wall_seconds});
+    let suite = json!({
+        "name": subject.name,
+        "cases": cases,
+        "failures": failures,
+        "errors": errors,
+        "skipped": skipped,
+        "seconds": run.elapsed_wall_seconds,
+    });
     // XML has no way to write these two.
     Ok(render("junit.xml", [suite])?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }

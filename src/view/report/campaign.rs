@@ -22,9 +22,10 @@ use crate::rules::tally::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::evidence::{rule, spanning};
-use crate::view::overview::{self, ClaimView, TokenUsage};
+use crate::view::overview::{self, ClaimView};
 use crate::view::search::{self, CandidateView, ImproveView};
 use crate::view::spread::{SeedResult, Spread};
+use crate::view::usage::{self, TokenUsage};
 use crate::view::{card, estimate, rows, verdict, warning};
 
 const SEEDS_LISTED: usize = 50;
@@ -85,6 +86,8 @@ pub struct CampaignReport<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     candidates: Vec<CandidateView>,
     #[serde(skip)]
+    has_model: bool,
+    #[serde(skip)]
     state: &'a State,
 }
 
@@ -119,7 +122,8 @@ impl<'a> AttemptReport<'a> {
     }
 
     fn markdown(&self) -> String {
-        let (evidence, decision) = (self.evidence, self.standing);
+        let evidence = self.evidence;
+        let decision = self.standing;
         let mut facts = vec![format!("Command: {}", command_line(&evidence.command))];
         facts.extend(
             (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
@@ -202,7 +206,7 @@ impl<'a> CampaignReport<'a> {
             elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
             iterations: state.iterations,
             token_usage: TokenUsage::of(&state.tokens),
-            cost: overview::cost(&state.tokens),
+            cost: usage::cost(&state.tokens),
             warnings: warning::all(state),
             lineage: &state.lineage,
             driver_summary: state.summary.as_deref(),
@@ -210,11 +214,12 @@ impl<'a> CampaignReport<'a> {
             attempts: state
                 .attempts_in_order()
                 .into_iter()
-                .filter(|attempt| !search::is_a_candidates(attempt))
+                .filter(|attempt| !search::is_candidate_race(attempt))
                 .map(|attempt| AttemptReport::new(record, state, attempt))
                 .collect::<Result<_>>()?,
             improve: ImproveView::of(state),
             candidates: CandidateView::all(state),
+            has_model: usage::has_model(record, state),
             state,
         })
     }
@@ -266,11 +271,12 @@ impl<'a> CampaignReport<'a> {
             self.driver_summary
                 .map(|text| format!("\n## The driver's summary\n\nUnchecked prose: {}\n", markdown(text))),
         );
-        let (time, actions) = (millis(self.state.active_ms), count(self.iterations, "action"));
+        let time = millis(self.state.active_ms);
+        let actions = count(self.iterations, "action");
         page + &format!(
             "\n## Cost and check\n\n{time} · {actions} · {}{}\n\nRecompute all of this with `inquest verify DIR --head {}`.\n",
-            self.token_usage.describe(),
-            overview::describe_cost(self.cost, None),
+            self.token_usage.describe(self.has_model),
+            usage::describe_cost(self.cost, None),
             self.head
         )
     }

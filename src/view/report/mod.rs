@@ -30,9 +30,12 @@ pub fn provenance(state: &State, head: Digest) -> Result<Vec<u8>> {
     let attempts = state.attempts_in_order().into_iter();
     let sealed: Value =
         attempts.map(|a| json!({"claim": a.claim, "attempt": a.number, "files": a.files})).collect();
-    disk::pretty(
-        &json!({"head": head, "inputs": state.charter.with_inputs(&state.charter.editable), "sealed": sealed, "workspace": state.provenance}),
-    )
+    disk::pretty(&json!({
+        "head": head,
+        "inputs": state.charter.with_inputs(&state.charter.editable),
+        "sealed": sealed,
+        "workspace": state.provenance,
+    }))
 }
 
 /// Each derived file that exists at `head`, with its bytes.

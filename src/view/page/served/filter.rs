@@ -49,14 +49,14 @@ pub fn spelled(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
-struct Comparison {
+struct ColumnTest {
     column: String,
     op: Op,
     text: String,
     number: Option<f64>,
 }
 
-impl Comparison {
+impl ColumnTest {
     fn holds(&self, found: &Value) -> bool {
         let whole =
             found.as_i64().zip(self.text.parse::<i64>().ok()).map(|(found, wanted)| found.cmp(&wanted));
@@ -77,7 +77,7 @@ pub struct Met(Vec<(BTreeSet<String>, u64)>);
 
 #[derive(Default)]
 pub struct Filter {
-    comparisons: Vec<Comparison>,
+    comparisons: Vec<ColumnTest>,
     words: Vec<String>,
 }
 
@@ -102,7 +102,7 @@ impl Filter {
                     "write it like dt<0.1, with spaces between terms"
                 );
             }
-            filter.comparisons.push(Comparison { column: column.as_str().to_owned(), op, text, number });
+            filter.comparisons.push(ColumnTest { column: column.as_str().to_owned(), op, text, number });
         }
         Ok(filter)
     }
@@ -119,7 +119,7 @@ impl Filter {
     /// Why it may find fewer trials than its reader expects.
     pub fn remarks(&self, met: &Met, has_found_none: bool) -> Vec<String> {
         let remark =
-            |(Comparison { column, .. }, (examples, texts)): (&Comparison, &(BTreeSet<String>, u64))| {
+            |(ColumnTest { column, .. }, (examples, texts)): (&ColumnTest, &(BTreeSet<String>, u64))| {
                 match texts {
                     _ if examples.is_empty() => Some(format!("No trial has a column {column}.")),
                     0 => has_found_none.then(|| {
@@ -138,7 +138,7 @@ impl Filter {
     }
 
     pub fn admits(&self, trial: &Trial) -> bool {
-        let holds = |comparison: &Comparison| {
+        let holds = |comparison: &ColumnTest| {
             value(trial, &comparison.column).is_some_and(|found| comparison.holds(&found))
         };
         let has_words = || {

@@ -119,7 +119,14 @@ impl Listing {
         let (shown, paging) = paging(query, rows.len());
         let needy = rows.iter().filter(|row| row.attention.is_some()).count();
         let folder = std::path::absolute(&site.root)?.display().to_string();
-        let page = json!({"rows": rows[shown], "paging": paging, "needy": needy, "all": all.len(), "query": query, "folder": folder});
+        let page = json!({
+            "rows": rows[shown],
+            "paging": paging,
+            "needy": needy,
+            "all": all.len(),
+            "query": query,
+            "folder": folder,
+        });
         site.render("list.html", [page])
     }
 }

@@ -1,15 +1,15 @@
 //! Telling whether a campaign has changed, without reading its record.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::base::digest::Digest;
 use crate::store::layout::{CHECKPOINT, LIVE, LOG, MANIFEST, PULSE, TRANSCRIPT};
+use crate::store::stamp::Stamp;
 use crate::store::supervisor::Supervisor;
 use crate::view::imported;
 
-fn look(path: &Path) -> Option<(u64, u64, i64, i64)> {
-    path.metadata().ok().map(|found| (found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
+fn look(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().as_ref().map(Stamp::of)
 }
 
 /// It changes when the campaign's snapshot may have.

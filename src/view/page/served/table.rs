@@ -143,7 +143,11 @@ pub fn page(site: &Site, dir: &Path, tables: &Tables, query: &Fields) -> Result<
     let heading = |(column, title): (String, &str)| {
         let falling = if column == sort && !is_falling { "1" } else { "" };
         let order = (column == sort).then_some(if is_falling { "descending" } else { "ascending" });
-        json!({"title": clip(title, 60), "order": order, "link": query.link(&[("sort", &column), ("falling", falling), ("page", "")])})
+        json!({
+            "title": clip(title, 60),
+            "order": order,
+            "link": query.link(&[("sort", &column), ("falling", falling), ("page", "")]),
+        })
     };
     let table = tables.with(record, &[query.text("q"), sort], |selection| -> Result<Value> {
         let reader = selection.catch_up(record, state.rows, |kind| kind == b"trial", take)?;

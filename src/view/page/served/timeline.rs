@@ -34,7 +34,13 @@ fn entry(row: &Row) -> Value {
             let arguments = &intent.request.arguments;
             let reasons = REASONS.iter().filter_map(|key| arguments.get(*key)?.as_str());
             let words = Vec::from_iter(reasons).join("\n");
-            json!({"who": intent.actor.to_string(), "title": action::describe(&intent.request), "words": words, "more": format!("{arguments:#}"), "is_action": true})
+            json!({
+                "who": intent.actor.to_string(),
+                "title": action::describe(&intent.request),
+                "words": words,
+                "more": format!("{arguments:#}"),
+                "is_action": true,
+            })
         }
         Event::Acted(acted) => {
             let (first, rest) = acted.text.split_once('\n').unwrap_or((&acted.text, ""));

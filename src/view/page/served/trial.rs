@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use super::site::Site;
 use crate::base::error::{Error, Result, refuse};
-use crate::base::limits::{PAGE_BYTES, PAGE_FIGURES};
+use crate::base::limits::{PAGE_BYTES, PAGE_FIGURES, SHOWN_STREAM_BYTES};
 use crate::base::text::clip;
 use crate::base::units::Size;
 use crate::evidence::{cases, metrics};
@@ -21,12 +21,10 @@ use crate::view::snapshot::Phase;
 use crate::view::trial::commands;
 use crate::view::{logs, race};
 
-/// How much of each stream the page holds. A link leads to all of it.
-const STREAM_BYTES: usize = 200_000;
 const FILES_LISTED: usize = 200;
 
 /// The trial that the fields `claim`, `attempt` and `number` name.
-struct Named<'a> {
+struct NamedTrial<'a> {
     record: &'a Record,
     attempt: &'a Attempt,
     index: u64,
@@ -34,7 +32,7 @@ struct Named<'a> {
     trial: Option<Trial>,
 }
 
-impl<'a> Named<'a> {
+impl<'a> NamedTrial<'a> {
     fn find(subject: &'a Subject, query: &Fields) -> Result<Self> {
         let missing =
             || Error::input("there is no such trial", "the table of trials has those that have ended");
@@ -84,8 +82,8 @@ impl<'a> Named<'a> {
             json!({"name": name, "size": Size(file.bytes).to_string(), "query": query[1..]})
         });
         Ok(json!({
-            "trial": failures::describe_run(self.attempt, trial, STREAM_BYTES),
-            "all_metrics": trial.metrics.as_ref().map(|found| clip(&metrics::describe_exactly(found), STREAM_BYTES).into_owned()),
+            "trial": failures::describe_run(self.attempt, trial, SHOWN_STREAM_BYTES),
+            "all_metrics": trial.metrics.as_ref().map(|found| clip(&metrics::describe_exactly(found), SHOWN_STREAM_BYTES).into_owned()),
             "is_judged": self.attempt.evidence.judge.is_some(),
             "figures": figures,
             "files": Vec::from_iter(files),
@@ -109,9 +107,9 @@ impl<'a> Named<'a> {
 
 pub fn page(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
-    let named = Named::find(&subject, query)?;
+    let named = NamedTrial::find(&subject, query)?;
     let streams =
-        named.streams()?.into_iter().map(|(name, bytes)| failures::stream(name, &bytes, STREAM_BYTES));
+        named.streams()?.into_iter().map(|(name, bytes)| failures::stream(name, &bytes, SHOWN_STREAM_BYTES));
     let frame = json!({
         "tab": "trials",
         "claim": named.attempt.claim,
@@ -127,7 +125,7 @@ pub fn page(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
 /// All of the stream in the field `stream`.
 pub fn output(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
-    let streams = Named::find(&subject, query)?.streams()?;
+    let streams = NamedTrial::find(&subject, query)?.streams()?;
     let wanted = streams.iter().find(|(name, _)| *name == query.text("stream"));
     Ok(wanted.map(|(_, bytes)| logs::readable(bytes)).unwrap_or_default())
 }
@@ -135,7 +133,7 @@ pub fn output(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
 /// The kept file in the field `name`.
 pub fn kept_file(site: &Site, dir: &Path, query: &Fields) -> Result<Vec<u8>> {
     let subject = site.open(dir)?;
-    let named = Named::find(&subject, query)?;
+    let named = NamedTrial::find(&subject, query)?;
     let mut kept = named.trial.iter().flat_map(|trial| &trial.kept);
     match kept.find(|(name, _)| name.as_str() == query.text("name")) {
         Some((_, file)) => named.record.read_object(file.sha256),

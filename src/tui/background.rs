@@ -11,21 +11,31 @@ use crate::runner::services::Services;
 type Update<App> = Box<dyn FnOnce(&mut App) + Send>;
 
 /// `App` is the state that the screen's thread owns.
-pub struct Outside<App> {
+pub struct Background<App> {
     sender: SyncSender<Update<App>>,
+    services: Services,
     program: PathBuf,
     complain: fn(&mut App, String),
 }
 
-impl<App> Clone for Outside<App> {
+impl<App> Clone for Background<App> {
     fn clone(&self) -> Self {
-        Self { sender: self.sender.clone(), program: self.program.clone(), complain: self.complain }
+        Self {
+            sender: self.sender.clone(),
+            services: self.services.clone(),
+            program: self.program.clone(),
+            complain: self.complain,
+        }
     }
 }
 
-impl<App: 'static> Outside<App> {
-    pub fn new(sender: SyncSender<Update<App>>, complain: fn(&mut App, String)) -> Result<Self> {
-        Ok(Self { sender, program: std::env::current_exe()?, complain })
+impl<App: 'static> Background<App> {
+    pub fn new(
+        sender: SyncSender<Update<App>>,
+        services: Services,
+        complain: fn(&mut App, String),
+    ) -> Result<Self> {
+        Ok(Self { sender, program: services.program()?, services, complain })
     }
 
     /// Hands a change to the screen's thread. False once the dashboard has closed.
@@ -34,8 +44,8 @@ impl<App: 'static> Outside<App> {
     }
 
     pub fn spawn(&self, work: impl FnOnce(Self) + Send + 'static) {
-        let outside = self.clone();
-        if let Err(error) = std::thread::Builder::new().spawn(move || work(outside)) {
+        let background = self.clone();
+        if let Err(error) = std::thread::Builder::new().spawn(move || work(background)) {
             let complain = self.complain;
             let _ = self.sender.try_send(Box::new(move |app| complain(app, format!("error: {error}"))));
         }
@@ -47,20 +57,16 @@ impl<App: 'static> Outside<App> {
         operation: impl FnOnce(&Services) -> T + Send + 'static,
         then: impl FnOnce(&mut App, T) + Send + 'static,
     ) {
-        self.spawn(move |outside| {
-            let services = Services {
-                program: Some(outside.program.clone()),
-                ..Services::new(std::env::vars_os().collect())
-            };
-            let result = operation(&services);
-            outside.send(move |app| then(app, result));
+        self.spawn(move |background| {
+            let result = operation(&background.services);
+            background.send(move |app| then(app, result));
         });
     }
 
     pub fn inquest(&self, words: Vec<OsString>, then: impl FnOnce(&mut App, Printed) + Send + 'static) {
-        self.spawn(move |outside| {
-            let printed = detached::inquest(&outside.program, &words);
-            outside.send(move |app| then(app, printed));
+        self.spawn(move |background| {
+            let printed = detached::inquest(&background.program, &words);
+            background.send(move |app| then(app, printed));
         });
     }
 }

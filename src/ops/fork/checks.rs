@@ -1,0 +1,107 @@
+//! What a fork may not do.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::base::error::{Result, refuse};
+use crate::base::limits::TRIALS;
+use crate::evidence::groups;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::state::State;
+use crate::ops::launch;
+use crate::ops::source::Source;
+use crate::store::record::Record;
+
+/// The rows that are copied rest on these.
+const FIXED: [&str; 12] = [
+    "hypothesis",
+    "completion",
+    "inputs",
+    "hidden",
+    "improve",
+    "alpha",
+    "alpha_split",
+    "evidence",
+    "claim",
+    "guided_commission",
+    "approval",
+    "retractions",
+];
+
+/// The child keeps what its rows rest on, and has a place of its own.
+pub fn check_child(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
+    let then = json!(parent.launch()?.contract);
+    let now = json!(source.contract);
+    if then["seed"] != now["seed"] {
+        refuse!("a fork draws its own seeds", "leave the seed out");
+    }
+    let reviewer = (then["reviewer"].is_null() != now["reviewer"].is_null()).then_some("reviewer");
+    if let Some(key) = FIXED.into_iter().find(|key| then[key] != now[key]).or(reviewer) {
+        refuse!(
+            "a fork keeps its parent's `{key}`",
+            "change only the budget, the instruction, the driver or the execution; or start a new campaign"
+        );
+    }
+    source.contract.validate()?;
+    let name = dir.display();
+    if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
+        refuse!(
+            "{name} lies inside the parent, which a fork leaves untouched",
+            "choose another directory for --output"
+        );
+    }
+    if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        refuse!("{name} is not empty", "choose a new or empty directory for --output");
+    }
+    Ok(())
+}
+
+/// Refuses to go on to `most` trials, unless some attempt can, and the parent never will.
+pub fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
+    if at != state.rows {
+        refuse!(
+            "--max-trials goes on from the parent's last row, since its later trials cannot be unseen",
+            "leave --at out"
+        );
+    }
+    if state.ended.is_none() {
+        refuse!(
+            "the parent has not ended, so it may still take its attempts further",
+            "let it end, or `inquest cancel` it"
+        );
+    }
+    let attempts = state.prolongable(most);
+    if attempts.is_empty() {
+        refuse!(
+            "no open claim has an undecided sequential attempt with trials of its own and a `max_trials` under {most}",
+            "`inquest status` shows why each is open; a plain fork tries an open pinned claim anew"
+        );
+    }
+    for Attempt { claim, evidence, .. } in
+        attempts.iter().filter_map(|position| state.attempts.get(*position))
+    {
+        let planned = groups::count(&evidence.cases, evidence.rule.by()).saturating_mul(most);
+        if planned > TRIALS {
+            refuse!(
+                "`{claim}` would plan {planned} trials, and the limit is {TRIALS}",
+                "give a lower --max-trials"
+            );
+        }
+    }
+    Ok(())
+}
+
+/// A child that lacked its parent's final test would get a second one.
+pub fn check_final_test(parent: &State, child: &State) -> Result<()> {
+    if let Some(ActionId(first)) =
+        parent.final_test().map(|test| test.action).filter(|_| child.final_test().is_none())
+    {
+        refuse!(
+            "the final test began at row {first}, and no candidate and no second test may follow it",
+            "start a new campaign from the files that `inquest best` writes, with new final cases"
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Reading one claim for its screen.
+
+use std::path::Path;
+
+use crate::base::error::Result;
+use crate::ledger::state::State;
+use crate::store::record::Record;
+use crate::view::plot::Plot;
+use crate::view::search::ImproveView;
+use crate::view::{card, estimate, evidence, overview, patch, trial_plot};
+
+/// The lines of all diffs on the claim screen. One candidate has a tenth of them at most.
+const DIFF_LINES: usize = 5000;
+
+/// What the claim screen shows beyond the snapshot.
+#[derive(Default)]
+pub struct Detail {
+    pub facts: Vec<(&'static str, String)>,
+    pub plots: Vec<Plot>,
+    pub card: Vec<String>,
+}
+
+/// The root of an improvement campaign: each candidate with its diff, the latest first.
+fn candidates(record: &Record, state: &State, search: &ImproveView) -> Result<Detail> {
+    let mut facts = vec![("search", search.tally())];
+    for one in search.history.iter().rev() {
+        facts.push((one.standing, one.line()));
+        if facts.len() < DIFF_LINES {
+            let diff = patch::of_candidate(record, state, one.candidate)?;
+            facts.extend(diff.lines().take(DIFF_LINES / 10).map(|line| ("", line.replace('\t', "    "))));
+        }
+    }
+    let plot = Plot { checks: vec![format!("{} of each candidate", search.metric)], ..search.plot() };
+    let mut plots = Vec::from_iter((!plot.points.is_empty()).then_some(plot));
+    plots.extend(
+        state.final_test().map(|test| trial_plot::plots(record, test)).transpose()?.unwrap_or_default(),
+    );
+    let card = state.final_test().iter().flat_map(|test| &test.card).flat_map(card::lines).collect();
+    Ok(Detail { facts, plots, card })
+}
+
+pub fn read(dir: &Path, id: &str) -> Result<Detail> {
+    let record = Record::open(dir)?;
+    let state = record.fold()?.state;
+    let claim = state.claim_named(id);
+    let Some((claim, attempt)) = claim.and_then(|claim| Some((claim, state.attempts_of(claim).next_back()?)))
+    else {
+        return Ok(Detail::default());
+    };
+    if let Some(search) = ImproveView::of(&state).filter(|_| claim.parent.is_none()) {
+        return candidates(&record, &state, &search);
+    }
+    let mut facts = Vec::from_iter(estimate::of_attempt(attempt).into_iter().map(|line| ("estimate", line)));
+    facts.extend(evidence::describe(&attempt.evidence));
+    facts.extend(overview::against_earlier(&state, claim, attempt));
+    Ok(Detail {
+        facts,
+        plots: trial_plot::plots(&record, attempt)?,
+        card: attempt.card.iter().flat_map(card::lines).collect(),
+    })
+}
