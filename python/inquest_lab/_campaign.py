@@ -9,26 +9,32 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 from . import _notebook
 from ._driving import Driver, drive, served
-from ._launch import STANDINGS, Launch
+from ._launch import REFUSED, STANDINGS, Launch, run_directory
 from ._program import InquestError, call, encode, failure, flags, read, said
 
 if TYPE_CHECKING:
     import pandas
+
+    # A campaign whose trials another may take, or a folder of them.
+    Lender = Union["Campaign", str, os.PathLike[str]]
 
 # The record spells the numbers that JSON lacks as these texts.
 NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 
 
 class Campaign:
-    """A run directory. Each call reads the record anew, so nothing here goes stale."""
+    """A run directory. Each call reads the record anew, so nothing here goes stale.
 
-    def __init__(self, directory: Path, launch: Launch | None = None) -> None:
+    Get one from `run`, `open` or `fork`.
+    """
+
+    def __init__(self, directory: Path, *, _launch: Launch | None = None) -> None:
         self.directory = directory
-        self._launch = launch
+        self._launch = _launch
 
     def __repr__(self) -> str:
         return f"<Campaign {self.directory.name}: {_notebook.line(self.status())}>"
@@ -61,13 +67,7 @@ class Campaign:
             import pandas
         except ImportError:
             raise InquestError("pandas is not installed", "pip install pandas, or use `trials()`") from None
-        keys = ["claim", "attempt", "role", "seed", "outcome", "reason", "duration_ms", "shrinking", "counted", "reused"]
-        rows = [
-            {"trial": trial["index"] + 1, **{key: trial.get(key) for key in [*keys, "case", "metrics"]}}
-            for trial in self.trials()
-        ]
-        table = pandas.json_normalize(rows) if rows else pandas.DataFrame(columns=["trial", *keys])
-        table["shrinking"] = table["shrinking"].eq(True)
+        table = pandas.DataFrame(**read(["trials", self.directory, "--typed-table"]))
         for name in table.columns:
             if name.startswith("metrics.") and table[name].isin(NOT_FINITE).any():
                 table[name] = [float(value) if value in NOT_FINITE else value for value in table[name]]
@@ -100,17 +100,21 @@ class Campaign:
         """Pauses it once the work in flight has finished. Without `wait`, it only asks for that."""
         call(["pause", self.directory, *flags(wait=wait)])
 
-    def resume(self, *, detach: bool = False, driver: Driver | None = None) -> Campaign:
+    def resume(
+        self, *, detach: bool = False, driver: Driver | None = None, accept_runtime_change: bool = False
+    ) -> Campaign:
         """Goes on after a pause, an interrupt or a crash."""
         if driver is not None:
-            return _driven({"op": "open", "dir": self.directory}, driver, detach)
-        return _attended(self._start_again, detach)
+            _refuse_beside_driver(detach=detach, accept_runtime_change=accept_runtime_change)
+            return _driven({"op": "open", "dir": self.directory}, driver)
+        return _attended(lambda: self._start_again(accept_runtime_change), detach)
 
-    def _start_again(self) -> Campaign:
-        done = call(["resume", "--detach", self.directory], codes=[*STANDINGS, 2])
-        if done.returncode == 2 and self._launch is not None:
+    def _start_again(self, accept_runtime_change: bool) -> Campaign:
+        words = ["resume", "--detach", *flags(accept_runtime_change=accept_runtime_change), str(self.directory)]
+        done = call(words, codes=[*STANDINGS, REFUSED])
+        if done.returncode == REFUSED and self._launch is not None:
             # `resume` follows no path outside the run. The launch itself may.
-            self._launch.start(self.directory, resume=True)
+            self._launch.start(self.directory, resume=True, accept_runtime_change=accept_runtime_change)
         elif said(done, "error"):
             raise failure(done)
         return self
@@ -140,12 +144,19 @@ class Campaign:
         max_wall_seconds: float | None = None,
         trust: bool = False,
         detach: bool = False,
+        driver: Driver | None = None,
+        accept_runtime_change: bool = False,
     ) -> Campaign:
-        """Runs a new campaign that goes on from this one, as `inquest fork` does."""
+        """Runs a new campaign that goes on from this one, as `inquest fork` does. Repeated, it goes on with that."""
         changes = flags(at=at, max_trials=max_trials, instruction=instruction, max_wall_seconds=max_wall_seconds)
+        place = os.fspath(output)
+        if driver is not None:
+            _refuse_beside_driver(detach=detach, trust=trust, accept_runtime_change=accept_runtime_change)
+            made = call(["fork", *changes, *flags(no_run=True, output=place), self.directory])
+            return _driven({"op": "open", "dir": run_directory(place, made.stdout, Path.cwd())}, driver)
         words = ["fork", *changes, *flags(trust=trust or self._launch is not None)]
         launch = Launch(words, str(self.directory), Path.cwd())
-        return _attended(lambda: Campaign(launch.start(os.fspath(output)), launch), detach)
+        return _launched(launch, place, detach=detach, resume=False, accept_runtime_change=accept_runtime_change)
 
     def best(self, output: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         """An improvement campaign's best candidate. Its files and its values are written into any `output`.
@@ -188,9 +199,24 @@ def _attended(start: Callable[[], Campaign], detach: bool) -> Campaign:
         raise
 
 
-def _driven(opening: Mapping[str, Any], driver: Driver, detach: bool) -> Campaign:
-    if detach:
-        raise InquestError("a driver runs in this process, so its campaign cannot be detached", "leave `detach` out")
+def _launched(
+    launch: Launch, output: str | None, *, detach: bool, resume: bool, accept_runtime_change: bool
+) -> Campaign:
+    def start() -> Campaign:
+        directory = launch.start(output, resume=resume, accept_runtime_change=accept_runtime_change)
+        return Campaign(directory, _launch=launch)
+
+    return _attended(start, detach)
+
+
+def _refuse_beside_driver(**arguments: object) -> None:
+    """A driver's campaign is run by `inquest serve`, which has none of these settings."""
+    for name, value in arguments.items():
+        if value:
+            raise InquestError(f"a campaign with a `driver` takes no `{name}`", "leave one of them out")
+
+
+def _driven(opening: Mapping[str, Any], driver: Driver) -> Campaign:
     progress = _notebook.ProgressLine()
     with served(Path.cwd()) as ask:
         campaign = Campaign(Path(ask(opening)["directory"]))
@@ -205,8 +231,9 @@ def run(
     *,
     detach: bool = False,
     driver: Driver | None = None,
-    reuse: Iterable[Campaign | str | os.PathLike[str]] = (),
+    reuse: Lender | Iterable[Lender] = (),
     resume: bool = False,
+    accept_runtime_change: bool = False,
 ) -> Campaign:
     """Runs a campaign in the directory `output`. Repeated, it goes on with that campaign, or returns it if it has ended.
 
@@ -217,15 +244,14 @@ def run(
     place = None if output is None else os.fspath(output)
     lenders = [reuse] if isinstance(reuse, (str, os.PathLike, Campaign)) else list(reuse)
     if driver is not None:
-        if lenders:
-            raise InquestError("a driver's campaign takes no `reuse`", "leave one of them out")
-        return _driven({"op": "create", "contract": contract, "output": place}, driver, detach)
+        _refuse_beside_driver(detach=detach, reuse=lenders, accept_runtime_change=accept_runtime_change)
+        return _driven({"op": "create", "contract": contract, "output": place}, driver)
     words = ["run", *(f"--reuse={os.fspath(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
     if isinstance(contract, Mapping):
         launch = Launch(words, "-", Path.cwd(), encode(contract))
     else:
         launch = Launch(words, os.fspath(contract), Path.cwd())
-    return _attended(lambda: Campaign(launch.start(place, resume=resume), launch), detach)
+    return _launched(launch, place, detach=detach, resume=resume, accept_runtime_change=accept_runtime_change)
 
 
 def open(directory: str | os.PathLike[str]) -> Campaign:

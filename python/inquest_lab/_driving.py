@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Optional
 
-from ._program import InquestError, encode, program
+from ._program import InquestError, encode, program, refusal
 
 Driver = Callable[[dict[str, Any]], Optional[Mapping[str, Any]]]
 """Is given what `observe` shows, and returns the next action, or None to stop."""
@@ -35,7 +35,7 @@ def served(cwd: Path) -> Iterator[Ask]:
             raise InquestError("the runner has gone", "`status()` shows where the campaign stands")
         reply = json.loads(line)
         if not reply["ok"]:
-            raise InquestError(reply["error"], reply["hint"])
+            raise refusal(reply["error"], reply["hint"])
         return reply["value"]
 
     try:

@@ -9,7 +9,20 @@ from ._program import call, failure, flags, said
 
 # How a campaign stands is no error, whichever of these codes tells of it.
 STANDINGS = (0, 1, 3, 4, 130)
+REFUSED = 2
 LOCKED = 75
+
+
+def _is_known(output: str | Path | None) -> bool:
+    """Whether `output` is the run directory itself. Otherwise only the program can say which that is."""
+    return output is not None and "{date}" not in str(output)
+
+
+def run_directory(output: str | Path | None, printed: str, cwd: Path) -> Path:
+    if _is_known(output):
+        return cwd / str(output)
+    last_line = printed.rstrip("\n").split("\n")[-1]
+    return cwd / last_line.removeprefix("run directory: ")
 
 
 @dataclass(frozen=True)
@@ -20,11 +33,12 @@ class Launch:
     cwd: Path
     stdin: str = ""
 
-    def start(self, output: str | Path | None, *, resume: bool = False) -> Path:
+    def start(self, output: str | Path | None, *, resume: bool, accept_runtime_change: bool) -> Path:
         """Returns the run directory once a runner is at work there, or the campaign is at rest."""
-        words = [*self.words, "--detach", *flags(output=output, resume=resume), "--", self.subject]
-        known = None if output is None or "{date}" in str(output) else self.cwd / output
-        done = call(words, codes=[*STANDINGS, LOCKED] if known else STANDINGS, stdin=self.stdin, cwd=self.cwd)
+        given = flags(output=output, resume=resume, accept_runtime_change=accept_runtime_change)
+        words = [*self.words, "--detach", *given, "--", self.subject]
+        codes = [*STANDINGS, LOCKED] if _is_known(output) else STANDINGS
+        done = call(words, codes=codes, stdin=self.stdin, cwd=self.cwd)
         if said(done, "error") and done.returncode != LOCKED:
             raise failure(done)
-        return known or self.cwd / done.stdout.rstrip("\n").split("\n")[-1].removeprefix("run directory: ")
+        return run_directory(output, done.stdout, self.cwd)

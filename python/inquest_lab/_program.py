@@ -12,6 +12,8 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ._wording import for_python
+
 
 class InquestError(Exception):
     """A refusal or a failure, with its `cause` and, where one is known, a `hint` at the remedy."""
@@ -92,9 +94,14 @@ def said(done: subprocess.CompletedProcess[str], label: str) -> str | None:
     return next((line[len(label) + 2 :] for line in lines if line.startswith(f"{label}: ")), None)
 
 
+def refusal(cause: str, hint: str | None) -> InquestError:
+    """An error that the program gave."""
+    return InquestError(for_python(cause), hint and for_python(hint))
+
+
 def failure(done: subprocess.CompletedProcess[str]) -> InquestError:
     cause = said(done, "error") or done.stderr.strip() or f"inquest exited with code {done.returncode}"
-    return InquestError(cause, said(done, "hint"))
+    return refusal(cause, said(done, "hint"))
 
 
 def read(words: Sequence[str | Path], *, codes: Collection[int] = (0,)) -> Any:

@@ -1,5 +1,6 @@
 """The Python package, against the real program."""
 
+import csv
 import math
 import os
 import shutil
@@ -13,6 +14,7 @@ import inquest_lab
 import numpy
 import pytest
 from inquest_lab import InquestError
+from inquest_lab._wording import PHRASES
 
 
 @pytest.fixture(autouse=True)
@@ -135,6 +137,60 @@ def test_a_function_drives_and_its_exception_loses_nothing():
     assert Path("run/workspace/kept.txt").read_text() == "kept"
 
 
+def test_the_table_keeps_a_text_as_it_is():
+    table = inquest_lab.run(sweep(["007", "=1"], "echo y: 1 #{x}"), "run").to_pandas()
+    assert list(table["case.x"][:2]) == ["007", "=1"]
+
+
+def test_a_function_drives_a_fork_and_the_same_call_goes_on():
+    commit = {"action": "commit", "claim": "root", "evidence": sweep([1, 20])["evidence"]}
+    parent = inquest_lab.run({"hypothesis": "y stays under 10."}, "run", driver=lambda _: None)
+    assert parent.fork("child", driver=lambda _: None).verdict == "open"
+    child = parent.fork("child", driver=lambda seen: commit if seen["verdict"] == "open" else None)
+    assert (parent.verdict, child.verdict, child.directory.name) == ("open", "falsified", "child")
+    with pytest.raises(InquestError, match="takes no `detach`"):
+        parent.fork("other", driver=lambda _: None, detach=True)
+    assert not Path("other").exists()
+
+
+def test_a_hint_names_arguments_and_methods_in_place_of_flags_and_commands():
+    contract = sweep([1])
+    contract["evidence"]["command"][0] = shutil.which("sh")
+    campaign = inquest_lab.run(contract, "run")
+    Path("taken").mkdir()
+    Path("taken/file").touch()
+    for refused, hint in [
+        (lambda: inquest_lab.run(sweep([2]), "run"), "another `output`, or go on as launched with `resume()`"),
+        (lambda: inquest_lab.run(contract, "taken"), "directory for `output`"),
+        (lambda: inquest_lab.run(contract, "new", reuse="absent"), "give `reuse`"),
+        (lambda: inquest_lab.run({"hypothesis": "h"}), "pass a `driver`"),
+        (lambda: inquest_lab.open("run").fork("new"), "pass `trust=True`"),
+        (lambda: inquest_lab.open("taken"), "the `output` of `run()`"),
+        (lambda: campaign.fork("new", at=1, max_trials=9), "leave `at` out"),
+        (campaign.pause, "`status()`"),
+    ]:
+        with pytest.raises(InquestError) as raised:
+            refused()
+        assert hint in raised.value.hint and "--" not in str(raised.value)
+
+
+def test_each_phrase_that_is_reworded_is_still_one_of_the_programs():
+    source = "".join(path.read_text() for path in (Path(__file__).parents[2] / "src").rglob("*.rs"))
+    assert [phrase for phrase in PHRASES if phrase not in source] == []
+
+
+def test_a_changed_data_set_is_refused_until_the_change_is_accepted():
+    Path("data.txt").write_text("old")
+    contract = sweep([1], execution={"data": {"set": "data.txt"}}, intervention=[{"at_action": 1, "pause": True}])
+    second = {"id": "again", "statement": "y is small.", "parent": "root", "relation": "refines"}
+    contract["claim"] = [{**second, "evidence": sweep([2])["evidence"]}]
+    campaign = inquest_lab.run(contract, "run")
+    Path("data.txt").write_text("changed")
+    with pytest.raises(InquestError, match="pass `accept_runtime_change=True`"):
+        campaign.resume()
+    assert campaign.resume(accept_runtime_change=True).status()["phase"] == "completed"
+
+
 def test_a_wider_sweep_reuses_trials():
     first = inquest_lab.run(sweep([1, 2]), "first")
     wider = inquest_lab.run(sweep([1, 2, 3]), "wider", reuse=[first])
@@ -144,6 +200,12 @@ def test_a_wider_sweep_reuses_trials():
 def test_the_best_candidate_has_its_values_and_says_whether_its_gain_is_confirmed():
     improve = {"minimize": "y", "ranges": {"x": {"min": 1, "max": 4, "integer": True}}, "start": {"x": 4}}
     contract = {"hypothesis": "y can fall.", "improve": improve, "evidence": {"command": ["echo", "y: {x}"]}}
-    best = inquest_lab.run(contract, "run").best("tuned")
+    campaign = inquest_lab.run(contract, "run")
+    table = campaign.to_pandas()
+    printed = subprocess.check_output(["inquest", "trials", "run", "--csv"], text=True)
+    assert list(table.columns) == next(csv.reader(printed.splitlines()))
+    scores = table["metrics.candidate.y"].fillna(table["metrics.best.y"]).fillna(table["metrics.start.y"])
+    assert list(table["values.x"]) == list(scores) and table["values.x"].nunique() > 2
+    best = campaign.best("tuned")
     assert (best["values"], best["confirmed"], best["gain"]["value"]) == ({"x": 1}, True, 3)
     assert Path("tuned/values.json").exists()

@@ -20,7 +20,8 @@ def test_the_notebook_runs_a_sweep_plots_it_and_shows_the_report(tmp_path):
     assert "The hypothesis is falsified" in report[0].data["text/html"]
 
 
-def test_the_manuals_examples_run(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (REPO / "docs/python.md").read_text(), re.DOTALL)
-    printed = subprocess.check_output([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, text=True)
-    assert printed.split() == ["falsified", "falsified"]
+def test_the_manuals_examples_print_what_it_shows(tmp_path):
+    page = (REPO / "docs/python.md").read_text()
+    code, shown = (re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL) for kind in ["python", "console"])
+    printed = subprocess.check_output([sys.executable, "-c", "\n".join(code)], cwd=tmp_path, text=True)
+    assert len(shown) == 4 and printed == "".join(shown)
