@@ -18,12 +18,12 @@ pub enum Keeper {
 }
 
 impl Keeper {
-    pub fn keep(runner: Runner) -> Result<Self> {
+    pub fn keep(mut runner: Runner) -> Result<Self> {
         if runner.has_left() || !runner.state().needs_tending() {
             return Ok(Self::at_rest(runner));
         }
         let recall = Box::new(runner.recaller());
-        let mut runner = runner;
+
         let thread =
             std::thread::Builder::new().spawn(move || runner.tend().map(|()| Self::at_rest(runner)))?;
         Ok(Self::Tending { recall, thread })

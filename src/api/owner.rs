@@ -146,7 +146,9 @@ impl Campaign {
 
     /// Heeds `pause`, `cancel` and the clock while no step is taken.
     pub(super) fn idle(&mut self) -> Result<()> {
-        if let Some(mut runner) = if self.keeper.is_busy() { None } else { self.keeper.take()? } {
+        if !self.keeper.is_busy()
+            && let Some(mut runner) = self.keeper.take()?
+        {
             runner.idle()?;
             self.keeper = Keeper::keep(runner)?;
         }
@@ -275,7 +277,9 @@ impl Campaign {
     ///
     /// If the record cannot be read.
     pub fn trajectory(&self, from: u64, limit: usize) -> Result<Vec<Value>> {
-        let (mut reader, mut rows, mut bytes) = (self.record.reader_at(from)?, Vec::new(), 0);
+        let mut reader = self.record.reader_at(from)?;
+        let mut rows = Vec::new();
+        let mut bytes = 0;
         while rows.len() < limit && bytes < TRAJECTORY_BYTES && reader.advance()? {
             bytes += reader.line().len();
             rows.push(serde_json::from_slice(reader.line())?);

@@ -16,7 +16,7 @@ use crate::view::history::DEFAULT_ROOT;
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
-enum Op {
+enum ServeOp {
     /// The contract is a path, or the contract itself.
     Create {
         contract: Value,
@@ -80,7 +80,9 @@ impl Transport {
             Ok(value) => json!({"ok": true, "value": value}),
             Err(error) => json!({"ok": false, "error": error.to_string(), "hint": error.hint()}),
         };
-        id.into_iter().for_each(|id| reply["id"] = id);
+        if let Some(id) = id {
+            reply["id"] = id;
+        }
         reply
     }
 
@@ -99,9 +101,9 @@ impl Transport {
         Ok(snapshot)
     }
 
-    fn perform(&mut self, op: Op) -> Result<Value> {
+    fn perform(&mut self, op: ServeOp) -> Result<Value> {
         Ok(match op {
-            Op::Create { contract, output } => {
+            ServeOp::Create { contract, output } => {
                 let fresh =
                     || launch::campaign_id(jiff::Timestamp::now()).map(|id| Path::new(DEFAULT_ROOT).join(id));
                 let dir = output.map_or_else(fresh, Ok)?;
@@ -110,8 +112,8 @@ impl Transport {
                     None => Campaign::create_from_json(&contract, ".", &dir, setup),
                 })?
             }
-            Op::Open { dir } => self.hold(&dir, |setup| Campaign::open(&dir, setup))?,
-            Op::Step { action } => {
+            ServeOp::Open { dir } => self.hold(&dir, |setup| Campaign::open(&dir, setup))?,
+            ServeOp::Step { action } => {
                 let campaign = self.held()?;
                 let outcome = match action {
                     Some(action) => Some(campaign.actor().step(action)?),
@@ -120,19 +122,19 @@ impl Transport {
                 let (phase, done, verdict) = campaign.standing()?;
                 json!({"outcome": outcome, "phase": phase, "done": done, "verdict": verdict})
             }
-            Op::Approve { deny, message } => {
+            ServeOp::Approve { deny, message } => {
                 let campaign = self.held()?;
                 campaign.approve(!deny, message.as_deref())?;
                 campaign.snapshot()?
             }
-            Op::Observe {} => json!(self.held()?.actor().observe()?),
-            Op::Inspect {} => self.held()?.inspect()?,
-            Op::Trajectory { from, limit } => {
+            ServeOp::Observe {} => json!(self.held()?.actor().observe()?),
+            ServeOp::Inspect {} => self.held()?.inspect()?,
+            ServeOp::Trajectory { from, limit } => {
                 self.held()?.trajectory(from.unwrap_or(1), limit.unwrap_or(1000))?.into()
             }
-            Op::Snapshot {} => self.held()?.snapshot()?,
-            Op::StateHash { at } => self.held()?.state_hash(at)?.into(),
-            Op::Fork { output, at, changes } => {
+            ServeOp::Snapshot {} => self.held()?.snapshot()?,
+            ServeOp::StateHash { at } => self.held()?.state_hash(at)?.into(),
+            ServeOp::Fork { output, at, changes } => {
                 self.held()?.fork(at, &changes, &output)?;
                 let state = Record::open(&output)?.fold()?.state;
                 json!({"directory": output.to_string_lossy(), "state_hash": state.digest(), "lineage": state.lineage})

@@ -39,13 +39,11 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
         format!("{} is {}{grade}: {}", claim.id, claim.status, ClaimView::of(&state, claim).detail()),
         claim.statement.clone(),
     ];
-    verdict.extend(
-        state
-            .summary
-            .iter()
-            .filter(|_| state.is_disputed)
-            .map(|summary| format!("the driver has disputed the campaign's answer: {}", clip(summary, 1000))),
-    );
+    if state.is_disputed
+        && let Some(summary) = &state.summary
+    {
+        verdict.push(format!("the driver has disputed the campaign's answer: {}", clip(summary, 1000)));
+    }
     let mut steps = vec![("verdict", verdict)];
     let parts = state.charter.plan.parts(&claim.id).filter_map(|part| state.claim(&part.id));
     let describe =
@@ -67,18 +65,13 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
             .take(100)
             .map(|((name, file), kind)| format!("{name} ({kind}): {}", record.stored_at(name, file)));
         let review = match &attempt.card {
-            Some(card) => [
-                vec![format!(
-                    "ruling: {}; the reasons are a model's prose",
-                    card.ruling.map_or("none yet", |r| r.name())
-                )],
-                card::lines(card),
-            ]
-            .concat(),
-            None => vec![
-                if attempt.pinned { "none: the operator pinned the program and the checks" } else { "none" }
-                    .to_owned(),
-            ],
+            Some(card) => {
+                let ruling = card.ruling.map_or("none yet", |ruling| ruling.name());
+                let heading = format!("ruling: {ruling}; the reasons are a model's prose");
+                [vec![heading], card::lines(card)].concat()
+            }
+            None if attempt.pinned => vec!["none: the operator pinned the program and the checks".to_owned()],
+            None => vec!["none".to_owned()],
         };
         steps.extend([
             ("rule", rule),
@@ -127,8 +120,9 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
     // Under `all`, one violation decides, and the passes beside it do not.
     let passes_count = attempt.evidence.rule != RuleSpec::default() || attempt.cases().violations == 0;
     with_trials(record, attempt, |trials| {
-        let (mut listed, mut lines, mut place) =
-            (std::collections::BTreeMap::<Outcome, u32>::new(), Vec::new(), String::new());
+        let mut listed = std::collections::BTreeMap::<Outcome, u32>::new();
+        let mut lines = Vec::new();
+        let mut place = String::new();
         for trial in trials {
             let count = listed.entry(trial.outcome).or_default();
             *count += 1;
@@ -163,7 +157,8 @@ fn origins(
     let mut advice = Vec::from_iter(
         state.charter.instruction.iter().map(|text| format!("instruction: {}", clip(text, 1000))),
     );
-    let (mut reader, until) = (record.reader()?, latest.map_or(state.rows, |attempt| attempt.action.0));
+    let mut reader = record.reader()?;
+    let until = latest.map_or(state.rows, |attempt| attempt.action.0);
     while let Some(row) = reader.next_of(&["action", "advice"])? {
         match row.event {
             Event::Intent(intent) if row.seq == claim.proposed_at || latest.is_some() && row.seq == until => {

@@ -90,7 +90,8 @@ pub fn verify(record: &Record, head: Option<KeptHead>) -> Result<Verification> {
         rereadings: Rereadings::new(record),
     };
     verifier.launch();
-    let (mut fold, mut kept_at) = (record.fold_from_start()?, None);
+    let mut fold = record.fold_from_start()?;
+    let mut kept_at = None;
     let whole = loop {
         let cursor = fold.cursor;
         verifier.derived_files(&fold);
@@ -109,7 +110,8 @@ pub fn verify(record: &Record, head: Option<KeptHead>) -> Result<Verification> {
             }
         }
     };
-    (verifier.found.head, verifier.found.rows) = (fold.cursor.head, fold.state.rows);
+    verifier.found.head = fold.cursor.head;
+    verifier.found.rows = fold.state.rows;
     if whole {
         verifier.ending(&fold, &heads);
         match (kept, kept_at) {
@@ -177,7 +179,9 @@ impl Verifier<'_> {
                 self.problem(error);
             }
         }
-        if let (true, Err(error)) = (self.found.problems.is_empty(), self.record.launch()) {
+        if self.found.problems.is_empty()
+            && let Err(error) = self.record.launch()
+        {
             self.problem(error);
         }
         for (name, file) in &manifest.all_inputs() {

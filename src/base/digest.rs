@@ -27,7 +27,9 @@ impl Digest {
         mut reader: impl Read,
         mut each: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<(Self, u64)> {
-        let (mut hasher, mut length, mut buffer) = (Sha256::new(), 0, vec![0; 32 * 1024]);
+        let mut hasher = Sha256::new();
+        let mut length = 0;
+        let mut buffer = vec![0; 32 * 1024];
         loop {
             let count = reader.read(&mut buffer)?;
             if count == 0 {

@@ -64,7 +64,8 @@ fn read_from(opened: std::io::Result<impl Read>, path: &Path) -> Result<Vec<u8>>
         .cannot("read", path)
         .map_err(|error| error.with_kind(ErrorKind::Input))?;
     if bytes.len() > DOCUMENT_BYTES {
-        let (path, limit) = (path.display(), Size(DOCUMENT_BYTES as u64));
+        let path = path.display();
+        let limit = Size(DOCUMENT_BYTES as u64);
         refuse!("{path} is larger than {limit}", "check that it is the right file; data belongs in `inputs`");
     }
     Ok(bytes)

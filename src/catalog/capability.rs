@@ -66,7 +66,9 @@ impl Capability {
         }
         validate_command("runtime", std::slice::from_ref(&self.runtime))?;
         for (key, command) in [("smoke", &self.smoke), ("identity", &self.identity)] {
-            command.iter().try_for_each(|command| validate_command(key, command))?;
+            if let Some(command) = command {
+                validate_command(key, command)?;
+            }
         }
         let is_device = |glob: &&String| {
             glob.starts_with("/dev/") && !glob.contains("..") && glob::Pattern::new(glob).is_ok()

@@ -51,7 +51,8 @@ impl Guide {
             ("program_path", &manifest.program_path),
             ("validation_summary_path", &manifest.validation_summary_path),
         ];
-        let (mut files, mut bytes) = (Files::new(), 0);
+        let mut files = Files::new();
+        let mut bytes = 0;
         for (key, name) in named.into_iter().chain(manifest.files.iter().map(|name| ("files", name))) {
             let Some((source, found)) = name
                 .resolve(document.folder())
@@ -136,9 +137,9 @@ impl Guide {
                 .flatten()
                 .map(|text| clip(text, 1000).into_owned()),
         );
-        lines.extend(
-            (!limitations.is_empty()).then(|| format!("Its limits: {}", clip(&limitations.join("; "), 2000))),
-        );
+        if !limitations.is_empty() {
+            lines.push(format!("Its limits: {}", clip(&limitations.join("; "), 2000)));
+        }
         lines.join("\n")
     }
 }

@@ -46,17 +46,15 @@ impl Catalog {
             skills: Skills::built_in().map_err(Flaw::at("skills_directory"))?,
             capabilities: BTreeMap::new(),
         };
-        skills
-            .iter()
-            .try_for_each(|folder| catalog.skills.add_folder(folder))
-            .map_err(Flaw::at("skills_directory"))?;
+        if let Some(folder) = &skills {
+            catalog.skills.add_folder(folder).map_err(Flaw::at("skills_directory"))?;
+        }
         let mut broken = Vec::new();
         for (name, found) in
             capability::all(capabilities.as_deref()).map_err(Flaw::at("capability_directory"))?
         {
-            match found.and_then(|capability| catalog.add(capability)) {
-                Ok(()) => {}
-                Err(error) => broken.push((name, error)),
+            if let Err(error) = found.and_then(|capability| catalog.add(capability)) {
+                broken.push((name, error));
             }
         }
         Ok((catalog, broken))

@@ -76,7 +76,9 @@ impl Skill {
     }
 
     fn load(folder: &Path) -> Result<Self> {
-        let (mut folders, mut files, mut bytes) = (vec![folder.to_owned()], BTreeMap::new(), 0);
+        let mut folders = vec![folder.to_owned()];
+        let mut files = BTreeMap::new();
+        let mut bytes = 0;
         while let Some(inner) = folders.pop() {
             for path in super::folder::entries(&inner)? {
                 // A venv beside a capability's skill is no part of the skill.
@@ -86,10 +88,13 @@ impl Skill {
                     && !path.ends_with("__pycache__")
                 {
                     folders.push(path);
-                } else if let (Some(name), true) = (RelPath::below(folder, &path), path.is_file()) {
+                } else if path.is_file()
+                    && let Some(name) = RelPath::below(folder, &path)
+                {
                     bytes += path.metadata().cannot("read", &path)?.len();
                     if bytes > GUIDE_BYTES || files.len() >= CATALOG_ENTRIES {
-                        let (folder, most) = (folder.display(), Size(GUIDE_BYTES));
+                        let folder = folder.display();
+                        let most = Size(GUIDE_BYTES);
                         refuse!(
                             "the skill in {folder} passes {CATALOG_ENTRIES} files or {most}",
                             "give it a folder of its own"

@@ -1,9 +1,9 @@
 //! The top level of a launch contract.
 
-use crate::ledger::charter::Plan;
-use crate::ledger::claim::{Approver, ClaimId};
-use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::route::Route;
@@ -13,10 +13,11 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::AlphaSplit;
 use crate::ledger::charter::CompletionPolicy;
+use crate::ledger::charter::Plan;
 use crate::ledger::claim::Kind;
+use crate::ledger::claim::{Approver, ClaimId};
 use crate::ledger::proposal::PlannedClaim;
 use crate::rules::planning;
-use std::borrow::Cow;
 
 /// An Inquest launch contract. Paths are relative to the file that holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]

@@ -1,6 +1,5 @@
 //! The tables of a launch contract, and their defaults.
 
-use crate::ledger::event::Extended;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -10,6 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
 use crate::evidence::cases::variables;
+use crate::ledger::event::Extended;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]

@@ -94,9 +94,9 @@ impl Contract {
                 "write each as one word, like \"--constraint=avx512\""
             );
         }
-        self.notify.iter().try_for_each(|notify| {
-            validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))
-        })?;
+        if let Some(notify) = &self.notify {
+            validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))?;
+        }
         for (index, intervention) in self.intervention.iter().enumerate() {
             intervention.validate().map_err(|flaw| flaw.under(&format!("intervention.{index}")))?;
         }
@@ -235,6 +235,6 @@ impl Intervention {
         if self.advice.is_none() && !self.pause {
             flaw!("advice", "this intervention does nothing", "give `advice`, or set `pause = true`");
         }
-        self.advice.iter().try_for_each(|advice| validate_text("advice", advice))
+        self.advice.as_ref().map_or(Ok(()), |advice| validate_text("advice", advice))
     }
 }

@@ -68,13 +68,15 @@ impl AgentOutput {
     /// A line's `usage` is the process's total so far. A `message.usage` is one request's.
     fn absorb(&mut self, line: &str) {
         let json: Value = serde_json::from_str(line).unwrap_or_default();
-        let (before, message) = (self.total.unwrap_or_default(), &json["message"]);
+        let before = self.total.unwrap_or_default();
+        let message = &json["message"];
         if let Some(total) = Usage::read(&json["usage"]) {
             self.total = Some(before.join(total, u64::max));
         } else if let Some(one) = Usage::read(&message["usage"])
             .filter(|_| message["id"].is_null() || message["id"] != self.message)
         {
-            (self.total, self.message) = (Some(before.join(one, u64::saturating_add)), message["id"].clone());
+            self.total = Some(before.join(one, u64::saturating_add));
+            self.message = message["id"].clone();
         }
         let words =
             ["/result", "/error/message", "/message"].iter().find_map(|key| json.pointer(key)?.as_str());
@@ -164,8 +166,10 @@ impl AgentLaunch<'_> {
         let heard =
             Arc::new(Mutex::new(AgentOutput { logged: log.metadata()?.len(), ..AgentOutput::default() }));
         let read = |pipe: File| {
-            let (heard, mut log, mut pipe, mut line) =
-                (Arc::clone(&heard), log.try_clone()?, BufReader::new(pipe), Vec::new());
+            let heard = Arc::clone(&heard);
+            let mut log = log.try_clone()?;
+            let mut pipe = BufReader::new(pipe);
+            let mut line = Vec::new();
             std::thread::Builder::new().spawn(move || {
                 while let Ok(length @ 1..) = (&mut pipe).take(LINE_BYTES as u64).read_until(b'\n', &mut line)
                 {

@@ -31,9 +31,9 @@ const STATUS: &str =
 
 /// The queue that a server leads to. A campaign that goes on after an approval has a new runner, and so a new queue.
 #[derive(Clone)]
-pub struct Switchboard(Arc<Mutex<Connection>>);
+pub struct Switchboard(Arc<Mutex<QueueLink>>);
 
-struct Connection {
+struct QueueLink {
     queue: Arc<ActionQueue>,
     /// While the campaign waits for the operator: when it was last known to have no answer.
     unanswered_at: Option<Instant>,
@@ -41,15 +41,15 @@ struct Connection {
 
 impl Switchboard {
     pub fn new(queue: Arc<ActionQueue>) -> Self {
-        Self(Arc::new(Mutex::new(Connection { queue, unanswered_at: None })))
+        Self(Arc::new(Mutex::new(QueueLink { queue, unanswered_at: None })))
     }
 
-    fn connection(&self) -> MutexGuard<'_, Connection> {
+    fn connection(&self) -> MutexGuard<'_, QueueLink> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn connect(&self, queue: Arc<ActionQueue>) {
-        *self.connection() = Connection { queue, unanswered_at: None };
+        *self.connection() = QueueLink { queue, unanswered_at: None };
     }
 
     pub fn queue(&self) -> Arc<ActionQueue> {

@@ -41,7 +41,7 @@ pub fn given_up(by: Pauser, failure: Failure) -> Halt {
     Halt::Provider { by, status: failure.status, message: failure.message }
 }
 
-struct Context {
+struct ModelContext {
     conversation: Conversation,
     reader: Reader,
     began_at: u64,
@@ -53,7 +53,7 @@ pub struct ModelDriver {
     system: String,
     task: String,
     forms: Forms,
-    context: Option<Context>,
+    context: Option<ModelContext>,
     /// The most bytes in a request. It falls when the server shows that they make more tokens than thought.
     ceiling: usize,
     /// The size of the last request.
@@ -62,7 +62,7 @@ pub struct ModelDriver {
     just_compacted: bool,
 }
 
-fn prompt<'a>(forms: &'a Forms, system: &'a str, context: Option<&'a Context>) -> Prompt<'a> {
+fn prompt<'a>(forms: &'a Forms, system: &'a str, context: Option<&'a ModelContext>) -> Prompt<'a> {
     Prompt {
         messages: context.map_or(&[], |context| &context.conversation.messages),
         began_at: context.map(|context| context.began_at),
@@ -179,7 +179,7 @@ impl ModelDriver {
     /// Starts the context anew: the task, the ledger, and the latest turns that fit into `keep` bytes.
     fn brief(&mut self, state: &State, keep: usize) -> Turn {
         // The model has yet to see the results of its last turn, so that one gets more room.
-        let recent = |context: Context| {
+        let recent = |context: ModelContext| {
             context.conversation.recent(keep).or_else(|| context.conversation.latest(2 * keep))
         };
         let kept = self.context.take().and_then(recent);
@@ -195,13 +195,13 @@ impl ModelDriver {
     fn catch_up(&mut self, record: &Record, state: &State) -> Result<()> {
         let dialogue = &state.dialogue;
         if let (None, Some(briefing)) = (&self.context, &dialogue.briefing) {
-            self.context = Some(Context {
+            self.context = Some(ModelContext {
                 conversation: Conversation::new(briefing.text.clone()),
                 reader: record.reader_at(briefing.from_seq)?,
                 began_at: dialogue.briefed_at,
             });
         }
-        if let Some(Context { conversation, reader, .. }) = &mut self.context {
+        if let Some(ModelContext { conversation, reader, .. }) = &mut self.context {
             while let Some(row) = reader.next_row()? {
                 conversation.absorb(record, row)?;
             }

@@ -11,7 +11,7 @@ use crate::evidence::improve::Improve;
 use crate::evidence::ranges::Ranges;
 use crate::ledger::action::{Request, Submit};
 use crate::ledger::state::State;
-use crate::rules::surrogate::{Observation, Surrogate};
+use crate::rules::surrogate::{ScoredPlace, Surrogate};
 
 /// The model is fitted to so many candidates, those nearest to the best.
 const MODELLED: usize = 150;
@@ -66,7 +66,7 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// Each candidate's place and loss. One that failed counts as the worst.
-fn observations(state: &State, improve: &Improve) -> Vec<Observation> {
+fn observations(state: &State, improve: &Improve) -> Vec<ScoredPlace> {
     let sign = if improve.maximize.is_some() { -1.0 } else { 1.0 };
     let candidates = &state.search.candidates;
     let mut losses: Vec<f64> = candidates.iter().filter_map(|one| Some(sign * one.score?)).collect();
@@ -80,7 +80,7 @@ fn observations(state: &State, improve: &Improve) -> Vec<Observation> {
         let trials = attempt.course.scores().map_or(1, |scores| scores.own.count.max(1));
         let loss = candidate.score.map_or(worst, |score| sign * score);
         let loss = libm::log1p(((loss - least) / unit).min(1e12));
-        Some(Observation { place: place_of(&improve.ranges, &candidate.values), loss, weight: trials as f64 })
+        Some(ScoredPlace { place: place_of(&improve.ranges, &candidate.values), loss, weight: trials as f64 })
     };
     (0..candidates.len()).filter_map(observe).collect()
 }
@@ -105,7 +105,7 @@ impl Proposer<'_> {
     }
 
     /// A place well away from those that were `seen`. Among many draws, that would always be a corner.
-    fn explore(&mut self, seen: &[Observation]) -> Option<Vec<f64>> {
+    fn explore(&mut self, seen: &[ScoredPlace]) -> Option<Vec<f64>> {
         let room =
             |place: &[f64]| seen.iter().map(|one| distance(&one.place, place)).fold(f64::MAX, f64::min);
         let found = [3, SCATTERED, 100 * SCATTERED].into_iter().find_map(|count| {
@@ -116,7 +116,7 @@ impl Proposer<'_> {
     }
 
     /// The place where a gain over `best` is expected to be largest.
-    fn exploit(&mut self, seen: &[Observation], best: &[f64]) -> Option<Vec<f64>> {
+    fn exploit(&mut self, seen: &[ScoredPlace], best: &[f64]) -> Option<Vec<f64>> {
         let model = Surrogate::fit(seen)?;
         let [bar, _] = model.predict(best);
         let merit = |place: &[f64]| model.expected_improvement(place, bar);

@@ -71,8 +71,8 @@ struct Waiting {
 }
 
 pub struct ActionQueue {
-    /// The rules and the task.
     pub errand: Errand,
+    /// The rules and the task.
     pub instructions: String,
     inner: Mutex<Waiting>,
     /// Wakes the runner.

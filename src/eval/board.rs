@@ -18,7 +18,7 @@ use crate::view::snapshot::Phase;
 
 named_enum! {
     /// How a verdict compares with the truth.
-    Mark { Right = "right", Wrong = "wrong", Unresolved = "unresolved" }
+    Correctness { Right = "right", Wrong = "wrong", Unresolved = "unresolved" }
 }
 
 #[derive(Serialize)]
@@ -29,7 +29,7 @@ pub struct Score {
     seed: u64,
     truth: Truth,
     verdict: String,
-    pub result: Mark,
+    pub result: Correctness,
     phase: Phase,
     /// Null if the driver reported none.
     tokens: Option<u64>,
@@ -47,7 +47,7 @@ struct Share {
 }
 
 #[derive(Serialize)]
-struct Standing {
+struct BoardRow {
     contestant: String,
     runs: u64,
     /// Campaigns that have no score yet.
@@ -61,7 +61,7 @@ struct Standing {
 }
 
 pub struct Board {
-    standings: Vec<Standing>,
+    standings: Vec<BoardRow>,
     scores: Vec<Score>,
 }
 
@@ -72,9 +72,9 @@ impl Score {
             .ok()
             .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
         let result = match run.verdict.as_str() {
-            "open" => Mark::Unresolved,
-            verdict if verdict == entry.case.truth.name() => Mark::Right,
-            _ => Mark::Wrong,
+            "open" => Correctness::Unresolved,
+            verdict if verdict == entry.case.truth.name() => Correctness::Right,
+            _ => Correctness::Wrong,
         };
         Some(Self {
             contestant: entry.contestant.name.clone(),
@@ -100,18 +100,18 @@ impl Board {
         let standing = |name: &String| {
             let own = || scores.iter().filter(|score| score.contestant == *name);
             let runs = own().count() as u64;
-            let [right, wrong, unresolved] = [Mark::Right, Mark::Wrong, Mark::Unresolved].map(|mark| {
-                let count = own().filter(|score| score.result == mark).count() as u64;
-                let [low, high] = stats::exact_interval(count, runs, 0.025).map(|end| stats::round(end, 4));
-                Share { count, low, high }
-            });
-            let (tokens, seconds) = (
-                own().try_fold(0u64, |sum, score| Some(sum.saturating_add(score.tokens?))),
-                own().fold(0.0, |sum, score| sum + score.seconds),
-            );
-            let (pending, run_directories) =
-                (plan.seeds * plan.cases.len() as u64 - runs, own().map(|score| score.run.clone()).collect());
-            Standing {
+            let [right, wrong, unresolved] =
+                [Correctness::Right, Correctness::Wrong, Correctness::Unresolved].map(|mark| {
+                    let count = own().filter(|score| score.result == mark).count() as u64;
+                    let [low, high] =
+                        stats::exact_interval(count, runs, 0.025).map(|end| stats::round(end, 4));
+                    Share { count, low, high }
+                });
+            let tokens = own().try_fold(0u64, |sum, score| Some(sum.saturating_add(score.tokens?)));
+            let seconds = own().fold(0.0, |sum, score| sum + score.seconds);
+            let pending = plan.seeds * plan.cases.len() as u64 - runs;
+            let run_directories = own().map(|score| score.run.clone()).collect();
+            BoardRow {
                 contestant: name.clone(),
                 runs,
                 pending,
@@ -123,7 +123,7 @@ impl Board {
                 run_directories,
             }
         };
-        let mut standings: Vec<Standing> =
+        let mut standings: Vec<BoardRow> =
             plan.contestants.iter().map(|contestant| standing(&contestant.name)).collect();
         standings.sort_by_key(|standing| (std::cmp::Reverse(standing.right.count), standing.wrong.count));
         Self { standings, scores }
@@ -142,16 +142,14 @@ impl Board {
                 (share.high * 100.0).ceil()
             )
         };
-        let row = |found: &Standing| {
+        let row = |found: &BoardRow| {
             let name = if found.pending > 0 {
                 format!("{} ({} to go)", found.contestant, found.pending)
             } else {
                 found.contestant.clone()
             };
-            let (tokens, time) = (
-                found.tokens.map_or("unknown".to_owned(), |tokens| tokens.to_string()),
-                millis((found.seconds * 1000.0) as u64),
-            );
+            let tokens = found.tokens.map_or("unknown".to_owned(), |tokens| tokens.to_string());
+            let time = millis((found.seconds * 1000.0) as u64);
             vec![
                 name,
                 share(&found.right),
@@ -168,7 +166,7 @@ impl Board {
 
     fn csv(&self) -> Result<String> {
         let titles = "contestant runs pending right right_low right_high wrong wrong_low wrong_high unresolved unresolved_low unresolved_high tokens seconds run_folder";
-        let row = |found: &Standing| {
+        let row = |found: &BoardRow| {
             let shares = [&found.right, &found.wrong, &found.unresolved]
                 .map(|share| [share.count.to_string(), share.low.to_string(), share.high.to_string()]);
             let folder = found

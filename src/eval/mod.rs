@@ -40,14 +40,11 @@ pub fn run(
         );
     }
     let source = |contract| Source::new(contract, &suite.folder);
-    for (contestant, case) in wanted
-        .contestants
-        .iter()
-        .flat_map(|contestant| wanted.cases.iter().map(move |case| (contestant, case)))
-    {
-        source(contestant.contract(case, 1))
-            .inputs()
-            .map_err(|error| error.at(format!("the case `{}`", case.id)))?;
+    for contestant in &wanted.contestants {
+        for case in &wanted.cases {
+            let inputs = source(contestant.contract(case, 1)).inputs();
+            inputs.map_err(|error| error.at(format!("the case `{}`", case.id)))?;
+        }
     }
     for (contestant, case) in wanted.contestants.iter().zip(wanted.cases.iter().take(1).cycle()) {
         check::check(&source(contestant.contract(case, 1)), services)
@@ -57,7 +54,8 @@ pub fn run(
     let _lock = Lock::on(&dir.join(".lock"), dir)?;
     let plan = wanted.after(EvaluationPlan::read(dir)?)?;
     disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
-    let (private, mut stuck) = (vec![dir.canonicalize()?, suite.path.canonicalize()?], Vec::new());
+    let private = vec![dir.canonicalize()?, suite.path.canonicalize()?];
+    let mut stuck = Vec::new();
     for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
         let place = dir.join(entry.path());
         let is_settled = reading::snapshot(&place).is_ok_and(|run| {
@@ -83,7 +81,9 @@ pub fn run(
             None => format!("{}: {}: {}", entry.path(), snapshot.phase, snapshot.reason.unwrap_or_default()),
         });
         // What paused one campaign would pause this contestant's others too.
-        stuck.extend(snapshot.paused_by.filter(|by| *by != Pauser::Stall).map(|_| &entry.contestant.name));
+        if snapshot.paused_by.is_some_and(|by| by != Pauser::Stall) {
+            stuck.push(&entry.contestant.name);
+        }
     }
     let board = Board::read(&plan, dir);
     board
@@ -103,17 +103,18 @@ pub fn verify_all(dir: &Path) -> Result<Verification> {
         let check = |all: &mut Verification| -> Result<Vec<String>> {
             let record = Record::open(&dir.join(entry.path()))?;
             let mut found = verify(&record, None)?;
-            (all.rows, all.objects, all.verdicts) =
-                (all.rows + found.rows, all.objects + found.objects, all.verdicts + found.verdicts);
+            all.rows += found.rows;
+            all.objects += found.objects;
+            all.verdicts += found.verdicts;
             all.head = Digest::of_json(&(all.head, found.head));
             let is_planned =
                 record.launch()?.contract == entry.contract() && record.fold()?.state.lineage.is_empty();
-            found.problems.extend(
-                (!is_planned).then(|| "it is not the campaign that the evaluation planned".to_owned()),
-            );
-            found
-                .problems
-                .extend(Score::read(&entry, dir).is_none().then(|| "it has no score yet".to_owned()));
+            if !is_planned {
+                found.problems.push("it is not the campaign that the evaluation planned".to_owned());
+            }
+            if Score::read(&entry, dir).is_none() {
+                found.problems.push("it has no score yet".to_owned());
+            }
             Ok(found.problems)
         };
         let problems = check(&mut all).unwrap_or_else(|error| vec![error.to_string()]);

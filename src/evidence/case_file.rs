@@ -1,6 +1,5 @@
 //! Cases from a CSV file, as spreadsheets save it: a header of names, and a row a case.
 
-use crate::base::limits::CASE_COLUMNS;
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -8,6 +7,7 @@ use serde_json::Value;
 use super::cases::{Case, CaseValue};
 use super::reading::Numeral;
 use crate::base::error::Error;
+use crate::base::limits::CASE_COLUMNS;
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
 
@@ -166,7 +166,8 @@ fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLin
 
 fn names(header: &CaseRow, rows: &[CaseRow]) -> AtLine<Vec<(usize, String)>> {
     if let Some(row) = rows.iter().find(|row| row.cells.len() > header.cells.len()) {
-        let (cells, names) = (row.cells.len(), header.cells.len());
+        let cells = row.cells.len();
+        let names = header.cells.len();
         at_line!(
             row.line,
             "this row has {cells} cells, and the header has {names}",

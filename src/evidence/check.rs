@@ -131,18 +131,12 @@ impl Check {
             return false;
         }
         // Only the place of a value among the two thresholds matters, so a few values stand for all.
-        let (own, theirs) = match (self.threshold(), second.threshold()) {
-            (Some(own), Some(theirs)) => (
-                1,
-                if own == theirs {
-                    1
-                } else if own < theirs {
-                    3
-                } else {
-                    -1
-                },
-            ),
-            _ => (1, if self.value == second.value { 1 } else { 3 }),
+        let own = 1;
+        let theirs = match (self.threshold(), second.threshold()) {
+            (Some(first), Some(second)) if first == second => own,
+            (Some(first), Some(second)) if first > second => own - 2,
+            (None, _) | (_, None) if self.value == second.value => own,
+            _ => own + 2,
         };
         !(-2..=4).any(|value: i8| self.op.accepts(value.cmp(&own)) && second.op.accepts(value.cmp(&theirs)))
     }
@@ -203,10 +197,13 @@ impl fmt::Display for Check {
         match (&self.value, &self.other) {
             (Some(value), _) => value.0.fmt(f),
             (None, other) => {
-                self.factor.iter().try_for_each(|factor| write!(f, "{factor} * "))?;
+                if let Some(factor) = self.factor {
+                    write!(f, "{factor} * ")?;
+                }
                 f.write_str(other.as_deref().unwrap_or_default())?;
-                let sign = |margin: f64| if margin < 0.0 { '-' } else { '+' };
-                self.margin.iter().try_for_each(|margin| write!(f, " {} {}", sign(*margin), margin.abs()))
+                let Some(margin) = self.margin else { return Ok(()) };
+                let sign = if margin < 0.0 { '-' } else { '+' };
+                write!(f, " {sign} {}", margin.abs())
             }
         }
     }

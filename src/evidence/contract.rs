@@ -1,6 +1,5 @@
 //! The evidence contract: what to run, on which cases, and what the results must show.
 
-use super::files::Files;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::cases::{Case, Cases, Scalar, variables};
 use super::check::{Calibration, Check};
+use super::files::Files;
 use super::groups::{self, Group};
 use super::measured;
 use super::metrics::Metrics;

@@ -1,10 +1,10 @@
 //! A trial's metrics.
 
-use crate::base::json::depth;
-use crate::base::limits::METRICS_BYTES;
 use serde_json::{Map, Value};
 
 use super::trial::Outcome;
+use crate::base::json::depth;
+use crate::base::limits::METRICS_BYTES;
 use crate::base::text;
 
 pub type Metrics = Map<String, Value>;
@@ -76,8 +76,10 @@ pub fn loose_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Res
 
 /// Python, C and Julia print such numbers bare, which is not JSON. They become strings.
 fn quote_not_finite(text: &str) -> String {
-    let (mut json, mut word) = (String::with_capacity(text.len()), String::new());
-    let (mut quoted, mut escaped) = (false, false);
+    let mut json = String::with_capacity(text.len());
+    let mut word = String::new();
+    let mut quoted = false;
+    let mut escaped = false;
     for c in text.chars() {
         if !quoted && (c.is_ascii_alphanumeric() || "+-.".contains(c)) {
             word.push(c);

@@ -58,8 +58,9 @@ pub fn classify(criteria: &Criteria, exit: Exit, metrics: Option<&Metrics>) -> C
     let Some(metrics) = metrics else { return Classification::NoResult };
     let given = first_failure(criteria.given.iter().copied(), metrics);
     // `given` may be there to leave out the very trials that have no number.
-    let numbers = criteria.numbers.iter().filter(|_| given == Ok(None));
-    if let Err(unusable) = numbers.into_iter().try_for_each(|name| require_number(metrics, name)) {
+    if given == Ok(None)
+        && let Err(unusable) = criteria.numbers.iter().try_for_each(|name| require_number(metrics, name))
+    {
         return Classification::Unusable(unusable);
     }
     match (given, first_failure(criteria.expect, metrics)) {

@@ -20,7 +20,8 @@ fn replace<'a>(
     found: impl Iterator<Item = (Range<usize>, &'a str)>,
     value: impl Fn(&str) -> Option<String>,
 ) -> Vec<u8> {
-    let (mut filled, mut done) = (Vec::with_capacity(text.len()), 0);
+    let mut filled = Vec::with_capacity(text.len());
+    let mut done = 0;
     for (span, name) in found {
         if let Some(value) = value(name) {
             filled.extend([&text[done..span.start], value.as_bytes()].concat());

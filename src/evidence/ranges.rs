@@ -77,10 +77,8 @@ impl Range {
 
 impl fmt::Display for Range {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, scale) = (
-            if self.integer { "integers " } else { "" },
-            if self.scale == Scale::Log { ", log-uniform" } else { "" },
-        );
+        let kind = if self.integer { "integers " } else { "" };
+        let scale = if self.scale == Scale::Log { ", log-uniform" } else { "" };
         write!(f, "{kind}[{}, {}]{scale}", self.scalar(self.min), self.scalar(self.max))
     }
 }

@@ -15,7 +15,7 @@ use crate::ledger::semantics::Semantics;
 pub const VERSION: u32 = 2;
 
 #[derive(Serialize)]
-struct Line {
+struct StoredLine {
     seq: u64,
     prev: Digest,
     recorded_at: Timestamp,
@@ -50,7 +50,7 @@ pub fn encode(row: Row) -> Result<Vec<u8>> {
     let names_its_attempt = matches!(event, Event::Committed(_) | Event::Trial(_) | Event::Decided(_));
     let (claim, attempt) = attempt.filter(|_| !names_its_attempt).unzip();
     let event = event.into();
-    Ok(serde_json::to_vec(&Line {
+    Ok(serde_json::to_vec(&StoredLine {
         seq,
         prev,
         recorded_at,

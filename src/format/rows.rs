@@ -1,8 +1,5 @@
 //! Each kind of row as it is stored. A field is never renamed or removed, and a new one has a default.
 
-use crate::evidence::caution::TemplateNames;
-use crate::evidence::reading::place::Places;
-use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +9,15 @@ use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
+use crate::evidence::caution::TemplateNames;
 use crate::evidence::files::{FileRef, Files};
 use crate::evidence::metrics::Metrics;
+use crate::evidence::reading::place::Places;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role};
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::approval::Consent;
 use crate::ledger::card::{Answered, Choice, Opinion, Ruling};
+use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use crate::ledger::claim::{Approver, ClaimId};
 use crate::ledger::event::{
     self, AgentEvent, Call, Ending, Event, Lineage, NativeReply, Pauser, Picture, Runtime,

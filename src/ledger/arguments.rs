@@ -64,7 +64,7 @@ fn sample(action: &str) -> Option<Value> {
     })
 }
 
-pub struct Survey {
+pub struct ArgumentSurvey {
     pub flaws: Vec<Flaw>,
     /// The sample, with every sound argument laid over it.
     pub salvaged: Value,
@@ -72,10 +72,14 @@ pub struct Survey {
 }
 
 /// A parser stops at its first error. So each argument is put alone into a sound sample, which `flaw_of` parses.
-pub fn survey(action: &str, arguments: &Value, flaw_of: impl Fn(&Value) -> Option<Flaw>) -> Option<Survey> {
+pub fn survey(
+    action: &str,
+    arguments: &Value,
+    flaw_of: impl Fn(&Value) -> Option<Flaw>,
+) -> Option<ArgumentSurvey> {
     let sample = sample(action).filter(|_| arguments.is_object())?;
     let mut surveyor = Surveyor {
-        found: Survey { flaws: Vec::new(), salvaged: sample.clone(), replaced: Vec::new() },
+        found: ArgumentSurvey { flaws: Vec::new(), salvaged: sample.clone(), replaced: Vec::new() },
         sample,
         flaw_of,
     };
@@ -86,7 +90,7 @@ pub fn survey(action: &str, arguments: &Value, flaw_of: impl Fn(&Value) -> Optio
 struct Surveyor<F> {
     sample: Value,
     flaw_of: F,
-    found: Survey,
+    found: ArgumentSurvey,
 }
 
 fn at<'a>(value: &'a mut Value, path: &[&str]) -> &'a mut Value {

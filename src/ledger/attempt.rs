@@ -1,7 +1,5 @@
 //! An attempt: a sealed evidence contract, the trials that it calls for, and what they showed.
 
-use super::circumstances::Circumstances;
-use crate::evidence::caution::TemplateNames;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -10,12 +8,14 @@ use serde_json::Value;
 use super::action::ActionId;
 use super::approval::Fate;
 use super::card::{Card, Ruling};
+use super::circumstances::Circumstances;
 use super::claim::{ClaimId, Order};
 use super::event::{Built, Trial};
 use crate::base::digest::Digest;
 use crate::base::limits::TRIALS_AHEAD;
 use crate::base::path::RelPath;
 use crate::evidence::cases::Case;
+use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::trial::{Outcome, Role, Spec};
@@ -329,7 +329,9 @@ impl Attempt {
         if self.is_stopped {
             let early: Vec<Spec> =
                 self.ahead.waiting.keys().filter_map(|index| self.planned(*index)).collect();
-            early.into_iter().for_each(|spec| _ = self.count(spec));
+            for spec in early {
+                self.count(spec);
+            }
             self.course.given_up_at = None;
         }
         self.ahead = Ahead { uncounted: self.ahead.waiting.len() as u64, ..Ahead::default() };

@@ -52,14 +52,8 @@ impl Card {
             .iter()
             .flat_map(|choice| (0..choice.questions.len()).map(move |position| (choice, position)));
         all.map(|(choice, position)| {
-            (
-                choice,
-                position,
-                self.answers
-                    .iter()
-                    .filter(|answer| answer.skill == choice.skill && answer.question == position)
-                    .collect(),
-            )
+            let is_to_it = |answer: &&Answered| answer.skill == choice.skill && answer.question == position;
+            (choice, position, self.answers.iter().filter(is_to_it).collect())
         })
     }
 

@@ -1,8 +1,5 @@
 //! What can happen in a campaign. How each event is stored is up to `format`.
 
-use super::circumstances::{Circumstances, ReusedFrom};
-use crate::evidence::caution::TemplateNames;
-use crate::evidence::reading::place::Places;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -11,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::action::{ActionId, DriverKind, Request};
 use super::approval::Consent;
 use super::card::{Answered, Choice, Ruling};
+use super::circumstances::{Circumstances, ReusedFrom};
 use super::claim::{Approver, ClaimId};
 use super::job::JobNumber;
 use super::route::{Lesson, Protocol, ProviderKind};
@@ -21,9 +19,11 @@ use crate::base::path::RelPath;
 use crate::base::text::named_enum;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
+use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
 use crate::evidence::metrics::Metrics;
+use crate::evidence::reading::place::Places;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Spec};
 use crate::rules::finding::{Decision, Finding, Objection};
 use crate::rules::tally::Counts;

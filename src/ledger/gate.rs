@@ -78,7 +78,10 @@ pub fn against_proposal(state: &State, actor: DriverKind, proposal: &Propose) ->
     if state.claims.len() >= CLAIMS {
         refusals.push(Refusal::TooManyClaims);
     }
-    let parent = find(state, &proposal.parent).map_err(|refusal| refusals.push(refusal)).ok();
+    let parent = state.claim(&proposal.parent);
+    if parent.is_none() {
+        refusals.push(Refusal::NoSuchClaim(proposal.parent.clone()));
+    }
     let parent_kind = parent.map_or(Kind::Scientific, |parent| parent.kind);
     refusals.extend(kind_of(proposal, parent_kind).err().map(Refusal::from));
     refusals.extend(parent.and_then(|parent| against_parent(*relation, parent)));
@@ -274,14 +277,12 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));
     }
     if evidence.rule.is_across() && !claim.is_pinned() {
-        refusals.extend(
-            is_well_formed
-                .then(|| sweep::against_a_driver(evidence))
-                .into_iter()
-                .flatten()
-                .map(Refusal::from),
-        );
-        refusals.extend((sweeps_left(state, claim) == 0).then(|| Refusal::SweepsSpent(id.clone())));
+        if is_well_formed {
+            refusals.extend(sweep::against_a_driver(evidence).into_iter().map(Refusal::from));
+        }
+        if sweeps_left(state, claim) == 0 {
+            refusals.push(Refusal::SweepsSpent(id.clone()));
+        }
     }
     if reviews_are_spent(state, claim) {
         refusals.push(Refusal::ReviewsSpent(id.clone()));

@@ -46,7 +46,8 @@ pub fn validate_text(key: &str, text: &str) -> Result<(), Flaw> {
 
 /// The kind that a proposal has under a parent of kind `parent`, whatever that parent's status.
 pub fn kind_of(proposal: &Propose, parent: Kind) -> Result<Kind, Flaw> {
-    let (relation, kind) = (proposal.relation, proposal.relation.kind(parent));
+    let relation = proposal.relation;
+    let kind = proposal.relation.kind(parent);
     validate_text("statement", &proposal.statement)?;
     if relation == Relation::Root {
         flaw!(

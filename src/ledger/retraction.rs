@@ -51,8 +51,8 @@ pub fn reopened<'a>(state: &'a State, claim: &'a Claim) -> Vec<&'a Claim> {
 
 /// The hypothesis or the parts that `claim` has cleared for their latest attempts, and the repairs of any claim that then falls.
 fn dependents<'a>(state: &'a State, claim: &'a Claim) -> Vec<&'a Claim> {
-    let lineage = std::iter::successors(Some(claim), |claim| state.claim(claim.parent.as_ref()?));
-    let Some(hypothesis) = lineage.into_iter().find(|claim| claim.kind == Kind::Scientific) else {
+    let mut lineage = std::iter::successors(Some(claim), |claim| state.claim(claim.parent.as_ref()?));
+    let Some(hypothesis) = lineage.find(|claim| claim.kind == Kind::Scientific) else {
         return Vec::new();
     };
     let plan = &state.charter.plan;

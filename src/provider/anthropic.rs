@@ -166,7 +166,9 @@ pub fn decode(mut json: Value) -> Reply {
     };
     // A call that was cut at the limit still arrives as an object, with arguments missing.
     let is_cut = stop != Stop::Done && blocks.last().is_some_and(|last| last["type"] == "tool_use");
-    calls.last_mut().filter(|_| is_cut).into_iter().for_each(wire::mark_cut);
+    if is_cut && let Some(last) = calls.last_mut() {
+        wire::mark_cut(last);
+    }
     Reply {
         text: wire::text_of(&message),
         calls,
@@ -201,7 +203,9 @@ impl Assembler for MessagesStream {
                     self.blocks.entry(index).or_insert_with(|| (json!({"type": "text"}), String::new()));
                 input.push_str(delta["partial_json"].as_str().unwrap_or_default());
                 for key in ["text", "thinking", "signature"] {
-                    delta[key].as_str().into_iter().for_each(|more| append(&mut block[key], more));
+                    if let Some(more) = delta[key].as_str() {
+                        append(&mut block[key], more);
+                    }
                 }
             }
             Some("message_delta") => {

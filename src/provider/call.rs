@@ -117,7 +117,9 @@ impl Routes {
                 Err(failure) => failure,
                 Ok(reply) => match lane.check_window(prompt, &request, reply.usage) {
                     Some((failure, learned)) => {
-                        learned.into_iter().for_each(&caller.on_event);
+                        if let Some(learned) = learned {
+                            (caller.on_event)(learned);
+                        }
                         failure
                     }
                     None => {
@@ -135,8 +137,9 @@ impl Routes {
             let learned = lane.adapt(prompt, &failure);
             if learned.is_some() || failure.trouble == Trouble::Overflow {
                 // Such a failure has a row of its own only if it has cost something.
-                let is_charged = retry.usage.is_some() || retry.estimated_tokens > 0;
-                is_charged.then(|| retry.into()).into_iter().for_each(&caller.on_event);
+                if retry.usage.is_some() || retry.estimated_tokens > 0 {
+                    (caller.on_event)(retry.into());
+                }
                 let Some(learned) = learned else { return Ok(Exchanged::TooLong(failure)) };
                 (caller.on_event)(learned);
             } else {

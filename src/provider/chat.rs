@@ -177,7 +177,9 @@ pub fn decode(mut json: Value) -> Reply {
         };
     let is_cut = stop == Stop::OutputLimit
         && given.last().is_some_and(|last| !wire::is_whole(&last["function"]["arguments"]));
-    calls.last_mut().filter(|_| is_cut).into_iter().for_each(wire::mark_cut);
+    if is_cut && let Some(last) = calls.last_mut() {
+        wire::mark_cut(last);
+    }
     Reply {
         text: wire::text_of(&message["content"]),
         calls,

@@ -63,7 +63,9 @@ impl ChatStream {
         });
         let call = &mut self.calls[position].1;
         lay_over(call, &delta.into());
-        id.into_iter().for_each(|id| call["id"] = id);
+        if let Some(id) = id {
+            call["id"] = id;
+        }
         if let Some(name) = name.filter(|name| call["function"]["name"] != *name) {
             append(&mut call["function"]["name"], name);
         }

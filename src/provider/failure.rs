@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::words::{Cause, Complaint};
+use super::words::{Cause, ServerError};
 use crate::base::text::clip;
 use crate::ledger::usage::Usage;
 
@@ -68,7 +68,7 @@ impl Failure {
     }
 
     fn from_error(status: u16, error: &Value) -> Self {
-        let mut complaint = Complaint::default();
+        let mut complaint = ServerError::default();
         read(error, &mut complaint, 0);
         if complaint.message.is_empty() {
             complaint.message = error.to_string();
@@ -108,7 +108,7 @@ impl Failure {
 }
 
 /// Gathers an error's parts, from wherever its server puts them. A gateway wraps the error of the server behind it.
-fn read(error: &Value, complaint: &mut Complaint, depth: usize) {
+fn read(error: &Value, complaint: &mut ServerError, depth: usize) {
     match error {
         _ if depth > 8 => {}
         Value::Array(items) => items.iter().take(8).for_each(|item| read(item, complaint, depth + 1)),

@@ -11,7 +11,7 @@ const NO_PICTURES: &str = "[This model takes no pictures. Work from the numbers.
 const BRIDGE: &str = "I have read the results.";
 
 /// How the last turn went out, which its results must match.
-enum Form<'a> {
+enum TurnForm<'a> {
     Own(&'a [PastCall]),
     Neutral(&'a [PastCall]),
     Text(&'a [PastCall]),
@@ -35,7 +35,7 @@ pub fn outgoing<'a>(
         schema: prompt.schema.filter(|_| !has_tools && knowledge.protocol != Protocol::Text),
         entries: Vec::with_capacity(prompt.messages.len()),
     };
-    let mut form = Form::Text(&[]);
+    let mut form = TurnForm::Text(&[]);
     for message in prompt.messages {
         match message {
             Message::User(text) => request.add_text(text.into()),
@@ -64,28 +64,28 @@ impl<'a> Outgoing<'a> {
             && (turn.calls.is_empty() || !self.tools.is_empty())
     }
 
-    fn add_turn(&mut self, turn: &'a PastTurn, own: Option<&'a OwnForm>) -> Form<'a> {
+    fn add_turn(&mut self, turn: &'a PastTurn, own: Option<&'a OwnForm>) -> TurnForm<'a> {
         if let Some(own) = own {
             self.entries.push(Entry::Own(own));
-            return Form::Own(&turn.calls);
+            return TurnForm::Own(&turn.calls);
         }
         if !self.tools.is_empty() && !self.knows(Lesson::OtherTurnsAsText) {
             self.entries.push(Entry::Neutral { text: turn.text.as_str().into(), calls: &turn.calls });
-            return Form::Neutral(&turn.calls);
+            return TurnForm::Neutral(&turn.calls);
         }
         let lines = std::iter::once(turn.text.clone()).chain(turn.calls.iter().map(as_text));
         let text = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
         self.entries.push(Entry::Neutral { text: text.into(), calls: &[] });
-        Form::Text(&turn.calls)
+        TurnForm::Text(&turn.calls)
     }
 
-    fn add_result(&mut self, form: &Form<'a>, position: usize, text: &'a str, ok: bool) {
-        let (Form::Own(calls) | Form::Neutral(calls) | Form::Text(calls)) = *form;
+    fn add_result(&mut self, form: &TurnForm<'a>, position: usize, text: &'a str, ok: bool) {
+        let (TurnForm::Own(calls) | TurnForm::Neutral(calls) | TurnForm::Text(calls)) = *form;
         let Some(call) = calls.get(position) else { return };
         match form {
-            Form::Own(_) => self.entries.push(Entry::Tool { id: &call.id, text, ok }),
-            Form::Neutral(_) => self.entries.push(Entry::Tool { id: &call.neutral_id, text, ok }),
-            Form::Text(_) => self.add_text(format!("Result of {}:\n{text}", call.name).into()),
+            TurnForm::Own(_) => self.entries.push(Entry::Tool { id: &call.id, text, ok }),
+            TurnForm::Neutral(_) => self.entries.push(Entry::Tool { id: &call.neutral_id, text, ok }),
+            TurnForm::Text(_) => self.add_text(format!("Result of {}:\n{text}", call.name).into()),
         }
     }
 

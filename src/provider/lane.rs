@@ -7,7 +7,7 @@ use super::failure::{Failure, Trouble};
 use super::history;
 use super::interface::{Message, Outgoing, Prompt, Provider, Reply, Stop};
 use super::remedy::{self, Remedy};
-use super::window::{Count, WindowWatch};
+use super::window::{RequestSize, WindowWatch};
 use crate::base::error::Result;
 use crate::base::json::depth;
 use crate::base::text::clip;
@@ -167,7 +167,7 @@ impl Lane {
         request: &Encoded,
         usage: Option<Usage>,
     ) -> Option<(Failure, Option<Event>)> {
-        let kept = self.watch.observe(Count {
+        let kept = self.watch.observe(RequestSize {
             began_at: prompt.began_at,
             plain_bytes: request.weight.saturating_sub(request.pictures + request.reasoned) as u64,
             reasoned_bytes: request.reasoned as u64,

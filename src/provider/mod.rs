@@ -30,7 +30,7 @@ use crate::process::environment::Environment;
 
 /// The provider for `route`. It fails if the key's variable is not set, and sends nothing.
 pub fn connect(route: &Route, environment: &Environment) -> Result<Arc<dyn Provider>> {
-    Ok(Arc::new(server::Server::new(route, environment)?))
+    Ok(Arc::new(server::ModelServer::new(route, environment)?))
 }
 
 /// Refuses the table `spelled` if it holds the key of `route`.

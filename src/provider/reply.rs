@@ -23,7 +23,8 @@ fn spoken(text: &str) -> String {
 /// The outermost JSON objects in a reply that have the key `key`, in a code fence or not.
 pub fn objects(text: &str, key: &str) -> Vec<Map<String, Value>> {
     let text = spoken(text);
-    let (mut found, mut rest) = (Vec::new(), text.as_str());
+    let mut found = Vec::new();
+    let mut rest = text.as_str();
     for _ in 0..STARTS {
         let Some(start) = rest.find('{') else { break };
         let mut stream = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Map<String, Value>>();
@@ -58,7 +59,8 @@ mod tests {
     #[test]
     fn an_action_counts_in_a_fence_and_not_in_a_thought() {
         let name = |text: &str| actions(text).pop().map(|request| request.action);
-        let (list, run) = (r#"{"action": "list"}"#, r#"{"action": "run"}"#);
+        let list = r#"{"action": "list"}"#;
+        let run = r#"{"action": "run"}"#;
         assert_eq!(name(&format!("I use {{x}}.\n```json\n{list}\n```")).as_deref(), Some("list"));
         assert_eq!(name(&format!("<think>{run}</think>{list}")).as_deref(), Some("list"));
         assert_eq!(name(&format!("{run}</think>{list}")).as_deref(), Some("list"));

@@ -20,7 +20,7 @@ struct ResponsesBody<'a> {
     instructions: &'a str,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tools: Vec<Function<'a>>,
-    input: Vec<Item<'a>>,
+    input: Vec<InputItem<'a>>,
 }
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ struct Function<'a> {
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Item<'a> {
+enum InputItem<'a> {
     Text { r#type: &'static str, role: &'static str, content: &'a str },
     Call { r#type: &'static str, call_id: &'a str, name: &'a str, arguments: &'a str },
     Output { r#type: &'static str, call_id: &'a str, output: &'a str },
@@ -70,18 +70,18 @@ pub fn encode(request: &Outgoing, extra: &Map<String, Value>) -> Result<Vec<u8>>
     })?)
 }
 
-fn items<'a>(entry: &'a Entry) -> Vec<Item<'a>> {
-    let message = |role, content| Item::Text { r#type: "message", role, content };
+fn items<'a>(entry: &'a Entry) -> Vec<InputItem<'a>> {
+    let message = |role, content| InputItem::Text { r#type: "message", role, content };
     match entry {
         Entry::User(text) => vec![message("user", text)],
         Entry::Picture(picture) => {
             let content =
                 json!([{"type": "input_image", "image_url": wire::data_address(picture), "detail": "auto"}]);
-            vec![Item::Built(json!({"type": "message", "role": "user", "content": content}))]
+            vec![InputItem::Built(json!({"type": "message", "role": "user", "content": content}))]
         }
-        Entry::Own(own) => own.pieces.iter().map(|piece| Item::Own(piece)).collect(),
+        Entry::Own(own) => own.pieces.iter().map(|piece| InputItem::Own(piece)).collect(),
         Entry::Neutral { text, calls } => {
-            let calls = calls.iter().map(|call| Item::Call {
+            let calls = calls.iter().map(|call| InputItem::Call {
                 r#type: "function_call",
                 call_id: &call.neutral_id,
                 name: &call.name,
@@ -90,7 +90,7 @@ fn items<'a>(entry: &'a Entry) -> Vec<Item<'a>> {
             (!text.is_empty()).then(|| message("assistant", text)).into_iter().chain(calls).collect()
         }
         Entry::Tool { id, text, .. } => {
-            vec![Item::Output { r#type: "function_call_output", call_id: id, output: text }]
+            vec![InputItem::Output { r#type: "function_call_output", call_id: id, output: text }]
         }
     }
 }

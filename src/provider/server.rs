@@ -14,7 +14,7 @@ use crate::contract::Route;
 use crate::ledger::route::ProviderKind;
 use crate::process::environment::Environment;
 
-pub struct Server {
+pub struct ModelServer {
     route: Route,
     client: Client,
     /// These two have the key in its place.
@@ -22,7 +22,7 @@ pub struct Server {
     query: String,
 }
 
-impl Server {
+impl ModelServer {
     pub fn new(route: &Route, environment: &Environment) -> Result<Self> {
         let key = Key::read(route, environment)?;
         key.require_absent(route)?;
@@ -74,7 +74,7 @@ impl Server {
     }
 }
 
-impl Provider for Server {
+impl Provider for ModelServer {
     fn route(&self) -> &Route {
         &self.route
     }

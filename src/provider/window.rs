@@ -7,7 +7,7 @@ const MOST_BYTES_PER_TOKEN: f64 = 5.0;
 
 /// One request's size, and the server's count of it.
 #[derive(Clone, Copy, Debug)]
-pub struct Count {
+pub struct RequestSize {
     /// See [`Prompt::began_at`](super::interface::Prompt::began_at).
     pub began_at: Option<u64>,
     /// Its bytes, but for pictures and for the turns with reasoning, which a server may leave out by design.
@@ -19,7 +19,7 @@ pub struct Count {
 #[derive(Debug, Default)]
 pub struct WindowWatch {
     /// The highest count of this conversation.
-    highest: Option<Count>,
+    highest: Option<RequestSize>,
     /// Whether the counts have ever differed. A server that gives a fixed number tells nothing.
     has_varied: bool,
 }
@@ -31,7 +31,7 @@ impl WindowWatch {
     }
 
     /// Returns the most tokens that the server keeps, if this count shows that it has dropped some.
-    pub fn observe(&mut self, now: Count) -> Option<u64> {
+    pub fn observe(&mut self, now: RequestSize) -> Option<u64> {
         let is_thin = now.plain_bytes as f64 > MOST_BYTES_PER_TOKEN * now.tokens as f64;
         // A message that is too long by itself is cut to the window, or to half of it and two tokens.
         let is_round =
@@ -70,7 +70,7 @@ mod tests {
         ];
         for (name, counts, expected) in cases {
             let mut watch = WindowWatch::default();
-            let count = |&(plain_bytes, tokens): &(u64, u64)| Count {
+            let count = |&(plain_bytes, tokens): &(u64, u64)| RequestSize {
                 began_at: Some(1),
                 plain_bytes,
                 reasoned_bytes: 0,

@@ -139,7 +139,7 @@ const PARAMETERS: [(Cause, &[&str]); 10] = [
 
 /// What an error says, by its parts.
 #[derive(Debug, Default)]
-pub struct Complaint {
+pub struct ServerError {
     pub codes: Vec<String>,
     /// The path of the parameter that it names, such as `messages[2].reasoning`.
     pub parameter: Option<String>,
@@ -154,7 +154,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
 }
 
-impl Complaint {
+impl ServerError {
     /// What it may come from, the surest first: by its code, by its words, and by the parameter that it names.
     pub fn causes(&self) -> Vec<Cause> {
         let message = self.message.to_lowercase();

@@ -22,6 +22,7 @@ use crate::view::{card, patch, verdict};
 
 /// How many trials of each outcome are listed.
 const TRIALS_SHOWN: u32 = 15;
+const INPUTS_SHOWN: usize = 50;
 
 #[derive(Default)]
 pub struct Dossier {
@@ -114,7 +115,8 @@ impl Dossier {
 
     fn trials(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
         self.text += &format!("\n# Its {} trials; the first of each outcome\n", attempt.trials());
-        let (mut shown, end) = (BTreeMap::<Outcome, u32>::new(), self.text.len() + room);
+        let mut shown = BTreeMap::<Outcome, u32>::new();
+        let end = self.text.len() + room;
         with_trials(record, attempt, |trials| {
             for trial in trials {
                 let count = shown.entry(trial.outcome).or_default();
@@ -140,7 +142,10 @@ impl Dossier {
     }
 
     fn history(&mut self, record: &Record, attempt: &Attempt, room: usize) -> Result<()> {
-        let (mut reader, mut runs, mut total, mut used) = (record.reader()?, VecDeque::new(), 0, 0);
+        let mut reader = record.reader()?;
+        let mut runs = VecDeque::new();
+        let mut total = 0;
+        let mut used = 0;
         let mut running = BTreeMap::new();
         while let Some(row) =
             reader.next_of(&["action", "result", "job_ended"])?.filter(|row| row.seq < attempt.action.0)
@@ -158,9 +163,12 @@ impl Dossier {
                 continue;
             };
             let text = format!("{} → {}", ends(&command, 500), ends(&outcome, 500));
-            (total, used) = (total + 1, used + text.len());
+            total += 1;
+            used += text.len();
             runs.push_back((seq, text));
-            while let Some((_, oldest)) = (used > room).then(|| runs.pop_front()).flatten() {
+            while used > room
+                && let Some((_, oldest)) = runs.pop_front()
+            {
                 used -= oldest.len();
             }
         }
@@ -192,25 +200,18 @@ impl Dossier {
     fn sources(&mut self, record: &Record, state: &State, attempt: &Attempt, room: usize) -> Result<()> {
         self.text += "\n# Sealed files\n";
         let mut inputs: Vec<_> = state.charter.inputs.iter().collect();
-        inputs.sort_by_key(|(name, file)| {
-            (
-                !attempt
-                    .evidence
-                    .commands()
-                    .flat_map(|(_, words)| words)
-                    .any(|word| word.contains(name.as_str())),
-                file.bytes,
-            )
-        });
-        self.text.extend(
-            (inputs.len() > 50)
-                .then(|| format!("Only 50 of the operator's {} inputs are listed.\n", inputs.len())),
-        );
+        let words: Vec<&String> = attempt.evidence.commands().flat_map(|(_, words)| words).collect();
+        let is_named = |name: &str| words.iter().any(|word| word.contains(name));
+        inputs.sort_by_key(|(name, file)| (!is_named(name.as_str()), file.bytes));
+        if inputs.len() > INPUTS_SHOWN {
+            self.text +=
+                &format!("Only {INPUTS_SHOWN} of the operator's {} inputs are listed.\n", inputs.len());
+        }
         let authors = attempt
             .files
             .iter()
             .map(|file| (file, true))
-            .chain(inputs.into_iter().take(50).map(|file| (file, false)));
+            .chain(inputs.into_iter().take(INPUTS_SHOWN).map(|file| (file, false)));
         for ((name, file), by_driver) in authors {
             let left = room.saturating_sub(self.text.len());
             let bytes = (file.bytes <= left as u64).then(|| record.read_file(name, file)).transpose()?;
@@ -226,10 +227,8 @@ impl Dossier {
                     "`{name}` is not text, or does not fit the reviewer's window; seal less, and only source"
                 ));
             }
-            let (author, shown) = (
-                if by_driver { "the author" } else { "the operator" },
-                if listing.is_some() { "" } else { ", not shown" },
-            );
+            let author = if by_driver { "the author" } else { "the operator" };
+            let shown = if listing.is_some() { "" } else { ", not shown" };
             self.add(&format!("file:{name}"), &format!("by {author}, {} bytes{shown}", file.bytes));
             self.line_counts.insert(format!("file:{name}"), listing.as_ref().map_or(0, Vec::len));
             self.text.extend(listing.unwrap_or_default());

@@ -3,6 +3,8 @@
 mod dossier;
 pub mod planner;
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use self::dossier::Dossier;
@@ -20,7 +22,6 @@ use crate::provider::call::BYTES_PER_TOKEN;
 use crate::provider::call::{Caller, Exchanged, Routes};
 use crate::provider::{Failure, Message, Prompt, reply};
 use crate::store::record::Record;
-use std::sync::Arc;
 
 const PROMPT: &str = include_str!("prompt.md");
 /// Room in a request for the prompt, the skill and the question.
@@ -131,7 +132,8 @@ fn ask(caller: &Caller, routes: &mut Routes, question: &Question) -> Result<Aske
         planner::guidance(&choice.skill)?,
         choice.questions[*position]
     );
-    let (messages, schema) = ([Message::User(text)], schema());
+    let messages = [Message::User(text)];
+    let schema = schema();
     let prompt = Prompt { system: PROMPT, schema: Some(&schema), messages: &messages, ..Prompt::default() };
     let request = routes.prepare(prompt)?;
     Ok(match routes.exchange(caller, prompt, request)? {

@@ -39,7 +39,8 @@ impl Capital {
     pub fn after(values: &[(f64, u64)], bound: f64) -> Self {
         Self(std::array::from_fn(|step| {
             // A product is much cheaper than a logarithm, so one is taken only when the product nears a float's limits.
-            let (mut logarithm, mut product) = (0.0, 1.0);
+            let mut logarithm = 0.0;
+            let mut product = 1.0;
             for (value, times) in values {
                 let factor = growth(stake(step), *value, bound);
                 if *times == 1 {

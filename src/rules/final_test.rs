@@ -11,13 +11,13 @@ use crate::evidence::race::Race;
 use crate::evidence::trial::Outcome;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FinalTest {
+pub struct FinalTestRule {
     scores: Scores,
     /// The gains in each case, where there are several.
     by_case: Vec<Moments>,
 }
 
-impl FinalTest {
+impl FinalTestRule {
     fn is_exact(&self, race: &Race) -> bool {
         let has_repeats = self.scores.gains.count >= AGREEING_REPEATS.min(race.max_trials);
         race.may_be_exact && self.scores.are_constant() && has_repeats
@@ -31,7 +31,7 @@ impl FinalTest {
     }
 }
 
-impl Rule for FinalTest {
+impl Rule for FinalTestRule {
     fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
         let race = terms.evidence.rule.race()?;
         let cases = terms.evidence.cases.count();

@@ -29,7 +29,7 @@ pub fn max_trials(stage: RaceStage, cases: u64, varies: bool) -> u64 {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Heat {
+pub struct RaceRule {
     scores: Scores,
 }
 
@@ -39,7 +39,7 @@ fn tail(race: &Race, cases: u64) -> f64 {
     race.alpha / looks.clamp(1, WORTH_OF_LOOKS) as f64
 }
 
-impl Heat {
+impl RaceRule {
     fn interval(&self, race: &Race, cases: u64) -> Option<[f64; 2]> {
         (self.scores.gains.count >= 2).then(|| self.scores.gains.student(tail(race, cases)))
     }
@@ -74,7 +74,7 @@ impl Heat {
     }
 }
 
-impl Rule for Heat {
+impl Rule for RaceRule {
     fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
         self.scores.take(terms.evidence, terms.evidence.rule.race()?, trial, outcome);
         None

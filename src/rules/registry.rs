@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::across::Across;
 use super::all::All;
 use super::count::Count;
-use super::final_test::FinalTest;
+use super::final_test::FinalTestRule;
 use super::grouped::Grouped;
 use super::interface::Rule;
 use super::mean::Mean;
-use super::race::Heat;
+use super::race::RaceRule;
 use super::rate::Rate;
 use crate::evidence::race::RaceStage;
 use crate::evidence::rule::RuleSpec;
@@ -23,8 +23,8 @@ pub enum AnyRule {
     Across(Across),
     Rates(Grouped<Rate>),
     Means(Grouped<Mean>),
-    Heat(Box<Heat>),
-    Final(Box<FinalTest>),
+    Heat(Box<RaceRule>),
+    Final(Box<FinalTestRule>),
 }
 
 impl AnyRule {

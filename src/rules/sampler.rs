@@ -14,14 +14,14 @@ const FEWEST_ROUNDS: u64 = 8;
 
 /// Some rounds, in each of which these groups get one trial.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Block {
+struct RoundBlock {
     /// The position of its first trial, and the number of rounds before it.
     start: u64,
     round: u64,
     groups: Vec<u32>,
 }
 
-impl Block {
+impl RoundBlock {
     fn rounds(&self) -> u64 {
         FEWEST_ROUNDS.max(self.round / 4)
     }
@@ -41,7 +41,7 @@ pub struct Sampler {
     pub planned: u64,
     /// Under a sequential rule with groups: the block that is being counted, and the next. That one was laid out a
     /// block ago, so trials can run ahead and still follow from the committed order alone.
-    blocks: VecDeque<Block>,
+    blocks: VecDeque<RoundBlock>,
     #[serde(skip)]
     groups: LazyGroups,
 }
@@ -52,7 +52,7 @@ impl Sampler {
         let mut blocks = VecDeque::new();
         if rule.is_sequential() && !rule.by().is_empty() {
             let groups: Vec<u32> = (0..groups::count(&evidence.cases, rule.by()) as u32).collect();
-            let first = Block { start: 0, round: 0, groups: groups.clone() };
+            let first = RoundBlock { start: 0, round: 0, groups: groups.clone() };
             blocks.extend([first.clone(), first.followed_by(groups)]);
         }
         Self { planned: evidence.planned(), blocks, groups: LazyGroups::default() }

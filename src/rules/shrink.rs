@@ -31,7 +31,8 @@ fn simplest(range: Range) -> f64 {
 }
 
 fn bisect(range: Range, safe: f64, violating: f64) -> Option<f64> {
-    let (low, high) = (safe.min(violating), safe.max(violating));
+    let low = safe.min(violating);
+    let high = safe.max(violating);
     let [near, middle, far] = [0.25, 0.5, 0.75].map(|share| range.between(low, high, share));
     let value = match range.integer {
         true => middle.round().max(low + 1.0).min(high - 1.0),
@@ -74,11 +75,16 @@ impl Shrink {
             return;
         };
         if axis != self.axis {
-            (self.axis, self.safe, self.steps) = (axis, None, 0);
+            self.axis = axis;
+            self.safe = None;
+            self.steps = 0;
         }
         self.steps += 1;
         match outcome {
-            Outcome::Violation => (self.best, self.moved) = (trial, true),
+            Outcome::Violation => {
+                self.best = trial;
+                self.moved = true;
+            }
             _ => self.safe = Some(value),
         }
     }

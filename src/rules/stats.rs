@@ -11,7 +11,11 @@ pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64
         if middle == low || middle == high {
             break;
         }
-        *(if holds(middle) { &mut low } else { &mut high }) = middle;
+        if holds(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
     }
     low.midpoint(high)
 }
@@ -56,7 +60,8 @@ mod tests {
             close(t_quantile(row[0], row[1]), row[2], &row);
         }
         for row in rows("binomial") {
-            let (successes, trials) = (row[0] as u64, row[1] as u64);
+            let successes = row[0] as u64;
+            let trials = row[1] as u64;
             let [low, high] = exact_interval(successes, trials, row[2]);
             for (found, expected) in
                 [(low, row[3]), (high, row[4]), (binomial_tail(successes, trials, 0.8), row[5])]

@@ -11,7 +11,7 @@ const LENGTH_DOUBT: f64 = 1.0;
 const LEAST_NOISE: f64 = -16.0;
 const FIRST_NOISE: f64 = -6.0;
 
-pub struct Observation {
+pub struct ScoredPlace {
     pub place: Vec<f64>,
     pub loss: f64,
     /// The trials of which `loss` is the mean.
@@ -19,7 +19,7 @@ pub struct Observation {
 }
 
 pub struct Surrogate<'a> {
-    seen: &'a [Observation],
+    seen: &'a [ScoredPlace],
     /// The logarithm of each dimension's length, and then that of the noise.
     settings: Vec<f64>,
     inverse_lengths: Vec<f64>,
@@ -44,7 +44,7 @@ fn correlation(a: &[f64], b: &[f64], inverse_lengths: &[f64]) -> f64 {
 }
 
 impl<'a> Surrogate<'a> {
-    fn with(seen: &'a [Observation], settings: Vec<f64>) -> Option<Self> {
+    fn with(seen: &'a [ScoredPlace], settings: Vec<f64>) -> Option<Self> {
         let (noise, lengths) = settings.split_last()?;
         let inverse_lengths: Vec<f64> = lengths.iter().map(|length| libm::exp(-length)).collect();
         let count = seen.len();
@@ -79,7 +79,7 @@ impl<'a> Surrogate<'a> {
     }
 
     /// The process whose lengths and noise explain `seen` best, found by changing one at a time.
-    pub fn fit(seen: &'a [Observation]) -> Option<Self> {
+    pub fn fit(seen: &'a [ScoredPlace]) -> Option<Self> {
         let dimensions = seen.first()?.place.len();
         let first = std::iter::repeat_n(usual_length(dimensions), dimensions).chain([FIRST_NOISE]);
         let mut best = Self::with(seen, first.collect())?;

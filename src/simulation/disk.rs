@@ -82,7 +82,9 @@ impl FailingDisk {
         }
         for (path, before) in account.renamed.drain(..).rev().filter(|_| dice.below(3) > 0) {
             let _ = fs::remove_file(&path);
-            before.into_iter().for_each(|bytes| fs::write(&path, bytes).unwrap());
+            if let Some(bytes) = before {
+                fs::write(&path, bytes).unwrap();
+            }
         }
     }
 }

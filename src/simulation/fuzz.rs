@@ -234,17 +234,21 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
     script.push(("finish", json!({"summary": "Done.", "give_up": true})));
     let study = Study::new(json!({}), script);
     study.run(Arc::new(RealDisk), 0).unwrap();
-    let (record, path) = (Record::open(&study.dir()).unwrap(), study.dir().join("transcript.jsonl"));
+    let record = Record::open(&study.dir()).unwrap();
+    let path = study.dir().join("transcript.jsonl");
     let original = std::fs::read_to_string(&path).unwrap();
     let rows: Vec<Value> = original.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(original.matches("\"kind\":\"verdict\"").count() >= 3);
     for mut dice in rounds(20) {
-        let (mut head, target) = (record.origin, dice.below(rows.len() as u64));
+        let mut head = record.origin;
+        let target = dice.below(rows.len() as u64);
         let lines = (0..).zip(rows.clone()).map(|(at, mut row)| {
             if at == target {
                 distort(&mut dice, &mut row);
             }
-            row.as_object_mut().into_iter().for_each(|row| _ = row.insert("prev".to_owned(), json!(head)));
+            if let Some(row) = row.as_object_mut() {
+                row.insert("prev".to_owned(), json!(head));
+            }
             let line = line::Decoder::default()
                 .decode(row.to_string().as_bytes())
                 .map_or(row.to_string(), |row| String::from_utf8(line::encode(row).unwrap()).unwrap());
@@ -255,8 +259,8 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
         let is_mangled = dice.below(4) == 0;
         std::fs::write(&path, if is_mangled { mangle(&mut dice, &text) } else { text.clone().into_bytes() })
             .unwrap();
-        let (mut fold, found) =
-            (record.fold_from_start().unwrap(), crate::audit::verify::verify(&record, None).unwrap());
+        let mut fold = record.fold_from_start().unwrap();
+        let found = crate::audit::verify::verify(&record, None).unwrap();
         while let Ok(Some(row)) = fold.step() {
             let _ = (
                 crate::view::rows::line(&row),

@@ -28,7 +28,8 @@ fn program(law: Law, dice: &mut Dice) -> impl FnMut(&Spec) -> f64 {
 
 /// Whether a driver that commits again and again, and restates the claim if it falls, ever gets support.
 fn gets_support(evidence: &Value, law: Law, mut dice: Dice) -> bool {
-    let (mut ledger, mut id) = (BareLedger::new(), "root".to_owned());
+    let mut ledger = BareLedger::new();
+    let mut id = "root".to_owned();
     (0..COMMITS).any(|number| match ledger.commit(&id, evidence, program(law, &mut dice)) {
         Some(Decision::Falsified) => {
             id = format!("again{number}");
@@ -78,9 +79,11 @@ fn fixed_size(tail: f64, power: f64) -> u64 {
 #[test]
 fn a_true_rate_is_supported_in_few_trials() {
     let evidence = evidence(0.5, json!({"kind": "rate", "at_least": 0.8, "max_trials": 500}));
-    let (mut trials, mut supported) = (Vec::new(), 0);
+    let mut trials = Vec::new();
+    let mut supported = 0;
     for seed in 0..500 {
-        let (mut ledger, mut dice) = (BareLedger::new(), Dice::new(("power", seed)));
+        let mut ledger = BareLedger::new();
+        let mut dice = Dice::new(("power", seed));
         let decision = ledger.commit("root", &evidence, program(|u| f64::from(u < 0.9), &mut dice));
         supported += u32::from(decision == Some(Decision::Supported));
         trials.push(ledger.0.attempts[0].tally().trials - 1);

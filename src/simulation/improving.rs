@@ -25,7 +25,7 @@ fn ledger(seed: u64, improve: Value, cases: Value) -> BareLedger {
 
 /// One campaign, and what keeping every higher score would have made of the first trial of each candidate.
 #[derive(Default)]
-struct Night {
+struct SearchResult {
     is_confirmed: bool,
     best: usize,
     kept: u64,
@@ -36,7 +36,12 @@ struct Night {
 }
 
 /// Candidate `n` scores `truth(n)`, and `noise` beside that.
-fn night(seed: u64, cases: &Value, truth: impl Fn(usize) -> f64, noise: fn(&mut Dice) -> f64) -> Night {
+fn night(
+    seed: u64,
+    cases: &Value,
+    truth: impl Fn(usize) -> f64,
+    noise: fn(&mut Dice) -> f64,
+) -> SearchResult {
     let seeds = 20 / cases["fold"].as_array().map_or(1, Vec::len);
     let improve = json!({"maximize": "x", "editable": ["program"], "final": {"seeds": seeds}});
     let mut ledger = ledger(seed, improve, cases.clone());
@@ -66,7 +71,7 @@ fn night(seed: u64, cases: &Value, truth: impl Fn(usize) -> f64, noise: fn(&mut 
     }
     let view = ImproveView::of(&ledger.0).unwrap();
     let highest = |through: usize| firsts[..through].iter().copied().fold(f64::MIN, f64::max);
-    Night {
+    SearchResult {
         is_confirmed: ledger.0.verdict() == Status::Supported,
         best: view.best,
         kept: view.kept,
@@ -77,7 +82,7 @@ fn night(seed: u64, cases: &Value, truth: impl Fn(usize) -> f64, noise: fn(&mut 
     }
 }
 
-fn share(nights: &[Night], of: impl Fn(&Night) -> f64) -> f64 {
+fn share(nights: &[SearchResult], of: impl Fn(&SearchResult) -> f64) -> f64 {
     nights.iter().map(of).sum::<f64>() / nights.len() as f64
 }
 
@@ -98,7 +103,8 @@ fn noise_alone(campaigns: u64) {
         ("0 or 1", json!({}), right_or_wrong),
     ];
     for (name, cases, noise) in kinds {
-        let nights: Vec<Night> = (0..campaigns).map(|seed| night(seed, &cases, |_| 0.0, noise)).collect();
+        let nights: Vec<SearchResult> =
+            (0..campaigns).map(|seed| night(seed, &cases, |_| 0.0, noise)).collect();
         let confirmed = share(&nights, |night| f64::from(night.is_confirmed));
         let kept = share(&nights, |night| night.kept as f64) / CANDIDATES as f64;
         println!(
@@ -115,7 +121,7 @@ fn noise_alone(campaigns: u64) {
 fn one_real_gain(campaigns: u64) {
     let place = |seed: u64| 1 + Dice::new(("place", seed)).below(CANDIDATES) as usize;
     let one = |seed| night(seed, &json!({}), |who| if who == place(seed) { 2.0 } else { 0.0 }, Dice::normal);
-    let nights: Vec<Night> = (0..campaigns).map(one).collect();
+    let nights: Vec<SearchResult> = (0..campaigns).map(one).collect();
     let found =
         (0..).zip(&nights).filter(|(seed, night)| night.is_confirmed && night.best == place(*seed)).count();
     let tested: Vec<bool> = (0..)
@@ -151,7 +157,7 @@ fn a_thousand_nights() {
 #[test]
 fn a_clear_loser_costs_one_trial_and_a_close_call_many() {
     let trials = |gain: f64| {
-        let nights: Vec<Night> = (0..3)
+        let nights: Vec<SearchResult> = (0..3)
             .map(|seed| night(seed, &json!({}), |who| gain * f64::from(who > 0), Dice::normal))
             .collect();
         share(&nights, |night| night.race_trials as f64) / CANDIDATES as f64

@@ -28,7 +28,9 @@ impl Scheduler for Shuffler {
             let (dice, waiting) = &mut *self.0.lock().unwrap();
             (!waiting.is_empty()).then(|| waiting.swap_remove(dice.below(waiting.len() as u64) as usize))
         };
-        picked.into_iter().for_each(|work| work());
+        if let Some(work) = picked {
+            work();
+        }
     }
 }
 

@@ -31,7 +31,8 @@ fn action() -> impl Strategy<Value = (&'static str, Value)> {
     let commit = (id(), values, select(&[100, 100, 200][..]), control, any::<[bool; 2]>()).prop_map(
         |(id, values, bound, control, [seals, background])| {
             let mut evidence = evidence(&values);
-            (evidence["expect"][0]["value"], evidence["control"]) = (bound.into(), control);
+            evidence["expect"][0]["value"] = bound.into();
+            evidence["control"] = control;
             evidence["files"] = if seals { json!(["offset"]) } else { json!([]) };
             ("commit", json!({"claim": id, "evidence": evidence, "background": background}))
         },

@@ -95,7 +95,8 @@ impl Study {
         let program = folder.path().join("program");
         std::fs::write(&program, "").unwrap();
         std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
-        (contract["hypothesis"], contract["inputs"]) = ("x stays under 100.".into(), json!(["program"]));
+        contract["hypothesis"] = "x stays under 100.".into();
+        contract["inputs"] = json!(["program"]);
         let program = Arc::new(Adder::default());
         let mut services = Services {
             executor: Some(program.clone()),

@@ -29,7 +29,8 @@ fn named(text: &str) -> Option<(&str, &str)> {
 /// The pairs of a line that holds nothing else.
 fn several(line: &str) -> Option<Vec<(&str, &str)>> {
     let mut pairs = Vec::new();
-    let (mut rest, mut may_have_spaces) = (line, true);
+    let mut rest = line;
+    let mut may_have_spaces = true;
     while !rest.is_empty() {
         let (name, after) = named(rest).filter(|(name, _)| may_have_spaces || !name.contains(' '))?;
         let (value, after) = first_value(after);

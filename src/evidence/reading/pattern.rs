@@ -72,7 +72,8 @@ fn bound(hir: &Hir) -> Option<Regex> {
 
 /// The last match that begins at `from` or later.
 fn last_match<'t>(regex: &Regex, text: &'t str, from: usize) -> Option<Captures<'t>> {
-    let (mut low, mut high) = (regex.find_at(text, from)?.start(), text.len());
+    let mut low = regex.find_at(text, from)?.start();
+    let mut high = text.len();
     let first = low;
     while high.saturating_sub(low) > WINDOW {
         let middle = text.floor_char_boundary(low.midpoint(high));
@@ -84,7 +85,9 @@ fn last_match<'t>(regex: &Regex, text: &'t str, from: usize) -> Option<Captures<
     // The halving may have cut into a match, so the count starts a little earlier.
     let mut at = text.floor_char_boundary(low.saturating_sub(WINDOW)).max(first);
     let mut last = None;
-    while let Some(found) = (at <= text.len()).then(|| regex.find_at(text, at)).flatten() {
+    while at <= text.len()
+        && let Some(found) = regex.find_at(text, at)
+    {
         at = if found.is_empty() {
             text.ceil_char_boundary(found.end() + 1).max(found.end() + 1)
         } else {

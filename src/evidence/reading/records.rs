@@ -33,7 +33,7 @@ fn is_quiet_log(node: &Node) -> bool {
     level.is_some_and(is_quiet) && MESSAGE_KEYS.iter().any(|key| node.named(key).is_some())
 }
 
-struct Candidate<'a> {
+struct ResultRecord<'a> {
     extract: Extract,
     /// An object, or else the last line of a block.
     span: Range<usize>,
@@ -48,7 +48,7 @@ struct Candidate<'a> {
 struct RecordSearch<'a> {
     text: &'a str,
     names: &'a [&'a str],
-    last: Option<Candidate<'a>>,
+    last: Option<ResultRecord<'a>>,
     /// The latest thing that keeps `last` from standing.
     snag: Option<Snag>,
     /// The latest object that names no checked metric.
@@ -65,7 +65,7 @@ impl<'a> RecordSearch<'a> {
         self.snag = Some(Snag::new(kind, self.names.first().unwrap_or(&""), at));
     }
 
-    fn offer(&mut self, mut new: Candidate<'a>) {
+    fn offer(&mut self, mut new: ResultRecord<'a>) {
         if let Some(old) = &self.last {
             let differs = |name: &&str| {
                 old.extract
@@ -103,7 +103,7 @@ impl<'a> RecordSearch<'a> {
         let Some(block) = block.filter(|_| !self.has_object()) else { return };
         let extract = block.extract();
         let PairBlock { line: span, label, step, .. } = block;
-        self.offer(Candidate {
+        self.offer(ResultRecord {
             extract,
             span,
             is_object: false,
@@ -129,7 +129,7 @@ impl<'a> RecordSearch<'a> {
             if is_log {
                 label += " log";
             }
-            self.offer(Candidate {
+            self.offer(ResultRecord {
                 extract,
                 span,
                 is_object: true,
@@ -173,7 +173,7 @@ impl<'a> RecordSearch<'a> {
     }
 
     /// The output's last line, if it has no line break and may be the start of a further result.
-    fn cut(&self, last: &Candidate) -> Option<usize> {
+    fn cut(&self, last: &ResultRecord) -> Option<usize> {
         let start = self.text.rfind(['\n', '\r']).map_or(0, |at| at + 1);
         let tail = self.text[start..].trim();
         if tail.is_empty() || start < last.span.end {
@@ -188,7 +188,7 @@ impl<'a> RecordSearch<'a> {
     }
 
     /// A line that names another step than the result's.
-    fn later_step(&self, last: &Candidate) -> Option<usize> {
+    fn later_step(&self, last: &ResultRecord) -> Option<usize> {
         let (name, value) = last.step?;
         let mut at = last.span.end;
         self.text[at..].split_inclusive(['\n', '\r']).find_map(|line| {
@@ -197,7 +197,7 @@ impl<'a> RecordSearch<'a> {
         })
     }
 
-    fn objection(&self, last: &Candidate, lowered: &str) -> Option<Snag> {
+    fn objection(&self, last: &ResultRecord, lowered: &str) -> Option<Snag> {
         let first = self.names.first()?;
         let disagreement = |name: &&str| {
             let value = last.extract.node.named(name)?;
@@ -242,7 +242,7 @@ pub fn choose(text: &str, names: &[&str]) -> Chosen {
 }
 
 /// In an object over several lines, a metric is on the least indented line that has its key.
-fn located(last: Candidate, text: &str, names: &[&str]) -> Extract {
+fn located(last: ResultRecord, text: &str, names: &[&str]) -> Extract {
     let mut extract = last.extract;
     for name in names.iter().filter(|name| last.is_object && !name.contains('.')) {
         let mut at = last.span.start;

@@ -1,10 +1,10 @@
 //! A CSV result file, whose last step holds the metrics.
 
-use super::pieces::label_of;
 use csv::StringRecord;
 
 use super::node::{Extract, Node, is_final, is_step};
 use super::number::Numeral;
+use super::pieces::label_of;
 use super::place::{Obscurity, Snag};
 
 /// How many lines of titles or comments may come before the header.
@@ -51,7 +51,7 @@ struct Sheet<'a> {
     /// The rows of the last step, or the last row alone if no column counts steps.
     last: Vec<StringRecord>,
     before: Option<StringRecord>,
-    /// Whether each step is at or after the first one's.
+    /// The step of the first row, before which the last must not lie.
     first_step: Option<f64>,
 }
 
@@ -81,7 +81,9 @@ impl Sheet<'_> {
             }
             // A program that was started again has written its header again.
             if is_same {
-                (self.last, self.before, self.first_step) = (Vec::new(), None, None);
+                self.last = Vec::new();
+                self.before = None;
+                self.first_step = None;
             }
             return Ok(());
         }
@@ -225,8 +227,9 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
     let mut sheet =
         Sheet { text, names, delimiter, header, steps, last: Vec::new(), before: None, first_step: None };
     // A column called `time` may be a cost, which rises and falls.
-    if sheet.steps.iter().any(|at| !["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase())) {
-        sheet.steps.retain(|at| !["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase()));
+    let is_time = |at: &usize| ["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase());
+    if !sheet.steps.iter().all(is_time) {
+        sheet.steps.retain(|at| !is_time(at));
     }
     Some(rows.try_for_each(|row| sheet.take(row)).and_then(|()| sheet.result()))
 }

@@ -77,7 +77,9 @@ pub fn cut(state: &mut State, cut: &SearchCut) -> Result<(), Breach> {
     )?;
     state.search.cut_for_ms = Some(cut.reserve_ms);
     for pending in state.pending.values_mut() {
-        pending.job.iter_mut().for_each(|job| job.is_stopped = true);
+        if let Some(job) = &mut pending.job {
+            job.is_stopped = true;
+        }
         let Some(attempt) = pending.attempt.and_then(|at| state.attempts.get_mut(at)) else { continue };
         let may_stop = pending.actor != DriverKind::Plan || attempt.evidence.rule.race().is_some();
         attempt.is_stopped |= may_stop && attempt.has_planned_trials_left();
