@@ -58,6 +58,11 @@ impl Digest {
         hash.finalize().iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
     }
 
+    /// The same, as a number from 0 to just under 1.
+    pub fn draw_share(&self, label: &str, index: u64) -> f64 {
+        (self.draw(label, index) >> 11) as f64 / (1u64 << 53) as f64
+    }
+
     /// The first twelve hex digits, for people.
     pub fn short(&self) -> String {
         hex::encode(&self.0[..6])
@@ -66,10 +71,8 @@ impl Digest {
     /// The hex form, without an allocation.
     pub fn hex(&self) -> [u8; 64] {
         let mut digits = [0; 64];
-        for (pair, byte) in digits.chunks_exact_mut(2).zip(self.0) {
-            pair[0] = b"0123456789abcdef"[usize::from(byte >> 4)];
-            pair[1] = b"0123456789abcdef"[usize::from(byte & 15)];
-        }
+        // It fails only for a buffer of another length.
+        let _ = hex::encode_to_slice(self.0, &mut digits);
         digits
     }
 }

@@ -11,11 +11,10 @@ use super::settings::{Budget, Execution, Intervention, Notify};
 use crate::base::path::{InputPath, RelPath};
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
-use crate::ledger::charter::AlphaSplit;
-use crate::ledger::charter::CompletionPolicy;
-use crate::ledger::charter::Plan;
-use crate::ledger::claim::Kind;
-use crate::ledger::claim::{Approver, ClaimId};
+
+use crate::ledger::charter::{AlphaSplit, CompletionPolicy, Plan};
+
+use crate::ledger::claim::{Approver, ClaimId, Kind};
 use crate::ledger::proposal::PlannedClaim;
 use crate::rules::planning;
 
@@ -179,21 +178,20 @@ impl Contract {
     /// The keys and levels by which a contract is refused: the root's validation claims first, then the rest as
     /// written. `resume` validates stored contracts too, so this order cannot follow the plan's more closely.
     pub(super) fn nominal_levels(&self) -> impl Iterator<Item = (String, &Evidence, f64)> {
-        let validates = |key: &str| {
-            let claim = key.split('.').nth(1).and_then(|index| self.claim.get(index.parse::<usize>().ok()?));
-            claim.is_some_and(|claim| {
-                claim.parent.as_str() == "root" && claim.relation.kind(Kind::Scientific) != Kind::Scientific
-            })
+        let validates_the_root = |claim: &PlannedClaim| {
+            claim.parent.is_root() && claim.relation.kind(Kind::Scientific) != Kind::Scientific
         };
-        let mut spending: Vec<_> =
-            self.pinned().filter(|(_, evidence)| planning::spends_alpha(evidence)).collect();
-        spending.sort_by_key(|(key, _)| !validates(key));
+        let pinned_claims = self.claim.iter().filter(|claim| claim.evidence.is_some());
+        let come_first = self.evidence.iter().map(|_| false).chain(pinned_claims.map(validates_the_root));
+        let mut spending: Vec<_> = self.pinned().zip(come_first).collect();
+        spending.retain(|((_, evidence), _)| planning::spends_alpha(evidence));
+        spending.sort_by_key(|(_, comes_first)| !comes_first);
         let reserved = u64::from(self.improve.is_some());
         let equal = self.alpha_split.map_or(0, |_| spending.len() as u64 + reserved);
         spending
             .into_iter()
             .zip(reserved + 1..)
-            .map(move |((key, evidence), k)| (key, evidence, planning::level(self.alpha, k, equal)))
+            .map(move |(((key, evidence), _), k)| (key, evidence, planning::level(self.alpha, k, equal)))
     }
 
     /// Every model route, with its key in the document.

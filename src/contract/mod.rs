@@ -6,6 +6,7 @@ mod lending;
 pub mod route;
 mod settings;
 mod validate;
+pub mod validate_route;
 
 pub use self::agent::*;
 pub use self::launch::*;

@@ -59,18 +59,34 @@ impl Contract {
                 "raise it"
             );
         }
-        if let Some(agent) = &self.agent {
-            if self.model.is_some() || agent.program().trim().is_empty() {
-                flaw!(
-                    "agent",
-                    "an [agent] needs a `preset` or a `command`, and takes the place of [model]",
-                    "give one of the two keys, and no [model]"
-                );
-            }
-            if agent.writable.iter().any(|path| !path.starts_with('/') && !path.starts_with("~/")) {
-                flaw!("agent.writable", "`writable` holds a relative path", "start each with / or ~/");
-            }
+        self.validate_agent()?;
+        self.validate_execution()?;
+        if let Some(notify) = &self.notify {
+            validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))?;
         }
+        for (index, intervention) in self.intervention.iter().enumerate() {
+            intervention.validate().map_err(|flaw| flaw.under(&format!("intervention.{index}")))?;
+        }
+        self.validate_claims()?;
+        self.validate_lending()
+    }
+
+    fn validate_agent(&self) -> Result<(), Flaw> {
+        let Some(agent) = &self.agent else { return Ok(()) };
+        if self.model.is_some() || agent.program().trim().is_empty() {
+            flaw!(
+                "agent",
+                "an [agent] needs a `preset` or a `command`, and takes the place of [model]",
+                "give one of the two keys, and no [model]"
+            );
+        }
+        if agent.writable.iter().any(|path| !path.starts_with('/') && !path.starts_with("~/")) {
+            flaw!("agent.writable", "`writable` holds a relative path", "start each with / or ~/");
+        }
+        Ok(())
+    }
+
+    fn validate_execution(&self) -> Result<(), Flaw> {
         if !(1..=JOBS).contains(&self.execution.jobs()) {
             flaw!(
                 "execution.jobs",
@@ -94,14 +110,7 @@ impl Contract {
                 "write each as one word, like \"--constraint=avx512\""
             );
         }
-        if let Some(notify) = &self.notify {
-            validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))?;
-        }
-        for (index, intervention) in self.intervention.iter().enumerate() {
-            intervention.validate().map_err(|flaw| flaw.under(&format!("intervention.{index}")))?;
-        }
-        self.validate_claims()?;
-        self.validate_lending()
+        Ok(())
     }
 
     fn validate_improve(&self) -> Result<(), Flaw> {

@@ -7,9 +7,8 @@ use super::queue::Picture;
 use crate::base::error::Result;
 use crate::ledger::action::{ActionId, DriverKind};
 use crate::ledger::event::{Acted, Event, Row};
-use crate::provider::call::picture_weight;
 use crate::provider::interface::EncodedPicture;
-use crate::provider::{Message, past};
+use crate::provider::{Message, past, picture_weight};
 use crate::store::record::Record;
 use crate::view::{action, outcome};
 

@@ -8,7 +8,7 @@ use crate::ledger::event::{Assistant, Briefed, Call, Event, Notice, Pauser, Prot
 use crate::ledger::halt::Halt;
 use crate::ledger::route::{Protocol, RouteKnowledge};
 use crate::ledger::state::State;
-use crate::provider::call::{BYTES_PER_TOKEN, Caller, Exchanged, PreparedRequest, Routes};
+use crate::provider::call::{Caller, Exchanged, PreparedRequest, Routes};
 use crate::provider::{Failure, Prompt, Reply, past, reply};
 use crate::store::record::Record;
 use crate::store::transcript::Reader;
@@ -81,7 +81,7 @@ impl ModelDriver {
         let errand = tools::Errand::of(state);
         let task = task.strip_prefix(&subject).filter(|_| subject.len() > SHORT_SUBJECT).unwrap_or(task);
         Ok(Self {
-            ceiling: (routes.prompt_tokens() * BYTES_PER_TOKEN) as usize,
+            ceiling: routes.prompt_bytes(),
             routes,
             system: format!("{}\n{subject}", errand.prompt()),
             task: task.trim_start().to_owned(),
@@ -97,7 +97,7 @@ impl ModelDriver {
     pub fn next(&mut self, record: &Record, state: &State) -> Result<Turn> {
         let dialogue = &state.dialogue;
         self.routes.recall(&dialogue.routes);
-        self.ceiling = self.ceiling.min((self.routes.prompt_tokens() * BYTES_PER_TOKEN) as usize);
+        self.ceiling = self.ceiling.min(self.routes.prompt_bytes());
         if dialogue.briefing.is_none() {
             return Ok(self.brief(state, 0));
         }

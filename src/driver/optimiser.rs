@@ -29,7 +29,7 @@ struct Draws {
 impl Draws {
     fn next(&mut self) -> f64 {
         self.taken += 1;
-        (self.entropy.draw("proposal", self.taken) >> 11) as f64 / (1u64 << 53) as f64
+        self.entropy.draw_share("proposal", self.taken)
     }
 
     fn anywhere(&mut self, dimensions: usize) -> Vec<f64> {

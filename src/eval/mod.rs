@@ -54,7 +54,7 @@ pub fn run(
     let _lock = Lock::on(&dir.join(".lock"), dir)?;
     let plan = wanted.after(EvaluationPlan::read(dir)?)?;
     disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
-    let private = vec![dir.canonicalize()?, suite.path.canonicalize()?];
+    let private = [dir.canonicalize()?, suite.path.canonicalize()?];
     let mut stuck = Vec::new();
     for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
         let place = dir.join(entry.path());

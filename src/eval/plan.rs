@@ -15,7 +15,7 @@ use crate::ledger::claim::ClaimId;
 use crate::store::disk;
 use crate::store::layout::EVALUATION;
 
-pub const REFERENCE: &str = "reference";
+const REFERENCE: &str = "reference";
 
 named_enum! {
     /// The right verdict on a case.

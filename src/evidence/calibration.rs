@@ -4,6 +4,11 @@ use super::check::{Calibration, Check};
 use super::contract::Evidence;
 
 impl Evidence {
+    /// The metrics that its calibrations check.
+    pub fn calibrated_names(&self) -> impl Iterator<Item = &str> {
+        self.calibration.iter().flat_map(|one| &one.expect).flat_map(Check::names).map(String::as_str)
+    }
+
     /// Whether two calibrations have checks on `metric` that no one value could meet.
     pub fn is_calibrated_on(&self, metric: &str) -> bool {
         let checks = |calibration: &'_ Calibration| -> Vec<Check> {
@@ -28,8 +33,7 @@ impl Evidence {
         let named = self.expect.iter().flat_map(Check::names).filter_map(|name| self.quantities.get(name));
         let mut metrics: Vec<&str> = named.map(|quantity| quantity.y()).collect();
         if !self.analysis_metrics().is_empty() {
-            let calibrated = self.calibration.iter().flat_map(|one| &one.expect).flat_map(Check::names);
-            metrics.extend(calibrated.map(String::as_str).filter(|name| self.is_calibrated_on(name)));
+            metrics.extend(self.calibrated_names().filter(|name| self.is_calibrated_on(name)));
         }
         metrics
     }

@@ -24,12 +24,16 @@ impl TryFrom<Value> for Scalar {
     }
 }
 
+fn write_unquoted(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match value {
+        Value::String(text) => f.write_str(text),
+        other => fmt::Display::fmt(other, f),
+    }
+}
+
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Value::String(text) => f.write_str(text),
-            other => other.fmt(f),
-        }
+        write_unquoted(&self.0, f)
     }
 }
 
@@ -51,10 +55,7 @@ impl TryFrom<Value> for CaseValue {
 
 impl fmt::Display for CaseValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.0 {
-            Value::String(text) => f.write_str(text),
-            other => other.fmt(f),
-        }
+        write_unquoted(&self.0, f)
     }
 }
 

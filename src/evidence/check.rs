@@ -125,6 +125,12 @@ impl Check {
         self.value.as_ref().map_or(Some(self.margin.unwrap_or(0.0)), |value| value.0.as_f64())
     }
 
+    /// Whether it holds where its subject is `value`.
+    pub fn is_met_by(&self, value: f64) -> bool {
+        let threshold = self.threshold().unwrap_or(0.0);
+        value.partial_cmp(&threshold).is_some_and(|ordering| self.op.accepts(ordering))
+    }
+
     /// Whether no value meets both this check and `second`.
     pub fn excludes(&self, second: &Self) -> bool {
         if self.subject() != second.subject() {

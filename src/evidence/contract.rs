@@ -193,8 +193,7 @@ impl Evidence {
     /// Whether any of its trials is read for the metric `bare`.
     pub fn reads(&self, bare: &str) -> bool {
         let criteria = self.criteria();
-        let mut calibrated = self.calibration.iter().flat_map(|one| &one.expect).flat_map(Check::names);
-        criteria.reads(bare) || calibrated.any(|name| criteria.bare(name) == bare)
+        criteria.reads(bare) || self.calibrated_names().any(|name| criteria.bare(name) == bare)
     }
 
     pub fn is_timed(&self) -> bool {

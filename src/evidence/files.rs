@@ -24,10 +24,13 @@ pub fn is_litter(name: &str) -> bool {
     ["__pycache__", ".git", ".DS_Store"].contains(&name)
 }
 
+pub fn total_bytes(files: &Files) -> u64 {
+    files.values().map(|file| file.bytes).fold(0, u64::saturating_add)
+}
+
 /// Whether a copy of `files` for each trial would cost much more than starting it.
 pub fn are_large(files: &Files) -> bool {
-    files.len() >= SHARED_FILES
-        || files.values().map(|file| file.bytes).fold(0, u64::saturating_add) >= SHARED_BYTES
+    files.len() >= SHARED_FILES || total_bytes(files) >= SHARED_BYTES
 }
 
 /// A name among `files` that others of them need for a folder.

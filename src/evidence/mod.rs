@@ -26,4 +26,4 @@ pub mod rendering;
 pub mod rule;
 pub mod trial;
 pub mod validate;
-pub mod validate_span;
+mod validate_span;

@@ -126,8 +126,7 @@ pub fn corner(ranges: &Ranges, bits: u64) -> Case {
 }
 
 pub fn sample(ranges: &Ranges, entropy: Digest, position: u64) -> Case {
-    let share =
-        |name: &str| (entropy.draw(&format!("range {name}"), position) >> 11) as f64 / (1u64 << 53) as f64;
+    let share = |name: &str| entropy.draw_share(&format!("range {name}"), position);
     ranges.iter().map(|(name, range)| (name.clone(), range.sample(share(name)))).collect()
 }
 

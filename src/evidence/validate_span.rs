@@ -1,16 +1,11 @@
 //! What can be wrong with the keys that tie trials together: `arms`, `by`, `calibration` and `measure`.
 
 use super::cases::Cases;
-use super::check::Check;
 use super::contract::Evidence;
 use super::{groups, measured};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{ARMS, CALIBRATIONS, CHECKS, GROUPS};
-use crate::base::text::{clip, nearest};
-
-pub fn is_plain_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-}
+use crate::base::text::{clip, is_plain_name, nearest};
 
 impl Evidence {
     pub(super) fn validate_arms(&self) -> Result<(), Flaw> {
@@ -45,8 +40,7 @@ impl Evidence {
             );
         }
         let criteria = self.criteria();
-        let calibrated = self.calibration.iter().flat_map(|one| &one.expect).flat_map(Check::names);
-        let mut names = criteria.names().into_iter().chain(calibrated.map(String::as_str));
+        let mut names = criteria.names().into_iter().chain(self.calibrated_names());
         if let Some(name) = names.find(|name| criteria.bare(name) == *name) {
             let (arm, bare) = name.split_once('.').unwrap_or(("", name));
             let meant = nearest(arm, self.arms.keys().map(String::as_str)).filter(|_| !arm.is_empty());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::claim::{Approver, ClaimId, Relation};
+use super::claim::{Approver, ClaimId};
 use super::plan_order::PlanOrder;
 use super::proposal::PlannedClaim;
 use super::semantics::Semantics;
@@ -77,23 +77,18 @@ impl Plan {
     }
 
     pub fn claim(&self, id: &ClaimId) -> Option<&PlannedClaim> {
-        self.claims.get(self.order.steps.get(id)?.position?)
+        self.order.claim(id, &self.claims)
     }
 
     /// The parts that decide the claim `id`. One that has evidence of its own has none.
-    pub fn parts<'a>(&'a self, id: &ClaimId) -> impl Iterator<Item = &'a PlannedClaim> + use<'a> {
+    pub fn parts<'a>(&'a self, id: &ClaimId) -> impl ExactSizeIterator<Item = &'a PlannedClaim> + use<'a> {
         let step = self.order.steps.get(id).filter(|_| self.pinned(id).is_none());
-        let children = step.into_iter().flat_map(|step| &step.children).filter_map(|at| self.claims.get(*at));
-        children.filter(|child| child.relation == Relation::PartOf)
+        step.map_or(&[][..], |step| &step.parts).iter().map(|at| &self.claims[*at])
     }
 
     /// The claim that `id` helps to decide as its part, then the one that this helps to decide, and so on.
     pub fn wholes<'a>(&'a self, id: &ClaimId) -> impl Iterator<Item = &'a ClaimId> + use<'a> {
-        let whole = |id: &ClaimId| {
-            let part = self.claim(id).filter(|claim| claim.relation == Relation::PartOf)?;
-            Some(&part.parent).filter(|parent| self.pinned(parent).is_none())
-        };
-        std::iter::successors(whole(id), move |id| whole(id)).take(self.claims.len())
+        self.order.enclosing(id, &self.claims).take_while(|whole| self.pinned(whole).is_none())
     }
 
     /// Whether another claim judges the trials of `id`.
@@ -102,7 +97,7 @@ impl Plan {
     }
 
     pub fn pinned(&self, id: &ClaimId) -> Option<&Evidence> {
-        if id.as_str() == "root" { self.root.as_ref() } else { self.claim(id)?.evidence.as_ref() }
+        if id.is_root() { self.root.as_ref() } else { self.claim(id)?.evidence.as_ref() }
     }
 }
 

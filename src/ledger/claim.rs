@@ -16,6 +16,10 @@ impl ClaimId {
         Self("root".to_owned())
     }
 
+    pub fn is_root(&self) -> bool {
+        self.0 == "root"
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

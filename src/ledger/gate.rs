@@ -4,18 +4,17 @@ use super::action::{Action, DriverKind, Finish, Propose, Withdraw};
 use super::approval::Fate;
 use super::attempt::Attempt;
 use super::claim::{Claim, ClaimId, Kind, Relation, Status};
+use super::comparison::{changes, measure_alike};
 use super::job::JobNumber;
 use super::proposal::{kind_of, validate_text};
-use super::refusal::{Fixed, Refusal, SearchRefusal};
+use super::refusal::{Refusal, SearchRefusal, first};
 use super::search_gate::{self, Entry};
 use super::state::State;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
 use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
-use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
-use crate::evidence::quantity::Quantity;
 use crate::evidence::race::RaceStage;
 use crate::evidence::rule::RuleSpec;
 use crate::rules::{planning, sweep};
@@ -53,10 +52,6 @@ pub fn at_rest(state: &State, claim: &Claim) -> Result<(), Refusal> {
         }
     }
     Ok(())
-}
-
-fn first(refusals: Vec<Refusal>) -> Result<(), Refusal> {
-    refusals.into_iter().next().map_or(Ok(()), Err)
 }
 
 pub fn propose(state: &State, actor: DriverKind, proposal: &Propose) -> Result<Kind, Refusal> {
@@ -306,54 +301,12 @@ pub fn is_contradicted(state: &State, claim: &Claim, program: Digest) -> bool {
         .any(|(_, earlier)| earlier.course.contradicts(&earlier.evidence, earlier.program == program))
 }
 
-/// What `new` changes of the things that a valid trial under `old` has fixed.
-fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
-    let differ = |old: &[Check], new: &[Check]| {
-        old.iter().any(|check| !new.contains(check)) || new.iter().any(|check| !old.contains(check))
-    };
-    let samples = |evidence: &Evidence| evidence.planned() - evidence.enumerated();
-    let is_narrowed =
-        old.ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(*range)));
-    let draws = old.rule.draws().is_some();
-    let mut changes = Vec::new();
-    changes.extend(differ(&old.given, &new.given).then_some(Fixed::Given));
-    changes.extend(differ(&old.expect, &new.expect).then_some(Fixed::Expect));
-    let keys = [
-        ("quantities", old.quantities != new.quantities),
-        ("analysis", old.analysis != new.analysis),
-        ("arms", old.arms != new.arms),
-        ("calibration", old.calibration != new.calibration),
-    ];
-    changes.extend(keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| Fixed::Key(key)));
-    if !old.rule.same_test(&new.rule) {
-        changes.push(Fixed::Rule);
-    } else if draws && (old.cases != new.cases || old.ranges != new.ranges) {
-        changes.push(Fixed::Population);
-    } else if is_narrowed || !draws && samples(new) < samples(old) {
-        changes.push(Fixed::Search);
-    } else {
-        changes.extend(new.cases.missing_from(&old.cases).next().map(Fixed::Case));
-    }
-    changes
-}
-
-/// A repair has a driver's confidence, and otherwise the operator's quantities.
-fn quantities(evidence: &Evidence) -> impl Iterator<Item = (&String, Quantity)> {
-    evidence.quantities.iter().map(|(name, quantity)| (name, quantity.without_confidence()))
-}
-
 /// Checks what a commit seals: a repair of a pinned claim must run the operator's program.
 pub fn seal(state: &State, claim: &Claim, evidence: &Evidence, files: &Files) -> Result<(), Refusal> {
     let original =
         state.repair_chain(claim).find_map(|claim| Some((&claim.id, state.charter.plan.pinned(&claim.id)?)));
     match original {
-        Some((id, pinned))
-            if *files != state.charter.editable
-                || evidence.method() != pinned.method()
-                || (&evidence.output, &evidence.patterns) != (&pinned.output, &pinned.patterns)
-                || evidence.analysis != pinned.analysis
-                || !quantities(evidence).eq(quantities(pinned)) =>
-        {
+        Some((id, pinned)) if *files != state.charter.editable || !measure_alike(pinned, evidence) => {
             Err(Refusal::OtherProgram(id.clone()))
         }
         _ => Ok(()),

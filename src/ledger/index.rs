@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::approval::Fate;
 use super::attempt::Attempt;
 use super::charter::Plan;
-use super::claim::{Claim, ClaimId, Kind, Relation, Status};
+use super::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
 use super::statement;
 use crate::base::digest::Digest;
 
@@ -26,6 +26,42 @@ pub struct Index {
     pub planned_claims: usize,
     /// The ranks of the commits that the plan owes on claims that exist.
     pub owed: BTreeSet<usize>,
+    /// By the claim that they decide.
+    pub parts: BTreeMap<ClaimId, PartVerdicts>,
+}
+
+/// The parts of one claim that have a verdict, each as its grade and its position.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PartVerdicts {
+    supported: BTreeSet<(Option<Grade>, usize)>,
+    falsified: BTreeSet<(Option<Grade>, usize)>,
+    /// The grade under which each of them is filed.
+    grades: BTreeMap<usize, Option<Grade>>,
+}
+
+impl PartVerdicts {
+    fn update(&mut self, position: usize, part: &Claim) {
+        if let Some(former) = self.grades.remove(&position) {
+            self.supported.remove(&(former, position));
+            self.falsified.remove(&(former, position));
+        }
+        let alike = match part.status {
+            Status::Supported => &mut self.supported,
+            Status::Falsified => &mut self.falsified,
+            Status::Open | Status::Withdrawn => return,
+        };
+        alike.insert((part.grade, position));
+        self.grades.insert(position, part.grade);
+    }
+
+    /// What they make of a claim with so many `parts`: its strongest falsification, or its weakest support once all have one.
+    pub fn of_whole(&self, parts: usize) -> (Status, Option<Grade>) {
+        match (self.falsified.last(), self.supported.first()) {
+            (Some((strongest, _)), _) => (Status::Falsified, *strongest),
+            (None, Some((weakest, _))) if self.supported.len() == parts => (Status::Supported, *weakest),
+            (None, _) => (Status::Open, None),
+        }
+    }
 }
 
 fn set_member(set: &mut BTreeSet<usize>, member: usize, is_in: bool) {
@@ -74,6 +110,9 @@ impl Index {
             set_member(&mut self.open_repairs, position, is_open && !claim.is_pinned());
         }
         let Some(step) = plan.order.steps.get(&claim.id) else { return };
+        if let Some(whole) = plan.wholes(&claim.id).next() {
+            self.parts.entry(whole.clone()).or_default().update(position, claim);
+        }
         let is_void = |attempt: &Attempt| attempt.inherited || attempt.fate == Some(Fate::Reopened);
         let is_untried = claim.attempts.iter().filter_map(|at| attempts.get(*at)).all(is_void);
         set_member(

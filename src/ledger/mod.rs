@@ -9,6 +9,7 @@ pub mod card;
 pub mod charter;
 pub mod circumstances;
 pub mod claim;
+mod comparison;
 pub mod event;
 pub mod fold;
 pub mod gate;

@@ -10,7 +10,7 @@ use super::{gate, twins};
 use crate::rules::planning;
 
 /// The next claim that the plan can propose. It proposes all that it can before it commits.
-pub fn next_proposal(state: &State) -> Option<Request> {
+fn next_proposal(state: &State) -> Option<Request> {
     let planned = state.index.proposable.iter().filter_map(|at| state.charter.plan.claims().get(*at));
     let proposal = planned
         .map(|claim| claim.proposal())
@@ -32,7 +32,7 @@ fn admit(state: &State, id: &ClaimId) -> Result<(), Refusal> {
 ///
 /// A statistical attempt takes the next level of `alpha`. So it waits while one that is earlier in the
 /// plan's order may still come, and gets the same level however the attempts overlap.
-pub fn next_commit(state: &State) -> Option<Request> {
+fn next_commit(state: &State) -> Option<Request> {
     let plan = &state.charter.plan;
     let mut levels_are_held = false;
     for id in owed(state) {
@@ -66,7 +66,7 @@ pub fn final_test(state: &State) -> Option<Request> {
     state.owes_final_test().then(|| commit_on(state, &ClaimId::root())).flatten()
 }
 
-/// The plan's next action, when nothing is in flight.
+/// The plan's next action, which may begin beside attempts in flight.
 pub fn next(state: &State) -> Option<Request> {
     next_proposal(state).or_else(|| next_commit(state))
 }

@@ -16,6 +16,8 @@ pub struct Step {
     pub position: Option<usize>,
     /// The positions of the claims whose parent it is.
     pub children: Vec<usize>,
+    /// Those of them that are its parts.
+    pub parts: Vec<usize>,
     pub proposal_rank: usize,
     pub commit_rank: usize,
 }
@@ -27,7 +29,7 @@ pub struct PlanOrder {
     pub commits: Vec<ClaimId>,
 }
 
-pub fn waits_for_verdict(relation: Relation) -> bool {
+fn waits_for_verdict(relation: Relation) -> bool {
     matches!(relation, Relation::Repairs | Relation::Succeeds)
 }
 
@@ -41,6 +43,9 @@ impl PlanOrder {
         for (position, claim) in claims.iter().enumerate() {
             if let Some(parent) = order.steps.get_mut(&claim.parent) {
                 parent.children.push(position);
+                if claim.relation == Relation::PartOf {
+                    parent.parts.push(position);
+                }
             }
         }
         order.rank(root, claims);
@@ -51,7 +56,7 @@ impl PlanOrder {
         self.steps.get(id).into_iter().flat_map(|step| step.children.iter().copied())
     }
 
-    fn claim<'a>(&self, id: &ClaimId, claims: &'a [PlannedClaim]) -> Option<&'a PlannedClaim> {
+    pub fn claim<'a>(&self, id: &ClaimId, claims: &'a [PlannedClaim]) -> Option<&'a PlannedClaim> {
         claims.get(self.steps.get(id)?.position?)
     }
 
@@ -61,8 +66,8 @@ impl PlanOrder {
         ClaimId::try_from(evidence.trials_of.as_ref()?.claim().to_owned()).ok()
     }
 
-    /// The claims of which `id` is a part, at any remove.
-    fn wholes<'a>(
+    /// The claims of which `id` is a part, at any remove, whether or not their parts decide them.
+    pub fn enclosing<'a>(
         &'a self,
         id: &ClaimId,
         claims: &'a [PlannedClaim],
@@ -120,7 +125,7 @@ impl PlanOrder {
             let is_unvalidated = |whole: &ClaimId| validations.get(whole).is_some_and(|left| *left > 0);
             let source = self.source(&id, root, claims).filter(|source| !committed.contains(source));
             if let Some(awaited) =
-                source.or_else(|| self.wholes(&id, claims).find(|whole| is_unvalidated(whole)).cloned())
+                source.or_else(|| self.enclosing(&id, claims).find(|whole| is_unvalidated(whole)).cloned())
             {
                 held.entry(awaited).or_default().push(turn);
                 continue;

@@ -94,3 +94,7 @@ impl From<Flaw> for Refusal {
         Self::Malformed(flaw.error)
     }
 }
+
+pub fn first(refusals: Vec<Refusal>) -> Result<(), Refusal> {
+    refusals.into_iter().next().map_or(Ok(()), Err)
+}

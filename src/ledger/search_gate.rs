@@ -4,14 +4,14 @@ use super::action::{Action, DriverKind, Submit};
 use super::attempt::Attempt;
 use super::claim::ClaimId;
 use super::proposal::validate_text;
-use super::refusal::{Refusal, SearchRefusal};
+use super::refusal::{Refusal, SearchRefusal, first};
 use super::state::State;
 use crate::base::document::Flaw;
 use crate::base::limits::{EDITABLE_BYTES, EDITABLE_FILES, NOTE_BYTES};
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
-use crate::evidence::files::Files;
+use crate::evidence::files::{Files, total_bytes};
 use crate::evidence::improve::Improve;
 use crate::evidence::measured;
 use crate::evidence::race::{Race, RaceStage};
@@ -33,7 +33,7 @@ fn improvement(state: &State) -> Result<(&Improve, &Evidence), Refusal> {
 }
 
 pub fn is_improved(state: &State, id: &ClaimId) -> bool {
-    state.charter.improve.is_some() && id.as_str() == "root"
+    state.charter.improve.is_some() && id.is_root()
 }
 
 /// The stage that `action` begins, if it is one of the search's.
@@ -70,7 +70,7 @@ pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage
     }
     match (action, stage, state.candidate(state.search.best)) {
         (Action::Submit(submit), _, Some((best, its))) => {
-            against_submit(state, submit).into_iter().next().map_or(Ok(()), Err)?;
+            first(against_submit(state, submit))?;
             let values = improve.values_over(&best.values, &submit.values);
             let files = (actor == DriverKind::Plan).then(|| its.files.clone());
             Ok(Entry { stage, values, note: submit.note.trim().to_owned(), files })
@@ -91,8 +91,7 @@ pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage
 }
 
 pub fn are_too_many(files: &Files) -> bool {
-    files.len() > EDITABLE_FILES
-        || files.values().fold(0, |sum, file| file.bytes.saturating_add(sum)) > EDITABLE_BYTES
+    files.len() > EDITABLE_FILES || total_bytes(files) > EDITABLE_BYTES
 }
 
 /// The score that a program gives every time, as far as its attempt has shown.

@@ -277,7 +277,7 @@ impl State {
     pub fn is_owed(&self, id: &ClaimId) -> bool {
         self.charter.plan.order.steps.get(id).is_some_and(|step| self.index.owed.contains(&step.commit_rank))
             && self.charter.plan.pinned(id).is_some()
-            && !(self.charter.improve.is_some() && id.as_str() == "root" && self.has_begun_search())
+            && !(self.charter.improve.is_some() && id.is_root() && self.has_begun_search())
     }
 
     /// Whether the start of an improvement campaign has had its attempt. A fork tries anew one that did not succeed.

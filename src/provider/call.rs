@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use super::failure::{Failure, Trouble};
 use super::interface::{Prompt, Provider, Reply};
-pub use super::lane::{BYTES_PER_TOKEN, picture_weight};
-use super::lane::{Encoded, Lane};
+use super::lane::{BYTES_PER_TOKEN, Encoded, Lane};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::units::Span;
@@ -91,6 +90,11 @@ impl Routes {
     /// The tokens that a request may have on every route.
     pub fn prompt_tokens(&self) -> u64 {
         self.lanes.iter().map(Lane::prompt_tokens).min().unwrap_or(0)
+    }
+
+    /// The same, as bytes of text.
+    pub fn prompt_bytes(&self) -> usize {
+        (self.prompt_tokens() * BYTES_PER_TOKEN) as usize
     }
 
     pub fn prepare(&self, prompt: Prompt) -> Result<PreparedRequest> {

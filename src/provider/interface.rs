@@ -133,10 +133,10 @@ impl Outgoing<'_> {
 
     /// The route's own turns that go back with their reasoning.
     pub fn reasoned_turns(&self) -> impl Iterator<Item = &OwnForm> {
-        self.entries
-            .iter()
-            .filter_map(|entry| if let Entry::Own(own) = entry { Some(*own) } else { None })
-            .filter(|own| own.has_reasoning)
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Own(own) if own.has_reasoning => Some(*own),
+            _ => None,
+        })
     }
 }
 

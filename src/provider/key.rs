@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::base::error::{Result, refuse};
 use crate::contract::Route;
-use crate::contract::route::{KEY_PLACEHOLDER, would_record_a_key};
+use crate::contract::route::KEY_PLACEHOLDER;
+use crate::contract::validate_route::would_record_a_key;
 use crate::process::environment::Environment;
 
 /// A placeholder key such as "none" is also an ordinary word. So a shorter one than this stays in a model's reply.

@@ -24,6 +24,7 @@ use std::sync::Arc;
 
 pub use self::failure::Failure;
 pub use self::interface::{Message, Prompt, Provider, Reply, Tool};
+pub use self::lane::picture_weight;
 use crate::base::error::Result;
 use crate::contract::Route;
 use crate::process::environment::Environment;

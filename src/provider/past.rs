@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use super::interface::{OwnForm, PastCall, PastTurn};
 use super::{anthropic, chat, responses};
 use crate::base::limits::CALLS_PER_REPLY;
-use crate::base::text::clip;
+use crate::base::text::{clip, is_plain_name};
 use crate::ledger::event::{Assistant, Call};
 use crate::ledger::route::ProviderKind;
 
@@ -39,13 +39,12 @@ pub fn turn(row: u64, recorded: Assistant) -> PastTurn {
 /// Servers reject a history whose calls have broken arguments or names.
 fn past_call(row: u64, position: usize, call: Call) -> Option<PastCall> {
     let name = call.request.action;
-    let is_plain =
-        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+
     let arguments = Some(call.request.arguments).filter(Value::is_object).unwrap_or(Map::new().into());
     Some(PastCall {
         id: call.id?,
         neutral_id: neutral_id(row, position),
-        name: if is_plain { name } else { "unknown".to_owned() },
+        name: if is_plain_name(&name) { name } else { "unknown".to_owned() },
         arguments: to_raw_value(&arguments).ok()?,
     })
 }

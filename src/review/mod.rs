@@ -8,17 +8,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use self::dossier::Dossier;
-use crate::base::error::Error;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text::clip;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
-use crate::ledger::card::Card;
-use crate::ledger::card::{Answered, Choice, Opinion};
+use crate::ledger::card::{Answered, Card, Choice, Opinion};
 use crate::ledger::event::Pauser;
 use crate::ledger::gate;
 use crate::ledger::state::State;
-use crate::provider::call::BYTES_PER_TOKEN;
 use crate::provider::call::{Caller, Exchanged, Routes};
 use crate::provider::{Failure, Message, Prompt, reply};
 use crate::store::record::Record;
@@ -87,7 +84,7 @@ impl Reviewer {
 
     fn compile(&self, record: &Record, state: &State, attempt: &Attempt) -> Result<Dossier> {
         let claim = state.claim(&attempt.claim).ok_or_else(|| Error::damaged("the attempt has no claim"))?;
-        let room = ((self.routes.prompt_tokens() * BYTES_PER_TOKEN) as usize).saturating_sub(OVERHEAD);
+        let room = self.routes.prompt_bytes().saturating_sub(OVERHEAD);
         Dossier::compile(record, state, claim, attempt, room)
     }
 
@@ -104,50 +101,47 @@ impl Reviewer {
 
     /// Puts the question in a fresh context. This waits for the server, so it is for a worker.
     pub fn ask(&mut self, caller: &Caller, question: &Question) -> Result<Asked> {
-        ask(caller, &mut self.routes, question)
-    }
-}
-
-fn ask(caller: &Caller, routes: &mut Routes, question: &Question) -> Result<Asked> {
-    let Question { dossier, choice, position, fault } = question;
-    let unusable = |reason: String| Answered {
-        skill: choice.skill.clone(),
-        question: *position,
-        answer: Opinion::Unusable,
-        reason,
-        citations: Vec::new(),
-        exchange: None,
-    };
-    if let Some(reason) = &dossier.too_large {
-        return Ok(Asked::Answered(unusable(reason.clone())));
-    }
-    // The question comes last, so that every request of a review shares the dossier as its prefix.
-    let again = fault
-        .as_ref()
-        .map(|fault| format!("\n\nAn earlier reply could not be used: {fault}."))
-        .unwrap_or_default();
-    let text = format!(
-        "{}\n\n# Your task\n{}\n\nQuestion: {}{again}",
-        dossier.text,
-        planner::guidance(&choice.skill)?,
-        choice.questions[*position]
-    );
-    let messages = [Message::User(text)];
-    let schema = schema();
-    let prompt = Prompt { system: PROMPT, schema: Some(&schema), messages: &messages, ..Prompt::default() };
-    let request = routes.prepare(prompt)?;
-    Ok(match routes.exchange(caller, prompt, request)? {
-        Exchanged::TooLong(failure) => Asked::Answered(unusable(failure.message)),
-        Exchanged::GivenUp(by, failure) => Asked::GivenUp(by, failure),
-        Exchanged::Abandoned => Asked::Abandoned,
-        Exchanged::Replied(said, exchange) => {
-            let answered = match read(&said.text, dossier) {
-                Ok((answer, reason, citations)) => Answered { answer, citations, ..unusable(reason) },
-                Err(reason) => unusable(reason),
-            };
-            Asked::Answered(Answered { exchange: Some(exchange), ..answered })
+        let Question { dossier, choice, position, fault } = question;
+        let unusable = |reason: String| Answered {
+            skill: choice.skill.clone(),
+            question: *position,
+            answer: Opinion::Unusable,
+            reason,
+            citations: Vec::new(),
+            exchange: None,
+        };
+        if let Some(reason) = &dossier.too_large {
+            return Ok(Asked::Answered(unusable(reason.clone())));
         }
-    })
+        // The question comes last, so that every request of a review shares the dossier as its prefix.
+        let again = fault
+            .as_ref()
+            .map(|fault| format!("\n\nAn earlier reply could not be used: {fault}."))
+            .unwrap_or_default();
+        let text = format!(
+            "{}\n\n# Your task\n{}\n\nQuestion: {}{again}",
+            dossier.text,
+            planner::guidance(&choice.skill)?,
+            choice.questions[*position]
+        );
+        let messages = [Message::User(text)];
+        let schema = schema();
+        let prompt =
+            Prompt { system: PROMPT, schema: Some(&schema), messages: &messages, ..Prompt::default() };
+        let request = self.routes.prepare(prompt)?;
+        Ok(match self.routes.exchange(caller, prompt, request)? {
+            Exchanged::TooLong(failure) => Asked::Answered(unusable(failure.message)),
+            Exchanged::GivenUp(by, failure) => Asked::GivenUp(by, failure),
+            Exchanged::Abandoned => Asked::Abandoned,
+            Exchanged::Replied(said, exchange) => {
+                let answered = match read(&said.text, dossier) {
+                    Ok((answer, reason, citations)) => Answered { answer, citations, ..unusable(reason) },
+                    Err(reason) => unusable(reason),
+                };
+                Asked::Answered(Answered { exchange: Some(exchange), ..answered })
+            }
+        })
+    }
 }
 
 fn read(text: &str, dossier: &Dossier) -> Result<(Opinion, String, Vec<String>), String> {

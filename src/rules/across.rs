@@ -55,8 +55,7 @@ fn from_analysis(analysed: Option<&Metrics>, name: &str) -> Result<Computed, Gap
 fn standing(check: &Check, [low, high]: [f64; 2]) -> Decision {
     let threshold = check.threshold().unwrap_or(0.0);
     let inside = (low < threshold && threshold < high).then_some(threshold);
-    let meets = |value: f64| value.partial_cmp(&threshold).is_some_and(|ordering| check.op.accepts(ordering));
-    let met: Vec<bool> = [low, high].into_iter().chain(inside).map(meets).collect();
+    let met: Vec<bool> = [low, high].into_iter().chain(inside).map(|value| check.is_met_by(value)).collect();
     match (met.contains(&true), met.contains(&false)) {
         (true, false) => Decision::Supported,
         (false, true) => Decision::Falsified,
@@ -263,10 +262,7 @@ impl Rule for Across {
         });
         let room = |estimate: &Estimate| {
             let checks = terms.evidence.expect.iter().filter(|check| check.metric == estimate.quantity);
-            checks
-                .filter_map(Check::threshold)
-                .map(|bound| (estimate.value - bound).abs())
-                .fold(f64::MAX, f64::min)
+            estimate.distance_to(checks.filter_map(Check::threshold))
         };
         Finding::of_groups(findings.collect(), tally.cases, room)
     }

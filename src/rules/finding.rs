@@ -54,6 +54,11 @@ impl Estimate {
         }
     }
 
+    /// How far its value lies from the nearest of `thresholds`.
+    pub fn distance_to(&self, thresholds: impl Iterator<Item = f64>) -> f64 {
+        thresholds.map(|bound| (self.value - bound).abs()).fold(f64::MAX, f64::min)
+    }
+
     /// A value with no interval.
     pub fn bare(quantity: impl Into<String>, value: f64) -> Self {
         Self { confidence: None, ..Self::new(quantity, value, [value; 2], 0.0, Assurance::Descriptive) }

@@ -130,9 +130,7 @@ impl<R: Rule + Clone> Rule for Grouped<R> {
             RuleSpec::Rate { at_least, .. } => vec![at_least],
             _ => evidence.expect.iter().filter_map(Check::threshold).collect(),
         };
-        let room = |estimate: &Estimate| {
-            thresholds.iter().map(|bound| (estimate.value - bound).abs()).fold(f64::MAX, f64::min)
-        };
+        let room = |estimate: &Estimate| estimate.distance_to(thresholds.iter().copied());
         Finding::of_groups(findings.collect(), tally.cases, room)
     }
 }

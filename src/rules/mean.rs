@@ -45,13 +45,7 @@ fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), 
 }
 
 fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
-    let ends_that_meet = |check: &Check| {
-        let threshold = check.threshold().unwrap_or(0.0);
-        interval
-            .iter()
-            .filter(|end| end.partial_cmp(&&threshold).is_some_and(|ordering| check.op.accepts(ordering)))
-            .count()
-    };
+    let ends_that_meet = |check: &Check| interval.iter().filter(|end| check.is_met_by(**end)).count();
     match expect.iter().map(ends_that_meet).min() {
         Some(2) => Decision::Supported,
         Some(0) => Decision::Falsified,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stats;
 
 /// Few values of a skewed metric often look alike, so the sequential t test waits for so many.
-pub const FEWEST_FOR_SEQUENTIAL_T: u64 = 10;
+const FEWEST_FOR_SEQUENTIAL_T: u64 = 10;
 
 /// A running mean and sums of squared and of cubed deviations, by Welford's method.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

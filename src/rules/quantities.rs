@@ -190,6 +190,12 @@ impl Convergence {
     }
 }
 
+/// The `y` of the three finest points, if they have the same.
+fn settled_value(points: &[Point]) -> Option<f64> {
+    let [[_, fine], [_, middle], [_, coarse], ..] = sorted(points)[..] else { return None };
+    (fine == middle && fine == coarse).then_some(fine)
+}
+
 fn crossing(points: &[Point], level: f64) -> Result<Computed, Gap> {
     let points = sorted(points);
     let off_level: Vec<&Point> = points.iter().filter(|point| point[1] != level).collect();
@@ -227,11 +233,7 @@ pub fn compute(quantity: &Quantity, points: &[Point], confidence: f64) -> Result
         }
         Quantity::Order { .. } => plain(Convergence::of(points)?.order),
         // Values that no longer change have reached their limit, although they show no order.
-        Quantity::Limit { .. }
-            if sorted(points).iter().take(3).all(|point| point[1] == sorted(points)[0][1]) =>
-        {
-            Computed::exact(sorted(points)[0][1])
-        }
+        Quantity::Limit { .. } if let Some(value) = settled_value(points) => Computed::exact(value),
         Quantity::Limit { .. } => {
             let found = Convergence::of(points)?;
             let finest = found.finest[1];

@@ -4,14 +4,13 @@ use super::finding::Gap;
 use super::quantities::{self, Point};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{POINTS, QUANTITIES};
-use crate::base::text::{nearest, number};
+use crate::base::text::{is_plain_name, nearest, number};
 use crate::evidence::cases::{self, Case};
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups;
 use crate::evidence::placeholder::names_in_word;
 use crate::evidence::quantity::Quantity;
-use crate::evidence::validate_span::is_plain_name;
 
 const PINNED_CONFIDENCE: f64 = 0.95;
 /// A driver's attempts on one claim, and the confidence at which they together risk no more than one pinned does.
@@ -101,11 +100,8 @@ pub fn refuse_its_keys(evidence: &Evidence) -> Result<(), Flaw> {
 }
 
 pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
-    if let Some(key) = [("control", &evidence.control), ("baseline", &evidence.baseline)]
-        .iter()
-        .find(|(_, case)| case.is_some())
-        .map(|(key, _)| *key)
-    {
+    let guards = [("control", &evidence.control), ("baseline", &evidence.baseline)];
+    if let Some((key, _)) = guards.into_iter().find(|(_, case)| case.is_some()) {
         flaw!(
             key,
             "under `across` no one trial passes or violates, so there is no `{key}`",

@@ -7,7 +7,7 @@ use crate::ledger::approval::{ApprovalRequest, Consent, Fate, Matter};
 use crate::ledger::claim::{Approver, ClaimId, Closure, Grade, Resolution, Retraction, Status};
 use crate::ledger::event::Approval;
 use crate::ledger::state::{News, State};
-use crate::ledger::{gate, retraction};
+use crate::ledger::{gate, refusal, retraction};
 use crate::rules::finding::Decision;
 
 /// Lets the verdict of the attempt at `position` close its claim, if it has one, or has it wait for the operator.
@@ -30,7 +30,7 @@ pub fn let_stand(state: &mut State, row: u64, position: usize, grade: Grade) {
 }
 
 pub fn retract(state: &mut State, row: u64, retract: Retract) -> Result<(), Breach> {
-    retraction::against(state, &retract).into_iter().next().map_or(Ok(()), Err)?;
+    refusal::first(retraction::against(state, &retract))?;
     let Retract { claim, reason } = retract;
     change_claim(state, &claim, |claim| claim.retractions.push(Retraction { reason, resolution: None }));
     let approver = state.charter.retractions;

@@ -240,7 +240,7 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
     if is_borrowed {
         return Ok(());
     }
-    state.kept_bytes = trial.kept.values().fold(state.kept_bytes, |sum, file| sum.saturating_add(file.bytes));
+    state.kept_bytes = state.kept_bytes.saturating_add(files::total_bytes(&trial.kept));
     if trial.unkept.is_some() {
         warn(state, Warning::Unkept(trial.claim.clone()));
     }

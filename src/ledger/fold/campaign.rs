@@ -13,7 +13,7 @@ use crate::ledger::event::{Advice, Assistant, Extended, Forked, Pauser, Runtime}
 use crate::ledger::index::Index;
 use crate::ledger::route::Lesson;
 use crate::ledger::semantics::Semantics;
-use crate::ledger::state::{Dialogue, Pending, State};
+use crate::ledger::state::{Dialogue, Pending, State, Steering};
 use crate::ledger::usage::Tokens;
 use crate::ledger::warning::Warning;
 
@@ -50,13 +50,17 @@ pub fn started(state: &mut State) {
     state.runners += 1;
 }
 
+fn remember(steering: &mut Steering, id: &str) {
+    steering.ids.push_front(id.to_owned());
+    steering.ids.truncate(2 * QUEUED_ADVICE);
+}
+
 pub fn advised(state: &mut State, seq: u64, advice: &Advice) {
     let steering = &mut state.steering;
     if advice.id.starts_with("intervention") {
         steering.interventions.insert(advice.id.clone());
     } else {
-        steering.ids.push_front(advice.id.clone());
-        steering.ids.truncate(2 * QUEUED_ADVICE);
+        remember(steering, &advice.id);
     }
     steering.latest.drain(..steering.latest.len().saturating_sub(ADVICE_KEPT - 1));
     steering.latest.push(advice.clone());
@@ -69,8 +73,7 @@ pub fn extended(state: &mut State, more: &Extended) {
     extra.actions = extra.actions.saturating_add(more.actions);
     extra.tokens = extra.tokens.saturating_add(more.tokens);
     extra.cost += more.cost;
-    state.steering.ids.push_front(more.id.clone());
-    state.steering.ids.truncate(2 * QUEUED_ADVICE);
+    remember(&mut state.steering, &more.id);
 }
 
 pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {

@@ -35,17 +35,13 @@ pub fn close(state: &mut State, id: &ClaimId, status: Status, grade: Option<Grad
 pub fn settle_wholes(state: &mut State, id: &ClaimId) {
     let charter = Arc::clone(&state.charter);
     for whole in charter.plan.wholes(id) {
-        let parts: Vec<Option<&Claim>> =
-            charter.plan.parts(whole).map(|part| state.claim(&part.id)).collect();
-        let grades =
-            |status| parts.iter().flatten().filter(move |part| part.status == status).map(|part| part.grade);
-        let (status, grade) = match grades(Status::Falsified).max() {
-            Some(strongest) => (Status::Falsified, strongest),
-            None if grades(Status::Supported).count() == parts.len() => {
-                (Status::Supported, grades(Status::Supported).min().flatten())
-            }
-            None => (Status::Open, None),
-        };
+        let parts = charter.plan.parts(whole).len();
+        let verdicts = state.index.parts.get(whole);
+        let (status, grade) = verdicts.map_or((Status::Open, None), |verdicts| verdicts.of_whole(parts));
+        // A change goes through all of the claim's children, which would be once for each part.
+        if state.claim(whole).is_some_and(|claim| claim.status == status && claim.grade == grade) {
+            continue;
+        }
         change_claim(state, whole, |claim| {
             claim.status = status;
             claim.grade = grade;
