@@ -92,14 +92,14 @@ fn outlook(quantity: &Quantity, points: &[Point], found: Computed, threshold: f6
     let x = quantity.x()?.to_owned();
     match quantity {
         Quantity::Slope { scale, .. } => {
-            let error = quantities::fit(points, scale.logs()).standard_error;
+            let line = quantities::fit(points, scale.logs());
             let confidence = found.confidence?;
             let decides = |times: f64| {
-                let count = (points.len() as f64 * times).round() as usize;
-                quantities::reach_of_slope(count, confidence) * error / times.sqrt() < distance
+                let count = (line.points as f64 * times).round() as usize;
+                quantities::reach_of_slope(count, confidence) * line.standard_error / times.sqrt() < distance
             };
             Some(
-                finding::needed(points.len() as u64, POINTS, decides)
+                finding::needed(line.points as u64, POINTS, decides)
                     .map_or(Outlook::TooClose, Outlook::Cases),
             )
         }

@@ -68,6 +68,15 @@ fn repeated_x(sorted: &[Point]) -> Option<f64> {
     sorted.windows(2).find(|pair| pair[0][0] == pair[1][0]).map(|pair| pair[0][0])
 }
 
+/// The points that a slope rests on. Where no repeat of an `x` has given another `y`, the repeats are copies. They
+/// say nothing new and would only narrow the interval, so each counts once.
+fn without_copies(points: &[Point]) -> Vec<Point> {
+    let mut distinct = sorted(points);
+    distinct.dedup();
+    let has_copies = distinct.len() < points.len() && repeated_x(&distinct).is_none();
+    if has_copies { distinct } else { points.to_vec() }
+}
+
 /// Whether `quantity` could be computed from `points`, as far as their places and signs show.
 /// With `needs_distinct_x`, not even a slope may have one twice.
 pub fn admit(quantity: &Quantity, points: &[Point], needs_distinct_x: bool) -> Result<(), Gap> {
@@ -99,9 +108,14 @@ pub fn admit(quantity: &Quantity, points: &[Point], needs_distinct_x: bool) -> R
     let may_repeat = matches!(quantity, Quantity::Slope { .. })
         && !needs_distinct_x
         && points[0][0] != points[points.len() - 1][0];
-    repeated_x(&points)
-        .filter(|_| quantity.x().is_some() && !may_repeat)
-        .map_or(Ok(()), |x| Err(Gap::RepeatedX(x)))
+    match repeated_x(&points).filter(|_| quantity.x().is_some()) {
+        Some(x) if !may_repeat => Err(Gap::RepeatedX(x)),
+        Some(_) => {
+            let found = without_copies(&points).len();
+            if found < needed { Err(Gap::TooFewPoints { found, needed }) } else { Ok(()) }
+        }
+        None => Ok(()),
+    }
 }
 
 /// A least-squares line, on whatever scale its points have.
@@ -111,6 +125,8 @@ pub struct Line {
     pub centre: Point,
     pub slope: f64,
     pub standard_error: f64,
+    /// How many points it rests on.
+    pub points: usize,
 }
 
 /// The mean of `values`, the largest deviation from it, and each deviation as a share of that.
@@ -129,6 +145,7 @@ fn centred(values: impl Iterator<Item = f64> + Clone) -> (f64, f64, Vec<f64>) {
 }
 
 pub fn fit(points: &[Point], logs: [bool; 2]) -> Line {
+    let points = without_copies(points);
     let axis = |axis: usize| {
         centred(points.iter().map(move |point| if logs[axis] { libm::log(point[axis]) } else { point[axis] }))
     };
@@ -138,7 +155,12 @@ pub fn fit(points: &[Point], logs: [bool; 2]) -> Line {
     let slope = xs.iter().zip(&ys).map(|(x, y)| x * y).sum::<f64>() / squares;
     let residuals: f64 = xs.iter().zip(&ys).map(|(x, y)| (y - slope * x) * (y - slope * x)).sum();
     let error = (residuals / (points.len() as f64 - 2.0) / squares).sqrt();
-    Line { centre: [mean_x, mean_y], slope: slope * unit_y / unit_x, standard_error: error * unit_y / unit_x }
+    Line {
+        centre: [mean_x, mean_y],
+        slope: slope * unit_y / unit_x,
+        standard_error: error * unit_y / unit_x,
+        points: points.len(),
+    }
 }
 
 /// How many standard errors a slope's interval reaches to each side.
@@ -228,7 +250,7 @@ pub fn compute(quantity: &Quantity, points: &[Point], confidence: f64) -> Result
     let computed = match quantity {
         Quantity::Slope { scale, .. } => {
             let line = fit(points, scale.logs());
-            let reach = reach_of_slope(points.len(), confidence) * line.standard_error;
+            let reach = reach_of_slope(line.points, confidence) * line.standard_error;
             Computed::rounded(line.slope, Some([line.slope - reach, line.slope + reach]), Some(confidence))
         }
         Quantity::Order { .. } => plain(Convergence::of(points)?.order),

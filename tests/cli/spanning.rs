@@ -289,3 +289,28 @@ fn borrowed_trials_do_not_run_again_and_bring_their_times() {
     lab.write("c.json", contract.replace("part_of", "instrument_of"));
     lab.inquest(&["check", "c.json"]).code(2).says("cannot run before");
 }
+
+#[test]
+fn copies_of_a_point_do_not_narrow_a_slope_and_repeats_that_differ_do() {
+    let slope = |script: &str, cases: Value| {
+        let quantities = json!({"slope": {"kind": "slope", "x": "n", "y": "y"}});
+        let more = json!({"cases": cases, "rule": {"kind": "across"}, "quantities": quantities, "expect": [check("slope", ">", 1.0)]});
+        pinned(shell(script, more))
+    };
+    let ignores_its_seed = ": {seed}; echo y: $(({n} * {n}))";
+    for cases in [
+        json!({"n": [1, 2, 3]}),
+        json!({"n": [1, 2, 3, 1, 2, 3, 3]}),
+        json!({"n": [1, 2, 3], "seed": [1, 2, 3]}),
+    ] {
+        let lab = slope(ignores_its_seed, cases);
+        lab.run().code(3).says("the interval overlaps");
+        assert_eq!(figures(&lab.claim("root")["estimates"][0], 2), "4.00 -3.34 11.34");
+        lab.verifies();
+    }
+    slope(ignores_its_seed, json!({"n": [1, 1, 2]})).run().code(3).says("it needs 3 points, and has 2");
+    slope("echo y: $((4 * {n} + {seed}))", json!({"n": [1, 2, 3], "seed": [1, 2, 3]}))
+        .run()
+        .code(0)
+        .says("root supported");
+}
