@@ -83,6 +83,10 @@ impl Quantity {
         }
     }
 
+    pub fn has_interval(&self) -> bool {
+        matches!(self, Self::Slope { .. } | Self::Limit { .. } | Self::Crossing { .. })
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.x().into_iter().chain([self.y()])
     }

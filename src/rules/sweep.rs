@@ -6,7 +6,7 @@ use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{POINTS, QUANTITIES};
 use crate::base::text::{is_plain_name, nearest, number};
 use crate::evidence::cases::{self, Case};
-use crate::evidence::check::Check;
+use crate::evidence::check::{Check, Op};
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups;
 use crate::evidence::placeholder::names_in_word;
@@ -149,6 +149,15 @@ fn validate_checks(evidence: &Evidence) -> Result<(), Flaw> {
             "expect",
             "a quantity is a number, so `{check}` cannot be checked",
             "compare it with a number, such as 1 for true"
+        );
+    }
+    let has_interval = |name: &&String| evidence.quantities.get(*name).is_some_and(Quantity::has_interval);
+    let equalities = evidence.expect.iter().filter(|check| check.op == Op::Equal);
+    if let Some(name) = equalities.flat_map(Check::names).find(has_interval) {
+        flaw!(
+            "expect",
+            "`{name}` has an interval, which meets `==` only if it has no width",
+            "give it a band, with one check for each end: `>=` and `<=`"
         );
     }
     let is_only_a_quantity = |name: &&String| {

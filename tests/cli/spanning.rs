@@ -164,6 +164,7 @@ fn what_cannot_be_computed_says_why_as_early_as_that_is_known() {
         (json!({"cases": {"n": [0, 1, 2]}}), "`n` is 0, which has no logarithm"),
         (json!({"cases": {"n": [1, 2], "m": [1, 2]}, "quantities": ratio}), "`of` picks 2 eligible cases"),
         (json!({"expect": [check("powr", ">", 1.0)]}), "did you mean `power`?"),
+        (json!({"expect": [check("power", "==", 2.0)]}), "`power` has an interval"),
         (json!({"rule": {"kind": "across", "by": ["m"]}}), "not a parameter of every case"),
         (json!({"rule": {"kind": "all"}}), "only the rule `across` has `quantities`"),
         (json!({"arms": {"a": {"k": 1}, "b": {"k": 2}}}), "as in `a.y`"),
