@@ -10,6 +10,7 @@ use super::setup::Setup;
 use crate::base::document::typed;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::LINE_BYTES;
+use crate::base::long_integer;
 use crate::ops::launch;
 use crate::store::record::Record;
 use crate::view::history::DEFAULT_ROOT;
@@ -74,6 +75,9 @@ impl Transport {
         let mut id = None;
         let outcome = parse(line).and_then(|mut request| {
             id = request.remove("id");
+            if long_integer::find(line).next().is_some() {
+                return Err(long_integer::refusal());
+            }
             self.perform(typed(&request.into())?)
         });
         let mut reply = match outcome {

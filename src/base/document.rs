@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::error::{Context, Error, ErrorKind, Result, refuse};
 use super::limits::DOCUMENT_BYTES;
 use super::units::Size;
-use super::{json, text};
+use super::{long_integer, text};
 
 /// How an error names a document that came on stdin.
 const STDIN: &str = "<contract>";
@@ -134,15 +134,10 @@ impl Document {
         typed(&value).map_err(|flaw| self.locate(flaw))
     }
 
-    /// JSON's reader would round one in silence, and a program would then run on another number.
     fn refuse_long_integers(&self) -> Result<()> {
-        let Some(at) = json::long_integer(&self.text) else { return Ok(()) };
-        let line = 1 + self.text[..at].matches('\n').count();
-        Err(Error::input(
-            "a whole number has more than 64 bits, and would be rounded",
-            "put it in quotes, as a text",
-        )
-        .at(self.place(line)))
+        let Some(number) = long_integer::find(self.text.as_bytes()).next() else { return Ok(()) };
+        let line = 1 + self.text[..number.start].matches('\n').count();
+        Err(long_integer::refusal().at(self.place(line)))
     }
 
     /// Puts the file and the line in front of a flaw. A key that is absent points at its table.

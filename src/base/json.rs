@@ -56,18 +56,3 @@ pub fn lay_over(base: &mut Value, changes: &Value) {
         None => *base = changes.clone(),
     }
 }
-
-/// Where the first whole number that passes 64 bits starts in the JSON `text`.
-pub fn long_integer(text: &str) -> Option<usize> {
-    // Few texts have so many digits in a row, and the rest are spared the search.
-    text.as_bytes().split(|byte| !byte.is_ascii_digit()).find(|digits| digits.len() >= 19)?;
-    let token = regex::Regex::new(r#""(?:[^"\\]|\\.)*"|[-+.eE0-9]+"#).ok()?;
-    let is_long = |word: &str| {
-        let digits = word.strip_prefix('-').unwrap_or(word);
-        digits.len() >= 19
-            && digits.bytes().all(|byte| byte.is_ascii_digit())
-            && word.parse::<i64>().is_err()
-            && word.parse::<u64>().is_err()
-    };
-    token.find_iter(text).find(|found| is_long(found.as_str())).map(|found| found.start())
-}

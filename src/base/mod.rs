@@ -5,6 +5,7 @@ pub mod document;
 pub mod error;
 pub mod json;
 pub mod limits;
+pub mod long_integer;
 pub mod path;
 pub mod table;
 pub mod text;

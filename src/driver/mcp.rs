@@ -14,15 +14,17 @@ use rmcp::service::RequestContext;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
 use super::queue::{ActionOutcome, ActionQueue};
 use super::tools;
 use crate::base::error::Result;
 use crate::base::limits::LINE_BYTES;
+use crate::base::long_integer;
 use crate::ledger::action::Request;
 use crate::process::clock::TICK;
 
+const RELAY_BYTES: usize = 64 * 1024;
 const PROGRESS: Duration = Duration::from_secs(1);
 /// Some clients time out without a word. None does so sooner than this.
 const SURELY_HEARD: Duration = Duration::from_secs(20);
@@ -137,11 +139,29 @@ impl McpServer {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) {
-        if let Ok(service) =
-            self.serve(AsyncRwTransport::new_server(input, output).with_max_line_length(LINE_BYTES)).await
-        {
+        let (marked, relay) = tokio::io::duplex(RELAY_BYTES);
+        let marking = tokio::spawn(mark_long_integers(input, relay));
+        let transport = AsyncRwTransport::new_server(marked, output).with_max_line_length(LINE_BYTES);
+        if let Ok(service) = self.serve(transport).await {
             let _ = service.waiting().await;
         }
+        marking.abort();
+    }
+}
+
+/// Passes the client's lines on. The transport reads their JSON itself, and would round such a number.
+async fn mark_long_integers(
+    input: impl AsyncRead + Unpin,
+    mut relay: impl AsyncWrite + Unpin,
+) -> std::io::Result<()> {
+    let mut input = BufReader::new(input);
+    loop {
+        let mut line = Vec::new();
+        // A longer line goes on in pieces, and the transport refuses it.
+        if (&mut input).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).await? == 0 {
+            return Ok(());
+        }
+        relay.write_all(&long_integer::mark(&line)).await?;
     }
 }
 

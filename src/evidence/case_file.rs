@@ -8,6 +8,7 @@ use super::cases::{Case, CaseValue};
 use super::reading::Numeral;
 use crate::base::error::Error;
 use crate::base::limits::CASE_COLUMNS;
+use crate::base::long_integer;
 
 const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
 
@@ -150,6 +151,9 @@ fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLin
                 "this case has no value for `{name}`",
                 "fill the cell in; [] leaves the word out"
             ),
+            Ok(Value::Array(_)) if long_integer::find(cell.as_bytes()).next().is_some() => {
+                return Err((row.line, long_integer::refusal()));
+            }
             Ok(list @ Value::Array(_)) => list,
             _ if are_truths => cell.eq_ignore_ascii_case("true").into(),
             _ if are_numbers => as_number.unwrap_or_default(),

@@ -9,6 +9,7 @@ use super::job::JobNumber;
 use super::semantics::Semantics;
 use crate::base::document::{Flaw, flaw, typed};
 use crate::base::limits::ACTION_BYTES;
+use crate::base::long_integer;
 use crate::base::path::RelPath;
 use crate::base::text::{clip, named_enum};
 use crate::evidence::cases::Case;
@@ -50,6 +51,9 @@ macro_rules! actions {
 
         fn parse(name: &str, arguments: &Value) -> Result<Action, Flaw> {
             let name = clip(name, 60);
+            if NAMES.contains(&&*name) && arguments.as_str().is_some_and(long_integer::is_long) {
+                return Err(Flaw { key: String::new(), error: long_integer::refusal() });
+            }
             if NAMES.contains(&&*name) && !arguments.is_object() {
                 flaw!(
                     "",
@@ -117,8 +121,10 @@ pub struct Malformed {
 }
 
 impl Request {
-    /// Arguments that are too large or too deep for a row are kept only as the start of their text.
+    /// Arguments that are too large or too deep for a row are kept only as the start of their text. Of those
+    /// with a whole number that JSON would round, only its digits are kept.
     pub fn new(action: String, arguments: Value) -> Self {
+        let arguments = arguments::long_integer(&arguments).map_or(arguments, Value::String);
         let text = arguments.to_string();
         let fits = text.len() <= ACTION_BYTES && crate::base::json::depth(&arguments) <= 32;
         let arguments = if fits && arguments.is_object() {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::base::document::Flaw;
 use crate::base::json::depth;
 use crate::base::limits::CHECKS;
+use crate::base::long_integer;
 
 /// The arguments that are never text. Some servers hand each of them over as the text of its JSON.
 const NOT_TEXT: [&str; 9] =
@@ -14,13 +15,15 @@ const TEXT: [&str; 4] = ["trials_of", "stdin", "capability", "output"];
 /// So many keys of one table are tried.
 const KEYS: usize = 64;
 
-fn tidy(table: &mut Value, is_never_text: impl Fn(&str) -> bool) {
+type JsonReader = fn(&str) -> serde_json::Result<Value>;
+
+fn tidy(table: &mut Value, read: JsonReader, is_never_text: impl Fn(&str) -> bool) {
     let Some(table) = table.as_object_mut() else { return };
     for (_, value) in table.iter_mut().filter(|(key, _)| is_never_text(key)) {
         let inner = value.as_str().and_then(|text| match text.trim() {
             "True" => Some(true.into()),
             "False" => Some(false.into()),
-            text => serde_json::from_str(text).ok().filter(|inner| depth(inner) < 32),
+            text => read(text).ok().filter(|inner| depth(inner) < 32),
         });
         if let Some(inner) = inner {
             *value = inner;
@@ -31,10 +34,19 @@ fn tidy(table: &mut Value, is_never_text: impl Fn(&str) -> bool) {
 
 /// The arguments with nested JSON read from its text, and without the keys that are null.
 pub fn tidied(arguments: &Value) -> Value {
+    tidied_with(arguments, |text| serde_json::from_str(text))
+}
+
+/// The digits of a whole number among the arguments that JSON would round, even in one that came as text.
+pub fn long_integer(arguments: &Value) -> Option<String> {
+    long_integer::first_marked(&tidied_with(arguments, long_integer::parse_marked)).map(str::to_owned)
+}
+
+fn tidied_with(arguments: &Value, read: JsonReader) -> Value {
     let mut arguments = arguments.clone();
-    tidy(&mut arguments, |key| NOT_TEXT.contains(&key));
+    tidy(&mut arguments, read, |key| NOT_TEXT.contains(&key));
     if let Some(evidence) = arguments.get_mut("evidence") {
-        tidy(evidence, |key| !TEXT.contains(&key));
+        tidy(evidence, read, |key| !TEXT.contains(&key));
     }
     arguments
 }

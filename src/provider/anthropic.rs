@@ -10,6 +10,7 @@ use super::failure::Failure;
 use super::interface::{Entry, Outgoing, PastCall, Reply, Stop};
 use super::wire::{self, Assembler, append, with_extra, without_nulls};
 use crate::base::error::Result;
+use crate::base::long_integer;
 use crate::ledger::event::NativeReply;
 use crate::ledger::route::{Lesson, ProviderKind};
 use crate::ledger::usage::Usage;
@@ -222,7 +223,7 @@ impl Assembler for MessagesStream {
     fn finish(mut self: Box<Self>, _: bool) -> Option<Value> {
         let whole = |(mut block, input): (Value, String)| {
             if !input.trim().is_empty() {
-                block["input"] = serde_json::from_str(&input).unwrap_or(input.into());
+                block["input"] = long_integer::parse_marked(&input).unwrap_or(input.into());
             }
             block
         };

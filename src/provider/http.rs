@@ -14,8 +14,8 @@ use super::key::Key;
 use super::wire::Assembler;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::{REPLY_BYTES, STREAM_BYTES};
-use crate::base::text;
 use crate::base::units::Size;
+use crate::base::{long_integer, text};
 use crate::contract::Route;
 use crate::process::environment::Environment;
 
@@ -104,7 +104,7 @@ impl Client {
         if bytes.len() > REPLY_BYTES {
             return Err(too_large());
         }
-        let parsed = serde_json::from_str(&text::decode(&bytes));
+        let parsed = long_integer::parse_marked(&text::decode(&bytes));
         let mut reply: Value =
             parsed.map_err(|error| Failure::passing(format!("the reply is not whole JSON: {error}")))?;
         self.key.strike_from_reply(&mut reply);
@@ -130,7 +130,7 @@ impl Client {
                     END_MARK => return Ok(true),
                     _ => {}
                 }
-                let mut event = serde_json::from_str(&event.data).map_err(|_| cut())?;
+                let mut event = long_integer::parse_marked(&event.data).map_err(|_| cut())?;
                 self.key.strike_from_reply(&mut event);
                 if assembler.take(event)? {
                     return Ok(true);

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::tagged;
+use super::wire::leading_object;
 use crate::ledger::action::Request;
 
 /// How many opening braces are tried, so that a reply made of them costs little.
@@ -27,15 +28,14 @@ pub fn objects(text: &str, key: &str) -> Vec<Map<String, Value>> {
     let mut rest = text.as_str();
     for _ in 0..STARTS {
         let Some(start) = rest.find('{') else { break };
-        let mut stream = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Map<String, Value>>();
-        match stream.next() {
-            Some(Ok(object)) => {
+        match leading_object(&rest[start..]) {
+            Ok((object, after)) => {
                 found.extend(object.contains_key(key).then_some(object));
-                rest = &rest[start + stream.byte_offset()..];
+                rest = after;
             }
             // What lies inside an object that was cut short must not be taken for a reply of its own.
-            Some(Err(error)) if error.is_eof() => break,
-            _ => rest = &rest[start + 1..],
+            Err(error) if error.is_eof() => break,
+            Err(_) => rest = &rest[start + 1..],
         }
     }
     found

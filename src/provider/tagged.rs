@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::wire::native_call;
+use super::wire::{leading_object, native_call};
 use crate::base::limits::CALLS_PER_REPLY;
 use crate::ledger::action::Request;
 
@@ -47,10 +47,9 @@ fn json_calls(mut text: &str) -> Vec<Request> {
     let mut calls = Vec::new();
     while let Some((_, rest)) = text.split_once(OPENING).filter(|_| calls.len() < CALLS_PER_REPLY) {
         // The object is read to its own end, since its strings may hold a closing tag.
-        let mut stream = serde_json::Deserializer::from_str(rest).into_iter::<Map<String, Value>>();
-        let Some(Ok(call)) = stream.next() else { break };
+        let Ok((call, after)) = leading_object(rest) else { break };
         calls.extend(if call.contains_key("action") { Request::from_object(call) } else { from_json(call) });
-        text = &rest[stream.byte_offset()..];
+        text = after;
     }
     calls
 }

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::failure::Failure;
 use super::interface::{EncodedPicture, PastCall};
 use crate::base::json::lay_over;
+use crate::base::long_integer;
 use crate::base::text::clip;
 use crate::ledger::action::Request;
 use crate::ledger::event::Call;
@@ -59,12 +60,20 @@ pub fn text_of(content: &Value) -> String {
     }
 }
 
+/// The JSON object at the start of `text`, and what follows it.
+pub fn leading_object(text: &str) -> serde_json::Result<(Map<String, Value>, &str)> {
+    let mut stream = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    stream.next().transpose()?;
+    let (object, rest) = text.split_at(stream.byte_offset());
+    Ok((long_integer::parse_marked(object)?, rest))
+}
+
 /// A native tool call. Arguments that were cut short stay text, and the gate refuses them.
 pub fn native_call(id: &Value, name: &Value, arguments: &Value) -> Call {
     let read = |value: Value| match &value {
         Value::Null => Map::new().into(),
         Value::String(text) if text.trim().is_empty() => Map::new().into(),
-        Value::String(text) => serde_json::from_str(text).unwrap_or(value),
+        Value::String(text) => long_integer::parse_marked(text).unwrap_or(value),
         _ => value,
     };
     let [id, action] = [id, name].map(|word| clip(word.as_str().unwrap_or_default(), 200).into_owned());

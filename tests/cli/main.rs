@@ -27,6 +27,7 @@ mod junit;
 mod layout;
 mod limits;
 mod live_model;
+mod long_integers;
 mod machine;
 mod manual;
 mod misconduct;
