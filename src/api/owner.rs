@@ -266,7 +266,7 @@ impl Campaign {
             let attempts = state.attempts.iter().map(|a| {
                 json!({"claim": a.claim, "attempt": a.number, "evidence": a.evidence, "files": a.files, "entropy": a.entropy, "level": a.level, "finding": finding(a)})
             });
-            let spent = state.charter.alpha * (1.0 - 1.0 / (state.statistical_attempts as f64 + 1.0));
+            let spent = state.alpha_spent();
             json!({"directory": self.record.place().to_string_lossy(), "seed": state.seed, "contract": contract, "alpha_spent": spent, "attempts": attempts.collect::<Value>()})
         })
     }
@@ -312,13 +312,17 @@ impl Campaign {
     ///
     /// For anything that `inquest fork` refuses.
     pub fn fork(&self, at: Option<u64>, changes: &Value, dir: impl AsRef<Path>) -> Result<()> {
+        self.branch(fork::Branch { at, max_trials: None }, changes, dir.as_ref())
+    }
+
+    pub(super) fn branch(&self, branch: fork::Branch, changes: &Value, dir: &Path) -> Result<()> {
         let mut source = fork::inherit(&self.record, false, &self.setup.0)?;
         let mut contract = json!(source.contract);
         if !changes.is_null() {
             lay_over(&mut contract, changes);
         }
         source.contract = typed(&contract)?;
-        fork::fork(&self.record, fork::Branch { at, max_trials: None }, &source, dir.as_ref(), &self.setup.0)
+        fork::fork(&self.record, branch, &source, dir, &self.setup.0)
     }
 }
 

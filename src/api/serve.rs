@@ -11,6 +11,7 @@ use crate::base::document::typed;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::LINE_BYTES;
 use crate::base::long_integer;
+use crate::ops::fork::Branch;
 use crate::ops::launch;
 use crate::store::record::Record;
 use crate::view::history::DEFAULT_ROOT;
@@ -47,6 +48,7 @@ enum ServeOp {
         #[serde(alias = "dir")]
         output: PathBuf,
         at: Option<u64>,
+        max_trials: Option<u64>,
         #[serde(default)]
         changes: Value,
     },
@@ -138,8 +140,8 @@ impl Transport {
             }
             ServeOp::Snapshot {} => self.held()?.snapshot()?,
             ServeOp::StateHash { at } => self.held()?.state_hash(at)?.into(),
-            ServeOp::Fork { output, at, changes } => {
-                self.held()?.fork(at, &changes, &output)?;
+            ServeOp::Fork { output, at, max_trials, changes } => {
+                self.held()?.branch(Branch { at, max_trials }, &changes, &output)?;
                 let state = Record::open(&output)?.fold()?.state;
                 json!({"directory": output.to_string_lossy(), "state_hash": state.digest(), "lineage": state.lineage})
             }

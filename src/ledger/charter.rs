@@ -51,11 +51,12 @@ impl Plan {
 
     /// The level of a campaign's `k`-th statistical attempt, from 1. Any final test is among them.
     pub fn level(&self, alpha: f64, split: Option<AlphaSplit>, has_final_test: bool, k: u64) -> f64 {
-        planning::level(
-            alpha,
-            k,
-            split.map_or(0, |_| self.statistical.len() as u64 + u64::from(has_final_test)),
-        )
+        planning::level(alpha, k, self.equal_shares(split, has_final_test))
+    }
+
+    /// How many of the first statistical attempts have the same level.
+    pub(super) fn equal_shares(&self, split: Option<AlphaSplit>, has_final_test: bool) -> u64 {
+        split.map_or(0, |_| self.statistical.len() as u64 + u64::from(has_final_test))
     }
 
     /// The claims in the order of their commits.

@@ -24,6 +24,7 @@ use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::evidence::files::FileRef;
 use crate::rules::finding::Ground;
+use crate::rules::planning;
 
 /// An action whose intent is recorded and whose outcome is not, or one that goes on as a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -389,6 +390,11 @@ impl State {
     pub fn level(&self, k: u64) -> f64 {
         let Charter { plan, alpha, alpha_split, improve, .. } = &*self.charter;
         plan.level(*alpha, *alpha_split, improve.is_some(), k)
+    }
+
+    pub fn alpha_spent(&self) -> f64 {
+        let Charter { plan, alpha, alpha_split, improve, .. } = &*self.charter;
+        planning::spent(*alpha, self.statistical_attempts, plan.equal_shares(*alpha_split, improve.is_some()))
     }
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.

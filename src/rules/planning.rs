@@ -14,6 +14,11 @@ pub fn level(alpha: f64, k: u64, equal: u64) -> f64 {
     if k <= equal { alpha / (equal as f64 + 1.0) } else { alpha / (k as f64 * (k as f64 + 1.0)) }
 }
 
+/// The sum of the first `k` levels.
+pub fn spent(alpha: f64, k: u64, equal: u64) -> f64 {
+    if k < equal { k as f64 * level(alpha, k, equal) } else { alpha * (1.0 - 1.0 / (k as f64 + 1.0)) }
+}
+
 pub fn spends_alpha(evidence: &Evidence) -> bool {
     AnyRule::new(&evidence.rule).get().spends_alpha()
 }

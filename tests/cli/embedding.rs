@@ -204,3 +204,27 @@ fn a_fork_of_a_fork_does_not_get_a_second_chance_at_one_level() {
     let attempts = report(&lab, "grandchild")["attempts"].take();
     assert_eq!(json!([attempts[0]["decision"], attempts[1]["level"]]), json!(["inconclusive", 0.05 / 6.0]));
 }
+
+#[test]
+fn serve_forks_with_more_trials() {
+    let lab = Lab::with_contract(
+        json!({"seed": 1, "evidence": with(rate(), json!({"rule": {"kind": "rate", "at_least": 0.9, "max_trials": 5}}))}),
+    );
+    lab.run().code(3);
+    let mut serve = Lines::start(&lab, &["serve"]);
+    serve.op(json!({"op": "open", "dir": "run"}));
+    serve.op(json!({"op": "fork", "output": "child", "max_trials": 200}));
+    lab.inquest(&["resume", "child"]).code(0).says("root supported");
+    lab.inquest(&["verify", "child"]).code(0);
+}
+
+#[test]
+fn the_alpha_that_is_spent_is_the_sum_of_the_levels() {
+    let unreached = json!({"id": "fix", "statement": "Mostly.", "relation": "repairs", "parent": "root", "evidence": rate()});
+    for (split, level) in [(Value::Null, 0.05 / 2.0), (json!("equal"), 0.05 / 3.0)] {
+        let lab = Lab::with_contract(json!({"alpha_split": split, "evidence": rate(), "claim": [unreached]}));
+        lab.run().code(0);
+        let seen = Campaign::open(lab.path("run"), setup()).unwrap().inspect().unwrap();
+        assert_eq!([&seen["alpha_spent"], &seen["attempts"][0]["level"]], [level, level]);
+    }
+}
