@@ -103,11 +103,11 @@ impl ActionQueue {
         self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Queues `request`. A repeated commit or wait joins the one that is under way or unheard, and so runs once.
+    /// Queues `request`. A repeated commit, submit or wait joins the one that is under way or unheard, and so runs once.
     pub fn submit(&self, request: Request) -> Arc<Ticket> {
         let mut inner = self.inner();
         let is_same = |ticket: &&Arc<Ticket>| {
-            matches!(request.action.as_str(), "commit" | "wait") && ticket.request == request
+            matches!(request.action.as_str(), "commit" | "submit" | "wait") && ticket.request == request
         };
         if let Some(earlier) = inner.queue.iter().chain(&inner.unheard).find(is_same) {
             return Arc::clone(earlier);

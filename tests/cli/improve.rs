@@ -405,3 +405,17 @@ fn a_driver_that_falls_silent_still_gets_its_final_test_before_the_time_is_up() 
     lab.reaches("completed");
     has(&lab.status()["headline"], &["loss lowered by 3"]);
 }
+
+#[test]
+fn a_submit_that_is_repeated_joins_the_race_that_is_under_way() {
+    let lab = editing(json!({}));
+    let mut client = connect(&lab);
+    client
+        .send(tool(1, "write", &json!({"path": "solve.sh", "content": "sleep 0.3; echo loss: 5"})))
+        .receive();
+    let note = json!({"note": "Less."});
+    client.send(tool(2, "submit", &note)).send(tool(3, "submit", &note));
+    assert_eq!(client.receive()["result"], client.receive()["result"]);
+    let is_submit = |row: &&Value| row["request"]["action"] == "submit";
+    assert_eq!(lab.rows("action").iter().filter(is_submit).count(), 1);
+}
