@@ -7,10 +7,10 @@ use crate::common::mock::{Mock, Response, call, events, http, message, text};
 use crate::common::steps::has;
 use crate::common::{Lab, with};
 
-const LONG: &str = "1180591620717411303425";
+const LONG: &str = "98765432109876543211";
 const REFUSED: &str = "a whole number has more than 64 bits";
 /// Stands for `LONG`, which no `Value` can hold. It is as long, so a reply's length stays true.
-const STAND_IN: &str = "1.111111111111111e+100";
+const STAND_IN: &str = "11111111111111111111";
 
 fn evidence(n: Value) -> Value {
     json!({"command": ["echo", "n: {n}"], "cases": {"n": [n]}, "expect": [{"metric": "n", "op": ">", "value": 0}]})
