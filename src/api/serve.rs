@@ -155,9 +155,11 @@ fn parse(line: &[u8]) -> Result<serde_json::Map<String, Value>> {
     }
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
     serde_json::from_slice(line).map_err(|error| {
-        Error::input(
-            format!("the line is not a JSON object: {error}"),
-            "send one object a line, like {\"op\": \"observe\"}",
-        )
+        crate::base::json::too_deep(line).unwrap_or_else(|| {
+            Error::input(
+                format!("the line is not a JSON object: {error}"),
+                "send one object a line, like {\"op\": \"observe\"}",
+            )
+        })
     })
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::error::{Context, Error, ErrorKind, Result, refuse};
 use super::limits::DOCUMENT_BYTES;
 use super::units::Size;
-use super::{long_integer, text};
+use super::{json, long_integer, text};
 
 /// How an error names a document that came on stdin.
 const STDIN: &str = "<contract>";
@@ -125,7 +125,10 @@ impl Document {
         };
         let value = if self.is_json() {
             self.refuse_long_integers()?;
-            serde_json::from_str(&self.text).map_err(|e| syntax(e.line(), &e.to_string(), "JSON"))?
+            serde_json::from_str(&self.text).map_err(|e| match json::too_deep(self.text.as_bytes()) {
+                Some(error) => error.at(self.place(e.line())),
+                None => syntax(e.line(), &e.to_string(), "JSON"),
+            })?
         } else {
             from_toml(toml::Value::Table(
                 self.text.parse().map_err(|e: toml::de::Error| syntax(self.line(&e), e.message(), "TOML"))?,

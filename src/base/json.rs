@@ -4,6 +4,31 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::error::Error;
+use super::limits::JSON_DEPTH;
+
+/// The refusal of `text`, if it is sound JSON but for its depth. The parser skips a value of any depth.
+pub fn too_deep(text: &[u8]) -> Option<Error> {
+    serde_json::from_slice::<serde::de::IgnoredAny>(text).ok()?;
+    let mut depth = 0usize;
+    let mut is_in_string = false;
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b'{' | b'[' if !is_in_string => depth += 1,
+            b'}' | b']' if !is_in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth >= JSON_DEPTH {
+            let cause = format!("the JSON has {JSON_DEPTH} or more levels of tables and lists");
+            return Some(Error::input(cause, "nest them less deeply"));
+        }
+    }
+    None
+}
+
 /// How many tables and lists lie inside one another.
 pub fn depth(value: &Value) -> usize {
     match value {

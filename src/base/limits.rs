@@ -157,3 +157,86 @@ pub mod web {
     /// How long a client may take over a request's head, and over its form.
     pub const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 }
+
+/// One word of a command, or one variable, with its closing NUL. Linux takes no more where a page has 4 KiB.
+pub const WORD_BYTES: u64 = 128 * KIB as u64;
+/// The words and variables of one command together, which is what Linux takes with the usual stack.
+pub const ARGUMENT_BYTES: u64 = 2 * MIB as u64;
+/// The templates of one evidence contract together, once their placeholders are replaced.
+pub const FILLED_TEMPLATE_BYTES: u64 = 256 * MIB as u64;
+/// A parameter's name in a template or a variable. Longer text in braces is passed over quickly.
+pub const PLACEHOLDER_BYTES: usize = 256;
+/// The entries of `templates` and of `keep`, each of which costs every trial some work.
+pub const TEMPLATES: usize = SEALED_FILES;
+pub const KEEP_GLOBS: usize = 1000;
+/// The names in `by`, and those in `measure`.
+pub const BY_NAMES: usize = 64;
+pub const MEASURE_NAMES: usize = 64;
+/// The patterns of one evidence contract: their number, one of them once compiled, and all of them by an estimate.
+pub const PATTERNS: usize = 2 * CHECKS;
+pub const COMPILED_BYTES: usize = 10 * MIB;
+pub const ALL_COMPILED_BYTES: usize = 160 * MIB;
+/// The ends of an integer range. Every integer up to this has an exact float.
+pub const INTEGER_END: f64 = 9e15;
+/// The size of a mean's bounds and values.
+pub const MEAN_VALUE: f64 = 1e100;
+/// How many violations are repeated, one after another, in search of one that recurs.
+pub const VIOLATIONS_TO_REPEAT: usize = 5;
+/// Bisections in shrinking one range. Those of an integer range are enough to leave no value between.
+pub const REAL_BISECTIONS: u32 = 10;
+pub const INTEGER_BISECTIONS: u32 = 100;
+/// The optimiser's model is fitted to so many candidates, those nearest to the best.
+pub const MODELLED_CANDIDATES: usize = 150;
+
+/// Levels of an object in a program's output.
+pub const OUTPUT_DEPTH: usize = 128;
+/// Levels of a trial's metrics in its row.
+pub const METRICS_DEPTH: usize = 32;
+/// Rows of titles or comments before a CSV result's header.
+pub const PREAMBLE_ROWS: usize = 100;
+/// Values that no check reads, in a block of `name: value` lines, and the name in such a line.
+pub const UNCHECKED_VALUES: usize = 200;
+pub const METRIC_NAME_BYTES: usize = 200;
+/// A metric's name with more dots is looked up only as a key, and as a plain path.
+pub const METRIC_DOTS: usize = 8;
+/// How much of each end of a stream is searched for a failed program's error, and how much of that is quoted.
+pub const ERROR_SEARCH_BYTES: usize = 64 * KIB;
+pub const ERROR_QUOTE_BYTES: usize = 240;
+
+/// JSON that comes in has fewer levels than this. The bound is its parser's own.
+pub const JSON_DEPTH: usize = 128;
+/// Levels of an action's arguments.
+pub const ACTION_DEPTH: usize = 32;
+/// A claim's id or a data set's name, and a plain name such as an arm's or a header's.
+pub const ID_BYTES: usize = 64;
+/// One part of a path.
+pub const PATH_PART_BYTES: usize = 240;
+/// Any size in a contract.
+pub const LARGEST_SIZE: u64 = 1 << 50;
+/// A campaign's error budget.
+pub const ALPHA: std::ops::RangeInclusive<f64> = 1e-9..=0.5;
+/// The least time between heartbeats, each of which is a synced write.
+pub const HEARTBEAT_MILLISECONDS: u128 = 50;
+/// How often a review's question is put before it counts as unanswered.
+pub const REVIEW_TRIES: usize = 2;
+
+/// A model's `context_tokens`. Below the smallest, the prompt leaves no room for the work.
+pub const SMALLEST_CONTEXT: u64 = 4000;
+pub const LARGEST_CONTEXT: u64 = 100_000_000;
+/// Levels of a model's `extra` and `query`.
+pub const EXTRA_DEPTH: usize = 32;
+/// A model's `retries`.
+pub const RETRIES: u32 = 1000;
+/// The wait between tries. A server that asks for more than the longest wait gets a pause, which costs no budget.
+pub const LONGEST_BACKOFF: std::time::Duration = std::time::Duration::from_secs(60);
+pub const LONGEST_WAIT: std::time::Duration = std::time::Duration::from_secs(300);
+/// After a pause for an outage, each visit from cron only looks whether it is over.
+pub const RETRIES_IN_OUTAGE: u32 = 2;
+/// How often in a row the context is cut down for a server that finds it too long.
+pub const CONTEXT_CUTS: u32 = 4;
+/// Opening braces that are tried in a reply, so that one made of them costs little.
+pub const REPLY_BRACES: usize = 256;
+/// A reply with no action that is longer than this has run away, and is not worth its room.
+pub const IDLE_REPLY_BYTES: usize = 4000;
+/// Pieces of advice that outlast a compaction.
+pub const ADVICE_KEPT: usize = 8;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, refuse};
-use super::limits::{PATH_BYTES, PATH_DEPTH};
+use super::limits::{PATH_BYTES, PATH_DEPTH, PATH_PART_BYTES};
 
 /// A relative path with no `..` in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
@@ -54,8 +54,13 @@ impl TryFrom<String> for RelPath {
 
     fn try_from(text: String) -> Result<Self, String> {
         let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if text.len() > PATH_BYTES || parts.len() > PATH_DEPTH || parts.iter().any(|part| part.len() > 240) {
-            Err(format!("the path is too long; keep it within {PATH_BYTES} bytes and {PATH_DEPTH} folders"))
+        if text.len() > PATH_BYTES
+            || parts.len() > PATH_DEPTH
+            || parts.iter().any(|part| part.len() > PATH_PART_BYTES)
+        {
+            Err(format!(
+                "the path is too long; keep it within {PATH_BYTES} bytes and {PATH_DEPTH} folders, and each name within {PATH_PART_BYTES} bytes"
+            ))
         } else if text.starts_with('/') || parts.contains(&"..") {
             Err(format!("`{text}` leaves the workspace; use a relative path with no `..`"))
         } else if parts.is_empty() || text.contains('\0') {

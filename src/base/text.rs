@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::limits::ID_BYTES;
+
 /// Bytes as text. A byte that is not UTF-8 is written out as `\xNN`.
 pub fn lossy(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = std::str::from_utf8(bytes) {
@@ -109,7 +111,8 @@ pub fn ends(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// Whether `name` is 1 to 64 letters, digits, `_` and `-`.
 pub fn is_plain_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    (1..=ID_BYTES).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
 /// "1 trial", "2 trials".

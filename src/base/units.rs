@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::limits::LARGEST_SIZE;
+
 /// A positive duration: `"90s"`, `"1h 30m"`, or a number of seconds.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
@@ -87,7 +89,7 @@ impl TryFrom<Value> for Size {
 
     fn try_from(value: Value) -> Result<Self, String> {
         let parsed = || Some(value.as_str()?.trim().parse::<bytesize::ByteSize>().ok()?.as_u64());
-        let usable = value.as_u64().or_else(parsed).filter(|bytes| (1..=1 << 50).contains(bytes));
+        let usable = value.as_u64().or_else(parsed).filter(|bytes| (1..=LARGEST_SIZE).contains(bytes));
         usable
             .map(Self)
             .ok_or(format!("{value} is not a size from 1 byte to 1 PiB; write it like \"512MiB\" or \"2GB\""))

@@ -5,9 +5,18 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::document::Flaw;
 use crate::base::text::named_enum;
 use crate::base::units::Span;
+use crate::evidence::arguments::Arguments;
 use crate::evidence::cases::variables;
+use crate::evidence::placeholder::word_length;
+
+/// Programs that look for a script in the folder where they start.
+const INTERPRETERS: [&str; 8] = ["python", "sh", "bash", "node", "Rscript", "julia", "perl", "ruby"];
+const SCRIPT_ENDINGS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".R", ".jl", ".pl", ".rb"];
+/// What `{prompt}` is counted as. No prompt is shorter.
+const PROMPT_BYTES: u64 = 1024;
 
 named_enum! {
     /// An agent whose flags are known.
@@ -49,5 +58,23 @@ impl Default for Agent {
 impl Agent {
     pub fn program(&self) -> &str {
         self.command.first().map(String::as_str).or(self.preset.map(Preset::name)).unwrap_or_default()
+    }
+
+    /// The script that its command gives to an interpreter by a relative path.
+    pub(super) fn relative_script(&self) -> Option<&str> {
+        let [program, script, ..] = self.command.as_slice() else { return None };
+        let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let is_script = SCRIPT_ENDINGS.iter().any(|ending| script.ends_with(ending));
+        let is_relative = !script.starts_with(['/', '-']);
+        (INTERPRETERS.contains(&name) && is_script && is_relative).then_some(script)
+    }
+
+    pub(super) fn validate_lengths(&self) -> Result<(), Flaw> {
+        let mut arguments = Arguments::default();
+        arguments.add_variables(&self.env, |text| text.len() as u64)?;
+        self.command.iter().try_for_each(|word| {
+            let bytes = word_length(word, |name| (name == "prompt").then_some(PROMPT_BYTES));
+            arguments.add_word("command", bytes)
+        })
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::launch::Contract;
 use super::settings::{Intervention, SandboxChoice};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{CLAIMS, COST, JOBS};
+use crate::base::limits::{ALPHA, CLAIMS, COST, HEARTBEAT_MILLISECONDS, JOBS};
+use crate::evidence::arguments::Arguments;
 use crate::evidence::validate::validate_command;
 use crate::ledger::claim::{Approver, ClaimId, Kind};
 use crate::ledger::proposal::{PlannedClaim, kind_of, validate_text};
@@ -32,10 +33,11 @@ impl Contract {
         self.validate_hidden()?;
         self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
         self.validate_cost()?;
-        if !(1e-9..=0.5).contains(&self.alpha) {
+        if !ALPHA.contains(&self.alpha) {
+            let (least, most) = ALPHA.into_inner();
             flaw!(
                 "alpha",
-                "`alpha` must be from 1e-9 to 0.5",
+                "`alpha` must be from {least:e} to {most}",
                 "write 0.05 for a 5% chance of any wrong statistical verdict"
             );
         }
@@ -52,10 +54,10 @@ impl Contract {
                 "add one, or leave retractions to the operator"
             );
         }
-        if self.execution.heartbeat.0.as_millis() < 50 {
+        if self.execution.heartbeat.0.as_millis() < HEARTBEAT_MILLISECONDS {
             flaw!(
                 "execution.heartbeat",
-                "each heartbeat is a synced write, so they must be 50 ms apart or more",
+                "each heartbeat is a synced write, so they must be {HEARTBEAT_MILLISECONDS} ms apart or more",
                 "raise it"
             );
         }
@@ -83,7 +85,14 @@ impl Contract {
         if agent.writable.iter().any(|path| !path.starts_with('/') && !path.starts_with("~/")) {
             flaw!("agent.writable", "`writable` holds a relative path", "start each with / or ~/");
         }
-        Ok(())
+        if let Some(script) = agent.relative_script() {
+            flaw!(
+                "agent.command",
+                "an agent starts in a private folder, where there is no `{script}`",
+                "name the script by its whole path, starting with /"
+            );
+        }
+        agent.validate_lengths().map_err(|flaw| flaw.under("agent"))
     }
 
     fn validate_execution(&self) -> Result<(), Flaw> {
@@ -110,7 +119,9 @@ impl Contract {
                 "write each as one word, like \"--constraint=avx512\""
             );
         }
-        Ok(())
+        Arguments::default()
+            .add_variables(&self.execution.env, |text| text.len() as u64)
+            .map_err(|flaw| flaw.under("execution"))
     }
 
     fn validate_improve(&self) -> Result<(), Flaw> {

@@ -5,11 +5,9 @@ use serde_json::json;
 use super::route::{KEY_PLACEHOLDER, Route};
 use crate::base::document::{Flaw, flaw};
 use crate::base::json::depth;
-use crate::base::limits::{COST, STATEMENT_BYTES};
+use crate::base::limits::{COST, EXTRA_DEPTH, LARGEST_CONTEXT, RETRIES, SMALLEST_CONTEXT, STATEMENT_BYTES};
 use crate::base::text::is_plain_name;
 
-/// Below this, the prompt leaves no room for the work.
-const SMALLEST_CONTEXT: u64 = 4000;
 /// The parts of a request that the conversation rests on.
 const OWN_KEYS: [&str; 9] = [
     "model",
@@ -93,17 +91,17 @@ impl Route {
                 "give a name like \"OPENAI_API_KEY\", never the key"
             );
         }
-        if !(SMALLEST_CONTEXT..=100_000_000).contains(&self.context_tokens) {
+        if !(SMALLEST_CONTEXT..=LARGEST_CONTEXT).contains(&self.context_tokens) {
             flaw!(
                 "context_tokens",
-                "`context_tokens` must be from {SMALLEST_CONTEXT} to 100000000",
+                "`context_tokens` must be from {SMALLEST_CONTEXT} to {LARGEST_CONTEXT}",
                 "give the model's real window"
             );
         }
-        if self.retries > 1000 {
+        if self.retries > RETRIES {
             flaw!(
                 "retries",
-                "`retries` is at most 1000",
+                "`retries` is at most {RETRIES}",
                 "lower it; a longer outage pauses the campaign, and loses nothing"
             );
         }
@@ -140,10 +138,10 @@ impl Route {
             );
         }
         let additions = json!({"extra": self.extra, "query": self.query});
-        if additions.to_string().len() > STATEMENT_BYTES || depth(&additions) > 32 {
+        if additions.to_string().len() > STATEMENT_BYTES || depth(&additions) > EXTRA_DEPTH {
             flaw!(
                 "extra",
-                "`extra` and `query` pass {STATEMENT_BYTES} bytes or 32 levels",
+                "`extra` and `query` pass {STATEMENT_BYTES} bytes or {EXTRA_DEPTH} levels",
                 "keep them to a few settings"
             );
         }

@@ -3,7 +3,7 @@
 use super::conversation::Conversation;
 use super::tools::{self, Forms};
 use crate::base::error::Result;
-use crate::base::limits::CALLS_PER_REPLY;
+use crate::base::limits::{CALLS_PER_REPLY, CONTEXT_CUTS};
 use crate::ledger::event::{Assistant, Briefed, Call, Event, Notice, Pauser, ProtocolChanged};
 use crate::ledger::halt::Halt;
 use crate::ledger::route::{Protocol, RouteKnowledge};
@@ -18,8 +18,6 @@ use crate::view::{briefing, outcome, refusal};
 const IGNORED_AFTER: u32 = 2;
 /// Idle turns in a row after which the model is told so. As many again pause the campaign.
 pub const STALL: u32 = 8;
-/// How often in a row the context is cut down for a server that finds it too long.
-const OVERFLOWS: u32 = 4;
 /// A hypothesis with its instruction is repeated in the first message if it is no longer than this.
 const SHORT_SUBJECT: usize = 1000;
 
@@ -159,7 +157,7 @@ impl ModelDriver {
     }
 
     fn shorten(&mut self, state: &State, failure: Failure) -> Turn {
-        if self.overflows >= OVERFLOWS {
+        if self.overflows >= CONTEXT_CUTS {
             return Turn::Halt(given_up(Pauser::Provider, failure));
         }
         self.overflows += 1;

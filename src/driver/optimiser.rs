@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use crate::base::digest::Digest;
+use crate::base::limits::MODELLED_CANDIDATES;
 use crate::base::text::round;
 use crate::evidence::cases::{self, Case};
 use crate::evidence::improve::Improve;
@@ -13,8 +14,6 @@ use crate::ledger::action::{Request, Submit};
 use crate::ledger::state::State;
 use crate::rules::surrogate::{ScoredPlace, Surrogate};
 
-/// The model is fitted to so many candidates, those nearest to the best.
-const MODELLED: usize = 150;
 /// So many places are drawn from the whole cube, and then so many around the most promising, at each of these reaches.
 const SCATTERED: usize = 300;
 const NEARBY: usize = 100;
@@ -151,7 +150,7 @@ pub fn next(state: &State) -> Option<Request> {
     let mut seen = observations(state, improve);
     let is_informed = seen.len() as u64 > (ranges.len() as u64 + 3).min(improve.candidates / 3).max(2);
     seen.sort_by(|a, b| distance(&a.place, &best).total_cmp(&distance(&b.place, &best)));
-    let modelled = &seen[..seen.len().min(MODELLED)];
+    let modelled = &seen[..seen.len().min(MODELLED_CANDIDATES)];
     let is_flat = modelled.iter().all(|one| one.loss == modelled[0].loss);
     let (note, place) = match (is_informed && !is_flat).then(|| proposer.exploit(modelled, &best)).flatten() {
         Some(place) => ("the optimiser's best guess", place),

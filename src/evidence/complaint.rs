@@ -5,11 +5,8 @@ use std::sync::LazyLock;
 use regex::RegexSet;
 
 use super::reading::place::Stream;
+use crate::base::limits::{ERROR_QUOTE_BYTES, ERROR_SEARCH_BYTES};
 use crate::base::text::{clip, decode};
-
-/// Only so much of each end of a stream is searched.
-const SEARCHED: usize = 64 * 1024;
-const QUOTED: usize = 240;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pick {
@@ -43,8 +40,8 @@ pub struct Complaint {
 }
 
 fn lines(bytes: &[u8]) -> Vec<String> {
-    let (head, tail) = bytes.split_at(bytes.len().saturating_sub(SEARCHED));
-    let text = decode(&[&head[..head.len().min(SEARCHED)], tail].concat());
+    let (head, tail) = bytes.split_at(bytes.len().saturating_sub(ERROR_SEARCH_BYTES));
+    let text = decode(&[&head[..head.len().min(ERROR_SEARCH_BYTES)], tail].concat());
     let plain = text.lines().map(|line| anstream::adapter::strip_str(line).to_string());
     // A rule of dashes says nothing.
     plain.filter(|line| line.contains(char::is_alphanumeric)).collect()
@@ -66,14 +63,14 @@ fn telling(lines: &[String]) -> Option<String> {
 /// A known form of error on either stream.
 pub fn error(stdout: &[u8], stderr: &[u8]) -> Option<Complaint> {
     [(Stream::Stderr, stderr), (Stream::Stdout, stdout)].into_iter().find_map(|(stream, bytes)| {
-        Some(Complaint { stream, line: clip(&telling(&lines(bytes))?, QUOTED).into_owned() })
+        Some(Complaint { stream, line: clip(&telling(&lines(bytes))?, ERROR_QUOTE_BYTES).into_owned() })
     })
 }
 
 /// A known form of error, or else the last thing that the program said.
 pub fn last_words(stdout: &[u8], stderr: &[u8]) -> Option<Complaint> {
     let last = |(stream, bytes)| {
-        Some(Complaint { stream, line: clip(lines(bytes).last()?.trim(), QUOTED).into_owned() })
+        Some(Complaint { stream, line: clip(lines(bytes).last()?.trim(), ERROR_QUOTE_BYTES).into_owned() })
     };
     let said = last((Stream::Stderr, stderr));
     // An error on stdout may be an earlier one that the program got over, so it gives way to a plain one on stderr.

@@ -159,7 +159,6 @@ impl Improve {
     pub fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
         self.validate_aim()
             .and_then(|()| self.validate_ranges(evidence))
-            .and_then(|()| self.validate_final(evidence))
             .map_err(|flaw| flaw.under("improve"))?;
         let [written, empty] = [evidence, &Evidence::default()].map(|one| serde_json::json!(one));
         if let Some(key) = FOREIGN_KEYS.into_iter().find(|key| written[key] != empty[key]) {
@@ -172,7 +171,9 @@ impl Improve {
             };
             flaw!(format!("evidence.{key}"), "`{key}` has no place in evidence under [improve]", "{remedy}");
         }
-        validate_size("evidence.cases", &evidence.cases)
+        // The final test has the search's cases unless it names its own, so those are looked at first.
+        validate_size("evidence.cases", &evidence.cases)?;
+        self.validate_final(evidence).map_err(|flaw| flaw.under("improve"))
     }
 
     fn validate_aim(&self) -> Result<(), Flaw> {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::trial::Outcome;
 use crate::base::json::depth;
-use crate::base::limits::METRICS_BYTES;
+use crate::base::limits::{METRICS_BYTES, METRICS_DEPTH};
 use crate::base::text;
 
 pub type Metrics = Map<String, Value>;
@@ -115,7 +115,7 @@ pub fn select(metrics: &Metrics, names: &[&str]) -> Metrics {
 pub fn bounded(metrics: Metrics, checked: &[&str]) -> Metrics {
     let size = |value: &Value| value.to_string().len();
     // A row nests the metrics one level deeper, and must stay within the JSON parser's depth.
-    let shallow = metrics.values().all(|value| depth(value) < 32);
+    let shallow = metrics.values().all(|value| depth(value) < METRICS_DEPTH);
     if shallow && metrics.iter().map(|(name, value)| name.len() + size(value)).sum::<usize>() <= METRICS_BYTES
     {
         return metrics;

@@ -1,5 +1,6 @@
 //! Cases, checks, and reading a result. Nothing here does I/O.
 
+pub mod arguments;
 pub mod arm_run;
 mod arms;
 mod borrowing;
@@ -26,4 +27,5 @@ pub mod rendering;
 pub mod rule;
 pub mod trial;
 pub mod validate;
+mod validate_filled;
 mod validate_span;

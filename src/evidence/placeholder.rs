@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// No parameter's name is longer, so other braces are passed over quickly.
-const NAME_BYTES: usize = 256;
+use crate::base::limits::PLACEHOLDER_BYTES;
 
 /// Each pair of braces with no brace inside, and the text between them.
 fn braces(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
@@ -39,12 +38,32 @@ pub fn substitute(word: &str, value: impl Fn(&str) -> Option<String>) -> String 
 
 /// `${name}` is a variable of the deck's own language, as in LAMMPS or a shell.
 fn in_deck(text: &[u8]) -> impl Iterator<Item = (Range<usize>, &str)> {
-    braces(text).filter(|(span, name)| name.len() <= NAME_BYTES && !text[..span.start].ends_with(b"$"))
+    braces(text).filter(|(span, name)| name.len() <= PLACEHOLDER_BYTES && !text[..span.start].ends_with(b"$"))
 }
 
 /// Like `substitute`, for a template. Every other byte stays as it is.
 pub fn fill(template: &[u8], value: impl Fn(&str) -> Option<String>) -> Vec<u8> {
     replace(template, in_deck(template), value)
+}
+
+fn length<'a>(
+    text: &[u8],
+    found: impl Iterator<Item = (Range<usize>, &'a str)>,
+    value_bytes: impl Fn(&str) -> Option<u64>,
+) -> u64 {
+    found.fold(text.len() as u64, |bytes, (span, name)| {
+        value_bytes(name).map_or(bytes, |value| (bytes - span.len() as u64).saturating_add(value))
+    })
+}
+
+/// The bytes that `substitute` would give, for values of these lengths.
+pub fn word_length(word: &str, value_bytes: impl Fn(&str) -> Option<u64>) -> u64 {
+    length(word.as_bytes(), braces(word.as_bytes()), value_bytes)
+}
+
+/// The same for `fill`.
+pub fn template_length(template: &[u8], value_bytes: impl Fn(&str) -> Option<u64>) -> u64 {
+    length(template, in_deck(template), value_bytes)
 }
 
 pub fn names_in_word(word: &str) -> impl Iterator<Item = &str> {
@@ -61,8 +80,9 @@ pub fn near_miss<'a>(
     parameters: &BTreeSet<&'a str>,
     is_used: impl Fn(&str) -> bool,
 ) -> Option<&'a str> {
-    let bare = Some(written.trim())
-        .filter(|bare| !bare.is_empty() && bare.len() <= NAME_BYTES && !parameters.contains(written))?;
+    let bare = Some(written.trim()).filter(|bare| {
+        !bare.is_empty() && bare.len() <= PLACEHOLDER_BYTES && !parameters.contains(written)
+    })?;
     let bare = bare.split([':', '!']).next().unwrap_or(bare).to_lowercase();
     parameters.iter().copied().find(|name| {
         let distance = strsim::damerau_levenshtein(&bare, &name.to_lowercase());

@@ -8,11 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::cases::{Case, CaseValue};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::RANGES;
+use crate::base::limits::{INTEGER_END, RANGES};
 use crate::base::text::named_enum;
-
-/// Every integer up to this has an exact float.
-const EXACT: f64 = 9e15;
 
 named_enum! {
     /// `log` gives each order of magnitude the same chance.
@@ -107,10 +104,10 @@ pub fn validate_each(ranges: &Ranges) -> Result<(), Flaw> {
         if *scale == Scale::Log && *min <= 0.0 {
             flaw!(key, "the log range `{name}` reaches 0 or below", "raise `min`, or use the linear scale");
         }
-        if *integer && [min, max].iter().any(|end| end.fract() != 0.0 || end.abs() > EXACT) {
+        if *integer && [min, max].iter().any(|end| end.fract() != 0.0 || end.abs() > INTEGER_END) {
             flaw!(
                 key,
-                "the ends of the integer range `{name}` must be whole and within 9e15",
+                "the ends of the integer range `{name}` must be whole and within {INTEGER_END:e}",
                 "change `min` or `max`"
             );
         }

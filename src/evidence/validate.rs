@@ -5,12 +5,16 @@ use super::caution::TemplateNames;
 use super::contract::{CANDIDATE_FOLDER, Evidence};
 use super::files::Files;
 use super::placeholder::names_in_word;
-use super::reading::pattern::{BadPattern, Pattern};
+use super::reading::pattern::{BadPattern, Pattern, estimated_bytes};
 use super::{measured, ranges};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{CHECKS, COMMAND_BYTES, TEMPLATE_BYTES, TRIALS};
+use crate::base::limits::{
+    ALL_COMPILED_BYTES, CHECKS, COMMAND_BYTES, KEEP_GLOBS, PATTERNS, TEMPLATE_BYTES, TEMPLATES, TRIALS,
+};
 use crate::base::path::RelPath;
 use crate::base::units::Size;
+
+const SHORTER_PATTERN: &str = r"shorten each long run of a class: write \w+ or \S+ in place of \w{200}";
 
 pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
     if command.first().is_none_or(|program| program.trim().is_empty()) {
@@ -100,9 +104,12 @@ impl Evidence {
     }
 
     fn validate_patterns(&self) -> Result<(), Flaw> {
-        if self.patterns.len() > 2 * CHECKS {
-            let most = 2 * CHECKS;
-            flaw!("patterns", "there are more than {most} patterns", "keep those that the checks need");
+        if self.patterns.len() > PATTERNS {
+            flaw!("patterns", "there are more than {PATTERNS} patterns", "keep those that the checks need");
+        }
+        if self.patterns.values().map(|source| estimated_bytes(source)).sum::<usize>() > ALL_COMPILED_BYTES {
+            let most = Size(ALL_COMPILED_BYTES as u64);
+            flaw!("patterns", "together the patterns would pass {most} once compiled", "{SHORTER_PATTERN}");
         }
         for (name, source) in &self.patterns {
             let key = format!("patterns.{name}");
@@ -116,7 +123,11 @@ impl Evidence {
             let Err(bad) = Pattern::compile(source) else { continue };
             let remedy = match bad {
                 BadPattern::Groups(_) => "write the others as (?:...), or the value's as (?<value>...)",
-                _ => r"write a regex with one group, in single quotes, like 'peak\s+(\S+)'",
+                BadPattern::Long => "shorten it to the value and the few words before it",
+                BadPattern::Large => SHORTER_PATTERN,
+                BadPattern::Syntax(_) => {
+                    r"write a regex with one group, in single quotes, like 'peak\s+(\S+)'"
+                }
             };
             flaw!(key, "the pattern for `{name}` cannot be used: {bad}", "{remedy}");
         }
@@ -197,6 +208,8 @@ impl Evidence {
     }
 
     /// Checks the templates and stdin against the files that a trial holds. `read` gives a file's bytes.
+    ///
+    /// The fold repeats `flaws` and not this, so a bound that stored attempts may be past belongs here.
     pub fn validate_files(
         &self,
         held: &Files,
@@ -209,6 +222,12 @@ impl Evidence {
                 "`{name}` lies where the judge finds the command's files",
                 "give `{CANDIDATE_FOLDER}` another name"
             );
+        }
+        if self.keep.len() > KEEP_GLOBS {
+            flaw!("keep", "`keep` has more than {KEEP_GLOBS} globs", "let one with a `*` stand for many");
+        }
+        if self.templates.len() > TEMPLATES {
+            flaw!("templates", "there are more than {TEMPLATES} templates", "list each file once");
         }
         let mut texts = Vec::new();
         let mut room = TEMPLATE_BYTES;
@@ -240,6 +259,7 @@ impl Evidence {
             }
             texts.push(text);
         }
+        self.validate_filled(&texts)?;
         let in_templates = self.template_names(texts.iter().map(Vec::as_slice));
         self.validate_parameters(&in_templates)?;
         self.validate_stdin(held).map(|()| in_templates)

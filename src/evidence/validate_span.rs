@@ -4,7 +4,7 @@ use super::cases::Cases;
 use super::contract::Evidence;
 use super::{groups, measured};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{ARMS, CALIBRATIONS, CHECKS, GROUPS};
+use crate::base::limits::{ARMS, BY_NAMES, CALIBRATIONS, CHECKS, GROUPS, ID_BYTES, MEASURE_NAMES};
 use crate::base::text::{clip, is_plain_name, nearest};
 
 impl Evidence {
@@ -20,7 +20,11 @@ impl Evidence {
         for (arm, own) in &self.arms {
             let key = format!("arms.{arm}");
             if !is_plain_name(arm) {
-                flaw!(key, "`{arm}` cannot be an arm's name", "use up to 64 letters, digits, `_` and `-`");
+                flaw!(
+                    key,
+                    "`{arm}` cannot be an arm's name",
+                    "use up to {ID_BYTES} letters, digits, `_` and `-`"
+                );
             }
             let lacks = |name: &&String| own.contains_key(*name) != values.contains_key(*name);
             if let Some(name) = own.keys().chain(values.keys()).find(lacks) {
@@ -90,6 +94,13 @@ impl Evidence {
 
     pub(super) fn validate_by(&self) -> Result<(), Flaw> {
         let by = self.rule.by();
+        if by.len() > BY_NAMES {
+            flaw!(
+                "rule.by",
+                "`by` has more than {BY_NAMES} names",
+                "split by fewer parameters, each named once"
+            );
+        }
         for name in by {
             let is_in_all = match &self.cases {
                 Cases::List(cases) => cases.iter().all(|case| case.contains_key(name)),
@@ -118,6 +129,9 @@ impl Evidence {
     }
 
     pub(super) fn validate_measure(&self) -> Result<(), Flaw> {
+        if self.measure.len() > MEASURE_NAMES {
+            flaw!("measure", "`measure` has more than {MEASURE_NAMES} names", "name each metric once");
+        }
         let criteria = self.criteria();
         if let Some(name) = self.measure.iter().find(|name| !measured::is_cost(criteria.bare(name))) {
             flaw!(

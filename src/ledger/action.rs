@@ -8,7 +8,7 @@ use super::claim::{ClaimId, Kind, Relation};
 use super::job::JobNumber;
 use super::semantics::Semantics;
 use crate::base::document::{Flaw, flaw, typed};
-use crate::base::limits::ACTION_BYTES;
+use crate::base::limits::{ACTION_BYTES, ACTION_DEPTH};
 use crate::base::long_integer;
 use crate::base::path::RelPath;
 use crate::base::text::{clip, named_enum};
@@ -126,7 +126,7 @@ impl Request {
     pub fn new(action: String, arguments: Value) -> Self {
         let arguments = arguments::long_integer(&arguments).map_or(arguments, Value::String);
         let text = arguments.to_string();
-        let fits = text.len() <= ACTION_BYTES && crate::base::json::depth(&arguments) <= 32;
+        let fits = text.len() <= ACTION_BYTES && crate::base::json::depth(&arguments) <= ACTION_DEPTH;
         let arguments = if fits && arguments.is_object() {
             arguments
         } else {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::base::document::Flaw;
 use crate::base::json::depth;
-use crate::base::limits::CHECKS;
+use crate::base::limits::{ACTION_DEPTH, CHECKS};
 use crate::base::long_integer;
 
 /// The arguments that are never text. Some servers hand each of them over as the text of its JSON.
@@ -23,7 +23,7 @@ fn tidy(table: &mut Value, read: JsonReader, is_never_text: impl Fn(&str) -> boo
         let inner = value.as_str().and_then(|text| match text.trim() {
             "True" => Some(true.into()),
             "False" => Some(false.into()),
-            text => read(text).ok().filter(|inner| depth(inner) < 32),
+            text => read(text).ok().filter(|inner| depth(inner) < ACTION_DEPTH),
         });
         if let Some(inner) = inner {
             *value = inner;

@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::usage::Exchange;
+use crate::base::limits::REVIEW_TRIES;
 use crate::base::text::named_enum;
-
-/// How often one question is put before it counts as unanswered.
-const TRIES: usize = 2;
 
 named_enum! {
     /// A reviewer's reply to a question, where yes means sound. An `unusable` one broke the form or cited nothing real.
@@ -60,7 +58,7 @@ impl Card {
     /// The question to put next, and the unusable answers that it has had.
     pub fn next(&self) -> Option<(&Choice, usize, Vec<&Answered>)> {
         self.questions().find(|(_, _, answers)| {
-            answers.len() < TRIES && answers.iter().all(|answer| answer.answer == Opinion::Unusable)
+            answers.len() < REVIEW_TRIES && answers.iter().all(|answer| answer.answer == Opinion::Unusable)
         })
     }
 

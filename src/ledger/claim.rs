@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::limits::ID_BYTES;
 use crate::base::text::named_enum;
 
 /// A claim's name: letters, digits, `_`, `-` and `.`, at most 64 of them.
@@ -30,12 +31,12 @@ impl TryFrom<String> for ClaimId {
 
     fn try_from(id: String) -> Result<Self, String> {
         let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-        if plain && id.len() <= 64 && id.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        if plain && id.len() <= ID_BYTES && id.starts_with(|c: char| c.is_ascii_alphanumeric()) {
             return Ok(Self(id));
         }
         let id = crate::base::text::clip(&id, 80);
         Err(format!(
-            "`{id}` is not a claim id; use up to 64 letters, digits, `_`, `-` and `.`, like `fine_steps`"
+            "`{id}` is not a claim id; use up to {ID_BYTES} letters, digits, `_`, `-` and `.`, like `fine_steps`"
         ))
     }
 }

@@ -136,12 +136,11 @@ pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage
 }
 
 pub fn note(text: &str) -> Result<(), Refusal> {
-    validate_text("text", text)?;
     if text.len() > NOTE_BYTES {
         let cause = format!("a note holds at most {NOTE_BYTES} bytes");
         return Err(Flaw::new("text", cause, "shorten it, or `write` a file and note its name").into());
     }
-    Ok(())
+    Ok(validate_text("text", text)?)
 }
 
 pub fn background(state: &State) -> Result<(), Refusal> {

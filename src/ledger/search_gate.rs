@@ -55,10 +55,13 @@ pub fn against_submit(state: &State, submit: &Submit) -> Vec<Refusal> {
     };
     let why = if state.has_start() { SearchRefusal::Closed } else { SearchRefusal::NoStart };
     let mut refusals = Vec::from_iter((!state.takes_candidates()).then_some(Refusal::Search(why)));
-    let too_long = (submit.note.len() > NOTE_BYTES)
-        .then(|| Flaw::new("note", format!("a note holds at most {NOTE_BYTES} bytes"), "shorten it"));
-    let flaws = [validate_text("note", &submit.note), improve.validate_values("values", &submit.values)];
-    refusals.extend(flaws.into_iter().filter_map(Result::err).chain(too_long).map(Refusal::from));
+    let note = if submit.note.len() > NOTE_BYTES {
+        Err(Flaw::new("note", format!("a note holds at most {NOTE_BYTES} bytes"), "shorten it"))
+    } else {
+        validate_text("note", &submit.note)
+    };
+    let flaws = [note, improve.validate_values("values", &submit.values)];
+    refusals.extend(flaws.into_iter().filter_map(Result::err).map(Refusal::from));
     refusals
 }
 

@@ -9,19 +9,15 @@ use super::interface::{Prompt, Provider, Reply};
 use super::lane::{BYTES_PER_TOKEN, Encoded, Lane};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::limits::{LONGEST_BACKOFF, LONGEST_WAIT, RETRIES_IN_OUTAGE};
 use crate::base::units::Span;
 use crate::ledger::event::{Event, Pauser, Retry};
 use crate::ledger::route::RouteKnowledge;
 use crate::ledger::usage::Exchange;
 use crate::process::clock::{Clock, TICK};
 
-const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
-/// A server that asks for a longer wait gets a pause, which costs no budget.
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
 /// How long the fallback keeps the work before the first route is tried again.
 const STAY_ON_FALLBACK: Duration = Duration::from_secs(300);
-/// After a pause for an outage, each visit from cron only looks whether it is over.
-const RETRIES_IN_OUTAGE: u32 = 2;
 
 /// What has happened on one route during one exchange.
 #[derive(Clone, Copy, Default)]

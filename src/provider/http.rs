@@ -20,6 +20,7 @@ use crate::contract::Route;
 use crate::process::environment::Environment;
 
 const END_MARK: &str = "[DONE]";
+const SHORTER_REPLY: &str = "lower `max_output_tokens`, and check that `base_url` is a model's server";
 
 pub struct Client {
     pub key: Key,
@@ -169,7 +170,7 @@ fn cut() -> Failure {
 }
 
 fn too_large() -> Failure {
-    Failure::passing(format!("the reply is larger than {}", Size(REPLY_BYTES as u64)))
+    Failure::passing(format!("the reply is larger than {}; {SHORTER_REPLY}", Size(REPLY_BYTES as u64)))
 }
 
 fn broken_off(error: std::io::Error) -> Failure {
@@ -177,6 +178,10 @@ fn broken_off(error: std::io::Error) -> Failure {
         Some(ureq::Error::Timeout(_)) => {
             Failure::passing("the reply broke off, since it took longer than `timeout`")
         }
+        Some(ureq::Error::BodyExceedsLimit(_)) => Failure::passing(format!(
+            "the reply's stream is longer than {}; {SHORTER_REPLY}",
+            Size(STREAM_BYTES)
+        )),
         _ => Failure::passing(format!("the reply broke off: {error}")),
     }
 }

@@ -5,13 +5,10 @@ use serde_json::{Map, Value};
 
 use super::interface::{OwnForm, PastCall, PastTurn};
 use super::{anthropic, chat, responses};
-use crate::base::limits::CALLS_PER_REPLY;
+use crate::base::limits::{CALLS_PER_REPLY, IDLE_REPLY_BYTES};
 use crate::base::text::{clip, is_plain_name};
 use crate::ledger::event::{Assistant, Call};
 use crate::ledger::route::ProviderKind;
-
-/// A reply with no action that is longer than this has run away, and is not worth its room.
-const RAMBLE: usize = 4000;
 
 /// Nine letters and digits, which is the one form that every service takes.
 pub fn neutral_id(row: u64, position: usize) -> String {
@@ -20,7 +17,7 @@ pub fn neutral_id(row: u64, position: usize) -> String {
 
 pub fn turn(row: u64, recorded: Assistant) -> PastTurn {
     let Assistant { text, calls, exchange, reply } = recorded;
-    let rambles = calls.is_empty() && text.len() > RAMBLE;
+    let rambles = calls.is_empty() && text.len() > IDLE_REPLY_BYTES;
     let calls: Vec<PastCall> =
         calls.into_iter().enumerate().filter_map(|(at, call)| past_call(row, at, call)).collect();
     let own = reply.and_then(|reply| {
@@ -32,7 +29,7 @@ pub fn turn(row: u64, recorded: Assistant) -> PastTurn {
         let pieces = pieces.iter().map(|piece| to_raw_value(piece).ok()).collect::<Option<_>>()?;
         Some(OwnForm { route: exchange.route, wire: reply.provider, pieces, has_reasoning })
     });
-    let text = if rambles { clip(&text, RAMBLE).into_owned() } else { text };
+    let text = if rambles { clip(&text, IDLE_REPLY_BYTES).into_owned() } else { text };
     PastTurn { row, text, calls, own: own.filter(|own| own.has_reasoning || !rambles) }
 }
 

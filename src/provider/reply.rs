@@ -4,10 +4,8 @@ use serde_json::{Map, Value};
 
 use super::tagged;
 use super::wire::leading_object;
+use crate::base::limits::REPLY_BRACES;
 use crate::ledger::action::Request;
-
-/// How many opening braces are tried, so that a reply made of them costs little.
-const STARTS: usize = 256;
 
 /// The text after the model's thinking. Some templates open the thought themselves, and a reply that
 /// is cut short never closes it.
@@ -26,7 +24,7 @@ pub fn objects(text: &str, key: &str) -> Vec<Map<String, Value>> {
     let text = spoken(text);
     let mut found = Vec::new();
     let mut rest = text.as_str();
-    for _ in 0..STARTS {
+    for _ in 0..REPLY_BRACES {
         let Some(start) = rest.find('{') else { break };
         match leading_object(&rest[start..]) {
             Ok((object, after)) => {

@@ -6,10 +6,10 @@ use super::finding::{Decision, Finding, Ground};
 use super::interface::{Remark, Rule, Terms};
 use super::shrink::Shrink;
 use super::tally::{Tally, Witness};
+use crate::base::limits::VIOLATIONS_TO_REPEAT;
+use crate::evidence::check::Check;
+use crate::evidence::contract::Evidence;
 use crate::evidence::trial::{Outcome, Role, Spec};
-
-/// How many violations are repeated, one after another, in search of one that recurs.
-const VIOLATIONS_TO_REPEAT: usize = 5;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct All {
@@ -32,13 +32,20 @@ impl All {
     }
 }
 
+/// Whether two trials differ in a metric that a check reads. What `measure` only records is expected to vary.
+fn differ(evidence: &Evidence, first: &Witness, repeat: &Witness) -> bool {
+    let mut names = evidence.checks().flat_map(Check::names);
+    names.any(|name| first.checked.get(name) != repeat.checked.get(name))
+}
+
 impl Rule for All {
     fn take(&mut self, terms: Terms, tally: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
         let ranges = &terms.evidence.ranges;
         match (trial.spec.role, outcome) {
             _ if trial.spec.shrinking => self.shrink.as_mut()?.record(ranges, trial, outcome),
             (Role::Repeat, _) => {
-                let has_drifted = self.next_repeat(tally).is_some_and(|first| first.checked != trial.checked);
+                let has_drifted =
+                    self.next_repeat(tally).is_some_and(|first| differ(terms.evidence, first, &trial));
                 self.repeats.push(outcome);
                 self.shrink = self.counterexample().filter(|_| !ranges.is_empty()).cloned().map(Shrink::new);
                 return has_drifted.then_some(Remark::Drifted);

@@ -9,6 +9,7 @@ use super::moments::Moments;
 use super::stats;
 use super::tally::{Tally, Witness};
 use crate::base::document::{Flaw, flaw};
+use crate::base::limits::MEAN_VALUE;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
@@ -28,7 +29,7 @@ fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), 
     }
     let margin = first.margin.unwrap_or(0.0);
     match bounds {
-        Some([low, high]) if !(low < high && low >= -1e100 && high <= 1e100) => {
+        Some([low, high]) if !(low < high && low >= -MEAN_VALUE && high <= MEAN_VALUE) => {
             flaw!(
                 "rule.bounds",
                 "`bounds` must be [low, high], with low under high",
@@ -165,7 +166,7 @@ impl Rule for Mean {
         }
         let expect = &terms.evidence.expect;
         let value = expect.first().and_then(|check| check.measure(|name| trial.checked.get(name)?.as_f64()));
-        let [low, high] = self.bounds.unwrap_or([-1e100, 1e100]);
+        let [low, high] = self.bounds.unwrap_or([-MEAN_VALUE, MEAN_VALUE]);
         let Some(value) = value.filter(|value| (low..=high).contains(value)) else {
             self.strays += 1;
             return None;

@@ -7,12 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::stats::round;
 use super::tally::Witness;
+use crate::base::limits::{INTEGER_BISECTIONS, REAL_BISECTIONS};
 use crate::evidence::ranges::{Range, Ranges, Scale};
 use crate::evidence::trial::{Outcome, Role, Spec};
-
-/// Bisections of one real range. An integer range goes on until no value is left between.
-const REAL_STEPS: u32 = 10;
-const INTEGER_STEPS: u32 = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shrink {
@@ -51,7 +48,9 @@ impl Shrink {
             let current = self.best.spec.case.get(name)?.0.as_f64()?;
             let value = match self.safe.filter(|_| axis == self.axis) {
                 None => Some(simplest(*range)).filter(|value| *value != current),
-                Some(_) if self.steps > if range.integer { INTEGER_STEPS } else { REAL_STEPS } => None,
+                Some(_) if self.steps > if range.integer { INTEGER_BISECTIONS } else { REAL_BISECTIONS } => {
+                    None
+                }
                 Some(safe) => bisect(*range, safe, current),
             };
             Some((axis, name, *range, value?))

@@ -4,7 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::common::lines::Lines;
 use crate::common::mock::{Mock, call, http, message, tool_call};
+use crate::common::steps::has;
 use crate::common::{INQUEST, Lab, Output, echo, with};
 
 /// Runs the program with 512 MiB of data and 60 s of processor time.
@@ -158,4 +160,155 @@ fn a_row_without_an_end_is_refused() {
         .unwrap();
     capped(&lab, &["resume", "run"]).code(2).says("has no end");
     capped(&lab, &["status", "run"]).code(0).says("has no end");
+}
+
+fn long(bytes: usize) -> String {
+    "x".repeat(bytes)
+}
+
+/// Evidence with `more`, in which `{a}` stands for `value`.
+fn filling(value: Value, more: Value) -> Value {
+    evidence(with(json!({"cases": {"x": [1], "a": [value]}}), more))
+}
+
+#[test]
+fn words_and_variables_that_linux_would_not_take_are_refused() {
+    let word = |bytes| filling(json!(long(bytes)), json!({"command": ["echo", "{a}"]}));
+    let variable = |bytes| filling(json!(long(bytes)), json!({"env": {"A": "{a}"}}));
+    let shared = |bytes| json!({"execution": {"env": {"A": long(bytes)}}});
+    let words = |count| filling(json!(long(100_000)), json!({"command": vec!["echo{a}"; count]}));
+    let list = |count| filling(json!(vec![""; count]), json!({"command": ["echo", "{a}"]}));
+    let agent = |word: String| json!({"agent": {"command": ["true", word]}});
+    let repeated = "{a}".repeat(30_000);
+    let grown = |more| filling(json!(long(100_000)), more);
+    let in_guard = json!({"command": ["echo", "{a}"], "control": {"x": 20, "a": long(200_000)}});
+    for at in [word(131_071), variable(131_069), shared(131_069), list(200_000), agent(long(131_071))] {
+        check(at).code(0);
+    }
+    for (past, cause) in [
+        (word(131_072), "a word of `command` can reach 131072 bytes"),
+        (variable(131_070), "the variable `A` can reach 131072 bytes"),
+        (shared(131_070), "the variable `A` can reach 131072 bytes"),
+        (words(21), "can pass 2 MiB"),
+        (list(300_000), "can pass 2 MiB"),
+        (agent(long(131_072)), "a word of `command`"),
+        (agent("{prompt}".repeat(10_000)), "a word of `command`"),
+        (grown(json!({"command": ["echo", repeated]})), "can reach 3000000000 bytes"),
+        (grown(json!({"judge": ["echo", repeated]})), "a word of `judge`"),
+        (grown(json!({"env": {"A": repeated}})), "the variable `A`"),
+        (grown(json!({"stdin": repeated})), "the name in `stdin`"),
+        (filling(json!(1), in_guard), "a word of `command`"),
+    ] {
+        check(past).code(2).says(cause).says("hint: ");
+    }
+    let longest = filling(json!(long(131_071)), json!({"command": ["sh", "-c", "echo x: {x}", "{a}"]}));
+    capped(&Lab::with_contract(longest), &["run", "c.json", "-o", "run"]).code(0).says("root supported");
+}
+
+#[test]
+fn templates_that_would_grow_too_large_are_refused_before_they_are_filled() {
+    let contract = filling(json!(long(65_536)), json!({"templates": ["t"]}));
+    let lab = Lab::with_contract(with(contract, json!({"inputs": ["t"]})));
+    lab.write("t", "{a}".repeat(4096));
+    capped(&lab, &["check", "c.json"]).code(0);
+    lab.write("t", "{a}".repeat(4097));
+    for words in [&["check", "c.json"][..], &["try", "c.json"], &["run", "c.json", "-o", "run"]] {
+        capped(&lab, words).code(2).says("can pass 256 MiB").says("hint: use fewer placeholders");
+    }
+}
+
+#[test]
+fn a_driver_is_told_which_limit_it_is_past() {
+    let grown = filling(json!(long(100_000)), json!({"command": ["echo", "{a}".repeat(30_000)]}));
+    let model = Mock::of(vec![
+        call("commit", with(grown, json!({"claim": "root"}))),
+        call("note", json!({"text": long(70_000)})),
+    ]);
+    let route = with(model.route(), json!({"context_tokens": 1_000_000}));
+    let lab = Lab::with_contract(json!({"model": route, "budget": {"actions": 2}}));
+    capped(&lab, &["run", "c.json", "-o", "run"]).code(3);
+    has(&lab.results()[0], &["a word of `command` can reach"]);
+    has(&lab.results()[1], &["a note holds at most 2000 bytes"]);
+    lab.verifies();
+}
+
+#[test]
+fn patterns_are_bounded_one_by_one_and_together() {
+    let patterns = |count, source: &str| {
+        let table: Value = (0..count).map(|n| (format!("p{n}"), format!("p{n}{source}"))).collect();
+        check(evidence(json!({"patterns": table})))
+    };
+    patterns(128, r" \w+\s+=\s+(\S+)").code(0);
+    patterns(129, r" (\S+)").code(2).says("more than 128 patterns");
+    patterns(128, r"\w{150} (\S+)").code(2).says("would pass 160 MiB").says("hint: shorten");
+    patterns(1, r"(\w{1000})").code(2).says("larger than 10 MiB").says("hint: shorten");
+    patterns(1, &long(4096)).code(2).says("longer than 4096 bytes").says("hint: shorten");
+}
+
+#[test]
+fn lists_that_cost_every_trial_are_bounded() {
+    let keep = |count| json!({"keep": vec!["*.png"; count]});
+    let measure = |count| json!({"measure": vec!["@seconds"; count]});
+    let by =
+        |count| json!({"rule": {"kind": "rate", "at_least": 0.5, "max_trials": 100, "by": vec!["x"; count]}});
+    for (at, past, cause) in [
+        (keep(1000), keep(1001), "1000 globs"),
+        (measure(64), measure(65), "`measure` has more than 64"),
+        (by(64), by(65), "`by` has more than 64"),
+    ] {
+        check(evidence(at)).code(0);
+        check(evidence(past)).code(2).says(cause).says("hint: ");
+    }
+    check(evidence(json!({"templates": vec!["t"; 10_001]}))).code(2).says("10000 templates");
+}
+
+#[test]
+fn a_refusal_names_the_limit_that_was_passed() {
+    let thousand: Vec<u32> = (0..1000).collect();
+    check(json!({
+        "improve": {"minimize": "x", "ranges": {"r": {"min": 0, "max": 1}}, "start": {"r": 0.5}},
+        "evidence": {"command": ["echo", "{r}{a}{b}{c}"], "cases": {"a": thousand, "b": thousand, "c": [1, 2]}},
+    }))
+    .code(2)
+    .says("takes from 1 to 1000 cases");
+
+    let lab = Lab::new();
+    let nested = |levels| format!("{}1{}", "{\"a\":".repeat(levels), "}".repeat(levels));
+    lab.write("c.json", nested(127));
+    capped(&lab, &["check", "c.json"]).code(2).says("unknown key `a`");
+    lab.write("c.json", nested(128));
+    capped(&lab, &["check", "c.json"]).code(2).says("128 or more levels").says("hint: nest them less");
+    has(Lines::start(&lab, &["serve"]).send(nested(128)).receive(), &["128 or more levels"]);
+}
+
+#[test]
+fn a_stream_without_an_end_is_given_up_with_a_remedy() {
+    let comments = format!(": {}\n\n", long(1020)).repeat(257 << 10);
+    let model = Mock::of(vec![http(200, "", &comments)]);
+    let lab = Lab::with_contract(json!({"model": with(model.route(), json!({"retries": 0}))}));
+    capped(&lab, &["run", "c.json", "-o", "run"])
+        .code(4)
+        .says("longer than 256 MiB")
+        .says("`max_output_tokens`");
+}
+
+#[test]
+fn only_a_metric_that_a_check_reads_can_drift() {
+    let warnings = |script: &str| {
+        let more = json!({"command": ["sh", "-c", script, "{x}"], "measure": ["@seconds"]});
+        let lab = Lab::with_contract(evidence(more));
+        lab.run().code(0);
+        lab.status()["warnings"].to_string()
+    };
+    assert_eq!(warnings("echo x: 1"), "[]");
+    has(warnings("echo x: 0.$(date +%N)"), &["drifted"]);
+}
+
+#[test]
+fn an_agents_script_needs_its_whole_path() {
+    let agent = |words: &[&str]| check(json!({"agent": {"command": words}}));
+    agent(&["python3", "agent.py"]).code(2).says("private folder").says("whole path");
+    agent(&["/bin/sh", "bin/agent.sh"]).code(2).says("private folder");
+    agent(&["sh", "/opt/agent.sh"]).code(0);
+    agent(&["true", "agent.py"]).code(0);
 }

@@ -2,8 +2,8 @@
 
 use super::node::Node;
 use super::number::Numeral;
+use crate::base::limits::OUTPUT_DEPTH;
 
-const DEEPEST: usize = 128;
 /// Calls whose first argument is the value, as in `np.float64(0.5)`.
 const WRAPPERS: [&str; 6] = ["np.", "numpy.", "tensor", "array", "Array", "Decimal"];
 
@@ -106,7 +106,7 @@ impl<'a> LiteralParser<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Option<Node> {
-        let depth = Some(depth + 1).filter(|depth| *depth <= DEEPEST)?;
+        let depth = Some(depth + 1).filter(|depth| *depth <= OUTPUT_DEPTH)?;
         Some(match self.peek()? {
             b'{' => Node::Table(self.until(b'}', |parser| parser.pair(depth))?),
             b'[' => Node::List(self.until(b']', |parser| parser.value(depth))?),

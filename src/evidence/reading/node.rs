@@ -3,10 +3,8 @@
 use serde_json::Value;
 
 use super::number::{Numeral, is_no_number};
+use crate::base::limits::METRIC_DOTS;
 use crate::evidence::metrics::not_finite;
-
-/// A name with more dots is looked up only as a key, and as a plain path.
-const MOST_DOTS: usize = 8;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
@@ -38,9 +36,11 @@ impl Node {
     /// Every value that `name` may mean, with a whole key before a path, and a later key before an earlier one.
     pub fn all_named<'a>(&'a self, name: &str) -> Vec<&'a Self> {
         let mut found = self.children(name);
-        for (at, _) in
-            name.match_indices('.').take(if name.matches('.').count() > MOST_DOTS { 1 } else { MOST_DOTS })
-        {
+        for (at, _) in name.match_indices('.').take(if name.matches('.').count() > METRIC_DOTS {
+            1
+        } else {
+            METRIC_DOTS
+        }) {
             if !found.is_empty() {
                 break;
             }

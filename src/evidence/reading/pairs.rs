@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use super::node::{Extract, Node, is_step};
 use super::pieces::label_of;
+use crate::base::limits::{METRIC_NAME_BYTES, UNCHECKED_VALUES};
 
-const NAME_BYTES: usize = 200;
-/// A block keeps so many values that no check reads.
-const UNCHECKED: usize = 200;
 const BETWEEN: [char; 3] = [',', ';', '|'];
 
 /// A value's text, and what follows it. A comma before a digit is part of the value.
@@ -23,7 +21,7 @@ fn first_value(text: &str) -> (&str, &str) {
 fn named(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_once([':', '='])?;
     let name = name.trim();
-    (!name.is_empty() && name.len() <= NAME_BYTES).then(|| (name, rest.trim()))
+    (!name.is_empty() && name.len() <= METRIC_NAME_BYTES).then(|| (name, rest.trim()))
 }
 
 /// The pairs of a line that holds nothing else.
@@ -102,7 +100,7 @@ impl<'a> PairBlocks<'a> {
 
     fn is_checked(&self, (name, value): &(&str, &str)) -> bool {
         if self.names.is_empty() {
-            self.open.offsets.len() < UNCHECKED && node(value).number().is_some()
+            self.open.offsets.len() < UNCHECKED_VALUES && node(value).number().is_some()
         } else {
             self.names.contains(name)
         }
@@ -150,12 +148,12 @@ impl<'a> PairBlocks<'a> {
             block.line = span.clone();
             return block.pairs.push(pair);
         }
-        if Node::plain(value).is_none() && label.len() < NAME_BYTES {
+        if Node::plain(value).is_none() && label.len() < METRIC_NAME_BYTES {
             *label += &label_of(value);
         } else if is_step(name) && !name.eq_ignore_ascii_case("time") && name != "t" {
             self.step = Some(pair);
         }
-        if block.pairs.len() < UNCHECKED && !value.is_empty() && !value.contains(' ') {
+        if block.pairs.len() < UNCHECKED_VALUES && !value.is_empty() && !value.contains(' ') {
             block.pairs.retain(|(own, _)| *own != name);
             block.pairs.push(pair);
         }

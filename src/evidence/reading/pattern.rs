@@ -5,17 +5,19 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use regex::{Captures, Regex, RegexBuilder};
-use regex_syntax::hir::{Hir, HirKind};
+use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::number::{Numeral, is_no_number};
 use super::place::Obscurity;
-use crate::base::limits::PATTERN_BYTES;
+use crate::base::limits::{ALL_COMPILED_BYTES, COMPILED_BYTES, PATTERN_BYTES};
+use crate::base::units::Size;
 
 /// Matches are gone through one by one only within so many bytes, since each search may read to the end.
 const WINDOW: usize = 1024;
-const COMPILED_BYTES: usize = 10 << 20;
 /// Each trial needs the same few patterns.
 const KEPT: usize = 256;
+/// About what a literal byte, or one range of a class, takes once compiled.
+const STATE_BYTES: usize = 64;
 static KNOWN: LazyLock<Mutex<HashMap<String, Arc<Pattern>>>> = LazyLock::new(Mutex::default);
 
 pub struct Pattern {
@@ -26,12 +28,15 @@ pub struct Pattern {
     lead: Option<(Regex, Regex)>,
     /// The last word before the group, with a bound after it in place of a value.
     bound: Option<Regex>,
+    estimated_bytes: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadPattern {
     #[error("it is longer than {PATTERN_BYTES} bytes")]
     Long,
+    #[error("it is larger than {} once compiled", Size(COMPILED_BYTES as u64))]
+    Large,
     #[error("{0}")]
     Syntax(String),
     #[error("it has {0} groups, and none is named `value`")]
@@ -40,6 +45,45 @@ pub enum BadPattern {
 
 fn build(source: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(source).multi_line(true).crlf(true).size_limit(COMPILED_BYTES).build()
+}
+
+fn parse(source: &str) -> Result<Hir, BadPattern> {
+    if source.len() > PATTERN_BYTES {
+        return Err(BadPattern::Long);
+    }
+    let hir = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build().parse(source);
+    hir.map_err(|error| match error {
+        regex_syntax::Error::Parse(error) => BadPattern::Syntax(error.kind().to_string()),
+        regex_syntax::Error::Translate(error) => BadPattern::Syntax(error.kind().to_string()),
+        other => BadPattern::Syntax(other.to_string()),
+    })
+}
+
+/// A counted repeat is compiled as so many copies. The parser bounds the depth.
+fn estimate(hir: &Hir) -> usize {
+    let bytes = match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => STATE_BYTES,
+        HirKind::Literal(text) => STATE_BYTES * text.0.len(),
+        HirKind::Class(Class::Unicode(class)) => STATE_BYTES * class.ranges().len().max(1),
+        HirKind::Class(Class::Bytes(class)) => STATE_BYTES * class.ranges().len().max(1),
+        HirKind::Repetition(repeat) => {
+            estimate(&repeat.sub).saturating_mul(repeat.max.unwrap_or(repeat.min).max(1) as usize)
+        }
+        HirKind::Capture(group) => STATE_BYTES + estimate(&group.sub),
+        HirKind::Concat(parts) | HirKind::Alternation(parts) => {
+            parts.iter().map(estimate).fold(0, usize::saturating_add)
+        }
+    };
+    bytes.min(COMPILED_BYTES)
+}
+
+/// About what `source` takes once compiled, without compiling it. One that cannot be parsed takes nothing.
+pub fn estimated_bytes(source: &str) -> usize {
+    let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner).get(source).cloned();
+    match known {
+        Some(pattern) => pattern.estimated_bytes,
+        None => parse(source).map_or(0, |hir| estimate(&hir)),
+    }
 }
 
 fn lead(hir: &Hir, group: usize) -> Option<(Regex, Regex)> {
@@ -124,7 +168,8 @@ impl Pattern {
         }
         let pattern = Arc::new(Self::new(source)?);
         let mut known = known();
-        if known.len() >= KEPT {
+        let bytes: usize = known.values().chain([&pattern]).map(|one| one.estimated_bytes).sum();
+        if known.len() >= KEPT || bytes > ALL_COMPILED_BYTES {
             known.clear();
         }
         known.insert(source.to_owned(), Arc::clone(&pattern));
@@ -132,20 +177,21 @@ impl Pattern {
     }
 
     fn new(source: &str) -> Result<Self, BadPattern> {
-        if source.len() > PATTERN_BYTES {
-            return Err(BadPattern::Long);
-        }
-        let hir = regex_syntax::ParserBuilder::new().multi_line(true).crlf(true).build().parse(source);
-        let hir = hir.map_err(|error| match error {
-            regex_syntax::Error::Parse(error) => BadPattern::Syntax(error.kind().to_string()),
-            regex_syntax::Error::Translate(error) => BadPattern::Syntax(error.kind().to_string()),
+        let hir = parse(source)?;
+        let whole = build(source).map_err(|error| match error {
+            regex::Error::CompiledTooBig(_) => BadPattern::Large,
             other => BadPattern::Syntax(other.to_string()),
         })?;
-        let whole = build(source).map_err(|error| BadPattern::Syntax(error.to_string()))?;
         let groups = whole.captures_len() - 1;
         let named = whole.capture_names().position(|name| name == Some("value"));
         let group = named.or((groups <= 1).then_some(groups)).ok_or(BadPattern::Groups(groups))?;
-        Ok(Self { lead: lead(&hir, group), bound: bound(&hir), whole, group })
+        Ok(Self {
+            lead: lead(&hir, group),
+            bound: bound(&hir),
+            whole,
+            group,
+            estimated_bytes: estimate(&hir),
+        })
     }
 
     /// A later place with the words before the value, and then a value that the group does not take.

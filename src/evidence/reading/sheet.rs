@@ -6,9 +6,8 @@ use super::node::{Extract, Node, is_final, is_step};
 use super::number::Numeral;
 use super::pieces::label_of;
 use super::place::{Obscurity, Snag};
+use crate::base::limits::PREAMBLE_ROWS;
 
-/// How many lines of titles or comments may come before the header.
-const PREAMBLE: usize = 100;
 /// Rows that differ in one of these are samples side by side, and the last is no summary of them.
 const SAMPLES: [&str; 9] = ["fold", "split", "seed", "run", "rep", "repeat", "replicate", "trial", "sample"];
 
@@ -212,8 +211,10 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
         row.len() == 1 && row[0].is_empty() && !text[offset(row, text)..].starts_with('"')
     };
     let mut rows = rows.filter(|row| !is_blank(row));
-    let header =
-        rows.by_ref().take(PREAMBLE).find(|row| row.iter().any(|field| names.contains(&title(field))))?;
+    let header = rows
+        .by_ref()
+        .take(PREAMBLE_ROWS)
+        .find(|row| row.iter().any(|field| names.contains(&title(field))))?;
     // In `loss,0.5` the name begins a row, and heads no column.
     if header.len() > 1
         && names.contains(&title(&header[0]))

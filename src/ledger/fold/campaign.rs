@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::breach::{Breach, require};
 use super::change::warn;
-use crate::base::limits::{QUEUED_ADVICE, TRIALS};
+use crate::base::limits::{ADVICE_KEPT, QUEUED_ADVICE, TRIALS};
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::attempt::Starts;
 use crate::ledger::event::{Advice, Assistant, Extended, Forked, Pauser, Runtime};
@@ -16,9 +16,6 @@ use crate::ledger::semantics::Semantics;
 use crate::ledger::state::{Dialogue, Pending, State, Steering};
 use crate::ledger::usage::Tokens;
 use crate::ledger::warning::Warning;
-
-/// How many pieces of advice outlast a compaction.
-const ADVICE_KEPT: usize = 8;
 
 pub fn format_changed(state: &mut State, seq: u64, new: Semantics) -> Result<(), Breach> {
     let old = state.semantics;
