@@ -7,6 +7,7 @@ mod dashboard;
 mod inputs;
 mod jobs;
 mod measure;
+mod million;
 mod peer;
 mod peers;
 mod records;
@@ -24,7 +25,7 @@ use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 12] = [
+const BENCHMARKS: [(&str, Benchmark); 13] = [
     ("status", status::run),
     ("watch", watch::run),
     ("actions", actions::run),
@@ -37,6 +38,7 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("claims", claims::run),
     ("dashboard", dashboard::run),
     ("web", web::run),
+    ("million", million::run),
 ];
 
 fn main() -> Result<()> {

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::measure::{Result, command, expect, inquest, installed, median, report, seconds};
 
 const TASKS: u32 = 2000;
-const ROUNDS: u32 = 3;
+const ROUNDS: u32 = 5;
 const HYPERQUEUE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/hyperqueue_peer.py");
 
 /// Its workers find their server by the host's name, which must therefore be one that resolves with no network.

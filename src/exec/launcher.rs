@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::command::{Control, Executor, Invocation};
+use super::folders::TrialFolders;
 use super::sandbox::executor::SandboxExecutor;
 use super::sandbox::kind::Sandbox;
 use super::sandbox::overlay;
@@ -18,6 +19,7 @@ pub struct Launcher {
     pub executor: Arc<dyn Executor>,
     /// The same, if it is Inquest's own.
     pub sandbox: Option<Sandbox>,
+    pub folders: TrialFolders,
     overlays: OnceLock<bool>,
 }
 
@@ -27,7 +29,7 @@ impl Launcher {
     }
 
     pub fn plugged_in(executor: Arc<dyn Executor>) -> Self {
-        Self { executor, sandbox: None, overlays: OnceLock::new() }
+        Self { executor, sandbox: None, folders: TrialFolders::default(), overlays: OnceLock::new() }
     }
 
     /// Whether a command sees its directory under a fixed name, wherever that really is.

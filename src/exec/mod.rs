@@ -2,6 +2,7 @@
 
 pub mod backend;
 pub mod command;
+pub mod folders;
 pub mod launcher;
 pub mod reuse;
 pub mod runtime;

@@ -164,6 +164,8 @@ class Shell:
         self.group = group
         self.timeout = timeout
         self.environment = {"PATH": path, "HOME": str(scratch / "home"), "LANG": "C.UTF-8"}
+        # Where Slurm is installed, `check` and `doctor` would otherwise ask the machine's own scheduler.
+        self.environment["SLURM_CONF"] = os.devnull
         self.folder.mkdir()
         (scratch / "home").mkdir()
 

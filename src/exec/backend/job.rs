@@ -1,10 +1,5 @@
 //! One trial's work: make its directory, run its command, and pick up what it left.
 
-use crate::evidence::contract::Evidence;
-use crate::evidence::placeholder;
-use crate::exec::runtime::libraries;
-use crate::ledger::action::ActionId;
-use crate::store::live::{self, LiveOutput};
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::Read;
@@ -16,12 +11,18 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::{Context, Error, Result};
 use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
+use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
+use crate::evidence::placeholder;
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault, Setting};
+use crate::exec::folders::{TEMPORARY, WORK};
 use crate::exec::launcher::Launcher;
+use crate::exec::runtime::libraries;
 use crate::exec::sandbox::{overlay, room};
+use crate::ledger::action::ActionId;
 use crate::store::disk::{self, RealDisk};
+use crate::store::live::{self, LiveOutput};
 use crate::store::objects::{Objects, copy_out, mode_of};
 use crate::store::scratch::Scratch;
 use crate::store::tree;
@@ -184,15 +185,11 @@ impl JobContext {
         control: &Control,
         add_files: &dyn Fn(&Path) -> std::io::Result<()>,
     ) -> Result<Performed> {
-        let scratch = Scratch::within(parent, "")?;
-        let directory = scratch.0.join("work");
-        fs::create_dir(&directory)
-            .and_then(|()| fs::create_dir(scratch.0.join("tmp")))
-            .cannot("make", &scratch.0)?;
-        let place = scratch.0.canonicalize().cannot("open", &scratch.0)?;
+        let (scratch, place) = launcher.folders.take(parent)?;
+        let directory = scratch.0.join(WORK);
         let setting = self.setting.clone().hiding(&self.run);
         let mut invocation =
-            Invocation::new(job.argv.clone(), place.join("work"), place.join("tmp"), setting);
+            Invocation::new(job.argv.clone(), place.join(WORK), place.join(TEMPORARY), setting);
         invocation.nursery = place.parent().map(Path::to_owned);
         let has_moved = || scratch.0.canonicalize().is_ok_and(|now| now != place);
         if let Some(action) = self.shown_as {
@@ -256,7 +253,7 @@ impl JobContext {
 
     /// Gives the trial in `place` its files.
     fn furnish(&self, launcher: &Launcher, invocation: &mut Invocation, place: &Path) -> Result<()> {
-        let directory = place.join("work");
+        let directory = place.join(WORK);
         let objects = Objects::of(&self.run);
         for (name, file) in &self.files {
             copy_out(&objects.path(file.sha256), file, &directory.join(name.as_str()))?;
@@ -290,13 +287,13 @@ impl JobContext {
             self.stored(name).ok_or_else(|| Error::damaged(format!("the trial holds no file `{name}`")))
         };
         invocation.env.clone_from(&job.env);
-        self.hand_out(&job.handout, &place.join("work"))?;
+        self.hand_out(&job.handout, &place.join(WORK))?;
         for name in &self.templates {
             let (file, source) = stored(name.as_str())?;
             let filled = placeholder::fill(&fs::read(&source).cannot("read", &source)?, |name| {
                 job.values.get(name).cloned()
             });
-            let target = place.join("work").join(name.as_str());
+            let target = place.join(WORK).join(name.as_str());
             tree::remove(&target)
                 .and_then(|()| fs::create_dir_all(disk::folder_of(&target)))
                 .and_then(|()| fs::write(&target, filled))
@@ -309,7 +306,7 @@ impl JobContext {
                 RelPath::try_from(name.clone()).is_ok_and(|name| self.templates.contains(&name));
             // It is a copy, since a program can reach a file through its descriptor.
             copy_out(
-                &if is_template { place.join("work").join(name) } else { source },
+                &if is_template { place.join(WORK).join(name) } else { source },
                 &file,
                 &place.join("stdin"),
             )?;

@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::path::RelPath;
 use crate::evidence::contract::CANDIDATE_FOLDER;
 use crate::exec::command::{Completion, Control};
+use crate::exec::folders::WORK;
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::devices;
 use crate::store::{disk, tree};
@@ -50,7 +51,7 @@ impl JobContext {
         let (Some(judges), Some(judge)) = (&self.judge, &job.judge) else { return Ok(performed) };
         let (command, left) = match performed {
             Performed::Finished(command) if command.completion.exit.succeeded() => {
-                let left = command.scratch.first().map(|scratch| scratch.0.join("work"));
+                let left = command.scratch.first().map(|scratch| scratch.0.join(WORK));
                 (command, left.unwrap_or_default())
             }
             failed => return Ok(failed),

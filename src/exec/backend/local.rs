@@ -20,7 +20,7 @@ use crate::process::clock::TICK;
 use crate::process::threads::{Scheduler, WorkerGroup, guarded};
 use crate::store::layout::SCRATCH;
 
-/// A trial this short costs less than storing it, so the next one starts meanwhile.
+/// A trial this short costs less than storing it, so the next one is prepared and started meanwhile.
 const BRIEF: Duration = Duration::from_millis(50);
 /// A shutdown signals processes one by one. A trial that it killed waits this long for the runner's own signal.
 const OWN_SIGNAL: Duration = Duration::from_millis(250);
@@ -66,6 +66,7 @@ impl Local {
             sink: Arc::clone(&self.sink),
             control: Arc::default(),
             gpus: slot.clone().flatten(),
+            jobs: self.jobs,
         };
         self.running.insert(id, Running { control: Arc::clone(&worker.control), slot });
         let error = self.workers.spawn(move || worker.run(&job)).err()?;
@@ -80,6 +81,7 @@ struct Worker {
     sink: Sink,
     control: Arc<Control>,
     gpus: Option<String>,
+    jobs: usize,
 }
 
 impl Worker {
@@ -136,6 +138,8 @@ impl Worker {
             && (finished.arms.is_empty() || !self.work.evidence.is_timed())
         {
             (self.sink)(Report::Housekeeping(Housekeeping::SlotFreed(self.id)));
+            // The next trial waits for its row to be synced, so there is time to make its folders.
+            self.launcher.folders.make_ahead(&self.work.context.run.join(SCRATCH), self.jobs);
         }
         Ok(JobEnd::Trial(Box::new(self.work.collect_trial(index, finished)?)))
     }

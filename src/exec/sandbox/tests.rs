@@ -21,6 +21,8 @@ struct Lab {
     root: tempfile::TempDir,
     setting: Setting,
     python: String,
+    /// Otherwise each command comes alone, as a driver's does.
+    is_trial: bool,
 }
 
 impl Lab {
@@ -30,14 +32,14 @@ impl Lab {
         let python = runtimes.admit("python3").unwrap().path.display().to_string();
         let contract = serde_json::from_str(r#"{"hypothesis": "h"}"#).unwrap();
         let setting = runtimes.setting(None, &contract).hiding(root.path());
-        Self { sandbox: SandboxExecutor::new(sandbox), root, setting, python }
+        Self { sandbox: SandboxExecutor::new(sandbox), root, setting, python, is_trial: true }
     }
 
     fn run(&self, argv: &[&str]) -> (Exit, String) {
         let [directory, temporary] = [(); 2].map(|()| tempfile::tempdir_in(self.root.path()).unwrap().keep());
         let argv = argv.iter().map(ToString::to_string).collect();
         let mut invocation = Invocation::new(argv, directory, temporary, self.setting.clone());
-        invocation.nursery = Some(self.root.path().to_owned());
+        invocation.nursery = self.is_trial.then(|| self.root.path().to_owned());
         let done = self.sandbox.execute(&invocation, &Control::default()).unwrap();
         (done.exit, text::lossy(&[done.stdout, done.stderr].concat()).into_owned())
     }
@@ -89,6 +91,24 @@ fn confines(lab: &Lab) {
     assert_eq!(lab.sh("grep CapEff /proc/self/status").1, "CapEff:\t0000000000000000\n");
 }
 
+/// The second command runs under the warden of the first, unless the machine is very slow.
+fn leaves_nothing_to_the_next(lab: &Lab, marker: &str) {
+    let first = format!("echo x > mine; echo x > $TMPDIR/mine; setsid sleep {marker} & sleep 0.05; pwd");
+    let (exit, place) = lab.sh(&first);
+    assert!(exit.succeeded());
+    assert_eq!(survivors(marker), 0);
+    let others = lab.root.path().display();
+    let second = format!("ls -A . $TMPDIR; cat {}/mine ../*/mine {others}/*/mine 2> /dev/null", place.trim());
+    let listed = lab.sh(&second).1;
+    assert!(!listed.contains("mine") && !listed.lines().any(|line| line == "x"), "{listed}");
+    assert_eq!(lab.sh("exec ls /proc/self/fd").1, "0\n1\n2\n3\n");
+    assert_ne!(lab.sh("cat /proc/$PPID/environ").0.code, 0);
+    assert_eq!(lab.sh("tr -d '\\0' < /proc/$PPID/cmdline").1, "trial-warden");
+    let signals = lab.run(&["grep", "SigBlk", "/proc/self/status"]).1;
+    assert_eq!(signals, "SigBlk:\t0000000000000000\n");
+    assert_eq!(lab.sh("yes | head -n 1").1, "y\n");
+}
+
 fn lets_ordinary_work_through(lab: &Lab) {
     let script = "echo 'echo hi' > a.sh && chmod +x a.sh && touch a.sh && cp -p a.sh $TMPDIR/b && ./a.sh && { sleep 9 & kill $!; }";
     assert_eq!(lab.sh(script), (Exit::default(), "hi\n".to_owned()));
@@ -127,6 +147,7 @@ fn every_landlock_level_confines_and_lets_ordinary_work_through() {
     for abi in 1..=landlock::abi() {
         let lab = Lab::new(Sandbox::Landlock { abi });
         confines(&lab);
+        leaves_nothing_to_the_next(&lab, "300.3");
         lets_ordinary_work_through(&lab);
     }
 }
@@ -139,8 +160,53 @@ fn landlock_holds_its_limits() {
 #[test]
 #[ignore = "live: needs bubblewrap"]
 fn bubblewrap_confines_and_holds_its_limits() {
-    let lab = Lab::new(Sandbox::select(SandboxChoice::Bubblewrap, &std::env::vars_os().collect()).unwrap());
-    confines(&lab);
-    lets_ordinary_work_through(&lab);
-    holds_its_limits(lab, "300.2");
+    for is_trial in [true, false] {
+        let lab = Lab { is_trial, ..in_bubblewrap() };
+        confines(&lab);
+        lets_ordinary_work_through(&lab);
+        holds_its_limits(lab, "300.2");
+    }
+}
+
+fn in_bubblewrap() -> Lab {
+    Lab::new(Sandbox::select(SandboxChoice::Bubblewrap, &std::env::vars_os().collect()).unwrap())
+}
+
+#[test]
+#[ignore = "live: needs bubblewrap"]
+fn a_trial_in_a_copied_layout_inherits_nothing_from_the_last() {
+    let lab = in_bubblewrap();
+    leaves_nothing_to_the_next(&lab, "300.4");
+    // The side that closes first keeps its port for a minute, and the segment stays until it is removed.
+    let script = "import ctypes, socket
+server = socket.socket(); server.bind(('127.0.0.1', 5000)); server.listen()
+client = socket.create_connection(('127.0.0.1', 5000)); server.accept()[0].close(); client.recv(1)
+assert ctypes.CDLL(None).shmget(7, 4096, 0o3600) >= 0";
+    for _ in 0..3 {
+        assert_eq!(lab.python(script), (Exit::default(), String::new()));
+    }
+    assert_eq!(lab.sh("echo /proc/[0-9]*").1, "/proc/1 /proc/2\n");
+    assert_ne!(lab.sh("test -w /proc/sys/kernel/core_pattern").0.code, 0);
+}
+
+#[test]
+#[ignore = "live: needs bubblewrap"]
+fn a_copied_layout_shows_what_bubblewrap_itself_does() {
+    let script = "env | sort; id; pwd; umask; hostname; ulimit -a; echo $$; cat /etc/hosts /etc/passwd; ls -A / /dev /dev/pts /etc
+        grep -E '^(Cap|NoNewPrivs|SigIgn)' /proc/self/status; touch /new /dev/new /usr/new /dev/shm/new; ls /tmp";
+    let [copied, own] = [true, false].map(|is_trial| Lab { is_trial, ..in_bubblewrap() }.sh(script));
+    assert_eq!(copied, own);
+}
+
+#[test]
+fn a_readable_folder_that_was_replaced_is_seen_at_once() {
+    let data = tempfile::tempdir().unwrap();
+    let mut lab = Lab::new(Sandbox::Landlock { abi: landlock::abi() });
+    let folder = data.path().join("set");
+    lab.setting.readable.push(folder.clone());
+    let script = format!("cat {}/value", folder.display());
+    assert_ne!(lab.sh(&script).0.code, 0);
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join("value"), "new").unwrap();
+    assert_eq!(lab.sh(&script).1, "new");
 }
