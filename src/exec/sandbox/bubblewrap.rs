@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
-use super::warden::confinement::Unconfined;
+use super::warden::confinement::{Ids, Unconfined};
 use super::warden::handle::{NotStarted, Started, Warden};
 use super::warden::message::{FIRST_EXTRA, Launch};
 use super::{names, overlay, variables, visible};
@@ -36,9 +36,20 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
         [status.as_fd()].into_iter().chain(files.iter().map(|(_, file)| file.as_fd())).collect();
     let sources: Vec<_> = files.iter().map(|(path, _)| *path).zip(FIRST_EXTRA + 1..).collect();
     let mut argv = vec![OsString::from(bwrap)];
-    argv.extend(arguments(invocation, &visible::readable(&invocation.setting), FIRST_EXTRA, &sources));
+    argv.extend(arguments(
+        invocation,
+        &visible::readable(&invocation.setting),
+        FIRST_EXTRA,
+        &sources,
+        Ids::current().is_root(),
+    ));
     let started = warden.launch(&Launch { argv, ..variables::launch(invocation) }, stdin, &extras)?;
     Ok(Running { warden, started, reports })
+}
+
+/// Root can change the kernel's settings with no capability, and bubblewrap leaves them writable.
+pub fn kernel_cover(is_root: bool) -> Vec<OsString> {
+    if is_root { ["--ro-bind", "/proc/sys", "/proc/sys"].map(OsString::from).into() } else { Vec::new() }
 }
 
 /// Bubblewrap reports on the descriptor `status` and copies `files` from theirs. The command gets none of those.
@@ -47,6 +58,7 @@ fn arguments(
     readable: &[PathBuf],
     status: RawFd,
     files: &[(&str, RawFd)],
+    is_root: bool,
 ) -> Vec<OsString> {
     let mut words: Vec<OsString> = Vec::new();
     macro_rules! add {
@@ -59,6 +71,7 @@ fn arguments(
         add!("--setenv", name, value);
     }
     add!("--proc", "/proc", "--dev", "/dev");
+    words.extend(kernel_cover(is_root));
     add!("--bind", &invocation.temporary, TEMPORARY, "--bind", &invocation.temporary, "/dev/shm");
     for device in super::devices::expand(&invocation.setting.devices) {
         // Bubblewrap makes its own /dev/ptmx, as a link that cannot be mounted over.
@@ -99,12 +112,13 @@ mod tests {
     #[test]
     fn the_argument_list_is_pinned() {
         let invocation = Invocation::probe(Path::new("/scratch"), ":");
-        let words = arguments(&invocation, &["/opt/venv".into()], 7, &[("/etc/hosts", 8)]).join(" ".as_ref());
+        let words =
+            arguments(&invocation, &["/opt/venv".into()], 7, &[("/etc/hosts", 8)], true).join(" ".as_ref());
         assert_eq!(
             words,
             "--unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 7 \
              --setenv HOME /tmp --setenv JOBLIB_TEMP_FOLDER /tmp --setenv TMPDIR /tmp --proc /proc --dev /dev \
-             --bind /scratch /tmp --bind /scratch /dev/shm --file 8 /etc/hosts --ro-bind /opt/venv /opt/venv \
+             --ro-bind /proc/sys /proc/sys --bind /scratch /tmp --bind /scratch /dev/shm --file 8 /etc/hosts --ro-bind /opt/venv /opt/venv \
              --bind /scratch /experiment --chdir /experiment --remount-ro /dev --remount-ro / -- /bin/sh -c :"
         );
     }

@@ -12,10 +12,10 @@ use ::landlock::{ABI, Access, AccessFs};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::kind::Sandbox;
-use super::warden::confinement::{Confinement, Unconfined};
+use super::warden::confinement::{Confinement, Ids, Unconfined};
 use super::warden::handle::Warden;
 use super::warden::message::{Launch, Notice, Request};
-use super::{landlock, visible};
+use super::{bubblewrap, landlock, visible};
 use crate::base::error::{Context, Result, refuse};
 use crate::store::scratch::Scratch;
 
@@ -106,6 +106,7 @@ impl Enclosure {
         let fixed = "--unshare-all --share-net --die-with-parent --cap-drop ALL --ro-bind / / --dev /dev --proc /proc";
         let mut words = vec![OsString::from(bwrap)];
         words.extend(fixed.split(' ').map(OsString::from));
+        words.extend(bubblewrap::kernel_cover(Ids::current().is_root()));
         let is_outermost =
             |path: &&PathBuf| !self.hidden.iter().any(|above| above != *path && path.starts_with(above));
         for path in self.hidden.iter().filter(is_outermost) {
@@ -156,7 +157,7 @@ impl Enclosed {
     pub fn end(&mut self) -> i32 {
         self.warden.dismiss();
         *self.code.get_or_insert_with(|| match self.warden.next_notice() {
-            Some(Notice::Ended { code, .. }) => code,
+            Some(Notice::Ended(totals)) => totals.code,
             _ => 128 + libc::SIGKILL,
         })
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::kind::Sandbox;
@@ -29,8 +29,9 @@ const BUSY_REST: Duration = Duration::from_millis(5);
 pub struct SandboxExecutor {
     sandbox: Sandbox,
     standby: Standby,
-    /// Some machines let only bubblewrap itself use namespaces. Each trial there starts it anew.
-    can_replicate: AtomicBool,
+    /// Some machines let only bubblewrap itself use namespaces. Each trial there starts it anew. The first trial
+    /// settles this, since the two ways take different times to start.
+    can_replicate: OnceLock<bool>,
 }
 
 fn stdin_of(invocation: &Invocation) -> io::Result<File> {
@@ -56,7 +57,7 @@ fn unstarted(why: NotStarted, at_fault: &[i32]) -> Result<Completion> {
 
 impl SandboxExecutor {
     pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, standby: Standby::default(), can_replicate: AtomicBool::new(true) }
+        Self { sandbox, standby: Standby::default(), can_replicate: OnceLock::new() }
     }
 
     fn new_post(&self, invocation: &Invocation) -> io::Result<Post> {
@@ -121,7 +122,7 @@ impl SandboxExecutor {
         };
         let is_replica = || {
             invocation.nursery.is_some()
-                && self.can_replicate.load(Ordering::Relaxed)
+                && self.can_replicate.get() != Some(&false)
                 && replica::suits(invocation)
         };
         if let Some(bwrap) = bwrap.filter(|_| !is_replica()) {
@@ -130,16 +131,20 @@ impl SandboxExecutor {
         let folders = Watched::new(invocation)?;
         match (self.start(invocation), bwrap) {
             (Ok((mut post, started)), _) => {
+                let _ = self.can_replicate.set(true);
                 let done = monitor::supervise(&mut post.warden, started, invocation, &folders, control)?;
                 self.standby.give_back(post);
                 Ok(done)
             }
             (Err(why @ NotStarted::Killed), _) | (Err(why), None) => unstarted(why, &PROGRAM_AT_FAULT),
+            (Err(NotStarted::Unprepared(error)), _) if self.can_replicate.get() == Some(&true) => {
+                Err(error.into())
+            }
             // Nothing has run. Bubblewrap itself may do better, or can say whose fault it is.
             (Err(why), Some(bwrap)) => {
                 let done = run_in_bubblewrap(bwrap, invocation, control)?;
                 if matches!(why, NotStarted::Unprepared(_)) && done.fault.is_none() {
-                    self.can_replicate.store(false, Ordering::Relaxed);
+                    let _ = self.can_replicate.set(false);
                 }
                 Ok(done)
             }

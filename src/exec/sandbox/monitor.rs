@@ -11,7 +11,7 @@ use super::gatekeeper::Gatekeeper;
 use super::room;
 use super::usage::{self, Stored};
 use super::warden::handle::{Started, Warden};
-use super::warden::message::Notice;
+use super::warden::message::{Notice, Totals};
 use crate::base::limits::PROCESSES;
 use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Interruption, Limit};
@@ -24,8 +24,8 @@ const POLL: Duration = Duration::from_millis(25);
 
 /// The same where memory is checked, so that a brief command is seen too.
 const CLOSE_POLL: Duration = Duration::from_millis(2);
-/// The command's process touches a few more pages than the warden before it becomes the program.
-const FORK_SLACK: u64 = 2 << 20;
+/// The kernel counts resident pages in batches, so two readings of one peak differ by up to this.
+const COUNTING_SLACK: u64 = 256 << 10;
 
 /// Spaces a measurement out by what it costs.
 struct Schedule(Instant, Duration);
@@ -122,9 +122,10 @@ pub fn supervise(
     folders: &Watched,
     control: &Control,
 ) -> io::Result<Completion> {
-    let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.pid()));
+    // A warden that is dismissed may be gone before its peak is read again.
+    let at_start = if invocation.setting.measures_memory { usage::peak_bytes(warden.pid()) } else { 0 };
     let mut completion = watch(warden, started, invocation, folders, control)?;
-    let Some(Notice::Ended { code, cpu_micros, peak_bytes }) = warden.next_notice() else {
+    let Some(Notice::Ended(Totals { code, elapsed, cpu, peak_bytes })) = warden.next_notice() else {
         completion.exit.code = 128 + libc::SIGKILL;
         completion.used = Used::default();
         if completion.exit.limit.is_none() {
@@ -133,10 +134,13 @@ pub fn supervise(
         return Ok(completion);
     };
     completion.exit.code = code;
-    completion.used.cpu = Some(Duration::from_micros(cpu_micros));
+    // The warden's clock is the closer one, but also runs while the runner is stopped.
+    completion.duration = completion.duration.min(elapsed);
+    completion.used.cpu = Some(cpu);
+    let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.pid()).max(at_start));
     // The kernel's peak is exact, but starts from the warden's size. Below that there are only the samples.
     completion.used.memory_bytes = inherited.map(|inherited| {
-        let peak = Some(peak_bytes).filter(|peak| *peak > inherited + FORK_SLACK);
+        let peak = Some(peak_bytes).filter(|peak| *peak > inherited + COUNTING_SLACK);
         let sampled = completion.used.memory_bytes.filter(|sampled| *sampled > 0);
         peak.max(sampled).unwrap_or(peak_bytes)
     });
@@ -150,7 +154,7 @@ fn watch(
     folders: &Watched,
     control: &Control,
 ) -> io::Result<Completion> {
-    let start = awake();
+    let start = started.asked_at;
     let limits = &invocation.setting.limits;
     let mut pipes = started.pipes.map(Some);
     let own_folders = [invocation.directory.as_path(), &invocation.temporary];

@@ -21,7 +21,8 @@ use crate::exec::command::Invocation;
 
 /// Keeps the layout alive until its stdin closes.
 const HOLDER: &str = "echo && read -r line";
-const PATIENCE_MS: u16 = 5000;
+const PATIENCE_MS: u16 = 30_000;
+const COMPLAINT_BYTES: u64 = 300;
 /// What is mounted anew for each trial, and would cover a readable path below it.
 const COVERED: [&str; 5] = [DIRECTORY, TEMPORARY, "/proc", "/dev/shm", "/dev/pts"];
 /// Root can change the machine through these, although it has no capability.
@@ -51,11 +52,13 @@ pub fn warden(bwrap: &Path, invocation: &Invocation, nursery: &Path) -> io::Resu
     holder.setting.devices.clone_from(&invocation.setting.devices);
     let (stdin, _open_end) = io::pipe()?;
     let mut held = bubblewrap::start(bwrap, &holder, stdin.as_fd())?;
-    let stdout = &mut held.started.pipes[0];
+    let [stdout, stderr] = &mut held.started.pipes;
     if poll(&mut [PollFd::new(stdout.as_fd(), PollFlags::POLLIN)], PATIENCE_MS)? == 0 {
         return Err(io::ErrorKind::TimedOut.into());
     }
-    stdout.read_exact(&mut [0])?;
+    if stdout.read(&mut [0])? == 0 {
+        return Err(io::Error::other(io::read_to_string(stderr.take(COMPLAINT_BYTES))?.trim()));
+    }
     let shell = usage::descendants(held.started.root).pop().ok_or(io::ErrorKind::NotFound)?;
     let mount_namespace = File::open(format!("/proc/{shell}/ns/mnt"))?;
     // SAFETY: the request takes no argument, and returns a new descriptor that nothing else owns.

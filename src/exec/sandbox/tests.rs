@@ -13,7 +13,7 @@ use crate::base::text;
 use crate::base::units::{Size, Span};
 use crate::contract::{Budget, SandboxChoice};
 use crate::evidence::trial::{Exit, Limit};
-use crate::exec::command::{Control, Executor, Invocation, Setting};
+use crate::exec::command::{Completion, Control, Executor, Invocation, Setting};
 use crate::exec::runtime::programs::Runtimes;
 
 struct Lab {
@@ -35,12 +35,16 @@ impl Lab {
         Self { sandbox: SandboxExecutor::new(sandbox), root, setting, python, is_trial: true }
     }
 
-    fn run(&self, argv: &[&str]) -> (Exit, String) {
+    fn execute(&self, argv: &[&str]) -> Completion {
         let [directory, temporary] = [(); 2].map(|()| tempfile::tempdir_in(self.root.path()).unwrap().keep());
         let argv = argv.iter().map(ToString::to_string).collect();
         let mut invocation = Invocation::new(argv, directory, temporary, self.setting.clone());
         invocation.nursery = self.is_trial.then(|| self.root.path().to_owned());
-        let done = self.sandbox.execute(&invocation, &Control::default()).unwrap();
+        self.sandbox.execute(&invocation, &Control::default()).unwrap()
+    }
+
+    fn run(&self, argv: &[&str]) -> (Exit, String) {
+        let done = self.execute(argv);
         (done.exit, text::lossy(&[done.stdout, done.stderr].concat()).into_owned())
     }
 
@@ -88,6 +92,7 @@ fn confines(lab: &Lab) {
     assert!(bystander.try_wait().unwrap().is_none());
     bystander.kill().unwrap();
     bystander.wait().unwrap();
+    assert_ne!(lab.sh("true >> /proc/sys/kernel/hostname").0.code, 0);
     assert_eq!(lab.sh("grep CapEff /proc/self/status").1, "CapEff:\t0000000000000000\n");
 }
 
@@ -116,6 +121,9 @@ fn lets_ordinary_work_through(lab: &Lab) {
         "import multiprocessing as m\nwith m.get_context('fork').Pool(2) as p: print(p.map(abs, [-1, -2]))";
     assert_eq!(lab.python(pool), (Exit::default(), "[1, 2]\n".to_owned()));
     assert_ne!(lab.run(&["no-such-program"]).0.code, 0);
+    for _ in 0..20 {
+        assert!(lab.execute(&["/bin/sleep", "0.01"]).duration >= Duration::from_millis(10));
+    }
 }
 
 fn holds_its_limits(mut lab: Lab, marker: &str) {
@@ -186,7 +194,6 @@ assert ctypes.CDLL(None).shmget(7, 4096, 0o3600) >= 0";
         assert_eq!(lab.python(script), (Exit::default(), String::new()));
     }
     assert_eq!(lab.sh("echo /proc/[0-9]*").1, "/proc/1 /proc/2\n");
-    assert_ne!(lab.sh("test -w /proc/sys/kernel/core_pattern").0.code, 0);
 }
 
 #[test]

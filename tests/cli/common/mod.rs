@@ -230,6 +230,8 @@ impl Lab {
         let mut command = Command::new(INQUEST);
         command.args(arguments).current_dir(self.0.path()).env_clear().stdin(Stdio::null());
         command.envs(["PATH", "HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        // Where Slurm is installed, `doctor` would otherwise ask the machine's own scheduler.
+        command.env("SLURM_CONF", "/dev/null");
         command
     }
 

@@ -3,9 +3,10 @@
 use std::io;
 use std::ops::Range;
 use std::os::fd::RawFd;
+use std::time::Instant;
 
 use super::confinement::{Confinement, checked};
-use super::message::{FIRST_STREAM, Notice, Request};
+use super::message::{FIRST_STREAM, Notice, Request, Totals};
 use super::start::{Stacks, Start};
 use super::sweep::{self, Reaper};
 
@@ -13,6 +14,8 @@ use super::sweep::{self, Reaper};
 const NAME: &std::ffi::CStr = c"trial-warden";
 /// It holds a copy of the runner's memory, so it leaves when it has had no request for so many milliseconds.
 const IDLE_MS: i32 = 5000;
+/// An exec that takes longer, as on a dead network disk, counts as begun, so that it can be timed out and stopped.
+const EXEC_MS: i32 = 1000;
 
 const LIFELINE: RawFd = 0;
 const SIGNALS: RawFd = 1;
@@ -36,9 +39,7 @@ pub unsafe fn serve(lifeline: RawFd, confinement: &mut dyn Confinement, command_
     if unsafe { keep_only(lifeline) }.is_err() {
         return;
     }
-    let mut waiting = libc::pollfd { fd: LIFELINE, events: libc::POLLIN, revents: 0 };
-    // SAFETY: it is a system call on a value of this stack.
-    while unsafe { libc::poll(&mut waiting, 1, IDLE_MS) } > 0 {
+    while is_readable(LIFELINE, IDLE_MS) {
         let ended = Request::receive(LIFELINE).and_then(|request| run(&request, confinement, stacks));
         match ended {
             Ok(notice) => notice.send(LIFELINE, None),
@@ -105,14 +106,13 @@ fn run(request: &Request, confinement: &dyn Confinement, stacks: Stacks) -> io::
     })?;
     let [failures, heard] = ends;
     let start = Start { request, confinement, stacks, failures };
+    let began = Instant::now();
     let child = start.begin()?;
     for fd in FIRST_STREAM..=failures {
         // SAFETY: these came with the request or were made here, and the child has its own copies.
         unsafe { libc::close(fd) };
     }
-    let failure = Notice::read(heard);
-    // SAFETY: as above.
-    unsafe { libc::close(heard) };
+    let failure = if is_readable(heard, EXEC_MS) { Notice::read(heard) } else { None };
     let has_init = confinement.namespaces() != 0;
     if failure.is_none() {
         let root = if has_init { child as u32 } else { std::process::id() };
@@ -124,12 +124,22 @@ fn run(request: &Request, confinement: &dyn Confinement, stacks: Stacks) -> io::
         sweep::kill(child);
     }
     reaper.clear();
-    Ok(failure.unwrap_or(match status {
-        Some(status) if has_init && libc::WIFSIGNALED(status) => Notice::InitKilled,
-        _ => Notice::Ended {
-            code: sweep::code_of(status),
-            cpu_micros: reaper.cpu_micros,
-            peak_bytes: reaper.peak_bytes,
-        },
-    }))
+    let totals = Totals {
+        code: sweep::code_of(status),
+        elapsed: began.elapsed(),
+        cpu: reaper.cpu,
+        peak_bytes: reaper.peak_bytes,
+    };
+    // A slow exec that failed has left its exit code, but a slow set-up that failed is not the program's doing.
+    let late = Notice::read(heard).filter(|notice| matches!(notice, Notice::Unprepared { .. }));
+    // SAFETY: it was made here.
+    unsafe { libc::close(heard) };
+    let is_killed = has_init && status.is_some_and(|status| libc::WIFSIGNALED(status));
+    Ok(failure.or(late).unwrap_or(if is_killed { Notice::InitKilled } else { Notice::Ended(totals) }))
+}
+
+fn is_readable(fd: RawFd, within_ms: i32) -> bool {
+    let mut watched = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+    // SAFETY: it is a system call on a value of this stack.
+    unsafe { libc::poll(&mut watched, 1, within_ms) > 0 }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::sys::wait::waitpid;
@@ -15,6 +16,7 @@ use nix::unistd::Pid;
 use super::confinement::{Confinement, checked};
 use super::guard;
 use super::message::{Launch, Notice};
+use crate::process::clock::awake;
 use crate::process::identity::stat;
 
 /// Where this process's arguments lie in its memory.
@@ -40,6 +42,8 @@ pub struct Started {
     pub root: u32,
     /// Its stdout and its stderr.
     pub pipes: [File; 2],
+    /// How long the runner had been awake before it asked for the command.
+    pub asked_at: Duration,
 }
 
 #[derive(Debug)]
@@ -113,6 +117,7 @@ impl Warden {
         let streams = [stdin, into_stdout.as_fd(), into_stderr.as_fd()];
         let fds: Vec<_> = streams.iter().chain(extras).map(AsRawFd::as_raw_fd).collect();
         self.is_fit = false;
+        let asked_at = awake();
         launch.send(&self.lifeline, &fds).map_err(|error| match error.kind() {
             io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => NotStarted::Absent,
             _ => NotStarted::Unprepared(error),
@@ -121,7 +126,7 @@ impl Warden {
         match self.next_notice() {
             Some(Notice::Started { root }) => {
                 self.is_fit = true;
-                Ok(Started { root, pipes: [stdout, stderr].map(|pipe| OwnedFd::from(pipe).into()) })
+                Ok(Started { root, asked_at, pipes: [stdout, stderr].map(|pipe| OwnedFd::from(pipe).into()) })
             }
             Some(Notice::NotExecuted { errno }) => {
                 Err(NotStarted::NotExecuted(io::Error::from_raw_os_error(errno)))

@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 
@@ -43,7 +44,8 @@ struct Header {
     file_bytes: u64,
 }
 
-type Packet = [[u8; 8]; 4];
+/// A header or a notice, as numbers.
+type Packet = [[u8; 8]; 5];
 
 impl Launch {
     /// Sends it with `fds`, which begin with its three streams.
@@ -61,7 +63,7 @@ impl Launch {
         self.argv.iter().try_for_each(|word| add(&[word]))?;
         self.env.iter().try_for_each(|(name, value)| add(&[name, "=".as_ref(), value]))?;
         let header: Packet =
-            [text.len() as u64, self.argv.len() as u64, self.env.len() as u64, self.file_bytes]
+            [text.len() as u64, self.argv.len() as u64, self.env.len() as u64, self.file_bytes, 0]
                 .map(u64::to_ne_bytes);
         let whole = [header.as_flattened(), &text].concat();
         let rights = [ControlMessage::ScmRights(fds)];
@@ -113,7 +115,7 @@ impl Request {
         if message.msg_flags & libc::MSG_CTRUNC != 0 {
             return Err(io::Error::from_raw_os_error(libc::EMFILE));
         }
-        let [text_bytes, arguments, variables, file_bytes] = packet.map(u64::from_ne_bytes);
+        let [text_bytes, arguments, variables, file_bytes, _] = packet.map(u64::from_ne_bytes);
         Self::read_words(lifeline, Header { text_bytes, arguments, variables, file_bytes })
     }
 
@@ -203,25 +205,33 @@ pub enum Notice {
     Started {
         root: u32,
     },
-    /// No process of the tree is left. The totals are those of all of them.
-    Ended {
-        code: i32,
-        cpu_micros: u64,
-        peak_bytes: u64,
-    },
+    /// No process of the tree is left.
+    Ended(Totals),
     /// The init was killed from outside, and the command with it.
     InitKilled,
+}
+
+/// The command's exit code, and what all the processes of its tree took.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Totals {
+    pub code: i32,
+    pub elapsed: Duration,
+    pub cpu: Duration,
+    /// The most that any one of them had resident, or the warden if that is more.
+    pub peak_bytes: u64,
 }
 
 impl Notice {
     fn packet(self) -> Packet {
         match self {
-            Self::Ready => [0; 4],
-            Self::Unprepared { errno } => [1, errno as u64, 0, 0],
-            Self::NotExecuted { errno } => [2, errno as u64, 0, 0],
-            Self::Started { root } => [3, root.into(), 0, 0],
-            Self::Ended { code, cpu_micros, peak_bytes } => [4, code as u64, cpu_micros, peak_bytes],
-            Self::InitKilled => [5, 0, 0, 0],
+            Self::Ready => [0; 5],
+            Self::Unprepared { errno } => [1, errno as u64, 0, 0, 0],
+            Self::NotExecuted { errno } => [2, errno as u64, 0, 0, 0],
+            Self::Started { root } => [3, root.into(), 0, 0, 0],
+            Self::Ended(Totals { code, elapsed, cpu, peak_bytes }) => {
+                [4, code as u64, elapsed.as_micros() as u64, cpu.as_micros() as u64, peak_bytes]
+            }
+            Self::InitKilled => [5, 0, 0, 0, 0],
         }
         .map(u64::to_ne_bytes)
     }
@@ -232,7 +242,12 @@ impl Notice {
             [1, errno, ..] => Self::Unprepared { errno: errno as i32 },
             [2, errno, ..] => Self::NotExecuted { errno: errno as i32 },
             [3, root, ..] => Self::Started { root: root as u32 },
-            [4, code, cpu_micros, peak_bytes] => Self::Ended { code: code as i32, cpu_micros, peak_bytes },
+            [4, code, elapsed, cpu, peak_bytes] => Self::Ended(Totals {
+                code: code as i32,
+                elapsed: Duration::from_micros(elapsed),
+                cpu: Duration::from_micros(cpu),
+                peak_bytes,
+            }),
             _ => Self::InitKilled,
         }
     }

@@ -4,6 +4,7 @@
 
 use std::io;
 use std::os::fd::RawFd;
+use std::time::Instant;
 
 use super::confinement::{Confinement, checked};
 use super::message::{FIRST_EXTRA, FIRST_STREAM, Notice, Request, map};
@@ -44,7 +45,7 @@ impl Start<'_> {
     /// Returns the PID of the command or, where it has one, of its init.
     pub fn begin(&self) -> io::Result<libc::pid_t> {
         match self.confinement.namespaces() {
-            0 => self.clone_into(command, self.stacks.command, libc::CLONE_VFORK),
+            0 => self.clone_into(command, self.stacks.command, 0),
             namespaces => self.clone_into(init, self.stacks.init, namespaces),
         }
     }
@@ -125,21 +126,31 @@ extern "C" fn init(start: *mut libc::c_void) -> libc::c_int {
         Ok(child) => child,
         Err(error) => return start.fail(Notice::unprepared(&error)),
     };
-    let mut ended = None;
-    // SAFETY: these are system calls on values of this stack. In here, -1 means the namespace's other processes.
-    unsafe {
-        for fd in FIRST_STREAM..=start.failures {
-            libc::close(fd);
-        }
+    for fd in FIRST_STREAM..=start.failures {
+        // SAFETY: the command has its own copies, and nothing here uses them again.
+        unsafe { libc::close(fd) };
+    }
+    sweep::code_of(outlast(child))
+}
+
+/// Reaps every other process of this PID namespace, and returns the wait status of `command`.
+fn outlast(command: libc::pid_t) -> Option<i32> {
+    let mut ended: Option<(i32, Instant)> = None;
+    loop {
+        let is_lenient = ended.is_some_and(|(_, at)| at.elapsed() < sweep::GRACE);
         let mut status = 0;
-        while let pid @ 1.. = libc::waitpid(-1, &mut status, libc::__WALL) {
-            if pid == child {
-                ended = Some(status);
-            }
-            if ended.is_some() {
+        // SAFETY: these are system calls on values of this stack. In here, -1 means the namespace's other processes.
+        let reaped = unsafe {
+            if ended.is_some() && !is_lenient {
                 libc::kill(-1, libc::SIGKILL);
             }
+            libc::waitpid(-1, &mut status, libc::__WALL | if is_lenient { libc::WNOHANG } else { 0 })
+        };
+        match reaped {
+            ..0 => return ended.map(|(status, _)| status),
+            0 => std::thread::sleep(sweep::GRACE / 40),
+            pid if pid == command => ended = Some((status, Instant::now())),
+            _ => {}
         }
     }
-    sweep::code_of(ended)
 }

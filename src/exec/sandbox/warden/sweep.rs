@@ -2,8 +2,11 @@
 
 use std::os::fd::RawFd;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 const KILLED: i32 = 128 + libc::SIGKILL;
+/// What a command leaves behind has this long to end by itself. A `tee` may still be passing its output on.
+pub const GRACE: Duration = Duration::from_millis(20);
 
 static PASSWORD: OnceLock<u64> = OnceLock::new();
 
@@ -38,13 +41,13 @@ enum Reaped {
 pub struct Reaper {
     /// A `signalfd` for SIGCHLD, which does not block.
     signals: RawFd,
-    pub cpu_micros: u64,
+    pub cpu: Duration,
     pub peak_bytes: u64,
 }
 
 impl Reaper {
     pub fn new(signals: RawFd) -> Self {
-        Self { signals, cpu_micros: 0, peak_bytes: 0 }
+        Self { signals, cpu: Duration::ZERO, peak_bytes: 0 }
     }
 
     fn reap(&mut self) -> Reaped {
@@ -54,7 +57,7 @@ impl Reaper {
         // SAFETY: both pointers are to values of this stack.
         let pid = unsafe { libc::wait4(-1, &mut status, libc::WNOHANG | libc::__WALL, &mut usage) };
         for time in [usage.ru_utime, usage.ru_stime] {
-            self.cpu_micros += time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
+            self.cpu += Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
         }
         self.peak_bytes = self.peak_bytes.max(usage.ru_maxrss as u64 * 1024);
         match pid {
@@ -91,13 +94,12 @@ impl Reaper {
 
     /// Returns once this process has no child. Each round's victims hand their own children up to it.
     pub fn clear(&mut self) {
-        let mut is_first = true;
+        let since = Instant::now();
         loop {
             match self.reap() {
                 Reaped::NoneLeft => return,
                 Reaped::Child(..) => {}
-                // Bubblewrap's last process is gone within a moment, which is quicker than a search for it.
-                Reaped::NoneYet if std::mem::take(&mut is_first) => _ = self.rest(-1, 1),
+                Reaped::NoneYet if since.elapsed() < GRACE => _ = self.rest(-1, 1),
                 Reaped::NoneYet => {
                     kill_children();
                     self.rest(-1, 5);
