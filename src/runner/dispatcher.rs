@@ -9,7 +9,6 @@ use super::agent::AgentSupervisor;
 use super::attempts::{Attempts, attempt};
 use super::commit::note_runtimes;
 use super::crew::{Chore, Crew, RunnerEvent};
-use super::departure::depart;
 use super::due::{AgentPhase, AttemptStep, Due, Goal, Situation, due};
 use super::equipment::Equipment;
 use super::guests::Guests;
@@ -22,25 +21,21 @@ use crate::contract::Contract;
 use crate::driver::model::STALL;
 use crate::driver::optimiser;
 use crate::driver::queue::{ActionOutcome, ActionQueue};
-use crate::evidence::trial::Interruption;
 use crate::exec::backend::choice;
-use crate::exec::backend::interface::Report;
 use crate::exec::runtime::data;
 use crate::ledger::action::{ActionId, DriverKind, Request};
-use crate::ledger::event::{Acted, Advice, Event, Heartbeat, JobEnded, Retry, Started};
+use crate::ledger::event::{Acted, JobEnded, Started};
 use crate::ledger::halt::Halt;
 use crate::ledger::plan;
 use crate::ledger::state::State;
 use crate::process::clock::TICK;
 use crate::store::journal::Journal;
 use crate::store::layout::{SCRATCH, SHARED};
-use crate::store::{inbox, tree};
+use crate::store::tree;
 use crate::view::{briefing, job, outcome, race_outcome};
 
 /// So many messages are taken before the operator is heard again.
 const MESSAGES_AT_ONCE: usize = 32;
-/// A runner that leaves waits so many times for a request that it has aborted.
-const LAST_WAITS: u32 = 6;
 
 /// A campaign that is locked, checked and equipped, and not yet running.
 pub struct Ready {
@@ -52,25 +47,27 @@ pub struct Ready {
 /// The fields are dropped in this order: first the channel that a worker may wait on, and last the lock.
 pub struct Dispatcher {
     messages: Receiver<RunnerEvent>,
-    attempts: Attempts,
-    crew: Crew,
-    agent: Option<AgentSupervisor>,
-    models: Models,
-    actions: Actions,
+    pub(super) attempts: Attempts,
+    pub(super) crew: Crew,
+    pub(super) agent: Option<AgentSupervisor>,
+    pub(super) models: Models,
+    pub(super) actions: Actions,
     pub guests: Guests,
-    equipment: Equipment,
+    pub(super) equipment: Equipment,
     pub contract: Arc<Contract>,
-    services: Services,
+    pub(super) services: Services,
     /// What never changes of a driver's briefing.
     pub task: String,
     pub goal: Goal,
     /// Set by a caller that wants the runner back from its background jobs.
     pub is_recalled: Arc<AtomicBool>,
-    is_equipped: bool,
-    /// Why the runner leaves at once, why it pauses whatever the operator says, and the pause that is asked for.
-    stop: Option<Halt>,
+    pub(super) is_equipped: bool,
+    /// Why the runner leaves at once.
+    pub(super) stop: Option<Halt>,
+    /// Why it pauses, whatever the operator says.
     trouble: Option<Halt>,
-    pause: Option<Halt>,
+    /// The pause that is asked for.
+    pub(super) pause: Option<Halt>,
     pub has_left: bool,
     pub recorder: Recorder,
 }
@@ -118,8 +115,13 @@ impl Dispatcher {
         })
     }
 
-    fn state(&self) -> &State {
+    pub(super) fn state(&self) -> &State {
         self.recorder.state()
+    }
+
+    /// The first trouble is the one that the runner pauses for.
+    pub(super) fn note_trouble(&mut self, trouble: Option<Halt>) {
+        self.trouble = self.trouble.take().or(trouble);
     }
 
     pub fn open_queue(&mut self) -> Arc<ActionQueue> {
@@ -154,7 +156,8 @@ impl Dispatcher {
                 self.take(message)?;
             }
             if let Some(agent) = &mut self.agent {
-                self.trouble = self.trouble.take().or(agent.tend(&mut self.recorder)?);
+                let trouble = agent.tend(&mut self.recorder)?;
+                self.note_trouble(trouble);
             }
             if let Some(halt) = self.stop.take() {
                 return Ok(Some(halt));
@@ -183,7 +186,11 @@ impl Dispatcher {
                 Due::StartAgent => self.start_agent()?,
                 Due::Leave(halt) => return Ok(Some(halt)),
                 Due::Return => return Ok(None),
-                Due::Wait => self.wait().map_or(Ok(()), |message| self.take(message))?,
+                Due::Wait => {
+                    if let Some(message) = self.wait() {
+                        self.take(message)?;
+                    }
+                }
             }
         }
     }
@@ -214,120 +221,9 @@ impl Dispatcher {
         }
     }
 
-    fn wait(&self) -> Option<RunnerEvent> {
+    pub(super) fn wait(&self) -> Option<RunnerEvent> {
         self.services.scheduler.before_wait();
         self.messages.recv_timeout(TICK.min(self.contract.execution.heartbeat.0)).ok()
-    }
-
-    fn take(&mut self, message: RunnerEvent) -> Result<()> {
-        let recorder = &mut self.recorder;
-        let trouble = match message {
-            RunnerEvent::Backend(report) => return self.take_report(report),
-            RunnerEvent::Chore(chore) => {
-                self.crew.chores -= 1;
-                self.take_chore(chore?)?
-            }
-            RunnerEvent::Route(action, event) => return recorder.append(action, *event, recorder.moment()),
-            RunnerEvent::Replied(model, exchanged) => {
-                self.models.replied(recorder, &self.crew, model, exchanged)?
-            }
-            RunnerEvent::Reviewed(action, reviewer, asked) => {
-                self.models.answered(recorder, action, reviewer, asked)?
-            }
-            RunnerEvent::Failed(error) => return Err(error),
-            RunnerEvent::Advice(advice) => return self.take_advice(advice),
-            RunnerEvent::Extension(more) => return recorder.extend(more),
-            // The reviewer's reply must meet the request that it was asked about.
-            RunnerEvent::Approval(_)
-                if self.models.is_asking_reviewer && !recorder.state().awaits_operator() =>
-            {
-                None
-            }
-            RunnerEvent::Approval(answer) => return recorder.approve(*answer),
-            RunnerEvent::Cut(cut) => {
-                self.crew.commands.values().for_each(|control| control.stop());
-                self.models.stop_retrying();
-                return recorder.record(cut);
-            }
-            RunnerEvent::Heartbeat => return self.beat(),
-            RunnerEvent::Stop(halt) => {
-                self.stop.get_or_insert(halt);
-                None
-            }
-            RunnerEvent::Pause(pause) => {
-                self.pause = pause;
-                None
-            }
-            RunnerEvent::Knock => None,
-        };
-        self.trouble = self.trouble.take().or(trouble);
-        Ok(())
-    }
-
-    fn take_report(&mut self, report: Report) -> Result<()> {
-        self.attempts.backend.note(&report);
-        match report {
-            Report::Ended(job, end) => {
-                self.trouble = self.trouble.take().or(self.attempts.end_job(&mut self.recorder, job, end)?)
-            }
-            Report::Queue(queue) if !self.attempts.flights.is_empty() => self.recorder.record(queue)?,
-            Report::Trouble(trouble) => _ = self.stop.get_or_insert(Halt::Cluster(trouble)),
-            Report::Failed(error) => return Err(error),
-            Report::Queue(_) | Report::Housekeeping(_) => {}
-        }
-        Ok(())
-    }
-
-    /// Returns the pause that it makes due.
-    fn take_chore(&mut self, chore: Chore) -> Result<Option<Halt>> {
-        match chore {
-            Chore::Surveyed(Err(error)) => self.stop = Some(Halt::DataUnreadable(error)),
-            // Taking the campaign up has already refused a change that the operator did not accept.
-            Chore::Surveyed(Ok(found)) => {
-                found.iter().try_for_each(|set| self.recorder.note_runtime(None, Some(&set.content)))?;
-                self.is_equipped = true;
-            }
-            Chore::Prepared(action, prepared) => {
-                return self.attempts.open(&mut self.recorder, &self.equipment.toolchain, action, *prepared);
-            }
-            Chore::Ran(action, completion) => {
-                let acted = self.actions.ran(&mut self.crew, action, &completion)?;
-                self.conclude(action, acted)?;
-                let lasting = completion.fault.filter(|fault| fault.cause == Interruption::NoSandbox);
-                return Ok(lasting.map(|fault| Halt::Machine {
-                    claim: None,
-                    cause: fault.cause,
-                    detail: fault.detail,
-                }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A reply would mark as told what its request never held, so advice waits for it.
-    fn take_advice(&mut self, advice: Advice) -> Result<()> {
-        if !self.models.is_asking_model {
-            // A crash can come between recording a piece and removing its file.
-            if !self.state().steering.ids.contains(&advice.id) {
-                self.recorder.record(advice.clone())?;
-            }
-            inbox::delivered(&self.recorder.run().dir, &advice);
-        }
-        Ok(())
-    }
-
-    fn beat(&mut self) -> Result<()> {
-        let waiting_for = |what: &str| Heartbeat { waiting_for: what.to_owned(), ..Heartbeat::default() };
-        let command = self.crew.commands.values().next_back();
-        let command = command
-            .map(|control| Heartbeat { waiting_for: "command".to_owned(), ..control.vitals().clone() });
-        let vitals = match command.or_else(|| self.attempts.backend.vitals()) {
-            Some(vitals) => vitals,
-            None if self.crew.chores > 0 => waiting_for("fingerprints"),
-            None if !self.attempts.flights.is_empty() => waiting_for("machine"),
-            None => waiting_for("model"),
-        };
-        self.recorder.beat(vitals)
     }
 
     /// Records the plan's runtimes and the data sets now, so that a change before their first use is noticed too.
@@ -371,7 +267,7 @@ impl Dispatcher {
         self.conclude(action, acted)
     }
 
-    fn conclude(&mut self, action: ActionId, acted: Acted) -> Result<()> {
+    pub(super) fn conclude(&mut self, action: ActionId, acted: Acted) -> Result<()> {
         let state = self.state();
         let as_job = state.jobs().find(|(_, pending)| pending.id == action);
         if let Some((job, text)) = as_job.map(|(job, pending)| (job, job::ended(state, job, pending, &acted)))
@@ -387,7 +283,9 @@ impl Dispatcher {
             acted,
             is_stalling.then(|| outcome::stalling("actions")),
         )?;
-        self.agent.iter_mut().for_each(|agent| agent.note_outcome(&self.recorder));
+        if let Some(agent) = &mut self.agent {
+            agent.note_outcome(&self.recorder);
+        }
         Ok(())
     }
 
@@ -436,74 +334,18 @@ impl Dispatcher {
     }
 
     fn start_agent(&mut self) -> Result<()> {
-        if self.agent.is_none() {
-            let agent =
-                self.equipment.agent.clone().ok_or_else(|| Error::damaged("the agent is not equipped"))?;
-            let queue = self.open_queue();
-            self.agent = Some(AgentSupervisor::new(agent, queue, &self.recorder, &self.services)?);
-        }
-        self.agent.iter_mut().try_for_each(|agent| agent.start(&mut self.recorder, &self.services))
-    }
-
-    /// Leaves because the driver has. An answer that is in completes the campaign.
-    pub fn dismiss(&mut self, halt: Halt) -> Result<()> {
-        let state = self.state();
-        let is_done = state.is_settled()
-            && state.approvals.is_empty()
-            && !state.owes_a_hearing()
-            && state.pending.is_empty()
-            && plan::next(state).is_none();
-        let awaits_operator = state.awaits_operator();
-        self.leave(&match halt {
-            _ if is_done => Halt::Answered,
-            _ if awaits_operator => Halt::Approval,
-            halt => halt,
-        })
-    }
-
-    /// Ends every worker, keeps the results that were finished by then, and records the departure.
-    fn leave(&mut self, halt: &Halt) -> Result<()> {
-        self.has_left = true;
-        self.attempts.backend.stop();
-        self.crew.stop();
-        self.models.abort();
-        while self.attempts.backend.is_busy() || self.crew.chores > 0 {
-            match self.wait() {
-                Some(RunnerEvent::Backend(report)) => self.take_report(report)?,
-                Some(RunnerEvent::Chore(_)) => self.crew.chores -= 1,
-                Some(other) => self.take_last_word(other)?,
-                None => {}
+        let supervisor = match self.agent.take() {
+            Some(supervisor) => supervisor,
+            None => {
+                let agent = self
+                    .equipment
+                    .agent
+                    .clone()
+                    .ok_or_else(|| Error::damaged("the agent is not equipped"))?;
+                let queue = self.open_queue();
+                AgentSupervisor::new(agent, queue, &self.recorder, &self.services)?
             }
-        }
-        self.charge_aborted_requests()?;
-        self.agent.iter_mut().try_for_each(|agent| agent.end(&mut self.recorder).map(drop))?;
-        depart(&mut self.recorder, &self.contract, &self.services.environment, halt)
-    }
-
-    /// A server bills a stream that was cut short, so its worker is given a moment to say how far it got.
-    fn charge_aborted_requests(&mut self) -> Result<()> {
-        for _ in 0..LAST_WAITS {
-            if !self.models.is_asking_model && !self.models.is_asking_reviewer {
-                break;
-            }
-            self.wait().map_or(Ok(()), |message| self.take_last_word(message))?;
-        }
-        Ok(())
-    }
-
-    fn take_last_word(&mut self, message: RunnerEvent) -> Result<()> {
-        match message {
-            RunnerEvent::Route(action, event) => match *event {
-                Event::Retry(retry) if retry.usage.is_some() || retry.estimated_tokens > 0 => {
-                    let last = Retry { wait_ms: None, ..retry };
-                    self.recorder.append(action, last.into(), self.recorder.moment())?;
-                }
-                _ => {}
-            },
-            RunnerEvent::Replied(..) => self.models.is_asking_model = false,
-            RunnerEvent::Reviewed(..) => self.models.is_asking_reviewer = false,
-            _ => {}
-        }
-        Ok(())
+        };
+        self.agent.insert(supervisor).start(&mut self.recorder, &self.services)
     }
 }
