@@ -113,6 +113,32 @@ pub const LINK_TARGETS: usize = 500;
 pub const PACKAGE_FILES: u64 = 1_000_000;
 /// Trials that are on offer for reuse.
 pub const OFFERS: usize = 2_000_000;
+/// A trial with more different outputs than this is never reused, so that they need not all be read.
+pub const OFFERED_VERSIONS: usize = 32;
+/// Names in a command that are looked up as further programs.
+pub const COMPANION_NAMES: usize = 200;
+
+/// The Slurm back end.
+pub mod slurm {
+    use std::time::Duration;
+
+    /// The trials in one submission, and the bytes of their commands.
+    pub const BATCH_TRIALS: u64 = 20_000;
+    pub const BATCH_BYTES: u64 = 16 << 20;
+    /// The trials in one task.
+    pub const PACK_TRIALS: u64 = 1000;
+    /// No further trial of a task begins after this long, or after half of its time. The rest go into another task.
+    pub const LAST_START: Duration = Duration::from_secs(180);
+    /// How often the scheduler may lose one trial, and how often a task of it may go before it has begun.
+    pub const LOSSES: u32 = 10;
+    pub const VANISHINGS: u32 = 3;
+    /// One call of a command of Slurm's.
+    pub const PATIENCE: Duration = Duration::from_secs(60);
+    /// How long the scheduler may be out of reach.
+    pub const OUTAGE: Duration = Duration::from_secs(600);
+    /// How long a finished task's file may be out of sight.
+    pub const LATE_FILE: Duration = Duration::from_secs(90);
+}
 
 /// Background jobs at once.
 pub const BACKGROUND_JOBS: usize = 16;
@@ -130,6 +156,11 @@ pub const PICTURE_BYTES: u64 = 3_750_000;
 pub const PICTURE_PIXELS: usize = 8000;
 /// Kept files and logs that one `trials` copies into the workspace.
 pub const COPIED_FILES: usize = 1000;
+/// Invalid trials whose output it copies.
+pub const COPIED_FAILURES: usize = 10;
+/// How much a driver is shown at once, whatever `tool_output` says.
+pub const SMALLEST_TOOL_OUTPUT: u64 = 256;
+pub const LARGEST_TOOL_OUTPUT: u64 = MIB as u64;
 
 /// The groups that `by` makes, the arms of a trial, and the quantities and calibrations of an evidence contract.
 pub const GROUPS: usize = 1000;
@@ -154,6 +185,10 @@ pub mod web {
     pub const FORM_BYTES: usize = 1 << 20;
     pub const CONNECTIONS: usize = 512;
     pub const SEARCHED_FILES: usize = 100_000;
+    /// The requests that are worked on at once.
+    pub const WORKERS: usize = 64;
+    /// One part of a new campaign's name.
+    pub const NAME_PART_BYTES: usize = 100;
     /// How long a client may take over a request's head, and over its form.
     pub const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 }

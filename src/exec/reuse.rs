@@ -9,6 +9,7 @@ use super::runtime::footprint::Packages;
 use super::runtime::programs::Tooling;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::limits::OFFERED_VERSIONS;
 use crate::contract::Budget;
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
@@ -18,9 +19,6 @@ use crate::evidence::reading::Written;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::ledger::claim::Order;
 use crate::store::offers::{self, Offer};
-
-/// A trial with more different outputs than this is never reused, so that they need not all be read.
-const MOST_VERSIONS: usize = 32;
 
 /// All that the trials of an attempt can see, but for their cases and seeds.
 pub struct World<'a> {
@@ -99,7 +97,7 @@ impl Shelf {
                     == (offer.written, offer.exit, offer.was_valid, offer.limits);
                 is_alike && other.may_be_taken >= offer.may_be_taken && *rank <= order
             };
-            if known.len() <= MOST_VERSIONS && !known.iter().any(adds_nothing) {
+            if known.len() <= OFFERED_VERSIONS && !known.iter().any(adds_nothing) {
                 known.push((offer, order));
             }
         }
@@ -107,7 +105,7 @@ impl Shelf {
 
     /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
     pub fn find(&self, identity: Digest, index: u64, taker: &Taker) -> Option<&Offer> {
-        let known = self.0.get(&identity).filter(|known| known.len() <= MOST_VERSIONS)?;
+        let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
         let is_earlier = |rank: Option<Order>| rank.zip(taker.order).is_none_or(|(rank, own)| rank < own);
         let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
         let fits = |offer: &&Offer| {

@@ -4,7 +4,7 @@ use super::recorder::Recorder;
 use super::workspace::{FileChanges, Workspace};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
-use crate::base::limits::{CHANGES_PER_ACTION, COPIED_FILES};
+use crate::base::limits::{CHANGES_PER_ACTION, COPIED_FAILURES, COPIED_FILES};
 use crate::base::path::RelPath;
 use crate::evidence::trial::Outcome;
 use crate::ledger::action::Trials;
@@ -13,9 +13,6 @@ use crate::ledger::event::{Acted, Trial};
 use crate::ledger::{gate, search_gate};
 use crate::view::outcome::{self, Copied};
 use crate::view::{race_outcome, refusal, trial_table, trials};
-
-/// The output of so many invalid trials is copied.
-const FAILURES: usize = 10;
 
 pub fn trials(recorder: &Recorder, workspace: &mut Workspace, asked: &Trials) -> Result<Acted> {
     let record = recorder.run();
@@ -50,7 +47,7 @@ pub fn trials(recorder: &Recorder, workspace: &mut Workspace, asked: &Trials) ->
     let mut failures = 0;
     trials::each(record, &latest_first, |trial, _| {
         failures += usize::from(trial.outcome == Outcome::Invalid);
-        for (name, object) in files_of(&trial, failures <= FAILURES) {
+        for (name, object) in files_of(&trial, failures <= COPIED_FAILURES) {
             let name = format!("{}/{}/{name}", trial.attempt, trial.index + 1);
             let copy = (copied.files < COPIED_FILES).then(|| write(&name, &record.read_object(object)?));
             match copy {

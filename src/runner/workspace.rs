@@ -12,7 +12,8 @@ use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::limits::{
-    CHANGES_PER_ACTION, PICTURE_BYTES, PICTURE_PIXELS, SEALED_FILES, WORKSPACE_ENTRIES,
+    CHANGES_PER_ACTION, LARGEST_TOOL_OUTPUT, PICTURE_BYTES, PICTURE_PIXELS, SEALED_FILES,
+    SMALLEST_TOOL_OUTPUT, WORKSPACE_ENTRIES,
 };
 use crate::base::path::RelPath;
 use crate::base::text;
@@ -54,7 +55,12 @@ impl Workspace {
         let window = contract.routes().map(|(_, route)| route.context_tokens / 3).min().unwrap_or(u64::MAX);
         let mut workspace = Self {
             root: journal.record.dir.join(WORKSPACE),
-            page: contract.execution.tool_output.0.min(window).clamp(256, 1 << 20) as usize,
+            page: contract
+                .execution
+                .tool_output
+                .0
+                .min(window)
+                .clamp(SMALLEST_TOOL_OUTPUT, LARGEST_TOOL_OUTPUT) as usize,
             record: journal.record.clone(),
             disk: Arc::clone(&journal.disk),
             limits: contract.budget.clone(),

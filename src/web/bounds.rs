@@ -9,6 +9,7 @@ use super::contracts;
 use crate::base::document::Document;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::HISTORY_DEPTH;
+use crate::base::limits::web::NAME_PART_BYTES;
 use crate::contract::{Contract, SandboxChoice};
 use crate::evidence::cases::Cases;
 use crate::ops::launch::{campaign_id, real_place};
@@ -113,7 +114,7 @@ pub fn require_paths_inside(
 /// Where a campaign called `name` is made. With no name, it gets its id.
 pub fn new_campaign(root: &Path, name: &str, now: Timestamp) -> Result<PathBuf> {
     let is_plain = |part: &str| {
-        (1..=100).contains(&part.len())
+        (1..=NAME_PART_BYTES).contains(&part.len())
             && !part.starts_with(['.', '-'])
             && part.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
     };

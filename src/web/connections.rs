@@ -18,13 +18,10 @@ use super::reply::{self, HttpReply};
 use super::workspace::Workspace;
 use super::{controls, pages};
 use crate::base::error::Result;
-use crate::base::limits::web::{CONNECTIONS, FORM_BYTES, PATIENCE};
+use crate::base::limits::web::{CONNECTIONS, FORM_BYTES, PATIENCE, WORKERS};
 use crate::base::units::Size;
 use crate::process::interrupt::Interrupt;
 use crate::view::page::served::fields::Fields;
-
-/// The requests that are worked on at once.
-const WORKERS: usize = 64;
 
 struct Connection {
     task: JoinHandle<()>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::base::limits::COMPANION_NAMES;
 use crate::evidence::contract::Evidence;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
@@ -12,7 +13,6 @@ const STARTERS: [&str; 13] = [
 ];
 /// These run whatever their files tell them to.
 const BUILDERS: [&str; 9] = ["uv", "poetry", "make", "cmake", "cc", "gcc", "g++", "gfortran", "cargo"];
-const MOST_NAMES: usize = 200;
 
 fn base(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
@@ -48,5 +48,5 @@ pub fn names(evidence: &Evidence) -> BTreeSet<String> {
         name.starts_with(char::is_alphabetic)
             && name.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
     };
-    names.into_iter().filter(is_name).collect::<BTreeSet<_>>().into_iter().take(MOST_NAMES).collect()
+    names.into_iter().filter(is_name).collect::<BTreeSet<_>>().into_iter().take(COMPANION_NAMES).collect()
 }

@@ -11,6 +11,7 @@ use super::site::{self, Site};
 use super::spool::{Assignment, Spool};
 use super::tasks::AttemptTasks;
 use crate::base::error::{Error, Result};
+use crate::base::limits::slurm::{BATCH_BYTES, BATCH_TRIALS, PACK_TRIALS};
 use crate::contract::{Contract, SandboxChoice};
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::{Backend, Capacity, Housekeeping, Inheritance, Report, Sink};
@@ -26,10 +27,6 @@ use crate::store::tree;
 
 /// Short trials are packed into tasks of about this long.
 const PACK: Duration = Duration::from_secs(60);
-const PACK_TRIALS: u64 = 1000;
-/// The most trials in one batch, and the most bytes of their commands.
-const BATCH_TRIALS: u64 = 20_000;
-const BATCH_BYTES: u64 = 16 << 20;
 
 struct Pace {
     batch_trials: u64,

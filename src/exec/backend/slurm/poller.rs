@@ -8,6 +8,7 @@ use super::site::{Cancel, Fate, Listing, Site, SiteError};
 use super::spool::TaskId;
 use super::tasks::AttemptTasks;
 use crate::base::error::Result;
+use crate::base::limits::slurm::OUTAGE;
 use crate::exec::backend::interface::{Housekeeping, Report, Sink};
 use crate::exec::backend::job::Job;
 use crate::ledger::action::ActionId;
@@ -16,8 +17,6 @@ use crate::ledger::halt::ClusterTrouble;
 use crate::process::clock::awake;
 
 const QUICKEST_POLL: Duration = Duration::from_secs(2);
-/// How long the scheduler may be out of reach.
-const OUTAGE: Duration = Duration::from_secs(600);
 
 pub enum PollerOrder {
     Open(Box<AttemptTasks>),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::spool::{SCRIPT, TaskId};
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
+use crate::base::limits::slurm::PATIENCE;
 use crate::base::text::{clip, lossy};
 use crate::contract::{Budget, Cluster, Contract};
 use crate::process::clock::awake;
@@ -16,7 +17,6 @@ use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
 
 pub const COMMANDS: [&str; 4] = ["sbatch", "squeue", "scancel", "scontrol"];
-const PATIENCE: Duration = Duration::from_secs(60);
 /// Whatever else the caller has set stays here: a key must not reach the scheduler, nor a filter its queries.
 const PASSED_ON: [&str; 9] = [
     "PATH",

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::site::{Fate, Listing, Site, SiteError};
 use super::spool::{Spool, TaskId, TaskLine};
 use crate::base::error::{Context, Result};
+use crate::base::limits::slurm::{LATE_FILE, LOSSES, VANISHINGS};
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::{JobEnd, JobId, Report, Sink};
@@ -17,12 +18,6 @@ use crate::ledger::action::ActionId;
 use crate::ledger::halt::ClusterTrouble;
 use crate::process::clock::awake;
 use crate::store::tree;
-
-/// How long a finished task's file may be out of sight.
-const LATE_FILE: Duration = Duration::from_secs(90);
-/// How often the scheduler may lose one trial, and how often a task of it may go before it has begun.
-const LOSSES: u32 = 10;
-const VANISHINGS: u32 = 3;
 
 /// A task that is not known to be over.
 #[derive(Default)]

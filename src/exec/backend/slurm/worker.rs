@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::spool::{Assignment, SCRIPT, Spool, TaskId, TaskLine};
 use crate::base::error::{Result, refuse};
+use crate::base::limits::slurm::LAST_START;
 use crate::exec::backend::job::{Job, Performed};
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
@@ -15,8 +16,6 @@ use crate::process::environment::Environment;
 use crate::store::folder::Folder;
 use crate::store::scratch::Scratch;
 
-/// No further trial begins after this long, or after half of the task's time. The rest go into another task.
-const LAST_START: Duration = Duration::from_secs(180);
 /// Slurm signals a task's processes one by one. A trial that it killed must not be reported as having failed.
 const OWN_SIGNAL: Duration = Duration::from_secs(2);
 
