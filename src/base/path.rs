@@ -102,3 +102,8 @@ impl From<InputPath> for String {
         }
     }
 }
+
+/// What follows the last `/` of a program's or a file's path.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

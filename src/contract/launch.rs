@@ -11,9 +11,7 @@ use super::settings::{Budget, Execution, Intervention, Notify};
 use crate::base::path::{InputPath, RelPath};
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
-
 use crate::ledger::charter::{AlphaSplit, CompletionPolicy, Plan};
-
 use crate::ledger::claim::{Approver, ClaimId, Kind};
 use crate::ledger::proposal::PlannedClaim;
 use crate::rules::planning;
@@ -84,7 +82,13 @@ impl Contract {
         self.evidence.iter().map(|evidence| ("evidence".to_owned(), evidence)).chain(further)
     }
 
-    /// The same as they run. Under `[improve]` the root's has the start's values, on the search's cases and the final ones.
+    /// The root and each planned claim, with its evidence if that is pinned.
+    pub fn claims(&self) -> impl Iterator<Item = (ClaimId, Option<&Evidence>)> {
+        let further = self.claim.iter().map(|claim| (claim.id.clone(), claim.evidence.as_ref()));
+        std::iter::once((ClaimId::root(), self.evidence.as_ref())).chain(further)
+    }
+
+    /// The pinned evidence as it runs. Under `[improve]` the root's has the start's values, on the search's cases and the final ones.
     pub fn runnable(&self) -> impl Iterator<Item = (String, Cow<'_, Evidence>)> {
         self.pinned().flat_map(|(key, evidence)| match self.improve.as_ref().filter(|_| key == "evidence") {
             Some(improve) => [improve.on_search_cases(evidence), improve.on_final_cases(evidence)]

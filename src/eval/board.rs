@@ -8,7 +8,7 @@ use serde_json::json;
 use super::plan::{EvaluationPlan, PlannedRun, Truth};
 use crate::base::error::Result;
 use crate::base::table::Table;
-use crate::base::text::{markdown, named_enum};
+use crate::base::text::{markdown, named_enum, round};
 use crate::base::units::millis;
 use crate::ledger::event::Pauser;
 use crate::rules::stats;
@@ -103,8 +103,7 @@ impl Board {
             let [right, wrong, unresolved] =
                 [Correctness::Right, Correctness::Wrong, Correctness::Unresolved].map(|mark| {
                     let count = own().filter(|score| score.result == mark).count() as u64;
-                    let [low, high] =
-                        stats::exact_interval(count, runs, 0.025).map(|end| stats::round(end, 4));
+                    let [low, high] = stats::exact_interval(count, runs, 0.025).map(|end| round(end, 4));
                     Share { count, low, high }
                 });
             let tokens = own().try_fold(0u64, |sum, score| Some(sum.saturating_add(score.tokens?)));
@@ -119,7 +118,7 @@ impl Board {
                 wrong,
                 unresolved,
                 tokens,
-                seconds: stats::round(seconds, 9),
+                seconds: round(seconds, 9),
                 run_directories,
             }
         };

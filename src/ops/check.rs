@@ -24,11 +24,7 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let reusable = ReusableTrials::gather(source, &inputs)?;
     let unfit = reusable.unfit.clone();
     let forecasts = Forecaster::plan(source, &inputs, reusable, &mut toolchain)?.into_iter().collect();
-    let further = source.contract.claim.iter().map(|claim| (claim.id.clone(), &claim.evidence));
-    let pinned = [(ClaimId::root(), &source.contract.evidence)]
-        .into_iter()
-        .chain(further)
-        .filter_map(|(id, evidence)| Some((id, evidence.as_ref()?)));
+    let pinned = source.contract.claims().filter_map(|(id, evidence)| Some((id, evidence?)));
     let cautions = pinned.map(|(id, evidence)| {
         let improve = source.contract.improve.as_ref().filter(|_| id == ClaimId::root());
         let plain = improve.map_or_else(|| evidence.clone(), |improve| improve.on_search_cases(evidence));

@@ -125,16 +125,11 @@ pub fn for_one_trial(contract: &Contract) -> Contract {
 }
 
 fn evidence_of<'a>(contract: &'a Contract, claim: Option<&str>) -> Result<&'a Evidence> {
-    let further = contract.claim.iter().map(|claim| (claim.id.as_str(), claim.evidence.as_ref()));
-    let pinned: Vec<_> = [("root", contract.evidence.as_ref())]
-        .into_iter()
-        .chain(further)
-        .filter_map(|(id, evidence)| Some((id, evidence?)))
-        .collect();
-    match (pinned.iter().find(|(id, _)| claim.is_none_or(|claim| claim == *id)), claim) {
+    let pinned: Vec<_> = contract.claims().filter_map(|(id, evidence)| Some((id, evidence?))).collect();
+    match (pinned.iter().find(|(id, _)| claim.is_none_or(|claim| claim == id.as_str())), claim) {
         (Some((_, evidence)), _) => Ok(evidence),
         (None, Some(id)) if !pinned.is_empty() => {
-            let near = nearest(id, pinned.iter().map(|(id, _)| *id)).unwrap_or("root");
+            let near = nearest(id, pinned.iter().map(|(id, _)| id.as_str())).unwrap_or("root");
             refuse!("the contract has no evidence for a claim `{id}`", "did you mean `{near}`?")
         }
         (None, _) => refuse!("the contract has no evidence to try", "add an [evidence] table"),

@@ -60,12 +60,8 @@ impl Environment {
     /// A trusted program, to run outside any sandbox with these variables and nothing on stdin.
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        self.pass_to(command.stdin(Stdio::null()));
+        command.stdin(Stdio::null()).env_clear().envs(&self.0);
         command
-    }
-
-    pub fn pass_to(&self, command: &mut Command) {
-        command.env_clear().envs(&self.0);
     }
 
     pub fn variables(&self) -> &BTreeMap<OsString, OsString> {

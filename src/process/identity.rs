@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
@@ -131,8 +132,8 @@ impl Identity {
 
 /// The process on this machine that holds an `flock` on `path`, found without taking the lock.
 pub fn lock_holder(path: &std::path::Path) -> Option<u32> {
-    use std::os::unix::fs::MetadataExt;
-    let (file, locks) = (path.metadata().ok()?, fs::read_to_string("/proc/locks").ok()?);
+    let file = path.metadata().ok()?;
+    let locks = fs::read_to_string("/proc/locks").ok()?;
     let same = |fd: fs::DirEntry| {
         fd.path().metadata().is_ok_and(|open| (open.dev(), open.ino()) == (file.dev(), file.ino()))
     };

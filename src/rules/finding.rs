@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stats;
 use super::tally::Counts;
 use crate::base::limits::TRIALS;
-use crate::base::text::named_enum;
+use crate::base::text::{named_enum, round};
 use crate::evidence::cases::Case;
 use crate::evidence::trial::Outcome;
 
@@ -42,7 +41,7 @@ impl Estimate {
         level: f64,
         label: Assurance,
     ) -> Self {
-        let [value, low, high, confidence] = [value, low, high, 1.0 - level].map(|x| stats::round(x, 10));
+        let [value, low, high, confidence] = [value, low, high, 1.0 - level].map(|x| round(x, 10));
         Self {
             quantity: quantity.into(),
             value,

@@ -2,6 +2,7 @@
 
 use super::finding::{Assurance, Gap};
 use super::stats;
+use crate::base::text::round;
 use crate::evidence::cases::Case;
 use crate::evidence::groups::has_values;
 use crate::evidence::quantity::Quantity;
@@ -27,11 +28,11 @@ impl Computed {
     }
 
     fn rounded(value: f64, interval: Option<[f64; 2]>, confidence: Option<f64>) -> Self {
-        let round = |number| stats::round(number, DIGITS);
+        let rounded = |number| round(number, DIGITS);
         Self {
-            value: round(value),
-            interval: interval.map(|ends| ends.map(round)),
-            confidence: confidence.map(round),
+            value: rounded(value),
+            interval: interval.map(|ends| ends.map(rounded)),
+            confidence: confidence.map(rounded),
         }
     }
 
@@ -166,7 +167,7 @@ pub fn fit(points: &[Point], logs: [bool; 2]) -> Line {
 /// How many standard errors a slope's interval reaches to each side.
 pub fn reach_of_slope(points: usize, confidence: f64) -> f64 {
     // The last digits of the quantile depend on the machine's maths library.
-    stats::round(stats::t_quantile((1.0 - confidence) / 2.0, points as f64 - 2.0), 11)
+    round(stats::t_quantile((1.0 - confidence) / 2.0, points as f64 - 2.0), 11)
 }
 
 /// What the three finest points show of a value that converges as a power of the step.
@@ -234,7 +235,7 @@ fn crossing(points: &[Point], level: f64) -> Result<Computed, Gap> {
         ),
     };
     Ok(Computed {
-        value: stats::round(value, DIGITS).max(interval[0]).min(interval[1]),
+        value: round(value, DIGITS).max(interval[0]).min(interval[1]),
         interval: Some(interval),
         confidence: None,
     })

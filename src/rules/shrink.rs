@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::stats::round;
 use super::tally::Witness;
 use crate::base::limits::{INTEGER_BISECTIONS, REAL_BISECTIONS};
+use crate::base::text::round;
 use crate::evidence::ranges::{Range, Ranges, Scale};
 use crate::evidence::trial::{Outcome, Role, Spec};
 

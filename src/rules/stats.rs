@@ -2,8 +2,6 @@
 
 use statrs::function::beta::checked_beta_reg;
 
-pub use crate::base::text::round;
-
 /// Where in `low..high` a condition turns from true to false.
 pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..200 {

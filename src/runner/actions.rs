@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::commit::{Examined, Examiner, note_runtimes};
+use super::commit::{Examined, Examiner, begin_attempt};
 use super::crew::Crew;
 use super::recorder::Recorder;
 use super::search::{self, Entrance};
@@ -68,7 +68,9 @@ impl Actions {
             workspace.add_missing(&recorder.state().charter.editable)?;
         }
         let guide = Guide::stored(recorder.run())?;
-        if let Some(guide) = guide.as_ref().filter(|_| recorder.state().iterations == 0) {
+        if let Some(guide) = &guide
+            && recorder.state().iterations == 0
+        {
             workspace.furnish(guide)?;
         }
         Ok(Self { workspace, guide, inherited_through: recorder.state().rows, recent: VecDeque::new() })
@@ -271,9 +273,8 @@ impl Actions {
             return Ok(Some(done(dry_run::forecast(state, claim, &commit.evidence, &files, &in_templates))));
         }
         let attempt = claim.attempts.len() as u32 + 1;
-        let all = recorder.run().manifest.all_inputs().into_iter().chain(files.clone()).collect();
-        note_runtimes(recorder, toolchain, Some(id), &commit.evidence, &all)?;
-        recorder.record_for(id, Committed { claim: commit.claim.clone(), attempt, files, in_templates })?;
+        let committed = Committed { claim: commit.claim.clone(), attempt, files, in_templates };
+        begin_attempt(recorder, toolchain, id, &commit.evidence, committed)?;
         Ok(None)
     }
 

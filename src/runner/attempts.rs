@@ -1,8 +1,5 @@
 //! The attempts in flight: giving their jobs to the back end, and recording what comes back.
 
-use super::preparation::{Prepared, Preparer};
-use crate::ledger::circumstances::Circumstances;
-use crate::ledger::twins;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -10,6 +7,7 @@ use std::time::Duration;
 
 use super::crew::{Chore, Crew};
 use super::flight::{Flight, Stage};
+use super::preparation::{Prepared, Preparer};
 use super::recorder::Recorder;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
@@ -24,8 +22,10 @@ use crate::exec::runtime::data::Fingerprint;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
+use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::{Decided, Grounds, Seeded, Trial, TrialsInterrupted, TrialsStarted};
 use crate::ledger::halt::Halt;
+use crate::ledger::twins;
 use crate::process::interrupt::Interrupt;
 use crate::view::{trial, verdict};
 
@@ -182,9 +182,8 @@ impl Attempts {
         action: ActionId,
     ) -> Result<Vec<Report>> {
         let attempt = attempt(recorder, action)?;
-        let (Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }), Some(_)) =
-            (self.flights.get_mut(&action), attempt.due_setup())
-        else {
+        let flight = self.flights.get_mut(&action).filter(|_| attempt.due_setup().is_some());
+        let Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }) = flight else {
             return Err(Error::damaged("no setup is due"));
         };
         out.insert(None, attempt.starts.setbacks);
@@ -222,19 +221,18 @@ impl Attempts {
         action: ActionId,
         specs: &[Spec],
     ) -> Result<Vec<Report>> {
-        let (
-            Some(Flight {
-                stage: Stage::Running(work),
-                tooling: Some(tooling),
-                out,
-                next,
-                circumstances,
-                ..
-            }),
-            Some(last),
-        ) = (self.flights.get_mut(&action), specs.last())
+        let none_is_due = || Error::damaged("no trial is due");
+        let last = specs.last().ok_or_else(none_is_due)?;
+        let Some(Flight {
+            stage: Stage::Running(work),
+            tooling: Some(tooling),
+            out,
+            next,
+            circumstances,
+            ..
+        }) = self.flights.get_mut(&action)
         else {
-            return Err(Error::damaged("no trial is due"));
+            return Err(none_is_due());
         };
         let Attempt { starts, circumstances: recorded, .. } = attempt(recorder, action)?;
         let circumstances = (recorded != circumstances).then(|| circumstances.clone());

@@ -10,6 +10,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::{ActionId, Commit, DriverKind};
+use crate::ledger::event::Committed;
 use crate::ledger::gate;
 use crate::ledger::refusal::Refusal;
 use crate::ledger::state::State;
@@ -44,6 +45,20 @@ pub fn note_runtimes(
         recorder.note_runtime(action, toolchain.tooling_for(evidence, word, sealed)?.runtime.as_ref())
     })?;
     toolchain.companions(evidence).iter().try_for_each(|runtime| recorder.note_runtime(action, Some(runtime)))
+}
+
+/// Begins the attempt of `action`: records the programs of its evidence, and then what it seals.
+pub fn begin_attempt(
+    recorder: &mut Recorder,
+    toolchain: &mut Toolchain,
+    action: ActionId,
+    evidence: &Evidence,
+    committed: Committed,
+) -> Result<()> {
+    let mut held = recorder.run().manifest.all_inputs();
+    held.extend(committed.files.clone());
+    note_runtimes(recorder, toolchain, Some(action), evidence, &held)?;
+    recorder.record_for(action, committed)
 }
 
 impl Examined {

@@ -11,7 +11,7 @@ use crate::exec::backend::interface::{Report, Sink};
 use crate::exec::command::{Completion, Control};
 use crate::exec::runtime::data::Fingerprint;
 use crate::ledger::action::ActionId;
-use crate::ledger::event::{Advice, Approval, Event, Extended};
+use crate::ledger::event::{Advice, Approval, Event, Extended, SearchCut};
 use crate::ledger::halt::Halt;
 use crate::process::threads::{Scheduler, WorkerGroup, guarded};
 use crate::provider::call::Exchanged;
@@ -38,7 +38,7 @@ pub enum RunnerEvent {
     /// The pause that is asked for, which takes effect once the work in flight has finished.
     Pause(Option<Halt>),
     Heartbeat,
-    Cut(crate::ledger::event::SearchCut),
+    Cut(SearchCut),
     /// An outside driver has made a request.
     Knock,
 }

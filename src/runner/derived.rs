@@ -9,7 +9,9 @@ use crate::view::report;
 
 /// Before the ending these files are only a convenience. Each names its row, so one that is behind still verifies.
 fn offer(journal: &Journal, name: &str, bytes: Result<Vec<u8>>) {
-    let _ = bytes.map(|bytes| disk::replace_now(&*journal.disk, &journal.record.dir.join(name), &bytes));
+    if let Ok(bytes) = bytes {
+        let _ = disk::replace_now(&*journal.disk, &journal.record.dir.join(name), &bytes);
+    }
 }
 
 pub fn write_ledger(journal: &Journal) {

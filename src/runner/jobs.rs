@@ -50,6 +50,8 @@ pub fn stop(recorder: &mut Recorder, crew: &Crew, id: ActionId, number: JobNumbe
     };
     gate::stop(state, number).map_err(|why| refusal::explain(state, &why))?;
     recorder.record_for(id, JobStopped { job: number })?;
-    crew.commands.get(&action).into_iter().for_each(|control| control.stop());
+    if let Some(control) = crew.commands.get(&action) {
+        control.stop();
+    }
     Ok(None)
 }

@@ -134,7 +134,9 @@ impl Preparation {
             let offers = (0..).zip(offers::of_lender(&self.record, lender)?);
             prepared.reusable =
                 offers.filter(|(index, _)| attempt.borrows(*index) && !attempt.has_result(*index)).collect();
-        } else if let (Ok(data), true) = (&prepared.data, attempt.evidence.has_identities()) {
+        } else if let Ok(data) = &prepared.data
+            && attempt.evidence.has_identities()
+        {
             let packages = self.footprints.packages(&self.tooling.footprint, control);
             let world = World {
                 evidence: &attempt.evidence,

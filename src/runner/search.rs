@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::commit::note_runtimes;
+use super::commit::begin_attempt;
 use super::recorder::Recorder;
 use super::workspace::Workspace;
 use crate::base::error::{Error, Result, refuse};
@@ -69,9 +69,8 @@ impl Entrance<'_> {
         };
         let in_templates = evidence.validate_files(&held, read)?;
         let attempt = state.claims.first().map_or(0, |root| root.attempts.len()) as u32 + 1;
-        let all = recorder.run().manifest.all_inputs().into_iter().chain(files.clone()).collect();
-        note_runtimes(recorder, toolchain, Some(self.id), &evidence, &all)?;
-        recorder.record_for(self.id, Committed { claim: ClaimId::root(), attempt, files, in_templates })?;
+        let committed = Committed { claim: ClaimId::root(), attempt, files, in_templates };
+        begin_attempt(recorder, toolchain, self.id, &evidence, committed)?;
         Ok(Vec::new())
     }
 

@@ -98,13 +98,11 @@ impl Workspace {
         self.make_ready()?;
         for (name, file) in &guide.files {
             if !self.stamps.contains_key(name) {
-                self.write(name, &self.record.operator_input(&guide.place(name))?)?;
-                let path = name.resolve(&self.root)?;
-                fs::set_permissions(
-                    &path,
-                    fs::Permissions::from_mode(if file.executable { 0o755 } else { 0o644 }),
-                )
-                .cannot("write", &path)?;
+                self.write_with_mode(
+                    name,
+                    &self.record.operator_input(&guide.place(name))?,
+                    file.executable,
+                )?;
             }
         }
         self.settle(true).map(drop)
@@ -112,8 +110,12 @@ impl Workspace {
 
     /// Writes the stored `file` under `name`.
     pub fn put_back(&mut self, name: &RelPath, file: &FileRef) -> Result<()> {
-        self.write(name, &self.record.read_file(name, file)?)?;
-        let mode = fs::Permissions::from_mode(if file.executable { 0o755 } else { 0o644 });
+        self.write_with_mode(name, &self.record.read_file(name, file)?, file.executable)
+    }
+
+    fn write_with_mode(&mut self, name: &RelPath, content: &[u8], is_executable: bool) -> Result<()> {
+        self.write(name, content)?;
+        let mode = fs::Permissions::from_mode(if is_executable { 0o755 } else { 0o644 });
         self.open_file(name)?.set_permissions(mode).cannot("write", Path::new(name.as_str()))
     }
 
@@ -140,11 +142,11 @@ impl Workspace {
     fn scan(&self) -> BTreeMap<RelPath, Stamp> {
         let mut stamps = BTreeMap::new();
         tree::walk(&self.root, |path, file| {
-            stamps.extend(
-                RelPath::below(&self.root, path)
-                    .filter(|_| file.is_file())
-                    .map(|name| (name, Stamp::of(file))),
-            );
+            if file.is_file()
+                && let Some(name) = RelPath::below(&self.root, path)
+            {
+                stamps.insert(name, Stamp::of(file));
+            }
         });
         stamps
     }
@@ -213,10 +215,11 @@ impl Workspace {
     }
 
     pub fn write(&mut self, name: &RelPath, content: &[u8]) -> Result<FileChanges> {
-        let (path, length) = (name.resolve(&self.root)?, content.len() as u64);
+        let path = name.resolve(&self.root)?;
+        let length = content.len() as u64;
         let real = RelPath::below(&self.root, &path).unwrap_or_else(|| name.clone());
-        let (old, Budget { file, workspace, .. }) =
-            (self.stamps.get(&real).map_or(0, |stamp| stamp.bytes()), &self.limits);
+        let old = self.stamps.get(&real).map_or(0, |stamp| stamp.bytes());
+        let Budget { file, workspace, .. } = &self.limits;
         if self.inputs().contains_key(&real) {
             refuse!(
                 "`{name}` is the operator's input, which is read-only",
@@ -239,7 +242,9 @@ impl Workspace {
         let former = path.symlink_metadata().ok().filter(fs::Metadata::is_file);
         disk::replace(&*self.disk, &path, content).map_err(drivers_fault)?;
         let file = disk::open_plain(&path).cannot("read", &path).map_err(drivers_fault)?;
-        let _ = former.map(|former| file.set_permissions(former.permissions()));
+        if let Some(former) = former {
+            let _ = file.set_permissions(former.permissions());
+        }
         self.stamps.insert(real.clone(), Stamp::of(&file.metadata().cannot("read", &path)?));
         self.bytes = self.bytes - old + length;
         Ok(self.describe(&[real]))
@@ -283,7 +288,8 @@ impl Workspace {
             Err(_) if text::lossy(&bytes).len() > self.page * 2 => bytes.truncate(self.page / 4),
             _ => {}
         }
-        let (text, end) = (text::lossy(&bytes), offset.saturating_add(bytes.len() as u64));
+        let text = text::lossy(&bytes);
+        let end = offset.saturating_add(bytes.len() as u64);
         Ok(match text.is_empty() {
             true => format!("[nothing here; the file has {length} bytes]"),
             false if end < length => format!("{text}\n[{length} bytes in all; go on with offset {end}]"),
@@ -323,13 +329,17 @@ impl Workspace {
             .map(|folder| RelPath::try_from(folder.to_owned()));
         let folder =
             folder.transpose().map_err(|cause| Error::input(cause, "leave `path` out to list everything"))?;
-        folder.iter().try_for_each(|folder| folder.resolve(&self.root).map(drop))?;
+        if let Some(folder) = &folder {
+            folder.resolve(&self.root)?;
+        }
         let mut files = self
             .stamps
             .iter()
             .filter(|(name, _)| folder.as_ref().is_none_or(|folder| name.is_within(folder)));
         let mut listing = String::new();
-        while let Some((name, stamp)) = (listing.len() < self.page).then(|| files.next()).flatten() {
+        while listing.len() < self.page
+            && let Some((name, stamp)) = files.next()
+        {
             let note = if self.inputs().contains_key(name) { ", input" } else { "" };
             listing += &format!("{name} ({} bytes{note})\n", stamp.bytes());
         }

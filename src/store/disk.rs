@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -69,9 +69,14 @@ pub fn make_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+/// The entries of `folder` that can be read. One that is not there has none.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
 /// Removes the drafts that a killed writer left in `folder`.
 pub fn remove_drafts(folder: &Path) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in entries(folder) {
         if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()) {
             let _ = fs::remove_file(entry.path());
         }
@@ -168,7 +173,6 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 
 /// Opens a file in a folder that may be anyone's: it follows no link, and waits for no pipe.
 pub fn open_plain(path: &Path) -> io::Result<File> {
-    use std::os::unix::fs::OpenOptionsExt;
     let file = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)?;
     if file.metadata()?.is_file() {
         Ok(file)

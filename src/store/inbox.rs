@@ -53,7 +53,7 @@ pub fn withdraw(dir: &Path, done: Order) {
 /// The advice that waits, oldest first.
 pub fn advice(dir: &Path) -> Vec<Advice> {
     let mut waiting: Vec<Advice> = Vec::new();
-    for entry in dir.join(ADVICE).read_dir().into_iter().flatten().flatten() {
+    for entry in disk::entries(&dir.join(ADVICE)) {
         let id = entry.file_name().into_string().ok().filter(|name| name.starts_with("steer-"));
         let text = document::read(&entry.path()).map(|bytes| crate::base::text::decode(&bytes));
         waiting.extend(id.zip(text.ok()).map(|(id, text)| Advice { id, text }));
@@ -80,7 +80,7 @@ pub fn delivered(dir: &Path, advice: &Advice) {
 
 /// The additions to the budget that wait, oldest first.
 pub fn extensions(dir: &Path) -> Vec<Extended> {
-    let entries = dir.join(EXTENSIONS).read_dir().into_iter().flatten().flatten();
+    let entries = disk::entries(&dir.join(EXTENSIONS));
     let read = |entry: fs::DirEntry| {
         disk::read_json(&entry.path()).ok()?.filter(|more: &Extended| entry.file_name() == *more.id)
     };

@@ -200,7 +200,9 @@ impl Journal {
 
     /// Fails for good once the transcript holds a row that is not this writer's, or the run is gone.
     pub fn require_sole_writer(&mut self) -> Result<()> {
-        self.broken.clone().map_or(Ok(()), Err)?;
+        if let Some(error) = &self.broken {
+            return Err(error.clone());
+        }
         let file = self.file.metadata().cannot("read", &self.path)?;
         let error = if file.nlink() == 0 || self.record.is_removed() {
             Error::new(

@@ -127,7 +127,8 @@ pub fn store(offers: &[Offer], dir: &Path) -> Result<()> {
     let mut list = BufWriter::new(File::create(dir.join(OFFERS)).cannot("write", &home)?);
     for offer in offers {
         for digest in offer.written.into_iter().flatten().chain(offer.kept.values().map(|file| file.sha256)) {
-            let (source, target) = (offer.path(digest), home.join(layout::object(digest)));
+            let source = offer.path(digest);
+            let target = home.join(layout::object(digest));
             // An object that is missing only makes its trial run again.
             if !target.exists() && source.is_file() {
                 fs::hard_link(&source, &target)

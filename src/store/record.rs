@@ -50,7 +50,9 @@ impl Fold {
 
     /// Applies the next row, if there is one, and returns it.
     pub fn step(&mut self) -> Result<Option<Row>> {
-        self.damage.clone().map_or(Ok(()), Err)?;
+        if let Some(error) = &self.damage {
+            return Err(error.clone());
+        }
         let stepped = self.apply_next();
         self.damage = stepped.as_ref().err().filter(|error| error.kind() == ErrorKind::Damaged).cloned();
         stepped

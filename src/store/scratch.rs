@@ -10,6 +10,11 @@ use crate::base::error::{Context, Result};
 pub struct Scratch(pub PathBuf);
 
 impl Scratch {
+    /// A new folder among the machine's temporary files.
+    pub fn temporary() -> Result<Self> {
+        Ok(Self(tempfile::tempdir()?.keep()))
+    }
+
     /// A new folder in `parent`. No name comes twice, since a killed runner's trial may still be dying in its own.
     pub fn within(parent: &Path, prefix: &str) -> Result<Self> {
         let path = parent.join(format!("{prefix}{}", Digest::random()?.short()));

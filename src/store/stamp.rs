@@ -21,7 +21,8 @@ impl Stamp {
 
     /// Whether a write after `now` would surely change it. File systems keep time in steps, some of seconds.
     pub fn is_settled(self, now: Timestamp) -> bool {
-        let step = SignedDuration::from_millis(if self.3 == 0 { 2000 } else { 20 });
-        Timestamp::new(self.2, self.3 as i32).is_ok_and(|changed| now.duration_since(changed) > step)
+        let Self(_, _, seconds, nanoseconds) = self;
+        let step = SignedDuration::from_millis(if nanoseconds == 0 { 2000 } else { 20 });
+        Timestamp::new(seconds, nanoseconds as i32).is_ok_and(|changed| now.duration_since(changed) > step)
     }
 }

@@ -16,8 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::integrity;
 use super::layout::{MANIFEST, TRANSCRIPT};
 use crate::base::digest::Digest;
-use crate::base::error::ErrorKind;
-use crate::base::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::limits::ROW_BYTES;
 use crate::format::line::Decoder;
 use crate::ledger::event::Row;
@@ -88,9 +87,9 @@ impl Reader {
     /// A reader that stands just in front of row `seq`, found by bisection. It trusts that row's `prev`.
     pub fn open_at(dir: &Path, start: Cursor, seq: u64) -> Result<Self> {
         let mut reader = Self::open(dir, start)?;
-        let (mut best, mut high) =
-            (start, reader.file.get_ref().metadata().cannot("read", &reader.path)?.len());
+        let mut best = start;
         let mut low = 0;
+        let mut high = reader.file.get_ref().metadata().cannot("read", &reader.path)?.len();
         while low + 16 * 1024 < high {
             let middle = low.midpoint(high);
             reader.line.clear();
@@ -99,7 +98,8 @@ impl Reader {
             (&mut reader.file).take(ROW_BYTES as u64).read_until(b'\n', &mut reader.line)?;
             match Decoder::default().decode(&reader.line) {
                 Ok(row) if (1..=seq).contains(&row.seq) => {
-                    (best, low) = (Cursor { seq: row.seq - 1, head: row.prev, start: end, end }, middle)
+                    best = Cursor { seq: row.seq - 1, head: row.prev, start: end, end };
+                    low = middle;
                 }
                 _ => high = middle,
             }

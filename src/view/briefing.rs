@@ -3,6 +3,7 @@
 use super::overview::ClaimView;
 use super::refusal::next_step;
 use super::{job, search_facts};
+use crate::base::path::base_name;
 use crate::base::text::clip;
 use crate::catalog::Catalog;
 use crate::catalog::guide::Guide;
@@ -72,7 +73,7 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
             format!(
                 "{} Program: {}.{skill}",
                 entry(&found.name, &found.description),
-                found.runtime.rsplit('/').next().unwrap_or_default()
+                base_name(&found.runtime)
             )
         })
         .collect();

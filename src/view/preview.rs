@@ -46,12 +46,10 @@ impl Preview {
             .filter(|claim| claim.relation == Relation::PartOf)
             .map(|part| &part.parent)
             .collect();
-        let claims = contract.claim.iter().map(|claim| {
-            (format!("{} ({} {})", claim.id, claim.relation, claim.parent), claim.id.clone(), &claim.evidence)
-        });
-        for (title, id, pinned) in
-            [("root".to_owned(), ClaimId::root(), &contract.evidence)].into_iter().chain(claims)
-        {
+        let further =
+            contract.claim.iter().map(|claim| format!("{} ({} {})", claim.id, claim.relation, claim.parent));
+        let titles = std::iter::once("root".to_owned()).chain(further);
+        for (title, (id, pinned)) in titles.zip(contract.claims()) {
             lines.extend([String::new(), title]);
             let improve = contract.improve.as_ref().filter(|_| id == ClaimId::root());
             let mut facts = match pinned {
@@ -84,11 +82,11 @@ impl Preview {
             let execution = &contract.execution;
             let is_shared = execution.has_devices_here()
                 && execution.jobs() > 1
-                && pinned.as_ref().is_some_and(|own| {
+                && pinned.is_some_and(|own| {
                     improve.map_or(own.is_timed(), |improve| improve.on_search_cases(own).is_timed())
                 });
             facts.extend(is_shared.then(|| ("warning", evidence::shared_machine(execution.jobs()))));
-            if let Some((pinned, &level)) = pinned.as_ref().zip(levels.get(&id)) {
+            if let Some((pinned, &level)) = pinned.zip(levels.get(&id)) {
                 facts.push(("level", evidence::level(level, contract.alpha)));
                 facts.extend(evidence::shortfall(pinned, level).map(|warning| ("warning", warning)));
             }

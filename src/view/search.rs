@@ -5,14 +5,13 @@ use serde::Serialize;
 
 use super::plot::{Curve, Plot, Point, Stroke};
 use super::{estimate, verdict};
-use crate::base::text::{clip, count, number};
+use crate::base::text::{clip, count, number, round};
 use crate::evidence::cases::{self, Case};
 use crate::evidence::race::RaceStage;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::rules::finding::{Estimate, Ground};
-use crate::rules::stats::round;
 
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 

@@ -2,7 +2,7 @@
 
 use super::evidence;
 use super::search::ImproveView;
-use crate::base::text::{clip, command_line, count, number};
+use crate::base::text::{clip, command_line, count, number, round};
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
 use crate::evidence::race::RaceStage;
@@ -62,10 +62,8 @@ pub fn preview(
     ));
     let (units, noun) = if cases > 1 { (cases, "cases") } else { (trials, "trials") };
     if cases > 1 || varies {
-        let reach = number(stats::round(
-            stats::t_quantile(level / 2.0, units as f64 - 1.0) / (units as f64).sqrt(),
-            2,
-        ));
+        let reach =
+            number(round(stats::t_quantile(level / 2.0, units as f64 - 1.0) / (units as f64).sqrt(), 2));
         let key = if units < FEW_UNITS { "warning" } else { "decides" };
         facts.push((
             key,

@@ -3,10 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::text::{count, number};
+use crate::base::text::{count, number, round};
 use crate::ledger::state::State;
 use crate::ledger::usage::Tokens;
-use crate::rules::stats;
 use crate::store::record::Record;
 
 /// Tokens as the providers counted them. A count is null when calls were made and none reported it.
@@ -53,13 +52,13 @@ impl TokenUsage {
 
 /// The sum of the calls' costs, without the noise of adding them up.
 pub fn cost(tokens: &Tokens) -> Option<f64> {
-    tokens.known_cost().map(|cost| stats::round(cost, 10))
+    tokens.known_cost().map(|cost| round(cost, 10))
 }
 
 /// " · cost 1.25 of 20", or nothing where it is unknown.
 pub fn describe_cost(cost: Option<f64>, budget: Option<f64>) -> String {
     let budget = budget.map(|most| format!(" of {}", number(most))).unwrap_or_default();
-    cost.map(|cost| format!(" · cost {}{budget}", number(stats::round(cost, 4)))).unwrap_or_default()
+    cost.map(|cost| format!(" · cost {}{budget}", number(round(cost, 4)))).unwrap_or_default()
 }
 
 /// Whether the campaign has a model or an agent. Its contract is read only if no call says so.

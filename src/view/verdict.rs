@@ -1,7 +1,7 @@
 //! A finding as a sentence. No record depends on these words.
 
 use super::{estimate, forecast, race};
-use crate::base::text::{clip, count, number};
+use crate::base::text::{clip, count, number, round};
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::evidence::{cases, check, groups, ranges};
@@ -304,7 +304,7 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     if drawn_passes == 0 {
         return format!("{searched}, which bounds nothing inside");
     }
-    let share = stats::round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
+    let share = round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
     format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
 }
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::base::digest::Digest;
 use crate::base::error::Error;
+use crate::base::path::base_name;
 use crate::base::text::literal;
 use crate::ops::detached::Printed;
 
@@ -57,7 +58,7 @@ pub fn versioned(reply: HttpReply, version: Digest) -> HttpReply {
 
 /// A file that a browser saves and never shows, since a trial's SVG or HTML may hold a script.
 pub fn download(name: &str, bytes: impl Into<Bytes>) -> HttpReply {
-    let last = name.rsplit('/').next().unwrap_or(name);
+    let last = base_name(name);
     let encoded =
         form_urlencoded::byte_serialize(literal(last).as_bytes()).collect::<String>().replace('+', "%20");
     let reply = of_type(StatusCode::OK, "application/octet-stream", bytes);

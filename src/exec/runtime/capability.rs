@@ -1,11 +1,12 @@
 //! A capability on this machine: its runtime found, its mounts there, and its smoke check passed.
 
-use super::editable::Editable;
 use std::path::{Path, PathBuf};
 
+use super::editable::Editable;
 use super::programs::{Program, Runtimes, Tooling};
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
+use crate::base::path::base_name;
 use crate::base::text::{self, clip};
 use crate::base::units::Span;
 use crate::catalog::capability::Capability;
@@ -69,8 +70,8 @@ impl InstalledCapability {
             let Some(command) = command else { continue };
             let Completion { exit, stdout, stderr, .. } = self.run(executor, contract, command)?;
             if !exit.succeeded() {
-                let (name, said) =
-                    (&self.capability.name, text::ends(text::lossy(&stderr).trim(), 400).into_owned());
+                let name = &self.capability.name;
+                let said = text::ends(text::lossy(&stderr).trim(), 400).into_owned();
                 refuse!(
                     "its `{key}` command {exit} in the sandbox: {said}",
                     "add what it needs to `mounts` or `env`; `inquest workbench {name}` tries it again"
@@ -90,7 +91,7 @@ impl InstalledCapability {
         contract: &Contract,
         argv: Vec<String>,
     ) -> Result<Completion> {
-        let scratch = Scratch(tempfile::tempdir()?.keep());
+        let scratch = Scratch::temporary()?;
         let mut tooling = self.tooling(argv.first().map(String::as_str), contract)?;
         tooling.setting.limits.command = PATIENCE;
         let editables = self.runtimes.known().values().flat_map(|program| &program.needs.editables);
@@ -105,7 +106,7 @@ impl InstalledCapability {
     /// `word` is the command's first, unless that is a file of the experiment's own.
     pub fn tooling(&mut self, word: Option<&str>, contract: &Contract) -> Result<Tooling> {
         let Capability { name, runtime, hash, .. } = &self.capability;
-        let is_main = |word: &&str| word == runtime || runtime.rsplit('/').next() == Some(word);
+        let is_main = |word: &&str| word == runtime || base_name(runtime) == *word;
         let program = match word.filter(|word| !is_main(word)) {
             Some(other) => self.runtimes.find(other)?.clone(),
             None => self.main.clone(),
@@ -121,10 +122,7 @@ impl InstalledCapability {
         setting.devices.extend(self.capability.devices.iter().cloned());
         let first_line = || self.identity.lines().next().map(|line| clip(line, 80).into_owned());
         let runtime = Runtime {
-            name: format!(
-                "{name}:{}",
-                word.filter(|word| !is_main(word)).unwrap_or(runtime.rsplit('/').next().unwrap_or(runtime))
-            ),
+            name: format!("{name}:{}", word.filter(|word| !is_main(word)).unwrap_or(base_name(runtime))),
             version: self.main.runtime.version.clone().or_else(first_line),
             fingerprint: Digest::of_json(&(
                 hash,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::base::limits::COMPANION_NAMES;
+use crate::base::path::base_name;
 use crate::evidence::contract::Evidence;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
@@ -14,13 +15,9 @@ const STARTERS: [&str; 13] = [
 /// These run whatever their files tell them to.
 const BUILDERS: [&str; 9] = ["uv", "poetry", "make", "cmake", "cc", "gcc", "g++", "gfortran", "cargo"];
 
-fn base(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
-}
-
 /// Whether nobody can tell which programs `word` starts.
 pub fn starts_anything(word: &str) -> bool {
-    SHELLS.contains(&base(word)) || BUILDERS.contains(&base(word))
+    SHELLS.contains(&base_name(word)) || BUILDERS.contains(&base_name(word))
 }
 
 /// The words of `evidence` that may name a program, beside the first of its setup and of its command.
@@ -28,7 +25,7 @@ pub fn names(evidence: &Evidence) -> BTreeSet<String> {
     let mut names = Vec::new();
     for (_, command) in evidence.commands() {
         let Some((first, rest)) = command.split_first() else { continue };
-        if SHELLS.contains(&base(first)) {
+        if SHELLS.contains(&base_name(first)) {
             // Only the first word of each of the script's commands, since the others are often prose.
             let commands = rest.iter().flat_map(|script| script.split([';', '|', '&', '\n', '(']));
             names.extend(
@@ -38,7 +35,7 @@ pub fn names(evidence: &Evidence) -> BTreeSet<String> {
                     })
                     .map(str::to_owned),
             );
-        } else if STARTERS.contains(&base(first)) {
+        } else if STARTERS.contains(&base_name(first)) {
             names.extend(rest.iter().cloned());
         }
         let chosen = evidence.values().filter(|(name, _)| *first == format!("{{{name}}}"));

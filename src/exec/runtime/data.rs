@@ -3,17 +3,15 @@
 //! Its content is hashed once by each runner. After that, the size, inode and change time of each file are
 //! enough to show that nothing was written, since no program can set a change time back.
 
-use super::editable::SourceTree;
-use super::libraries;
-use super::links::{self, Reach};
-use crate::process::environment::Environment;
-use crate::store::stamp::Stamp;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use super::editable::SourceTree;
+use super::libraries;
+use super::links::{self, LinkedPlaces};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{DATA_FILES, PATH_DEPTH};
@@ -21,12 +19,14 @@ use crate::base::text::count;
 use crate::base::units::Size;
 use crate::exec::command::Control;
 use crate::ledger::event::Runtime;
+use crate::process::environment::Environment;
+use crate::store::stamp::Stamp;
 
 pub struct DataSet {
     /// As the record has it: `data:NAME`, `code:PATH` or `libraries:PATH`.
     pub name: String,
     pub path: PathBuf,
-    extent: Extent,
+    members: Members,
     /// What its content was found to be, when it was last hashed.
     known: Mutex<Option<Fingerprint>>,
     /// When its stamps were last looked at, and what they were.
@@ -34,9 +34,9 @@ pub struct DataSet {
 }
 
 /// Which files belong to it.
-enum Extent {
+enum Members {
     /// All below its path, and what their links lead to.
-    Whole(Reach),
+    Whole(LinkedPlaces),
     Code(SourceTree),
     Libraries,
 }
@@ -126,53 +126,58 @@ impl Sum {
 }
 
 impl DataSet {
-    fn new(name: String, path: PathBuf, extent: Extent) -> Self {
-        Self { name, path, extent, known: Mutex::default(), seen: Mutex::default() }
+    fn new(name: String, path: PathBuf, members: Members) -> Self {
+        Self { name, path, members, known: Mutex::default(), seen: Mutex::default() }
     }
 
     /// `declared` are the real paths of all the operator's data sets.
     pub fn find(name: &str, path: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Self> {
         let path = path.canonicalize().cannot("find the data set", path)?;
         let reach = links::follow(&path, declared, environment)?;
-        Ok(Self::new(format!("data:{name}"), path, Extent::Whole(reach)))
+        Ok(Self::new(format!("data:{name}"), path, Members::Whole(reach)))
     }
 
     pub fn of_code(tree: SourceTree) -> Self {
         let path = tree.editable.path();
-        Self::new(format!("code:{}", path.display()), path, Extent::Code(tree))
+        Self::new(format!("code:{}", path.display()), path, Members::Code(tree))
     }
 
     pub fn of_libraries(folder: &Path) -> Self {
-        Self::new(format!("libraries:{}", folder.display()), folder.to_owned(), Extent::Libraries)
+        Self::new(format!("libraries:{}", folder.display()), folder.to_owned(), Members::Libraries)
+    }
+
+    /// Its name in the contract, if it is one of the operator's data sets.
+    pub fn declared_name(&self) -> Option<&str> {
+        self.name.strip_prefix("data:")
     }
 
     /// What is mounted whole for it.
     pub fn mounts(&self) -> Vec<&PathBuf> {
-        match &self.extent {
-            Extent::Whole(reach) => {
+        match &self.members {
+            Members::Whole(reach) => {
                 [&self.path].into_iter().chain(&reach.targets).chain(&reach.aliases).collect()
             }
-            Extent::Code(_) | Extent::Libraries => Vec::new(),
+            Members::Code(_) | Members::Libraries => Vec::new(),
         }
     }
 
     /// What of it the contract does not name.
     pub fn unnamed(&self) -> Vec<&PathBuf> {
-        match &self.extent {
-            Extent::Whole(reach) => reach.targets.iter().collect(),
-            Extent::Code(_) | Extent::Libraries => vec![&self.path],
+        match &self.members {
+            Members::Whole(reach) => reach.targets.iter().collect(),
+            Members::Code(_) | Members::Libraries => vec![&self.path],
         }
     }
 
     fn sum(&self, content: bool, control: &Control) -> Result<Sum> {
         let mut sum = Sum::default();
-        match &self.extent {
-            Extent::Whole(reach) => [&self.path]
+        match &self.members {
+            Members::Whole(reach) => [&self.path]
                 .into_iter()
                 .chain(&reach.targets)
                 .try_for_each(|path| sum.add(path, 0, content, control))?,
-            Extent::Code(tree) => sum.add_each(&tree.live_files(), content, control)?,
-            Extent::Libraries => sum.add_each(&libraries::within(&self.path), content, control)?,
+            Members::Code(tree) => sum.add_each(&tree.live_files(), content, control)?,
+            Members::Libraries => sum.add_each(&libraries::within(&self.path), content, control)?,
         }
         Ok(sum)
     }
@@ -203,9 +208,8 @@ impl DataSet {
 
 /// The text of each `{data.NAME}`, by that placeholder's name.
 pub fn paths<'a>(sets: impl Iterator<Item = &'a DataSet>) -> BTreeMap<String, String> {
-    let path = |set: &DataSet| {
-        Some((format!("data.{}", set.name.strip_prefix("data:")?), set.path.display().to_string()))
-    };
+    let path =
+        |set: &DataSet| Some((format!("data.{}", set.declared_name()?), set.path.display().to_string()));
     sets.filter_map(path).collect()
 }
 

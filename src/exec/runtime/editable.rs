@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use crate::base::path::RelPath;
 use crate::evidence::files::Files;
+use crate::store::disk;
 use crate::store::record::Record;
 
 /// How deep folders with no `__init__.py` are searched for modules, and how deep packages are.
@@ -40,8 +41,7 @@ pub fn is_foreign(folder: &Path) -> bool {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<PathBuf> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    let mut entries: Vec<PathBuf> = disk::entries(folder).map(|entry| entry.path()).collect();
     entries.retain(|path| {
         path.file_name()
             .is_some_and(|name| name != "__pycache__" && !name.as_encoded_bytes().starts_with(b"."))

@@ -14,6 +14,7 @@ use crate::base::limits::{PACKAGE_FILES, PATH_DEPTH};
 use crate::exec::command::Control;
 use crate::ledger::circumstances::Unseen;
 use crate::process::environment::Environment;
+use crate::store::disk;
 
 /// A fingerprint serves for this many times what it took to make.
 const SERVES: u32 = 50;
@@ -61,14 +62,12 @@ impl Census<'_> {
         if self.lines.len() > 1 << 16 {
             self.lines = Digest::of(&self.lines).hex().into();
         }
-        let entries = (found.is_dir() && levels > 0)
-            .then(|| path.read_dir().ok())
-            .flatten()
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut inner: Vec<_> =
-            entries.filter(|entry| PASSED_OVER.iter().all(|name| entry.file_name() != *name)).collect();
+        if !found.is_dir() || levels == 0 {
+            return;
+        }
+        let mut inner: Vec<_> = disk::entries(path)
+            .filter(|entry| PASSED_OVER.iter().all(|name| entry.file_name() != *name))
+            .collect();
         inner.sort_by_cached_key(std::fs::DirEntry::file_name);
         for entry in inner {
             // A link to a folder may lead in a circle, so it is followed only a little way.

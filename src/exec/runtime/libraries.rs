@@ -1,13 +1,14 @@
 //! Shared libraries: those that a program links, and those on the operator's `LD_LIBRARY_PATH`.
 
-use crate::exec::command::ScriptFault;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::base::text;
+use crate::exec::command::ScriptFault;
 use crate::process::detach;
 use crate::process::environment::{Environment, SYSTEM_PATH, search};
+use crate::store::disk;
 
 pub const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
@@ -23,7 +24,7 @@ fn head(path: &Path) -> Vec<u8> {
     bytes
 }
 
-pub fn is_binary(path: &Path) -> bool {
+fn is_binary(path: &Path) -> bool {
     head(path).starts_with(b"\x7fELF")
 }
 
@@ -70,14 +71,8 @@ pub fn within(folder: &Path) -> Vec<PathBuf> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         (name.ends_with(".so") || name.contains(".so.")) && path.is_file()
     };
-    let mut found: Vec<PathBuf> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(is_library)
-        .collect();
+    let mut found: Vec<PathBuf> =
+        disk::entries(folder).map(|entry| entry.path()).filter(is_library).collect();
     found.sort();
     found
 }

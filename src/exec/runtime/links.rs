@@ -6,12 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::{LINK_TARGETS, PATH_DEPTH};
 use crate::process::environment::Environment;
+use crate::store::disk;
 
 /// No data set reaches into these by a link.
 const MACHINE: [&str; 6] = ["/etc", "/proc", "/sys", "/dev", "/run", "/boot"];
 
 #[derive(Default)]
-pub struct Reach {
+pub struct LinkedPlaces {
     /// The real paths that are fingerprinted with the set.
     pub targets: BTreeSet<PathBuf>,
     /// The same places, as the links name them.
@@ -19,7 +20,7 @@ pub struct Reach {
 }
 
 fn links(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in disk::entries(folder) {
         match entry.file_type() {
             Ok(kind) if kind.is_symlink() => found.push(entry.path()),
             Ok(kind) if kind.is_dir() && depth < PATH_DEPTH => links(&entry.path(), depth + 1, found),
@@ -47,8 +48,8 @@ fn is_too_much(target: &Path, set: &Path, environment: &Environment) -> bool {
 }
 
 /// Follows the links of `set`. `declared` are the paths of all data sets, which are mounted anyway.
-pub fn follow(set: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Reach> {
-    let mut reach = Reach::default();
+pub fn follow(set: &Path, declared: &[PathBuf], environment: &Environment) -> Result<LinkedPlaces> {
+    let mut reach = LinkedPlaces::default();
     let mut waiting = Vec::new();
     links(set, 0, &mut waiting);
     let is_declared = |path: &Path| declared.iter().any(|set| path.starts_with(set));
@@ -63,7 +64,8 @@ pub fn follow(set: &Path, declared: &[PathBuf], environment: &Environment) -> Re
             reach.aliases.insert(alias);
         }
         let is_new = !is_declared(&target) && !target.ancestors().any(|above| reach.targets.contains(above));
-        let (name, place) = (link.display(), target.display());
+        let name = link.display();
+        let place = target.display();
         if is_new && is_too_much(&target, set, environment) {
             refuse!(
                 "the link {name} leaves the data set for {place}, which is not mounted unasked",

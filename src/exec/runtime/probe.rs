@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::editable::Editable;
 use crate::base::error::{Context, Result, refuse};
+use crate::base::path::base_name;
 use crate::base::text;
 use crate::exec::sandbox::visible;
 use crate::process::detach;
@@ -35,12 +36,8 @@ pub struct Needs {
     pub env: BTreeMap<String, String>,
 }
 
-fn base(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
-}
-
-pub fn is_python(name: &str) -> bool {
-    base(name)
+fn is_python(name: &str) -> bool {
+    base_name(name)
         .strip_prefix("python")
         .is_some_and(|version| version.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }
@@ -50,7 +47,8 @@ fn ask(name: &str, path: &Path, arguments: &[&str], environment: &Environment) -
     detach::tether(&mut probe);
     let said = probe.args(arguments).output().cannot("run", path)?;
     if !said.status.success() || said.stdout.is_empty() {
-        let (path, cause) = (path.display(), text::clip(text::lossy(&said.stderr).trim(), 300).into_owned());
+        let path = path.display();
+        let cause = text::clip(text::lossy(&said.stderr).trim(), 300).into_owned();
         refuse!(
             "`{name}` at {path} does not start: {cause}",
             "mend that installation, or put another first on PATH"
@@ -129,7 +127,7 @@ fn r(name: &str, path: &Path, environment: &Environment) -> Needs {
 
 pub fn needs(name: &str, path: &Path, environment: &Environment) -> Result<Needs> {
     let home = || Some(path.canonicalize().ok()?.parent()?.parent()?.to_owned());
-    Ok(match base(name) {
+    Ok(match base_name(name) {
         _ if is_python(name) => return python(name, path, environment),
         "R" | "Rscript" => r(name, path, environment),
         "java" => Needs {

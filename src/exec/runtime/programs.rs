@@ -1,11 +1,11 @@
 //! Finding the program behind a command, and what it needs to see in order to run.
 
-use super::footprint::Footprint;
-use super::libraries::{self, Linked};
-use super::probe::{self, Needs};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::footprint::Footprint;
+use super::libraries::{self, Linked};
+use super::probe::{self, Needs};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::text;
@@ -86,7 +86,11 @@ impl Tooling {
     }
 
     pub fn argv(&self, mut argv: Vec<String>) -> Vec<String> {
-        argv.iter_mut().zip(&self.path).for_each(|(word, path)| *word = path.display().to_string());
+        if let Some(path) = &self.path
+            && let Some(first) = argv.first_mut()
+        {
+            *first = path.display().to_string();
+        }
         argv
     }
 }
@@ -139,6 +143,11 @@ impl Runtimes {
         &self.known
     }
 
+    /// The known programs that any script may start: Python, and those that are not the system's.
+    pub fn within_reach(&self) -> impl Iterator<Item = &Program> {
+        self.known.values().filter(|program| !program.is_system() || program.runtime.name == "python3")
+    }
+
     /// Finds a program that a driver named. Beyond the admitted ones, it must be one that the sandbox shows.
     pub fn find(&mut self, name: &str) -> Result<&Program> {
         let path = match name.contains('/') {
@@ -166,7 +175,9 @@ impl Runtimes {
             let interpreter = program.interpreter.clone();
             self.known.insert(name.to_owned(), program);
             // A script such as a venv's `pytest` runs with its own Python. If that is broken, the trial says so.
-            let _ = interpreter.map(|interpreter| self.admit(&interpreter).map(drop));
+            if let Some(interpreter) = interpreter {
+                let _ = self.admit(&interpreter);
+            }
         }
         Ok(&self.known[name])
     }

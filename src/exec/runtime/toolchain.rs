@@ -1,10 +1,5 @@
 //! All that this machine supplies to a campaign's commands, each thing found and checked once.
 
-use super::footprint::{Footprint, Footprints};
-use super::surroundings::Surroundings;
-use super::{companions, libraries, threads};
-use crate::evidence::measured;
-use crate::ledger::circumstances::Unseen;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
@@ -12,7 +7,10 @@ use std::sync::Arc;
 
 use super::capability::InstalledCapability;
 use super::data::DataSet;
+use super::footprint::{Footprint, Footprints};
 use super::programs::{Program, Runtimes, Tooling};
+use super::surroundings::Surroundings;
+use super::{companions, libraries, threads};
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
@@ -20,9 +18,11 @@ use crate::catalog::Catalog;
 use crate::contract::Contract;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
+use crate::evidence::measured;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::devices;
+use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
 use crate::process::environment::Environment;
 
@@ -162,24 +162,12 @@ impl Toolchain {
             words.iter().filter_map(|word| runtimes.find(word).ok().cloned()).collect();
         let interpreters: Vec<String> =
             programs.iter().filter_map(|program| program.interpreter.clone()).collect();
-        let starter = own
-            .into_iter()
-            .chain(
-                words
-                    .into_iter()
-                    .chain(interpreters.clone())
-                    .filter(|word| companions::starts_anything(word)),
-            )
-            .next();
+        let mut installed = words.iter().chain(&interpreters);
+        let starter =
+            own.first().or_else(|| installed.find(|word| companions::starts_anything(word))).cloned();
         programs.extend(interpreters.iter().filter_map(|word| runtimes.known().get(word)).cloned());
         if evidence.capability.is_some() {
-            programs.extend(
-                runtimes
-                    .known()
-                    .values()
-                    .filter(|program| !program.is_system() || program.runtime.name == "python3")
-                    .cloned(),
-            );
+            programs.extend(runtimes.within_reach().cloned());
         }
         (programs, starter)
     }
@@ -191,12 +179,9 @@ impl Toolchain {
         let (programs, starter) = self.involved(evidence, sealed);
         let mut footprint = Footprint::default();
         programs.iter().for_each(|program| program.add_to(&mut footprint));
-        let reachable = self
-            .runtimes
-            .known()
-            .values()
-            .filter(|program| !program.is_system() || program.runtime.name == "python3");
-        reachable.filter(|_| starter.is_some()).for_each(|program| program.add_outline_to(&mut footprint));
+        if starter.is_some() {
+            self.runtimes.within_reach().for_each(|program| program.add_outline_to(&mut footprint));
+        }
         let capability = evidence.capability.as_ref().and_then(|name| self.capabilities.get(name));
         footprint.trees.extend(capability.iter().flat_map(|found| found.mounts.clone()));
         let searched = setting.env.get("PATH").filter(|_| starter.is_some());
@@ -285,7 +270,7 @@ impl Toolchain {
     }
 
     pub fn is_hidden(&self, set: &DataSet) -> bool {
-        set.name.strip_prefix("data:").is_some_and(|name| self.contract.hides_data(name))
+        set.declared_name().is_some_and(|name| self.contract.hides_data(name))
     }
 
     fn hidden_data(&self) -> impl Iterator<Item = &PathBuf> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use super::site::{Cancel, Fate, Listing, Site, SiteError};
+use super::site::{Cancel, ListedTask, Site, SiteError, TaskFate};
 use super::spool::TaskId;
 use super::tasks::AttemptTasks;
 use crate::base::error::Result;
@@ -153,7 +153,7 @@ impl Poller {
             return;
         }
         let listed = self.site.query().unwrap_or_default();
-        let is_live = |listing: &Listing| matches!(listing.fate, Fate::Pending | Fate::Running);
+        let is_live = |listing: &ListedTask| matches!(listing.fate, TaskFate::Pending | TaskFate::Running);
         let own = listed.iter().filter(|((batch, _), listing)| batches.contains(batch) && is_live(listing));
         let arrays: BTreeSet<u64> = own.filter_map(|(_, listing)| listing.job).collect();
         if !arrays.is_empty() {
@@ -193,14 +193,17 @@ impl Poller {
     /// The queue is read before the files, so that a task which has left it has written all that it ever will.
     fn poll(&mut self) -> Result<()> {
         self.next_poll = awake() + self.interval();
-        let listed = match if self.tasks() == 0 { Ok(BTreeMap::new()) } else { self.site.query() } {
+        let queried = if self.tasks() == 0 { Ok(BTreeMap::new()) } else { self.site.query() };
+        let listed = match queried {
             Ok(listed) => listed,
             Err(error) => {
                 self.bear(error);
                 return Ok(());
             }
         };
-        self.failing_since.take_if(|_| !listed.is_empty());
+        if !listed.is_empty() {
+            self.failing_since = None;
+        }
         let mut trouble = None;
         // While the scheduler is out of reach, a submission may never have arrived.
         let absence_is_loss = !self.is_held && self.failing_since.is_none();
@@ -209,10 +212,10 @@ impl Poller {
         }
         let is_ours = |id: &TaskId| self.attempts.values().any(|tasks| tasks.has(id));
         let pending: Vec<_> =
-            listed.iter().filter(|(id, listing)| listing.fate == Fate::Pending && is_ours(id)).collect();
+            listed.iter().filter(|(id, listing)| listing.fate == TaskFate::Pending && is_ours(id)).collect();
         let stuck = || pending.iter().filter(|(_, listing)| listing.is_stuck());
-        let reasons = stuck().chain(&pending).map(|(_, listing)| listing.reason.clone());
-        let reason = reasons.into_iter().find(|reason| !["", "None"].contains(&reason.as_str()));
+        let mut reasons = stuck().chain(&pending).map(|(_, listing)| listing.reason.clone());
+        let reason = reasons.find(|reason| !["", "None"].contains(&reason.as_str()));
         // A site's own plug-in may hold a new job for a moment.
         let lasting =
             stuck().find(|(id, _)| self.stuck.contains(id)).map(|(_, listing)| listing.reason.clone());

@@ -1,6 +1,6 @@
 //! Slurm's commands. It needs no accounting database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Read, Seek};
 use std::path::Path;
 use std::time::Duration;
@@ -58,7 +58,7 @@ pub enum SiteError {
 
 /// Where a task stands. A preemption, a node's failure and someone else's `scancel` all lose it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Fate {
+pub enum TaskFate {
     Pending,
     Running,
     Completed,
@@ -69,19 +69,19 @@ pub enum Fate {
 }
 
 /// What the scheduler says of one task.
-pub struct Listing {
-    pub fate: Fate,
+pub struct ListedTask {
+    pub fate: TaskFate,
     /// The id of its array.
     pub job: Option<u64>,
     /// Why it is pending.
     pub reason: String,
 }
 
-impl Listing {
+impl ListedTask {
     /// Whether it pends for a reason that only a person can take away.
     pub fn is_stuck(&self) -> bool {
         let reason = self.reason.as_str();
-        self.fate == Fate::Pending && (LASTING_REASONS.contains(&reason) || reason.contains("PerJob"))
+        self.fate == TaskFate::Pending && (LASTING_REASONS.contains(&reason) || reason.contains("PerJob"))
     }
 }
 
@@ -111,7 +111,8 @@ pub fn time_limit(contract: &Contract) -> Duration {
 }
 
 fn request(contract: &Contract) -> Vec<String> {
-    let (settings, gpus) = (&contract.execution.slurm, contract.execution.gpus);
+    let settings = &contract.execution.slurm;
+    let gpus = contract.execution.gpus;
     // The default budget is more than some nodes have, so only one that was chosen is asked for.
     let chosen = Some(contract.budget.memory).filter(|memory| *memory != Budget::default().memory);
     let memory = settings.memory.map(|size| size.0).or(chosen.map(|size| size.0 + (64 << 20)));
@@ -285,7 +286,7 @@ impl Site {
     }
 
     /// Every task of this campaign that the scheduler remembers, in one query.
-    pub fn query(&self) -> Result<BTreeMap<TaskId, Listing>, SiteError> {
+    pub fn query(&self) -> Result<BTreeMap<TaskId, ListedTask>, SiteError> {
         let words = [
             self.own(),
             ["--noheader", "--all", "--array", "--states=all", "--format=%k %K %T %F %r"]
@@ -297,17 +298,19 @@ impl Site {
             let fields: Vec<&str> = line.split_whitespace().collect();
             let [batch, number, state] = *fields.first_chunk()?;
             let fate = match state {
-                "PENDING" | "REQUEUED" | "REQUEUE_HOLD" => Fate::Pending,
-                "COMPLETED" => Fate::Completed,
-                "FAILED" => Fate::Failed,
-                "TIMEOUT" => Fate::TimedOut,
-                "OUT_OF_MEMORY" => Fate::OutOfMemory,
-                "CANCELLED" | "NODE_FAIL" | "PREEMPTED" | "BOOT_FAIL" | "DEADLINE" | "REVOKED" => Fate::Lost,
-                _ => Fate::Running,
+                "PENDING" | "REQUEUED" | "REQUEUE_HOLD" => TaskFate::Pending,
+                "COMPLETED" => TaskFate::Completed,
+                "FAILED" => TaskFate::Failed,
+                "TIMEOUT" => TaskFate::TimedOut,
+                "OUT_OF_MEMORY" => TaskFate::OutOfMemory,
+                "CANCELLED" | "NODE_FAIL" | "PREEMPTED" | "BOOT_FAIL" | "DEADLINE" | "REVOKED" => {
+                    TaskFate::Lost
+                }
+                _ => TaskFate::Running,
             };
             let job = fields.get(3).and_then(|id| id.parse().ok());
             let reason = clip(&fields.get(4..).unwrap_or_default().join(" "), 200).into_owned();
-            Some(((batch.parse().ok()?, number.parse().ok()?), Listing { fate, job, reason }))
+            Some(((batch.parse().ok()?, number.parse().ok()?), ListedTask { fate, job, reason }))
         };
         // A query that fails says nothing about the jobs, whatever its cause.
         let listed = self.on_each_cluster("squeue", &words).map_err(|failure| {
@@ -331,5 +334,5 @@ pub enum Cancel {
     All,
     Pending,
     /// The arrays with these ids, of which there must be one at least.
-    Arrays(std::collections::BTreeSet<u64>),
+    Arrays(BTreeSet<u64>),
 }

@@ -2,8 +2,6 @@
 //!
 //! `BATCH.jobs` has a line of jobs for each task. `BATCH-TASK.out` is that task's file of [`TaskLine`]s.
 
-use crate::evidence::arm_run::ArmRun;
-use crate::evidence::measured::Used;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +18,8 @@ use crate::base::limits::KEPT_FILES;
 use crate::base::path::RelPath;
 use crate::base::text;
 use crate::contract::SandboxChoice;
+use crate::evidence::arm_run::ArmRun;
+use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Limit};
 use crate::exec::backend::job::{Finished, Job, JobContext};
 use crate::exec::command::{Completion, Hindrance, MachineFault};
@@ -196,16 +196,12 @@ impl Spool {
     pub fn close(&self, id: TaskId, killed: Option<(u64, Limit)>) -> Result<()> {
         let file =
             File::options().append(true).create(true).open(self.path(id, "out")).cannot("write", &self.0)?;
-        let done = killed.map(|(index, limit)| Done {
-            index,
-            exit: Exit { code: 137, limit: Some(limit) },
-            sandbox: "slurm".to_owned(),
-            ..Done::default()
-        });
-        done.map(TaskLine::Done)
-            .into_iter()
-            .chain([TaskLine::Closed])
-            .try_for_each(|line| Self::append(&file, &line))
+        if let Some((index, limit)) = killed {
+            let exit = Exit { code: 137, limit: Some(limit) };
+            let done = Done { index, exit, sandbox: "slurm".to_owned(), ..Done::default() };
+            Self::append(&file, &TaskLine::Done(done))?;
+        }
+        Self::append(&file, &TaskLine::Closed)
     }
 
     fn lines(&self, id: TaskId, offset: u64) -> std::io::Result<BufReader<File>> {
@@ -215,12 +211,15 @@ impl Spool {
 
     /// Shows `visit` each whole line from `offset` on, with its own offset, and returns where to go on.
     pub fn read(&self, id: TaskId, mut offset: u64, mut visit: impl FnMut(u64, TaskLine)) -> Result<u64> {
-        let (mut file, mut bytes) = match self.lines(id, offset) {
+        let mut file = match self.lines(id, offset) {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(offset),
-            file => (file.cannot("read", &self.0)?, Vec::new()),
+            file => file.cannot("read", &self.0)?,
         };
+        let mut bytes = Vec::new();
         while file.read_until(b'\n', &mut bytes).cannot("read", &self.0)? > 0 && bytes.ends_with(b"\n") {
-            serde_json::from_slice(&bytes).into_iter().for_each(|line| visit(offset, line));
+            if let Ok(line) = serde_json::from_slice(&bytes) {
+                visit(offset, line);
+            }
             offset += bytes.len() as u64;
             bytes.clear();
         }
@@ -228,8 +227,8 @@ impl Spool {
     }
 
     pub fn result(&self, id: TaskId, offset: u64) -> Result<Finished> {
-        let (mut bytes, damaged) =
-            (Vec::new(), || Error::damaged("a task's result has changed").at(self.path(id, "out").display()));
+        let damaged = || Error::damaged("a task's result has changed").at(self.path(id, "out").display());
+        let mut bytes = Vec::new();
         self.lines(id, offset)
             .and_then(|mut file| file.read_until(b'\n', &mut bytes))
             .cannot("read", &self.0)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::site::{Fate, Listing, Site, SiteError};
+use super::site::{ListedTask, Site, SiteError, TaskFate};
 use super::spool::{Spool, TaskId, TaskLine};
 use crate::base::error::{Context, Result};
 use crate::base::limits::slurm::{LATE_FILE, LOSSES, VANISHINGS};
@@ -51,7 +51,8 @@ pub struct AttemptTasks {
     found: BTreeMap<u64, Found>,
     losses: BTreeMap<u64, u32>,
     /// The time that finished trials took, and their number.
-    timed: (Duration, u32),
+    time_taken: Duration,
+    finished: u32,
 }
 
 impl AttemptTasks {
@@ -75,7 +76,8 @@ impl AttemptTasks {
             owed,
             found: BTreeMap::new(),
             losses: BTreeMap::new(),
-            timed: Default::default(),
+            time_taken: Duration::ZERO,
+            finished: 0,
         })
     }
 
@@ -104,7 +106,7 @@ impl AttemptTasks {
     }
 
     pub fn mean(&self) -> Option<Duration> {
-        self.timed.0.checked_div(self.timed.1)
+        self.time_taken.checked_div(self.finished)
     }
 
     fn report(&mut self, index: u64, end: JobEnd, sink: &Sink) {
@@ -159,21 +161,21 @@ impl AttemptTasks {
     /// Reads each task's file, and reports on every trial whose fate is now known.
     pub fn take_stock(
         &mut self,
-        listed: &BTreeMap<TaskId, Listing>,
+        listed: &BTreeMap<TaskId, ListedTask>,
         absence_is_loss: bool,
         sink: &Sink,
     ) -> Result<Option<ClusterTrouble>> {
         let mut trouble = None;
         for (id, mut task) in std::mem::take(&mut self.tasks) {
-            let fate = listed.get(&id).map_or(Fate::Lost, |listing| listing.fate);
+            let fate = listed.get(&id).map_or(TaskFate::Lost, |listing| listing.fate);
             task.was_seen |= listed.contains_key(&id);
-            task.is_pending = fate == Fate::Pending;
+            task.is_pending = fate == TaskFate::Pending;
             if !task.is_pending && self.read(id, &mut task)? {
                 continue;
             }
-            let is_late =
-                fate == Fate::Completed && awake() - *task.completed_at.get_or_insert_with(awake) < LATE_FILE;
-            if is_late || matches!(fate, Fate::Pending | Fate::Running) {
+            let is_late = fate == TaskFate::Completed
+                && awake() - *task.completed_at.get_or_insert_with(awake) < LATE_FILE;
+            if is_late || matches!(fate, TaskFate::Pending | TaskFate::Running) {
                 self.tasks.insert(id, task);
             } else {
                 trouble = self.settle(id, task, fate, absence_is_loss)?.or(trouble);
@@ -219,7 +221,8 @@ impl AttemptTasks {
             }
             TaskLine::Done(done) => {
                 task.begun = None;
-                self.timed = (self.timed.0.saturating_add(done.duration), self.timed.1.saturating_add(1));
+                self.time_taken = self.time_taken.saturating_add(done.duration);
+                self.finished = self.finished.saturating_add(1);
                 if self.owed.contains(&done.index)
                     && !matches!(self.found.get(&done.index), Some(Found::ResultAt(..)))
                 {
@@ -235,13 +238,13 @@ impl AttemptTasks {
         &mut self,
         id: TaskId,
         mut task: Task,
-        fate: Fate,
+        fate: TaskFate,
         absence_is_loss: bool,
     ) -> Result<Option<ClusterTrouble>> {
         // A trial that had only the rest of a task's time is not at fault for running out of it.
         let limit = match fate {
-            Fate::TimedOut if task.begun.as_ref() == task.indices.first() => Some(Limit::Time),
-            Fate::OutOfMemory => Some(Limit::Memory),
+            TaskFate::TimedOut if task.begun.as_ref() == task.indices.first() => Some(Limit::Time),
+            TaskFate::OutOfMemory => Some(Limit::Memory),
             _ => None,
         };
         self.spool.close(id, task.begun.zip(limit))?;
@@ -250,8 +253,8 @@ impl AttemptTasks {
             .submitted_from
             .as_ref()
             .is_some_and(|then| self.spool.folder().canonicalize().is_ok_and(|now| now != *then));
-        let is_broken =
-            fate == Fate::Completed && !task.has_worked || fate == Fate::Failed && task.begun.is_none();
+        let is_broken = fate == TaskFate::Completed && !task.has_worked
+            || fate == TaskFate::Failed && task.begun.is_none();
         if is_broken && !has_moved {
             return Ok(Some(ClusterTrouble::TaskFailed(self.spool.log(id))));
         }

@@ -55,7 +55,7 @@ pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> 
             .filter_map(|name| Some(((*name).to_owned(), environment.get(name)?.to_owned()))),
     );
     let Some(file) = spool.claim(id)? else { return Ok(()) };
-    let scratch = Scratch(tempfile::tempdir()?.keep());
+    let scratch = Scratch::temporary()?;
     for (number, job) in jobs.iter().enumerate() {
         if number > 0
             && (awake() - start > LAST_START.min(time_limit / 2) || !spool.folder().join(SCRIPT).exists())
