@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::copies::GivenPoints;
 use super::finding::{self, Crux, Decision, Estimate, Finding, Gap, Ground, Outlook};
 use super::interface::{Remark, Rule, Terms};
 use super::quantities::{self, Computed, Convergence, Point};
@@ -25,7 +26,7 @@ use crate::evidence::trial::{Outcome, Role, Spec};
 struct GroupData {
     counts: Counts,
     /// By the name of the quantity.
-    points: BTreeMap<String, Vec<Point>>,
+    points: BTreeMap<String, GivenPoints>,
     /// The result of its analysis, which is empty if that failed.
     analysed: Option<Metrics>,
 }
@@ -116,17 +117,30 @@ fn outlook(quantity: &Quantity, points: &[Point], found: Computed, threshold: f6
 }
 
 impl GroupData {
-    fn points(&self, name: &str) -> &[Point] {
-        self.points.get(name).map_or(&[], Vec::as_slice)
+    fn counted_points(&self, name: &str) -> Vec<Point> {
+        self.points.get(name).map(GivenPoints::counted).unwrap_or_default()
+    }
+
+    fn compute(
+        &self,
+        name: &str,
+        quantity: &Quantity,
+        is_pinned: bool,
+        groups: usize,
+    ) -> Result<Computed, Gap> {
+        // A driver's slope may not repeat an `x`, not even as a copy.
+        quantities::admit(quantity, self.points.get(name).map_or(&[], |given| &given.all), !is_pinned)?;
+        let points = self.counted_points(name);
+        quantities::admit(quantity, &points, !is_pinned)?;
+        quantities::compute(quantity, &points, sweep::confidence(quantity, is_pinned, groups))
     }
 
     fn results<'a>(&self, terms: Terms<'a>, groups: usize) -> Results<'a> {
-        let computed = terms.evidence.quantities.iter().map(|(name, quantity)| {
-            let points = self.points(name);
-            let confidence = sweep::confidence(quantity, terms.pinned, groups);
-            let admitted = quantities::admit(quantity, points, !terms.pinned);
-            (name.as_str(), admitted.and_then(|()| quantities::compute(quantity, points, confidence)))
-        });
+        let computed = terms
+            .evidence
+            .quantities
+            .iter()
+            .map(|(name, quantity)| (name.as_str(), self.compute(name, quantity, terms.pinned, groups)));
         let analysed = terms.evidence.analysis_metrics().into_iter();
         computed.chain(analysed.map(|name| (name, from_analysis(self.analysed.as_ref(), name)))).collect()
     }
@@ -182,7 +196,7 @@ impl GroupData {
             let name = check.metric.as_str();
             outlook(
                 evidence.quantities.get(name)?,
-                self.points(name),
+                &self.counted_points(name),
                 *results.get(name)?.as_ref().ok()?,
                 check.threshold()?,
             )
@@ -227,7 +241,7 @@ impl Rule for Across {
         for (name, quantity) in terms.evidence.quantities.iter().filter(|_| outcome == Outcome::Pass) {
             let points =
                 sweep::points(terms.evidence, quantity, &spec.case, |metric| checked.get(metric)?.as_f64());
-            data.points.entry(name.clone()).or_default().extend(points);
+            data.points.entry(name.clone()).or_default().add(quantity, &spec.case, points);
         }
         None
     }

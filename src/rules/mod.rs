@@ -3,6 +3,7 @@
 mod across;
 mod all;
 mod betting;
+pub mod copies;
 mod count;
 pub mod course;
 mod final_test;

@@ -11,6 +11,7 @@ use crate::evidence::groups::{Group, Groups};
 use crate::evidence::quantity::Quantity;
 use crate::evidence::trial::{Outcome, Role, Spec};
 use crate::ledger::attempt::Attempt;
+use crate::rules::copies::GivenPoints;
 use crate::rules::quantities::{self, Convergence};
 use crate::rules::sweep;
 use crate::store::record::Record;
@@ -113,7 +114,7 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     let groups = Groups::new(&evidence.cases, evidence.rule.by());
     let shown: BTreeMap<usize, &Group> =
         plotted(attempt, &groups, PLOTTED_GROUPS.div_ceil(evidence.quantities.len())).collect();
-    let mut points: BTreeMap<(usize, &String), Vec<quantities::Point>> = BTreeMap::new();
+    let mut points: BTreeMap<(usize, &String), GivenPoints> = BTreeMap::new();
     let mut invalid = Vec::new();
     with_trials(record, attempt, |trials| {
         for trial in trials.filter(|trial| trial.role == Role::Case) {
@@ -133,18 +134,18 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
                 let placed = own
                     .into_iter()
                     .map(|[x, y]| [if quantity.x().is_some() { x } else { trial.index as f64 + 1.0 }, y]);
-                points.entry((position, name)).or_default().extend(placed);
+                points.entry((position, name)).or_default().add(quantity, &trial.case, placed);
             }
         }
     })?;
-    let one = |((position, name), points): ((usize, &String), Vec<_>)| {
+    let one = |((position, name), points): ((usize, &String), GivenPoints)| {
         let quantity = evidence.quantities.get(name)?;
         let x = |spec: &Spec| {
             quantity.x().map_or(Some(spec.index as f64 + 1.0), |x| spec.case.get(x)?.0.as_f64())
         };
         let invalid =
             invalid.iter().filter(|(own, _)| *own == position).filter_map(|(_, spec)| x(spec)).collect();
-        Some(Plot { invalid, ..plot(attempt, name, quantity, shown.get(&position)?, &points) })
+        Some(Plot { invalid, ..plot(attempt, name, quantity, shown.get(&position)?, &points.counted()) })
     };
     Ok(points.into_iter().filter_map(one).collect())
 }

@@ -1,12 +1,16 @@
 //! What an attempt could decide, in words, before any of its trials runs.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use crate::base::text::{count, number, round};
+use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::evidence::groups;
+use crate::evidence::groups::{self, Group};
 use crate::evidence::quantity::Quantity;
 use crate::evidence::rule::RuleSpec;
 use crate::rules::interface::Reach;
-use crate::rules::{planning, quantities, sweep};
+use crate::rules::{copies, planning, quantities, sweep};
 
 fn beyond(threshold: f64, below: Option<f64>, above: Option<f64>) -> String {
     // Two digits of the distance from the threshold say enough.
@@ -25,25 +29,43 @@ fn beyond(threshold: f64, below: Option<f64>, above: Option<f64>) -> String {
     }
 }
 
+/// How many points `group` gives a slope: from that with every repeat a copy, to that with none.
+fn point_counts(evidence: &Evidence, slope: &Quantity, group: &Group) -> RangeInclusive<usize> {
+    let members = group.members.iter().map(|index| evidence.cases.get(*index));
+    let eligible: Vec<Case> = members.filter(|case| evidence.excluding(case).is_none()).collect();
+    let distinct = match slope.x().filter(|x| evidence.has_parameter(x)) {
+        Some(x) => {
+            eligible.iter().map(|case| groups::key(case, &[x.to_owned()])).collect::<BTreeSet<_>>().len()
+        }
+        None => eligible.iter().map(copies::unseeded_mark).collect::<BTreeSet<_>>().len(),
+    };
+    distinct..=eligible.len()
+}
+
 fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: bool) -> String {
     match quantity {
         Quantity::Slope { .. } => {
             let groups = groups::split(&evidence.cases, evidence.rule.by());
-            let is_eligible = |index: &&u64| evidence.excluding(&evidence.cases.get(**index)).is_none();
-            let points = groups
-                .iter()
-                .map(|group| group.members.iter().filter(is_eligible).count())
-                .min()
-                .unwrap_or(0);
-            if points < 3 || evidence.enumerated() != evidence.planned() {
+            let counts: Vec<_> = groups.iter().map(|group| point_counts(evidence, quantity, group)).collect();
+            let most = counts.iter().map(|counts| *counts.end()).min().unwrap_or(0);
+            if most < 3 || evidence.enumerated() != evidence.planned() {
                 return format!("{name}, unless its interval holds the bound (approximate)");
             }
+            let fewest = counts.iter().map(|counts| *counts.start()).min().unwrap_or(0).max(3);
             let confidence = sweep::confidence(quantity, is_pinned, groups.len());
-            let errors = number(round(quantities::reach_of_slope(points, confidence), 3));
+            let errors = |points| number(round(quantities::reach_of_slope(points, confidence), 3));
             let percent = number(100.0 * confidence);
-            format!(
-                "{name}, from {points} points, if it is over {errors} standard errors from the bound ({percent}%, approximate)"
-            )
+            let mut line = format!(
+                "{name}, from {fewest} points, if it is over {} standard errors from the bound ({percent}%, approximate)",
+                errors(fewest)
+            );
+            if fewest < most {
+                line += &format!(
+                    "; copies count once, and repeats that differ give up to {most} points and {}",
+                    errors(most)
+                );
+            }
+            line
         }
         Quantity::Limit { .. } => {
             format!("{name}, unless its convergence band holds the bound (approximate)")

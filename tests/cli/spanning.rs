@@ -315,3 +315,30 @@ fn copies_of_a_point_do_not_narrow_a_slope_and_repeats_that_differ_do() {
         .code(0)
         .says("root supported");
 }
+
+#[test]
+fn a_case_that_is_listed_again_counts_once_where_an_x_has_several_values() {
+    let slope = |script: &str, cases: Value| {
+        let quantities = json!({"slope": {"kind": "slope", "x": "n", "y": "y"}});
+        let more = json!({"cases": cases, "rule": {"kind": "across"}, "quantities": quantities, "expect": [check("slope", ">", 1.0)]});
+        pinned(shell(script, more))
+    };
+    let pooled = ": {seed}; echo y: $((2 * {n} + {method}))";
+    let seeded = "echo y: $((2 * {n} + {seed}))";
+    for (script, cases) in [
+        (pooled, json!({"n": [1, 2, 3], "method": [0, 2]})),
+        (pooled, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "method": [0, 2]})),
+        (pooled, json!({"n": [1, 2, 3], "method": [0, 2], "seed": [1, 2, 3]})),
+        (seeded, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "seed": [0, 2]})),
+    ] {
+        let lab = slope(script, cases);
+        lab.run().code(3).says("the interval overlaps");
+        assert_eq!(figures(&lab.claim("root")["estimates"][0], 2), "2.00 0.30 3.70");
+        lab.verifies();
+    }
+    slope(pooled, json!({"n": [1, 2, 3, 1, 2, 3], "method": [0]}))
+        .inquest(&["check", "c.json"])
+        .code(0)
+        .says("from 3 points, if it is over 12.7 standard errors")
+        .says("up to 6 points and 2.78");
+}
