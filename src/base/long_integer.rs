@@ -44,12 +44,21 @@ pub fn refusal() -> Error {
 
 /// The text `json`, with a mark in place of each.
 pub fn mark(json: &[u8]) -> Cow<'_, [u8]> {
+    enclose(json, &format!("{{\"{MARK}\":\""), "\"}")
+}
+
+/// The text `json`, with each as a string of its digits.
+pub fn quote(json: &[u8]) -> Cow<'_, [u8]> {
+    enclose(json, "\"", "\"")
+}
+
+fn enclose<'a>(json: &'a [u8], before: &str, after: &str) -> Cow<'a, [u8]> {
     let mut marked = Vec::new();
     let mut done = 0;
     for number in find(json) {
         marked.extend(&json[done..number.start]);
         done = number.end;
-        marked.extend([b"{\"", MARK.as_bytes(), b"\":\"", &json[number], b"\"}"].concat());
+        marked.extend([before.as_bytes(), &json[number], after.as_bytes()].concat());
     }
     if marked.is_empty() {
         return Cow::Borrowed(json);

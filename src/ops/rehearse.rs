@@ -6,9 +6,10 @@ use super::inputs::InputKinds;
 use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::long_integer;
 use crate::base::text::nearest;
 use crate::contract::{BackendChoice, Contract};
-use crate::evidence::cases::{self, Case, CaseValue};
+use crate::evidence::cases::{self, Case, CaseValue, Cases};
 use crate::evidence::caution::Caution;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
@@ -50,10 +51,12 @@ pub trait Echo: FnMut(&[Vec<u8>; 2]) + Send + 'static {}
 
 impl<T: FnMut(&[Vec<u8>; 2]) + Send + 'static> Echo for T {}
 
-/// A value as it is typed after `--case NAME=`.
+/// A value as it is typed after `--case NAME=`. A whole number that would be rounded stays a text.
 pub fn case_value(text: &str) -> CaseValue {
     let is_exact = Numeral::parse(text).is_none_or(|number| number.loss.is_none());
-    let value = serde_json::from_str::<serde_json::Value>(text).ok().filter(|_| is_exact);
+    let value = serde_json::from_slice::<serde_json::Value>(&long_integer::quote(text.as_bytes()))
+        .ok()
+        .filter(|_| is_exact);
     value.and_then(|value| CaseValue::try_from(value).ok()).unwrap_or(CaseValue(text.into()))
 }
 
@@ -159,6 +162,11 @@ impl Rehearsal {
             .filter(|name| !inputs.files.keys().any(|input| input.as_str() == name.trim_start_matches("./")))
         {
             refuse!("`stdin` names `{name}`, which is not among the inputs", "add it to `inputs`");
+        }
+        // Typed values are held to the same bounds on filled text as the contract's own.
+        if !given.is_empty() {
+            let chosen = Evidence { cases: Cases::List(vec![spec.case.clone()]), ..evidence.clone() };
+            source.template_names(&chosen, &inputs.files)?;
         }
         let toolchain = source.equip(&inputs.files, &services)?.toolchain;
         let scratch = Scratch(tempfile::Builder::new().prefix("inquest-try-").tempdir()?.keep());

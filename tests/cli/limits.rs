@@ -218,6 +218,21 @@ fn templates_that_would_grow_too_large_are_refused_before_they_are_filled() {
 }
 
 #[test]
+fn a_typed_case_is_bounded_and_keeps_its_digits() {
+    let contract = filling(json!(1), json!({"templates": ["t"]}));
+    let lab = Lab::with_contract(with(contract, json!({"inputs": ["t"]})));
+    lab.write("t", "{a}".repeat(4097));
+    let typed = format!("a={}", long(65_536));
+    capped(&lab, &["try", "c.json", "--case", &typed]).code(2).says("can pass 256 MiB");
+
+    let command = ["sh", "-c", "echo x: 1; echo \"second is $2.\" >&2", "sh", "{a}"];
+    let lab = Lab::with_contract(filling(json!(1), json!({"command": command})));
+    capped(&lab, &["try", "c.json", "--case", "a=[1, 123456789012345678901234567]"])
+        .code(0)
+        .says("second is 123456789012345678901234567.");
+}
+
+#[test]
 fn a_driver_is_told_which_limit_it_is_past() {
     let grown = filling(json!(long(100_000)), json!({"command": ["echo", "{a}".repeat(30_000)]}));
     let model = Mock::of(vec![
