@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::exit::ExitStatus;
+use super::flags::PROTOCOLS;
 use super::output;
 use crate::base::document::{Document, typed};
 use crate::base::error::Result;
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(long, value_name = "URL", requires = "model")]
     base_url: Option<String>,
     /// The protocol that the server speaks
-    #[arg(long, default_value = "openai", value_parser = ["openai", "anthropic"])]
+    #[arg(long, default_value = "openai", value_parser = PROTOCOLS)]
     provider: String,
     /// The variable that holds the key
     #[arg(long, value_name = "NAME")]

@@ -11,6 +11,9 @@ use crate::ledger::proposal::validate_text;
 use crate::ops::settings::{self, Setting};
 use crate::ops::source::Source;
 
+/// What `--provider` takes.
+pub const PROTOCOLS: [&str; 3] = ["openai", "openai-responses", "anthropic"];
+
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "In place of a contract, or over it")]
 pub struct Flags {
@@ -98,7 +101,7 @@ pub struct Equipping {
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
     /// The protocol that the server speaks
-    #[arg(long, value_parser = ["openai", "openai-responses", "anthropic"])]
+    #[arg(long, value_parser = PROTOCOLS)]
     provider: Option<String>,
     /// The variable that holds the key
     #[arg(long, value_name = "NAME")]

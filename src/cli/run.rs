@@ -24,7 +24,7 @@ pub struct Args {
     /// The run directory; {date} becomes today's UTC date [default: a new one under artifacts/]
     #[arg(long, short, value_name = "DIR")]
     output: Option<PathBuf>,
-    /// Also go on after a pause that was no outage
+    /// Go on after any pause but an unanswered approval
     #[arg(long)]
     resume: bool,
     /// Take finished trials from a campaign, or a folder of them; may be repeated

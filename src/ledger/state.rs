@@ -194,6 +194,11 @@ impl State {
         .under(charter)
     }
 
+    /// Whether a driver has anything left to do.
+    pub fn is_open(&self) -> bool {
+        !self.is_settled() || self.owes_a_hearing()
+    }
+
     /// Completes a state that was saved without its charter.
     pub fn under(self, charter: Arc<Charter>) -> Self {
         Self { index: Index::build(&charter.plan, &self.claims, &self.attempts), charter, ..self }

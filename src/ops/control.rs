@@ -8,6 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::text::command_line;
 use crate::contract::Budget;
 use crate::ledger::approval::Consent;
 use crate::ledger::claim::Approver;
@@ -176,6 +177,8 @@ pub struct Approved {
     /// False while the answer waits for a runner that has yet to look.
     pub is_recorded: bool,
     pub next: Option<ApprovalView>,
+    /// What takes the campaign on, if it is paused and nothing else waits.
+    pub way_on: String,
 }
 
 /// Answers the oldest request for approval, which must be that of the row `seen` if one is given.
@@ -216,7 +219,9 @@ pub fn approve(
     if !is_recorded {
         refuse_if_ended(&record)?;
     }
-    Ok(Approved { answered, is_recorded, next: ApprovalView::waiting(&state).filter(|_| is_recorded) })
+    let next = ApprovalView::waiting(&state).filter(|_| is_recorded);
+    let resume = format!("inquest resume {}", command_line(&[dir.display().to_string()]));
+    Ok(Approved { answered, is_recorded, next, way_on: approval::way_on(&state, &resume) })
 }
 
 /// Waits for the runner to record what the inbox holds or, where there is no runner, records it here.

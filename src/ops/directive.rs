@@ -8,7 +8,7 @@ use super::announce::announce_stored;
 use super::control;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::COST;
-use crate::base::text::{command_line, literal, number};
+use crate::base::text::{literal, number};
 use crate::base::units::Span;
 use crate::contract::Budget;
 use crate::ledger::event::{Extended, Pauser};
@@ -147,11 +147,8 @@ fn after_approval(dir: &Path, approved: &control::Approved) -> Result<Option<Str
             Some("the answer is queued; the runner records it when it next looks".to_owned())
         }
         Some(next) => Some(format!("also waiting: {}", next.question)),
-        None => (reading::snapshot(dir)?.paused_by == Some(Pauser::Approval)).then(|| {
-            format!(
-                "`inquest resume {}`, or the launch again, goes on",
-                command_line(&[dir.display().to_string()])
-            )
-        }),
+        None => {
+            (reading::snapshot(dir)?.paused_by == Some(Pauser::Approval)).then(|| approved.way_on.clone())
+        }
     })
 }

@@ -351,7 +351,6 @@ impl Situation<'_> {
 
     fn after_plan(&self) -> Due {
         let Self { state, contract, .. } = self;
-        let is_open = !state.is_settled() || state.owes_a_hearing();
         match self.goal {
             Goal::End | Goal::Step if self.tunes_alone() => self.with_actions(Due::Propose),
             Goal::End | Goal::Step if contract.model.is_some() => {
@@ -364,7 +363,7 @@ impl Situation<'_> {
                     Due::Leave(Halt::AgentStalled(state.dialogue.idle_streak))
                 }
                 AgentPhase::Running => self.with_tokens(self.next_request()),
-                _ if !is_open => Due::Leave(Halt::Answered),
+                _ if !state.is_open() => Due::Leave(Halt::Answered),
                 AgentPhase::Resting => Due::Wait,
                 _ if contract.agent.is_some() => self.with_actions(self.with_tokens(Due::StartAgent)),
                 _ if state.dialogue.has_guest || state.has_start() || contract.pinned().next().is_none() => {

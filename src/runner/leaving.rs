@@ -15,9 +15,8 @@ impl Dispatcher {
     /// Leaves because the driver has. An answer that is in completes the campaign.
     pub fn dismiss(&mut self, halt: Halt) -> Result<()> {
         let state = self.state();
-        let is_done = state.is_settled()
+        let is_done = !state.is_open()
             && state.approvals.is_empty()
-            && !state.owes_a_hearing()
             && state.pending.is_empty()
             && plan::next(state).is_none();
         let awaits_operator = state.awaits_operator();

@@ -86,7 +86,7 @@ impl Record {
             let name = dir.display();
             refuse!(
                 "{name} was written by Simjecture, whose records Inquest reads and never changes, controls or recomputes",
-                "`status`, `watch`, `tui`, `report` and `runs list` show it; use Simjecture to go on with it"
+                "`status`, `watch`, `tui`, `web`, `report`, `runs list` and `runs compare` show it; use Simjecture to go on with it"
             )
         })
     }

@@ -141,7 +141,16 @@ pub fn pause_reason(state: &State) -> String {
         Some(waiting) => {
             format!("{}; answer with `inquest approve`, or `inquest approve --deny`", waiting.question)
         }
-        None => "it has its answer; `inquest resume`, or the launch again, goes on".to_owned(),
+        None => format!("it has its answer; {}", way_on(state, "inquest resume")),
+    }
+}
+
+/// What takes a campaign on once nothing waits for approval. `resume` is the command line that resumes it.
+pub fn way_on(state: &State, resume: &str) -> String {
+    if state.dialogue.has_guest && state.summary.is_none() && state.is_open() {
+        "its driver must take it up again: repeat the launch, or `open` it in `inquest serve`".to_owned()
+    } else {
+        format!("`{resume}`, or the launch again, goes on")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Why a metric could not be read, and the `patterns` entry that would read it.
 
+use crate::base::limits::OUTPUT_DEPTH;
 use crate::evidence::reading::place::{Doubt, Obscurity, Place, Places, Stream};
 
 /// "line 3 of stdout".
@@ -58,7 +59,9 @@ fn entry(doubt: &Doubt) -> String {
 pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
     let name = &doubt.metric;
     let what = match doubt.kind {
-        Obscurity::Broken => "begins an object that is malformed or cut short".to_owned(),
+        Obscurity::Broken => {
+            format!("begins an object that is malformed or cut short, or has over {OUTPUT_DEPTH} levels")
+        }
         Obscurity::Cut => "has no line break, and may be a later result cut short".to_owned(),
         Obscurity::Unfinished => format!("begins a later step that gives no `{name}`"),
         Obscurity::Disagrees => format!("gives `{name}` another value than the result before it"),

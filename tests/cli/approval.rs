@@ -252,3 +252,16 @@ fn a_client_that_has_left_hears_of_a_denial_before_the_campaign_ends() {
     assert_eq!(session(&[with(finish(), json!({"give_up": true}))]), 0);
     lab.inquest(&["explain", "run"]).says("disputed the campaign's answer: That is the answer.");
 }
+
+#[test]
+fn an_answer_says_who_must_go_on_where_the_driver_is_outside() {
+    let lab = open_lab(json!({}));
+    let mut serve = Lines::start(&lab, &["serve"]);
+    serve.op(json!({"op": "create", "contract": "c.json", "output": "run"}));
+    serve.op(json!({"op": "step", "action": mistyped()}));
+    assert_eq!(serve.op(json!({"op": "step", "action": retract("root")}))["phase"], "paused");
+    serve.close();
+    lab.inquest(&["approve", "run"]).code(0).says("its driver must take it up again");
+    lab.inquest(&["status", "run"]).says("its driver must take it up again");
+    lab.resume().code(4);
+}
