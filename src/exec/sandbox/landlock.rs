@@ -9,7 +9,8 @@ use landlock::{
 };
 
 use super::seccomp;
-use super::warden::confinement::{Confinement, checked, drop_capabilities};
+use super::warden::call::checked;
+use super::warden::confinement::{Confinement, drop_capabilities};
 use super::warden::message::{FIRST_EXTRA, Request};
 use crate::exec::command::Invocation;
 

@@ -7,7 +7,8 @@ use std::ffi::CString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::warden::confinement::{Confinement, Ids, checked, map_ids};
+use super::warden::call::checked;
+use super::warden::confinement::{Confinement, Ids, map_ids};
 use super::warden::message::Request;
 use crate::exec::command::Invocation;
 use crate::store::tree;

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::bubblewrap::{self, DIRECTORY, TEMPORARY};
-use super::warden::confinement::{Confinement, Ids, checked, drop_capabilities, map_ids};
+use super::warden::call::checked;
+use super::warden::confinement::{Confinement, Ids, drop_capabilities, map_ids};
 use super::warden::handle::Warden;
 use super::warden::message::{Launch, Request};
 use super::{usage, variables};

@@ -11,7 +11,7 @@ use seccompiler::{
 };
 
 use super::gatekeeper;
-use super::warden::confinement::checked;
+use super::warden::call::checked;
 use super::warden::sweep;
 
 /// A system call, and the test of one argument (position, comparison, value) that narrows it.

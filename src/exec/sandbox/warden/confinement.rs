@@ -3,12 +3,8 @@
 use std::io;
 use std::os::fd::RawFd;
 
+use super::call::checked;
 use super::message::Request;
-
-/// Turns a system call's result into an error, without allocating.
-pub fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
 
 /// The steps that confine a command. Each does nothing unless it is overridden.
 ///

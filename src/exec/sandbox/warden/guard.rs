@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::os::fd::RawFd;
 use std::time::Instant;
 
-use super::confinement::{Confinement, checked};
+use super::call::checked;
+use super::confinement::Confinement;
 use super::message::{FIRST_STREAM, Notice, Request, Totals};
 use super::start::{Stacks, Start};
 use super::sweep::{self, Reaper};

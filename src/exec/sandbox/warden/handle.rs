@@ -13,7 +13,8 @@ use nix::sys::signal::{SigSet, SigmaskHow};
 use nix::sys::wait::waitpid;
 use nix::unistd::Pid;
 
-use super::confinement::{Confinement, checked};
+use super::call::checked;
+use super::confinement::Confinement;
 use super::guard;
 use super::message::{Launch, Notice};
 use crate::process::clock::awake;

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 
-use super::confinement::checked;
+use super::call::{checked, map};
 
 /// The warden holds 0 to 2 itself, so it gets a request's stdin, stdout and stderr under the next three numbers.
 pub const FIRST_STREAM: RawFd = 3;
@@ -171,15 +171,6 @@ impl Drop for Request {
         // SAFETY: the mapping is this request's alone.
         unsafe { libc::munmap(self.table.cast(), self.mapped_bytes) };
     }
-}
-
-/// Zeroed memory from the kernel, for code that may not use the allocator.
-pub fn map(bytes: usize) -> io::Result<*mut libc::c_void> {
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-    // SAFETY: a new anonymous mapping touches nothing that exists.
-    let start =
-        unsafe { libc::mmap(std::ptr::null_mut(), bytes, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
-    if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start) }
 }
 
 fn whole(received: isize, wanted: usize) -> io::Result<()> {

@@ -5,6 +5,7 @@
 //! reaps all of them. It is a fork of the runner with no exec, so it needs no helper binary, and for the same reason
 //! the code below the fork makes only system calls: no allocation, no lock, no panic.
 
+pub mod call;
 pub mod confinement;
 mod guard;
 pub mod handle;

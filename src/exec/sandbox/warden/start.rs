@@ -6,8 +6,9 @@ use std::io;
 use std::os::fd::RawFd;
 use std::time::Instant;
 
-use super::confinement::{Confinement, checked};
-use super::message::{FIRST_EXTRA, FIRST_STREAM, Notice, Request, map};
+use super::call::{checked, map};
+use super::confinement::Confinement;
+use super::message::{FIRST_EXTRA, FIRST_STREAM, Notice, Request};
 use super::sweep;
 
 /// Only pages that are used cost memory. For a script with no `#!`, `execvp` puts all the arguments on the stack.
