@@ -1,0 +1,3 @@
+#!/bin/sh
+echo 2 > offset.txt
+echo built

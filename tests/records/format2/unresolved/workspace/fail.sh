@@ -1,0 +1,3 @@
+#!/bin/sh
+echo "cannot build" >&2
+exit 1
