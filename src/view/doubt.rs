@@ -41,7 +41,9 @@ fn pattern(Doubt { metric, quote, .. }: &Doubt) -> String {
     let name = regex::escape(quote[at - lead..quote.len() - value.len()].trim_end()).replace('\'', ".");
     let is_in_a_list = value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';', ']']));
     let spaced = name.split_whitespace().collect::<Vec<_>>().join(r"\s+");
-    format!(r"\b{spaced}[ \t]*{}", if is_in_a_list { r"([^\s,;)}\]]+)" } else { r"(\S+)" })
+    // R prints a tiny p-value as a bound, and the others with an equals sign.
+    let sign = if value.starts_with('<') { r"[=<][ \t]*" } else { "" };
+    format!(r"\b{spaced}[ \t]*{sign}{}", if is_in_a_list { r"([^\s,;)}\]]+)" } else { r"(\S+)" })
 }
 
 fn has_several_values(doubt: &Doubt) -> bool {

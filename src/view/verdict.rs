@@ -178,9 +178,11 @@ fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
             let simplest = attempt.course.counterexample().filter(|_| !evidence.ranges.is_empty());
             let simplest =
                 simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case)));
+            let unread = (invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial")));
             format!(
-                "{violations} of {} {verb} {expected}{}",
+                "{violations} of {} {verb} {expected}{}{}",
                 eligible_cases(counts),
+                unread.unwrap_or_default(),
                 simplest.unwrap_or_default()
             )
         }
