@@ -70,12 +70,21 @@ fn repeated_x(sorted: &[Point]) -> Option<f64> {
 }
 
 /// The points that a slope rests on. Where no repeat of an `x` has given another `y`, the repeats are copies. They
-/// say nothing new and would only narrow the interval, so each counts once.
+/// say nothing new and would only narrow the interval, so each counts once. So does a whole set of points that comes
+/// several times over, as it does when the program ignores one of its parameters.
 fn without_copies(points: &[Point]) -> Vec<Point> {
-    let mut distinct = sorted(points);
+    let in_order = sorted(points);
+    let mut distinct = in_order.clone();
     distinct.dedup();
-    let has_copies = distinct.len() < points.len() && repeated_x(&distinct).is_none();
-    if has_copies { distinct } else { points.to_vec() }
+    if distinct.len() < points.len() && repeated_x(&distinct).is_none() {
+        return distinct;
+    }
+    let counts: Vec<usize> = in_order.chunk_by(|a, b| a == b).map(<[Point]>::len).collect();
+    let fewest = counts.iter().copied().min().unwrap_or(0);
+    match (2..=fewest).rev().find(|sets| counts.iter().all(|count| count.is_multiple_of(*sets))) {
+        Some(sets) => in_order.into_iter().step_by(sets).collect(),
+        None => points.to_vec(),
+    }
 }
 
 /// Whether `quantity` could be computed from `points`, as far as their places and signs show.

@@ -330,6 +330,8 @@ fn a_case_that_is_listed_again_counts_once_where_an_x_has_several_values() {
         (pooled, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "method": [0, 2]})),
         (pooled, json!({"n": [1, 2, 3], "method": [0, 2], "seed": [1, 2, 3]})),
         (seeded, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "seed": [0, 2]})),
+        (&format!(": {{rep}}; {pooled}"), json!({"n": [1, 2, 3], "method": [0, 2], "rep": [1, 2, 3, 4]})),
+        (&format!(": {{rep}}; {seeded}"), json!({"n": [1, 2, 3], "seed": [0, 2], "rep": [1, 2, 3]})),
     ] {
         let lab = slope(script, cases);
         lab.run().code(3).says("the interval overlaps");
