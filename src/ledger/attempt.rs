@@ -71,6 +71,26 @@ pub struct Effort {
     pub ran: u64,
     pub milliseconds: u64,
     pub reused: u64,
+    /// The campaign's active time at the result of the first that ran, and of the latest.
+    span_ms: Option<(u64, u64)>,
+}
+
+impl Effort {
+    fn add(&mut self, trial: &Trial, active_ms: u64) {
+        if trial.reused_from.is_some() {
+            self.reused += 1;
+            return;
+        }
+        self.ran += 1;
+        self.milliseconds = self.milliseconds.saturating_add(trial.duration_ms);
+        self.span_ms = Some((self.span_ms.map_or(active_ms, |(first, _)| first), active_ms));
+    }
+
+    /// The mean time from one result to the next. It includes what starting and recording a trial take.
+    pub fn seconds_between_results(&self) -> Option<f64> {
+        let (first, latest) = self.span_ms.filter(|_| self.ran > 1)?;
+        Some(latest.saturating_sub(first) as f64 / (self.ran - 1) as f64 / 1000.0)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -265,7 +285,7 @@ impl Attempt {
     }
 
     /// Takes a result, and counts all whose turn has come. Returns the case of a repeat that drifted.
-    pub(super) fn record(&mut self, trial: &Trial) -> Option<Case> {
+    pub(super) fn record(&mut self, trial: &Trial, active_ms: u64) -> Option<Case> {
         let criteria = self.evidence.criteria_at(trial.role, trial.index);
         let checked = trial.metrics.iter().flat_map(|metrics| criteria.checked(metrics)).collect();
         let reason = trial
@@ -277,12 +297,7 @@ impl Attempt {
         self.ahead.waiting.insert(trial.index, early);
         *self.ahead.counts.of(trial.outcome) += u64::from(is_case(&trial.spec()));
         self.starts.lost.remove(&trial.index);
-        if trial.reused_from.is_some() {
-            self.effort.reused += 1;
-        } else {
-            self.effort.ran += 1;
-            self.effort.milliseconds = self.effort.milliseconds.saturating_add(trial.duration_ms);
-        }
+        self.effort.add(trial, active_ms);
         let mut drifted = None;
         while !self.is_stopped
             && !self.course.has_stopped

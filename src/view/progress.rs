@@ -15,7 +15,8 @@ pub struct Progress {
     pub running: u64,
     pub invalid: u64,
     pub reused: u64,
-    /// From the mean time of the trials so far. A rule that stops early needs less.
+    /// From the mean time of the trials so far, or from the pace of their results if that is slower.
+    /// A rule that stops early needs less.
     pub seconds_left: Option<f64>,
 }
 
@@ -30,6 +31,7 @@ impl Progress {
             .map_or(attempts.first()?.circumstances.at_once.unwrap_or(1), |queue| queue.running);
         let mut sum = Self::default();
         let mut work = Some(0.0);
+        let mut at_this_pace = 0.0_f64;
         for attempt in attempts {
             let cases = attempt.cases();
             let effort = attempt.effort;
@@ -41,11 +43,12 @@ impl Progress {
             sum.running += attempt.unfinished().take(slots as usize).count() as u64;
             let mean = (effort.ran > 0).then(|| effort.milliseconds as f64 / effort.ran as f64 / 1000.0);
             work = work.zip(mean).map(|(work, mean)| work + mean * left as f64);
+            at_this_pace = at_this_pace.max(effort.seconds_between_results().unwrap_or(0.0) * left as f64);
         }
         let at_once = slots.min(sum.planned.saturating_sub(sum.finished));
         sum.running = if is_live { sum.running.min(slots) } else { 0 };
-        sum.seconds_left =
-            work.filter(|_| at_once > 0).map(|work| (work / at_once as f64 * 1000.0).round() / 1000.0);
+        let seconds = work.filter(|_| at_once > 0).map(|work| at_this_pace.max(work / at_once as f64));
+        sum.seconds_left = seconds.map(|seconds| (seconds * 1000.0).round() / 1000.0);
         (sum.planned > 0).then_some(sum)
     }
 

@@ -91,6 +91,21 @@ fn a_running_trial_shows_in_logs_and_in_the_progress() {
 }
 
 #[test]
+fn the_time_left_for_brief_trials_follows_the_pace_of_their_results() {
+    let script = "while [ {x} = -41 ] && [ -d $LAB ]; do sleep 0.02; done; echo x: {x}";
+    let evidence = echo(json!(Vec::from_iter((-100..0).rev())));
+    let lab = Lab::gated(json!({"evidence": with(evidence, json!({"command": ["sh", "-c", script]}))}));
+    let _runner = lab.start();
+    until("40 results", || lab.inquest(&["status", "run"]).stdout.contains("40 of 100 finished"));
+    let rows = lab.rows("trial");
+    let times = |key: &str| rows.iter().map(|row| row[key].as_f64().unwrap()).collect::<Vec<_>>();
+    let pace = (times("active_ms")[39] - times("active_ms")[0]) / 39.0;
+    let mean = times("duration_ms").iter().sum::<f64>() / 40.0;
+    let left = lab.status()["progress"]["seconds_left"].as_f64().unwrap();
+    assert!((left - pace.max(mean) * 60.0 / 1000.0).abs() < 0.001, "{left} {pace} {mean}");
+}
+
+#[test]
 fn a_live_runner_takes_more_budget_up() {
     let claim = json!({"id": "more", "statement": "s", "parent": "root", "relation": "repairs", "evidence": echo(json!([1]))});
     let lab = Lab::gated(json!({"budget": {"actions": 1}, "completion": "repair", "claim": [claim]}));

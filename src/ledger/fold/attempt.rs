@@ -234,7 +234,7 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
     };
     require(trial.reused_from.is_some() == is_borrowed || may_be_reused(), Breach::Reuse)?;
     require(outcome == trial.outcome, Breach::Outcome)?;
-    if let Some(case) = attempt.record(trial) {
+    if let Some(case) = attempt.record(trial, row.active_ms) {
         warn(state, Warning::Drift(trial.claim.clone(), case));
     }
     if is_borrowed {
