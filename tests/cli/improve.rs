@@ -38,7 +38,7 @@ fn editing(more: Value) -> Lab {
     lab
 }
 
-fn driven(more: Value, steps: &[Value]) -> (Lab, Mock) {
+pub fn driven(more: Value, steps: &[Value]) -> (Lab, Mock) {
     let model = Mock::taking(steps);
     (editing(with(json!({"model": model.route()}), more)), model)
 }

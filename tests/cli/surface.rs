@@ -16,7 +16,9 @@ use serde_json::{Value, json};
 
 use crate::common::lines::Lines;
 use crate::common::mock::{Mock, commit, text};
+use crate::common::steps::finish;
 use crate::common::{Lab, REPO, echo, with};
+use crate::improve::{driven, submit, write};
 
 #[derive(Default)]
 struct Surface(BTreeSet<String>);
@@ -124,10 +126,23 @@ impl Surface {
         let table = lab.inquest(&["trials", "run", "--csv"]).code(0).stdout;
         let titles = table.lines().next().unwrap().split(',').enumerate();
         self.0.extend(titles.map(|(position, title)| format!("csv trials {position} {title}")));
+        self.actions(&model);
+    }
+
+    /// The actions that `model` was offered, and their arguments.
+    fn actions(&mut self, model: &Mock) {
         for tool in model.requests()[0].body["tools"].as_array().unwrap() {
             let place = format!("action {}", tool["function"]["name"].as_str().unwrap());
             self.schema(&place, &tool["function"]["parameters"], &Value::Null);
         }
+    }
+
+    /// What only an improvement campaign has.
+    fn improvement(&mut self) {
+        let (lab, model) = driven(json!({}), &[write("echo loss: 7\n"), submit("Seven."), finish()]);
+        lab.run().code(0);
+        self.actions(&model);
+        self.json("mvp_report.json", &serde_json::from_str(&lab.read("run/mvp_report.json")).unwrap());
     }
 
     fn serve(&mut self) {
@@ -161,6 +176,7 @@ fn every_released_command_flag_key_action_and_op_is_still_offered() {
         surface.schema(name, &schema, &schema);
     }
     surface.outputs();
+    surface.improvement();
     surface.serve();
     let path = Path::new(REPO).join("tests/surface/released.txt");
     let released = std::fs::read_to_string(&path).unwrap();
