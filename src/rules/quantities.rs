@@ -61,7 +61,7 @@ pub fn points_of(quantity: &Quantity, case: &Case, number: impl Fn(&str) -> Opti
 
 fn sorted(points: &[Point]) -> Vec<Point> {
     let mut points = points.to_vec();
-    points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    points.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
     points
 }
 
