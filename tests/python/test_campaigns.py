@@ -108,7 +108,9 @@ def test_a_detached_campaign_is_steered_paused_resumed_and_forked(outside):
 @pytest.mark.parametrize("trials", [0, 3])
 def test_an_interrupt_leaves_it_resumable_and_the_same_call_goes_on(trials):
     contract = slow()
-    script = f"import inquest_lab; inquest_lab.run({contract!r}, 'run')"
+    # Tests that a shell started in the background inherit an ignored SIGINT. A kernel sets its own handler too.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    script += f"import inquest_lab; inquest_lab.run({contract!r}, 'run')"
     with subprocess.Popen([sys.executable, "-c", script], start_new_session=True, stderr=subprocess.PIPE) as kernel:
         until(Path("run/mvp_manifest.json").exists)
         until(lambda: not trials or len(inquest_lab.open("run").trials()) >= trials)
