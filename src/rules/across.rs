@@ -128,11 +128,14 @@ impl GroupData {
         is_pinned: bool,
         groups: usize,
     ) -> Result<Computed, Gap> {
+        let from = |points: &[Point]| {
+            quantities::admit(quantity, points, !is_pinned)?;
+            quantities::compute(quantity, points, sweep::confidence(quantity, is_pinned, groups))
+        };
         // A driver's slope may not repeat an `x`, not even as a copy.
-        quantities::admit(quantity, self.points.get(name).map_or(&[], |given| &given.all), !is_pinned)?;
-        let points = self.counted_points(name);
-        quantities::admit(quantity, &points, !is_pinned)?;
-        quantities::compute(quantity, &points, sweep::confidence(quantity, is_pinned, groups))
+        let with_copies = from(self.points.get(name).map_or(&[], |given| &given.all))?;
+        // What looks like a copy may be a second subject with the same answer, so a verdict must hold either way.
+        Ok(from(&self.counted_points(name))?.widened_to(with_copies))
     }
 
     fn results<'a>(&self, terms: Terms<'a>, groups: usize) -> Results<'a> {

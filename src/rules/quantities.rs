@@ -40,6 +40,12 @@ impl Computed {
         self.interval.unwrap_or([self.value; 2])
     }
 
+    /// The same, with an interval that holds that of `other` too.
+    pub fn widened_to(self, other: Self) -> Self {
+        let [from, to] = other.ends();
+        Self { interval: self.interval.map(|[low, high]| [low.min(from), high.max(to)]), ..self }
+    }
+
     pub fn label(self) -> Assurance {
         if self.interval.is_some() { Assurance::Approximate } else { Assurance::Descriptive }
     }
@@ -67,24 +73,6 @@ fn sorted(points: &[Point]) -> Vec<Point> {
 
 fn repeated_x(sorted: &[Point]) -> Option<f64> {
     sorted.windows(2).find(|pair| pair[0][0] == pair[1][0]).map(|pair| pair[0][0])
-}
-
-/// The points that a slope rests on. Where no repeat of an `x` has given another `y`, the repeats are copies. They
-/// say nothing new and would only narrow the interval, so each counts once. So does a whole set of points that comes
-/// several times over, as it does when the program ignores one of its parameters.
-fn without_copies(points: &[Point]) -> Vec<Point> {
-    let in_order = sorted(points);
-    let mut distinct = in_order.clone();
-    distinct.dedup();
-    if distinct.len() < points.len() && repeated_x(&distinct).is_none() {
-        return distinct;
-    }
-    let counts: Vec<usize> = in_order.chunk_by(|a, b| a == b).map(<[Point]>::len).collect();
-    let fewest = counts.iter().copied().min().unwrap_or(0);
-    match (2..=fewest).rev().find(|sets| counts.iter().all(|count| count.is_multiple_of(*sets))) {
-        Some(sets) => in_order.into_iter().step_by(sets).collect(),
-        None => points.to_vec(),
-    }
 }
 
 /// Whether `quantity` could be computed from `points`, as far as their places and signs show.
@@ -120,11 +108,7 @@ pub fn admit(quantity: &Quantity, points: &[Point], needs_distinct_x: bool) -> R
         && points[0][0] != points[points.len() - 1][0];
     match repeated_x(&points).filter(|_| quantity.x().is_some()) {
         Some(x) if !may_repeat => Err(Gap::RepeatedX(x)),
-        Some(_) => {
-            let found = without_copies(&points).len();
-            if found < needed { Err(Gap::TooFewPoints { found, needed }) } else { Ok(()) }
-        }
-        None => Ok(()),
+        _ => Ok(()),
     }
 }
 
@@ -155,7 +139,6 @@ fn centred(values: impl Iterator<Item = f64> + Clone) -> (f64, f64, Vec<f64>) {
 }
 
 pub fn fit(points: &[Point], logs: [bool; 2]) -> Line {
-    let points = without_copies(points);
     let axis = |axis: usize| {
         centred(points.iter().map(move |point| if logs[axis] { libm::log(point[axis]) } else { point[axis] }))
     };

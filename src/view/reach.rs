@@ -10,7 +10,7 @@ use crate::evidence::groups::{self, Group};
 use crate::evidence::quantity::Quantity;
 use crate::evidence::rule::RuleSpec;
 use crate::rules::interface::Reach;
-use crate::rules::{copies, planning, quantities, sweep};
+use crate::rules::{planning, quantities, sweep};
 
 fn beyond(threshold: f64, below: Option<f64>, above: Option<f64>) -> String {
     // Two digits of the distance from the threshold say enough.
@@ -33,13 +33,12 @@ fn beyond(threshold: f64, below: Option<f64>, above: Option<f64>) -> String {
 fn point_counts(evidence: &Evidence, slope: &Quantity, group: &Group) -> RangeInclusive<usize> {
     let members = group.members.iter().map(|index| evidence.cases.get(*index));
     let eligible: Vec<Case> = members.filter(|case| evidence.excluding(case).is_none()).collect();
-    let distinct = match slope.x().filter(|x| evidence.has_parameter(x)) {
-        Some(x) => {
-            eligible.iter().map(|case| groups::key(case, &[x.to_owned()])).collect::<BTreeSet<_>>().len()
-        }
-        None => eligible.iter().map(copies::unseeded_mark).collect::<BTreeSet<_>>().len(),
+    let apart: Vec<String> = match slope.x().filter(|x| evidence.has_parameter(x)) {
+        Some(x) => vec![x.to_owned()],
+        None => evidence.parameters().filter(|name| *name != "seed").cloned().collect(),
     };
-    distinct..=eligible.len()
+    let distinct: BTreeSet<String> = eligible.iter().map(|case| groups::key(case, &apart)).collect();
+    distinct.len()..=eligible.len()
 }
 
 fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: bool) -> String {

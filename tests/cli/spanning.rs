@@ -325,6 +325,11 @@ fn a_case_that_is_listed_again_counts_once_where_an_x_has_several_values() {
     };
     let pooled = ": {seed}; echo y: $((2 * {n} + {method}))";
     let seeded = "echo y: $((2 * {n} + {seed}))";
+    let repeats = [(0, 0), (0, 1), (0, 2), (2, 0), (2, 1)];
+    let rows = (1..=3).flat_map(|n| repeats.map(|(method, rep)| (n, method, rep))).enumerate();
+    let uneven: Value = rows
+        .map(|(row, (n, method, rep))| json!({"n": n, "method": method, "rep": rep, "row": row}))
+        .collect();
     for (script, cases) in [
         (pooled, json!({"n": [1, 2, 3], "method": [0, 2]})),
         (pooled, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "method": [0, 2]})),
@@ -332,6 +337,7 @@ fn a_case_that_is_listed_again_counts_once_where_an_x_has_several_values() {
         (seeded, json!({"n": [1, 2, 3, 1, 2, 3, 1, 2, 3], "seed": [0, 2]})),
         (&format!(": {{rep}}; {pooled}"), json!({"n": [1, 2, 3], "method": [0, 2], "rep": [1, 2, 3, 4]})),
         (&format!(": {{rep}}; {seeded}"), json!({"n": [1, 2, 3], "seed": [0, 2], "rep": [1, 2, 3]})),
+        (&format!(": {{rep}} {{row}}; {pooled}"), uneven),
     ] {
         let lab = slope(script, cases);
         lab.run().code(3).says("the interval overlaps");
@@ -343,4 +349,21 @@ fn a_case_that_is_listed_again_counts_once_where_an_x_has_several_values() {
         .code(0)
         .says("from 3 points, if it is over 12.7 standard errors")
         .says("up to 6 points and 2.78");
+}
+
+/// Of ten subjects at each of 30 doses, one is cured at the lowest ten, five at the next, and nine at the highest.
+#[test]
+fn subjects_with_the_same_answer_are_not_lost_as_copies() {
+    let cured = |dose: u64, subject: u64| u64::from(subject % 10 < 1 + 4 * (dose / 10));
+    let table: Value = (0..300)
+        .map(|subject| json!({"subject": subject, "dose": subject / 10, "cured": cured(subject / 10, subject)}))
+        .collect();
+    let slope = |script: &str, y: &str| {
+        let quantities = json!({"slope": {"kind": "slope", "x": "dose", "y": y}});
+        let more = json!({"cases": table, "rule": {"kind": "across"}, "quantities": quantities, "expect": [check("slope", ">", 0.02)]});
+        pinned(shell(script, more))
+    };
+    slope("true", "cured").run().code(0).says("root supported");
+    // A program that ignores `subject` may as well be copying, and without the copies the slope is 0.
+    slope(": {subject} {dose}; echo y: {cured}", "y").run().code(3).says("the interval overlaps");
 }
