@@ -239,10 +239,15 @@ fn chromium_keeps_the_readers_place_and_tells_of_a_lost_server_and_a_dead_runner
 
     browser.open(&run);
     browser.evaluate("(row => (row.scrollIntoView({block: 'center'}), getSelection().selectAllChildren(row)))(document.querySelector('.rows p:nth-child(3)'))");
-    let place = "[getSelection().toString(), Math.round(getSelection().getRangeAt(0).getBoundingClientRect().top / 5)]";
-    let before = browser.evaluate(place);
+    let selected = browser.evaluate("getSelection().toString()");
+    let top = |browser: &mut Browser| {
+        browser.evaluate("getSelection().getRangeAt(0).getBoundingClientRect().top").as_f64().unwrap()
+    };
+    let before = top(&mut browser);
     moves_on(&mut browser);
-    assert_eq!(browser.evaluate(place), before);
+    assert_eq!(browser.evaluate("getSelection().toString()"), selected);
+    let drift = top(&mut browser) - before;
+    assert!(drift.abs() <= 1.0, "the selection has moved by {drift} pixels");
     browser.shows("but for what you have selected");
 
     browser.resize(PHONE - 70);

@@ -10,6 +10,8 @@ const keyOf = (element) => `${element.nodeName} ${element.getAttribute("id") ?? 
 
 let isHolding = false;
 let isLost = false;
+/** How far the last scroll has missed the landmark's place. A page scrolls by whole pixels, and the misses would add up. */
+let slip = 0;
 
 /** Whether the reader has selected some of `node`, or has the keys in it. */
 function isInUse(node) {
@@ -81,6 +83,13 @@ function landmark() {
   return top >= 0 && top < innerHeight ? { mark, top } : null;
 }
 
+/** Scrolls until `mark` is at `top` again. */
+function returnTo({ mark, top }) {
+  const miss = () => mark.getBoundingClientRect().top - top + slip;
+  scrollBy(0, Math.round(miss()));
+  slip = Math.abs(miss()) < 1 ? miss() : 0;
+}
+
 function update(region, page) {
   const place = landmark();
   const focus = document.activeElement;
@@ -89,8 +98,7 @@ function update(region, page) {
   isHolding = false;
   updateChildren(region, page.querySelector("main"));
   if (focus.isConnected && focus !== document.activeElement) focus.focus({ preventScroll: true });
-  const moved = place?.mark.getBoundingClientRect();
-  if (moved?.height) scrollBy(0, moved.top - place.top);
+  if (place?.mark.getBoundingClientRect().height) returnTo(place);
   else if (isAtEnd) scrollTo(scrollX, root.scrollHeight);
   if (region.matches("main")) document.title = page.title;
   return isHolding;
