@@ -37,12 +37,15 @@ fn pattern(Doubt { metric, quote, .. }: &Doubt) -> String {
         .skip(1)
         .take_while(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
     let lead: usize = words.take(if before.ends_with(' ') { 2 } else { 0 }).map(|word| word.len() + 1).sum();
-    let value = rest[leaf.len()..].trim_start_matches(['"', '\'', ' ', '\t', ':', '=', ',', '>']);
+    let after_name = rest[leaf.len()..].trim_start();
+    let is_a_bound = after_name.starts_with(['<', '>']);
+    let separators = ['"', '\'', ' ', '\t', ':', '=', ',', '>'];
+    let value = if is_a_bound { after_name } else { after_name.trim_start_matches(separators) };
     let name = regex::escape(quote[at - lead..quote.len() - value.len()].trim_end()).replace('\'', ".");
     let is_in_a_list = value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';', ']']));
     let spaced = name.split_whitespace().collect::<Vec<_>>().join(r"\s+");
-    // R prints a tiny p-value as a bound, and the others with an equals sign.
-    let sign = if value.starts_with('<') { r"[=<][ \t]*" } else { "" };
+    // R prints an extreme p-value as a bound, and the others with an equals sign.
+    let sign = if value.starts_with(['<', '>']) { r"[=<>]+[ \t]*" } else { "" };
     format!(r"\b{spaced}[ \t]*{sign}{}", if is_in_a_list { r"([^\s,;)}\]]+)" } else { r"(\S+)" })
 }
 

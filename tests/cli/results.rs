@@ -141,15 +141,17 @@ fn verify_notes_a_verdict_that_todays_reading_would_change() {
 
 #[test]
 fn a_bound_in_place_of_a_value_is_counted_as_invalid_and_gets_a_pattern_that_reads_every_case() {
-    let evidence = json!({
-        "command": ["echo", "t = 1, df = 9, p-value {p}"],
-        "cases": {"p": ["= 0.3", "= 0.01", "< 2.2e-16"]},
-        "expect": [{"metric": "p-value", "op": "<", "value": 0.05}],
-    });
-    let lab = Lab::with_contract(json!({"evidence": evidence}));
-    lab.run().code(0).says("1 of 2 cases violates p-value < 0.05, beside 1 invalid trial");
-    let reason = lab.trials()[2]["reason"].as_str().unwrap().to_owned();
-    let pattern = reason.split("p-value = '").nth(1).unwrap().split('\'').next().unwrap();
-    let evidence = with(evidence, json!({"patterns": {"p-value": pattern}}));
-    Lab::with_contract(json!({"evidence": evidence})).run().code(0).says("1 of 3 cases violates");
+    for (bound, counts) in [("< 2.2e-16", "1 of 3 cases violates"), ("> 0.99", "2 of 3 cases violate")] {
+        let evidence = json!({
+            "command": ["echo", "t = 1, df = 9, p-value {p}"],
+            "cases": {"p": ["= 0.3", "= 0.01", bound]},
+            "expect": [{"metric": "p-value", "op": "<", "value": 0.05}],
+        });
+        let lab = Lab::with_contract(json!({"evidence": evidence}));
+        lab.run().code(0).says("1 of 2 cases violates p-value < 0.05, beside 1 invalid trial");
+        let reason = lab.trials()[2]["reason"].as_str().unwrap().to_owned();
+        let pattern = reason.split("p-value = '").nth(1).unwrap().split('\'').next().unwrap();
+        let evidence = with(evidence, json!({"patterns": {"p-value": pattern}}));
+        Lab::with_contract(json!({"evidence": evidence})).run().code(0).says(counts);
+    }
 }
