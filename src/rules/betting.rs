@@ -22,49 +22,59 @@ const UNITS: f64 = (1u64 << 52) as f64;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Capital([f64; GRID]);
 
-fn stake(step: usize) -> f64 {
-    ((step + 1) * (step + 1)) as f64 / (GRID * GRID) as f64
-}
-
-fn growth(stake: f64, value: f64, bound: f64) -> f64 {
-    match value {
-        _ if bound > 0.0 => (1.0 + stake * (value / bound - 1.0)).min(1e100),
-        0.0 if bound == 0.0 => 1.0,
-        _ => 1e100,
+const STAKES: [f64; GRID] = {
+    let mut stakes = [0.0; GRID];
+    let mut step = 0;
+    while step < GRID {
+        stakes[step] = ((step + 1) * (step + 1)) as f64 / (GRID * GRID) as f64;
+        step += 1;
     }
+    stakes
+};
+
+/// What each part of a bet on a mean above `bound` is multiplied by, when `value` comes.
+fn growth(value: f64, bound: f64) -> [f64; GRID] {
+    if bound > 0.0 {
+        let gain = value / bound - 1.0;
+        return STAKES.map(|stake| (1.0 + stake * gain).min(1e100));
+    }
+    [if value == 0.0 && bound == 0.0 { 1.0 } else { 1e100 }; GRID]
 }
 
 impl Capital {
     /// That of a bet on a mean above `bound`, after each of `values` has come so many times.
     pub fn after(values: &[(f64, u64)], bound: f64) -> Self {
-        Self(std::array::from_fn(|step| {
-            // A product is much cheaper than a logarithm, so one is taken only when the product nears a float's limits.
-            let mut logarithm = 0.0;
-            let mut product = 1.0;
-            for (value, times) in values {
-                let factor = growth(stake(step), *value, bound);
+        // A product is much cheaper than a logarithm, so one is taken only when the product nears a float's limits.
+        let mut logarithms = [0.0; GRID];
+        let mut products = [1.0; GRID];
+        for (value, times) in values {
+            let factors = growth(*value, bound);
+            for step in 0..GRID {
                 if *times == 1 {
-                    product *= factor;
+                    products[step] *= factors[step];
                 } else {
-                    logarithm += *times as f64 * libm::log(factor);
+                    logarithms[step] += *times as f64 * libm::log(factors[step]);
                 }
-                if !(1e-100..1e100).contains(&product) {
-                    logarithm += libm::log(std::mem::replace(&mut product, 1.0));
+                if !(1e-100..1e100).contains(&products[step]) {
+                    logarithms[step] += libm::log(std::mem::replace(&mut products[step], 1.0));
                 }
             }
-            (logarithm + libm::log(product)).max(-VAST)
-        }))
+        }
+        Self(std::array::from_fn(|step| (logarithms[step] + libm::log(products[step])).max(-VAST)))
     }
 
     fn add(&mut self, value: f64, bound: f64) {
-        for (step, part) in self.0.iter_mut().enumerate() {
-            *part = (*part + libm::log(growth(stake(step), value, bound))).max(-VAST);
+        for (part, factor) in self.0.iter_mut().zip(growth(value, bound)) {
+            *part = (*part + libm::log(factor)).max(-VAST);
         }
     }
 
     /// Whether the bet would be won, with an error of at most `tail`, if its values had come `times` as often.
     pub fn has_won(&self, tail: f64, times: f64) -> bool {
-        self.0.iter().map(|part| libm::exp(part * times)).sum::<f64>() / GRID as f64 >= 1.0 / tail
+        // The capital is the mean of its parts, so it is under 1 / tail while each part is.
+        let goal = -libm::log(tail);
+        self.0.iter().any(|part| part * times > goal - 1e-9)
+            && self.0.iter().map(|part| libm::exp(part * times)).sum::<f64>() / GRID as f64 >= 1.0 / tail
     }
 }
 

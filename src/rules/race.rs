@@ -52,6 +52,7 @@ impl RaceRule {
         }
         trials.is_multiple_of(cases)
             && gains.count >= FEWEST.min(race.max_trials)
+            && gains.mean > 0.0
             && self.scores.outweigh_chance(race.alpha)
             && self.interval(race, cases).is_some_and(|[low, _]| low > 0.0)
     }

@@ -18,6 +18,10 @@ const GRID: u32 = 24;
 
 /// Whether the rate of successes is shown to be above `p`, with an error of at most `tail`.
 fn shown_above(p: f64, successes: u64, failures: u64, tail: f64) -> bool {
+    // While the share of successes is under `p`, no higher rate fits the trials better than `p` does.
+    if (successes as f64) < p * (successes as f64 + failures as f64) {
+        return false;
+    }
     let ratio = |step: u32| {
         let share = f64::from(step * step) / f64::from(GRID * GRID);
         let gain = successes as f64 * libm::log1p(share * (1.0 - p) / p);

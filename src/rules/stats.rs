@@ -2,6 +2,8 @@
 
 use statrs::function::beta::checked_beta_reg;
 
+const LARGEST_QUANTILE: f64 = 1e18;
+
 /// Where in `low..high` a condition turns from true to false.
 pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64 {
     for _ in 0..200 {
@@ -36,7 +38,13 @@ pub fn exact_interval(successes: u64, trials: u64, tail: f64) -> [f64; 2] {
 
 /// The value that Student's t exceeds with the chance `tail`.
 pub fn t_quantile(tail: f64, freedom: f64) -> f64 {
-    boundary(0.0, 1e18, |t| beta(freedom / 2.0, 0.5, freedom / (freedom + t * t)) / 2.0 > tail)
+    let is_below = |t: f64| beta(freedom / 2.0, 0.5, freedom / (freedom + t * t)) / 2.0 > tail;
+    // Halving from the largest quantile would take sixty steps to reach the usual ones.
+    let mut high = LARGEST_QUANTILE / (1u64 << 58) as f64;
+    while high < LARGEST_QUANTILE && is_below(high) {
+        high *= 2.0;
+    }
+    boundary(0.0, high, is_below)
 }
 
 #[cfg(test)]
