@@ -91,7 +91,8 @@ impl Shelf {
 
     pub fn add(&mut self, offers: Vec<Offer>, order: Option<Order>) {
         for offer in offers {
-            let known = self.0.entry(offer.identity).or_default();
+            // Most trials are offered once, and a list would begin with room for four.
+            let known = self.0.entry(offer.identity).or_insert_with(|| Vec::with_capacity(1));
             let adds_nothing = |(other, rank): &(Offer, Option<Order>)| {
                 let is_alike = (other.written, other.exit, other.was_valid, other.limits)
                     == (offer.written, offer.exit, offer.was_valid, offer.limits);
