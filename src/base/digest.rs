@@ -4,8 +4,8 @@ use std::fmt;
 use std::io::{self, Read};
 use std::str::FromStr;
 
+use ring::digest::{Context, SHA256};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest, written in hex.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,7 +13,19 @@ pub struct Digest([u8; 32]);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(Sha256::digest(bytes.as_ref()).into())
+        Self::of_parts(&[bytes.as_ref()])
+    }
+
+    fn of_parts(parts: &[&[u8]]) -> Self {
+        let mut hasher = Context::new(&SHA256);
+        parts.iter().for_each(|part| hasher.update(part));
+        Self::finish(hasher)
+    }
+
+    fn finish(hasher: Context) -> Self {
+        let mut bytes = [0; 32];
+        bytes.copy_from_slice(hasher.finish().as_ref());
+        Self(bytes)
     }
 
     /// The digest of a value's compact JSON. Maps are ordered, so equal values give equal digests.
@@ -27,13 +39,13 @@ impl Digest {
         mut reader: impl Read,
         mut each: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> io::Result<(Self, u64)> {
-        let mut hasher = Sha256::new();
+        let mut hasher = Context::new(&SHA256);
         let mut length = 0;
         let mut buffer = vec![0; 32 * 1024];
         loop {
             let count = reader.read(&mut buffer)?;
             if count == 0 {
-                return Ok((Self(hasher.finalize().into()), length));
+                return Ok((Self::finish(hasher), length));
             }
             hasher.update(&buffer[..count]);
             each(&buffer[..count])?;
@@ -54,8 +66,8 @@ impl Digest {
 
     /// The `index`-th number of the stream `label` that this digest seeds.
     pub fn draw(&self, label: &str, index: u64) -> u64 {
-        let hash = Sha256::new().chain_update(self.0).chain_update(label).chain_update(index.to_be_bytes());
-        hash.finalize().iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
+        let hash = Self::of_parts(&[&self.0, label.as_bytes(), &index.to_be_bytes()]);
+        hash.0.iter().take(8).fold(0, |number, byte| number << 8 | u64::from(*byte))
     }
 
     /// The same, as a number from 0 to just under 1.
