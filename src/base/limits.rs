@@ -112,7 +112,7 @@ pub const LINK_TARGETS: usize = 500;
 /// Files of a runtime's packages that are fingerprinted.
 pub const PACKAGE_FILES: u64 = 1_000_000;
 /// Trials that are on offer for reuse.
-pub const OFFERS: usize = 2_000_000;
+pub const OFFERS: u64 = 2_000_000;
 /// A trial with more different outputs than this is never reused, so that they need not all be read.
 pub const OFFERED_VERSIONS: usize = 32;
 /// Names in a command that are looked up as further programs.

@@ -1,6 +1,8 @@
 //! Telling that a trial is the same as one that has run, and which result may then stand for it.
 
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::backend::judgement::Judgement;
@@ -76,7 +78,9 @@ pub struct Taker<'a> {
 
 /// The offers by their identity, each with its attempt's place in this campaign's plan.
 #[derive(Default)]
-pub struct Shelf(HashMap<Digest, Vec<(Offer, Option<Order>)>>);
+pub struct Shelf(HashMap<Digest, Vec<Shelved>>);
+
+type Shelved = (Arc<Offer>, Option<Order>);
 
 /// Reads an offer's output anew, since the checks and the patterns may have changed.
 pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec<u8>; 3]) -> Judgement {
@@ -85,31 +89,42 @@ pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec
 }
 
 impl Shelf {
+    /// The offers that the launch of the run in `dir` brought. If one cannot be read none is taken, since it may be the
+    /// one that disagrees.
+    pub fn brought_to(dir: &Path) -> Self {
+        let mut shelf = Self::default();
+        for offer in offers::load(dir) {
+            let Some(offer) = offer else { return Self::default() };
+            shelf.add([offer], None);
+        }
+        shelf
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn add(&mut self, offers: Vec<Offer>, order: Option<Order>) {
+    pub fn add(&mut self, offers: impl IntoIterator<Item = Offer>, order: Option<Order>) {
         for offer in offers {
             // Most trials are offered once, and a list would begin with room for four.
             let known = self.0.entry(offer.identity).or_insert_with(|| Vec::with_capacity(1));
-            let adds_nothing = |(other, rank): &(Offer, Option<Order>)| {
+            let adds_nothing = |(other, rank): &Shelved| {
                 let is_alike = (other.written, other.exit, other.was_valid, other.limits)
                     == (offer.written, offer.exit, offer.was_valid, offer.limits);
                 is_alike && other.may_be_taken >= offer.may_be_taken && *rank <= order
             };
             if known.len() <= OFFERED_VERSIONS && !known.iter().any(adds_nothing) {
-                known.push((offer, order));
+                known.push((Arc::new(offer), order));
             }
         }
     }
 
     /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
-    pub fn find(&self, identity: Digest, index: u64, taker: &Taker) -> Option<&Offer> {
+    pub fn find(&self, identity: Digest, index: u64, taker: &Taker) -> Option<&Arc<Offer>> {
         let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
         let is_earlier = |rank: Option<Order>| rank.zip(taker.order).is_none_or(|(rank, own)| rank < own);
         let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
-        let fits = |offer: &&Offer| {
+        let fits = |offer: &&Arc<Offer>| {
             let is_within =
                 offer.limits.iter().zip(offers::limits(taker.limits)).all(|(then, now)| *then <= now);
             offer.may_be_taken

@@ -1,7 +1,7 @@
 //! Finding the trials of other campaigns that a launch could take.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::source::Source;
 use crate::base::digest::Digest;
@@ -49,55 +49,100 @@ impl Precedent {
     }
 }
 
+/// What another campaign must have run for a launch to take its trials.
+struct Need<'a> {
+    inputs: &'a Files,
+    /// The launch's programs, unless a driver may bring any other.
+    programs: Option<Vec<Digest>>,
+}
+
+impl<'a> Need<'a> {
+    fn new(source: &Source, inputs: &'a Files) -> Self {
+        let contract = &source.contract;
+        let pinned = contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs));
+        Self { inputs, programs: (!contract.has_free_driver()).then(|| pinned.collect()) }
+    }
+
+    fn differing_input(&self, record: &Record) -> Option<Unfit> {
+        let theirs = &record.manifest.inputs;
+        let mut names = self.inputs.keys().chain(theirs.keys());
+        let name = names.find(|name| self.inputs.get(*name) != theirs.get(*name))?.clone();
+        Some(if theirs.contains_key(&name) { Unfit::Input(name) } else { Unfit::NewInput(name) })
+    }
+
+    fn fits(&self, attempt: &Attempt) -> bool {
+        self.programs.as_ref().is_none_or(|programs| programs.contains(&attempt.program))
+    }
+
+    /// At least this many trials are offered by the campaign in `dir`, going by its checkpoint. No row is read.
+    fn least_offers(&self, dir: &Path) -> u64 {
+        let record = Record::open(dir).ok().filter(|record| self.differing_input(record).is_none());
+        let Some((_, state)) = record.and_then(|record| record.checkpoint(false)) else { return 0 };
+        let fitting = state.attempts.iter().filter(|attempt| self.fits(attempt));
+        let identified = fitting.filter(|attempt| attempt.circumstances.packages.is_some());
+        identified
+            .map(|attempt| attempt.trials().min(attempt.evidence.planned()))
+            .fold(0, u64::saturating_add)
+    }
+}
+
+fn campaigns(source: &Source) -> Result<Vec<PathBuf>> {
+    let mut all = Vec::new();
+    for root in &source.reuse {
+        if !root.is_dir() {
+            let root = root.display();
+            refuse!(
+                "there is no folder {root} to reuse",
+                "give --reuse a run directory, or a folder of them"
+            );
+        }
+        let mut dirs = history::find(root);
+        dirs.sort();
+        all.extend(dirs.into_iter().filter(|dir| !crate::view::imported::detect(dir)));
+    }
+    Ok(all)
+}
+
+fn check_count(offers: u64) -> Result<()> {
+    if offers > OFFERS {
+        refuse!("the campaigns to reuse have over {OFFERS} trials", "name fewer of them");
+    }
+    Ok(())
+}
+
 impl ReusableTrials {
     /// Reads every row of each campaign that `source` is to reuse. A damaged one is refused, since the row that
     /// cannot be read may be the one that disagrees.
     pub fn gather(source: &Source, inputs: &Files) -> Result<Self> {
         let mut reusable = Self::default();
-        for root in &source.reuse {
-            if !root.is_dir() {
-                let root = root.display();
-                refuse!(
-                    "there is no folder {root} to reuse",
-                    "give --reuse a run directory, or a folder of them"
-                );
-            }
-            let mut dirs = history::find(root);
-            dirs.sort();
-            for dir in dirs {
-                let added = reusable.add(&dir, source, inputs);
-                added.map_err(|error| match error.kind() {
-                    ErrorKind::Damaged => {
-                        error.at(dir.display()).with_hint("a damaged campaign cannot be reused; leave it out")
-                    }
-                    _ => error,
-                })?;
-            }
+        let dirs = campaigns(source)?;
+        if dirs.is_empty() {
+            return Ok(reusable);
+        }
+        let need = Need::new(source, inputs);
+        check_count(dirs.iter().map(|dir| need.least_offers(dir)).fold(0, u64::saturating_add))?;
+        for dir in dirs {
+            reusable.add(&dir, &need).map_err(|error| match error.kind() {
+                ErrorKind::Damaged => {
+                    error.at(dir.display()).with_hint("a damaged campaign cannot be reused; leave it out")
+                }
+                _ => error,
+            })?;
         }
         Ok(reusable)
     }
 
-    fn add(&mut self, dir: &Path, source: &Source, inputs: &Files) -> Result<()> {
+    fn add(&mut self, dir: &Path, need: &Need) -> Result<()> {
         let name = dir.display().to_string();
-        if crate::view::imported::detect(dir) {
-            return Ok(());
-        }
         let record = Record::open(dir)?;
-        let theirs = &record.manifest.inputs;
-        if let Some(input) =
-            inputs.keys().chain(theirs.keys()).find(|name| inputs.get(*name) != theirs.get(*name))
-        {
-            let why = if theirs.contains_key(input) { Unfit::Input } else { Unfit::NewInput };
-            self.unfit.push((name, why(input.clone())));
+        if let Some(why) = need.differing_input(&record) {
+            self.unfit.push((name, why));
             return Ok(());
         }
         let mut fold = record.fold_from_start()?;
         fold.catch_up()?;
-        let contract = &source.contract;
-        let programs: Vec<Digest> =
-            contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs)).collect();
-        let fits = |attempt: &&Attempt| contract.has_free_driver() || programs.contains(&attempt.program);
-        let attempts: Vec<&Attempt> = fold.state.attempts.iter().filter(fits).collect();
+        let attempts: Vec<&Attempt> =
+            fold.state.attempts.iter().filter(|attempt| need.fits(attempt)).collect();
         let before = self.offers.len();
         for attempt in &attempts {
             self.offers.extend(offers::of_attempt(&record, attempt)?);
@@ -106,9 +151,7 @@ impl ReusableTrials {
                 runtimes: fold.state.runtimes.clone(),
             };
             self.precedents.insert(attempt.program, precedent);
-            if self.offers.len() > OFFERS {
-                refuse!("the campaigns to reuse have over {OFFERS} trials", "name fewer of them");
-            }
+            check_count(self.offers.len() as u64)?;
         }
         if self.offers.len() == before {
             self.unfit.push((name, if attempts.is_empty() { Unfit::Method } else { Unfit::NoIdentity }));

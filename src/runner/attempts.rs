@@ -255,7 +255,7 @@ impl Attempts {
             collected => collected?,
         };
         let trial = row(attempt(recorder, action)?, spec, collected, flight);
-        recorder.record_for(action, Trial { reused_from: Some(offer.source), ..trial })
+        recorder.record_for(action, Trial { reused_from: Some(offer.source.clone()), ..trial })
     }
 
     /// Records a trial that had begun when the driver stopped its attempt. It has left nothing, and is invalid.

@@ -40,7 +40,7 @@ pub struct Flight {
     pub circumstances: Circumstances,
     pub identifier: Option<Identifier>,
     /// The results that stand for trials of its own, and are yet to be recorded.
-    pub reusable: BTreeMap<u64, Offer>,
+    pub reusable: BTreeMap<u64, Arc<Offer>>,
     /// The attempts that were running some of its trials when it was prepared, and those trials.
     pub awaited: Vec<ActionId>,
     pub deferred: BTreeSet<u64>,

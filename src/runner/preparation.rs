@@ -29,7 +29,7 @@ pub struct Prepared {
     pub packages: Option<Packages>,
     pub identifier: Option<Identifier>,
     /// By the index of the trial that each stands for.
-    pub reusable: BTreeMap<u64, Offer>,
+    pub reusable: BTreeMap<u64, Arc<Offer>>,
     /// What each analysis reads, if it is those that are due.
     pub handouts: Option<BTreeMap<String, Handout>>,
 }
@@ -131,7 +131,7 @@ impl Preparation {
             return Ok(prepared);
         }
         if let Some(lender) = &self.lender {
-            let offers = (0..).zip(offers::of_lender(&self.record, lender)?);
+            let offers = (0..).zip(offers::of_lender(&self.record, lender)?.into_iter().map(Arc::new));
             prepared.reusable =
                 offers.filter(|(index, _)| attempt.borrows(*index) && !attempt.has_result(*index)).collect();
         } else if let Ok(data) = &prepared.data
@@ -161,15 +161,11 @@ impl Preparation {
         &self,
         identity: impl Fn(u64) -> Option<Digest>,
         control: &Control,
-    ) -> Result<BTreeMap<u64, Offer>> {
+    ) -> Result<BTreeMap<u64, Arc<Offer>>> {
         let attempt = &self.attempt;
         let mut stock = self.stock.lock().unwrap_or_else(PoisonError::into_inner);
         let Stock { shelf, arrivals } = &mut *stock;
-        let shelf = shelf.get_or_insert_with(|| {
-            let mut shelf = Shelf::default();
-            shelf.add(offers::load(&self.record.dir), None);
-            shelf
-        });
+        let shelf = shelf.get_or_insert_with(|| Shelf::brought_to(&self.record.dir));
         for source in arrivals.try_iter() {
             shelf.add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
         }
@@ -186,7 +182,7 @@ impl Preparation {
             .filter(|index| !attempt.has_result(*index));
         let identities = open.map_while(|index| Some((index, identity(index)?)));
         Ok(identities
-            .filter_map(|(index, identity)| Some((index, shelf.find(identity, index, &taker)?.clone())))
+            .filter_map(|(index, identity)| Some((index, Arc::clone(shelf.find(identity, index, &taker)?))))
             .collect())
     }
 }

@@ -142,11 +142,9 @@ pub fn store(offers: &[Offer], dir: &Path) -> Result<()> {
     nix::unistd::syncfs(list.get_ref()).cannot("sync", &home)
 }
 
-/// The offers that the launch brought. If one cannot be read none is given, since it may be the one that disagrees.
-pub fn load(dir: &Path) -> Vec<Offer> {
+/// The offers that the launch brought, with `None` for each that cannot be read.
+pub fn load(dir: &Path) -> impl Iterator<Item = Option<Offer>> {
     let home = Arc::new(dir.join(REUSE));
     let lines = File::open(dir.join(OFFERS)).into_iter().flat_map(|file| BufReader::new(file).lines());
-    let offers =
-        lines.map(|line| Some(Offer { home: Arc::clone(&home), ..serde_json::from_str(&line.ok()?).ok()? }));
-    offers.collect::<Option<_>>().unwrap_or_default()
+    lines.map(move |line| Some(Offer { home: Arc::clone(&home), ..serde_json::from_str(&line.ok()?).ok()? }))
 }

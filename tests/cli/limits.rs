@@ -278,6 +278,31 @@ fn lists_that_cost_every_trial_are_bounded() {
 }
 
 #[test]
+fn too_many_trials_to_reuse_are_refused_before_any_is_read() {
+    let lab = Lab::with_contract(json!({"evidence": echo((-1000..0).collect()), "execution": {"jobs": 2}}));
+    lab.run().code(0);
+    for copy in 0..2001 {
+        std::fs::create_dir_all(lab.path(&format!("many/{copy}"))).unwrap();
+        for file in ["mvp_manifest.json", "transcript.jsonl", "checkpoint.jsonl"] {
+            std::fs::hard_link(lab.path(&format!("run/{file}")), lab.path(&format!("many/{copy}/{file}")))
+                .unwrap();
+        }
+    }
+    capped(&lab, &["check", "c.json", "--reuse", "many"])
+        .code(2)
+        .says("over 2000000 trials")
+        .says("name fewer");
+
+    // Campaigns with other inputs offer nothing, so they do not count.
+    lab.write("input", "");
+    lab.write(
+        "other.json",
+        json!({"hypothesis": "It holds.", "inputs": ["input"], "evidence": echo(json!([1]))}).to_string(),
+    );
+    capped(&lab, &["check", "other.json", "--reuse", "many"]).code(0);
+}
+
+#[test]
 fn a_refusal_names_the_limit_that_was_passed() {
     let thousand: Vec<u32> = (0..1000).collect();
     check(json!({
