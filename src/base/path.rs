@@ -61,7 +61,9 @@ impl TryFrom<String> for RelPath {
             Err(format!(
                 "the path is too long; keep it within {PATH_BYTES} bytes and {PATH_DEPTH} folders, and each name within {PATH_PART_BYTES} bytes"
             ))
-        } else if text.starts_with('/') || parts.contains(&"..") {
+        } else if text.starts_with('/') {
+            Err(format!("`{text}` is an absolute path; use a relative path with no `..`"))
+        } else if parts.contains(&"..") {
             Err(format!("`{text}` leaves the workspace; use a relative path with no `..`"))
         } else if parts.is_empty() || text.contains('\0') {
             Err(format!("`{text}` names no file; give the name of a file or a folder"))

@@ -118,8 +118,13 @@ impl Record {
         let name = place.display();
         let bytes = match std::fs::read(&path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                let lack = if dir.exists() {
+                    format!("it has no {MANIFEST}")
+                } else {
+                    "it does not exist".to_owned()
+                };
                 refuse!(
-                    "{name} is not a campaign: it has no {MANIFEST}",
+                    "{name} is not a campaign: {lack}",
                     "give a run directory, as `inquest run` prints it"
                 )
             }

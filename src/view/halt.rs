@@ -73,7 +73,7 @@ pub fn reason(state: &State, halt: &Halt) -> String {
             "its driver is an MCP client or a program, which must take it up again".to_owned()
         }
         Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
-        Halt::OwnerLeft => "its owner let go of it".to_owned(),
+        Halt::OwnerLeft => "the program that was driving it stopped before the end".to_owned(),
     }
 }
 

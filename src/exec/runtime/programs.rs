@@ -156,6 +156,13 @@ impl Runtimes {
             true => Some(PathBuf::from(name)).filter(|path| visible::is_system(path) && !name.contains("..")),
             false => search(&self.search_path(None), name),
         };
+        if path.is_none() && name.starts_with('/') && !self.known.contains_key(name) {
+            let name = text::clip(name, 200);
+            refuse!(
+                "there is no program `{name}` among those that a driver may run",
+                "name it without its folder, as in `python3`; only the operator can give a path outside the system's"
+            );
+        }
         self.learn(name, path)
     }
 
