@@ -111,6 +111,8 @@ pub const CASE_COLUMNS: usize = 1000;
 pub const LINK_TARGETS: usize = 500;
 /// Files of a runtime's packages that are fingerprinted.
 pub const PACKAGE_FILES: u64 = 1_000_000;
+/// The largest data set that is hashed to see whether an ended campaign is out of date.
+pub const COMPARED_DATA_BYTES: u64 = 1 << 30;
 /// Trials that are on offer for reuse.
 pub const OFFERS: u64 = 2_000_000;
 /// A trial with more different outputs than this is never reused, so that they need not all be read.

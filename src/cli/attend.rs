@@ -58,6 +58,11 @@ pub fn log(dir: &Path, text: &str) {
 }
 
 impl RunOptions {
+    /// Whether someone reads all that is printed.
+    pub fn is_read(&self) -> bool {
+        !self.quiet && !self.detached
+    }
+
     pub fn attend(
         &self,
         opening: Result<Opening>,

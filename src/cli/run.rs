@@ -1,14 +1,20 @@
 //! `run`: starts a campaign or, repeated, goes on with it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::attend::RunOptions;
 use super::exit::ExitStatus;
 use super::flags::Flags;
 use super::invocation::{self, Relaunch};
+use super::output;
 use crate::base::error::Result;
-use crate::ops::launch;
-use crate::ops::resume::Permit;
+use crate::base::text::literal;
+use crate::ops::resume::{self, Opening, Permit};
+use crate::ops::source::Source;
+use crate::ops::{launch, outdated};
+use crate::runner::dispatcher::Ready;
+use crate::store::record::Record;
+use crate::view::halt;
 
 /// Run a campaign; repeated on the same directory, go on with it or print its result
 #[derive(clap::Args)]
@@ -39,6 +45,32 @@ pub struct Args {
     flags: Flags,
 }
 
+fn warn_of_files_out_of_sight(ready: &mut Ready) {
+    for file in ready.equipment.toolchain.files_out_of_sight() {
+        output::tell(format!(
+            "warning: the command names {}, which the sandbox does not show; \
+             list it in `inputs` and name it by a relative path, or make it a data set",
+            output::path(&file)
+        ));
+    }
+}
+
+/// An old result is printed just as a new one is.
+fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
+    let record = Record::open(dir)?;
+    if !resume::is_reported(&record)? {
+        return Ok(());
+    }
+    output::tell(
+        "note: this campaign had already ended, so nothing ran; to run it again, choose another --output",
+    );
+    for changed in outdated::changes(source, &record, &super::process::environment())? {
+        let (name, (kind, _)) = (literal(&changed.name), halt::relied_on(&changed.name));
+        output::tell(format!("warning: {kind} has changed since this result was found: {name}"));
+    }
+    Ok(())
+}
+
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.runnable(args.contract.as_deref())?;
     source.origin = Some(invocation::origin(&source)?);
@@ -48,7 +80,14 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         return super::golden::main(&source, &dir);
     }
     let permit = Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change };
-    let opening = launch::launch(&source, &dir, super::process::runner_services()?, permit);
+    let mut opening = launch::launch(&source, &dir, super::process::runner_services()?, permit);
+    if args.options.is_read() {
+        match &mut opening {
+            Ok(Opening::Ready(ready)) => warn_of_files_out_of_sight(ready),
+            Ok(Opening::AtRest) => tell_if_ended(&source, &dir)?,
+            Err(_) => {}
+        }
+    }
     let again = Relaunch::of(&source, &dir);
     args.options.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)
 }

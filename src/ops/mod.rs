@@ -14,6 +14,7 @@ pub mod fork;
 mod input_checks;
 pub mod inputs;
 pub mod launch;
+pub mod outdated;
 pub mod rehearse;
 pub mod replay;
 pub mod resume;

@@ -83,7 +83,7 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
 /// The launch that goes on with the campaign in `dir`, in words. No command can repeat a contract from stdin.
 fn how_to_repeat(origin: Option<Origin>, dir: &Path) -> String {
     let Some(origin) = origin.filter(|origin| origin.argv.iter().all(|word| word != "-")) else {
-        return "the launch, with leave to resume (in Python, `run` with resume=True)".to_owned();
+        return "the launch, and add --resume (in Python, `run` with resume=True)".to_owned();
     };
     let flags = ["--output".to_owned(), dir.display().to_string(), "--resume".to_owned()];
     let words = with_flags(origin.argv, flags);
@@ -118,11 +118,13 @@ pub fn repeat(
         found = other_catalog(&record, source, &services)?;
     }
     if let Some(found) = found {
-        let dir = dir.display();
-        refuse!(
-            "{dir} holds a different campaign: {found}",
-            "undo that change, choose another --output, or go on as launched with `inquest resume`"
-        );
+        let remedy = match is_reported(&record).unwrap_or(false) {
+            true => {
+                "that one has ended, so choose another --output; give --reuse the old one to take the trials that still fit"
+            }
+            false => "undo that change, choose another --output, or go on as launched with `inquest resume`",
+        };
+        return Err(Error::input(format!("{} holds a different campaign: {found}", dir.display()), remedy));
     }
     inputs.remember(&record.dir);
     take_up_unless_reported(record, source, services, permit)
@@ -204,7 +206,7 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
 }
 
 /// The runtimes that evidence rests on, or may. A tool that a driver only explored with is not among them.
-fn relied_on(state: &State) -> impl Iterator<Item = &Runtime> {
+pub fn relied_on(state: &State) -> impl Iterator<Item = &Runtime> {
     let words: std::collections::BTreeSet<String> = state
         .charter
         .plan

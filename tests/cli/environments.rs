@@ -73,6 +73,55 @@ fn an_editable_package_that_is_no_input_is_fingerprinted() {
 }
 
 #[test]
+fn an_old_result_says_what_has_changed_since() {
+    let lab = lab(
+        &["python", "-c", "import pkg; print('x:', pkg.V)"],
+        json!({"execution": {"data": {"table": "table.csv"}}}),
+    );
+    lab.write("pkg/__init__.py", "V = 1");
+    lab.write("table.csv", "1");
+    editable(&lab, "");
+    let run = || in_venv(&lab, &["run", "c.json", "-o", "run"]).code(0).says("root supported");
+    assert!(!run().stderr.contains("note:"));
+    lab.write("table.csv", "1");
+    assert!(!run().says("had already ended, so nothing ran").stderr.contains("warning"));
+    lab.write("table.csv", "2");
+    run().says("warning: a data set has changed since this result was found: data:table");
+    lab.write("pkg/__init__.py", "V = 2");
+    run().says("warning: an editable install has changed");
+    in_venv(&lab, &["run", "-q", "c.json", "-o", "run"]).code(0).silent();
+}
+
+#[test]
+fn an_old_result_says_that_its_program_has_changed() {
+    let lab = lab(&["./solver"], json!({}));
+    lab.executable("solver", "echo x: 1");
+    let evidence =
+        json!({"command": [lab.path("solver")], "expect": [{"metric": "x", "op": "==", "value": 1}]});
+    lab.write("c.json", json!({"hypothesis": "It is one.", "evidence": evidence}).to_string());
+    lab.run().code(0);
+    lab.executable("solver", "echo x: 2");
+    lab.inquest(&["run", "c.json", "-o", "run"]).code(0).says("the runtime has changed since");
+}
+
+#[test]
+fn a_file_that_the_sandbox_does_not_show_is_named() {
+    let lab = Lab::new();
+    lab.write("result.txt", "x: 1");
+    let run = |name: &str, execution: Value| {
+        let evidence = json!({"command": ["cat", lab.path("result.txt")], "expect": [{"metric": "x", "op": "==", "value": 1}]});
+        lab.write(
+            "c.json",
+            json!({"hypothesis": "It is one.", "execution": execution, "evidence": evidence}).to_string(),
+        );
+        lab.inquest(&["run", "c.json", "-o", name])
+    };
+    run("unseen", json!({})).code(3).says("result.txt, which the sandbox does not show");
+    assert!(!run("data", json!({"data": {"result": "result.txt"}})).code(0).stderr.contains("does not show"));
+    assert!(!run("bare", json!({"sandbox": "none"})).code(0).stderr.contains("does not show"));
+}
+
+#[test]
 fn a_changed_package_is_not_reused() {
     let lab = lab(&["python", "-c", "import pkg; print('x:', pkg.V)"], json!({}));
     sh(

@@ -61,6 +61,10 @@ struct Sum {
 }
 
 impl Sum {
+    fn extent(&self) -> String {
+        format!("{}, {}", count(self.files, "file"), Size(self.bytes))
+    }
+
     fn add(&mut self, path: &Path, depth: usize, content: bool, control: &Control) -> Result<()> {
         let go_on = || {
             if control.is_stopped() {
@@ -200,9 +204,22 @@ impl DataSet {
             return Ok(known.clone());
         }
         let sum = self.sum(true, control)?;
-        let version = Some(format!("{}, {}", count(sum.files, "file"), Size(sum.bytes)));
-        let content = Runtime { name: self.name.clone(), version, fingerprint: sum.digest };
+        let content =
+            Runtime { name: self.name.clone(), version: Some(sum.extent()), fingerprint: sum.digest };
         Ok(known.insert(Fingerprint { path: self.path.clone(), content, stamps }).clone())
+    }
+
+    /// Whether it is other than `recorded`. Above `hashed_bytes`, only its number of files and its size are compared.
+    pub fn differs_from(&self, recorded: &Runtime, hashed_bytes: u64) -> Result<bool> {
+        let control = Control::default();
+        let outline = match self.members {
+            Members::Whole(_) => Some(self.sum(false, &control)?).filter(|sum| sum.bytes > hashed_bytes),
+            Members::Code(_) | Members::Libraries => None,
+        };
+        Ok(match outline {
+            Some(sum) => recorded.version != Some(sum.extent()),
+            None => self.fingerprint(&control)?.content != *recorded,
+        })
     }
 }
 

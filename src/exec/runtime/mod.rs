@@ -10,6 +10,6 @@ pub mod libraries;
 mod links;
 mod probe;
 pub mod programs;
-mod surroundings;
+pub mod surroundings;
 mod threads;
 pub mod toolchain;

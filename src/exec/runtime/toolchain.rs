@@ -1,7 +1,7 @@
 //! All that this machine supplies to a campaign's commands, each thing found and checked once.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,7 +21,8 @@ use crate::evidence::files::{FileRef, Files};
 use crate::evidence::measured;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
-use crate::exec::sandbox::devices;
+use crate::exec::sandbox::kind::Sandbox;
+use crate::exec::sandbox::{devices, visible};
 use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
 use crate::process::environment::Environment;
@@ -334,6 +335,26 @@ impl Toolchain {
             tooling.setting.readable.extend(self.hidden_data().cloned());
         }
         Ok(Some(Box::new(tooling)))
+    }
+
+    /// The files of this machine that pinned commands name by a whole path, and that their sandbox does not show.
+    pub fn files_out_of_sight(&mut self) -> BTreeSet<PathBuf> {
+        let contract = Arc::clone(&self.contract);
+        let mut unseen = BTreeSet::new();
+        for (_, evidence) in contract.pinned() {
+            let named = evidence.command.iter().skip(1).map(PathBuf::from);
+            let is_own = |path: &PathBuf| ["/proc", "/dev"].iter().all(|mount| !path.starts_with(mount));
+            let files: Vec<_> =
+                named.filter(|path| path.is_absolute() && is_own(path) && path.is_file()).collect();
+            if files.is_empty() || matches!(self.launcher.sandbox, None | Some(Sandbox::None)) {
+                continue;
+            }
+            let Ok(tooling) = self.tooling(evidence.capability.as_deref(), None) else { continue };
+            let shown = visible::readable(&tooling.setting);
+            unseen
+                .extend(files.into_iter().filter(|file| !shown.iter().any(|place| file.starts_with(place))));
+        }
+        unseen
     }
 
     /// The runtime or the data set that the record calls `name`, if it is there now.
