@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from . import _notebook
+from . import _cautions, _notebook
 from ._driving import Driver, drive, served
+from ._encoding import encode
 from ._launch import REFUSED, STANDINGS, Launch, run_directory
-from ._program import InquestError, call, encode, failure, flags, read, said
+from ._program import InquestError, call, failure, flags, read, said
 
 if TYPE_CHECKING:
     import pandas
@@ -67,24 +68,30 @@ class Campaign:
             import pandas
         except ImportError:
             raise InquestError("pandas is not installed", "pip install pandas, or use `trials()`") from None
-        table = pandas.DataFrame(**read(["trials", self.directory, "--typed-table"]))
-        for name in table.columns:
-            if name.startswith("metrics.") and table[name].isin(NOT_FINITE).any():
+        typed = read(["trials", self.directory, "--typed-table"])
+        table = pandas.DataFrame(**typed)
+        for index, name in enumerate(table.columns):
+            values = [row[index] for row in typed["data"]] if table[name].dtype.kind == "f" else []
+            if any(isinstance(value, int) and float(value) != value for value in values):
+                table[name] = pandas.Series(values, dtype=object)
+            elif name.startswith("metrics.") and table[name].isin(NOT_FINITE).any():
                 table[name] = [float(value) if value in NOT_FINITE else value for value in table[name]]
         return table
 
     def wait(self, timeout: float | None = None) -> Campaign:
         """Returns once no runner is at work: it has ended, paused or died. An interrupt only ends the wait."""
-        return self._wait(timeout, _notebook.ProgressLine())
+        _cautions.tell(self._wait(timeout, _notebook.ProgressLine()))
+        return self
 
-    def _wait(self, timeout: float | None, progress: _notebook.ProgressLine) -> Campaign:
+    def _wait(self, timeout: float | None, progress: _notebook.ProgressLine) -> dict[str, Any]:
+        """Returns the last status."""
         start = time.monotonic()
         while True:
             status = self.status()
             progress.show(status)
             waited = time.monotonic() - start
             if status["runner"]["state"] != "alive":
-                return self
+                return status
             if timeout is not None and waited >= timeout:
                 raise TimeoutError(f"{self.directory} is still running after {timeout} s")
             time.sleep(min(0.02 + waited / 10, 0.5))
@@ -112,7 +119,7 @@ class Campaign:
     def _start_again(self, accept_runtime_change: bool) -> Campaign:
         words = ["resume", "--detach", *flags(accept_runtime_change=accept_runtime_change), str(self.directory)]
         done = call(words, codes=[*STANDINGS, REFUSED])
-        if done.returncode == REFUSED and self._launch is not None:
+        if done.returncode == REFUSED and self._launch is not None and "never follows a stored path" in done.stderr:
             # `resume` follows no path outside the run. The launch itself may.
             self._launch.start(self.directory, resume=True, accept_runtime_change=accept_runtime_change)
         elif said(done, "error"):
@@ -149,7 +156,7 @@ class Campaign:
     ) -> Campaign:
         """Runs a new campaign that goes on from this one, as `inquest fork` does. Repeated, it goes on with that."""
         changes = flags(at=at, max_trials=max_trials, instruction=instruction, max_wall_seconds=max_wall_seconds)
-        place = os.fspath(output)
+        place = _path(output)
         if driver is not None:
             _refuse_beside_driver(detach=detach, trust=trust, accept_runtime_change=accept_runtime_change)
             made = call(["fork", *changes, *flags(no_run=True, output=place), self.directory])
@@ -163,9 +170,14 @@ class Campaign:
 
         Rely on its `gain` only if `confirmed` is true, and read the `headline` for any caveat.
         """
-        call(["best", self.directory, *flags(output=output and os.fspath(output))])
+        call(["best", self.directory, *flags(output=output and _path(output))])
         status = self.status()
         return {**status["improve"], "confirmed": status["verdict"] == "supported", "headline": status["headline"]}
+
+
+def _path(path: str | os.PathLike[str]) -> str:
+    """No shell stands between the caller and the program, so `~` is replaced here."""
+    return os.path.expanduser(path)
 
 
 @contextlib.contextmanager
@@ -191,7 +203,9 @@ def _attended(start: Callable[[], Campaign], detach: bool) -> Campaign:
         # A launch that was cut off could leave a runner that nobody knows of.
         with _deferred_interrupt():
             campaign = start()
-        return campaign if detach else campaign._wait(None, progress)
+        if not detach:
+            _cautions.tell(campaign._wait(None, progress))
+        return campaign
     except KeyboardInterrupt:
         if campaign is not None:
             campaign._stop()
@@ -220,8 +234,10 @@ def _driven(opening: Mapping[str, Any], driver: Driver) -> Campaign:
     progress = _notebook.ProgressLine()
     with served(Path.cwd()) as ask:
         campaign = Campaign(Path(ask(opening)["directory"]))
-        drive(ask, driver, lambda: progress.show(ask({"op": "snapshot"})) if progress.is_shown else None)
-    progress.show(campaign.status())
+        refusal = drive(ask, driver, lambda: progress.show(ask({"op": "snapshot"})) if progress.is_shown else None)
+    status = campaign.status()
+    progress.show(status)
+    _cautions.tell(status, refusal)
     return campaign
 
 
@@ -241,21 +257,22 @@ def run(
     the campaign runs. `reuse` names campaigns whose trials it may take, and `resume` also lifts a pause.
     An interrupt stops the campaign and leaves it resumable.
     """
-    place = None if output is None else os.fspath(output)
+    place = None if output is None else _path(output)
     lenders = [reuse] if isinstance(reuse, (str, os.PathLike, Campaign)) else list(reuse)
     if driver is not None:
         _refuse_beside_driver(detach=detach, reuse=lenders, accept_runtime_change=accept_runtime_change)
-        return _driven({"op": "create", "contract": contract, "output": place}, driver)
-    words = ["run", *(f"--reuse={os.fspath(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
+        given = contract if isinstance(contract, Mapping) else _path(contract)
+        return _driven({"op": "create", "contract": given, "output": place}, driver)
+    words = ["run", *(f"--reuse={_path(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
     if isinstance(contract, Mapping):
         launch = Launch(words, "-", Path.cwd(), encode(contract))
     else:
-        launch = Launch(words, os.fspath(contract), Path.cwd())
+        launch = Launch(words, _path(contract), Path.cwd())
     return _launched(launch, place, detach=detach, resume=resume, accept_runtime_change=accept_runtime_change)
 
 
 def open(directory: str | os.PathLike[str]) -> Campaign:
     """The campaign in a run directory, whether it runs or not. Nothing is started."""
-    campaign = Campaign(Path(directory).absolute())
+    campaign = Campaign(Path(_path(directory)).absolute())
     campaign.status()
     return campaign

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Optional
 
-from ._program import InquestError, encode, program, refusal
+from ._encoding import encode
+from ._program import InquestError, environment, program, refusal
 
 Driver = Callable[[dict[str, Any]], Optional[Mapping[str, Any]]]
 """Is given what `observe` shows, and returns the next action, or None to stop."""
@@ -22,7 +23,13 @@ def served(cwd: Path) -> Iterator[Ask]:
     """However this is left, a campaign that has not ended can be resumed."""
     pipe = subprocess.PIPE
     server = subprocess.Popen(
-        [program(), "serve"], stdin=pipe, stdout=pipe, encoding="utf-8", cwd=cwd, start_new_session=True
+        [program(), "serve"],
+        stdin=pipe,
+        stdout=pipe,
+        encoding="utf-8",
+        cwd=cwd,
+        env=environment(),
+        start_new_session=True,
     )
 
     def ask(request: Mapping[str, Any]) -> Any:
@@ -47,15 +54,18 @@ def served(cwd: Path) -> Iterator[Ask]:
         server.communicate()
 
 
-def drive(ask: Ask, driver: Driver, on_step: Callable[[], None]) -> None:
+def drive(ask: Ask, driver: Driver, on_step: Callable[[], None]) -> str | None:
+    """Returns what went wrong with the driver's last action, if it stopped at that."""
     while not (observation := ask({"op": "observe"}))["done"]:
         on_step()
         action = driver(observation)
         if action is None:
-            return
+            outcome = observation["outcome"]
+            return f"the driver stopped after this: {outcome['text']}" if outcome and not outcome["ok"] else None
         try:
             ask({"op": "step", "action": action})
         except InquestError:
             # The operator may have paused it while the driver thought.
             if not ask({"op": "observe"})["done"]:
                 raise
+    return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import _cautions
 from ._program import call, failure, flags, said
 
 # How a campaign stands is no error, whichever of these codes tells of it.
@@ -41,4 +42,5 @@ class Launch:
         done = call(words, codes=codes, stdin=self.stdin, cwd=self.cwd)
         if said(done, "error") and done.returncode != LOCKED:
             raise failure(done)
+        _cautions.pass_on(done.stderr)
         return run_directory(output, done.stdout, self.cwd)

@@ -8,7 +8,8 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Collection, Mapping, Sequence
+import sys
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,32 +42,13 @@ def program() -> str:
     return found
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, range):
-        return list(value)
-    # An array of times would become a list of nanoseconds.
-    if hasattr(value, "tolist") and getattr(getattr(value, "dtype", None), "kind", "") not in ("m", "M"):
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is no list, number or text")
-
-
-def _refuse_long(digits: str) -> None:
-    if not -(2**63) <= int(digits) < 2**64:
-        raise ValueError(f"{digits} has more than 64 bits, and would be rounded")
-
-
-def encode(value: object) -> str:
-    """JSON, in which a path is a text, and a range or an array is a list."""
-    try:
-        text = json.dumps(value, default=_plain, allow_nan=False)
-        json.loads(text, parse_int=_refuse_long)
-        return text
-    except (TypeError, ValueError) as error:
-        raise InquestError(f"that cannot be written as JSON: {error}", "give finite numbers, texts and lists") from None
+def environment() -> dict[str, str]:
+    """As if this Python's environment were activated, which a kernel's often is not. Trials then find it as `python3`."""
+    search_path = os.environ.get("PATH", os.defpath)
+    own = os.path.dirname(sys.executable or "")
+    if own and own not in search_path.split(os.pathsep):
+        search_path = own + os.pathsep + search_path
+    return {**os.environ, "PATH": search_path, "NO_COLOR": "1"}
 
 
 def call(
@@ -80,7 +62,7 @@ def call(
         encoding="utf-8",
         errors="replace",
         cwd=cwd,
-        env={**os.environ, "NO_COLOR": "1"},
+        env=environment(),
         start_new_session=True,
         check=False,
     )

@@ -1,6 +1,7 @@
 """The Python package, against the real program."""
 
 import csv
+import datetime
 import math
 import os
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import inquest_lab
 import numpy
+import pandas
 import pytest
 from inquest_lab import InquestError
 from inquest_lab._wording import PHRASES
@@ -64,20 +66,82 @@ def test_an_error_has_its_cause_and_its_hint():
     with pytest.raises(InquestError) as raised:
         inquest_lab.run(sweep([1], budget={"wal": "1h"}))
     assert "unknown key `wal`" in raised.value.cause and raised.value.hint == "did you mean `wall`?"
-    for values in ([math.nan], [2**70 + 1], numpy.array(["2020-01-01"], dtype="datetime64[ns]")):
-        with pytest.raises(InquestError, match="JSON"):
-            inquest_lab.run(sweep(values))
     with pytest.raises(InquestError, match="not a campaign"):
         inquest_lab.open(".")
     assert not os.listdir()
     campaign = inquest_lab.run(sweep([1]), "run")
-    for refused in [campaign.pause, campaign.best, lambda: inquest_lab.run(sweep([2]), "run")]:
+    for refused in [campaign.pause, campaign.resume, campaign.best, lambda: inquest_lab.run(sweep([2]), "run")]:
         with pytest.raises(InquestError):
             refused()
     transcript = Path("run/transcript.jsonl")
     transcript.write_text(transcript.read_text().replace('"y":1', '"y":2', 1))
     with pytest.raises(InquestError):
         campaign.verify()
+
+
+@pytest.mark.parametrize(
+    ("values", "cause", "hint"),
+    [
+        ([1, math.nan], "`evidence.cases.x[1]` cannot be written as JSON: it is nan", "finite"),
+        (numpy.array([1, math.inf], dtype="float32"), "`evidence.cases.x[1]`", "finite"),
+        ([2**70 + 1], "64 bits", "text"),
+        (numpy.array(["2020-01-01"], dtype="datetime64[ns]"), "datetime64[ns]", "text"),
+        ([datetime.timedelta(seconds=1)], "timedelta", "90s"),
+        (numpy.array([1.5], dtype=numpy.longdouble), "`evidence.cases.x[0]`", "astype(float)"),
+        (pandas.DataFrame({"a": [1]}), "DataFrame", "to_dict"),
+        (range(10**30), "over 4000000 items", "fewer"),
+        ({1, 2}, "set", "sorted"),
+        ((n for n in [1]), "generator", "list(...)"),
+        ({(1, 2): 3}, "tuple", "keys"),
+    ],
+)
+def test_a_value_that_json_lacks_is_named_with_its_remedy(values, cause, hint):
+    with pytest.raises(InquestError) as raised:
+        inquest_lab.run(sweep(values))
+    assert cause in raised.value.cause and hint in raised.value.hint
+    assert not os.listdir()
+
+
+def test_warnings_and_the_reason_for_no_verdict_are_logged(caplog):
+    inquest_lab.run(sweep([1]), "clean")
+    assert not caplog.text
+    assert inquest_lab.run(sweep([1, 20], "echo y: 1"), "unused").verdict == "supported"
+    assert "the program never sees that parameter" in caplog.text
+    inquest_lab.run(sweep([1], "echo no module {x} >&2; exit 1"), "broken", detach=True).wait()
+    assert "no verdict: inconclusive" in caplog.text and "no module 1" in caplog.text
+    evidence = {**sweep([1])["evidence"], "command": ["/opt/elsewhere/python", "{x}"]}
+    commit = {"action": "commit", "claim": "root", "evidence": evidence}
+    inquest_lab.run({"hypothesis": "h"}, "driven", driver=lambda seen: None if seen["outcome"] else commit)
+    assert "among those that a driver may run" in caplog.text
+
+
+def test_a_call_that_is_repeated_after_its_data_changed_says_so(caplog):
+    Path("data.txt").write_text("y: 1")
+    contract = sweep([1], "cat {data.set} #{x}", execution={"data": {"set": "data.txt"}})
+    inquest_lab.run(contract, "run")
+    Path("data.txt").write_text("y: 100")
+    inquest_lab.run(contract, "run")
+    assert "nothing ran" in caplog.text and "another `output`" in caplog.text and "has changed" in caplog.text
+
+
+def test_python3_is_the_callers_although_its_environment_is_not_activated(monkeypatch):
+    own = os.path.dirname(sys.executable)
+    monkeypatch.setenv("PATH", ":".join(folder for folder in os.environ["PATH"].split(":") if folder != own))
+    contract = sweep([1])
+    contract["evidence"]["command"] = ["python3", "-c", f"import sys; print('y:', {{x}} + 99 * (sys.prefix != {sys.prefix!r}))"]
+    assert inquest_lab.run(contract, "run").verdict == "supported"
+
+
+def test_a_tilde_is_the_home(monkeypatch, tmp_path):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    inquest_lab.run(sweep([1]), "~/run")
+    assert inquest_lab.open("~/run").verdict == "supported" and os.listdir() == ["home"]
+
+
+def test_the_table_keeps_an_integer_that_a_float_would_round():
+    table = inquest_lab.run(sweep([2**53 + 1, 0.5], "echo y: 1 #{x}"), "run").to_pandas()
+    assert list(table["case.x"][:2]) == [2**53 + 1, 0.5]
 
 
 def test_the_table_has_numbers_where_the_trials_had_them():
@@ -162,7 +226,7 @@ def test_a_hint_names_arguments_and_methods_in_place_of_flags_and_commands():
     Path("taken").mkdir()
     Path("taken/file").touch()
     for refused, hint in [
-        (lambda: inquest_lab.run(sweep([2]), "run"), "another `output`, or go on as launched with `resume()`"),
+        (lambda: inquest_lab.run(sweep([2]), "run"), "another `output`; give `reuse` the old one"),
         (lambda: inquest_lab.run(contract, "taken"), "directory for `output`"),
         (lambda: inquest_lab.run(contract, "new", reuse="absent"), "give `reuse`"),
         (lambda: inquest_lab.run({"hypothesis": "h"}), "pass a `driver`"),
