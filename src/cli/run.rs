@@ -84,7 +84,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     if args.options.is_read() {
         match &mut opening {
             Ok(Opening::Ready(ready)) => warn_of_files_out_of_sight(ready),
-            Ok(Opening::AtRest) => tell_if_ended(&source, &dir)?,
+            // If the record cannot be read, the summary says so.
+            Ok(Opening::AtRest) => drop(tell_if_ended(&source, &dir)),
             Err(_) => {}
         }
     }
