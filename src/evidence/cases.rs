@@ -6,6 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::text::clip;
+
 /// A finite number, a string or a boolean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "Value")]
@@ -122,7 +124,7 @@ impl Default for Cases {
 }
 
 impl TryFrom<Value> for Cases {
-    type Error = &'static str;
+    type Error = String;
 
     fn try_from(mut value: Value) -> Result<Self, Self::Error> {
         if let Value::String(name) = value {
@@ -132,11 +134,17 @@ impl TryFrom<Value> for Cases {
             for single in table.values_mut().filter(|values| !values.is_array()) {
                 *single = Value::Array(vec![single.take()]);
             }
-            serde_json::from_value(value).map(Self::Product)
+            serde_path_to_error::deserialize(value).map(Self::Product)
         } else {
-            serde_json::from_value(value).map(Self::List)
+            serde_path_to_error::deserialize(value).map(Self::List)
         };
-        cases.map_err(|_| "not a set of cases; write a table of lists or a list of tables, with finite numbers, strings or booleans")
+        cases.map_err(|error| {
+            let place = match error.path().iter().next() {
+                Some(_) => format!(", because of `{}` (counted from 0)", clip(&error.path().to_string(), 200)),
+                None => String::new(),
+            };
+            format!("not a set of cases{place}; write a table of lists or a list of tables, with finite numbers, strings or booleans")
+        })
     }
 }
 

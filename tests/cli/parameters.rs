@@ -68,6 +68,13 @@ fn a_near_miss_is_warned_of_and_a_missing_file_is_refused() {
     }
 }
 
+#[test]
+fn a_value_that_no_case_can_have_is_named() {
+    for (cases, place) in [(json!({"a": [1, null]}), "`a[1]`"), (json!([{"a": 1}, {"a": {}}]), "`[1].a`")] {
+        lab(&[], json!({"command": ["echo", "{a}"], "cases": cases})).run().code(2).says(place);
+    }
+}
+
 fn with_cases(bytes: &[u8]) -> Lab {
     let lab = lab(&[], json!({"command": ["echo", "{id}", "{x}", "{on}"], "cases": "cases.csv"}));
     lab.write("cases.csv", bytes);
