@@ -183,6 +183,15 @@ fn from_toml(value: toml::Value) -> Value {
     }
 }
 
+/// The least likeness at which an unknown key is taken for a slip. A key that is less alike means something else.
+const MISSPELLED: f64 = 0.8;
+
+/// A name that starts with `_` is one that only Inquest writes.
+fn one_of(names: &[&str]) -> String {
+    let offered: Vec<&str> = names.iter().copied().filter(|name| !name.starts_with('_')).collect();
+    format!("use one of `{}`", offered.join("`, `"))
+}
+
 /// Reads a JSON value as `T`. The types' own messages are "cause; remedy".
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Flaw> {
     serde_path_to_error::deserialize(value).map_err(|error| {
@@ -193,16 +202,17 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Flaw> {
         match quoted.split_first() {
             Some((word, valid)) if message.starts_with("unknown field") => {
                 let table = key.strip_suffix(word).unwrap_or(&key).trim_end_matches('.');
-                let near = text::nearest(word, valid.iter().copied());
-                let hint = near.map_or("remove it".to_owned(), |near| format!("did you mean `{near}`?"));
+                let hint = match text::nearest(word, valid.iter().copied()) {
+                    Some(near) if text::likeness(word, near) >= MISSPELLED => {
+                        format!("did you mean `{near}`?")
+                    }
+                    Some(_) => format!("remove it, or {}", one_of(valid)),
+                    None => "remove it".to_owned(),
+                };
                 Flaw::new(format!("{table}.{word}"), format!("unknown key `{word}`{}", within(table)), hint)
             }
             Some((word, valid)) if message.starts_with("unknown variant") => {
-                // A name that starts with `_` is one that only Inquest writes.
-                let offered: Vec<&str> =
-                    valid.iter().copied().filter(|name| !name.starts_with('_')).collect();
-                let hint = format!("use one of `{}`", offered.join("`, `"));
-                Flaw::new(&key, format!("`{key}` cannot be `{word}`"), hint)
+                Flaw::new(&key, format!("`{key}` cannot be `{word}`"), one_of(valid))
             }
             Some((word, _)) if message.starts_with("missing field") => {
                 Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))

@@ -148,11 +148,14 @@ pub fn command_line<S: AsRef<str>>(words: &[S]) -> String {
     quoted.collect::<Vec<_>>().join(" ")
 }
 
+/// How alike two words are spelled, from 0 to 1.
+pub fn likeness(word: &str, candidate: &str) -> f64 {
+    strsim::jaro_winkler(&clip(word, 100).to_lowercase(), &candidate.to_lowercase())
+}
+
 /// The candidate that is spelled most like `word`.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let word = clip(word, 100).to_lowercase();
-    let score = |candidate: &str| strsim::jaro_winkler(&word, candidate);
-    candidates.into_iter().max_by(|a, b| score(a).total_cmp(&score(b)))
+    candidates.into_iter().max_by(|a, b| likeness(word, a).total_cmp(&likeness(word, b)))
 }
 
 /// Declares a field-less enum whose variants each have one name in JSON, in contracts and on screen.

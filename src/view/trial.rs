@@ -2,7 +2,7 @@
 
 use super::doubt;
 use crate::base::error::{Error, ErrorKind};
-use crate::base::text::{clip, command_line, nearest};
+use crate::base::text::{clip, command_line, likeness, nearest};
 use crate::evidence::check::Unusable;
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
@@ -69,9 +69,7 @@ pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
 }
 
 fn is_alike(name: &str, wanted: &str) -> bool {
-    name != wanted
-        && (name.ends_with(&format!(".{wanted}"))
-            || strsim::jaro_winkler(&name.to_lowercase(), &clip(wanted, 100).to_lowercase()) > 0.9)
+    name != wanted && (name.ends_with(&format!(".{wanted}")) || likeness(wanted, name) > 0.9)
 }
 
 pub fn script_fault(fault: ScriptFault) -> &'static str {

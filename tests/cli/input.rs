@@ -40,6 +40,14 @@ fn bad_input_gives_its_line_and_a_hint_and_makes_no_run() {
     insta::assert_snapshot!(errors);
 }
 
+#[test]
+fn a_key_that_is_like_no_other_gets_the_list_of_keys_and_no_guess() {
+    let lab = Lab::new();
+    lab.write("c.toml", format!("hypothesis = \"h\"\n[budget]\ntrials = 5\n{EVIDENCE}"));
+    let said = lab.inquest(&["check", "c.toml"]).code(2).says("remove it, or use one of").says("`wall`");
+    assert!(!said.stderr.contains("did you mean"));
+}
+
 fn saved_forms(text: &str) -> [Vec<u8>; 4] {
     let (marked, windows) = (format!("\u{feff}{text}"), text.replace('\n', "\r\n"));
     let wide =
