@@ -4,7 +4,7 @@ use super::resume::relied_on;
 use super::source::Source;
 use crate::base::error::Result;
 use crate::base::limits::COMPARED_DATA_BYTES;
-use crate::exec::runtime::data::DataSet;
+use crate::exec::runtime::data::{self, DataSet};
 use crate::exec::runtime::programs::Runtimes;
 use crate::exec::runtime::surroundings::Surroundings;
 use crate::ledger::event::Runtime;
@@ -22,13 +22,6 @@ fn programs(source: &Source, state: &State, environment: &Environment) -> Runtim
     runtimes
 }
 
-fn data_sets(source: &Source, environment: &Environment) -> Vec<DataSet> {
-    let paths = source.contract.execution.data.iter();
-    let paths: Vec<_> = paths.map(|(name, path)| (name, environment.resolve(path, &source.folder))).collect();
-    let declared: Vec<_> = paths.iter().filter_map(|(_, path)| path.canonicalize().ok()).collect();
-    paths.iter().filter_map(|(name, path)| DataSet::find(name, path, &declared, environment).ok()).collect()
-}
-
 /// The programs, data sets and editable installs that the evidence rests on, and that are now different.
 /// One that is gone is not among them, since nobody could expect a result from it.
 pub fn changes(source: &Source, record: &Record, environment: &Environment) -> Result<Vec<Runtime>> {
@@ -36,7 +29,8 @@ pub fn changes(source: &Source, record: &Record, environment: &Environment) -> R
     let runtimes = programs(source, &state, environment);
     let editables = runtimes.known().values().flat_map(|program| program.needs.editables.clone());
     let code = Surroundings::new(editables.collect(), Vec::new(), &record.manifest.all_inputs());
-    let sets: Vec<DataSet> = data_sets(source, environment).into_iter().chain(code.watched()).collect();
+    let declared = data::find_each(&source.contract.execution.data, &source.folder, environment);
+    let sets: Vec<DataSet> = declared.filter_map(|(_, found)| found.ok()).chain(code.watched()).collect();
     let has_changed = |recorded: &&Runtime| match sets.iter().find(|set| set.name == recorded.name) {
         Some(set) => set.differs_from(recorded, COMPARED_DATA_BYTES).unwrap_or(false),
         None => runtimes.known().get(&recorded.name).is_some_and(|now| now.runtime != **recorded),

@@ -135,7 +135,7 @@ impl DataSet {
     }
 
     /// `declared` are the real paths of all the operator's data sets.
-    pub fn find(name: &str, path: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Self> {
+    fn find(name: &str, path: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Self> {
         let path = path.canonicalize().cannot("find the data set", path)?;
         let reach = links::follow(&path, declared, environment)?;
         Ok(Self::new(format!("data:{name}"), path, Members::Whole(reach)))
@@ -221,6 +221,19 @@ impl DataSet {
             None => self.fingerprint(&control)?.content != *recorded,
         })
     }
+}
+
+/// Looks for each of a contract's data sets, by its name there. `folder` is what their paths are relative to.
+pub fn find_each<'a>(
+    paths: &'a BTreeMap<String, String>,
+    folder: &'a Path,
+    environment: &'a Environment,
+) -> impl Iterator<Item = (&'a String, Result<DataSet>)> {
+    let declared: Vec<PathBuf> =
+        paths.values().filter_map(|path| environment.resolve(path, folder).canonicalize().ok()).collect();
+    paths.iter().map(move |(name, path)| {
+        (name, DataSet::find(name, &environment.resolve(path, folder), &declared, environment))
+    })
 }
 
 /// The text of each `{data.NAME}`, by that placeholder's name.

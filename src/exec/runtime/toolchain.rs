@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::capability::InstalledCapability;
-use super::data::DataSet;
+use super::data::{self, DataSet};
 use super::footprint::{Footprint, Footprints};
 use super::programs::{Program, Runtimes, Tooling};
 use super::surroundings::Surroundings;
@@ -77,16 +77,9 @@ impl Toolchain {
         recalled: &[String],
     ) -> Result<Self, Flaw> {
         let execution = &contract.execution;
-        let declared: Vec<PathBuf> = execution
-            .data
-            .values()
-            .filter_map(|path| environment.resolve(path, folder).canonicalize().ok())
-            .collect();
-        let find = |(name, path): (&String, &String)| {
-            DataSet::find(name, &environment.resolve(path, folder), &declared, environment)
-                .map_err(Flaw::at(format!("execution.data.{name}")))
-        };
-        let data: Vec<DataSet> = execution.data.iter().map(find).collect::<Result<_, _>>()?;
+        let data: Vec<DataSet> = data::find_each(&execution.data, folder, environment)
+            .map(|(name, found)| found.map_err(Flaw::at(format!("execution.data.{name}"))))
+            .collect::<Result<_, _>>()?;
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
         let mut toolchain = Self {
             contract: Arc::new(contract.clone()),
@@ -339,14 +332,17 @@ impl Toolchain {
 
     /// The files of this machine that pinned commands name by a whole path, and that their sandbox does not show.
     pub fn files_out_of_sight(&mut self) -> BTreeSet<PathBuf> {
-        let contract = Arc::clone(&self.contract);
         let mut unseen = BTreeSet::new();
+        if matches!(self.launcher.sandbox, None | Some(Sandbox::None)) {
+            return unseen;
+        }
+        let contract = Arc::clone(&self.contract);
         for (_, evidence) in contract.pinned() {
             let named = evidence.command.iter().skip(1).map(PathBuf::from);
             let is_own = |path: &PathBuf| ["/proc", "/dev"].iter().all(|mount| !path.starts_with(mount));
             let files: Vec<_> =
                 named.filter(|path| path.is_absolute() && is_own(path) && path.is_file()).collect();
-            if files.is_empty() || matches!(self.launcher.sandbox, None | Some(Sandbox::None)) {
+            if files.is_empty() {
                 continue;
             }
             let Ok(tooling) = self.tooling(evidence.capability.as_deref(), None) else { continue };
