@@ -14,17 +14,23 @@ from ._program import InquestError
 LEVELS = 128
 # No longer list fits in a contract, and a range can be of any length at no cost.
 ITEMS = 4_000_000
+TIME_KINDS = ("m", "M")
 
 
 def _refuse(place: str, fault: str, hint: str) -> NoReturn:
     raise InquestError(f"{f'`{place[:200]}`' if place else 'that'} cannot be written as JSON: {fault}", hint)
 
 
+def _kind(value: object) -> str:
+    """NumPy's letter for the type of an array's items. It is empty for any other value."""
+    return getattr(getattr(value, "dtype", None), "kind", "")
+
+
 def _remedy(value: object) -> str:
-    kind = getattr(getattr(value, "dtype", None), "kind", "")
+    kind = _kind(value)
     if hasattr(value, "to_dict") and hasattr(value, "columns"):
         return 'give its rows, with `to_dict("records")`'
-    if kind in ("m", "M") or type(value).__module__ == "datetime" or hasattr(value, "isoformat"):
+    if kind in TIME_KINDS or type(value).__module__ == "datetime" or hasattr(value, "isoformat"):
         return 'give a text, such as "90s" or "2030-01-31"'
     if kind == "f":
         return "round it to an ordinary float, with `astype(float)`"
@@ -53,7 +59,7 @@ def _plain(value: object, place: str, levels: int) -> object:
             _refuse(place, f"it has over {ITEMS} items", "give fewer, or use `ranges`")
         return [_plain(one, f"{place}[{index}]", levels + 1) for index, one in enumerate(value)]
     # An array of times would become a list of nanoseconds, and a long double stays as it is.
-    if hasattr(value, "tolist") and getattr(getattr(value, "dtype", None), "kind", "") not in ("m", "M"):
+    if hasattr(value, "tolist") and _kind(value) not in TIME_KINDS:
         listed = value.tolist()
         if type(listed) is not type(value):
             return _plain(listed, place, levels)
