@@ -32,6 +32,13 @@ fn listing(dir: &Path) -> String {
 }
 
 #[test]
+fn the_junit_report_of_a_classic_run_carries_its_warnings() {
+    let lab = classic();
+    lab.write("run/operator_input/run_clock.json", "{");
+    lab.inquest(&["report", "run", "--junit", "-"]).code(0).says("run_clock.json cannot be read whole");
+}
+
+#[test]
 fn a_classic_run_is_read_labelled_and_left_alone() {
     let lab = classic();
     let (before, status) = (listing(&lab.path("run")), lab.status());

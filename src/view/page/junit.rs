@@ -18,8 +18,11 @@ fn case(subject: &Subject, claim: &ClaimView) -> Value {
     let own = subject.state().and_then(|state| Some(state.attempts_of(state.claim_named(&claim.id)?)));
     let milliseconds: u64 = own.into_iter().flatten().map(|attempt| attempt.effort.milliseconds).sum();
     let warnings = subject.run.warnings.iter().map(|warning| format!("warning: {warning}"));
-    let notes =
-        claim.retractions.iter().map(|one| one.describe()).chain(warnings.filter(|_| claim.id == "root"));
+    let notes = claim
+        .retractions
+        .iter()
+        .map(|one| one.describe())
+        .chain(warnings.filter(|_| claim.relation == "root"));
     let text = Vec::from_iter([claim.statement.clone(), message.clone()].into_iter().chain(notes)).join("\n");
     json!({
         "name": claim.id,
