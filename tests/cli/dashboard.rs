@@ -245,6 +245,13 @@ fn every_screen_survives_a_tiny_window() {
 }
 
 #[test]
+fn every_key_of_a_burst_is_read() {
+    let lab = planned();
+    let terminal = opened(&lab);
+    terminal.press(&format!("{}v", "j".repeat(3000))).shows("Ledger");
+}
+
+#[test]
 fn leaving_restores_the_terminal_and_signals_nothing() {
     let lab = Lab::gated(json!({}));
     let mut runner = lab.held();
