@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::mock::{Mock, call, give_up, text};
 use crate::common::steps::{HOLD, has, in_background, open_lab, retract, stop, until_begun, wait};
-use crate::common::{Lab, REPO, with};
+use crate::common::{Lab, REPO, until, with};
 
 /// A hypothesis whose truth is known, with a program that measures it.
 struct World {
@@ -432,6 +432,8 @@ fn kill_the_runner_on_a_bad_trial() {
         for kill in 1..=kills {
             let runner = lab.start();
             lab.began(kill);
+            // A brief trial is stored while the next one runs, so an earlier kill would interrupt both.
+            until("the results before it", || lab.rows("trial").len() == 4);
             drop(runner);
             lab.reaches("incomplete");
         }
