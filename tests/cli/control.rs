@@ -84,6 +84,8 @@ fn cancel_ends_a_running_a_paused_and_a_dead_run() {
 
 #[test]
 fn sigterm_and_sighup_stop_a_trial_and_leave_the_run_resumable() {
+    // Under `nohup` the runner would inherit an ignored SIGHUP. It inherits no handler.
+    signal_hook::flag::register(Signal::SIGHUP as i32, std::sync::Arc::default()).unwrap();
     for signal in [Signal::SIGTERM, Signal::SIGHUP] {
         let lab = Lab::gated(json!({}));
         let mut runner = lab.held();
