@@ -40,6 +40,17 @@ fn a_slow_first_trial_holds_up_no_other_and_a_stop_loses_none() {
 }
 
 #[test]
+fn one_job_records_its_trials_in_order_though_one_is_slow_to_store() {
+    // A sparse file takes no time to make, and long to keep.
+    let evidence = after("[ {x} = 1 ] && truncate -s 32M large", json!([1, 2, 3]));
+    let lab = lab_with(1, json!({"evidence": with(evidence, json!({"keep": ["large"]}))}));
+    lab.run().code(0);
+    let rows = lab.rows("trial");
+    assert_eq!(rows.iter().map(|row| &row["index"]).collect::<Vec<_>>(), [0, 1, 2, 3]);
+    assert!(rows[0]["kept"].to_string().contains("large"), "{}", rows[0]);
+}
+
+#[test]
 fn independent_claims_run_side_by_side_and_a_repair_waits_for_its_parent() {
     // Neither of these two can finish unless the other has begun.
     let meeting =

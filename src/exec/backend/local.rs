@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::collect::AttemptWork;
 use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, Report, Sink};
 use super::job::{Finished, Job, JobContext, Performed};
+use super::slot::{Slot, Turn};
 use crate::base::error::Result;
 use crate::evidence::trial::Interruption;
 use crate::exec::command::{Control, MachineFault};
@@ -27,15 +28,15 @@ const OWN_SIGNAL: Duration = Duration::from_millis(250);
 
 struct Running {
     control: Arc<Control>,
-    /// The slot that it holds while its command runs, with that slot's GPUs if there are any.
-    slot: Option<Option<String>>,
+    /// The slot that it holds while its command runs.
+    slot: Option<Slot>,
 }
 
 pub struct Local {
     launcher: Arc<Launcher>,
     sink: Sink,
     jobs: usize,
-    free_slots: Vec<Option<String>>,
+    free_slots: Vec<Slot>,
     running: BTreeMap<JobId, Running>,
     workers: WorkerGroup,
 }
@@ -46,7 +47,7 @@ impl Local {
             launcher: Arc::clone(&toolchain.launcher),
             sink,
             jobs: jobs as usize,
-            free_slots: (0..jobs as usize).map(|slot| toolchain.gpus.get(slot).cloned()).collect(),
+            free_slots: (0..jobs as usize).map(|slot| Slot::new(toolchain.gpus.get(slot).cloned())).collect(),
             running: BTreeMap::new(),
             workers: WorkerGroup::new(scheduler),
         }
@@ -58,18 +59,21 @@ impl Local {
 
     fn start(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Option<Report> {
         let id = JobId { action: work.action, index };
-        let slot = self.free_slots.pop();
+        let mut slot = self.free_slots.pop();
         let worker = Worker {
             id,
             work: Arc::clone(work),
             launcher: Arc::clone(&self.launcher),
             sink: Arc::clone(&self.sink),
             control: Arc::default(),
-            gpus: slot.clone().flatten(),
+            gpus: slot.as_ref().and_then(|slot| slot.gpus.clone()),
             jobs: self.jobs,
         };
-        self.running.insert(id, Running { control: Arc::clone(&worker.control), slot });
-        let error = self.workers.spawn(move || worker.run(&job)).err()?;
+        let control = Arc::clone(&worker.control);
+        let spawn = |turn| self.workers.spawn(move || worker.run(&job, turn));
+        let started = slot.as_mut().unwrap_or(&mut Slot::default()).start(spawn);
+        self.running.insert(id, Running { control, slot });
+        let error = started.err()?;
         Some(Report::Ended(id, JobEnd::Interrupted(MachineFault::new(Interruption::NoSandbox, error))))
     }
 }
@@ -85,7 +89,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn run(self, job: &Job) {
+    fn run(self, job: &Job, turn: Turn) {
         // The trial's folder is removed only once its result is on its way.
         let mut finished = None;
         let end = guarded(|| match self.perform(job)? {
@@ -97,7 +101,7 @@ impl Worker {
             true => JobEnd::Interrupted(MachineFault::new(Interruption::DiskFull, error)),
             false => JobEnd::Failed(error),
         });
-        (self.sink)(Report::Ended(self.id, end));
+        turn.report(Report::Ended(self.id, end), &self.sink);
     }
 
     fn perform(&self, job: &Job) -> Result<Performed> {

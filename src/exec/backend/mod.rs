@@ -9,4 +9,5 @@ mod judge;
 pub mod judgement;
 mod local;
 pub mod shared;
+mod slot;
 pub mod slurm;
