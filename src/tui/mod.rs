@@ -83,6 +83,8 @@ pub fn run(root: &Path, services: Services) -> Result<()> {
             match updates.recv_timeout(SIGNAL_POLL) {
                 _ if interrupt.pending().is_some() => return Ok(()),
                 Ok(update) => break update,
+                // A terminal can hang up with no signal, and the reader of keys never learns of it.
+                Err(_) if !std::io::stdin().is_terminal() => return Ok(()),
                 Err(_) => {}
             }
         };

@@ -1,15 +1,18 @@
 //! The dashboard, driven by keys in a terminal.
 
 use std::collections::BTreeSet;
-use std::process::Command;
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use crate::common::mock::{Mock, call, commit, http, text};
-use crate::common::terminal::Terminal;
-use crate::common::{INQUEST, Lab, Output, echo, until, with};
+use crate::common::terminal::{self, Terminal};
+use crate::common::{INQUEST, Lab, Output, Spawned, echo, until, with};
 
 const ESC: &str = "\x1b";
 const CTRL_C: &str = "\x03";
@@ -249,6 +252,24 @@ fn every_key_of_a_burst_is_read() {
     let lab = planned();
     let terminal = opened(&lab);
     terminal.press(&format!("{}v", "j".repeat(3000))).shows("Ledger");
+}
+
+#[test]
+fn a_terminal_that_hangs_up_with_no_signal_ends_the_dashboard() {
+    let lab = planned();
+    let (mut keyboard, device) = terminal::pair();
+    let end = || device.try_clone().unwrap();
+    // It is not the controlling terminal of the new session, so closing it sends no SIGHUP.
+    let mut command = Command::new("setsid");
+    command.args([INQUEST, "tui", "run"]).current_dir(lab.0.path()).env("TERM", "xterm-256color");
+    let mut dashboard = Spawned(command.stdin(end()).stdout(end()).stderr(Stdio::null()).spawn().unwrap());
+    keyboard.read_exact(&mut [0]).unwrap();
+    // A write would fail and so end it, with the code 1. It is an idle dashboard that must notice.
+    while poll(&mut [PollFd::new(keyboard.as_fd(), PollFlags::POLLIN)], 1000u16) == Ok(1) {
+        assert!(keyboard.read(&mut [0; 4096]).unwrap() > 0);
+    }
+    drop(keyboard);
+    assert!(matches!(dashboard.code(), 0 | 1));
 }
 
 #[test]

@@ -29,11 +29,16 @@ pub struct Terminal {
     seen: Arc<Mutex<Seen>>,
 }
 
+/// The user's end of a new terminal, and the program's.
+pub fn pair() -> (File, File) {
+    let pty = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
+    // Unlike the originals, clones are not inherited by children.
+    [pty.master, pty.slave].map(|end| File::from(end.try_clone().unwrap())).into()
+}
+
 impl Terminal {
     pub fn open(lab: &Lab, arguments: &[&str]) -> Self {
-        let pty = openpty(&Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }, None).unwrap();
-        // Unlike the originals, clones are not inherited by children.
-        let [keyboard, device] = [pty.master, pty.slave].map(|end| File::from(end.try_clone().unwrap()));
+        let (keyboard, device) = pair();
         let modes = tcgetattr(&device).unwrap();
         let end = || device.try_clone().unwrap();
         // Without a session of its own, the program would measure the terminal that runs the tests.
