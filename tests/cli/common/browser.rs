@@ -10,6 +10,22 @@ use super::{Lab, installed};
 pub const DESKTOP: u32 = 1280;
 pub const PHONE: u32 = 390;
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Brings an element into sight and gives its place. Until it is clicked, a click on anything else does nothing.
+const AIM: &str = r##"one => {
+    one.scrollIntoView({block: 'center'});
+    window.aimedAt = one;
+    window.judgeClick ??= event => {
+        if (!window.aimedAt) return;
+        if (!aimedAt.contains(event.target)) return event.preventDefault(), event.stopPropagation();
+        window.isLeft = aimedAt.matches('a:not([href^="#"])');
+        window.aimedAt = null;
+    };
+    addEventListener('click', judgeClick, true);
+    return one.getClientRects()[0].toJSON();
+}"##;
+
 pub struct Browser(Chromium);
 
 impl Browser {
@@ -53,7 +69,7 @@ impl Browser {
     /// Waits until the page has loaded and `condition` is true on it.
     #[track_caller]
     pub fn until(&mut self, condition: &str) {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + PATIENCE;
         while self.evaluate(&format!("document.readyState == 'complete' && Boolean({condition})")) != true {
             assert!(Instant::now() < deadline, "never {condition} on\n{}", self.text());
             std::thread::sleep(Duration::from_millis(20));
@@ -70,23 +86,35 @@ impl Browser {
     }
 
     /// Clicks, with the mouse, on the link, button or heading of a fold that is in sight and starts with `text`.
+    /// If that leads to another page, waits for it, since the page that is left may show the same words.
     #[track_caller]
     pub fn click(&mut self, text: &str) {
         let found = format!(
             "[...document.querySelectorAll('a, button:enabled, summary')].find(one => one.checkVisibility() && one.innerText.startsWith({}))",
             json!(text)
         );
-        self.until(&found);
-        let place = self.evaluate(&format!(
-            "(one => (one.scrollIntoView({{block: 'center'}}), one.getClientRects()[0].toJSON()))({found})"
-        ));
-        let [x, y] = ["x", "y"].map(|axis| place[axis].as_f64().unwrap() + 6.0);
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            self.until(&found);
+            if self.hits(&found) {
+                break;
+            }
+            assert!(Instant::now() < deadline, "no click reaches {text} on\n{}", self.text());
+        }
+        self.until("!window.isLeft");
+    }
+
+    /// Clicks once where `element` is. A live page may move it meanwhile, and the click then does nothing.
+    fn hits(&mut self, element: &str) -> bool {
+        let place = self.evaluate(&format!("({AIM})({element})"));
+        let (Some(x), Some(y)) = (place["x"].as_f64(), place["y"].as_f64()) else { return false };
         for kind in ["mousePressed", "mouseReleased"] {
             self.call(
                 "Input.dispatchMouseEvent",
-                json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}),
+                json!({"type": kind, "x": x + 6.0, "y": y + 6.0, "button": "left", "clickCount": 1}),
             );
         }
+        self.evaluate("Boolean(window.aimedAt)") != true
     }
 
     fn field(name: &str) -> String {
