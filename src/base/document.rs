@@ -218,14 +218,36 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Flaw> {
                 Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))
             }
             _ => {
-                let message = message.replace("a sequence", "a list").replace("struct ", "a table: ");
-                let (cause, hint) =
-                    message.rsplit_once("; ").unwrap_or((&message, "give it a value of that type"));
+                let (cause, hint) = match message.rsplit_once("; ") {
+                    Some((cause, hint)) => (cause.to_owned(), hint),
+                    None => wrong_type(&message),
+                };
                 let place = if key.is_empty() { String::new() } else { format!("`{key}`: ") };
                 Flaw::new(&key, format!("{place}{cause}"), hint)
             }
         }
     })
+}
+
+/// Serde's message without Rust's names for types, and how to write a value of the type.
+fn wrong_type(message: &str) -> (String, &'static str) {
+    const OTHER: &str = "give it a value of that type";
+    let Some((found, expected)) = message.rsplit_once(", expected ") else {
+        return (message.to_owned(), OTHER);
+    };
+    let (expected, hint) = match expected {
+        "a sequence" => ("a list", "put its items in brackets, with commas between them"),
+        "u16" | "u32" | "u64" | "usize" => {
+            ("a whole number", "give one that is not negative, without quotes")
+        }
+        "f64" => ("a number", "write it without quotes or a unit"),
+        "a string" => ("a text", "put it in quotes"),
+        _ if expected == "a map" || expected.starts_with("struct ") => {
+            ("a table", "give its keys and values in braces")
+        }
+        _ => (expected, OTHER),
+    };
+    (format!("{found}, expected {expected}"), hint)
 }
 
 /// Walks to a key and fails there, which makes either parser report that key's position.

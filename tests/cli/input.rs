@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common::mock::Mock;
-use crate::common::{Lab, echo};
+use crate::common::{Lab, echo, with};
 
 const EVIDENCE: &str =
     "[evidence]\ncommand = [\"echo\", '{\"x\": 1}']\nexpect = [{ metric = \"x\", op = \"<\", value = 2 }]\n";
@@ -38,6 +38,19 @@ fn bad_input_gives_its_line_and_a_hint_and_makes_no_run() {
     }
     assert!(!lab.path("artifacts").exists());
     insta::assert_snapshot!(errors);
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_told_how_to_write_the_right_one() {
+    let evidence = |more| json!({"evidence": with(echo(json!([1])), more)});
+    for (contract, cause, hint) in [
+        (evidence(json!({"command": "echo x: 1"})), "expected a list", "in brackets"),
+        (evidence(json!({"command": ["echo", 1]})), "expected a text", "in quotes"),
+        (evidence(json!({"expect": ["x < 5"]})), "expected a table", "in braces"),
+        (json!({"execution": {"jobs": -1}}), "expected a whole number", "not negative"),
+    ] {
+        Lab::with_contract(contract).run().code(2).says(cause).says(hint);
+    }
 }
 
 #[test]
