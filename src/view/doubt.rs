@@ -55,6 +55,10 @@ fn has_several_values(doubt: &Doubt) -> bool {
         && values.trim().contains(' ')
 }
 
+fn is_in_other_capitals(Doubt { metric, quote, .. }: &Doubt) -> bool {
+    !quote.contains(metric.as_str()) && quote.to_ascii_lowercase().contains(&metric.to_ascii_lowercase())
+}
+
 fn entry(doubt: &Doubt) -> String {
     let is_bare = doubt.metric.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     let key = if is_bare { doubt.metric.clone() } else { serde_json::json!(doubt.metric).to_string() };
@@ -76,6 +80,9 @@ pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
         }
         Obscurity::Several => "begins a list of several results".to_owned(),
         Obscurity::Twice => format!("names `{name}` a second time, so which one is meant is ambiguous"),
+        Obscurity::Elsewhere if is_in_other_capitals(doubt) => {
+            format!("has `{name}` only in other capitals, and so as another name")
+        }
         Obscurity::Elsewhere => format!("has `{name}`, but not as part of the last record"),
         Obscurity::Unreadable => "reads".to_owned(),
         Obscurity::Inexact => {

@@ -47,6 +47,13 @@ fn a_doubtful_result_is_quoted_with_a_pattern_that_then_reads_it() {
 }
 
 #[test]
+fn a_metric_in_other_capitals_is_named_as_such() {
+    for output in ["Loss: 0.01\n", "{\"LOSS\": 0.01}\n", "step,Loss\n1,0.01\n"] {
+        printing(output, json!({})).run().code(3).says("has `loss` only in other capitals");
+    }
+}
+
+#[test]
 fn a_checked_metric_in_a_list_shows_everywhere() {
     let expect = json!([{"metric": "results.0.mean", "op": "<", "other": "results.1.mean"}]);
     let lab = printing("{\"results\": [{\"mean\": 0.25}, {\"mean\": 0.75}]}", json!({"expect": expect}));
