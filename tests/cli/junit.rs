@@ -43,6 +43,14 @@ fn a_pass_carries_the_campaigns_warnings() {
 }
 
 #[test]
+fn an_open_claim_says_why_the_campaign_stopped() {
+    let evidence = with(echo(json!([1])), json!({"command": ["sleep", "6{x}"]}));
+    let lab = Lab::with_contract(json!({"evidence": evidence, "budget": {"wall": "1s"}}));
+    lab.run();
+    lab.inquest(&["report", "run", "--junit", "-"]).code(0).says("the wall budget of 1 s is spent");
+}
+
+#[test]
 fn a_damaged_record_does_not_pass() {
     let lab = Lab::with_contract(json!({"evidence": echo(json!([1]))}));
     lab.run().code(0);

@@ -7,6 +7,12 @@ use super::subject::Subject;
 use crate::base::error::Result;
 use crate::view::overview::ClaimView;
 
+/// Whether the campaign still runs, or why it has stopped.
+fn standing(Subject { run, .. }: &Subject) -> String {
+    let reason = run.reason.as_ref().map(|reason| format!("; {reason}")).unwrap_or_default();
+    format!("campaign: {}{reason}", run.phase_label)
+}
+
 fn case(subject: &Subject, claim: &ClaimView) -> Value {
     let element = match claim.status.as_str() {
         "supported" => None,
@@ -23,7 +29,9 @@ fn case(subject: &Subject, claim: &ClaimView) -> Value {
         .iter()
         .map(|one| one.describe())
         .chain(warnings.filter(|_| claim.relation == "root"));
-    let text = Vec::from_iter([claim.statement.clone(), message.clone()].into_iter().chain(notes)).join("\n");
+    let standing = (claim.status == "open").then(|| standing(subject));
+    let lines = [claim.statement.clone(), message.clone()].into_iter().chain(standing).chain(notes);
+    let text = Vec::from_iter(lines).join("\n");
     json!({
         "name": claim.id,
         "element": element,
