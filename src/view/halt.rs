@@ -79,10 +79,17 @@ pub fn reason(state: &State, halt: &Halt) -> String {
 
 /// Why a campaign that only its contract drives has no answer, and the way on.
 fn plan_over(state: &State) -> &'static str {
+    let needs_more_trials = || {
+        let latest = state.claims.first().and_then(|root| state.attempts_of(root).last());
+        latest.is_some_and(|attempt| attempt.can_go_on_to(u64::MAX))
+    };
     match state.verdict() {
         Status::Falsified => {
             "the hypothesis is falsified, and no repair of it is supported; \
              add a [[claim]] that repairs it, or a [model] that looks for one, and run that as a new campaign"
+        }
+        _ if needs_more_trials() => {
+            "the trials ran out before they settled the hypothesis; `inquest fork --max-trials` goes on from them"
         }
         _ => {
             "the contract's tests did not settle the hypothesis; \

@@ -235,7 +235,10 @@ fn a_fork_goes_on_with_a_sequential_attempt_as_if_it_had_never_stopped() {
         shell("echo y: $((5 + {seed} % 3))", json!({"expect": [check("y", ">", 5.0)], "rule": rule}))
     };
     let lab = pinned(evidence(15));
-    lab.run().code(3).says("more trials could decide it");
+    lab.run()
+        .code(3)
+        .says("more trials could decide it")
+        .says("`inquest fork --max-trials` goes on from them");
     let fork = |more: &[&str]| lab.inquest(&[&["fork", "run", "-o", "child", "--max-trials"], more].concat());
     fork(&["15"]).code(2).says("no open claim has");
     fork(&["200", "--at", "5"]).code(2).says("last row");

@@ -76,7 +76,7 @@ pub fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
     if attempts.is_empty() {
         refuse!(
             "no open claim has an undecided sequential attempt with trials of its own and a `max_trials` under {most}",
-            "`inquest status` shows why each is open; a plain fork tries an open pinned claim anew"
+            "`inquest status` shows how each claim stands; a plain fork tries an open pinned claim anew"
         );
     }
     for Attempt { claim, evidence, .. } in
