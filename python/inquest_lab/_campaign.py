@@ -210,6 +210,7 @@ def _attended(start: Callable[[], Campaign], detach: bool) -> Campaign:
         if campaign is not None:
             campaign._stop()
             campaign._wait(None, progress)
+            _cautions.tell_of_interrupt(campaign.directory)
         raise
 
 
@@ -234,7 +235,11 @@ def _driven(opening: Mapping[str, Any], driver: Driver) -> Campaign:
     progress = _notebook.ProgressLine()
     with served(Path.cwd()) as ask:
         campaign = Campaign(Path(ask(opening)["directory"]))
-        refusal = drive(ask, driver, lambda: progress.show(ask({"op": "snapshot"})) if progress.is_shown else None)
+        try:
+            refusal = drive(ask, driver, lambda: progress.show(ask({"op": "snapshot"})) if progress.is_shown else None)
+        except KeyboardInterrupt:
+            _cautions.tell_of_interrupt(campaign.directory)
+            raise
     status = campaign.status()
     progress.show(status)
     _cautions.tell(status, refusal)

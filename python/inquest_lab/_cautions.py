@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from pathlib import Path
 from typing import Any
 
 from ._wording import for_python
@@ -18,11 +19,17 @@ def pass_on(stderr: str) -> None:
             LOGGER.warning("%s", for_python(line))
 
 
+def tell_of_interrupt(directory: Path) -> None:
+    """The caller gets no campaign, and may not have chosen its directory."""
+    LOGGER.warning("interrupted: every finished trial is kept in %r", str(directory))
+
+
 def tell(status: dict[str, Any], refusal: str | None = None) -> None:
     """A campaign's warnings, and why it has no verdict. `refusal` is that of a driver's last action."""
     lines = [f"warning: {warning}" for warning in status["warnings"]]
     if status["verdict"] == "open":
-        reasons = [status["claims"][0]["open_reason"], status["reason"], refusal]
+        standing = f"it is paused; {status['reason']}" if status["phase"] == "paused" else status["reason"]
+        reasons = [status["claims"][0]["open_reason"], standing, refusal]
         lines.extend(f"no verdict: {for_python(reason)}" for reason in reasons if reason)
     for line in lines:
         LOGGER.warning("%s", "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in line))

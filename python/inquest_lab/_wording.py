@@ -19,6 +19,8 @@ PHRASES = {
     "`inquest best`": "`best()`",
     "`inquest cancel`": "`cancel()`",
     "`inquest fork`": "`fork()`",
+    "`inquest fork --max-trials`": "`fork()` with `max_trials`",
+    "or the launch with --resume": "or `run()` with `resume=True`",
     "`inquest resume`": "`resume()`",
     "`inquest status`": "`status()`",
     "follow it with `inquest watch`": "`wait()` for it",

@@ -112,7 +112,8 @@ pub fn repeat(
     let hashes = |files: &Files| {
         files.iter().map(|(name, file)| (name.to_string(), json!(file.sha256.short()))).collect::<Value>()
     };
-    let mut found = difference("", &json!(record.launch()?.contract), &json!(source.contract))
+    let launch = record.launch()?;
+    let mut found = difference("", &json!(launch.contract), &json!(source.contract))
         .or_else(|| difference("the input ", &hashes(&record.manifest.all_inputs()), &hashes(&inputs.files)));
     if found.is_none() {
         found = other_catalog(&record, source, &services)?;
@@ -122,7 +123,12 @@ pub fn repeat(
             true => {
                 "that one has ended, so choose another --output; give --reuse the old one to take the trials that still fit"
             }
-            false => "undo that change, choose another --output, or go on as launched with `inquest resume`",
+            false if launch.outside.is_empty() => {
+                "undo that change, choose another --output, or go on as launched with `inquest resume`"
+            }
+            false => {
+                "undo that change, or choose another --output; to test the files as launched, use `inquest fork` and add --trust"
+            }
         };
         return Err(Error::input(format!("{} holds a different campaign: {found}", dir.display()), remedy));
     }

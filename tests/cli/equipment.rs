@@ -33,7 +33,7 @@ fn a_capability_gives_its_runtime_mounts_and_variables_and_is_recorded() {
     lab.run().code(4);
     lab.resume().code(2).says("never follows a stored path");
     lab.write("lab/solver/SKILL.md", format!("{SKILL} Changed."));
-    lab.run().code(2).says("the hash of `skill solving`");
+    lab.run().code(2).says("the hash of `skill solving`").says("use `inquest fork` and add --trust");
     lab.write("lab/solver/SKILL.md", SKILL);
     lab.inquest(&["run", "c.json", "--output", "run", "--resume"]).code(0);
     let trial = &lab.trials()[0];

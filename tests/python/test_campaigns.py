@@ -169,6 +169,18 @@ def test_a_detached_campaign_is_steered_paused_resumed_and_forked(outside):
     assert campaign.wait().status()["phase"] == "cancelled"
 
 
+def test_the_hints_of_a_paused_campaign_with_an_outside_path_lead_on(caplog):
+    Path("y").write_text("y: 1\n")
+    contract = sweep([1], "cat y # {x}", inputs=["y"], intervention=[{"at_action": 0, "pause": True}])
+    contract["evidence"]["command"][0] = shutil.which("sh")
+    campaign = inquest_lab.run(contract, "run")
+    assert "no verdict: it is paused" in caplog.text
+    Path("y").write_text("y: 1000\n")
+    with pytest.raises(InquestError, match="use `fork\\(\\)` and pass `trust=True`"):
+        campaign.resume()
+    assert inquest_lab.open("run").fork("child", trust=True).verdict == "supported"
+
+
 @pytest.mark.parametrize("trials", [0, 3])
 def test_an_interrupt_leaves_it_resumable_and_the_same_call_goes_on(trials):
     contract = slow()
@@ -179,7 +191,8 @@ def test_an_interrupt_leaves_it_resumable_and_the_same_call_goes_on(trials):
         until(Path("run/mvp_manifest.json").exists)
         until(lambda: not trials or len(inquest_lab.open("run").trials()) >= trials)
         os.killpg(kernel.pid, signal.SIGINT)
-        assert b"KeyboardInterrupt" in kernel.communicate()[1]
+        said = kernel.communicate()[1].decode()
+    assert "KeyboardInterrupt" in said and f"kept in '{Path('run').absolute()}'" in said
     assert inquest_lab.open("run").status()["phase"] == "incomplete"
     assert inquest_lab.run(contract, "run").verdict == "supported"
 
