@@ -164,7 +164,8 @@ fn a_driver_and_its_own_judge_get_no_hidden_file() {
 fn an_agent_cannot_read_the_originals() {
     let lab = Lab::new();
     furnish(&lab);
-    let script = format!("cd {}; cat c.json key.txt vault/key.txt; exit 1", lab.0.path().display());
+    // Only within one stream does the log keep the order, which shows that nothing more is on its way.
+    let script = format!("cd {}; cat c.json key.txt vault/key.txt 2>&1; exit 1", lab.0.path().display());
     let more = json!({"hypothesis": "It knows.", "agent": {"command": ["sh", "-c", script]}});
     lab.write("c.json", with(hiding(judged("true", "key.txt"), json!({})), more).to_string());
     let _runner = lab.start();

@@ -76,6 +76,7 @@ fn a_running_trial_shows_in_logs_and_in_the_progress() {
         json!({"evidence": with(echo(json!([1, 2, 3])), json!({"command": ["sh", "-c", script]}))}),
     );
     let mut runner = lab.start();
+    until("the first result", || lab.rows("trial").len() == 1);
     until("the second trial's output", || lab.inquest(&["logs", "run"]).stdout == "begun 2\n");
     lab.inquest(&["status", "run"]).says("trials: 1 of 3 finished, 1 running, 0 invalid, about");
     assert_eq!(lab.status()["progress"]["running"], 1);
