@@ -25,23 +25,19 @@
 //! # }
 //! ```
 
+#![warn(missing_docs)]
+
 mod api;
 mod audit;
-mod base;
 mod catalog;
 mod cli;
-mod contract;
 mod driver;
 mod eval;
-mod evidence;
 mod exec;
-mod format;
-mod ledger;
 mod ops;
 mod process;
 mod provider;
 mod review;
-mod rules;
 mod runner;
 #[cfg(test)]
 mod simulation;
@@ -59,3 +55,4 @@ pub use cli::main as __main;
 pub use driver::queue::{ActionOutcome as Outcome, Picture};
 pub use evidence::trial::{Exit, Limit};
 pub use exec::command::{Completion, Control, Executor, Invocation};
+use inquest_core::{base, contract, evidence, format, ledger, rules};

@@ -22,8 +22,9 @@ use crate::ops::source::Source;
 use crate::ops::{control, fork, launch};
 use crate::runner::handle::Runner;
 use crate::store::record::Record;
-use crate::view::snapshot::{Phase, RunnerView, Snapshot};
-use crate::view::{briefing, outcome, verdict};
+use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::told::{briefing, outcome};
+use crate::view::words::verdict;
 
 const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false };
 
@@ -236,7 +237,7 @@ impl Campaign {
                 verdict,
                 instructions: format!(
                     "{}\n{}",
-                    tools::Errand::of(state).prompt(),
+                    tools::CampaignKind::of(state).prompt(),
                     self.task.as_ref().unwrap_or(&state.charter.hypothesis)
                 ),
                 situation: briefing::situation(state, briefing::ROOM),

@@ -14,7 +14,7 @@ use crate::base::long_integer;
 use crate::ops::fork::Branch;
 use crate::ops::launch;
 use crate::store::record::Record;
-use crate::view::history::DEFAULT_ROOT;
+use crate::view::runs::history::DEFAULT_ROOT;
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]

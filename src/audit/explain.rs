@@ -14,10 +14,10 @@ use crate::ledger::event::{Event, Trial};
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::approval::RetractionView;
-use crate::view::overview::{self, ClaimView};
-use crate::view::trial::{origin, purpose};
-use crate::view::{action, card, evidence, rows};
+use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::words::approval::RetractionView;
+use crate::view::words::trial::{origin, purpose};
+use crate::view::words::{action, card, evidence, rows};
 
 /// How many trials of cases are listed for each outcome.
 const LISTED: u32 = 6;

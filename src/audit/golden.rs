@@ -6,7 +6,7 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Event;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::{rows, verdict};
+use crate::view::words::{rows, verdict};
 
 pub enum Agreement {
     Same {

@@ -16,8 +16,8 @@ use crate::ledger::event::Trial;
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::handout;
-use crate::view::trial::fault;
+use crate::view::results::handout;
+use crate::view::words::trial::fault;
 
 #[derive(Default)]
 pub struct Replay {

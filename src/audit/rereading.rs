@@ -9,7 +9,7 @@ use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
-use crate::rules::course::Course;
+use crate::rules::course::RuleState;
 use crate::rules::finding::Decision;
 use crate::rules::tally::Witness;
 use crate::store::record::Record;
@@ -45,7 +45,7 @@ impl<'a> Rereadings<'a> {
     pub fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
         let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
         let terms = attempt.terms();
-        let mut course = Course::new(&attempt.evidence);
+        let mut course = RuleState::new(&attempt.evidence);
         let mut outcomes = BTreeMap::new();
         let retake = |trial: Trial| {
             let (outcome, checked) = changed

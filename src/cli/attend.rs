@@ -17,8 +17,8 @@ use crate::process::detach::detach;
 use crate::runner::dispatcher::Ready;
 use crate::runner::handle::Runner;
 use crate::store::layout::LOG;
-use crate::view::snapshot::{Phase, RunnerView, Snapshot};
-use crate::view::{reading, status};
+use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::campaign::{reading, status};
 
 #[derive(clap::Args, Default)]
 pub struct RunOptions {

@@ -11,9 +11,9 @@ use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::ops::best::Best;
 use crate::store::record::Record;
-use crate::view::patch::{self, FileChange};
-use crate::view::search::{self, CandidateView};
-use crate::view::verdict;
+use crate::view::campaign::search::{self, CandidateView};
+use crate::view::results::patch::{self, FileChange};
+use crate::view::words::verdict;
 
 /// Show the best candidate of an improvement campaign, write its files, or print it as a patch
 #[derive(clap::Args)]

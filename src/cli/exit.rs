@@ -1,7 +1,7 @@
 //! The exit codes, named once.
 
 use crate::base::error::ErrorKind;
-use crate::view::snapshot::Phase;
+use crate::view::campaign::snapshot::Phase;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExitStatus {
@@ -30,8 +30,8 @@ impl From<ErrorKind> for ExitStatus {
         match kind {
             ErrorKind::Input | ErrorKind::Damaged => Self::Refused,
             ErrorKind::Locked => Self::Locked,
-            ErrorKind::Io => Self::Failure,
             ErrorKind::ClosedPipe => Self::Success,
+            _ => Self::Failure,
         }
     }
 }

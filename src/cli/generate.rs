@@ -7,7 +7,7 @@ use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::{Context, Result};
 use crate::contract::Contract;
-use crate::view::snapshot::Snapshot;
+use crate::view::campaign::snapshot::Snapshot;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

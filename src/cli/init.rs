@@ -12,7 +12,7 @@ use crate::ops::examples::{Example, NAMES};
 use crate::ops::rehearse::Rehearsal;
 use crate::ops::scaffold::Scaffold;
 use crate::store::disk::folder_of;
-use crate::view::rehearsal;
+use crate::view::planned::rehearsal;
 
 /// Write an example that runs as it is, or a contract for your own command
 #[derive(clap::Args)]

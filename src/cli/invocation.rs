@@ -12,7 +12,7 @@ use crate::ops::launch;
 use crate::ops::resume::with_flags;
 use crate::ops::source::Source;
 use crate::store::record::Record;
-use crate::view::history::DEFAULT_ROOT;
+use crate::view::runs::history::DEFAULT_ROOT;
 
 /// The run directory that `--output` names, or a new one.
 pub fn directory(output: Option<&Path>) -> Result<PathBuf> {

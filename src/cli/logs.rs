@@ -11,8 +11,8 @@ use crate::base::error::{Result, refuse};
 use crate::base::text::{clip, literal};
 use crate::process::identity::Liveness;
 use crate::store::record::Record;
-use crate::view::logs::{self, Wanted};
-use crate::view::snapshot::RunnerView;
+use crate::view::campaign::snapshot::RunnerView;
+use crate::view::results::logs::{self, Wanted};
 
 const POLL: Duration = Duration::from_millis(100);
 

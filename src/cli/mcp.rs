@@ -8,7 +8,7 @@ use super::flags::Flags;
 use super::{attend, invocation, output};
 use crate::base::document::Flaw;
 use crate::base::error::{ErrorKind, Result};
-use crate::driver::mcp::{self, Switchboard};
+use crate::driver::mcp::{self, SharedQueueLink};
 use crate::driver::queue::ActionQueue;
 use crate::ledger::event::Pauser;
 use crate::ops::resume::Permit;
@@ -18,8 +18,9 @@ use crate::process::clock::TICK;
 use crate::process::interrupt::Interrupt;
 use crate::runner::handle::Runner;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
-use crate::view::{outcome, reading};
+use crate::view::campaign::reading;
+use crate::view::campaign::snapshot::Snapshot;
+use crate::view::told::outcome;
 
 /// A client that reconnects starts this process while the last one is still leaving.
 const HANDOVER: Duration = Duration::from_secs(8);
@@ -74,20 +75,20 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         }
     };
     let mut runner = open(permit)?;
-    let switchboard = Switchboard::new(match &mut runner {
+    let queue_link = SharedQueueLink::new(match &mut runner {
         Some(runner) => runner.open_queue(),
         None => ActionQueue::new(&source.contract.hypothesis, &Record::open(&dir)?.fold()?.state, || {}),
     });
     let hang_up = interrupt.clone();
-    mcp::serve_stdio(switchboard.clone(), move || hang_up.hang_up())?;
+    mcp::serve_stdio(queue_link.clone(), move || hang_up.hang_up())?;
     let phase = loop {
-        let snapshot = serve(runner, &switchboard, &dir, &source)?;
-        if snapshot.paused_by != Some(Pauser::Approval) || !is_answered(&dir, &switchboard, &interrupt)? {
+        let snapshot = serve(runner, &queue_link, &dir, &source)?;
+        if snapshot.paused_by != Some(Pauser::Approval) || !is_answered(&dir, &queue_link, &interrupt)? {
             break snapshot.phase;
         }
         runner = open(Permit { lift_pause: false, ..permit })?;
         if let Some(runner) = &mut runner {
-            switchboard.connect(runner.open_queue());
+            queue_link.connect(runner.open_queue());
         }
     };
     while interrupt.pending().is_none() {
@@ -99,7 +100,12 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
 }
 
 /// Serves the client until the runner has left, and from then on tells it why.
-fn serve(runner: Option<Runner>, switchboard: &Switchboard, dir: &Path, source: &Source) -> Result<Snapshot> {
+fn serve(
+    runner: Option<Runner>,
+    queue_link: &SharedQueueLink,
+    dir: &Path,
+    source: &Source,
+) -> Result<Snapshot> {
     let notify = source.contract.notify.as_ref();
     let fault = runner.and_then(|mut runner| {
         if let Some(notify) = notify {
@@ -114,8 +120,8 @@ fn serve(runner: Option<Runner>, switchboard: &Switchboard, dir: &Path, source: 
     });
     let snapshot = reading::snapshot(dir)?;
     let reason = fault.as_ref().map(ToString::to_string).or(snapshot.reason.clone()).unwrap_or_default();
-    switchboard.note_unanswered((snapshot.paused_by == Some(Pauser::Approval)).then(Instant::now));
-    switchboard.queue().close(&match snapshot.paused_by {
+    queue_link.note_unanswered((snapshot.paused_by == Some(Pauser::Approval)).then(Instant::now));
+    queue_link.queue().close(&match snapshot.paused_by {
         Some(Pauser::Approval) => outcome::AWAITING_OPERATOR.to_owned(),
         _ => format!(
             "The campaign is {} · {}: {reason}. It takes no action now.",
@@ -130,14 +136,14 @@ fn serve(runner: Option<Runner>, switchboard: &Switchboard, dir: &Path, source: 
 }
 
 /// Waits until the operator has answered, or the client has left.
-fn is_answered(dir: &Path, switchboard: &Switchboard, interrupt: &Interrupt) -> Result<bool> {
+fn is_answered(dir: &Path, queue_link: &SharedQueueLink, interrupt: &Interrupt) -> Result<bool> {
     let mut fold = Record::open(dir)?.fold()?;
     while fold.state.awaits_operator() && fold.state.ended.is_none() && interrupt.pending().is_none() {
         std::thread::sleep(TICK);
         let looked_at = Instant::now();
         fold.catch_up()?;
         if fold.state.awaits_operator() {
-            switchboard.note_unanswered(Some(looked_at));
+            queue_link.note_unanswered(Some(looked_at));
         }
     }
     Ok(interrupt.pending().is_none())

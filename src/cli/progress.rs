@@ -11,9 +11,10 @@ use crate::evidence::trial::Outcome;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::runner::recorder::Observer;
-use crate::view::progress::Progress;
-use crate::view::usage::TokenUsage;
-use crate::view::{overview, rows};
+use crate::view::campaign::overview;
+use crate::view::campaign::progress::Progress;
+use crate::view::campaign::usage::TokenUsage;
+use crate::view::words::rows;
 
 /// On a terminal, so many invalid trials get a line with their error.
 const FAILURES_SHOWN: u32 = 10;

@@ -11,7 +11,8 @@ use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::base::text::decode;
 use crate::store::disk::folder_of;
 use crate::store::record::Record;
-use crate::view::{history, page};
+use crate::view::page;
+use crate::view::runs::history;
 
 /// Write one self-contained HTML page about a campaign, or JUnit XML for a CI system
 #[derive(clap::Args)]

@@ -14,7 +14,7 @@ use crate::ops::source::Source;
 use crate::ops::{launch, outdated};
 use crate::runner::dispatcher::Ready;
 use crate::store::record::Record;
-use crate::view::halt;
+use crate::view::words::halt;
 
 /// Run a campaign; repeated on the same directory, go on with it or print its result
 #[derive(clap::Args)]

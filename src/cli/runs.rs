@@ -10,8 +10,8 @@ use crate::base::error::Result;
 use crate::base::table::Table;
 use crate::base::text::{clip, count, literal};
 use crate::ops::control;
-use crate::view::compare::Comparison;
-use crate::view::history::{self, DEFAULT_ROOT, ListedCampaign};
+use crate::view::runs::compare::Comparison;
+use crate::view::runs::history::{self, DEFAULT_ROOT, ListedCampaign};
 
 /// List, compare and clean up campaigns
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
-use crate::view::{reading, status};
+use crate::view::campaign::{reading, status};
 
 /// Show where a campaign stands
 #[derive(clap::Args)]

@@ -10,9 +10,9 @@ use crate::base::text::{count, literal};
 use crate::evidence::cases;
 use crate::ledger::attempt::Attempt;
 use crate::store::record::Record;
-use crate::view::trial::{purpose, result};
-use crate::view::trial_table::{self, TableReader};
-use crate::view::trials::{each, extract};
+use crate::view::results::trial_table::{self, TableReader};
+use crate::view::results::trials::{each, extract};
+use crate::view::words::trial::{purpose, result};
 
 /// List every trial with its case, seed, outcome and metrics
 #[derive(clap::Args)]

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::evidence::rendering::fill_words;
 use crate::evidence::trial::Outcome;
 use crate::ops::rehearse::Rehearsal;
-use crate::view::rehearsal;
+use crate::view::planned::rehearsal;
 
 /// Run one trial in the sandbox with its output live, and show the metrics and the outcome; nothing is recorded
 #[derive(clap::Args)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::exit::ExitStatus;
 use crate::base::error::Result;
-use crate::view::history::DEFAULT_ROOT;
+use crate::view::runs::history::DEFAULT_ROOT;
 
 /// Open the dashboard
 #[derive(clap::Args)]

@@ -11,9 +11,11 @@ use crate::base::text::inert_json;
 use crate::process::identity::Liveness;
 use crate::store::record::{Fold, Record};
 use crate::store::transcript::Reader;
-use crate::view::follow::Changes;
-use crate::view::snapshot::{Phase, RunnerView, Snapshot};
-use crate::view::{imported, reading, rows, status};
+use crate::view::campaign::follow::Changes;
+use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::campaign::{reading, status};
+use crate::view::imported;
+use crate::view::words::rows;
 
 /// Follow a campaign until it ends or pauses
 #[derive(clap::Args)]

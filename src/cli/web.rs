@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
-use crate::view::history::DEFAULT_ROOT;
+use crate::view::runs::history::DEFAULT_ROOT;
 
 /// Serve the campaigns to a browser on loopback, live; with --control it also launches and steers them
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct Args {
 
 #[cfg(feature = "web")]
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    crate::view::history::require(&args.dir)?;
+    crate::view::runs::history::require(&args.dir)?;
     let server = crate::web::Server::bind(
         &args.dir,
         args.port.unwrap_or(0),

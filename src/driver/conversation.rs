@@ -10,7 +10,8 @@ use crate::ledger::event::{Acted, Event, Row};
 use crate::provider::interface::EncodedPicture;
 use crate::provider::{Message, past, picture_weight};
 use crate::store::record::Record;
-use crate::view::{action, outcome};
+use crate::view::told::outcome;
+use crate::view::words::action;
 
 pub struct Conversation {
     pub messages: Vec<Message>,

@@ -33,7 +33,7 @@ const STATUS: &str =
 
 /// The queue that a server leads to. A campaign that goes on after an approval has a new runner, and so a new queue.
 #[derive(Clone)]
-pub struct Switchboard(Arc<Mutex<QueueLink>>);
+pub struct SharedQueueLink(Arc<Mutex<QueueLink>>);
 
 struct QueueLink {
     queue: Arc<ActionQueue>,
@@ -41,7 +41,7 @@ struct QueueLink {
     unanswered_at: Option<Instant>,
 }
 
-impl Switchboard {
+impl SharedQueueLink {
     pub fn new(queue: Arc<ActionQueue>) -> Self {
         Self(Arc::new(Mutex::new(QueueLink { queue, unanswered_at: None })))
     }
@@ -74,12 +74,12 @@ impl Switchboard {
 
 #[derive(Clone)]
 struct McpServer {
-    switchboard: Switchboard,
+    queue_link: SharedQueueLink,
     tools: Arc<Vec<Tool>>,
 }
 
 impl McpServer {
-    fn new(switchboard: Switchboard) -> Result<Self> {
+    fn new(queue_link: SharedQueueLink) -> Result<Self> {
         let status = crate::provider::Tool {
             name: "status".to_owned(),
             description: STATUS.to_owned(),
@@ -103,15 +103,15 @@ impl McpServer {
             )
             .with_annotations(hints)
         };
-        let errand = switchboard.connection().queue.errand;
+        let campaign_kind = queue_link.connection().queue.campaign_kind;
         Ok(Self {
-            switchboard,
-            tools: Arc::new([status].into_iter().chain(tools::tools(errand)?).map(tool).collect()),
+            queue_link,
+            tools: Arc::new([status].into_iter().chain(tools::tools(campaign_kind)?).map(tool).collect()),
         })
     }
 
     async fn act(&self, request: Request, context: &RequestContext<RoleServer>) -> ActionOutcome {
-        let queue = self.switchboard.current_queue().await;
+        let queue = self.queue_link.current_queue().await;
         let ticket = queue.submit(request);
         let start = Instant::now();
         let mut reported = start;
@@ -186,7 +186,7 @@ impl ServerHandler for McpServer {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let queue = self.switchboard.current_queue().await;
+        let queue = self.queue_link.current_queue().await;
         let ActionOutcome { ok, text, picture, .. } = match &*call.name {
             "status" => ActionOutcome::new(true, format!("{}\n\n{}", queue.instructions, queue.status())),
             name => {
@@ -209,8 +209,11 @@ fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Result<JoinHandle<(
 }
 
 /// Serves one client on stdin and stdout, and calls `gone` when it has left.
-pub fn serve_stdio(switchboard: Switchboard, gone: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let server = McpServer::new(switchboard)?;
+pub fn serve_stdio(
+    queue_link: SharedQueueLink,
+    gone: impl FnOnce() + Send + 'static,
+) -> Result<JoinHandle<()>> {
+    let server = McpServer::new(queue_link)?;
     spawn(async move {
         server.converse(tokio::io::stdin(), tokio::io::stdout()).await;
         gone();
@@ -219,7 +222,7 @@ pub fn serve_stdio(switchboard: Switchboard, gone: impl FnOnce() + Send + 'stati
 
 /// Serves whoever connects, for as long as `wanted` has an owner.
 pub fn listen(queue: Arc<ActionQueue>, listener: UnixListener, wanted: std::sync::Weak<()>) -> Result<()> {
-    let server = McpServer::new(Switchboard::new(queue))?;
+    let server = McpServer::new(SharedQueueLink::new(queue))?;
     listener.set_nonblocking(true)?;
     let accept = async move {
         let Ok(listener) = tokio::net::UnixListener::from_std(listener) else { return };

@@ -12,7 +12,7 @@ use crate::provider::call::{Caller, Exchanged, PreparedRequest, Routes};
 use crate::provider::{Failure, Prompt, Reply, past, reply};
 use crate::store::record::Record;
 use crate::store::transcript::Reader;
-use crate::view::{briefing, outcome, refusal};
+use crate::view::told::{briefing, outcome, refusal};
 
 /// Replies without an action, from a model that never called a tool, after which tools count as ignored.
 const IGNORED_AFTER: u32 = 2;
@@ -76,14 +76,14 @@ impl ModelDriver {
     /// `task` begins with the briefing's `subject`.
     pub fn new(routes: Routes, state: &State, task: &str) -> Result<Self> {
         let subject = briefing::subject(state);
-        let errand = tools::Errand::of(state);
+        let campaign_kind = tools::CampaignKind::of(state);
         let task = task.strip_prefix(&subject).filter(|_| subject.len() > SHORT_SUBJECT).unwrap_or(task);
         Ok(Self {
             ceiling: routes.prompt_bytes(),
             routes,
-            system: format!("{}\n{subject}", errand.prompt()),
+            system: format!("{}\n{subject}", campaign_kind.prompt()),
             task: task.trim_start().to_owned(),
-            forms: Forms::new(errand)?,
+            forms: Forms::new(campaign_kind)?,
             sent: 0,
             context: None,
             overflows: 0,

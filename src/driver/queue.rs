@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::tools::Errand;
+use super::tools::CampaignKind;
 use crate::base::error::Result;
 use crate::base::limits::CALLS_PER_REPLY;
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::event::{self, Event, Row};
 use crate::ledger::state::State;
 use crate::store::record::Record;
-use crate::view::{briefing, overview};
+use crate::view::campaign::overview;
+use crate::view::told::briefing;
 
 /// What a driver is told about its action.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -71,7 +72,7 @@ struct Waiting {
 }
 
 pub struct ActionQueue {
-    pub errand: Errand,
+    pub campaign_kind: CampaignKind,
     /// The rules and the task.
     pub instructions: String,
     inner: Mutex<Waiting>,
@@ -92,8 +93,8 @@ impl ActionQueue {
             ..Waiting::default()
         };
         Arc::new(Self {
-            errand: Errand::of(state),
-            instructions: format!("{}\n{task}", Errand::of(state).prompt()),
+            campaign_kind: CampaignKind::of(state),
+            instructions: format!("{}\n{task}", CampaignKind::of(state).prompt()),
             inner: Mutex::new(inner),
             on_arrival: Box::new(on_arrival),
         })

@@ -8,12 +8,12 @@ use crate::provider::{Prompt, Tool};
 
 /// The kind of campaign that a driver is prompted and equipped for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Errand {
+pub enum CampaignKind {
     Test,
     Improve,
 }
 
-impl Errand {
+impl CampaignKind {
     pub fn of(state: &State) -> Self {
         if state.charter.improve.is_some() { Self::Improve } else { Self::Test }
     }
@@ -26,9 +26,9 @@ impl Errand {
     }
 }
 
-pub fn tools(errand: Errand) -> Result<Vec<Tool>> {
+pub fn tools(campaign_kind: CampaignKind) -> Result<Vec<Tool>> {
     let mut entries: Vec<Value> = serde_json::from_str(include_str!("tools.json"))?;
-    if errand == Errand::Improve {
+    if campaign_kind == CampaignKind::Improve {
         let own: Vec<Value> = serde_json::from_str(include_str!("tools_improve.json"))?;
         entries.retain(|entry| own.iter().all(|other| other["name"] != entry["name"]));
         entries.extend(own);
@@ -49,8 +49,8 @@ pub struct Forms {
 }
 
 impl Forms {
-    pub fn new(errand: Errand) -> Result<Self> {
-        let tools = tools(errand)?;
+    pub fn new(campaign_kind: CampaignKind) -> Result<Self> {
+        let tools = tools(campaign_kind)?;
         Ok(Self { schema: action_schema(&tools), as_text: spelled_out(&tools), tools })
     }
 

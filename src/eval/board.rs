@@ -13,8 +13,8 @@ use crate::base::units::millis;
 use crate::ledger::event::Pauser;
 use crate::rules::stats;
 use crate::store::disk::pretty;
-use crate::view::reading;
-use crate::view::snapshot::Phase;
+use crate::view::campaign::reading;
+use crate::view::campaign::snapshot::Phase;
 
 named_enum! {
     /// How a verdict compares with the truth.

@@ -19,7 +19,7 @@ use crate::store::disk;
 use crate::store::layout::{EVALUATION, REPORT};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
-use crate::view::reading;
+use crate::view::campaign::reading;
 
 /// Runs every campaign of `wanted` that has no score yet, and tells `progress` of each.
 pub fn run(

@@ -23,7 +23,7 @@ use crate::ledger::claim::Order;
 use crate::store::offers::{self, Offer};
 
 /// All that the trials of an attempt can see, but for their cases and seeds.
-pub struct World<'a> {
+pub struct TrialSurroundings<'a> {
     pub evidence: &'a Evidence,
     /// Identifies the method, the inputs and the sealed files.
     pub program: Digest,
@@ -38,11 +38,11 @@ pub struct World<'a> {
 /// Gives each trial of an attempt its identity.
 #[derive(Clone, Copy, Debug)]
 pub struct Identifier {
-    world: Digest,
+    surroundings: Digest,
     takes_seed: bool,
 }
 
-impl World<'_> {
+impl TrialSurroundings<'_> {
     pub fn identifier(&self) -> Identifier {
         let Tooling { path, runtime, setting, .. } = self.tooling;
         let data: Vec<_> = self.data.iter().map(|set| (&set.content, set.path.to_string_lossy())).collect();
@@ -57,19 +57,19 @@ impl World<'_> {
             &setting.own_imports,
             &setting.devices,
         );
-        Identifier { world: Digest::of_json(&(files, machine)), takes_seed: self.takes_seed }
+        Identifier { surroundings: Digest::of_json(&(files, machine)), takes_seed: self.takes_seed }
     }
 }
 
 impl Identifier {
     pub fn identity(self, spec: &Spec) -> Digest {
         let seed = (self.takes_seed && !spec.case.contains_key("seed")).then_some(spec.seed);
-        Digest::of_json(&(self.world, &spec.case, seed))
+        Digest::of_json(&(self.surroundings, &spec.case, seed))
     }
 }
 
-/// Whoever wants to reuse a trial.
-pub struct Taker<'a> {
+/// What a trial must meet in order to be reused by an attempt.
+pub struct ReuseTerms<'a> {
     pub evidence: &'a Evidence,
     pub limits: &'a Budget,
     /// Its place in the plan. It takes nothing from a later attempt of the plan, which may or may not be over.
@@ -78,9 +78,9 @@ pub struct Taker<'a> {
 
 /// The offers by their identity, each with its attempt's place in this campaign's plan.
 #[derive(Default)]
-pub struct Shelf(HashMap<Digest, Vec<Shelved>>);
+pub struct OfferIndex(HashMap<Digest, Vec<RankedOffer>>);
 
-type Shelved = (Arc<Offer>, Option<Order>);
+type RankedOffer = (Arc<Offer>, Option<Order>);
 
 /// Reads an offer's output anew, since the checks and the patterns may have changed.
 pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec<u8>; 3]) -> Judgement {
@@ -88,16 +88,16 @@ pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec
     Judgement::new(criteria, offer.exit, Written { stdout, stderr, output, arms: &offer.arms }, &measured)
 }
 
-impl Shelf {
+impl OfferIndex {
     /// The offers that the launch of the run in `dir` brought. If one cannot be read none is taken, since it may be the
     /// one that disagrees.
     pub fn brought_to(dir: &Path) -> Self {
-        let mut shelf = Self::default();
+        let mut known_offers = Self::default();
         for offer in offers::load(dir) {
             let Some(offer) = offer else { return Self::default() };
-            shelf.add([offer], None);
+            known_offers.add([offer], None);
         }
-        shelf
+        known_offers
     }
 
     pub fn is_empty(&self) -> bool {
@@ -108,7 +108,7 @@ impl Shelf {
         for offer in offers {
             // Most trials are offered once, and a list would begin with room for four.
             let known = self.0.entry(offer.identity).or_insert_with(|| Vec::with_capacity(1));
-            let adds_nothing = |(other, rank): &Shelved| {
+            let adds_nothing = |(other, rank): &RankedOffer| {
                 let is_alike = (other.written, other.exit, other.was_valid, other.limits)
                     == (offer.written, offer.exit, offer.was_valid, offer.limits);
                 is_alike && other.may_be_taken >= offer.may_be_taken && *rank <= order
@@ -120,19 +120,19 @@ impl Shelf {
     }
 
     /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
-    pub fn find(&self, identity: Digest, index: u64, taker: &Taker) -> Option<&Arc<Offer>> {
+    pub fn find(&self, identity: Digest, index: u64, terms: &ReuseTerms) -> Option<&Arc<Offer>> {
         let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
-        let is_earlier = |rank: Option<Order>| rank.zip(taker.order).is_none_or(|(rank, own)| rank < own);
+        let is_earlier = |rank: Option<Order>| rank.zip(terms.order).is_none_or(|(rank, own)| rank < own);
         let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
         let fits = |offer: &&Arc<Offer>| {
             let is_within =
-                offer.limits.iter().zip(offers::limits(taker.limits)).all(|(then, now)| *then <= now);
+                offer.limits.iter().zip(offers::limits(terms.limits)).all(|(then, now)| *then <= now);
             offer.may_be_taken
                 && is_within
-                && Duration::from_millis(offer.duration_ms) <= taker.limits.command.0
+                && Duration::from_millis(offer.duration_ms) <= terms.limits.command.0
         };
         let chosen = all().find(fits)?;
-        let criteria = taker.evidence.criteria_at(taker.evidence.role_at(index), index);
+        let criteria = terms.evidence.criteria_at(terms.evidence.role_at(index), index);
         let result = |offer: &Offer| -> Result<_> {
             let judgement = judge(offer, &criteria, &offer.read()?);
             let is_valid = offer.was_valid && judgement.classification.outcome() != Outcome::Invalid;

@@ -14,8 +14,8 @@ use crate::runner::recorder::Observer;
 use crate::store::disk;
 use crate::store::layout::ANNOUNCED;
 use crate::store::record::Record;
-use crate::view::reading;
-use crate::view::snapshot::Snapshot;
+use crate::view::campaign::reading;
+use crate::view::campaign::snapshot::Snapshot;
 
 const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 

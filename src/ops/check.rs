@@ -9,7 +9,7 @@ use crate::evidence::contract::Evidence;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::claim::ClaimId;
 use crate::runner::services::Services;
-use crate::view::preview::Preview;
+use crate::view::planned::preview::Preview;
 
 pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let inputs = source.inputs()?.files;

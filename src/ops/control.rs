@@ -27,7 +27,7 @@ use crate::store::lock::Lock;
 use crate::store::record::Record;
 use crate::store::supervisor::Supervisor;
 use crate::store::tree;
-use crate::view::approval::{self, ApprovalView};
+use crate::view::words::approval::{self, ApprovalView};
 
 /// How long a runner has to act on each of SIGINT and SIGTERM.
 const GRACE: Duration = Duration::from_secs(10);

@@ -13,8 +13,8 @@ use crate::base::units::Span;
 use crate::contract::Budget;
 use crate::ledger::event::{Extended, Pauser};
 use crate::runner::services::Services;
-use crate::view::reading;
-use crate::view::snapshot::Phase;
+use crate::view::campaign::reading;
+use crate::view::campaign::snapshot::Phase;
 
 /// The most actions or tokens that one addition may hold.
 const MOST_ADDED: u64 = 1 << 50;

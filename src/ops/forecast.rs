@@ -9,18 +9,18 @@ use crate::base::error::Result;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::exec::command::Control;
-use crate::exec::reuse::{Shelf, Taker, World};
+use crate::exec::reuse::{OfferIndex, ReuseTerms, TrialSurroundings};
 use crate::exec::runtime::data;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::claim::ClaimId;
 use crate::ledger::state::planned_entropy;
-use crate::rules::course::Course;
-use crate::view::forecast::Forecast;
+use crate::rules::course::RuleState;
+use crate::view::planned::forecast::Forecast;
 
 pub struct Forecaster<'a> {
     source: &'a Source,
     inputs: &'a Files,
-    shelf: Shelf,
+    known_offers: OfferIndex,
     precedents: BTreeMap<Digest, Precedent>,
     /// The trials that earlier claims of the plan would run.
     coming: HashSet<Digest>,
@@ -37,11 +37,11 @@ impl<'a> Forecaster<'a> {
         let mut forecaster = Self {
             source,
             inputs,
-            shelf: Shelf::default(),
+            known_offers: OfferIndex::default(),
             precedents: reusable.precedents,
             coming: Default::default(),
         };
-        forecaster.shelf.add(reusable.offers, None);
+        forecaster.known_offers.add(reusable.offers, None);
         let plan = source.contract.plan();
         let pinned = plan.commits().iter().filter_map(|id| Some((id, plan.pinned(id)?)));
         let pinned = pinned.filter(|(id, _)| source.contract.improve.is_none() || id.as_str() != "root");
@@ -63,8 +63,8 @@ impl<'a> Forecaster<'a> {
         if evidence.trials_of.is_some() {
             return Ok(Forecast { reused: forecast.trials, ..forecast });
         }
-        forecast.has_offers = !self.shelf.is_empty();
-        if !evidence.may_reuse() || evidence.setup.is_some() || is_alone && self.shelf.is_empty() {
+        forecast.has_offers = !self.known_offers.is_empty();
+        if !evidence.may_reuse() || evidence.setup.is_some() || is_alone && self.known_offers.is_empty() {
             return Ok(forecast);
         }
         let tooling = toolchain.tooling_for(evidence, &evidence.command[0], self.inputs)?;
@@ -79,7 +79,7 @@ impl<'a> Forecaster<'a> {
         let in_templates = self.source.template_names(evidence, self.inputs)?;
         forecast.takes_seed = (evidence.uses("seed") || in_templates.contains("seed"))
             && !evidence.parameters().any(|name| name == "seed");
-        let world = World {
+        let surroundings = TrialSurroundings {
             evidence,
             program: evidence.program(
                 &Files::new(),
@@ -92,21 +92,23 @@ impl<'a> Forecaster<'a> {
             data: &data,
             takes_seed: forecast.takes_seed,
         };
-        let identifier = world.identifier();
+        let identifier = surroundings.identifier();
         let contract = &self.source.contract;
         let entropy = contract.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
-        let taker = Taker { evidence, limits: &contract.budget, order: None };
-        let course = Course::new(evidence);
+        let terms = ReuseTerms { evidence, limits: &contract.budget, order: None };
+        let course = RuleState::new(evidence);
         let identities: Vec<Digest> = (0..)
             .map_while(|index| course.planned(evidence, entropy, index))
             .map(|spec| identifier.identity(&spec))
             .collect();
         let is_reused = |(identity, index): &(&Digest, u64)| {
-            self.coming.contains(*identity) || self.shelf.find(**identity, *index, &taker).is_some()
+            self.coming.contains(*identity) || self.known_offers.find(**identity, *index, &terms).is_some()
         };
         forecast.reused = identities.iter().zip(0..).filter(is_reused).count() as u64;
-        forecast.change =
-            self.precedents.get(&world.program).and_then(|then| then.change(&tooling, &packages, &data));
+        forecast.change = self
+            .precedents
+            .get(&surroundings.program)
+            .and_then(|then| then.change(&tooling, &packages, &data));
         forecast.unseen = packages.unseen.or(tooling.footprint.unseen);
         self.coming.extend(identities);
         Ok(forecast)

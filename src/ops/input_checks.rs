@@ -16,7 +16,7 @@ use crate::evidence::files::Files;
 use crate::evidence::placeholder::names_in_word;
 use crate::exec::runtime::libraries;
 use crate::ledger::search_gate;
-use crate::view::trial::script_fault;
+use crate::view::words::trial::script_fault;
 
 /// Whether `name` is one of `inputs`, or a folder that holds one.
 fn is_input(inputs: &Files, name: &RelPath) -> bool {

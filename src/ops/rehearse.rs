@@ -30,7 +30,7 @@ use crate::runner::services::Services;
 use crate::store::layout::{INPUTS, OBJECTS, SCRATCH};
 use crate::store::objects::Objects;
 use crate::store::scratch::Scratch;
-use crate::view::trial::fault;
+use crate::view::words::trial::fault;
 
 /// A trial that is ready to run. Its folder goes with it.
 pub struct Rehearsal {

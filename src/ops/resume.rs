@@ -26,7 +26,7 @@ use crate::store::journal::Journal;
 use crate::store::layout::REPORT;
 use crate::store::lock::Lock;
 use crate::store::record::Record;
-use crate::view::halt;
+use crate::view::words::halt;
 
 /// What the operator allows beyond going on after a crash, a stop or an outage.
 #[derive(Clone, Copy, Default)]

@@ -16,8 +16,8 @@ use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::Runtime;
 use crate::store::offers::{self, Offer};
 use crate::store::record::Record;
-use crate::view::forecast::{MachineChange, Unfit};
-use crate::view::history;
+use crate::view::planned::forecast::{MachineChange, Unfit};
+use crate::view::runs::history;
 
 #[derive(Default)]
 pub struct ReusableTrials {

@@ -12,7 +12,7 @@ use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, place::Stream};
 use crate::exec::backend::job::Finished;
 use crate::exec::runtime::editable::is_foreign;
-use crate::view::rehearsal;
+use crate::view::planned::rehearsal;
 
 const HYPOTHESIS: &str = "State here what you expect to be true.";
 /// So many of a script's own modules are followed.

@@ -16,9 +16,10 @@ use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::estimate;
-use crate::view::overview;
-use crate::view::{card, patch, verdict};
+use crate::view::campaign::overview;
+use crate::view::results::patch;
+use crate::view::words::estimate;
+use crate::view::words::{card, verdict};
 
 /// How many trials of each outcome are listed.
 const TRIALS_SHOWN: u32 = 15;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::commit::{Examined, Examiner, begin_attempt};
 use super::crew::Crew;
 use super::recorder::Recorder;
-use super::search::{self, Entrance};
+use super::search::{self, RaceAction};
 use super::workspace::Workspace;
 use super::{export, jobs};
 use crate::base::digest::Digest;
@@ -26,7 +26,9 @@ use crate::ledger::state::State;
 use crate::ledger::{gate, retraction, search_gate};
 use crate::store::layout::SCRATCH;
 use crate::store::scratch::Scratch;
-use crate::view::{approval, dry_run, job, outcome, refusal};
+use crate::view::campaign::job;
+use crate::view::told::{dry_run, outcome, refusal};
+use crate::view::words::approval;
 
 const REMEMBERED_OUTCOMES: usize = 64;
 
@@ -110,7 +112,7 @@ impl Actions {
             parsed.as_ref().ok().and_then(|action| search_gate::stage_of(recorder.state(), actor, action));
         let performed = match parsed {
             Ok(action) if let Some(stage) = stage => {
-                let entrance = Entrance {
+                let entrance = RaceAction {
                     workspace: &self.workspace,
                     has_commands: !crew.commands.is_empty(),
                     id,

@@ -16,7 +16,7 @@ use crate::exec::sandbox::enclosure::Enclosure;
 use crate::ledger::event::{AgentEvent, AgentNews};
 use crate::ledger::halt::Halt;
 use crate::store::layout::AGENT_LOG;
-use crate::view::outcome;
+use crate::view::told::outcome;
 
 /// After `finish`, an agent has this long to report its tokens and leave.
 const FAREWELL: Duration = Duration::from_secs(30);

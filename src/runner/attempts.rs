@@ -27,7 +27,7 @@ use crate::ledger::event::{Decided, Grounds, Seeded, Trial, TrialsInterrupted, T
 use crate::ledger::halt::Halt;
 use crate::ledger::twins;
 use crate::process::interrupt::Interrupt;
-use crate::view::{trial, verdict};
+use crate::view::words::{trial, verdict};
 
 /// The wait after a sandbox first failed to start. Each further one is four times as long.
 const FIRST_REST: Duration = Duration::from_secs(1);

@@ -14,7 +14,7 @@ use crate::ledger::event::Committed;
 use crate::ledger::gate;
 use crate::ledger::refusal::Refusal;
 use crate::ledger::state::State;
-use crate::view::refusal;
+use crate::view::told::refusal;
 
 /// What a commit would seal, and all that speaks against it.
 #[derive(Default)]

@@ -15,7 +15,8 @@ use crate::process::environment::Environment;
 use crate::store::inbox::{self, Order};
 use crate::store::layout::{PULSE, REUSE, SCRATCH, SHARED, WORKSPACE};
 use crate::store::{reports, tree};
-use crate::view::{halt, report};
+use crate::view::report;
+use crate::view::words::halt;
 
 /// The id under which the record knows that the intervention `number` has paused the campaign.
 pub fn pause_id(number: usize) -> String {

@@ -32,7 +32,8 @@ use crate::process::clock::TICK;
 use crate::store::journal::Journal;
 use crate::store::layout::{SCRATCH, SHARED};
 use crate::store::tree;
-use crate::view::{briefing, job, outcome, race_outcome};
+use crate::view::campaign::job;
+use crate::view::told::{briefing, outcome, race_outcome};
 
 /// So many messages are taken before the operator is heard again.
 const MESSAGES_AT_ONCE: usize = 32;

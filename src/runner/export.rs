@@ -11,8 +11,9 @@ use crate::ledger::action::Trials;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Acted, Trial};
 use crate::ledger::{gate, search_gate};
-use crate::view::outcome::{self, Copied};
-use crate::view::{race_outcome, refusal, trial_table, trials};
+use crate::view::results::{trial_table, trials};
+use crate::view::told::outcome::{self, Copied};
+use crate::view::told::{race_outcome, refusal};
 
 pub fn trials(recorder: &Recorder, workspace: &mut Workspace, asked: &Trials) -> Result<Acted> {
     let record = recorder.run();

@@ -10,7 +10,7 @@ use crate::driver::queue::{ActionOutcome, ActionQueue, Picture};
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::event::{Acted, Event};
 use crate::ledger::state::State;
-use crate::view::outcome;
+use crate::view::told::outcome;
 
 #[derive(Default)]
 pub struct Guests {

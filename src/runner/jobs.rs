@@ -9,7 +9,8 @@ use crate::ledger::gate;
 use crate::ledger::job::JobNumber;
 use crate::ledger::refusal::Refusal;
 use crate::ledger::state::{Pending, State};
-use crate::view::{job, refusal};
+use crate::view::campaign::job;
+use crate::view::told::refusal;
 
 /// Whether `pending` has nothing to do until a job ends. Advice ends a `wait`, and so does a further request.
 pub fn is_waiting(state: &State, pending: &Pending, has_further_request: bool) -> bool {

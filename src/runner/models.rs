@@ -20,7 +20,7 @@ use crate::process::clock::Clock;
 use crate::provider::Provider;
 use crate::provider::call::{Caller, Exchanged, Routes};
 use crate::review::{Asked, Question, Reviewer, planner};
-use crate::view::approval;
+use crate::view::words::approval;
 
 pub struct Models {
     model: Option<Box<ModelDriver>>,

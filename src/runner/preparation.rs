@@ -10,7 +10,7 @@ use crate::exec::backend::job::{Handout, JobContext};
 use crate::exec::backend::shared::{Holdings, SharedFiles};
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
-use crate::exec::reuse::{Identifier, Shelf, Taker, World};
+use crate::exec::reuse::{Identifier, OfferIndex, ReuseTerms, TrialSurroundings};
 use crate::exec::runtime::data::{self, DataSet, Fingerprint};
 use crate::exec::runtime::footprint::{Footprints, Packages};
 use crate::exec::runtime::programs::Tooling;
@@ -21,7 +21,7 @@ use crate::ledger::state::State;
 use crate::store::layout::SCRATCH;
 use crate::store::offers::{self, Offer};
 use crate::store::record::Record;
-use crate::view::handout;
+use crate::view::results::handout;
 
 pub struct Prepared {
     pub context: JobContext,
@@ -34,9 +34,9 @@ pub struct Prepared {
     pub handouts: Option<BTreeMap<String, Handout>>,
 }
 
-/// The shelf, and the attempts whose trials are yet to be put on it.
-struct Stock {
-    shelf: Option<Shelf>,
+/// The offers, and the attempts whose trials are yet to be added to them.
+struct SharedOffers {
+    known_offers: Option<OfferIndex>,
     arrivals: Receiver<Attempt>,
 }
 
@@ -44,9 +44,9 @@ struct Stock {
 pub struct Preparer {
     record: Record,
     files: Arc<SharedFiles>,
-    stock: Arc<Mutex<Stock>>,
+    offers: Arc<Mutex<SharedOffers>>,
     arrivals: Sender<Attempt>,
-    shelved: BTreeSet<ActionId>,
+    indexed: BTreeSet<ActionId>,
 }
 
 pub struct Preparation {
@@ -56,7 +56,7 @@ pub struct Preparation {
     tooling: Tooling,
     record: Record,
     files: Arc<SharedFiles>,
-    stock: Arc<Mutex<Stock>>,
+    offers: Arc<Mutex<SharedOffers>>,
     data: Arc<[DataSet]>,
     launcher: Arc<Launcher>,
     footprints: Arc<Footprints>,
@@ -65,13 +65,13 @@ pub struct Preparation {
 impl Preparer {
     pub fn new(record: Record) -> Self {
         let (sender, arrivals) = channel();
-        let stock = Arc::new(Mutex::new(Stock { shelf: None, arrivals }));
+        let offers = Arc::new(Mutex::new(SharedOffers { known_offers: None, arrivals }));
         Self {
             files: Arc::new(SharedFiles::new(record.clone())),
             record,
-            stock,
+            offers,
             arrivals: sender,
-            shelved: BTreeSet::new(),
+            indexed: BTreeSet::new(),
         }
     }
 
@@ -86,7 +86,7 @@ impl Preparer {
         let sources = state
             .with_program(attempt.program)
             .filter(|other| other.finding.is_some() && attempt.evidence.may_reuse());
-        for source in sources.filter(|source| self.shelved.insert(source.action)) {
+        for source in sources.filter(|source| self.indexed.insert(source.action)) {
             let _ = self.arrivals.send(source.clone());
         }
         Preparation {
@@ -96,7 +96,7 @@ impl Preparer {
             tooling,
             record: self.record.clone(),
             files: Arc::clone(&self.files),
-            stock: Arc::clone(&self.stock),
+            offers: Arc::clone(&self.offers),
             data: Arc::clone(&toolchain.data),
             launcher: Arc::clone(&toolchain.launcher),
             footprints: Arc::clone(&toolchain.footprints),
@@ -138,7 +138,7 @@ impl Preparation {
             && attempt.evidence.has_identities()
         {
             let packages = self.footprints.packages(&self.tooling.footprint, control);
-            let world = World {
+            let surroundings = TrialSurroundings {
                 evidence: &attempt.evidence,
                 program: attempt.program,
                 built: attempt.built.as_ref().map(|built| &built.files),
@@ -148,7 +148,7 @@ impl Preparation {
                 data,
                 takes_seed: attempt.uses("seed"),
             };
-            let identifier = world.identifier();
+            let identifier = surroundings.identifier();
             prepared.reusable =
                 self.reusable(|index| Some(identifier.identity(&attempt.planned(index)?)), control)?;
             prepared.identifier = Some(identifier);
@@ -163,16 +163,17 @@ impl Preparation {
         control: &Control,
     ) -> Result<BTreeMap<u64, Arc<Offer>>> {
         let attempt = &self.attempt;
-        let mut stock = self.stock.lock().unwrap_or_else(PoisonError::into_inner);
-        let Stock { shelf, arrivals } = &mut *stock;
-        let shelf = shelf.get_or_insert_with(|| Shelf::brought_to(&self.record.dir));
+        let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
+        let SharedOffers { known_offers, arrivals } = &mut *offers;
+        let known_offers = known_offers.get_or_insert_with(|| OfferIndex::brought_to(&self.record.dir));
         for source in arrivals.try_iter() {
-            shelf.add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
+            known_offers
+                .add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
         }
-        if shelf.is_empty() || !attempt.evidence.may_reuse() {
+        if known_offers.is_empty() || !attempt.evidence.may_reuse() {
             return Ok(BTreeMap::new());
         }
-        let taker = Taker {
+        let terms = ReuseTerms {
             evidence: &attempt.evidence,
             limits: &self.tooling.setting.limits,
             order: attempt.pinned.then_some(attempt.order),
@@ -182,7 +183,9 @@ impl Preparation {
             .filter(|index| !attempt.has_result(*index));
         let identities = open.map_while(|index| Some((index, identity(index)?)));
         Ok(identities
-            .filter_map(|(index, identity)| Some((index, Arc::clone(shelf.find(identity, index, &taker)?))))
+            .filter_map(|(index, identity)| {
+                Some((index, Arc::clone(known_offers.find(identity, index, &terms)?)))
+            })
             .collect())
     }
 }

@@ -18,21 +18,21 @@ use crate::ledger::event::{Acted, Committed};
 use crate::ledger::refusal::{Refusal, SearchRefusal};
 use crate::ledger::state::State;
 use crate::ledger::{gate, search_gate};
-use crate::view::{race_outcome, refusal};
+use crate::view::told::{race_outcome, refusal};
 
 /// The final test is given so many times its estimate, and this long beside that.
 const SAFETY: f64 = 1.5;
 const SLACK: Duration = Duration::from_secs(2);
 
 /// An action that begins the start, a candidate's race or the final test.
-pub struct Entrance<'a> {
+pub struct RaceAction<'a> {
     pub workspace: &'a Workspace,
     pub has_commands: bool,
     pub id: ActionId,
     pub actor: DriverKind,
 }
 
-impl Entrance<'_> {
+impl RaceAction<'_> {
     /// Seals its files and begins its attempt, or returns all that speaks against that.
     pub fn enter(
         &self,

@@ -12,8 +12,8 @@ use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::store::layout::TRANSCRIPT;
 use crate::store::record::Record;
-use crate::view::overview::ClaimView;
-use crate::view::search::ImproveView;
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::search::ImproveView;
 
 /// A campaign that ends with a falsified root and a repair: by plan for an even seed, else by a model.
 fn campaign(seed: u64) -> Study {

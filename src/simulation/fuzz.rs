@@ -24,8 +24,9 @@ use crate::provider::wire::Assembler;
 use crate::provider::{Failure, Reply, anthropic, chat, chat_stream, past, reply, responses, wire};
 use crate::store::disk::RealDisk;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
-use crate::view::{overview, trial};
+use crate::view::campaign::overview;
+use crate::view::campaign::snapshot::Snapshot;
+use crate::view::words::trial;
 
 const SPLINTERS: [&str; 20] = [
     "{",
@@ -215,7 +216,7 @@ fn a_reply_gives_at_most_an_action_that_a_row_can_hold() {
         .into_owned();
         let native = wire::native_call(&Value::Null, &"commit".into(), &text.as_str().into()).request;
         for request in reply::actions(&text).into_iter().chain([native]) {
-            let _ = (request.parse(), crate::view::action::describe(&request));
+            let _ = (request.parse(), crate::view::words::action::describe(&request));
             assert_eq!(
                 serde_json::from_str::<crate::ledger::action::Request>(&json!(request).to_string()).unwrap(),
                 request
@@ -263,7 +264,7 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
         let found = crate::audit::verify::verify(&record, None).unwrap();
         while let Ok(Some(row)) = fold.step() {
             let _ = (
-                crate::view::rows::line(&row),
+                crate::view::words::rows::line(&row),
                 overview::activity(&fold.state),
                 Snapshot::of(&record, &fold.state, Default::default()).spending(),
             );

@@ -11,7 +11,7 @@ use crate::ledger::charter::{Charter, Plan};
 use crate::ledger::claim::Status;
 use crate::ledger::plan;
 use crate::rules::finding::Estimate;
-use crate::view::search::ImproveView;
+use crate::view::campaign::search::ImproveView;
 
 const ALPHA: f64 = 0.05;
 const CANDIDATES: u64 = 100;

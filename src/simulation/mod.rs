@@ -10,7 +10,6 @@ mod improving;
 mod order;
 mod overlap;
 mod properties;
-mod reading;
 mod spanning;
 mod study;
 mod waiting;

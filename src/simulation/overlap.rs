@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::disk::FailingDisk;
 use super::study::{Study, evidence, verified};
 use crate::ledger::state::State;
-use crate::view::verdict;
+use crate::view::words::verdict;
 
 /// The program prints its seed modulo 100 for the case `noise`.
 fn pinned() -> impl Strategy<Value = Value> {

@@ -14,7 +14,7 @@ use crate::store::journal::Journal;
 use crate::store::layout::TRANSCRIPT;
 use crate::store::lock::Lock;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
+use crate::view::campaign::snapshot::Snapshot;
 
 const WEEK: u64 = 7 * 24 * 3600;
 

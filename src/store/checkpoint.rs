@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use inquest_core::STATE_CODE;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -16,9 +17,6 @@ use super::transcript::Cursor;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::ledger::state::State;
-
-/// Names the source of the state and the fold. A build with other code there has no use for this one's checkpoints.
-const WRITER: &str = env!("INQUEST_STATE_CODE");
 
 fn frame(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string(value)?;
@@ -34,7 +32,7 @@ fn unframe<T: DeserializeOwned>(file: &mut impl BufRead) -> Option<T> {
 
 /// Writes the checkpoint, and returns its size.
 pub fn save(disk: &dyn Disk, dir: &Path, manifest: Digest, cursor: Cursor, state: &State) -> Result<u64> {
-    let text = frame(&(WRITER, manifest, cursor, state))? + &frame(&state.provenance)?;
+    let text = frame(&(STATE_CODE, manifest, cursor, state))? + &frame(&state.provenance)?;
     let path = dir.join(CHECKPOINT);
     let draft = Draft::new(disk, dir);
     draft
@@ -47,7 +45,7 @@ pub fn save(disk: &dyn Disk, dir: &Path, manifest: Digest, cursor: Cursor, state
 pub fn load(dir: &Path, manifest: Digest, with_provenance: bool) -> Option<(Cursor, State)> {
     let mut file = BufReader::new(File::open(dir.join(CHECKPOINT)).ok()?);
     let (writer, origin, cursor, mut state): (String, Digest, Cursor, State) = unframe(&mut file)?;
-    if writer != WRITER || origin != manifest || !cursor.is_in(dir) {
+    if writer != STATE_CODE || origin != manifest || !cursor.is_in(dir) {
         return None;
     }
     if with_provenance {

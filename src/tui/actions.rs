@@ -16,7 +16,7 @@ use crate::ops::directive::{Directive, Receipt};
 use crate::ops::doctor::{self, Diagnosis, Facility, Health};
 use crate::ops::source::Source;
 use crate::runner::services::Services;
-use crate::view::reading;
+use crate::view::campaign::reading;
 
 const MOVES: [(&str, &str); 6] = [
     ("↑ ↓ j k", "move or scroll"),

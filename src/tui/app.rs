@@ -15,9 +15,9 @@ use super::output_feed::OutputWanted;
 use super::palette::Palette;
 use crate::base::error::Error;
 use crate::base::text::literal;
-use crate::view::history::{self, ListedCampaign};
-use crate::view::overview::ClaimView;
-use crate::view::tree::{self, TreeRow};
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::tree::{self, TreeRow};
+use crate::view::runs::history::{self, ListedCampaign};
 
 pub enum Overlay {
     Palette(Palette),

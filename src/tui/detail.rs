@@ -5,9 +5,12 @@ use std::path::Path;
 use crate::base::error::Result;
 use crate::ledger::state::State;
 use crate::store::record::Record;
-use crate::view::plot::Plot;
-use crate::view::search::ImproveView;
-use crate::view::{card, estimate, evidence, overview, patch, trial_plot};
+use crate::view::campaign::overview;
+use crate::view::campaign::search::ImproveView;
+use crate::view::plots::plot::Plot;
+use crate::view::plots::trial_plot;
+use crate::view::results::patch;
+use crate::view::words::{card, estimate, evidence};
 
 /// The lines of all diffs on the claim screen. One candidate has a tenth of them at most.
 const DIFF_LINES: usize = 5000;

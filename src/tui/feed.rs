@@ -14,9 +14,12 @@ use crate::ledger::event::{Event, Row};
 use crate::ledger::usage::Exchange;
 use crate::store::inbox::{self, Order};
 use crate::store::record::Record;
-use crate::view::follow::Changes;
-use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::{controller_log, history, imported, reading, rows};
+use crate::view::campaign::follow::Changes;
+use crate::view::campaign::snapshot::{Phase, Snapshot};
+use crate::view::campaign::{controller_log, reading};
+use crate::view::imported;
+use crate::view::runs::history;
+use crate::view::words::rows;
 
 /// How far back the transcript is read on opening, and how many lines each list keeps.
 const ROWS_READ: u64 = 5000;

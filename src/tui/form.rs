@@ -7,7 +7,7 @@ use tui_input::Input;
 
 use crate::base::error::{Error, Result};
 use crate::ops::directive::Directive;
-use crate::view::approval::ApprovalView;
+use crate::view::words::approval::ApprovalView;
 
 pub struct Field {
     pub label: &'static str,

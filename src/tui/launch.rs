@@ -6,7 +6,7 @@ use super::form::Form;
 use crate::base::text;
 use crate::ops::detached::output_flag;
 use crate::ops::launch::campaign_id;
-use crate::view::history;
+use crate::view::runs::history;
 
 impl App {
     pub fn review(&mut self) {

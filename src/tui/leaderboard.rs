@@ -7,7 +7,7 @@ use crate::base::text::literal;
 use crate::eval::board::Board;
 use crate::eval::plan::EvaluationPlan;
 use crate::store::layout::EVALUATION;
-use crate::view::history;
+use crate::view::runs::history;
 
 /// The standings of each evaluation that a campaign below `root` belongs to.
 pub fn lines(root: &Path) -> Vec<String> {

@@ -10,8 +10,8 @@ use crate::base::limits::SHOWN_STREAM_BYTES;
 use crate::base::text::{clip, ends, literal};
 use crate::process::identity::Liveness;
 use crate::store::record::Record;
-use crate::view::logs::{self, OutputSource, Wanted};
-use crate::view::snapshot::RunnerView;
+use crate::view::campaign::snapshot::RunnerView;
+use crate::view::results::logs::{self, OutputSource, Wanted};
 
 const POLL: Duration = Duration::from_millis(300);
 

@@ -4,8 +4,8 @@ use tui_input::Input;
 
 use super::command::{COMMANDS, Command};
 use crate::base::text::{clip, literal};
-use crate::view::history::ListedCampaign;
-use crate::view::overview::ClaimView;
+use crate::view::campaign::overview::ClaimView;
+use crate::view::runs::history::ListedCampaign;
 
 pub struct Item {
     pub kind: &'static str,

@@ -14,7 +14,7 @@ use crate::contract::{Contract, SandboxChoice};
 use crate::evidence::cases::Cases;
 use crate::ops::launch::{campaign_id, real_place};
 use crate::process::environment::Environment;
-use crate::view::history::{self, DEFAULT_ROOT};
+use crate::view::runs::history::{self, DEFAULT_ROOT};
 
 /// A key's variable, and where the key is sent.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]

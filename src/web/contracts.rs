@@ -6,7 +6,7 @@ use crate::base::document::Document;
 use crate::base::limits::HISTORY_DEPTH;
 use crate::base::limits::web::SEARCHED_FILES;
 use crate::exec::runtime::editable::is_foreign;
-use crate::view::history;
+use crate::view::runs::history;
 
 /// Each file that has a hypothesis, valid or not. No link is followed.
 /// A trial or a model may have written whatever lies in a run directory, so none is looked into.

@@ -16,7 +16,7 @@ use crate::ops::examples::{Example, NAMES};
 use crate::ops::rehearse::for_one_trial;
 use crate::ops::source::Source;
 use crate::view::page::served::fields::Fields;
-use crate::view::preview::Preview;
+use crate::view::planned::preview::Preview;
 
 /// A contract that has passed the server's bounds.
 pub struct Draft {

@@ -9,10 +9,11 @@ use super::reply::{self, HttpReply};
 use super::workspace::Workspace;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result};
+use crate::view::page;
 use crate::view::page::served::fields::Fields;
 use crate::view::page::served::list::Listing;
 use crate::view::page::served::{self, campaign, compare, stamp, table, timeline, trial};
-use crate::view::{history, page};
+use crate::view::runs::history;
 
 fn missing(what: &str) -> Error {
     Error::input(format!("there is no such {what}"), "the list has the campaigns that are there now")

@@ -15,7 +15,8 @@ use crate::ops::rehearse::Rehearsal;
 use crate::process::interrupt::Interrupt;
 use crate::runner::services::Services;
 use crate::view::page::served::fields::Fields;
-use crate::view::{logs, rehearsal};
+use crate::view::planned::rehearsal;
+use crate::view::results::logs;
 
 fn printed(completion: &Completion) -> Vec<String> {
     let streams =

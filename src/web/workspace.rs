@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use crate::runner::services::Services;
-use crate::view::history;
 use crate::view::page::served::list::ListCache;
 use crate::view::page::served::site::{Site, address};
 use crate::view::page::served::table::Tables;
 use crate::view::page::served::timeline::Timelines;
+use crate::view::runs::history;
 
 pub struct Workspace {
     pub site: Site,

@@ -10,12 +10,13 @@ const LAYOUT: &str = "simulation cli tui web api eval ops runner driver review a
 
 type Module = Vec<String>;
 
-/// Each module of the crate with its source, less its comments and its tests.
+/// Each module of both crates with its source, less its comments and its tests.
 fn modules() -> BTreeMap<Module, String> {
     let root = Path::new(REPO).join("src");
     let files = glob::glob(&format!("{}/*/**/*.rs", glob::Pattern::escape(root.to_str().unwrap()))).unwrap();
     let read = |file: std::path::PathBuf| {
         let name = file.strip_prefix(&root).unwrap().with_extension("");
+        let name = name.strip_prefix("core").unwrap_or(&name);
         let module =
             name.iter().map(|part| part.to_str().unwrap().to_owned()).filter(|part| part != "mod").collect();
         let text = std::fs::read_to_string(&file).unwrap();
@@ -27,7 +28,7 @@ fn modules() -> BTreeMap<Module, String> {
             .filter(|line| !line.trim().starts_with("//"));
         (module, code.collect::<Vec<_>>().join("\n"))
     };
-    files.flatten().map(read).collect()
+    files.flatten().filter(|file| file.parent() != Some(&root.join("core"))).map(read).collect()
 }
 
 /// The paths that the start of `text` names, as in `a::{b, c::d}`, and the text after them.

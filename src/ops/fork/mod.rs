@@ -26,7 +26,7 @@ use crate::store::objects::copy_out;
 use crate::store::record::{Fold, Record};
 use crate::store::scratch::Scratch;
 use crate::store::{disk, tree};
-use crate::view::verdict;
+use crate::view::words::verdict;
 
 const VERDICTS_LISTED: usize = 1000;
 const LOST_FILES_NAMED: usize = 20;

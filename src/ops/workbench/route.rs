@@ -18,7 +18,7 @@ use crate::process::clock::SystemClock;
 use crate::process::environment::Environment;
 use crate::provider::call::{Caller, Exchanged, Routes};
 use crate::provider::{self, Message, Prompt, Reply, past, reply};
-use crate::view::route::lesson;
+use crate::view::words::route::lesson;
 
 const NAME: &str = "model";
 const TIMED_REQUESTS: usize = 3;
@@ -50,7 +50,7 @@ impl Checklist {
         let routes = Routes::new(&[NAME], &[(NAME, provider)].into())?;
         let mut calls = Calls { routes, knowledge: RouteKnowledge::default(), events: Vec::new() };
         self.speed(&mut calls)?;
-        self.actions(&mut calls, &Forms::new(tools::Errand::Test).ok()?);
+        self.actions(&mut calls, &Forms::new(tools::CampaignKind::Test).ok()?);
         let mut retries = 0;
         for event in calls.events {
             match event {
@@ -111,7 +111,7 @@ impl Checklist {
 
     fn actions(&mut self, calls: &mut Calls, forms: &Forms) {
         let order = [Message::User(ORDER.to_owned())];
-        let prompt = Prompt { messages: &order, ..forms.prompt(tools::Errand::Test.prompt()) };
+        let prompt = Prompt { messages: &order, ..forms.prompt(tools::CampaignKind::Test.prompt()) };
         let first = calls.ask(prompt);
         let refusal = calls.refusal_of_tools();
         let why_not = refusal.or(first.as_ref().err().map(ToString::to_string));

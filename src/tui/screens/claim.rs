@@ -10,8 +10,8 @@ use super::pieces::{inert, panel, scrolled, status};
 use crate::base::text::{count, exact, literal, measurement};
 use crate::tui::app::OpenCampaign;
 use crate::tui::theme::Theme;
-use crate::view::axis;
-use crate::view::plot::{Mark, Plot, Point, Stroke};
+use crate::view::plots::axis;
+use crate::view::plots::plot::{Mark, Plot, Point, Stroke};
 
 fn sign(theme: &Theme, mark: Mark) -> (&'static str, Style) {
     match mark {

@@ -8,8 +8,8 @@ use ratatui::widgets::{Paragraph, Row, Wrap};
 use super::pieces::{inert, listed, panel, table};
 use crate::tui::app::App;
 use crate::tui::theme::Theme;
-use crate::view::history::ListedCampaign;
-use crate::view::tree::mark;
+use crate::view::campaign::tree::mark;
+use crate::view::runs::history::ListedCampaign;
 
 fn row<'a>(theme: &Theme, entry: &ListedCampaign) -> Row<'a> {
     let Ok(found) = &entry.snapshot else {

@@ -9,8 +9,8 @@ use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::count;
 use crate::tui::app::OpenCampaign;
 use crate::tui::theme::Theme;
-use crate::view::approval;
-use crate::view::tree::mark;
+use crate::view::campaign::tree::mark;
+use crate::view::words::approval;
 
 pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
     let mut state = campaign.ledger;

@@ -10,7 +10,7 @@ use super::pieces::{hints, inert, listed, table};
 use crate::tui::app::{App, Overlay};
 use crate::tui::command::COMMANDS;
 use crate::tui::theme::Theme;
-use crate::view::history;
+use crate::view::runs::history;
 
 /// Draws a box, and returns its inside.
 fn boxed(frame: &mut Frame, area: Rect, theme: &Theme, title: &str, height: usize) -> Rect {

@@ -7,7 +7,7 @@ use ratatui::widgets::{Block, Borders, HighlightSpacing, Paragraph, Row, Table, 
 
 use crate::base::text::{clip, literal};
 use crate::tui::theme::Theme;
-use crate::view::overview::ClaimView;
+use crate::view::campaign::overview::ClaimView;
 
 /// "key meaning" pairs that are two spaces apart, with the keys picked out.
 pub fn hints(theme: &Theme, keys: &'static str) -> Line<'static> {

@@ -11,10 +11,10 @@ use crate::process::identity::Liveness;
 use crate::tui::app::OpenCampaign;
 use crate::tui::feed::CampaignNews;
 use crate::tui::theme::Theme;
-use crate::view::overview::ClaimView;
-use crate::view::rows;
-use crate::view::snapshot::Snapshot;
-use crate::view::tree::{TreeRow, mark};
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::snapshot::Snapshot;
+use crate::view::campaign::tree::{TreeRow, mark};
+use crate::view::words::rows;
 
 fn name(claims: &[ClaimView], branch: &TreeRow) -> String {
     let orphan = if branch.prefix.is_empty() && is_orphan(claims, branch.claim) { " (orphan)" } else { "" };

@@ -7,8 +7,8 @@ use super::transcript;
 use crate::ledger::event::Pauser;
 use crate::store::disk;
 use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT};
-use crate::view::overview::ClaimView;
-use crate::view::snapshot::{Phase, Snapshot};
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::snapshot::{Phase, Snapshot};
 
 fn claim(found: &Value) -> ClaimView {
     let word = |key: &str, otherwise: &str| text(&found[key]).unwrap_or(otherwise.to_owned());

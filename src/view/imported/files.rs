@@ -12,7 +12,7 @@ use crate::evidence::metrics;
 use crate::ledger::usage::Tokens;
 use crate::ledger::usage::Usage;
 use crate::store::disk::open_plain;
-use crate::view::snapshot::Phase;
+use crate::view::campaign::snapshot::Phase;
 
 type Fits = fn(&Value) -> bool;
 

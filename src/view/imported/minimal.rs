@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::files::{StudyFiles, charge, text, time};
 use crate::ledger::usage::Tokens;
-use crate::view::overview::ClaimView;
-use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::usage::TokenUsage;
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::snapshot::{Phase, Snapshot};
+use crate::view::campaign::usage::TokenUsage;
 
 /// A claim has the disposition of its latest approved review.
 fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimView {

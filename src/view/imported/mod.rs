@@ -12,11 +12,11 @@ use std::path::Path;
 
 use self::files::StudyFiles;
 pub use self::log::Log;
-use super::snapshot::{Phase, RunnerView, Snapshot};
 use crate::process::identity::{Liveness, lock_holder};
 use crate::store::foreign::{self, Foreign};
-use crate::view::overview::ClaimView;
-use crate::view::usage::TokenUsage;
+use crate::view::campaign::overview::ClaimView;
+use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
+use crate::view::campaign::usage::TokenUsage;
 
 const LABEL: &str = "imported from Simjecture, not recomputed";
 
@@ -48,7 +48,7 @@ pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
     let repair = if found.claims.iter().any(is_repair) { " · repair supported" } else { "" };
     Snapshot {
         schema_version: Snapshot::SCHEMA_VERSION,
-        campaign_id: super::name::name(dir, dir),
+        campaign_id: crate::view::runs::name::name(dir, dir),
         imported: Some(kind.to_string()),
         phase_label: found.phase.label().to_owned(),
         headline: format!("root {verdict}{repair} ({LABEL})"),

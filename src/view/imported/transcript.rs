@@ -15,8 +15,8 @@ use crate::ledger::event::Heartbeat;
 use crate::ledger::usage::Tokens;
 use crate::store::layout::TRANSCRIPT;
 use crate::store::stamp::Stamp;
-use crate::view::snapshot::Snapshot;
-use crate::view::usage::TokenUsage;
+use crate::view::campaign::snapshot::Snapshot;
+use crate::view::campaign::usage::TokenUsage;
 
 /// How many transcripts are remembered.
 const REMEMBERED: usize = 1000;

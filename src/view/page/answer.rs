@@ -11,9 +11,11 @@ use crate::ledger::claim::Grade;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::rules::finding::{Assurance, Estimate};
-use crate::view::snapshot::{Phase, Snapshot};
-use crate::view::standing::{self, Standing};
-use crate::view::{controller_log, estimate, imported, race, rows, scope, search, tree};
+use crate::view::campaign::snapshot::{Phase, Snapshot};
+use crate::view::campaign::standing::{self, Standing};
+use crate::view::campaign::{controller_log, search, tree};
+use crate::view::imported;
+use crate::view::words::{estimate, race, rows, scope};
 
 const ROWS_SHOWN: usize = 20;
 const ATTEMPTS_NAMED: usize = 10;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::base::text::clip;
-use crate::view::axis::{Axis, Tick};
-use crate::view::plot::{Mark, Plot, Stroke};
+use crate::view::plots::axis::{Axis, Tick};
+use crate::view::plots::plot::{Mark, Plot, Stroke};
 
 const WIDTH: f64 = 420.0;
 const TOP: f64 = 10.0;

@@ -15,8 +15,11 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
 use crate::ledger::state::State;
 use crate::store::record::Record;
-use crate::view::search::{self, CandidateView, ImproveView};
-use crate::view::{card, evidence, overview, patch, race, tree, trial_plot, verdict};
+use crate::view::campaign::search::{self, CandidateView, ImproveView};
+use crate::view::campaign::{overview, tree};
+use crate::view::plots::trial_plot;
+use crate::view::results::patch;
+use crate::view::words::{card, evidence, race, verdict};
 
 const FILES_LISTED: usize = 200;
 /// The trials of an attempt that a report lists, and how many of those have their output.

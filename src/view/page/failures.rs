@@ -15,10 +15,10 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::logs;
-use crate::view::spread::Spread;
-use crate::view::trial::{commands, origin, purpose};
-use crate::view::trial_plot::is_counterexample;
+use crate::view::plots::trial_plot::is_counterexample;
+use crate::view::results::logs;
+use crate::view::results::spread::Spread;
+use crate::view::words::trial::{commands, origin, purpose};
 
 /// Why a trial is where it is in a list.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::render::render;
 use super::subject::Subject;
 use crate::base::error::Result;
-use crate::view::overview::ClaimView;
+use crate::view::campaign::overview::ClaimView;
 
 /// Whether the campaign still runs, or why it has stopped.
 fn standing(Subject { run, .. }: &Subject) -> String {

@@ -7,8 +7,10 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
 use crate::store::record::Record;
-use crate::view::snapshot::Snapshot;
-use crate::view::{imported, name, reading};
+use crate::view::campaign::reading;
+use crate::view::campaign::snapshot::Snapshot;
+use crate::view::imported;
+use crate::view::runs::name;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Medium {

@@ -21,12 +21,12 @@ use crate::rules::finding::{Decision, Estimate};
 use crate::rules::tally::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::evidence::{rule, spanning};
-use crate::view::overview::{self, ClaimView};
-use crate::view::search::{self, CandidateView, ImproveView};
-use crate::view::spread::{SeedResult, Spread};
-use crate::view::usage::{self, TokenUsage};
-use crate::view::{card, estimate, rows, verdict, warning};
+use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::search::{self, CandidateView, ImproveView};
+use crate::view::campaign::usage::{self, TokenUsage};
+use crate::view::results::spread::{SeedResult, Spread};
+use crate::view::words::evidence::{rule, spanning};
+use crate::view::words::{card, estimate, rows, verdict, warning};
 
 const SEEDS_LISTED: usize = 50;
 

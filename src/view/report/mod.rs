@@ -5,13 +5,13 @@ mod campaign;
 use serde_json::{Value, json};
 
 use self::campaign::CampaignReport;
-use super::overview::ClaimView;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::ledger::state::State;
 use crate::store::disk;
 use crate::store::layout::{LEDGER, PROVENANCE, REPORT, SUMMARY};
 use crate::store::record::Record;
+use crate::view::campaign::overview::ClaimView;
 
 /// The keys in those files under which there are sentences.
 const WORDED: [&str; 7] =

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::fields::Fields;
 use super::site::{Site, address};
 use crate::base::error::Result;
-use crate::view::compare::Comparison;
-use crate::view::history;
+use crate::view::runs::compare::Comparison;
+use crate::view::runs::history;
 
 const ROWS_SHOWN: usize = 2000;
 

@@ -12,7 +12,7 @@ use crate::base::text::{clip, count};
 use crate::evidence::check::Op;
 use crate::evidence::{cases, metrics};
 use crate::ledger::event::Trial;
-use crate::view::trial::purpose;
+use crate::view::words::trial::purpose;
 
 const FILTER_BYTES: usize = 1000;
 const EXAMPLES: usize = 6;

@@ -14,8 +14,9 @@ use super::stamp;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::text::{clip, count};
-use crate::view::standing::{self, Standing};
-use crate::view::{history, reading, tree};
+use crate::view::campaign::standing::{self, Standing};
+use crate::view::campaign::{reading, tree};
+use crate::view::runs::history;
 
 #[derive(Default, Serialize)]
 struct ListRow {

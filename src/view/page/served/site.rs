@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::view::history;
 use crate::view::page::subject::{Medium, Subject};
 use crate::view::page::{answer, render};
+use crate::view::runs::history;
 
 /// The rows of a table on one page.
 pub(super) const PAGE_ROWS: usize = 100;

@@ -16,8 +16,8 @@ use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::event::{Event, Row, Trial};
 use crate::store::transcript::Cursor;
 use crate::view::page::subject::Subject;
-use crate::view::trial::purpose;
-use crate::view::trial_plot::is_counterexample;
+use crate::view::plots::trial_plot::is_counterexample;
+use crate::view::words::trial::purpose;
 
 /// The most columns of parameters, and of metrics.
 const COLUMNS: usize = 12;

@@ -12,7 +12,7 @@ use crate::base::text::{count, ends};
 use crate::base::units::millis;
 use crate::ledger::event::{Event, Row};
 use crate::store::transcript::Cursor;
-use crate::view::{action, rows};
+use crate::view::words::{action, rows};
 
 /// The table has the trials, and the rest of these is bookkeeping.
 const LEFT_OUT: [&str; 5] = ["trial", "trials_started", "seeded", "heartbeat", "runtime"];

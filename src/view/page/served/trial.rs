@@ -15,11 +15,12 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
 use crate::store::record::Record;
 use crate::store::{live, trials};
+use crate::view::campaign::snapshot::Phase;
 use crate::view::page::subject::Subject;
 use crate::view::page::{failures, pictures};
-use crate::view::snapshot::Phase;
-use crate::view::trial::commands;
-use crate::view::{logs, race};
+use crate::view::results::logs;
+use crate::view::words::race;
+use crate::view::words::trial::commands;
 
 const FILES_LISTED: usize = 200;
 

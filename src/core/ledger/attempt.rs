@@ -1,0 +1,377 @@
+//! An attempt: a sealed evidence contract, the trials that it calls for, and what they showed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::action::ActionId;
+use super::approval::Fate;
+use super::card::{Card, Ruling};
+use super::circumstances::Circumstances;
+use super::claim::{ClaimId, Order};
+use super::event::{Built, Trial};
+use crate::base::digest::Digest;
+use crate::base::limits::TRIALS_AHEAD;
+use crate::base::path::RelPath;
+use crate::evidence::cases::Case;
+use crate::evidence::caution::TemplateNames;
+use crate::evidence::contract::Evidence;
+use crate::evidence::files::Files;
+use crate::evidence::trial::{Outcome, Role, Spec};
+use crate::rules::course::RuleState;
+use crate::rules::finding::{Decision, Finding, Ground};
+use crate::rules::interface::{Remark, Terms};
+use crate::rules::tally::{Counts, Tally, Witness};
+
+/// A result that waits for its turn in the committed order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Early {
+    outcome: Outcome,
+    checked: Vec<(String, Value)>,
+    reason: Option<String>,
+    has_unkept_files: bool,
+}
+
+/// The attempt whose trials another judges.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lender {
+    pub position: usize,
+    /// Whether all of its cases ran, after calibrations that passed.
+    pub is_whole: bool,
+}
+
+/// The results that are recorded and not counted: not yet, or never if they lie past the rule's stop.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Ahead {
+    waiting: BTreeMap<u64, Early>,
+    /// The cases among them.
+    counts: Counts,
+    /// How many were left over at the verdict.
+    pub uncounted: u64,
+}
+
+/// Which trials were begun, and how often that came to nothing.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Starts {
+    /// Every trial below this index was begun by the latest runner, or has its result.
+    pub through: u64,
+    /// The highest that `through` has ever been.
+    pub reached: u64,
+    /// Those that are known to be interrupted, and have not been begun again.
+    pub lost: BTreeSet<u64>,
+    pub interrupted: u64,
+    /// Faults of the machine since the operator last looked into one.
+    pub setbacks: u32,
+}
+
+/// What the recorded trials of an attempt cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effort {
+    pub ran: u64,
+    pub milliseconds: u64,
+    pub reused: u64,
+    /// The campaign's active time at the result of the first that ran, and of the latest.
+    span_ms: Option<(u64, u64)>,
+}
+
+impl Effort {
+    fn add(&mut self, trial: &Trial, active_ms: u64) {
+        if trial.reused_from.is_some() {
+            self.reused += 1;
+            return;
+        }
+        self.ran += 1;
+        self.milliseconds = self.milliseconds.saturating_add(trial.duration_ms);
+        self.span_ms = Some((self.span_ms.map_or(active_ms, |(first, _)| first), active_ms));
+    }
+
+    /// The mean time from one result to the next. It includes what starting and recording a trial take.
+    pub fn seconds_between_results(&self) -> Option<f64> {
+        let (first, latest) = self.span_ms.filter(|_| self.ran > 1)?;
+        Some(latest.saturating_sub(first) as f64 / (self.ran - 1) as f64 / 1000.0)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub claim: ClaimId,
+    /// The position among its claim's attempts, from 1.
+    pub number: u32,
+    /// Its `commit`.
+    pub action: ActionId,
+    pub order: Order,
+    pub evidence: Evidence,
+    /// What was sealed besides the inputs.
+    pub files: Files,
+    pub in_templates: TemplateNames,
+    /// Identifies the command and the sealed files.
+    pub program: Digest,
+    pub pinned: bool,
+    /// Whether an earlier attempt has ruled out support.
+    pub contradicted: bool,
+    /// How many attempts came before on the same statement or program.
+    pub earlier: u32,
+    /// The source of its seeds, drawn after the commit.
+    pub entropy: Option<Digest>,
+    /// The source before each fork, which still serves the trials below its index, since they were begun with it.
+    pub former_entropy: Vec<(u64, Digest)>,
+    /// What its `setup` gave.
+    pub built: Option<Built>,
+    /// A name that is a file and a folder at once, among the sealed and the built files.
+    pub clash: Option<RelPath>,
+    pub lender: Option<Lender>,
+    /// In a race, the position of the attempt whose files its other arm runs.
+    pub rival: Option<usize>,
+    /// Whether a case that its analysis would read has kept files for which there was no room.
+    pub lacks_files: bool,
+    pub starts: Starts,
+    pub circumstances: Circumstances,
+    pub effort: Effort,
+    /// Whether it stops once no verdict is left for it, and leaves its seeds to the next attempt after a fork.
+    pub spares_trials: bool,
+    pub course: RuleState,
+    pub ahead: Ahead,
+    /// A running digest of every counted trial's case, seed, outcome and checked metrics.
+    pub trail: Digest,
+    pub finding: Option<Finding>,
+    /// Its share of the campaign's `alpha`, for a rule that spends one.
+    pub level: Option<f64>,
+    /// Whether its verdict stands only once a review upholds it.
+    pub needs_review: bool,
+    pub card: Option<Card>,
+    pub fate: Option<Fate>,
+    /// What the operator said in approving or denying its verdict.
+    pub operators_message: Option<String>,
+    /// Whether its commit asked for a background job.
+    pub in_background: bool,
+    /// Whether the driver has stopped it. No further trial begins, and each that has begun counts.
+    pub is_stopped: bool,
+    /// Whether a fork left it to the parent. It gets no further trial, and the plan may try again.
+    pub inherited: bool,
+}
+
+impl Attempt {
+    pub fn tally(&self) -> &Tally {
+        &self.course.tally
+    }
+
+    pub fn terms(&self) -> Terms<'_> {
+        let level = self.level.unwrap_or(0.0);
+        Terms {
+            evidence: &self.evidence,
+            level,
+            pinned: self.pinned,
+            contradicted: self.contradicted,
+            spares_trials: self.spares_trials,
+        }
+    }
+
+    /// The trials that count, or still may.
+    pub fn trials(&self) -> u64 {
+        self.tally().trials + self.ahead.waiting.len() as u64
+    }
+
+    /// The cases among them.
+    pub fn cases(&self) -> Counts {
+        self.tally().cases.plus(self.ahead.counts)
+    }
+
+    pub fn has_result(&self, index: u64) -> bool {
+        index < self.tally().trials || self.ahead.waiting.contains_key(&index)
+    }
+
+    /// The trials that were begun, and of which nothing has been heard since.
+    pub fn unfinished(&self) -> impl Iterator<Item = u64> {
+        let begun = self.tally().trials..self.starts.through;
+        let is_waiting = |index: &u64| {
+            self.starts.lost.contains(index) || self.circumstances.deferred.binary_search(index).is_ok()
+        };
+        begun.filter(move |index| !self.has_result(*index) && !is_waiting(index))
+    }
+
+    /// The `setup`, if it has yet to run.
+    pub fn due_setup(&self) -> Option<&Vec<String>> {
+        self.evidence.setup.as_ref().filter(|_| self.built.is_none() && !self.inherited)
+    }
+
+    /// The analysis that is to run next, once every case is in.
+    pub fn due_analysis(&self) -> Option<Spec> {
+        self.evidence.analysis.as_ref().filter(|_| !self.course.has_stopped && !self.is_stopped)?;
+        self.spec(self.tally().trials).filter(|spec| spec.role == Role::Analysis)
+    }
+
+    /// Whether the trial at `index` is one of its lender's, and so does not run.
+    pub fn borrows(&self, index: u64) -> bool {
+        self.lender.is_some() && index < self.course.size()
+    }
+
+    /// Whether a higher `max_trials` than its own could still decide it.
+    pub fn can_go_on_to(&self, most: u64) -> bool {
+        let ran_out = |finding: &Finding| {
+            let has_no_obstacle = matches!(
+                finding.ground,
+                Ground::Rate | Ground::Mean | Ground::TooFewValues | Ground::NoneEligible
+            );
+            finding.shown == Decision::Inconclusive && has_no_obstacle && self.ahead.uncounted == 0
+        };
+        let rule = &self.evidence.rule;
+        let is_longer = rule.is_sequential() && self.lender.is_none() && rule.draws() < Some(most);
+        let is_unfinished = !self.inherited && !self.course.has_stopped;
+        is_longer
+            && !self.is_stopped
+            && self.fate.is_none()
+            && self.finding.as_ref().map_or(is_unfinished, ran_out)
+    }
+
+    /// Why it can have no further trial at all.
+    fn obstacle(&self) -> Option<Ground> {
+        match &self.built {
+            _ if self.inherited => Some(Ground::Forked),
+            _ if self.lender.is_some_and(|lender| !lender.is_whole) => Some(Ground::NoSource),
+            _ if self.lacks_files => Some(Ground::FilesDropped),
+            Some(built) if !built.exit.succeeded() => Some(Ground::SetupFailed),
+            _ => self.clash.as_ref().map(|_| Ground::SetupClash),
+        }
+    }
+
+    /// The trial at `index`, if it is within reach and the outcomes so far are enough to know it.
+    pub fn spec(&self, index: u64) -> Option<Spec> {
+        let is_in_reach = index.checked_sub(self.tally().trials)? < TRIALS_AHEAD;
+        if !is_in_reach || self.obstacle().is_some() || self.due_setup().is_some() {
+            return None;
+        }
+        self.course.spec(self.terms(), self.entropy_at(index)?, index)
+    }
+
+    fn entropy_at(&self, index: u64) -> Option<Digest> {
+        let former = self.former_entropy.iter().find(|(through, _)| index < *through);
+        Some(former.map_or(self.entropy?, |(_, entropy)| *entropy))
+    }
+
+    /// The trial that the contract plans at `index`, however far ahead that is.
+    pub fn planned(&self, index: u64) -> Option<Spec> {
+        self.course.planned(&self.evidence, self.entropy_at(index)?, index)
+    }
+
+    /// Whether its trials are given the placeholder `{name}`.
+    pub fn uses(&self, name: &str) -> bool {
+        self.evidence.uses(name) || self.in_templates.contains(name)
+    }
+
+    /// Whether a fork ended it.
+    pub fn was_cut_short(&self) -> bool {
+        self.ground() == Some(Ground::Forked)
+    }
+
+    /// Whether it needs no further trial, and so is ready to be decided.
+    pub fn is_complete(&self) -> bool {
+        if self.is_stopped {
+            return self.unfinished().next().is_none();
+        }
+        let has_next = !self.course.has_stopped && self.spec(self.tally().trials).is_some();
+        self.entropy.is_some() && self.due_setup().is_none() && !has_next
+    }
+
+    /// Whether a trial that the contract plans is still to come. What follows those cannot be stopped.
+    pub fn has_planned_trials_left(&self) -> bool {
+        let has_next = self.entropy.is_none() || self.planned(self.tally().trials).is_some();
+        self.finding.is_none() && !self.course.has_stopped && has_next
+    }
+
+    /// Whether it binds no later attempt.
+    pub fn is_set_aside(&self) -> bool {
+        self.ruling() == Some(Ruling::SetAside) || matches!(self.fate, Some(Fate::Denied | Fate::Retracted))
+    }
+
+    /// Takes a result, and counts all whose turn has come. Returns the case of a repeat that drifted.
+    pub(super) fn record(&mut self, trial: &Trial, active_ms: u64) -> Option<Case> {
+        let criteria = self.evidence.criteria_at(trial.role, trial.index);
+        let checked = trial.metrics.iter().flat_map(|metrics| criteria.checked(metrics)).collect();
+        let reason = trial
+            .reason
+            .clone()
+            .filter(|_| trial.outcome == Outcome::Invalid || trial.role == Role::Calibration);
+        let early =
+            Early { outcome: trial.outcome, checked, reason, has_unkept_files: trial.unkept.is_some() };
+        self.ahead.waiting.insert(trial.index, early);
+        *self.ahead.counts.of(trial.outcome) += u64::from(is_case(&trial.spec()));
+        self.starts.lost.remove(&trial.index);
+        self.effort.add(trial, active_ms);
+        let mut drifted = None;
+        while !self.is_stopped
+            && !self.course.has_stopped
+            && self.ahead.waiting.contains_key(&self.tally().trials)
+        {
+            let spec = self.spec(self.tally().trials)?;
+            drifted = self.count(spec).or(drifted);
+        }
+        drifted
+    }
+
+    /// Gives the rule the result of `spec`. Returns the case of a repeat that drifted.
+    fn count(&mut self, spec: Spec) -> Option<Case> {
+        let Early { outcome, checked, reason, has_unkept_files } = self.ahead.waiting.remove(&spec.index)?;
+        self.lacks_files |= has_unkept_files
+            && is_case(&spec)
+            && outcome == Outcome::Pass
+            && self.evidence.analysis.is_some();
+        *self.ahead.counts.of(outcome) -= u64::from(is_case(&spec));
+        let witness = Witness { spec, checked: checked.into_iter().collect() };
+        self.trail = Digest::of_json(&(self.trail, &witness.spec, outcome, &witness.checked));
+        let case = witness.spec.case.clone();
+        let level = self.level.unwrap_or(0.0);
+        let terms = Terms {
+            evidence: &self.evidence,
+            level,
+            pinned: self.pinned,
+            contradicted: self.contradicted,
+            spares_trials: self.spares_trials,
+        };
+        (self.course.take(terms, witness, outcome, reason) == Some(Remark::Drifted)).then_some(case)
+    }
+
+    /// What the rule makes of the counted trials.
+    pub fn decide(&self) -> Finding {
+        match self.obstacle() {
+            _ if self.is_stopped => Finding::inconclusive(Ground::Stopped, self.cases()),
+            Some(ground) => Finding::inconclusive(ground, self.tally().cases),
+            None => self.course.finding(self.terms()),
+        }
+    }
+
+    pub(super) fn conclude(&mut self, finding: Finding) {
+        if self.is_stopped {
+            let early: Vec<Spec> =
+                self.ahead.waiting.keys().filter_map(|index| self.planned(*index)).collect();
+            for spec in early {
+                self.count(spec);
+            }
+            self.course.given_up_at = None;
+        }
+        self.ahead = Ahead { uncounted: self.ahead.waiting.len() as u64, ..Ahead::default() };
+        self.finding = Some(finding);
+        self.course.release();
+    }
+
+    pub fn decision(&self) -> Option<Decision> {
+        self.finding.as_ref().map(Finding::decision)
+    }
+
+    pub fn ground(&self) -> Option<Ground> {
+        self.finding.as_ref().map(|finding| finding.ground)
+    }
+
+    pub fn ruling(&self) -> Option<Ruling> {
+        self.card.as_ref()?.ruling
+    }
+
+    pub fn awaits_review(&self) -> bool {
+        let has_verdict = self.decision().is_some_and(|decision| decision != Decision::Inconclusive);
+        self.needs_review && has_verdict && self.ruling().is_none()
+    }
+}
+
+fn is_case(spec: &Spec) -> bool {
+    spec.role == Role::Case && !spec.shrinking
+}

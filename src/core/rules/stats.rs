@@ -1,0 +1,79 @@
+//! Student's t and exact binomial bounds.
+
+use statrs::function::beta::checked_beta_reg;
+
+const LARGEST_QUANTILE: f64 = 1e18;
+
+/// Where in `low..high` a condition turns from true to false.
+pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    for _ in 0..200 {
+        let middle = low.midpoint(high);
+        if middle == low || middle == high {
+            break;
+        }
+        if holds(middle) {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    low.midpoint(high)
+}
+
+fn beta(a: f64, b: f64, x: f64) -> f64 {
+    checked_beta_reg(a, b, x.clamp(0.0, 1.0)).unwrap_or(f64::NAN)
+}
+
+/// The chance of `successes` or more in `trials`.
+pub fn binomial_tail(successes: u64, trials: u64, p: f64) -> f64 {
+    if successes == 0 { 1.0 } else { beta(successes as f64, (trials - successes + 1) as f64, p) }
+}
+
+/// The Clopper-Pearson interval, which misses on each side with a chance of at most `tail`.
+pub fn exact_interval(successes: u64, trials: u64, tail: f64) -> [f64; 2] {
+    let lower =
+        |count| if count == 0 { 0.0 } else { boundary(0.0, 1.0, |p| binomial_tail(count, trials, p) < tail) };
+    [lower(successes), 1.0 - lower(trials - successes)]
+}
+
+/// The value that Student's t exceeds with the chance `tail`.
+pub fn t_quantile(tail: f64, freedom: f64) -> f64 {
+    let is_below = |t: f64| beta(freedom / 2.0, 0.5, freedom / (freedom + t * t)) / 2.0 > tail;
+    // Halving from the largest quantile would take sixty steps to reach the usual ones.
+    let mut high = LARGEST_QUANTILE / (1u64 << 58) as f64;
+    while high < LARGEST_QUANTILE && is_below(high) {
+        high *= 2.0;
+    }
+    boundary(0.0, high, is_below)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn the_figures_agree_with_scipy() {
+        let reference: Value =
+            serde_json::from_str(include_str!("../../../tests/reference/scipy.json")).unwrap();
+        let rows = |key: &str| serde_json::from_value::<Vec<Vec<f64>>>(reference[key].clone()).unwrap();
+        let close = |found: f64, expected: f64, row: &[f64]| {
+            assert!((found - expected).abs() <= 1e-9, "{found} for {row:?}")
+        };
+        assert!(rows("t").len() > 20 && rows("binomial").len() > 20);
+        for row in rows("t") {
+            close(t_quantile(row[0], row[1]), row[2], &row);
+        }
+        for row in rows("binomial") {
+            let successes = row[0] as u64;
+            let trials = row[1] as u64;
+            let [low, high] = exact_interval(successes, trials, row[2]);
+            for (found, expected) in
+                [(low, row[3]), (high, row[4]), (binomial_tail(successes, trials, 0.8), row[5])]
+            {
+                close(found, expected, &row);
+            }
+        }
+    }
+}

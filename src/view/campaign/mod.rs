@@ -1,0 +1,14 @@
+//! Where one campaign stands. Readers start from [`snapshot::Snapshot`].
+
+pub mod controller_log;
+pub mod follow;
+pub mod job;
+pub mod overview;
+pub mod progress;
+pub mod reading;
+pub mod search;
+pub mod snapshot;
+pub mod standing;
+pub mod status;
+pub mod tree;
+pub mod usage;

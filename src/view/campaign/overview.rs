@@ -1,0 +1,308 @@
+//! Claims, the answer and the work in flight, in the shape that `status`, the ledger file and the report share.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::progress::Progress;
+use super::search;
+use crate::base::text::count;
+use crate::evidence::{cases, check, ranges};
+use crate::ledger::approval::Matter;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::claim::{Claim, ClaimId, Closure, Grade, Status};
+use crate::ledger::state::{Pending, State};
+use crate::rules::finding::Estimate;
+use crate::view::words::approval::{self, RetractionView};
+use crate::view::words::evidence::rule;
+use crate::view::words::{action, verdict};
+
+/// The cases of a claim's latest attempt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct TrialCounts {
+    pub planned: u64,
+    pub done: u64,
+    /// Passes and violations.
+    pub eligible: u64,
+    pub violating: u64,
+    pub invalid: u64,
+}
+
+/// One claim. Its words are plain strings, since an imported record has some of its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct ClaimView {
+    pub id: String,
+    pub statement: String,
+    pub kind: String,
+    pub relation: String,
+    pub parent_id: Option<String>,
+    pub status: String,
+    /// Null until a claim that is not pinned has a verdict.
+    pub grade: Option<Grade>,
+    pub closed_reason: Option<String>,
+    /// Attempts.
+    pub contract_count: u64,
+    /// Trials of every role, over all attempts.
+    pub evidence_count: u64,
+    pub trials: TrialCounts,
+    /// Why the latest attempt left the claim open.
+    pub open_reason: Option<String>,
+    /// Trials of the latest attempt that were interrupted and ran again.
+    pub interrupted_trials: u64,
+    /// Attempts before the latest one on the same statement or program.
+    pub earlier_attempts: u64,
+    /// The latest attempt's estimate, under a rule that makes one.
+    pub estimate: Option<Estimate>,
+    /// Those of each of its groups and quantities. `estimate` is the one that decided.
+    #[serde(serialize_with = "crate::rules::finding::with_groups")]
+    pub estimates: Vec<Estimate>,
+    /// Each time that the driver asked to set its attempts aside.
+    pub retractions: Vec<RetractionView>,
+}
+
+/// Where the parts stand that decide `claim`, if it has any.
+fn by_its_parts(state: &State, claim: &Claim) -> Option<String> {
+    const NAMED: usize = 10;
+    let parts: Vec<&ClaimId> = state.charter.plan.parts(&claim.id).map(|part| &part.id).collect();
+    if parts.is_empty() {
+        return None;
+    }
+    let with = |status: Status| {
+        let is_so = |id: &&&ClaimId| state.claim(id).map_or(Status::Open, |part| part.status) == status;
+        parts.iter().filter(is_so).map(|id| id.as_str()).collect::<Vec<_>>()
+    };
+    let named = |ids: Vec<&str>| {
+        ids[..ids.len().min(NAMED)].join(", ") + if ids.len() > NAMED { ", and more" } else { "" }
+    };
+    let all = count(parts.len() as u64, "part");
+
+    Some(match claim.status {
+        Status::Supported => format!("{} of {all} supported", parts.len()),
+        Status::Falsified => format!(
+            "{} of {all} falsified: {}",
+            with(Status::Falsified).len(),
+            named(with(Status::Falsified))
+        ),
+        _ => format!(
+            "{} of {all} supported; open: {}",
+            with(Status::Supported).len(),
+            named(with(Status::Open))
+        ),
+    })
+}
+
+pub fn closed_reason(state: &State, claim: &Claim) -> Option<String> {
+    match claim.closure.as_ref()? {
+        Closure::Withdrawal(reason) => Some(format!("the driver's reason: {reason}")),
+        Closure::Parts => by_its_parts(state, claim),
+        Closure::Verdict => {
+            let attempt = state.attempts_of(claim).next_back()?;
+            Some(verdict::reason(attempt, attempt.finding.as_ref()?))
+        }
+    }
+}
+
+impl ClaimView {
+    pub fn of(state: &State, claim: &Claim) -> Self {
+        let latest = state.attempts_of(claim).next_back();
+        let trials = latest.map(|attempt| TrialCounts {
+            planned: attempt.course.size(),
+            done: attempt.cases().total(),
+            eligible: attempt.cases().eligible(),
+            violating: attempt.cases().violations,
+            invalid: attempt.cases().invalid,
+        });
+        let of_search = search::standing(state).filter(|_| claim.parent.is_none());
+        // A race's estimate is about two candidates, and says nothing of the claim.
+        let latest = latest.filter(|_| of_search.is_none());
+        let standing = latest.filter(|_| claim.status == Status::Open).and_then(verdict::standing);
+        Self {
+            id: claim.id.to_string(),
+            statement: claim.statement.clone(),
+            kind: claim.kind.to_string(),
+            relation: claim.relation.to_string(),
+            parent_id: claim.parent.as_ref().map(ToString::to_string),
+            status: claim.status.to_string(),
+            grade: claim.grade,
+            closed_reason: closed_reason(state, claim),
+            contract_count: claim.attempts.len() as u64,
+            evidence_count: state.attempts_of(claim).map(Attempt::trials).sum(),
+            trials: trials.unwrap_or_default(),
+            open_reason: standing
+                .map(|(word, reason)| format!("{word}: {reason}"))
+                .or(of_search)
+                .or_else(|| by_its_parts(state, claim).filter(|_| claim.status == Status::Open)),
+            estimate: latest.and_then(|attempt| attempt.finding.as_ref()?.estimate.clone()),
+            estimates: latest
+                .and_then(|attempt| Some(attempt.finding.as_ref()?.estimates.clone()))
+                .unwrap_or_default(),
+            interrupted_trials: latest.map_or(0, |attempt| attempt.starts.interrupted),
+            earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
+            retractions: claim.retractions.iter().map(RetractionView::of).collect(),
+        }
+    }
+
+    pub fn all(state: &State) -> Vec<Self> {
+        state.claims_in_order().into_iter().map(|claim| Self::of(state, claim)).collect()
+    }
+
+    /// "falsified (pinned)". An open claim shows no grade.
+    pub fn graded_status(&self) -> String {
+        match self.grade.filter(|_| self.status != "open") {
+            Some(grade) => format!("{} ({grade})", self.status),
+            None => self.status.clone(),
+        }
+    }
+
+    /// Why the claim has its status, in a line.
+    pub fn detail(&self) -> String {
+        // A line may be cut at its end, so the retractions come first.
+        let mut parts = approval::marks(&self.retractions);
+        parts.push(match (&self.closed_reason, &self.open_reason) {
+            (Some(reason), _) | (None, Some(reason)) => reason.clone(),
+            (None, None) if self.trials.planned > 0 => {
+                format!("{} of {} trials done", self.trials.done, self.trials.planned)
+            }
+            (None, None) => "no attempt yet".to_owned(),
+        });
+        if self.earlier_attempts > 0 && self.grade != Some(Grade::Pinned) {
+            parts.push(count(self.earlier_attempts, "earlier attempt"));
+        }
+        if self.interrupted_trials > 0 {
+            parts.push(count(self.interrupted_trials, "interrupted trial"));
+        }
+        parts.join("; ")
+    }
+}
+
+/// What the runner is working on, in a line.
+pub fn activity(state: &State) -> Option<String> {
+    let Some(progress) = Progress::of(state, true) else { return current_action(state) };
+    let claims = in_flight(state, |pending| {
+        state
+            .attempt(pending.id)
+            .map_or_else(|| action::describe(&pending.request), |attempt| subject(state, attempt))
+    })?;
+    let violations: u64 = state.attempts_in_flight().map(|attempt| attempt.cases().violations).sum();
+    Some(format!("{claims}: {} · {violations} violating", progress.describe()))
+}
+
+/// What `attempt` is about.
+fn subject(state: &State, attempt: &Attempt) -> String {
+    match state.number_of(attempt) {
+        Some(number) => search::name(number),
+        None if attempt.evidence.rule.race().is_some() => "the best against the start".to_owned(),
+        None => attempt.claim.to_string(),
+    }
+}
+
+/// The actions in flight, in a line.
+pub fn current_action(state: &State) -> Option<String> {
+    in_flight(state, |pending| {
+        let job = pending.job.map(|job| format!(" ({})", job.number));
+        let race = state.attempt(pending.id).filter(|attempt| attempt.evidence.rule.race().is_some());
+        race.map_or_else(
+            || action::describe(&pending.request),
+            |race| format!("measure {}", subject(state, race)),
+        ) + &job.unwrap_or_default()
+    })
+}
+
+fn in_flight(state: &State, describe: impl Fn(&Pending) -> String) -> Option<String> {
+    const NAMED: usize = 3;
+    let mut parts: Vec<String> = state.pending.values().take(NAMED).map(describe).collect();
+    parts.extend((state.pending.len() > NAMED).then(|| format!("and {} more", state.pending.len() - NAMED)));
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+/// The answer in a line: "root falsified (pinned) · repair supported".
+pub fn headline(state: &State) -> String {
+    let grade = state.claims.first().filter(|root| root.status != Status::Open).and_then(|root| root.grade);
+    let mut line = format!("root {}", state.verdict());
+    line.extend(grade.map(|grade| format!(" ({grade})")));
+    if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
+        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
+        line.push_str(" · repair supported");
+        line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
+    }
+    line.extend(search::headline(state).map(|gain| format!(" · {gain}")));
+    line.extend(reservations(state).iter().map(|mark| format!(" · {mark}")));
+    line
+}
+
+/// What a reader must know beside the answer.
+pub fn reservations(state: &State) -> Vec<String> {
+    let last = state.answer().and_then(|answer| answer.repair).or(state.claims.first());
+    let chain = last.into_iter().flat_map(|claim| state.repair_chain(claim));
+    let chain: Vec<&Claim> = chain.collect();
+    let is_a_part = |claim: &&Claim| {
+        state.charter.plan.wholes(&claim.id).any(|whole| chain.iter().any(|own| own.id == *whole))
+    };
+    let parts = state.claims.iter().filter(is_a_part);
+    let with_validations = chain
+        .iter()
+        .copied()
+        .chain(parts)
+        .flat_map(|claim| std::iter::once(claim).chain(state.validations(&claim.id)));
+    let retractions: Vec<RetractionView> =
+        with_validations.flat_map(|claim| &claim.retractions).map(RetractionView::of).collect();
+    let mut marks = approval::marks(&retractions);
+    let has_waiting_verdict = state.approvals.iter().any(|request| request.matter != Matter::Retraction);
+    marks.extend(has_waiting_verdict.then(|| "a verdict awaits approval".to_owned()));
+    marks.extend(state.is_disputed.then(|| "disputed by the driver".to_owned()));
+    marks
+}
+
+/// How a repair's latest attempt differs from its parent's, a line for each difference.
+pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
+    let mut attempts =
+        state.repair_chain(repair).take(2).filter_map(|claim| state.attempts_of(claim).next_back());
+    let Some((new, old)) = attempts.next().zip(attempts.next()).filter(|_| !repair.attempts.is_empty())
+    else {
+        return Vec::new();
+    };
+    let mut changes = Vec::from_iter(
+        (new.program != old.program).then(|| "the command or its sealed files differ".to_owned()),
+    );
+    let new = &new.evidence;
+    let old = &old.evidence;
+    for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
+        let [old, new] = [old, new]
+            .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
+        changes.extend((old != new).then(|| format!("{key} was {old}, and is {new}")));
+    }
+    changes.extend(
+        (old.rule != new.rule)
+            .then(|| format!("the rule was {}, and is {}", rule(&old.rule), rule(&new.rule))),
+    );
+    if old.ranges != new.ranges {
+        let [old, new] = [old, new]
+            .map(|e| if e.ranges.is_empty() { "nothing".to_owned() } else { ranges::describe(&e.ranges) });
+        changes.push(format!("the search was over {old}, and is over {new}"));
+    }
+    for (verb, from, to) in [("drops", old, new), ("adds", new, old)] {
+        let mut missing = to.cases.missing_from(&from.cases);
+        let shown: Vec<String> = missing.by_ref().take(12).map(|case| cases::describe(&case)).collect();
+        let (total, more) = match missing.count() {
+            0 => (shown.len(), ""),
+            rest => (shown.len() + rest, ", and more"),
+        };
+        changes.extend(
+            (total > 0)
+                .then(|| format!("{verb} {}: {}{more}", count(total as u64, "case"), shown.join(", "))),
+        );
+    }
+    changes
+}
+
+/// The last fifty attempts before `attempt` on its statement or program, as "claim #1 inconclusive".
+pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
+    let earlier = state.earlier_attempts(attempt, 50).into_iter();
+    earlier.map(|other| format!("{} #{} {}", other.claim, other.number, verdict::word(other))).collect()
+}
+
+/// How the latest attempt of `claim` stands to its parent's and to earlier ones, as labelled facts.
+pub fn against_earlier(state: &State, claim: &Claim, latest: &Attempt) -> Vec<(&'static str, String)> {
+    let changes = repair_changes(state, claim).into_iter().map(|change| ("changed", change));
+    let earlier = earlier_attempts(state, latest).into_iter().map(|attempt| ("earlier", attempt));
+    changes.chain(earlier).collect()
+}

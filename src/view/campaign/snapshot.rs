@@ -1,0 +1,350 @@
+//! One campaign at one moment. Its JSON form is `status --json`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::job::JobView;
+use super::overview::{self, ClaimView};
+use super::progress::Progress;
+use super::search::ImproveView;
+use super::usage::{self, TokenUsage};
+use crate::base::error::Result;
+use crate::base::text::{count, named_enum};
+use crate::base::units::millis;
+use crate::ledger::event::{Ending, Heartbeat, Lineage, Pauser, Queue};
+use crate::ledger::state::State;
+use crate::process::identity::Liveness;
+use crate::store::pulse::Pulse;
+use crate::store::record::{Fold, Record};
+use crate::store::supervisor::Supervisor;
+use crate::view::results::logs;
+use crate::view::words::approval::{self, ApprovalView};
+use crate::view::words::route::RouteView;
+use crate::view::words::{rows, warning};
+
+named_enum! {
+    /// Where a campaign stands.
+    #[derive(Default)]
+    #[non_exhaustive]
+    Phase {
+        /// It has a manifest and no rows.
+        #[default]
+        Initialized = "initialized",
+        /// A verified runner is alive.
+        Running = "running",
+        /// It has rows, no ending and no verified runner.
+        Incomplete = "incomplete",
+        /// Its runner left at a boundary, and it can be resumed.
+        Paused = "paused",
+        /// It met its completion policy.
+        Completed = "completed",
+        /// Its drivers stopped without an answer.
+        Unresolved = "unresolved",
+        /// A budget ran out first.
+        BudgetExhausted = "budget_exhausted",
+        /// The operator ended it.
+        Cancelled = "cancelled",
+        /// It could not go on.
+        Failed = "failed",
+    }
+}
+
+impl Phase {
+    /// Whether the campaign is over for good.
+    pub fn has_ended(self) -> bool {
+        self >= Self::Completed
+    }
+
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Incomplete => "incomplete (no terminal report)",
+            Self::Paused => "paused (action boundary)",
+            Self::BudgetExhausted => "budget exhausted",
+            other => other.name(),
+        }
+    }
+}
+
+impl From<Ending> for Phase {
+    fn from(ending: Ending) -> Self {
+        match ending {
+            Ending::Completed => Self::Completed,
+            Ending::Unresolved => Self::Unresolved,
+            Ending::BudgetExhausted => Self::BudgetExhausted,
+            Ending::Cancelled => Self::Cancelled,
+            Ending::Failed => Self::Failed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct RunnerView {
+    pub state: Liveness,
+    pub pid: Option<u32>,
+    pub host: Option<String>,
+}
+
+impl RunnerView {
+    pub fn of(dir: &Path) -> Self {
+        let (supervisor, state) = Supervisor::find(dir);
+        let identity = supervisor.map(|supervisor| supervisor.identity);
+        Self {
+            state,
+            pid: identity.as_ref().map(|identity| identity.pid),
+            host: identity.map(|identity| identity.host),
+        }
+    }
+}
+
+/// The output of `inquest status --json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Snapshot {
+    pub schema_version: u32,
+    pub campaign_id: String,
+    /// What kind of Simjecture record this is, if it is one. Its verdicts are imported and not recomputed.
+    pub imported: Option<String>,
+    pub phase: Phase,
+    pub phase_label: String,
+    /// Why the campaign ended or stands still.
+    pub reason: Option<String>,
+    pub paused_by: Option<Pauser>,
+    /// What waits for `inquest approve`.
+    pub approval: Option<ApprovalView>,
+    /// Whether the driver gave up on the campaign although it had its answer.
+    pub disputed: bool,
+    /// The root's status.
+    pub verdict: String,
+    /// The answer in a line.
+    pub headline: String,
+    pub hypothesis: String,
+    pub runner: RunnerView,
+    /// The digest of the last row.
+    pub head: Option<String>,
+    pub rows: u64,
+    #[schemars(with = "Option<String>")]
+    pub created_at: Option<Timestamp>,
+    #[schemars(with = "Option<String>")]
+    pub updated_at: Option<Timestamp>,
+    /// Actions, and model turns that held none.
+    pub iterations: u64,
+    pub action_counts: BTreeMap<String, u64>,
+    pub current_action: Option<String>,
+    /// The driver's background jobs.
+    pub jobs: Vec<JobView>,
+    pub progress: Option<Progress>,
+    pub latest_heartbeat: Option<Heartbeat>,
+    /// Whether that heartbeat is of a wait that still goes on.
+    pub heartbeat_is_current: bool,
+    /// The campaign's tasks in a cluster, when its runner last looked.
+    pub cluster: Option<Queue>,
+    pub elapsed_wall_seconds: f64,
+    pub configured_wall_seconds: Option<f64>,
+    pub configured_actions: Option<u64>,
+    pub configured_tokens: Option<u64>,
+    pub configured_cost: Option<f64>,
+    pub token_usage: TokenUsage,
+    /// What the models have cost, by their `price`. It is null until a call is made, and where one has no price.
+    pub cost: Option<f64>,
+    pub routes: Vec<RouteView>,
+    /// The forks that led to this campaign, oldest first.
+    pub lineage: Vec<Lineage>,
+    pub warnings: Vec<String>,
+    pub claims: Vec<ClaimView>,
+    /// Null unless the contract has `[improve]`.
+    pub improve: Option<ImproveView>,
+    /// What the headline says beside the verdict.
+    #[serde(skip)]
+    pub reservations: Vec<String>,
+    /// Why not all of the record could be read. It is among the warnings too.
+    #[serde(skip)]
+    pub damage: Option<String>,
+    /// The command that shows the output of a trial that has failed.
+    #[serde(skip)]
+    pub logs_command: Option<Vec<String>>,
+    /// The HTTP status with which a provider has paused the campaign.
+    #[serde(skip)]
+    pub refused_with: Option<u16>,
+    /// Whether it has a model or an agent, called or not.
+    #[serde(skip)]
+    pub has_model: bool,
+    /// The trials that claims have through `trials_of`. Each is also among those of the claim that ran it.
+    #[serde(skip)]
+    pub borrowed_trials: u64,
+    /// Whether an imported record does not say how long it ran.
+    #[serde(skip)]
+    pub is_time_unknown: bool,
+    /// The last words of an imported record's model.
+    #[serde(skip)]
+    pub final_answer: Option<String>,
+}
+
+impl Snapshot {
+    pub const SCHEMA_VERSION: u32 = 1;
+
+    pub fn read(record: &Record) -> Result<Self> {
+        Ok(Self::refresh(record, &mut record.fold_from_checkpoint(false)?))
+    }
+
+    /// Brings `fold` up to date. Damage becomes a warning beside what can still be read.
+    pub fn refresh(record: &Record, fold: &mut Fold) -> Self {
+        // The runner is looked at first, so that one which ends just now is not taken for dead mid-way.
+        let runner = RunnerView::of(&record.dir);
+        let damage = fold.catch_up().err();
+        let mut snapshot = Self::of(record, &fold.state, runner);
+        snapshot.head = Some(fold.cursor.head.to_string());
+        if let Some(pulse) = Pulse::after(&record.dir, fold.cursor.head) {
+            snapshot.updated_at = Some(pulse.recorded_at);
+            snapshot.elapsed_wall_seconds = pulse.active_ms as f64 / 1000.0;
+            snapshot.latest_heartbeat = Some(pulse.heartbeat);
+            snapshot.heartbeat_is_current = snapshot.phase == Phase::Running;
+        }
+        // A runner that began after it was looked for may be in the middle of a row.
+        let is_torn =
+            || record.has_bytes_after(fold.cursor) && RunnerView::of(&record.dir).state == Liveness::Dead;
+        snapshot.damage = match damage {
+            Some(error) => Some(error.to_string()),
+            None => {
+                (snapshot.runner.state == Liveness::Dead && is_torn() && fold.step() == Ok(None)).then(|| {
+                    format!("the line after row {} is not whole, and is no part of the record", snapshot.rows)
+                })
+            }
+        };
+        snapshot.warnings.splice(..0, snapshot.damage.clone());
+        snapshot
+    }
+
+    pub fn of(record: &Record, state: &State, runner: RunnerView) -> Self {
+        let (phase, reason) = match &state.ended {
+            Some(ended) => (ended.phase.into(), Some(ended.reason.clone())),
+            None if runner.state == Liveness::Alive => (Phase::Running, None),
+            None if state.rows == 0 => (Phase::Initialized, None),
+            None => match &state.paused {
+                Some(paused) if paused.by == Pauser::Approval => {
+                    (Phase::Paused, Some(approval::pause_reason(state)))
+                }
+                Some(paused) => (Phase::Paused, Some(paused.reason.clone())),
+                None => (Phase::Incomplete, state.stopped.clone()),
+            },
+        };
+        let budget = record.manifest.budget.with(&state.extra);
+        let borrowers = state.attempts.iter().filter(|attempt| attempt.lender.is_some());
+        Self {
+            schema_version: Self::SCHEMA_VERSION,
+            campaign_id: record.manifest.campaign_id.clone(),
+            imported: None,
+            phase,
+            phase_label: phase.label().to_owned(),
+            reason,
+            paused_by: state.paused.as_ref().filter(|_| phase == Phase::Paused).map(|paused| paused.by),
+            latest_heartbeat: state.heartbeat.as_ref().map(|(_, beat)| beat.clone()),
+            heartbeat_is_current: phase == Phase::Running
+                && state.heartbeat.as_ref().is_some_and(|(seq, _)| *seq == state.rows),
+            cluster: state.queue.clone().filter(|_| !phase.has_ended()),
+            approval: ApprovalView::waiting(state).filter(|_| state.awaits_operator() && !phase.has_ended()),
+            disputed: state.is_disputed,
+            jobs: if phase.has_ended() { Vec::new() } else { JobView::all(state) },
+            verdict: state.verdict().to_string(),
+            headline: overview::headline(state),
+            hypothesis: state.charter.hypothesis.clone(),
+            runner,
+            head: None,
+            rows: state.rows,
+            created_at: Some(record.manifest.created_at),
+            updated_at: state.updated_at,
+            iterations: state.iterations,
+            action_counts: state.action_counts.clone(),
+            current_action: overview::current_action(state).filter(|_| !phase.has_ended()),
+            elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
+            configured_wall_seconds: Some(budget.wall.0.as_secs_f64()),
+            configured_actions: Some(budget.actions),
+            configured_tokens: Some(budget.tokens),
+            configured_cost: budget.cost,
+            token_usage: TokenUsage::of(&state.tokens),
+            cost: usage::cost(&state.tokens),
+            routes: RouteView::all(state),
+            lineage: state.lineage.clone(),
+            warnings: warning::all(state),
+            reservations: overview::reservations(state),
+            damage: None,
+            has_model: usage::has_model(record, state),
+            borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.course.size())).sum(),
+            is_time_unknown: false,
+            final_answer: None,
+            progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),
+            logs_command: logs::command(record, state),
+            refused_with: state.paused.as_ref().and_then(|paused| paused.status),
+            claims: ClaimView::all(state),
+            improve: ImproveView::of(state),
+        }
+    }
+
+    /// The answer in a line, with a word of warning if it rests on a part of the record alone.
+    pub fn guarded_headline(&self) -> String {
+        let mark = if self.damage.is_some() { "warning: the record is damaged · " } else { "" };
+        format!("{mark}{}", self.headline)
+    }
+
+    /// The root's status for a list, with any retraction or dispute.
+    pub fn qualified_verdict(&self) -> String {
+        match self.reservations.join(", ") {
+            none if none.is_empty() => self.verdict.clone(),
+            marks => format!("{} ({marks})", self.verdict),
+        }
+    }
+
+    /// What waits for the operator, where the reason for a pause does not say so.
+    pub fn unsaid_question(&self) -> Option<String> {
+        let waiting = self.approval.as_ref().filter(|_| self.paused_by != Some(Pauser::Approval))?;
+        Some(format!("waiting for `inquest approve`: {}", waiting.question))
+    }
+
+    /// Each retraction in a line, with its claim.
+    pub fn retractions(&self) -> Vec<String> {
+        let of = |claim: &ClaimView| {
+            Vec::from_iter(claim.retractions.iter().map(|one| format!("{}: {}", claim.id, one.describe())))
+        };
+        self.claims.iter().flat_map(of).collect()
+    }
+
+    /// Where a fork came from, and what its parents went on to decide.
+    pub fn descent(&self) -> Vec<String> {
+        self.lineage.iter().flat_map(rows::lineage).collect()
+    }
+
+    /// Why it stands still or has ended, unless it is complete.
+    pub fn halt_reason(&self) -> Option<String> {
+        let reason = self.reason.as_ref().filter(|_| self.phase != Phase::Completed)?;
+        let by = self.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
+        Some(by + reason)
+    }
+
+    /// The heartbeat of a wait that still goes on.
+    pub fn current_heartbeat(&self) -> Option<&Heartbeat> {
+        self.latest_heartbeat.as_ref().filter(|_| self.heartbeat_is_current)
+    }
+
+    /// The trials of all claims, each counted once.
+    pub fn trials(&self) -> u64 {
+        let of_claims: u64 = self.claims.iter().map(|claim| claim.evidence_count).sum();
+        of_claims.saturating_sub(self.borrowed_trials)
+    }
+
+    /// "3.1 s of 10 min · 18 trials · no model".
+    pub fn spending(&self) -> String {
+        let span = |seconds: f64| millis((seconds * 1000.0) as u64);
+        let budget =
+            self.configured_wall_seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
+        let noun = if self.imported.is_some() { "evidence record" } else { "trial" };
+        let trials = count(self.trials(), noun);
+        let cost = usage::describe_cost(self.cost, self.configured_cost);
+        let time = match self.is_time_unknown {
+            true => "time unknown".to_owned(),
+            false => format!("{}{budget}", span(self.elapsed_wall_seconds)),
+        };
+        format!("{time} · {trials} · {}{cost}", self.token_usage.describe(self.has_model))
+    }
+}

@@ -1,0 +1,84 @@
+//! A snapshot for a terminal, the answer first.
+
+use anstyle::{AnsiColor, Style};
+
+use super::snapshot::{Phase, Snapshot};
+use super::tree;
+use crate::base::text::{clip, command_line, literal};
+use crate::process::identity::Liveness;
+use crate::view::words::{estimate, rows};
+
+const ESTIMATES_LISTED: usize = 12;
+const BARS_SHOWN: usize = 60;
+const KEPT_LISTED: usize = 5;
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+fn status_style(status: &str) -> Style {
+    match status {
+        "supported" => AnsiColor::Green.on_default(),
+        "falsified" => AnsiColor::Red.on_default(),
+        "open" => AnsiColor::Yellow.on_default(),
+        _ => DIM,
+    }
+}
+
+pub fn render(snapshot: &Snapshot) -> String {
+    let mut lines =
+        vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.guarded_headline()))];
+    lines.extend(snapshot.halt_reason().map(|reason| literal(&reason)));
+    lines.extend(snapshot.unsaid_question().map(|question| literal(&question)));
+    lines.push(format!("{DIM}hypothesis:{DIM:#} {}\n", literal(&clip(&snapshot.hypothesis, 400))));
+    let branches = tree::branches(&snapshot.claims, |_| true);
+    let name_width = branches.iter().map(|b| b.prefix.chars().count() + b.claim.id.len()).max().unwrap_or(0);
+    let status_width =
+        snapshot.claims.iter().map(|claim| literal(&claim.graded_status()).len()).max().unwrap_or(0);
+    for tree::TreeRow { claim, prefix } in branches {
+        let style = status_style(&claim.status);
+        let mark = tree::mark(&claim.status);
+        let width = name_width - prefix.chars().count();
+        let id = literal(&claim.id);
+        let status = literal(&claim.graded_status());
+        let detail = literal(&clip(&claim.detail(), 800));
+        lines.push(format!(
+            "{prefix}{style}{mark}{style:#} {id:width$} {style}{status:status_width$}{style:#}  {detail}"
+        ));
+        if claim.estimates.len() > usize::from(claim.estimate.is_some()) {
+            let indent = prefix.replace('├', "│").replace('└', " ");
+            let listed = estimate::lines(&claim.estimates, ESTIMATES_LISTED).into_iter();
+            lines
+                .extend(listed.map(|line| format!("{indent}    {DIM}{}{DIM:#}", literal(&clip(&line, 300)))));
+        }
+    }
+    if let Some(search) = snapshot.improve.as_ref().filter(|search| !search.history.is_empty()) {
+        lines.push(String::new());
+        lines.extend(search.lines(BARS_SHOWN, KEPT_LISTED).iter().map(|line| literal(line)));
+    }
+    lines.push(format!("\n{}", snapshot.spending()));
+    let runner = &snapshot.runner;
+    match (runner.state, runner.pid, &runner.host) {
+        _ if snapshot.phase.has_ended() => {}
+        (Liveness::Alive, Some(pid), _) => lines.push(format!("runner: pid {pid}")),
+        (Liveness::Unknown, _, Some(host)) => {
+            lines.push(format!("runner: unknown, since it was started on {}", literal(host)))
+        }
+        _ if snapshot.phase == Phase::Incomplete && snapshot.current_action.is_some() => {
+            lines.push("runner: none; `inquest resume` goes on with this:".to_owned())
+        }
+        _ => {}
+    }
+    lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
+    lines.extend(snapshot.progress.iter().map(|progress| format!("trials: {}", progress.describe())));
+    lines.extend(snapshot.current_heartbeat().map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
+    lines.extend(snapshot.cluster.as_ref().map(rows::queue));
+    lines.extend(snapshot.retractions().iter().map(|line| literal(line)));
+    lines.extend(snapshot.descent().iter().map(|line| literal(line)));
+    lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));
+    lines.extend(
+        snapshot
+            .logs_command
+            .iter()
+            .map(|words| format!("the whole output: {}", literal(&command_line(words)))),
+    );
+    lines.join("\n")
+}

@@ -1,0 +1,6 @@
+//! What is said of a contract before its campaign runs.
+
+pub mod forecast;
+pub mod preview;
+pub mod reach;
+pub mod rehearsal;

@@ -1,0 +1,160 @@
+//! What a launch contract would do, for review before it runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use super::forecast::{self, Forecast, Unfit};
+use super::reach;
+use crate::base::text::{count, literal};
+use crate::base::units::Size;
+use crate::contract::Contract;
+use crate::evidence::caution::Caution;
+use crate::evidence::files::Files;
+use crate::ledger::claim::{ClaimId, Relation};
+use crate::ledger::event::Runtime;
+use crate::view::told::search_facts;
+use crate::view::words::evidence;
+
+const LISTED: usize = 10;
+
+/// What a check has found.
+pub struct Preview {
+    pub contract: Contract,
+    pub inputs: Files,
+    pub sandbox: String,
+    pub runtimes: Vec<Runtime>,
+    /// How many files the guide has, if there is one.
+    pub guide_files: Option<usize>,
+    pub forecasts: BTreeMap<ClaimId, Forecast>,
+    pub cautions: BTreeMap<ClaimId, Vec<Caution>>,
+    pub root_has_seed: bool,
+    /// The campaigns that were named for reuse and offer nothing.
+    pub unfit: Vec<(String, Unfit)>,
+    /// What is mounted and watched beyond the data sets that the contract names.
+    pub mounts: Vec<PathBuf>,
+}
+
+impl Preview {
+    /// The campaign in inert lines.
+    pub fn lines(&self) -> Vec<String> {
+        let contract = &self.contract;
+        let mut lines: Vec<String> =
+            self.facts().iter().map(|(key, value)| format!("{key:12}{value}")).collect();
+        let levels = contract.levels();
+        let plan = contract.plan();
+        let wholes: BTreeSet<&ClaimId> = contract
+            .claim
+            .iter()
+            .filter(|claim| claim.relation == Relation::PartOf)
+            .map(|part| &part.parent)
+            .collect();
+        let further =
+            contract.claim.iter().map(|claim| format!("{} ({} {})", claim.id, claim.relation, claim.parent));
+        let titles = std::iter::once("root".to_owned()).chain(further);
+        for (title, (id, pinned)) in titles.zip(contract.claims()) {
+            lines.extend([String::new(), title]);
+            let improve = contract.improve.as_ref().filter(|_| id == ClaimId::root());
+            let mut facts = match pinned {
+                Some(root) if let Some((improve, level)) = improve.zip(levels.get(&id)) => {
+                    search_facts::preview(improve, root, self.root_has_seed, *level)
+                }
+                Some(pinned) => evidence::describe(pinned),
+                None if plan.parts(&id).next().is_some() => {
+                    let parts: Vec<&str> = plan.parts(&id).map(|part| part.id.as_str()).collect();
+                    vec![(
+                        "parts",
+                        format!("{}; one falsifies it, and all together support it", parts.join(", ")),
+                    )]
+                }
+                None => vec![("evidence", "not pinned; a model or an agent must test it".to_owned())],
+            };
+            facts.extend(
+                pinned
+                    .iter()
+                    .zip(self.forecasts.get(&id))
+                    .flat_map(|(pinned, forecast)| forecast.facts(pinned)),
+            );
+            facts.extend(
+                self.cautions
+                    .get(&id)
+                    .into_iter()
+                    .flatten()
+                    .map(|found| ("warning", evidence::caution(found))),
+            );
+            let execution = &contract.execution;
+            let is_shared = execution.has_devices_here()
+                && execution.jobs() > 1
+                && pinned.is_some_and(|own| {
+                    improve.map_or(own.is_timed(), |improve| improve.on_search_cases(own).is_timed())
+                });
+            facts.extend(is_shared.then(|| ("warning", evidence::shared_machine(execution.jobs()))));
+            if let Some((pinned, &level)) = pinned.zip(levels.get(&id)) {
+                facts.push(("level", evidence::level(level, contract.alpha)));
+                facts.extend(evidence::shortfall(pinned, level).map(|warning| ("warning", warning)));
+            }
+            let decides = pinned
+                .iter()
+                .filter(|_| improve.is_none())
+                .flat_map(|pinned| reach::lines(pinned, levels.get(&id).copied(), true));
+            facts.extend(decides.map(|line| ("decides", line)));
+            if pinned.is_some() && wholes.contains(&id) {
+                facts.push((
+                    "warning",
+                    "it has evidence of its own, so its parts decide nothing of it".to_owned(),
+                ));
+            }
+            lines.extend(facts.iter().map(|(key, value)| format!("  {key:10}{value}")));
+        }
+        lines.iter().map(|line| literal(line)).collect()
+    }
+
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let contract = &self.contract;
+        let Contract { budget, execution, .. } = contract;
+        let bytes = Size(self.inputs.values().map(|file| file.bytes).sum());
+        let deadline = budget.deadline.map(|deadline| format!(", until {deadline}")).unwrap_or_default();
+        let cost = budget.cost.map(|cost| format!(", a cost of {cost}")).unwrap_or_default();
+        let mut facts = vec![("hypothesis", contract.hypothesis.trim().to_owned())];
+        facts.extend(contract.instruction.iter().map(|text| ("instruction", text.trim().to_owned())));
+        facts.extend([
+            ("completion", contract.completion.to_string()),
+            ("inputs", format!("{}, {bytes}", count(self.inputs.len() as u64, "file"))),
+            (
+                "budget",
+                format!(
+                    "{}, {} actions, {} tokens{cost}{deadline}",
+                    budget.wall, budget.actions, budget.tokens
+                ),
+            ),
+            (
+                "each trial",
+                format!("{}, {} of memory, {} of files", budget.command, budget.memory, budget.workspace),
+            ),
+            ("sandbox", self.sandbox.clone()),
+            ("back end", format!("{}, {} at once", execution.backend, count(execution.jobs(), "job"))),
+        ]);
+        facts.extend(
+            self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),
+        );
+        facts.extend(execution.data.iter().map(|(name, path)| ("data", format!("{name} at {path}"))));
+        facts
+            .extend(contract.hidden.iter().map(|name| ("hidden", format!("{name}, from all but the judge"))));
+        facts.extend(self.mounts.iter().take(LISTED).map(|path| ("watched", path.display().to_string())));
+        facts.extend(
+            (self.mounts.len() > LISTED)
+                .then(|| ("watched", format!("and {} more", self.mounts.len() - LISTED))),
+        );
+        facts.extend(self.unfit.iter().take(LISTED).map(|(name, why)| ("reuse", forecast::unfit(name, why))));
+        facts.extend(self.guide_files.map(|files| ("guide", count(files as u64, "file"))));
+        facts.extend(
+            contract.routes().map(|(key, route)| (key, format!("{} ({})", route.name, route.provider))),
+        );
+        facts.extend(
+            contract
+                .approval
+                .then(|| ("approval", "each verdict that is not pinned waits for you".to_owned())),
+        );
+        facts.extend(contract.agent.iter().map(|agent| ("agent", agent.program().to_owned())));
+        facts
+    }
+}

@@ -1,0 +1,8 @@
+//! Points and lines, for the dashboard and the pages to draw.
+
+pub mod axis;
+pub mod fit_plot;
+pub mod interval_plot;
+pub mod parameters;
+pub mod plot;
+pub mod trial_plot;

@@ -1,0 +1,8 @@
+//! What the trials and the candidates left: tables, logs and patches.
+
+pub mod handout;
+pub mod logs;
+pub mod patch;
+pub mod spread;
+pub mod trial_table;
+pub mod trials;

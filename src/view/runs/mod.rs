@@ -1,0 +1,5 @@
+//! Several campaigns: finding, naming and comparing them.
+
+pub mod compare;
+pub mod history;
+pub mod name;

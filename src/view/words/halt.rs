@@ -1,0 +1,163 @@
+//! Why a runner left, in words.
+
+use super::{approval, trial, verdict};
+use crate::base::text::{count, number};
+use crate::base::units::millis;
+use crate::evidence::trial::Interruption;
+use crate::ledger::claim::Status;
+use crate::ledger::event::Ending;
+use crate::ledger::halt::{ClusterTrouble, Departure, Halt};
+use crate::ledger::state::State;
+use crate::store::layout::AGENT_LOG;
+use crate::view::campaign::search;
+use crate::view::told::refusal;
+
+const RESTORE: &str = "and repeat the launch with --resume";
+const STALLED: &str = "were refused or brought nothing new";
+
+pub fn reason(state: &State, halt: &Halt) -> String {
+    match halt {
+        Halt::StartFailed => search::standing(state).unwrap_or_default(),
+        Halt::NoGain(cause) => no_gain(state, cause),
+        _ if state.improvement().is_some() && state.is_answered() && halt.departure(true) == Departure::End(Ending::Completed) => {
+            "the final test has confirmed a gain".to_owned()
+        }
+        Halt::DriverAbsent if state.takes_candidates() && !state.dialogue.has_guest => {
+            "candidates need a driver: add a [model] or an [agent], or take it up with `inquest mcp` or `inquest serve`".to_owned()
+        }
+        Halt::Answered => "the completion policy is met".to_owned(),
+        Halt::GaveUp => "the driver gave up".to_owned(),
+        Halt::PlanOver(Some(blocked)) => refusal::explain(state, blocked).to_string(),
+        Halt::PlanOver(None) => plan_over(state).to_owned(),
+        Halt::PlanRefused(told) => format!("the plan was {told}"),
+        Halt::Cancelled => "the operator cancelled it".to_owned(),
+        Halt::WallSpent(wall) if state.awaits_final_test() => {
+            format!("the wall budget of {wall} is spent before the final test is done; `inquest fork` goes on with it")
+        }
+        Halt::WallSpent(wall) => format!("the wall budget of {wall} is spent"),
+        Halt::DeadlinePassed(deadline) => format!("the deadline {deadline} has passed"),
+        Halt::ActionsSpent(most) => format!("the budget of {most} actions is spent"),
+        Halt::TokensSpent(most) => format!("the budget of {most} tokens is spent"),
+        Halt::CostSpent(most) => format!("the cost budget of {} is spent", number(*most)),
+        Halt::Operator => "`inquest resume`, or the launch with --resume, goes on".to_owned(),
+        Halt::Approval => approval::pause_reason(state),
+        Halt::Intervention(number) => format!("intervention {number} of the launch contract asks for it"),
+        Halt::ModelStalled(turns) => format!("the model has stalled: its last {turns} turns {STALLED}"),
+        Halt::AgentStalled(actions) => format!("the agent has stalled: its last {actions} actions {STALLED}"),
+        Halt::AgentLeft { times, code, last_words } => format!(
+            "the agent left {times} times in a row with nothing done, last with code {code}; see {AGENT_LOG}; its last words: {last_words}"
+        ),
+        Halt::Provider { message, .. } => message.clone(),
+        Halt::DataChanged(versions) => {
+            let [then, now] = &**versions;
+            format!(
+                "{} has changed: it was {}, and is {}; restore it, {RESTORE}",
+                relied_on(&then.name).0,
+                then.label(),
+                now.label()
+            )
+        }
+        Halt::DataUnreadable(error) => format!("{error}; restore the data set, {RESTORE}"),
+        Halt::Machine { claim, cause, detail } => {
+            let what = match claim {
+                Some(claim) => {
+                    format!("the machine keeps interrupting the trials of `{claim}`, last because")
+                }
+                None => "the driver's command was interrupted, because".to_owned(),
+            };
+            let said = if detail.is_empty() { String::new() } else { format!(" ({detail})") };
+            format!("{what} {}{said}; {}, and resume", trial::interruption(*cause), remedy(*cause))
+        }
+        Halt::DiskFull => format!("the disk stays full; {}, and resume", remedy(Interruption::DiskFull)),
+        Halt::Cluster(trouble) => cluster(trouble),
+        Halt::Signal(signal) => format!("the runner got {signal}"),
+        Halt::DriverAbsent => {
+            "its driver is an MCP client or a program, which must take it up again".to_owned()
+        }
+        Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
+        Halt::OwnerLeft => "the program that was driving it stopped before the end".to_owned(),
+    }
+}
+
+/// Why a campaign that only its contract drives has no answer, and the way on.
+fn plan_over(state: &State) -> &'static str {
+    let needs_more_trials = || {
+        let latest = state.claims.first().and_then(|root| state.attempts_of(root).last());
+        latest.is_some_and(|attempt| attempt.can_go_on_to(u64::MAX))
+    };
+    match state.verdict() {
+        Status::Falsified => {
+            "the hypothesis is falsified, and no repair of it is supported; \
+             add a [[claim]] that repairs it, or a [model] that looks for one, and run that as a new campaign"
+        }
+        _ if needs_more_trials() => {
+            "the trials ran out before they settled the hypothesis; `inquest fork --max-trials` goes on from them"
+        }
+        _ => {
+            "the contract's tests did not settle the hypothesis; \
+             see why with `inquest explain`, mend that, and run it as a new campaign"
+        }
+    }
+}
+
+fn no_gain(state: &State, cause: &Halt) -> String {
+    let tried = count(state.candidates_tried(), "candidate");
+    let why = match (state.final_test().and_then(verdict::standing), state.search.cut_for_ms, cause) {
+        (Some((_, reason)), ..) => reason,
+        (None, Some(reserve), _) => {
+            format!(
+                "none of {tried} was kept before only the {} that a final test needs were left",
+                millis(reserve)
+            )
+        }
+        (None, None, Halt::Answered | Halt::GaveUp) => format!("none of {tried} was kept"),
+        (None, None, other) => format!("none of {tried} was kept, and {}", reason(state, other)),
+    };
+    format!("no confirmed gain: {why}")
+}
+
+/// What the record's runtime `name` is, and how to get it back.
+pub fn relied_on(name: &str) -> (&'static str, &'static str) {
+    match name.split_once(':') {
+        Some(("data", _)) => ("a data set", "restore it"),
+        Some(("code", _)) => ("an editable install", "restore its source, and put its Python first on PATH"),
+        Some(("libraries", _)) => ("a folder of libraries", "restore it"),
+        _ => ("the runtime", "put the original first on PATH (cron's PATH is short)"),
+    }
+}
+
+fn remedy(cause: Interruption) -> &'static str {
+    match cause {
+        Interruption::DiskFull => "free some space",
+        Interruption::NoSandbox => "see `inquest doctor` and `ulimit -u`",
+        Interruption::DataTouched => "find what writes to it",
+        _ => "find out whether the machine or the program does that",
+    }
+}
+
+fn cluster(trouble: &ClusterTrouble) -> String {
+    match trouble {
+        ClusterTrouble::Refused(cause) => format!("Slurm refuses the jobs: {cause}"),
+        ClusterTrouble::OutOfReach(cause) => format!("Slurm is out of reach: {cause}"),
+        ClusterTrouble::Stuck(reason) => format!(
+            "Slurm keeps the tasks pending for the reason {reason}, which waiting does not clear, so they were cancelled; \
+             mend that at the site and resume, or fork with other settings"
+        ),
+        ClusterTrouble::TaskFailed(said) => format!("a Slurm task could not run its trials: {said}"),
+        ClusterTrouble::Losses { index, times, were_seen: true } => {
+            format!(
+                "Slurm lost trial {} {times} times; choose a partition without preemption, or shorter trials",
+                index + 1
+            )
+        }
+        ClusterTrouble::Losses { index, times, .. } => format!(
+            "Slurm took trial {} {times} times and never listed it; if the jobs go to another cluster, name it with --clusters in `options`",
+            index + 1
+        ),
+    }
+}
+
+/// What is added to an ending's reason when its jobs could not be cancelled.
+pub fn jobs_left(name: &str) -> String {
+    format!("; Slurm could not be reached, so run `scancel --name={name}`")
+}

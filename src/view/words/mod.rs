@@ -1,0 +1,16 @@
+//! One thing of a campaign in a sentence or a line: a verdict, a trial, a row, a halt.
+
+pub mod action;
+pub mod approval;
+pub mod card;
+pub mod doubt;
+pub mod estimate;
+pub mod evidence;
+pub mod halt;
+pub mod race;
+pub mod route;
+pub mod rows;
+pub mod scope;
+pub mod trial;
+pub mod verdict;
+pub mod warning;

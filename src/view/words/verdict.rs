@@ -1,0 +1,330 @@
+//! A finding as a sentence. No record depends on these words.
+
+use super::{estimate, race};
+use crate::base::text::{clip, count, number, round};
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::{Outcome, Spec};
+use crate::evidence::{cases, check, groups, ranges};
+use crate::ledger::approval::Fate;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::card::Ruling;
+use crate::rules::finding::{Decision, Finding, Gap, Ground, Objection};
+use crate::rules::stats;
+use crate::rules::tally::Counts;
+use crate::view::planned::forecast;
+
+/// Why `attempt` has `finding`.
+pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
+    if let Some(own) = attempt.evidence.rule.race().and_then(|terms| race::reason(attempt, terms, finding)) {
+        return own;
+    }
+    let mut text = ground(attempt, finding);
+    if let Some(found) = &finding.estimate {
+        text += &format!("; {}", estimate::brief(found));
+        text.extend(estimate::convergence_index(attempt, found));
+        text.extend(
+            estimate::counterpart(attempt, finding).map(|other| format!("; {}", estimate::brief(other))),
+        );
+    }
+    text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
+    text.extend(attempt.course.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
+    text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));
+    if let Some(named) = attempt.evidence.trials_of.as_ref().filter(|_| finding.ground != Ground::NoSource) {
+        text += &format!("; on the trials of {}", named.claim());
+    } else if attempt.effort.reused > 0 {
+        text += &format!("; {} reused", count(attempt.effort.reused, "trial"));
+        text.extend(
+            attempt.circumstances.unseen.iter().map(|found| format!(", though {}", forecast::unseen(found))),
+        );
+    }
+    text
+}
+
+/// An attempt's decision and its reason, with what a review did to them.
+pub fn standing(attempt: &Attempt) -> Option<(&'static str, String)> {
+    let finding = attempt.finding.as_ref()?;
+    let reason = reason(attempt, finding);
+    let reason = match attempt.ruling() {
+        _ if attempt.fate == Some(Fate::Reopened) => {
+            format!("it rested on a claim that was retracted, after {reason}")
+        }
+        _ if attempt.fate.is_some() => {
+            let said = attempt
+                .operators_message
+                .as_ref()
+                .map(|text| format!("the operator says \"{}\"; ", clip(text, 300)));
+            format!("{}the trials came to {}: {reason}", said.unwrap_or_default(), finding.decision())
+        }
+        Some(Ruling::SetAside) => format!("a review found a flaw, after {reason}"),
+        Some(Ruling::Withheld) => format!("a review could not confirm it, after {reason}"),
+        _ => reason,
+    };
+    Some((word(attempt), reason))
+}
+
+/// An attempt's standing in a word or two.
+pub fn word(attempt: &Attempt) -> &'static str {
+    if let Some(word) =
+        attempt.evidence.rule.race().and_then(|terms| race::word(terms.stage, attempt.ground()))
+    {
+        return word;
+    }
+    match attempt.fate {
+        Some(Fate::AwaitsApproval) => return "awaiting approval",
+        Some(Fate::Denied) => return "denied",
+        Some(Fate::Retracted) => return "retracted",
+        Some(Fate::Reopened) => return "reopened",
+        None => {}
+    }
+    match (attempt.decision(), attempt.ruling()) {
+        (None, _) => "undecided",
+        (_, Some(Ruling::SetAside)) => "set aside",
+        (_, Some(Ruling::Withheld)) => "withheld",
+        _ if attempt.awaits_review() => "awaiting review",
+        (Some(decision), _) => decision.name(),
+    }
+}
+
+fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
+    let Counts { passes, violations, .. } = finding.counts;
+    let mut text = format!(
+        "; stopped after {} of {} trials, since no verdict was left",
+        finding.counts.total(),
+        attempt.course.size()
+    );
+    let is_named = finding.ground == Ground::InvalidTrials;
+    let unnamed = || format!("; the last was {}, with seed {}", cases::describe(&last.case), last.seed);
+    text.extend((!is_named).then(|| first_invalid(attempt).unwrap_or_else(unnamed)));
+    if passes + violations > 0 && is_named {
+        text += &format!("; of the valid ones, {passes} pass and {violations} violate");
+        text.extend(
+            attempt.course.mean().map(|mean| format!(", with a mean of {} (descriptive)", number(mean))),
+        );
+    }
+    text
+}
+
+/// "; in x=1, the program exited with code 1".
+fn first_invalid(attempt: &Attempt) -> Option<String> {
+    let (spec, reason) = attempt.tally().first_invalid.as_ref()?;
+    let has_seed =
+        attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.course.given_up_at.is_some();
+    let trial = match (spec.case.is_empty(), has_seed) {
+        (true, true) => format!("with seed {}", spec.seed),
+        (true, false) => return Some(format!("; {reason}")),
+        (false, true) => format!("in {} with seed {}", cases::describe(&spec.case), spec.seed),
+        (false, false) => format!("in {}", cases::describe(&spec.case)),
+    };
+    Some(format!("; {trial}, {reason}"))
+}
+
+/// "6 eligible cases".
+fn eligible_cases(counts: Counts) -> String {
+    count(counts.eligible(), if counts.ineligible > 0 { "eligible case" } else { "case" })
+}
+
+/// ", 3 ineligible", since an estimate must not hide the trials that it leaves out.
+fn beside(number: u64, outcome: Outcome) -> String {
+    if number > 0 { format!(", {number} {outcome}") } else { String::new() }
+}
+
+/// The ground of the group that decides, between its name and how many others are like it.
+fn ground(attempt: &Attempt, finding: &Finding) -> String {
+    let Some(crux) = finding.crux.as_ref().filter(|crux| !crux.group.is_empty()) else {
+        return ground_of(attempt, finding, finding.counts) + &pooling(attempt, finding);
+    };
+    let own = ground_of(attempt, finding, crux.counts);
+    let group = cases::describe(&crux.group);
+    let groups = count(crux.groups as u64, "group");
+    match finding.decision() {
+        Decision::Supported => format!("it holds in each of {groups}; in the closest, {group}, {own}"),
+        Decision::Falsified if crux.undecided > 0 => {
+            let invalid = beside(finding.counts.invalid, Outcome::Invalid);
+            format!(
+                "it fails in {} of {groups} ({} undecided{invalid}); for {group}, {own}",
+                crux.alike, crux.undecided
+            )
+        }
+        Decision::Falsified => format!("it fails in {} of {groups}; for {group}, {own}", crux.alike),
+        Decision::Inconclusive => {
+            format!("it is undecided in {} of {groups}; for {group}, {own}", crux.alike)
+        }
+    }
+}
+
+/// A pooled estimate can hide a case that always fails.
+fn pooling(attempt: &Attempt, finding: &Finding) -> String {
+    let cases = attempt.evidence.cases.count();
+    let is_pooled = matches!(finding.ground, Ground::Rate | Ground::Mean) && cases > 1;
+    if is_pooled { format!(", pooled over {cases} cases") } else { String::new() }
+}
+
+fn no_quantity(attempt: &Attempt, name: &str, gap: &Gap) -> String {
+    if let (Gap::AnalysisFailed, Some(reason)) = (gap, &attempt.tally().failed_analysis) {
+        return format!("the analysis failed: {reason}");
+    }
+    let (cause, remedy) = gap.explain(attempt.evidence.quantities.get(name));
+    format!("{name} has no value, since {cause}; {remedy}")
+}
+
+fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
+    let evidence = &attempt.evidence;
+    let crux = finding.crux.as_deref();
+    let Counts { passes, violations, ineligible, invalid } = counts;
+    let expected = check::describe(&evidence.expect);
+    let left_out = beside(ineligible, Outcome::Ineligible);
+    match (finding.ground, &evidence.rule) {
+        (Ground::Counterexample, _) => {
+            let verb = if violations == 1 { "violates" } else { "violate" };
+            let simplest = attempt.course.counterexample().filter(|_| !evidence.ranges.is_empty());
+            let simplest =
+                simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case)));
+            let unread = (invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial")));
+            format!(
+                "{violations} of {} {verb} {expected}{}{}",
+                eligible_cases(counts),
+                unread.unwrap_or_default(),
+                simplest.unwrap_or_default()
+            )
+        }
+        (Ground::NoRecurrence, _) => {
+            "no violation recurred in a repeat with the same case and seed".to_owned()
+        }
+        (Ground::AllPass { drawn }, _) => {
+            let verb = if passes == 1 { "passes" } else { "pass" };
+            format!("{passes} of {} {verb}{}", eligible_cases(counts), scope(attempt, drawn))
+        }
+        (Ground::RepeatDiffers(outcome), _) => {
+            format!("the repeat of a passing case had the outcome {outcome}")
+        }
+        (Ground::InvalidTrials, _) => {
+            let is_own = |(spec, _): &(Spec, String)| {
+                crux.is_none_or(|crux| groups::has_values(&spec.case, &crux.group))
+            };
+            let first =
+                first_invalid(attempt).filter(|_| attempt.tally().first_invalid.as_ref().is_some_and(is_own));
+            format!("{invalid} of {} invalid{}", count(counts.total(), "trial"), first.unwrap_or_default())
+        }
+        (Ground::NoneEligible, RuleSpec::All {} | RuleSpec::Across { .. }) => {
+            format!("no case is eligible under {}", check::describe(&evidence.given))
+        }
+        (Ground::NoneEligible, _) => "no trial is eligible".to_owned(),
+        (Ground::Count, RuleSpec::Count { at_least, of }) => {
+            let counted = format!("{passes} of {of} seeds pass, and {at_least} must");
+            match finding.shown {
+                Decision::Inconclusive => {
+                    format!("{counted}, but {invalid} are invalid and {ineligible} ineligible")
+                }
+                _ => counted,
+            }
+        }
+        (Ground::Rate, RuleSpec::Rate { at_least, .. }) => {
+            let verb = verb(finding.shown, ["is above", "is below", "cannot be told from"]);
+            let counted = counts.eligible() + invalid;
+            format!(
+                "the rate {verb} {at_least}: {passes} of {counted} trials pass{}{left_out}",
+                beside(invalid, Outcome::Invalid)
+            )
+        }
+        (Ground::Count | Ground::Rate, _) => format!("{passes} of {} pass", count(counts.total(), "trial")),
+        (Ground::Mean, _) => {
+            let verb = verb(finding.shown, ["meets", "violates", "may or may not meet"]);
+            format!("the mean of {} trials {verb} {expected}{left_out}", counts.eligible())
+        }
+        (Ground::OutOfBounds(strays), _) => {
+            format!("{strays} of {} values lie outside the bounds", counts.eligible())
+        }
+        (Ground::Across, _) => {
+            let cases = eligible_cases(counts);
+            match (finding.shown, crux.and_then(|crux| evidence.expect.get(crux.check?))) {
+                (Decision::Falsified, Some(check)) => format!("across {cases}, {check} is violated"),
+                (_, Some(check)) => format!("across {cases}, the interval overlaps the bound of {check}"),
+                (_, None) => format!("across {cases}, {expected}"),
+            }
+        }
+        (Ground::NoQuantity, _) => crux
+            .and_then(|crux| crux.gap.as_ref())
+            .map(|(name, gap)| no_quantity(attempt, name, gap))
+            .unwrap_or_default(),
+        (Ground::CalibrationFailed, _) => {
+            let failed = attempt.tally().failed_calibration.as_ref();
+            let said = failed.map(|(spec, reason)| format!(": in {}, {reason}", cases::describe(&spec.case)));
+            format!("a calibration did not give its known answer{}", said.unwrap_or_default())
+        }
+        (Ground::FilesDropped, _) => {
+            "the analysis would lack files that were not kept; raise `budget.kept`, or keep fewer".to_owned()
+        }
+        (Ground::NoSource, _) => {
+            let source = evidence.trials_of.as_ref().map(|named| named.claim()).unwrap_or_default();
+            format!("the attempt on {source}, whose trials it judges, ended before it had them all")
+        }
+        (Ground::TooFewValues, _) if evidence.rule.is_sequential() => {
+            format!("{} eligible, too few for an interval", count(counts.eligible(), "trial"))
+        }
+        (Ground::TooFewValues, _) => "fewer than two trials are eligible".to_owned(),
+        (Ground::SetupFailed, _) => {
+            let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
+            let said = attempt.built.as_ref().and_then(|built| built.error.as_ref());
+            format!("the setup {exit}{}", said.map(|line| format!(" ({line})")).unwrap_or_default())
+        }
+        (Ground::SetupClash, _) => {
+            let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
+            format!("after the setup, `{name}` is both a file and a folder; give what it makes another name")
+        }
+        (Ground::Stopped, _) => format!(
+            "the driver stopped it after {} of {} trials: {passes} pass, {violations} violate{left_out}{}",
+            counts.total(),
+            evidence.planned(),
+            beside(invalid, Outcome::Invalid)
+        ),
+        (Ground::Started | Ground::Kept | Ground::Discarded | Ground::Faulted(_) | Ground::Gain, _) => {
+            finding.ground.code().to_owned()
+        }
+        (Ground::Forked, _) => "the campaign was forked during this attempt".to_owned(),
+    }
+}
+
+fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) -> &str {
+    match decision {
+        Decision::Supported => supported,
+        Decision::Falsified => falsified,
+        Decision::Inconclusive => open,
+    }
+}
+
+/// What surviving a search does and does not show.
+fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
+    let evidence = &attempt.evidence;
+    if evidence.ranges.is_empty() {
+        return if attempt.uses("seed") {
+            " (descriptive: one seed a case)".to_owned()
+        } else {
+            String::new()
+        };
+    }
+    let draws = count(evidence.planned() - evidence.enumerated(), "draw");
+    let searched = format!("; scope: the corners and {draws} from {}", ranges::describe(&evidence.ranges));
+    if drawn_passes == 0 {
+        return format!("{searched}, which bounds nothing inside");
+    }
+    let share = round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
+    format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
+}
+
+fn objection(attempt: &Attempt, objection: Objection) -> String {
+    let named = |outcome: Option<Outcome>| outcome.map_or("unknown", Outcome::name);
+    match objection {
+        Objection::ConstantValues => {
+            "every value was the same, and Student's t says nothing of rarer ones; give `bounds` on a new claim".to_owned()
+        }
+        Objection::Contradicted => {
+            "an earlier attempt had a violation beside a pass, or from this very program, which rules out support".to_owned()
+        }
+        Objection::NoControl => "support needs a `control`, a case that is a violation".to_owned(),
+        Objection::ControlHolds => {
+            format!("the control must be a violation, and its outcome is {}", named(attempt.tally().control))
+        }
+        Objection::BaselineFails => format!("the baseline must pass, and its outcome is {}", named(attempt.tally().baseline)),
+        Objection::NoPass => "falsification needs a trial that passes, among the cases or as the `baseline`".to_owned(),
+    }
+}
