@@ -1,0 +1,33 @@
+//! Quick random numbers that follow from one digest.
+
+use crate::base::digest::Digest;
+
+/// The SplitMix64 generator. A proposal takes thousands of numbers, and a hash for each would cost more than the model.
+pub struct Dice(u64);
+
+impl Dice {
+    pub fn new(entropy: Digest) -> Self {
+        Self(entropy.draw("steering", 0))
+    }
+
+    fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    /// A number from 0 to just under 1.
+    pub fn share(&mut self) -> f64 {
+        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// A whole number under `count`.
+    pub fn below(&mut self, count: u64) -> u64 {
+        self.bits() % count.max(1)
+    }
+
+    pub fn chance(&mut self, chance: f64) -> bool {
+        self.share() < chance
+    }
+}
