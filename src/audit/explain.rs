@@ -6,7 +6,6 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{clip, count, nearest};
 use crate::evidence::cases;
 use crate::evidence::metrics;
-use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
@@ -118,7 +117,7 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
         )
     };
     // Under `all`, one violation decides, and the passes beside it do not.
-    let passes_count = attempt.evidence.rule != RuleSpec::default() || attempt.cases().violations == 0;
+    let passes_count = !attempt.evidence.rule.takes_a_counterexample() || attempt.cases().violations == 0;
     with_trials(record, attempt, |trials| {
         let mut listed = std::collections::BTreeMap::<Outcome, u32>::new();
         let mut lines = Vec::new();

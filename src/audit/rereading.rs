@@ -9,8 +9,9 @@ use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
-use crate::rules::course::RuleState;
 use crate::rules::finding::Decision;
+use crate::rules::registry::SamplingTerms;
+use crate::rules::state::RuleState;
 use crate::rules::tally::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
@@ -45,7 +46,8 @@ impl<'a> Rereadings<'a> {
     pub fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
         let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
         let terms = attempt.terms();
-        let mut course = RuleState::new(&attempt.evidence);
+        let mut course =
+            RuleState::new(terms, SamplingTerms { is_earlier: true, ..SamplingTerms::default() });
         let mut outcomes = BTreeMap::new();
         let retake = |trial: Trial| {
             let (outcome, checked) = changed
@@ -58,7 +60,7 @@ impl<'a> Rereadings<'a> {
         };
         with_trials(self.record, attempt, |trials| trials.for_each(retake)).ok()?;
         let repeat = course
-            .spec(terms, attempt.entropy?, course.tally.trials)
+            .spec(&attempt.evidence, attempt.entropy?, course.tally.trials)
             .filter(|spec| spec.role == Role::Repeat);
         if let Some((outcome, spec)) = repeat.and_then(|spec| Some((*outcomes.get(&spec.seed)?, spec))) {
             course.take(terms, Witness { spec, checked: Metrics::new() }, outcome, None);

@@ -13,7 +13,7 @@ use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::OFFERED_VERSIONS;
 use crate::contract::Budget;
-use crate::evidence::contract::Evidence;
+use crate::evidence::contract::{Collection, Evidence};
 use crate::evidence::criteria::Criteria;
 use crate::evidence::files::Files;
 use crate::evidence::measured::Measured;
@@ -47,7 +47,8 @@ impl TrialSurroundings<'_> {
         let Tooling { path, runtime, setting, .. } = self.tooling;
         let data: Vec<_> = self.data.iter().map(|set| (&set.content, set.path.to_string_lossy())).collect();
         let path = path.as_ref().map(|path| path.to_string_lossy());
-        let files = (self.program, self.built, &self.evidence.output, &self.evidence.keep, data);
+        let Collection { output, keep } = self.evidence.collection();
+        let files = (self.program, self.built, output, keep, data);
         let machine = (
             path,
             runtime,

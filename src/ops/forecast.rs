@@ -14,7 +14,7 @@ use crate::exec::runtime::data;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::claim::ClaimId;
 use crate::ledger::state::planned_entropy;
-use crate::rules::course::RuleState;
+use crate::rules::planning;
 use crate::view::planned::forecast::Forecast;
 
 pub struct Forecaster<'a> {
@@ -77,8 +77,7 @@ impl<'a> Forecaster<'a> {
             false => Default::default(),
         };
         let in_templates = self.source.template_names(evidence, self.inputs)?;
-        forecast.takes_seed = (evidence.uses("seed") || in_templates.contains("seed"))
-            && !evidence.parameters().any(|name| name == "seed");
+        forecast.takes_seed = evidence.draws_seeds(&in_templates);
         let surroundings = TrialSurroundings {
             evidence,
             program: evidence.program(
@@ -96,11 +95,8 @@ impl<'a> Forecaster<'a> {
         let contract = &self.source.contract;
         let entropy = contract.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
         let terms = ReuseTerms { evidence, limits: &contract.budget, order: None };
-        let course = RuleState::new(evidence);
-        let identities: Vec<Digest> = (0..)
-            .map_while(|index| course.planned(evidence, entropy, index))
-            .map(|spec| identifier.identity(&spec))
-            .collect();
+        let identities: Vec<Digest> =
+            planning::planned_trials(evidence, entropy).map(|spec| identifier.identity(&spec)).collect();
         let is_reused = |(identity, index): &(&Digest, u64)| {
             self.coming.contains(*identity) || self.known_offers.find(**identity, *index, &terms).is_some()
         };

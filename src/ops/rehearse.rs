@@ -26,6 +26,7 @@ use crate::exec::command::Control;
 use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::process::clock::TICK;
+use crate::rules::planning;
 use crate::runner::services::Services;
 use crate::store::layout::{INPUTS, OBJECTS, SCRATCH};
 use crate::store::objects::Objects;
@@ -83,7 +84,10 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
         values.iter().all(|(name, value)| has(case, name, value) || evidence.ranges.contains_key(name))
     };
     let matching = (0..evidence.cases.count()).map(|index| evidence.cases.get(index)).find(listed);
-    let mut case = evidence.case(0, entropy);
+    let mut case = planning::planned_trials(evidence, entropy)
+        .find(Spec::is_of_a_case)
+        .map(|first| first.case)
+        .unwrap_or_default();
     case.extend(evidence.cases.get(0).into_iter().chain(values).chain(matching.unwrap_or_default()));
     let seed = match given.iter().rfind(|(name, _)| !is_own(name)) {
         Some((_, text)) => text.parse().map_err(|_| {
@@ -94,6 +98,7 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
     Ok(Spec {
         index: 0,
         role: Role::Case,
+        steered: None,
         case,
         seed,
         shrinking: false,

@@ -15,7 +15,7 @@ use crate::base::limits::SETBACKS;
 use crate::evidence::groups;
 use crate::evidence::trial::{Interruption, Outcome, Spec};
 use crate::exec::backend::collect::{AttemptWork, Collected};
-use crate::exec::backend::interface::{Backend, JobEnd, JobId, Report};
+use crate::exec::backend::interface::{Backend, JobEnd, JobId, JobKind, Report};
 use crate::exec::backend::shared::Holdings;
 use crate::exec::command::MachineFault;
 use crate::exec::runtime::data::Fingerprint;
@@ -63,6 +63,12 @@ impl Attempts {
         recorder.record_for(action, Seeded { entropy })
     }
 
+    pub fn propose(recorder: &mut Recorder, action: ActionId) -> Result<()> {
+        let proposed =
+            attempt(recorder, action)?.propose().ok_or_else(|| Error::damaged("no probe is due"))?;
+        recorder.record_for(action, proposed)
+    }
+
     /// Has a worker check the data and the files, for the setup if that is due and otherwise for the trials.
     pub fn prepare(
         &mut self,
@@ -104,7 +110,8 @@ impl Attempts {
         action: ActionId,
         prepared: Prepared,
     ) -> Result<Option<Halt>> {
-        let Prepared { context, data: found, packages, identifier, reusable, handouts } = prepared;
+        let Prepared { context, data: found, packages, identifier, reusable, has_offers, handouts } =
+            prepared;
         let flight = self.flights.entry(action).or_default();
         flight.stage = Stage::Closed;
         let found = match found {
@@ -122,7 +129,6 @@ impl Attempts {
         let work = Arc::new(AttemptWork {
             action,
             evidence: attempt.evidence.clone(),
-            is_analysis: handouts.is_some(),
             context,
             conditions: Digest::of_json(&(runtime, &stamps)),
             data: Arc::clone(&toolchain.data),
@@ -145,6 +151,7 @@ impl Attempts {
         flight.next = 0;
         flight.identifier = identifier;
         flight.reusable = reusable;
+        flight.unsought_from = has_offers.then_some(attempt.tally().trials);
         flight
             .reusable
             .retain(|index, _| !inheritance.in_flight.contains(index) && !flight.deferred.contains(index));
@@ -158,9 +165,9 @@ impl Attempts {
             unseen: unseen.flatten(),
             deferred: flight.deferred.iter().copied().collect(),
         };
-        flight
-            .out
-            .extend(inheritance.in_flight.into_iter().map(|index| (Some(index), attempt.starts.setbacks)));
+        flight.out.extend(
+            inheritance.in_flight.into_iter().map(|index| (JobKind::Trial(index), attempt.starts.setbacks)),
+        );
         flight.was_opened = true;
         if inheritance.lost > 0 && !attempt.is_stopped {
             let cut = TrialsInterrupted {
@@ -186,8 +193,8 @@ impl Attempts {
         let Some(Flight { stage: Stage::SettingUp(work), tooling: Some(tooling), out, .. }) = flight else {
             return Err(Error::damaged("no setup is due"));
         };
-        out.insert(None, attempt.starts.setbacks);
-        Ok(self.backend.run_here(work, None, toolchain.setup_job(tooling, &attempt.evidence)))
+        out.insert(JobKind::Setup, attempt.starts.setbacks);
+        Ok(self.backend.run_here(work, JobKind::Setup, toolchain.setup_job(tooling, &attempt.evidence)))
     }
 
     /// Returns the reports of an analysis that could not even be started.
@@ -205,12 +212,30 @@ impl Attempts {
             return Err(Error::damaged("no analysis is due"));
         };
         let handout = handouts.get(&groups::key(&spec.case, evidence.rule.by())).cloned().unwrap_or_default();
-        out.insert(Some(spec.index), starts.setbacks);
+        out.insert(JobKind::Analysis(spec.index), starts.setbacks);
         Ok(self.backend.run_here(
             work,
-            Some(spec.index),
+            JobKind::Analysis(spec.index),
             toolchain.analysis_job(tooling, evidence, spec, handout),
         ))
+    }
+
+    /// Looks once for offers that stand for `specs`, and returns whether it found any.
+    fn seek_offers(&mut self, attempt: &Attempt, specs: &[Spec]) -> bool {
+        let Some(Flight {
+            unsought_from: Some(from),
+            tooling: Some(tooling),
+            identifier: Some(identifier),
+            reusable,
+            ..
+        }) = self.flights.get_mut(&attempt.action)
+        else {
+            return false;
+        };
+        let unsought = &specs[specs.partition_point(|spec| spec.index < *from)..];
+        *from = unsought.last().map_or(*from, |last| last.index + 1);
+        reusable.extend(self.preparer.offers_for(attempt, tooling, *identifier, unsought));
+        specs.iter().any(|spec| reusable.contains_key(&spec.index))
     }
 
     /// Records the intent first, so that a later runner can count what went with this one.
@@ -221,6 +246,9 @@ impl Attempts {
         action: ActionId,
         specs: &[Spec],
     ) -> Result<Vec<Report>> {
+        if self.seek_offers(attempt(recorder, action)?, specs) {
+            return Ok(Vec::new());
+        }
         let none_is_due = || Error::damaged("no trial is due");
         let last = specs.last().ok_or_else(none_is_due)?;
         let Some(Flight {
@@ -239,7 +267,7 @@ impl Attempts {
         let setbacks = starts.setbacks;
         *next = last.index + 1;
         recorder.record_for(action, TrialsStarted { through: starts.through.max(*next), circumstances })?;
-        out.extend(specs.iter().map(|spec| (Some(spec.index), setbacks)));
+        out.extend(specs.iter().map(|spec| (JobKind::Trial(spec.index), setbacks)));
         let job = |spec: &Spec| toolchain.job(tooling, &work.evidence, spec);
         Ok(self.backend.submit(work, specs.iter().map(job).collect()))
     }
@@ -297,9 +325,9 @@ impl Attempts {
 
     /// Records how a job ended. Returns the pause that is due if the machine keeps failing.
     pub fn end_job(&mut self, recorder: &mut Recorder, job: JobId, end: JobEnd) -> Result<Option<Halt>> {
-        let JobId { action, index } = job;
+        let JobId { action, kind } = job;
         let Some(flight) = self.flights.get_mut(&action) else { return Ok(None) };
-        let Some(setbacks_then) = flight.out.remove(&index) else { return Ok(None) };
+        let Some(setbacks_then) = flight.out.remove(&kind) else { return Ok(None) };
         // A shutdown reaches a trial as soon as it does the runner, and a program may catch it and then fail.
         let is_shutdown = self.interrupt.pending().is_some();
         match end {
@@ -311,17 +339,17 @@ impl Attempts {
                 if collected.judgement.classification.outcome() != Outcome::Invalid || !is_shutdown =>
             {
                 let attempt = attempt(recorder, action)?;
-                if let Some(spec) = index.and_then(|index| attempt.spec(index)) {
+                if let Some(spec) = kind.index().and_then(|index| attempt.spec(index)) {
                     let trial = row(attempt, spec, *collected, flight);
                     recorder.record_for(action, trial)?;
                 }
             }
             JobEnd::Interrupted(fault) if !attempt(recorder, action)?.is_stopped => {
-                flight.give_back(index);
+                flight.give_back(kind);
                 return self.interrupted(recorder, job, fault, setbacks_then);
             }
             JobEnd::Returned | JobEnd::Setup(_) | JobEnd::Trial(_) | JobEnd::Interrupted(_) => {
-                flight.give_back(index)
+                flight.give_back(kind)
             }
         }
         Ok(None)
@@ -336,11 +364,12 @@ impl Attempts {
         setbacks_then: u32,
     ) -> Result<Option<Halt>> {
         let MachineFault { cause, detail } = fault;
+        let index = job.kind.index();
         let setback =
             cause != Interruption::Cluster && attempt(recorder, job.action)?.starts.setbacks == setbacks_then;
         recorder.record_for(
             job.action,
-            TrialsInterrupted { count: job.index.is_some().into(), index: job.index, cause, setback },
+            TrialsInterrupted { count: index.is_some().into(), index, cause, setback },
         )?;
         let attempt = attempt(recorder, job.action)?;
         let setbacks = attempt.starts.setbacks;
@@ -373,6 +402,7 @@ fn row(attempt: &Attempt, spec: Spec, mut collected: Collected, flight: &Flight)
         case: spec.case,
         seed: spec.seed,
         shrinking: spec.shrinking,
+        steered: spec.steered,
         arm_order: spec.arm_order,
         arms: collected.arms,
         outcome: collected.judgement.classification.outcome(),

@@ -1,5 +1,6 @@
 //! Checking a `commit` as a whole, and then sealing it or, in a dry run, saying what it could decide.
 
+use super::known;
 use super::recorder::Recorder;
 use super::workspace::Workspace;
 use crate::base::error::{Error, ErrorKind, Result};
@@ -47,7 +48,8 @@ pub fn note_runtimes(
     toolchain.companions(evidence).iter().try_for_each(|runtime| recorder.note_runtime(action, Some(runtime)))
 }
 
-/// Begins the attempt of `action`: records the programs of its evidence, and then what it seals.
+/// Begins the attempt of `action`: records the programs of its evidence, and then what it seals and the violations
+/// that it must try first.
 pub fn begin_attempt(
     recorder: &mut Recorder,
     toolchain: &mut Toolchain,
@@ -58,7 +60,8 @@ pub fn begin_attempt(
     let mut held = recorder.run().manifest.all_inputs();
     held.extend(committed.files.clone());
     note_runtimes(recorder, toolchain, Some(action), evidence, &held)?;
-    recorder.record_for(action, committed)
+    let known = known::violations(recorder.run(), recorder.state(), action, evidence, &committed)?;
+    recorder.record_for(action, Committed { known, ..committed })
 }
 
 impl Examined {

@@ -12,10 +12,10 @@ use super::crew::{Chore, Crew, RunnerEvent};
 use super::due::{AgentPhase, AttemptStep, Due, Goal, Situation, due};
 use super::equipment::Equipment;
 use super::guests::Guests;
-use super::lookout;
 use super::models::Models;
 use super::recorder::{Observer, Recorder};
 use super::services::Services;
+use super::{lookout, pacing};
 use crate::base::error::{Error, Result};
 use crate::contract::Contract;
 use crate::driver::model::STALL;
@@ -290,7 +290,20 @@ impl Dispatcher {
         Ok(())
     }
 
+    /// Has an attempt give up its optional trials, if the time that is left calls for that.
+    fn keep_pace(&mut self, action: ActionId) -> Result<()> {
+        let state = self.state();
+        let budget = self.contract.budget.with(&state.extra);
+        let left = lookout::time_left(self.recorder.active(), &budget, &self.services);
+        let has_driver = self.contract.has_free_driver() || state.dialogue.has_guest;
+        let shortage = pacing::shortage(state, attempt(&self.recorder, action)?, left, has_driver);
+        shortage.map_or(Ok(()), |shortage| self.recorder.record_for(action, shortage))
+    }
+
     fn advance(&mut self, action: ActionId, step: AttemptStep) -> Result<()> {
+        if matches!(step, AttemptStep::Submit(_)) {
+            self.keep_pace(action)?;
+        }
         let Self { attempts, recorder, crew, models, .. } = self;
         let toolchain = &mut self.equipment.toolchain;
         let unstarted = match step {
@@ -299,6 +312,7 @@ impl Dispatcher {
             AttemptStep::Seed => return Attempts::seed(recorder, action),
             AttemptStep::Prepare => return attempts.prepare(recorder, toolchain, crew, action),
             AttemptStep::Reuse(spec) => return attempts.reuse(recorder, action, spec),
+            AttemptStep::Propose => return Attempts::propose(recorder, action),
             AttemptStep::SetUp => attempts.set_up(recorder, toolchain, action)?,
             AttemptStep::Analyse(spec) => attempts.analyse(recorder, toolchain, action, &spec)?,
             AttemptStep::Submit(specs) => attempts.submit(recorder, toolchain, action, &specs)?,

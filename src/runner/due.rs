@@ -99,6 +99,8 @@ pub enum AttemptStep {
     SetUp,
     Analyse(Spec),
     Reuse(Spec),
+    /// Work out the case of a probe, and record it.
+    Propose,
     Submit(Vec<Spec>),
     CallOff,
     /// Record a trial that a `stop` has killed.
@@ -248,7 +250,11 @@ impl Situation<'_> {
         if !flight.awaited.is_empty() && flight.out.is_empty() && flight.awaited.iter().all(is_over) {
             return Some(AttemptStep::CallOff);
         }
-        let specs = flight.coming(attempt, self.capacity.trials(attempt.action));
+        let room = self.capacity.trials(attempt.action);
+        if room > 0 && attempt.due_probe().is_some() {
+            return Some(AttemptStep::Propose);
+        }
+        let specs = flight.coming(attempt, room);
         (!specs.is_empty()).then_some(AttemptStep::Submit(specs))
     }
 

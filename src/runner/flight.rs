@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::evidence::trial::Spec;
 use crate::exec::backend::collect::AttemptWork;
+use crate::exec::backend::interface::JobKind;
 use crate::exec::backend::job::Handout;
 use crate::exec::reuse::Identifier;
 use crate::exec::runtime::programs::Tooling;
@@ -41,11 +42,13 @@ pub struct Flight {
     pub identifier: Option<Identifier>,
     /// The results that stand for trials of its own, and are yet to be recorded.
     pub reusable: BTreeMap<u64, Arc<Offer>>,
+    /// The first trial for which no offer has been looked for yet, if any offers could serve.
+    pub unsought_from: Option<u64>,
     /// The attempts that were running some of its trials when it was prepared, and those trials.
     pub awaited: Vec<ActionId>,
     pub deferred: BTreeSet<u64>,
-    /// The jobs that have not ended, by their index, each with the attempt's setbacks at its start.
-    pub out: BTreeMap<Option<u64>, u32>,
+    /// The jobs that have not ended, each with the attempt's setbacks at its start.
+    pub out: BTreeMap<JobKind, u32>,
     /// Every trial below this index is out or deferred, or has its result.
     pub next: u64,
     /// The active time until which the machine is given to recover.
@@ -56,7 +59,8 @@ impl Flight {
     /// The first `most` trials that are known and not begun.
     pub fn coming(&self, attempt: &Attempt, most: u64) -> Vec<Spec> {
         let most = if self.deferred.len() > DEFERRED_AT_MOST { 0 } else { most };
-        let is_taken = |index: &u64| self.out.contains_key(&Some(*index)) || self.deferred.contains(index);
+        let is_taken =
+            |index: &u64| self.out.contains_key(&JobKind::Trial(*index)) || self.deferred.contains(index);
         let indexes = self.next.max(attempt.tally().trials)..;
         let open = indexes.filter(|index| !attempt.has_result(*index) && !is_taken(index));
         open.take(most as usize)
@@ -69,8 +73,8 @@ impl Flight {
         attempt.spec(*self.reusable.keys().next()?)
     }
 
-    /// The job `index` has ended with no result, and is to be given out again.
-    pub fn give_back(&mut self, index: Option<u64>) {
-        self.next = self.next.min(index.unwrap_or(self.next));
+    /// A job has ended with no result, and is to be given out again.
+    pub fn give_back(&mut self, job: JobKind) {
+        self.next = self.next.min(job.index().unwrap_or(self.next));
     }
 }

@@ -63,13 +63,18 @@ fn stop(order: Option<Order>, active: Duration, budget: &Budget, services: &Serv
     }
 }
 
+/// The time until the campaign's `wall` or its deadline.
+pub fn time_left(active: Duration, budget: &Budget, services: &Services) -> Duration {
+    let until_deadline =
+        budget.deadline.map(|deadline| deadline.duration_since(services.clock.now()).unsigned_abs());
+    budget.wall.0.saturating_sub(active).min(until_deadline.unwrap_or(Duration::MAX))
+}
+
 /// Ends a search once its final test needs the time that is left.
 fn cut(state: &State, active: Duration, budget: &Budget, services: &Services) -> Option<SearchCut> {
     let is_searching = state.search.final_test.is_none() && state.search.cut_for_ms.is_none();
     let reserve = search::reserve(state).filter(|_| is_searching && !state.is_search_over())?;
-    let until_deadline =
-        budget.deadline.map(|deadline| deadline.duration_since(services.clock.now()).unsigned_abs());
-    let left = budget.wall.0.saturating_sub(active).min(until_deadline.unwrap_or(Duration::MAX));
+    let left = time_left(active, budget, services);
     (left <= reserve).then_some(SearchCut { reserve_ms: reserve.as_millis() as u64 })
 }
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::evidence::trial::{Role, Spec};
 use crate::exec::backend::job::{Handout, JobContext};
 use crate::exec::backend::shared::{Holdings, SharedFiles};
 use crate::exec::command::Control;
@@ -23,13 +23,17 @@ use crate::store::offers::{self, Offer};
 use crate::store::record::Record;
 use crate::view::results::handout;
 
+/// Offers, by the index of the trial that each stands for.
+pub type Reusable = BTreeMap<u64, Arc<Offer>>;
+
 pub struct Prepared {
     pub context: JobContext,
     pub data: Result<Vec<Fingerprint>>,
     pub packages: Option<Packages>,
     pub identifier: Option<Identifier>,
-    /// By the index of the trial that each stands for.
-    pub reusable: BTreeMap<u64, Arc<Offer>>,
+    pub reusable: Reusable,
+    /// Whether offers may also stand for trials that its rule has yet to name.
+    pub has_offers: bool,
     /// What each analysis reads, if it is those that are due.
     pub handouts: Option<BTreeMap<String, Handout>>,
 }
@@ -73,6 +77,21 @@ impl Preparer {
             arrivals: sender,
             indexed: BTreeSet::new(),
         }
+    }
+
+    /// The offers for `trials`, which were named after their attempt was prepared.
+    pub fn offers_for(
+        &self,
+        attempt: &Attempt,
+        tooling: &Tooling,
+        identifier: Identifier,
+        trials: &[Spec],
+    ) -> Reusable {
+        let offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = offers.known_offers.as_ref();
+        found
+            .map(|known| find_offers(known, attempt, tooling, identifier, trials.iter().cloned()))
+            .unwrap_or_default()
     }
 
     pub fn begin(
@@ -125,8 +144,15 @@ impl Preparation {
             self.files.share(&mut context, &self.launcher, &scratch)?;
         }
         let data = data::fingerprints(&self.data, control);
-        let mut prepared =
-            Prepared { context, data, packages: None, identifier: None, reusable: BTreeMap::new(), handouts };
+        let mut prepared = Prepared {
+            context,
+            data,
+            packages: None,
+            identifier: None,
+            reusable: BTreeMap::new(),
+            has_offers: false,
+            handouts,
+        };
         if is_setup || prepared.handouts.is_some() {
             return Ok(prepared);
         }
@@ -149,19 +175,17 @@ impl Preparation {
                 takes_seed: attempt.uses("seed"),
             };
             let identifier = surroundings.identifier();
-            prepared.reusable =
-                self.reusable(|index| Some(identifier.identity(&attempt.planned(index)?)), control)?;
+            let reusable = self.reusable(identifier, control)?;
+            prepared.has_offers = reusable.is_some();
+            prepared.reusable = reusable.unwrap_or_default();
             prepared.identifier = Some(identifier);
             prepared.packages = Some(packages);
         }
         Ok(prepared)
     }
 
-    fn reusable(
-        &self,
-        identity: impl Fn(u64) -> Option<Digest>,
-        control: &Control,
-    ) -> Result<BTreeMap<u64, Arc<Offer>>> {
+    /// The offers for the trials that are named so far, unless there are no offers that it may take.
+    fn reusable(&self, identifier: Identifier, control: &Control) -> Result<Option<Reusable>> {
         let attempt = &self.attempt;
         let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
         let SharedOffers { known_offers, arrivals } = &mut *offers;
@@ -171,21 +195,30 @@ impl Preparation {
                 .add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
         }
         if known_offers.is_empty() || !attempt.evidence.may_reuse() {
-            return Ok(BTreeMap::new());
+            return Ok(None);
         }
-        let terms = ReuseTerms {
-            evidence: &attempt.evidence,
-            limits: &self.tooling.setting.limits,
-            order: attempt.pinned.then_some(attempt.order),
-        };
-        let open = (attempt.tally().trials..)
-            .take_while(|_| !control.is_stopped())
-            .filter(|index| !attempt.has_result(*index));
-        let identities = open.map_while(|index| Some((index, identity(index)?)));
-        Ok(identities
-            .filter_map(|(index, identity)| {
-                Some((index, Arc::clone(known_offers.find(identity, index, &terms)?)))
-            })
-            .collect())
+        let indices = (attempt.tally().trials..).take_while(|_| !control.is_stopped());
+        let open =
+            indices.filter(|index| !attempt.has_result(*index)).map_while(|index| attempt.named(index));
+        Ok(Some(find_offers(known_offers, attempt, &self.tooling, identifier, open)))
     }
+}
+
+fn find_offers(
+    known_offers: &OfferIndex,
+    attempt: &Attempt,
+    tooling: &Tooling,
+    identifier: Identifier,
+    trials: impl Iterator<Item = Spec>,
+) -> Reusable {
+    let terms = ReuseTerms {
+        evidence: &attempt.evidence,
+        limits: &tooling.setting.limits,
+        order: attempt.pinned.then_some(attempt.order),
+    };
+    let offer = |spec: Spec| {
+        let offer = known_offers.find(identifier.identity(&spec), spec.index, &terms)?;
+        Some((spec.index, Arc::clone(offer)))
+    };
+    trials.filter(|spec| !matches!(spec.role, Role::Repeat | Role::Analysis)).filter_map(offer).collect()
 }

@@ -69,7 +69,7 @@ impl RaceAction<'_> {
         };
         let in_templates = evidence.validate_files(&held, read)?;
         let attempt = state.claims.first().map_or(0, |root| root.attempts.len()) as u32 + 1;
-        let committed = Committed { claim: ClaimId::root(), attempt, files, in_templates };
+        let committed = Committed { claim: ClaimId::root(), attempt, files, in_templates, known: Vec::new() };
         begin_attempt(recorder, toolchain, self.id, &evidence, committed)?;
         Ok(Vec::new())
     }

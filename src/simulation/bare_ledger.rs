@@ -44,7 +44,10 @@ impl BareLedger {
         self.0.attempts_in_flight().next().unwrap()
     }
 
-    fn next_trial(&self) -> Option<Spec> {
+    fn next_trial(&mut self) -> Option<Spec> {
+        while let Some(proposed) = self.attempt().propose() {
+            assert!(self.apply(proposed));
+        }
         Some(self.attempt())
             .filter(|attempt| !attempt.is_complete())
             .and_then(|attempt| attempt.spec(attempt.tally().trials))
@@ -145,6 +148,7 @@ impl BareLedger {
             attempt,
             files: Default::default(),
             in_templates: Default::default(),
+            known: Vec::new(),
         }) {
             assert!(self.apply(Acted::default()));
             return None;
@@ -172,7 +176,7 @@ impl BareLedger {
             metrics.extend(spec.arm_order.iter().map(|arm| (format!("{arm}.@exit_code"), 0.into())));
             let exit = Exit::default();
             let outcome = outcome_of(&self.attempt().evidence, &spec, exit, Some(&metrics));
-            let Spec { index, role, case, seed, shrinking, arm_order } = spec;
+            let Spec { index, role, case, seed, shrinking, steered, arm_order } = spec;
             let source = || ReusedFrom { campaign_id: String::new(), claim: claim.clone(), attempt, index };
             let reused_from = self.attempt().borrows(index).then(source);
             assert!(self.apply(Trial {
@@ -183,6 +187,7 @@ impl BareLedger {
                 case,
                 seed,
                 shrinking,
+                steered,
                 outcome,
                 reason: None,
                 metrics: Some(metrics),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::dice::Dice;
 use super::disk::{FailingDisk, FullSpell};
 use super::study::{Study, evidence, verified};
+use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Status;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
@@ -93,6 +94,21 @@ fn spanning_campaign() -> Study {
     let parts = [("borrowed", borrowed), ("sweep", sweep), ("grouped", grouped), ("paired", paired)]
         .map(|(id, evidence)| json!({"id": id, "statement": id, "parent": "root", "relation": "part_of", "evidence": evidence}));
     Study::new(json!({"seed": 1, "alpha_split": "equal", "claim": parts}), Vec::new())
+}
+
+/// A search finds a violation and shrinks it. Its repair tries that one first, and then spends its probes.
+fn searching_campaign() -> Study {
+    let search = |op: &str, bound: f64| {
+        json!({
+            "command": ["./program", "{n}", "{seed}"], "ranges": {"n": {"min": 0, "max": 20, "integer": true}},
+            "samples": 3, "probes": 10, "expect": [{"metric": "x", "op": op, "value": bound}],
+        })
+    };
+    let repair = json!({"id": "fix", "statement": "Fix.", "parent": "root", "relation": "repairs", "evidence": search("<", 21.0)});
+    let contract = json!({
+        "seed": 2, "completion": "repair", "execution": {"jobs": 4}, "evidence": search("!=", 13.0), "claim": [repair],
+    });
+    Study::new(contract, Vec::new())
 }
 
 /// The plan tunes a range, and a judge gives the score.
@@ -234,7 +250,17 @@ fn questions_across_runs_survive_every_crash_point() {
 }
 
 #[test]
-fn a_search_survives_every_crash_point_with_each_candidate_and_one_final_test() {
+fn a_guided_search_survives_every_crash_point() {
+    let mut coverage = Coverage::default();
+    let ended = crash_everywhere(&searching_campaign(), 0, true, &mut coverage);
+    let searched = |attempt: &Attempt| attempt.finding.clone().unwrap().searched;
+    let [root, repair] = [0, 1].map(|position| searched(&ended.attempts[position]));
+    assert!(root.probes > 0 && (repair.known, repair.probes) == (1, 10), "{root:?} {repair:?}");
+    assert!(ended.verdict() == Status::Falsified && coverage.with_results_out_of_order > 10, "{coverage:?}");
+}
+
+#[test]
+fn a_tuning_survives_every_crash_point_with_each_candidate_and_one_final_test() {
     for (study, candidates) in [(tuning_campaign(), 3), (editing_campaign(), 2)] {
         let mut coverage = Coverage::default();
         let ended = crash_everywhere(&study, 0, true, &mut coverage);

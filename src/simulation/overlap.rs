@@ -13,7 +13,9 @@ use crate::view::words::verdict;
 /// The program prints its seed modulo 100 for the case `noise`.
 fn pinned() -> impl Strategy<Value = Value> {
     let noisy = |bound: u64, rule: Value| json!({"command": ["./program", "noise", "{seed}"], "expect": [{"metric": "x", "op": "<", "value": bound}], "rule": rule});
+    let search = |(op, bound): (&str, u64)| json!({"command": ["./program", "{x}"], "ranges": {"x": {"min": 0, "max": 60, "integer": true}}, "samples": 4, "probes": 12, "expect": [{"metric": "x", "op": op, "value": bound}]});
     prop_oneof![
+        3 => select(&[("!=", 13), ("!=", 41), ("<", 50), ("<", 99)][..]).prop_map(search),
         4 => proptest::collection::btree_set(select(&[1, 2, 3, 4, 5, 150][..]), 1..5).prop_map(|values| evidence(&Vec::from_iter(values))),
         2 => select(&[10, 50, 97][..]).prop_map(move |bound| noisy(bound, json!({"kind": "rate", "at_least": 0.5, "max_trials": 30}))),
         1 => select(&[20, 50, 80][..]).prop_map(move |bound| noisy(bound, json!({"kind": "mean", "trials": 30}))),

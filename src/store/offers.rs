@@ -82,7 +82,7 @@ fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
 pub fn of_lender(record: &Record, lender: &Attempt) -> Result<Vec<Offer>> {
     let home = Arc::new(record.dir.clone());
     with_recorded(record, lender, |trials| {
-        let cases = trials.skip(lender.evidence.guard_count() as usize).take(lender.course.size() as usize);
+        let cases = trials.skip(lender.evidence.guard_count() as usize).take(lender.course.planned as usize);
         cases.map(|trial| offer(record, &home, trial)).collect()
     })
 }

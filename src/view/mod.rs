@@ -7,6 +7,7 @@ pub mod planned;
 pub mod plots;
 pub mod report;
 pub mod results;
+pub mod rules;
 pub mod runs;
 pub mod told;
 pub mod words;

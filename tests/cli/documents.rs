@@ -59,6 +59,17 @@ fn every_example_is_built_in() {
 }
 
 #[test]
+fn the_code_that_the_architecture_page_quotes_is_in_the_source() {
+    let source: String =
+        files("src/**/*.rs").iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    let page = read("docs/architecture.md");
+    let quotes: Vec<&str> =
+        page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(quotes.len() > 5);
+    quotes.iter().for_each(|quote| assert!(source.contains(quote), "{quote}"));
+}
+
+#[test]
 fn every_link_leads_somewhere() {
     for page in files("docs/*.md").into_iter().chain(files("README.md")) {
         let text = std::fs::read_to_string(&page).unwrap();

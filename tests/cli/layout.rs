@@ -102,6 +102,22 @@ fn no_files_import_each_other_in_a_circle() {
 }
 
 #[test]
+fn only_a_rules_own_files_and_its_two_registries_ask_which_rule_it_is() {
+    let names_a_rule =
+        |code: &str| code.split("RuleSpec::").skip(1).any(|rest| rest.starts_with(char::is_uppercase));
+    let asking =
+        modules().into_iter().filter(|(_, code)| names_a_rule(code)).map(|(module, _)| module.join("/"));
+    let expected = [
+        "evidence/improve",
+        "format/v1/words",
+        "rules/deciders/mean",
+        "rules/registry",
+        "view/rules/registry",
+    ];
+    assert_eq!(asking.collect::<Vec<_>>(), expected);
+}
+
+#[test]
 fn only_the_format_the_store_and_verify_know_format_1() {
     for (own, others) in imports() {
         let reads_it = others.iter().any(|other| other.starts_with(&["format".to_owned(), "v1".to_owned()]));

@@ -48,6 +48,7 @@ mod results;
 mod reuse;
 mod review;
 mod routes;
+mod search;
 mod services;
 mod spanning;
 mod statistics;

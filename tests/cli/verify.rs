@@ -13,11 +13,24 @@ fn finished() -> Lab {
 }
 
 /// Verifies a copy of the run in which `file` is edited.
-fn edited(lab: &Lab, file: &str, edit: impl Fn(String) -> String) -> Output {
+pub fn edited(lab: &Lab, file: &str, edit: impl Fn(String) -> String) -> Output {
     let _ = std::fs::remove_dir_all(lab.path("copy"));
     lab.copy("run", "copy");
     lab.write(&format!("copy/{file}"), edit(lab.read(&format!("copy/{file}"))));
     lab.inquest(&["verify", "copy"]).code(1)
+}
+
+/// A transcript with each row put through `edit`, and a chain that is whole again.
+pub fn rechained(transcript: &str, edit: impl Fn(&mut Value)) -> String {
+    let mut head = None;
+    let line = |line: &str| {
+        let mut row: Value = serde_json::from_str(line).unwrap();
+        edit(&mut row);
+        row["prev"] = head.take().unwrap_or(row["prev"].clone());
+        head = Some(hex::encode(Sha256::digest(row.to_string())).into());
+        format!("{row}\n")
+    };
+    transcript.lines().map(line).collect()
 }
 
 #[test]
@@ -55,18 +68,7 @@ fn edited_files_are_named_and_change_no_status() {
 fn a_forged_row_in_a_mended_chain_is_recomputed() {
     let lab = finished();
     let forge = |old: &'static str, new: &'static str| {
-        edited(&lab, "transcript.jsonl", |text| {
-            let mut head = None;
-            text.replace(old, new)
-                .lines()
-                .map(|line| {
-                    let mut row: Value = serde_json::from_str(line).unwrap();
-                    row["prev"] = head.take().unwrap_or(row["prev"].clone());
-                    head = Some(hex::encode(Sha256::digest(row.to_string())).into());
-                    format!("{row}\n")
-                })
-                .collect::<String>()
-        })
+        edited(&lab, "transcript.jsonl", |text| rechained(&text.replace(old, new), |_| {}))
     };
     forge("\"decision\":\"falsified\"", "\"decision\":\"supported\"")
         .says("the verdict does not follow from the trials");

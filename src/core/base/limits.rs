@@ -55,7 +55,17 @@ pub const WARNINGS: usize = 20;
 /// Pieces of advice that wait for a boundary.
 pub const QUEUED_ADVICE: usize = 100;
 /// Ranges in one evidence contract.
-pub const RANGES: usize = 12;
+pub const RANGES: usize = 32;
+/// At most two to this power of their corners run.
+pub const CORNER_BITS: usize = 6;
+/// The uniform draws and the probes of a search, unless the contract says otherwise, and the most probes that it may.
+pub const DEFAULT_SAMPLES: u64 = 100;
+pub const DEFAULT_PROBES: u64 = 200;
+pub const PROBES: u64 = 10_000;
+/// Steering knows a search's first trials up to this index, and as many later draws that came nearest to a violation.
+pub const REMEMBERED_TRIALS: u64 = 2000;
+/// The violations of earlier attempts that one attempt tries again.
+pub const KNOWN_VIOLATIONS: usize = 100;
 /// Reviews of one claim, or of one statement.
 pub const REVIEWS: usize = 3;
 /// Files that one trial keeps.
@@ -219,8 +229,8 @@ pub const VIOLATIONS_TO_REPEAT: usize = 5;
 /// Bisections in shrinking one range. Those of an integer range are enough to leave no value between.
 pub const REAL_BISECTIONS: u32 = 10;
 pub const INTEGER_BISECTIONS: u32 = 100;
-/// The optimiser's model is fitted to so many candidates, those nearest to the best.
-pub const MODELLED_CANDIDATES: usize = 150;
+/// The real ranges share this many, so that shrinking does not cost more trials than the search did.
+pub const SHARED_BISECTIONS: u32 = 20;
 
 /// Levels of an object in a program's output.
 pub const OUTPUT_DEPTH: usize = 128;

@@ -27,10 +27,24 @@ impl Evidence {
             quantities: self.quantities.clone(),
             analysis: self.analysis.clone(),
             measure: self.measure.clone(),
+            probes: self.probes,
             control: None,
             baseline: None,
             calibration: Vec::new(),
-            ..source.clone()
+            command: source.command.clone(),
+            judge: source.judge.clone(),
+            files: source.files.clone(),
+            setup: source.setup.clone(),
+            templates: source.templates.clone(),
+            env: source.env.clone(),
+            stdin: source.stdin.clone(),
+            capability: source.capability.clone(),
+            cases: source.cases.clone(),
+            ranges: source.ranges.clone(),
+            samples: source.samples,
+            output: source.output.clone(),
+            keep: source.keep.clone(),
+            arms: source.arms.clone(),
         };
         let [own, filled, empty] =
             [self, &whole, &Self::default()].map(|evidence| serde_json::json!(evidence));

@@ -11,6 +11,9 @@ use super::metrics::{self, Metrics};
 use crate::base::document::{Flaw, flaw};
 use crate::base::text::{named_enum, round};
 
+/// Differences of larger margins would overflow.
+const LARGEST_MARGIN: f64 = 1e300;
+
 named_enum! {
     /// A comparison.
     Op { Less = "<", AtMost = "<=", Greater = ">", AtLeast = ">=", Equal = "==", Unequal = "!=" }
@@ -129,6 +132,27 @@ impl Check {
     pub fn is_met_by(&self, value: f64) -> bool {
         let threshold = self.threshold().unwrap_or(0.0);
         value.partial_cmp(&threshold).is_some_and(|ordering| self.op.accepts(ordering))
+    }
+
+    /// How far its subject would have to move to fail it, if that is a matter of degree. It is negative past the bound.
+    pub fn distance_from_failing(&self, metrics: &Metrics) -> Option<f64> {
+        let above = self.measure(|name| metrics::lookup(metrics, name)?.as_f64())? - self.threshold()?;
+        let distance = match self.op {
+            Op::Less | Op::AtMost => -above,
+            Op::Greater | Op::AtLeast => above,
+            Op::Unequal => above.abs(),
+            Op::Equal => Some(-above.abs()).filter(|distance| *distance < 0.0)?,
+        };
+        Some(distance.clamp(-LARGEST_MARGIN, LARGEST_MARGIN)).filter(|distance| !distance.is_nan())
+    }
+
+    /// The same for any check: it is over 0 exactly where the check holds.
+    pub fn signed_margin(&self, metrics: &Metrics) -> f64 {
+        let distance = self.distance_from_failing(metrics);
+        match self.holds(metrics) {
+            Ok(true) => distance.unwrap_or(1.0).max(f64::MIN_POSITIVE),
+            _ => distance.unwrap_or(-1.0).min(0.0),
+        }
     }
 
     /// Whether no value meets both this check and `second`.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::cases::{Case, Cases, Scalar, variables};
 use super::check::{Calibration, Check};
 use super::files::Files;
-use super::groups::{self, Group};
+use super::groups;
 use super::measured;
 use super::metrics::Metrics;
 use super::placeholder::{names_in_template, names_in_word};
@@ -17,11 +17,19 @@ use super::ranges::{self, Ranges};
 use super::rule::{RuleSpec, TrialsOf};
 use super::trial::Role;
 use crate::base::digest::Digest;
+use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES};
 use crate::base::path::RelPath;
+
+/// The keys that decide what is collected from a trial.
+pub struct Collection<'a> {
+    pub output: &'a Option<RelPath>,
+    pub keep: &'a [String],
+}
 
 /// The folder in which a judge finds the command's files.
 pub const CANDIDATE_FOLDER: &str = "candidate";
 
+// Code that sorts these keys names every one and has no `..`, so the compiler finds each list that a new key must join.
 /// How a claim is tested.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -53,12 +61,15 @@ pub struct Evidence {
     pub capability: Option<String>,
     #[serde(default)]
     pub cases: Cases,
-    /// Parameters that the controller samples: the corners first, and then the inside.
+    /// Parameters that the controller samples. Under the rule `all` it also searches them for a violation.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ranges: Ranges,
     /// How many points are drawn inside the ranges, under the rule `all`. The default is 100.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<u64>,
+    /// How many more trials are steered towards a violation, under the rule `all`. The default is 200, and 0 is none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probes: Option<u64>,
     /// A trial that fails one of these is ineligible.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub given: Vec<Check>,
@@ -105,11 +116,39 @@ pub struct Evidence {
 impl Evidence {
     /// The setup, the command, the judge and the analysis, each with its key.
     pub fn commands(&self) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
+        let Self {
+            command,
+            judge,
+            files: _,
+            setup,
+            templates: _,
+            env: _,
+            stdin: _,
+            capability: _,
+            cases: _,
+            ranges: _,
+            samples: _,
+            probes: _,
+            given: _,
+            expect: _,
+            control: _,
+            baseline: _,
+            patterns: _,
+            output: _,
+            keep: _,
+            rule: _,
+            arms: _,
+            quantities: _,
+            analysis,
+            calibration: _,
+            measure: _,
+            trials_of: _,
+        } = self;
         let commands = [
-            ("setup", self.setup.as_ref()),
-            ("command", Some(&self.command)),
-            ("judge", self.judge.as_ref()),
-            ("analysis", self.analysis.as_ref()),
+            ("setup", setup.as_ref()),
+            ("command", Some(command)),
+            ("judge", judge.as_ref()),
+            ("analysis", analysis.as_ref()),
         ];
         commands.into_iter().filter_map(|(key, words)| Some((key, words?)))
     }
@@ -119,15 +158,54 @@ impl Evidence {
         self.commands().filter_map(|(key, words)| Some((key, words.first()?.as_str())))
     }
 
-    /// All that decides what runs, apart from the files. It is part of digests that earlier records hold.
-    pub fn method(&self) -> Value {
-        let mut method = vec![json!(self.command), json!(self.setup), json!(self.capability)];
-        if !self.env.is_empty() || self.stdin.is_some() || !self.templates.is_empty() {
-            method.extend([json!(self.env), json!(self.stdin), json!(self.templates)]);
+    /// The keys that a trial's result can depend on, apart from its case and its files: those that decide what runs,
+    /// and those that decide what is collected. A key that is in neither lets a trial be reused across a change to it.
+    /// Both are part of digests that records hold, so a new key adds to them only where it is set.
+    fn identity_keys(&self) -> (Value, Collection<'_>) {
+        let Self {
+            command,
+            judge,
+            files: _,
+            setup,
+            templates,
+            env,
+            stdin,
+            capability,
+            cases: _,
+            ranges: _,
+            samples: _,
+            probes: _,
+            given: _,
+            expect: _,
+            control: _,
+            baseline: _,
+            patterns: _,
+            output,
+            keep,
+            rule: _,
+            arms,
+            quantities: _,
+            analysis: _,
+            calibration: _,
+            measure: _,
+            trials_of: _,
+        } = self;
+        let mut method = vec![json!(command), json!(setup), json!(capability)];
+        if !env.is_empty() || stdin.is_some() || !templates.is_empty() {
+            method.extend([json!(env), json!(stdin), json!(templates)]);
         }
-        method.extend((!self.arms.is_empty()).then(|| json!(self.arms)));
-        method.extend(self.judge.iter().map(|judge| json!({"judge": judge})));
-        method.into()
+        method.extend((!arms.is_empty()).then(|| json!(arms)));
+        method.extend(judge.iter().map(|judge| json!({"judge": judge})));
+        (method.into(), Collection { output, keep })
+    }
+
+    /// All that decides what runs, apart from the files.
+    pub fn method(&self) -> Value {
+        self.identity_keys().0
+    }
+
+    pub fn collection(&self) -> Collection<'_> {
+        self.identity_keys().1
     }
 
     /// Identifies the method with its files.
@@ -186,6 +264,11 @@ impl Evidence {
         self.written_names().any(|written| written == name)
     }
 
+    /// Whether its program gets a seed that Inquest draws. `in_templates` are the names in its templates.
+    pub fn draws_seeds(&self, in_templates: &BTreeSet<String>) -> bool {
+        (self.uses("seed") || in_templates.contains("seed")) && !self.parameters().any(|name| name == "seed")
+    }
+
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         self.expect.iter().chain(&self.given)
     }
@@ -214,59 +297,34 @@ impl Evidence {
             && !self.reads(measured::MEMORY_BYTES)
     }
 
-    /// The cases that it runs whatever its seeds are.
-    pub fn fixed_cases(&self) -> impl Iterator<Item = Case> {
-        let count = if self.sampling_rule().draws().is_some() && self.ranges.is_empty() {
-            self.cases.count()
-        } else {
-            self.enumerated()
-        };
-        let listed = (0..count).map(|at| {
-            if self.ranges.is_empty() { self.cases.get(at) } else { self.case(at, Digest::default()) }
-        });
-        self.guards().map(|(_, case)| case.clone()).chain(listed)
+    /// How many points are drawn inside the ranges, under a rule that runs each case once.
+    pub fn samples(&self) -> u64 {
+        if self.ranges.is_empty() { 0 } else { self.samples.unwrap_or(DEFAULT_SAMPLES) }
+    }
+
+    /// How many trials are steered towards a violation at most, beside the planned ones.
+    pub fn probes(&self) -> u64 {
+        let searches = self.rule.takes_a_counterexample() && !self.ranges.is_empty();
+        if searches { self.probes.unwrap_or(DEFAULT_PROBES) } else { 0 }
     }
 
     /// How many trials of cases an attempt plans at most.
     pub fn planned(&self) -> u64 {
         let rule = self.sampling_rule();
-        let samples = if self.ranges.is_empty() { 0 } else { self.samples.unwrap_or(100) };
         match (rule.draws(), self.rule.draws().filter(|_| self.rule.by().is_empty())) {
             (_, Some(pooled)) => pooled,
             (Some(each), None) => each.saturating_mul(groups::count(&self.cases, rule.by())),
-            (None, None) => self.enumerated().saturating_add(samples),
+            (None, None) => self.enumerated().saturating_add(self.samples()),
         }
     }
 
-    /// How many of them come in a fixed order, before the drawn ones: each case at each corner.
+    /// How many of them are not drawn: each case at each corner.
     pub fn enumerated(&self) -> u64 {
         if self.sampling_rule().draws().is_some() {
             0
         } else {
-            self.cases.count().saturating_mul(1 << self.ranges.len().min(32))
+            self.cases.count().saturating_mul(ranges::corners(&self.ranges))
         }
-    }
-
-    /// The case of the planned trial at `position`.
-    pub fn case(&self, position: u64, entropy: Digest) -> Case {
-        let count = self.cases.count().max(1);
-        if let Some(race) = self.rule.race() {
-            return self.cases.get(race.case_at(position, count, entropy));
-        }
-        let (listed, sampled) = match position < self.enumerated() {
-            true => (position % count, ranges::corner(&self.ranges, position / count)),
-            false => {
-                (entropy.draw("choice", position) % count, ranges::sample(&self.ranges, entropy, position))
-            }
-        };
-        self.cases.get(listed).into_iter().chain(sampled).collect()
-    }
-
-    /// The same, drawn from among the cases of `group`.
-    pub fn case_in(&self, group: &Group, position: u64, entropy: Digest) -> Case {
-        let choice = entropy.draw("choice", position) % group.members.len().max(1) as u64;
-        let listed = group.members.get(choice as usize).map(|index| self.cases.get(*index));
-        listed.into_iter().flatten().chain(ranges::sample(&self.ranges, entropy, position)).collect()
     }
 
     /// The metrics that a case is read for, by the names that the contract gives them.

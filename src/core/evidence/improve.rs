@@ -17,21 +17,53 @@ use crate::base::text::{clip, nearest};
 /// The trials of a final test, unless `seeds` says otherwise.
 const FINAL_TRIALS: u64 = 20;
 
-/// The keys of an evidence contract that a race has no use for, or that would let a candidate dodge a case.
-const FOREIGN_KEYS: [&str; 12] = [
-    "given",
-    "rule",
-    "arms",
-    "ranges",
-    "samples",
-    "control",
-    "baseline",
-    "calibration",
-    "quantities",
-    "analysis",
-    "trials_of",
-    "files",
-];
+/// The first key of `evidence` that a race has no use for, or that would let a candidate dodge a case.
+fn foreign_key(evidence: &Evidence) -> Option<&'static str> {
+    let Evidence {
+        command: _,
+        judge: _,
+        files,
+        setup: _,
+        templates: _,
+        env: _,
+        stdin: _,
+        capability: _,
+        cases: _,
+        ranges,
+        samples,
+        probes,
+        given,
+        expect: _,
+        control,
+        baseline,
+        patterns: _,
+        output: _,
+        keep: _,
+        rule,
+        arms,
+        quantities,
+        analysis,
+        calibration,
+        measure: _,
+        trials_of,
+    } = evidence;
+    let written = [
+        ("given", !given.is_empty()),
+        ("rule", *rule != RuleSpec::default()),
+        ("arms", !arms.is_empty()),
+        ("ranges", !ranges.is_empty()),
+        ("samples", samples.is_some()),
+        ("probes", probes.is_some()),
+        ("control", control.is_some()),
+        ("baseline", baseline.is_some()),
+        ("calibration", !calibration.is_empty()),
+        ("quantities", !quantities.is_empty()),
+        ("analysis", analysis.is_some()),
+        ("trials_of", trials_of.is_some()),
+        ("files", !files.is_empty()),
+    ];
+    written.into_iter().find(|(_, is_written)| *is_written).map(|(key, _)| key)
+}
 
 /// Makes the campaign a search for a better program, with one final test of the gain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -160,8 +192,7 @@ impl Improve {
         self.validate_aim()
             .and_then(|()| self.validate_ranges(evidence))
             .map_err(|flaw| flaw.under("improve"))?;
-        let [written, empty] = [evidence, &Evidence::default()].map(|one| serde_json::json!(one));
-        if let Some(key) = FOREIGN_KEYS.into_iter().find(|key| written[key] != empty[key]) {
+        if let Some(key) = foreign_key(evidence) {
             let remedy = match key {
                 "given" => "put what every candidate must meet in `expect`",
                 "ranges" => "move them to [improve] if they are to be tuned, or else list `cases`",

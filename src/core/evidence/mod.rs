@@ -12,6 +12,7 @@ pub mod check;
 pub mod complaint;
 pub mod contract;
 pub mod criteria;
+pub mod domain;
 pub mod files;
 pub mod groups;
 pub mod improve;

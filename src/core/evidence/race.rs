@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::digest::Digest;
 use crate::base::text::named_enum;
 
 named_enum! {
@@ -56,17 +55,5 @@ impl Race {
     /// How much better `score` is than `rival`.
     pub fn gain(&self, score: f64, rival: f64) -> f64 {
         if self.maximizes { score - rival } else { rival - score }
-    }
-
-    /// Which of `cases` the trial at `position` runs. Each round runs each once. A candidate may lose before its
-    /// first round is over, so every race has an order of its own.
-    pub fn case_at(&self, position: u64, cases: u64, entropy: Digest) -> u64 {
-        if self.stage != RaceStage::Candidate {
-            return position % cases;
-        }
-        let visits_all =
-            |stride: &u64| (2..=*stride).all(|by| !stride.is_multiple_of(by) || !cases.is_multiple_of(by));
-        let stride = (1 + entropy.draw("stride", 0) % cases..).find(visits_all).unwrap_or(1);
-        (entropy.draw("first case", 0) % cases + position % cases * stride) % cases
     }
 }

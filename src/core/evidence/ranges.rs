@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::{Case, CaseValue};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{INTEGER_END, RANGES};
+use crate::base::limits::{CORNER_BITS, INTEGER_END, RANGES};
 use crate::base::text::named_enum;
 
 named_enum! {
@@ -84,7 +84,7 @@ pub fn validate(ranges: &Ranges) -> Result<(), Flaw> {
     if ranges.len() > RANGES {
         flaw!(
             "ranges",
-            "there are more than {RANGES} ranges, and each doubles the corners",
+            "there are more than {RANGES} ranges",
             "draw the rest from `{{seed}}` in the program"
         );
     }
@@ -115,11 +115,27 @@ pub fn validate_each(ranges: &Ranges) -> Result<(), Flaw> {
     Ok(())
 }
 
-/// The corner whose bits, from the lowest, pick each range's upper end.
-pub fn corner(ranges: &Ranges, bits: u64) -> Case {
-    let end =
-        |bit: usize, range: &Range| range.scalar(if bits >> bit & 1 == 1 { range.max } else { range.min });
-    ranges.iter().enumerate().map(|(bit, (name, range))| (name.clone(), end(bit, range))).collect()
+/// Each range at one of its ends. `is_high` is asked with the range's position.
+pub fn ends(ranges: &Ranges, is_high: impl Fn(usize) -> bool) -> Case {
+    let end = |axis: usize, range: &Range| range.scalar(if is_high(axis) { range.max } else { range.min });
+    ranges.iter().enumerate().map(|(axis, (name, range))| (name.clone(), end(axis, range))).collect()
+}
+
+/// How many corners run.
+pub fn corners(ranges: &Ranges) -> u64 {
+    1 << ranges.len().min(CORNER_BITS)
+}
+
+/// The corner with this `number`. The first has every range low, and each odd one is opposite the one before it.
+///
+/// Each range is high where an odd number of its own bits are set in a code. With up to [`CORNER_BITS`] ranges each has
+/// one bit, which gives every corner. Further ones have an odd number of bits, so no three ranges cancel, and any three
+/// meet in all eight ways.
+pub fn corner(ranges: &Ranges, number: u64) -> Case {
+    let code = if number.is_multiple_of(2) { number / 2 } else { corners(ranges) - 1 - number / 2 };
+    let with_bits = |bits: u32| (0..1u64 << CORNER_BITS).filter(move |mask| mask.count_ones() == bits);
+    let masks: Vec<u64> = with_bits(1).chain(with_bits(5)).chain(with_bits(3)).take(ranges.len()).collect();
+    ends(ranges, |axis| masks.get(axis).is_some_and(|mask| (code & mask).count_ones() % 2 == 1))
 }
 
 pub fn sample(ranges: &Ranges, entropy: Digest, position: u64) -> Case {

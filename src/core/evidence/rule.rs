@@ -53,22 +53,60 @@ impl Default for RuleSpec {
     }
 }
 
+/// What the rest of Inquest knows of a rule. It asks for these facts, and never which rule it has.
+#[derive(Default)]
+struct RuleFacts<'a> {
+    /// Whether it draws each trial's case, and does not run each case once.
+    draws: bool,
+    /// The number of trials in each group, where that is written.
+    size: Option<u64>,
+    by: &'a [String],
+    is_sequential: bool,
+    speaks_of_quantities: bool,
+    is_pinned_only: bool,
+    takes_a_counterexample: bool,
+}
+
 impl RuleSpec {
-    /// The number of trials in each group, for a rule that draws each trial's case.
-    pub fn draws(&self) -> Option<u64> {
+    fn facts(&self) -> RuleFacts<'_> {
+        let drawn = |size: Option<u64>| RuleFacts { draws: true, size, ..RuleFacts::default() };
         match self {
-            Self::All {} | Self::Across { .. } => None,
-            Self::Count { of: trials, .. } | Self::Rate { max_trials: trials, .. } => Some(*trials),
-            Self::Mean { trials, max_trials, .. } => Some(trials.or(*max_trials).unwrap_or(0)),
-            Self::Race(race) => Some(race.max_trials),
+            Self::All {} => RuleFacts { takes_a_counterexample: true, ..RuleFacts::default() },
+            Self::Count { of, .. } => RuleFacts { is_pinned_only: true, ..drawn(Some(*of)) },
+            Self::Rate { max_trials, by, .. } => {
+                RuleFacts { by, is_sequential: true, ..drawn(Some(*max_trials)) }
+            }
+            Self::Mean { trials, max_trials, by, .. } => {
+                RuleFacts { by, is_sequential: max_trials.is_some(), ..drawn(trials.or(*max_trials)) }
+            }
+            Self::Across { by } => RuleFacts { by, speaks_of_quantities: true, ..RuleFacts::default() },
+            Self::Race(race) => drawn(Some(race.max_trials)),
         }
     }
 
+    /// The number of trials in each group, for a rule that draws each trial's case.
+    pub fn draws(&self) -> Option<u64> {
+        let facts = self.facts();
+        facts.draws.then(|| facts.size.unwrap_or(0))
+    }
+
+    /// The same, where the contract has not left that number out.
+    pub fn size(&self) -> Option<u64> {
+        self.facts().size
+    }
+
     pub fn by(&self) -> &[String] {
-        match self {
-            Self::All {} | Self::Count { .. } | Self::Race(_) => &[],
-            Self::Rate { by, .. } | Self::Mean { by, .. } | Self::Across { by } => by,
-        }
+        self.facts().by
+    }
+
+    /// Whether it has no error rate, so that a driver could try it until it gives the wished-for verdict.
+    pub fn is_pinned_only(&self) -> bool {
+        self.facts().is_pinned_only
+    }
+
+    /// Whether one violation that recurs decides, whatever the other trials give.
+    pub fn takes_a_counterexample(&self) -> bool {
+        self.facts().takes_a_counterexample
     }
 
     pub fn without_groups(&self) -> Self {
@@ -83,13 +121,14 @@ impl RuleSpec {
         if let Self::Race(race) = self { Some(race) } else { None }
     }
 
+    /// Whether `expect` speaks of quantities that are computed across the trials, and not of each trial's metrics.
     pub fn is_across(&self) -> bool {
-        matches!(self, Self::Across { .. })
+        self.facts().speaks_of_quantities
     }
 
     /// Whether it stops as soon as it is decided, and so could also go on for longer.
     pub fn is_sequential(&self) -> bool {
-        matches!(self, Self::Rate { .. } | Self::Mean { max_trials: Some(_), .. })
+        self.facts().is_sequential
     }
 
     pub fn set_max_trials(&mut self, most: u64) {

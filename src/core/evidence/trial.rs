@@ -13,6 +13,16 @@ named_enum! {
 }
 
 named_enum! {
+    /// What led to a case that the contract does not plan.
+    Steered {
+        /// The margins of the trials before it.
+        Probe = "probe",
+        /// A violation in an earlier attempt.
+        Known = "known",
+    }
+}
+
+named_enum! {
     /// What a trial showed.
     Outcome { Pass = "pass", Violation = "violation", Ineligible = "ineligible", Invalid = "invalid" }
 }
@@ -101,15 +111,27 @@ pub struct Spec {
     /// Whether it looks for a simpler violation. It is then not among the attempt's cases.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shrinking: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steered: Option<Steered>,
     /// The order in which its arms run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arm_order: Vec<String>,
 }
 
 impl Spec {
-    /// The trial at `index` that repeats this one. Its arms swap places, so that what the order caused does not recur.
-    pub fn repeated(&self, index: u64) -> Self {
+    /// One that has yet to get its index.
+    pub fn new(role: Role, case: Case, seed: u32) -> Self {
+        Self { index: 0, role, case, seed, shrinking: false, steered: None, arm_order: Vec::new() }
+    }
+
+    /// Whether it is among the attempt's cases.
+    pub fn is_of_a_case(&self) -> bool {
+        self.role == Role::Case && !self.shrinking
+    }
+
+    /// The trial that repeats this one. Its arms swap places, so that what the order caused does not recur.
+    pub fn repeated(&self) -> Self {
         let arm_order = self.arm_order.iter().rev().cloned().collect();
-        Self { index, role: Role::Repeat, arm_order, ..self.clone() }
+        Self { role: Role::Repeat, steered: None, arm_order, ..self.clone() }
     }
 }

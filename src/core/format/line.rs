@@ -12,7 +12,18 @@ use crate::ledger::claim::ClaimId;
 use crate::ledger::event::{Event, Row};
 use crate::ledger::semantics::Semantics;
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
+/// The first format that today's rows read. Later ones only add kinds and fields.
+const FIRST_OF_TODAYS: u32 = 2;
+
+/// The format of the rows that are judged by `semantics`.
+fn version_under(semantics: Semantics) -> u32 {
+    match semantics {
+        v1::SEMANTICS => v1::VERSION,
+        _ if semantics.steers() => VERSION,
+        _ => FIRST_OF_TODAYS,
+    }
+}
 
 #[derive(Serialize)]
 struct StoredLine {
@@ -78,7 +89,7 @@ impl Decoder {
         let Header { seq, prev, recorded_at, active_ms, action, kind, .. } = header;
         self.version = header.format.unwrap_or(v1::VERSION);
         let event = match self.version {
-            VERSION => rows::parse(kind, line),
+            FIRST_OF_TODAYS..=VERSION => rows::parse(kind, line),
             v1::VERSION => v1::parse(kind, line),
             other => {
                 return Err(Error::damaged(format!("it has format {other}, which needs a later Inquest")));
@@ -86,17 +97,16 @@ impl Decoder {
         };
         let attempt = header.claim.zip(header.attempt);
         let row = Row { seq, prev, recorded_at, active_ms, action, attempt, event: event.map_err(invalid)? };
-        Ok(if self.version == VERSION { row } else { self.earlier.upgrade(row) })
+        Ok(if self.version == v1::VERSION { self.earlier.upgrade(row) } else { row })
     }
 
     /// Refuses the row that was read last if its format is not the one that the rows before it have set.
     pub fn check_format(&self, row: &Row, semantics: Semantics) -> Result<()> {
-        let is_earlier = semantics == v1::SEMANTICS;
-        let may_start_it = matches!(row.event, Event::FormatChanged(_) | Event::Forked(_));
-        match self.version == VERSION {
-            true if !is_earlier || may_start_it => Ok(()),
-            false if is_earlier => Ok(()),
-            _ => Err(Error::damaged("it has another format than the rows before it")),
+        let expected = version_under(semantics);
+        let may_start_one = matches!(row.event, Event::FormatChanged(_) | Event::Forked(_));
+        match self.version == expected || self.version > expected && may_start_one {
+            true => Ok(()),
+            false => Err(Error::damaged("it has another format than the rows before it")),
         }
     }
 }

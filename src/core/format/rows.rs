@@ -10,10 +10,11 @@ use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
+use crate::evidence::domain::KnownViolation;
 use crate::evidence::files::{FileRef, Files};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
-use crate::evidence::trial::{Exit, Interruption, Outcome, Role};
+use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Steered};
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::approval::Consent;
 use crate::ledger::card::{Answered, Choice, Opinion, Ruling};
@@ -156,7 +157,10 @@ rows! {
         message: Option<String>,
         text: String,
     } optional { exchange: Option<Exchange> }
-    "committed": StoredCommit for Committed(event::Committed) { claim: ClaimId, attempt: u32, files: Files } optional { in_templates: TemplateNames }
+    "committed": StoredCommit for Committed(event::Committed) { claim: ClaimId, attempt: u32, files: Files } optional {
+        in_templates: TemplateNames,
+        known: Vec<KnownViolation>,
+    }
     "seeded": StoredSeed for Seeded(event::Seeded) { entropy: Digest }
     "setup": StoredSetup for Built(event::Built) {
         exit: Exit,
@@ -166,6 +170,8 @@ rows! {
         stderr: Option<Digest>,
     }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
+    "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
+    "short_of_time": StoredShortage for ShortOfTime(event::ShortOfTime) { reserve_ms: u64 }
     "trials_started": StoredTrialStart for TrialsStarted(event::TrialsStarted) { through: u64 } optional { circumstances: Option<Circumstances> }
     "trial": StoredTrial for Trial(event::Trial) {
         claim: ClaimId,
@@ -182,6 +188,7 @@ rows! {
         runtime: String,
     } optional {
         shrinking: bool,
+        steered: Option<Steered>,
         reason: Option<String>,
         stdout: Option<Digest>,
         stderr: Option<Digest>,

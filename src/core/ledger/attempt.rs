@@ -1,6 +1,7 @@
 //! An attempt: a sealed evidence contract, the trials that it calls for, and what they showed.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -10,19 +11,21 @@ use super::approval::Fate;
 use super::card::{Card, Ruling};
 use super::circumstances::Circumstances;
 use super::claim::{ClaimId, Order};
-use super::event::{Built, Trial};
+use super::event::{Built, Proposed, Trial};
 use crate::base::digest::Digest;
 use crate::base::limits::TRIALS_AHEAD;
 use crate::base::path::RelPath;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
+use crate::evidence::domain::CaseNumbers;
 use crate::evidence::files::Files;
 use crate::evidence::trial::{Outcome, Role, Spec};
-use crate::rules::course::RuleState;
+use crate::rules::decider::Remark;
 use crate::rules::finding::{Decision, Finding, Ground};
-use crate::rules::interface::{Remark, Terms};
+use crate::rules::state::RuleState;
 use crate::rules::tally::{Counts, Tally, Witness};
+use crate::rules::terms::Terms;
 
 /// A result that waits for its turn in the committed order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +89,11 @@ impl Effort {
         self.span_ms = Some((self.span_ms.map_or(active_ms, |(first, _)| first), active_ms));
     }
 
+    /// The active time from the first result to the latest.
+    pub fn span(&self) -> Duration {
+        Duration::from_millis(self.span_ms.map_or(0, |(first, latest)| latest.saturating_sub(first)))
+    }
+
     /// The mean time from one result to the next. It includes what starting and recording a trial take.
     pub fn seconds_between_results(&self) -> Option<f64> {
         let (first, latest) = self.span_ms.filter(|_| self.ran > 1)?;
@@ -131,6 +139,8 @@ pub struct Attempt {
     /// Whether it stops once no verdict is left for it, and leaves its seeds to the next attempt after a fork.
     pub spares_trials: bool,
     pub course: RuleState,
+    #[serde(skip)]
+    pub(super) case_numbers: CaseNumbers,
     pub ahead: Ahead,
     /// A running digest of every counted trial's case, seed, outcome and checked metrics.
     pub trail: Digest,
@@ -203,7 +213,7 @@ impl Attempt {
 
     /// Whether the trial at `index` is one of its lender's, and so does not run.
     pub fn borrows(&self, index: u64) -> bool {
-        self.lender.is_some() && index < self.course.size()
+        self.lender.is_some() && index < self.course.planned
     }
 
     /// Whether a higher `max_trials` than its own could still decide it.
@@ -238,10 +248,24 @@ impl Attempt {
     /// The trial at `index`, if it is within reach and the outcomes so far are enough to know it.
     pub fn spec(&self, index: u64) -> Option<Spec> {
         let is_in_reach = index.checked_sub(self.tally().trials)? < TRIALS_AHEAD;
-        if !is_in_reach || self.obstacle().is_some() || self.due_setup().is_some() {
-            return None;
-        }
-        self.course.spec(self.terms(), self.entropy_at(index)?, index)
+        (is_in_reach && self.may_have_trials()).then(|| self.named(index)).flatten()
+    }
+
+    fn may_have_trials(&self) -> bool {
+        self.entropy.is_some() && self.obstacle().is_none() && self.due_setup().is_none()
+    }
+
+    /// The index of the probe whose case is to be recorded next.
+    pub fn due_probe(&self) -> Option<u64> {
+        self.course.open_probe().filter(|_| self.may_have_trials() && !self.is_stopped)
+    }
+
+    /// Works out the case of that probe, which takes some milliseconds.
+    pub fn propose(&self) -> Option<Proposed> {
+        let index = self.due_probe()?;
+        let case =
+            self.course.propose(&self.evidence, self.entropy_at(index)?, |earlier| self.named(earlier))?;
+        Some(Proposed { index, case })
     }
 
     fn entropy_at(&self, index: u64) -> Option<Digest> {
@@ -249,9 +273,9 @@ impl Attempt {
         Some(former.map_or(self.entropy?, |(_, entropy)| *entropy))
     }
 
-    /// The trial that the contract plans at `index`, however far ahead that is.
-    pub fn planned(&self, index: u64) -> Option<Spec> {
-        self.course.planned(&self.evidence, self.entropy_at(index)?, index)
+    /// The trial that its rule has named at `index`, however far ahead that is.
+    pub fn named(&self, index: u64) -> Option<Spec> {
+        self.course.spec(&self.evidence, self.entropy_at(index)?, index)
     }
 
     /// Whether its trials are given the placeholder `{name}`.
@@ -269,13 +293,13 @@ impl Attempt {
         if self.is_stopped {
             return self.unfinished().next().is_none();
         }
-        let has_next = !self.course.has_stopped && self.spec(self.tally().trials).is_some();
+        let has_next = self.course.is_open() && self.obstacle().is_none();
         self.entropy.is_some() && self.due_setup().is_none() && !has_next
     }
 
-    /// Whether a trial that the contract plans is still to come. What follows those cannot be stopped.
+    /// Whether a guard or a case is still to come. What follows those cannot be stopped.
     pub fn has_planned_trials_left(&self) -> bool {
-        let has_next = self.entropy.is_none() || self.planned(self.tally().trials).is_some();
+        let has_next = self.entropy.is_none() || self.course.is_among_its_cases();
         self.finding.is_none() && !self.course.has_stopped && has_next
     }
 
@@ -295,7 +319,7 @@ impl Attempt {
         let early =
             Early { outcome: trial.outcome, checked, reason, has_unkept_files: trial.unkept.is_some() };
         self.ahead.waiting.insert(trial.index, early);
-        *self.ahead.counts.of(trial.outcome) += u64::from(is_case(&trial.spec()));
+        *self.ahead.counts.of(trial.outcome) += u64::from(trial.spec().is_of_a_case());
         self.starts.lost.remove(&trial.index);
         self.effort.add(trial, active_ms);
         let mut drifted = None;
@@ -313,22 +337,20 @@ impl Attempt {
     fn count(&mut self, spec: Spec) -> Option<Case> {
         let Early { outcome, checked, reason, has_unkept_files } = self.ahead.waiting.remove(&spec.index)?;
         self.lacks_files |= has_unkept_files
-            && is_case(&spec)
+            && spec.is_of_a_case()
             && outcome == Outcome::Pass
             && self.evidence.analysis.is_some();
-        *self.ahead.counts.of(outcome) -= u64::from(is_case(&spec));
+        *self.ahead.counts.of(outcome) -= u64::from(spec.is_of_a_case());
         let witness = Witness { spec, checked: checked.into_iter().collect() };
         self.trail = Digest::of_json(&(self.trail, &witness.spec, outcome, &witness.checked));
         let case = witness.spec.case.clone();
-        let level = self.level.unwrap_or(0.0);
-        let terms = Terms {
-            evidence: &self.evidence,
-            level,
-            pinned: self.pinned,
-            contradicted: self.contradicted,
-            spares_trials: self.spares_trials,
-        };
-        (self.course.take(terms, witness, outcome, reason) == Some(Remark::Drifted)).then_some(case)
+        let (rule, terms) = self.rule_with_terms();
+        (rule.take(terms, witness, outcome, reason) == Some(Remark::Drifted)).then_some(case)
+    }
+
+    pub(super) fn rule_with_terms(&mut self) -> (&mut RuleState, Terms<'_>) {
+        let Terms { level, pinned, contradicted, spares_trials, .. } = self.terms();
+        (&mut self.course, Terms { evidence: &self.evidence, level, pinned, contradicted, spares_trials })
     }
 
     /// What the rule makes of the counted trials.
@@ -342,8 +364,7 @@ impl Attempt {
 
     pub(super) fn conclude(&mut self, finding: Finding) {
         if self.is_stopped {
-            let early: Vec<Spec> =
-                self.ahead.waiting.keys().filter_map(|index| self.planned(*index)).collect();
+            let early: Vec<Spec> = self.ahead.waiting.keys().filter_map(|index| self.named(*index)).collect();
             for spec in early {
                 self.count(spec);
             }
@@ -370,8 +391,4 @@ impl Attempt {
         let has_verdict = self.decision().is_some_and(|decision| decision != Decision::Inconclusive);
         self.needs_review && has_verdict && self.ruling().is_none()
     }
-}
-
-fn is_case(spec: &Spec) -> bool {
-    spec.role == Role::Case && !spec.shrinking
 }

@@ -10,28 +10,56 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
     let differ = |old: &[Check], new: &[Check]| {
         old.iter().any(|check| !new.contains(check)) || new.iter().any(|check| !old.contains(check))
     };
-    let samples = |evidence: &Evidence| evidence.planned() - evidence.enumerated();
+    let Evidence {
+        command: _,
+        judge: _,
+        files: _,
+        setup: _,
+        templates: _,
+        env: _,
+        stdin: _,
+        capability: _,
+        cases,
+        ranges,
+        samples: _,
+        probes: _,
+        given,
+        expect,
+        control: _,
+        baseline: _,
+        patterns: _,
+        output: _,
+        keep: _,
+        rule,
+        arms,
+        quantities,
+        analysis,
+        calibration,
+        measure: _,
+        trials_of: _,
+    } = old;
+    let searches_less = new.samples() < old.samples() || new.probes() < old.probes();
     let is_narrowed =
-        old.ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(*range)));
-    let draws = old.rule.draws().is_some();
+        ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(*range)));
+    let draws = rule.draws().is_some();
     let mut changes = Vec::new();
-    changes.extend(differ(&old.given, &new.given).then_some(Fixed::Given));
-    changes.extend(differ(&old.expect, &new.expect).then_some(Fixed::Expect));
+    changes.extend(differ(given, &new.given).then_some(Fixed::Given));
+    changes.extend(differ(expect, &new.expect).then_some(Fixed::Expect));
     let keys = [
-        ("quantities", old.quantities != new.quantities),
-        ("analysis", old.analysis != new.analysis),
-        ("arms", old.arms != new.arms),
-        ("calibration", old.calibration != new.calibration),
+        ("quantities", *quantities != new.quantities),
+        ("analysis", *analysis != new.analysis),
+        ("arms", *arms != new.arms),
+        ("calibration", *calibration != new.calibration),
     ];
     changes.extend(keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| Fixed::Key(key)));
-    if !old.rule.same_test(&new.rule) {
+    if !rule.same_test(&new.rule) {
         changes.push(Fixed::Rule);
-    } else if draws && (old.cases != new.cases || old.ranges != new.ranges) {
+    } else if draws && (*cases != new.cases || *ranges != new.ranges) {
         changes.push(Fixed::Population);
-    } else if is_narrowed || !draws && samples(new) < samples(old) {
+    } else if is_narrowed || !draws && searches_less {
         changes.push(Fixed::Search);
     } else {
-        changes.extend(new.cases.missing_from(&old.cases).next().map(Fixed::Case));
+        changes.extend(new.cases.missing_from(cases).next().map(Fixed::Case));
     }
     changes
 }
@@ -43,9 +71,37 @@ fn quantities(evidence: &Evidence) -> impl Iterator<Item = (&String, Quantity)> 
 
 /// Whether two run the same method, and read its results in the same way.
 pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
+    let Evidence {
+        command: _,
+        judge: _,
+        files: _,
+        setup: _,
+        templates: _,
+        env: _,
+        stdin: _,
+        capability: _,
+        cases: _,
+        ranges: _,
+        samples: _,
+        probes: _,
+        given: _,
+        expect: _,
+        control: _,
+        baseline: _,
+        patterns,
+        output,
+        keep: _,
+        rule: _,
+        arms: _,
+        quantities: _,
+        analysis,
+        calibration: _,
+        measure: _,
+        trials_of: _,
+    } = old;
     old.method() == new.method()
-        && old.output == new.output
-        && old.patterns == new.patterns
-        && old.analysis == new.analysis
+        && *output == new.output
+        && *patterns == new.patterns
+        && *analysis == new.analysis
         && quantities(old).eq(quantities(new))
 }

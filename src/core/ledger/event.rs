@@ -21,10 +21,11 @@ use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
+use crate::evidence::domain::KnownViolation;
 use crate::evidence::files::{FileRef, Files};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
-use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Spec};
+use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Spec, Steered};
 use crate::rules::finding::{Decision, Finding, Objection};
 use crate::rules::tally::Counts;
 
@@ -186,7 +187,14 @@ events! {
         exchange: Option<Exchange>,
     }
     /// The files of a `commit` or of a candidate are sealed, and its attempt begins.
-    Committed { claim: ClaimId, attempt: u32, files: Files, in_templates: TemplateNames }
+    Committed {
+        claim: ClaimId,
+        attempt: u32,
+        files: Files,
+        in_templates: TemplateNames,
+        /// The violations of earlier attempts that lie in its domain. It tries them first.
+        known: Vec<KnownViolation>,
+    }
     /// The entropy from which the attempt's seeds follow.
     Seeded { entropy: Digest }
     /// The attempt's `setup` has run, and the files that it made are sealed.
@@ -207,6 +215,11 @@ events! {
         /// Why the queued ones wait, in the scheduler's word.
         reason: Option<String>,
     }
+    /// The case of the probe at `index`. The fold checks that it lies in the domain, and does not work it out again.
+    Proposed { index: u64, case: Case }
+    /// An attempt gives up its further probes, or its shrinking, since the trials that its verdict needs take the time
+    /// that is left.
+    ShortOfTime { reserve_ms: u64 }
     /// The intent to run every trial below index `through`.
     TrialsStarted {
         through: u64,
@@ -222,6 +235,7 @@ events! {
         case: Case,
         seed: u32,
         shrinking: bool,
+        steered: Option<Steered>,
         outcome: Outcome,
         reason: Option<String>,
         metrics: Option<Metrics>,
@@ -316,6 +330,7 @@ impl Trial {
             case: self.case.clone(),
             seed: self.seed,
             shrinking: self.shrinking,
+            steered: self.steered,
             arm_order: self.arm_order.clone(),
         }
     }

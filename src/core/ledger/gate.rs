@@ -12,11 +12,10 @@ use super::search_gate::{self, Entry};
 use super::state::State;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
-use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
+use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, DEFAULT_PROBES, NOTE_BYTES, REVIEWS, TRIALS};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::race::RaceStage;
-use crate::evidence::rule::RuleSpec;
 use crate::rules::{planning, sweep};
 
 pub fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim, Refusal> {
@@ -264,8 +263,12 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
             status: blocker.status,
         });
     }
-    if matches!(evidence.rule, RuleSpec::Count { .. }) && !claim.is_pinned() {
+    if evidence.rule.is_pinned_only() && !claim.is_pinned() {
         refusals.push(Refusal::CountNotPinned);
+    }
+    if evidence.probes.is_some_and(|probes| probes < DEFAULT_PROBES) && !claim.is_pinned() {
+        let cause = format!("a driver cannot lower `probes` from its default of {DEFAULT_PROBES}");
+        refusals.push(Flaw::new("probes", cause, "leave `probes` out, or raise it").into());
     }
     if is_well_formed {
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));

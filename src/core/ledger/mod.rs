@@ -16,6 +16,7 @@ pub mod gate;
 pub mod halt;
 mod index;
 pub mod job;
+pub mod known;
 pub mod plan;
 mod plan_order;
 pub mod proposal;

@@ -6,7 +6,7 @@ use super::action::{Commit, DriverKind, Request};
 use super::claim::{Claim, ClaimId, Status};
 use super::refusal::Refusal;
 use super::state::State;
-use super::{gate, twins};
+use super::{gate, known, twins};
 use crate::rules::planning;
 
 /// The next claim that the plan can propose. It proposes all that it can before it commits.
@@ -47,7 +47,7 @@ fn next_commit(state: &State) -> Option<Request> {
             levels_are_held = true;
             continue;
         }
-        if !state.pending.is_empty() && awaits_a_twin(state, id) {
+        if !state.pending.is_empty() && (awaits_a_twin(state, id) || awaits_violations(state, id)) {
             continue;
         }
         return commit_on(state, id);
@@ -88,6 +88,38 @@ fn awaits_a_twin(state: &State, id: &ClaimId) -> bool {
     earlier
         .take_while(|earlier| *earlier != id)
         .any(|earlier| may_still_come(state, earlier) && is_twin(earlier))
+}
+
+/// Whether a claim that is earlier in the plan's order may yet record a violation that the search on `id` must try.
+fn awaits_violations(state: &State, id: &ClaimId) -> bool {
+    let plan = &state.charter.plan;
+    let Some(own) = plan.pinned(id).filter(|own| !own.ranges.is_empty()) else { return false };
+    let is_unfinished = |earlier: &ClaimId| {
+        state.claim(earlier).is_some_and(|claim| state.is_being_tested(claim))
+            || may_still_come(state, earlier)
+    };
+    let mut earlier = plan.order.commits.iter().take_while(|earlier| *earlier != id);
+    earlier.any(|earlier| {
+        plan.pinned(earlier).is_some_and(|other| known::may_inform(other, own)) && is_unfinished(earlier)
+    })
+}
+
+/// How many trials the plan's claims other than `id` may yet need, beside any probes.
+pub fn trials_to_come(state: &State, id: &ClaimId) -> u64 {
+    let plan = &state.charter.plan;
+    let needed = |other: &ClaimId| {
+        let latest = state.claim(other).and_then(|claim| state.attempts_of(claim).next_back());
+        match latest.filter(|attempt| !attempt.inherited || !state.is_owed(other)) {
+            Some(attempt) if attempt.finding.is_some() || attempt.lender.is_some() => 0,
+            Some(attempt) => attempt.course.planned.saturating_sub(attempt.cases().total()),
+            None => {
+                let evidence =
+                    plan.pinned(other).filter(|own| own.trials_of.is_none() && may_still_come(state, other));
+                evidence.map_or(0, |own| own.guard_count() + own.planned() + 1)
+            }
+        }
+    };
+    plan.order.commits.iter().filter(|other| *other != id).map(needed).sum()
 }
 
 /// Whether the plan may yet bring a verdict on `claim`.

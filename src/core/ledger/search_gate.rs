@@ -15,7 +15,7 @@ use crate::evidence::files::{Files, total_bytes};
 use crate::evidence::improve::Improve;
 use crate::evidence::measured;
 use crate::evidence::race::{Race, RaceStage};
-use crate::rules::race;
+use crate::rules::deciders::race;
 use crate::rules::scores::{AGREEING_REPEATS, Scores};
 
 /// An attempt that an action of an improvement campaign calls for.

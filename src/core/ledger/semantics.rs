@@ -14,7 +14,7 @@ pub struct Semantics {
 
 impl Semantics {
     pub const FIRST: Self = Self { reading: 1, gate: 1, rules: 1 };
-    pub const CURRENT: Self = Self { reading: 2, gate: 2, rules: 2 };
+    pub const CURRENT: Self = Self { reading: 2, gate: 2, rules: 3 };
 
     /// Whether this build can judge by them.
     pub fn are_known(self) -> bool {
@@ -41,6 +41,11 @@ impl Semantics {
     /// Whether an attempt that can reach no verdict stops, and a fork keeps the seeds of the trials that it can reuse.
     pub fn spares_trials(self) -> bool {
         self.rules >= 2
+    }
+
+    /// Whether a search has probes, tries known violations first, and runs at most 64 corners.
+    pub fn steers(self) -> bool {
+        self.rules >= 3
     }
 
     /// Whether statements are compared with care for units, and for letters beyond ASCII.

@@ -310,6 +310,11 @@ impl State {
         self.pending.values().filter_map(|pending| self.attempts.get(pending.attempt?))
     }
 
+    /// How many trials run at once beside those of `attempt`.
+    pub fn slots(&self, attempt: &Attempt) -> u64 {
+        self.queue.as_ref().map_or(attempt.circumstances.at_once.unwrap_or(1), |queue| queue.running)
+    }
+
     /// The positions of the attempts that a fork could go on with, up to `most` trials.
     pub fn prolongable(&self, most: u64) -> Vec<usize> {
         let open = self.claims.iter().filter(|claim| claim.status == Status::Open);
@@ -350,6 +355,12 @@ impl State {
             .skip(earlier.len().saturating_sub(most))
             .filter_map(|at| self.attempts.get(*at))
             .collect()
+    }
+
+    /// The place in the order of the attempt that `action` begins on `claim`.
+    pub fn order_of_attempt(&self, action: ActionId, claim: &ClaimId) -> Order {
+        let step = self.charter.plan.order.steps.get(claim).filter(|_| self.epoch < action.0);
+        Order { epoch: self.epoch, rank: step.map_or(0, |step| step.commit_rank) }
     }
 
     /// The claim itself, then each claim that it repairs in turn.

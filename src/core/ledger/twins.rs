@@ -6,7 +6,14 @@ use std::collections::BTreeSet;
 use super::attempt::Attempt;
 use super::state::State;
 use crate::base::digest::Digest;
+use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
+use crate::rules::samplers::grid;
+
+/// The cases that `evidence` runs whatever its seeds are.
+fn fixed_cases(evidence: &Evidence) -> impl Iterator<Item = Case> {
+    evidence.guards().map(|(_, case)| case.clone()).chain(grid::listed_cases(evidence))
+}
 
 /// The positions among the trials of `later` that `earlier` runs too.
 pub fn shared_trials(earlier: &Evidence, later: &Evidence) -> Vec<u64> {
@@ -18,9 +25,9 @@ pub fn shared_trials(earlier: &Evidence, later: &Evidence) -> Vec<u64> {
     if !is_alike || draws_seeds || !later.may_reuse() {
         return Vec::new();
     }
-    let cases: BTreeSet<Digest> = earlier.fixed_cases().map(|case| Digest::of_json(&case)).collect();
+    let cases: BTreeSet<Digest> = fixed_cases(earlier).map(|case| Digest::of_json(&case)).collect();
     (0..)
-        .zip(later.fixed_cases())
+        .zip(fixed_cases(later))
         .filter(|(_, case)| cases.contains(&Digest::of_json(case)))
         .map(|(at, _)| at)
         .collect()

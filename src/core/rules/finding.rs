@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::nearest_miss::NearestMiss;
 use super::tally::Counts;
 use crate::base::limits::TRIALS;
 use crate::base::text::{named_enum, round};
@@ -240,6 +241,15 @@ named_enum! {
     }
 }
 
+/// The cases that outcomes led to, and how near any case came to a violation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Searched {
+    pub probes: u64,
+    /// The violations of earlier attempts that it tried again.
+    pub known: u64,
+    pub nearest_miss: Option<Box<NearestMiss>>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// What the trials show, before any objection.
@@ -254,6 +264,7 @@ pub struct Finding {
     pub gaps: Vec<(Case, String, Gap)>,
     pub crux: Option<Box<Crux>>,
     pub outlook: Option<Outlook>,
+    pub searched: Searched,
 }
 
 impl Finding {
@@ -268,6 +279,7 @@ impl Finding {
             gaps: Vec::new(),
             crux: None,
             outlook: None,
+            searched: Searched::default(),
         }
     }
 

@@ -1,28 +1,28 @@
-//! The rules that turn an attempt's trials into a verdict: a file for each, behind [`interface::Rule`].
+//! The rules that choose an attempt's trials and turn them into a verdict.
+//!
+//! A rule is a [`sampler::Sampler`] and a [`decider::Decider`], which [`registry`] pairs.
 
-mod across;
-mod all;
 mod betting;
 pub mod copies;
-mod count;
-pub mod course;
-mod final_test;
+pub mod decider;
+pub mod deciders;
+mod earlier;
 pub mod finding;
-mod grouped;
-pub mod interface;
-mod mean;
 mod moments;
+pub mod nearest_miss;
 pub mod planning;
 pub mod quantities;
-pub mod race;
-mod rate;
-mod registry;
-mod sampler;
+mod queue;
+pub mod registry;
+mod repeats;
+pub mod sampler;
+pub mod samplers;
 pub mod scores;
-mod shrink;
+pub mod state;
 pub mod stats;
-pub mod surrogate;
+pub mod steering;
 pub mod sweep;
 pub mod tally;
+pub mod terms;
 #[cfg(test)]
 mod tests;

@@ -1,12 +1,16 @@
 //! What can be known about an evidence contract before any trial runs.
 
-use super::interface::Reach;
-use super::registry::AnyRule;
-use super::sweep;
+use super::decider::Reach;
+use super::registry::SamplingTerms;
+use super::state::RuleState;
+use super::terms::{Design, Terms};
+use super::{registry, sweep};
+use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
+use crate::base::limits::PROBES;
 use crate::base::text::number;
 use crate::evidence::contract::Evidence;
-use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::Spec;
 
 /// The error budget of the `k`-th statistical attempt, from 1. Over all `k` these sum to `alpha`.
 /// The first `equal` attempts share evenly what they would have had together.
@@ -20,7 +24,33 @@ pub fn spent(alpha: f64, k: u64, equal: u64) -> f64 {
 }
 
 pub fn spends_alpha(evidence: &Evidence) -> bool {
-    AnyRule::new(&evidence.rule).get().spends_alpha()
+    registry::decider(&evidence.rule).get().test().is_some()
+}
+
+/// Whether its verdict stays valid where outcomes choose some of its cases.
+pub fn may_steer(evidence: &Evidence) -> bool {
+    registry::decider(&evidence.rule).get().accepts(Design::Adaptive)
+}
+
+/// The guards and the cases that `evidence` plans, as far as they follow from `entropy` alone.
+pub fn planned_trials(evidence: &Evidence, entropy: Digest) -> impl Iterator<Item = Spec> {
+    RuleState::new(Terms::pinned(evidence, 0.0), SamplingTerms::default())
+        .into_planned_trials(evidence, entropy)
+}
+
+fn validate_probes(evidence: &Evidence) -> Result<(), Flaw> {
+    let Some(probes) = evidence.probes else { return Ok(()) };
+    if evidence.ranges.is_empty() || !may_steer(evidence) {
+        flaw!(
+            "probes",
+            "`probes` counts the trials that are steered through `ranges` under the rule `all`",
+            "remove `probes`; under any other rule, a steered trial would bias the estimate"
+        );
+    }
+    if probes > PROBES {
+        flaw!("probes", "there may be at most {PROBES} probes", "lower it; `samples` adds plain draws");
+    }
+    Ok(())
 }
 
 pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
@@ -35,8 +65,7 @@ pub fn flaws(evidence: &Evidence) -> Vec<Flaw> {
         if !evidence.rule.is_across() {
             sweep::refuse_its_keys(evidence)?;
         }
-        let has_a_size = !matches!(evidence.rule, RuleSpec::Mean { trials: None, max_trials: None, .. });
-        if has_a_size && evidence.rule.draws() == Some(0) {
+        if evidence.rule.size() == Some(0) {
             flaw!("rule", "the rule allows no trial", "raise its number of trials");
         }
         if evidence.rule.draws().is_some() && evidence.cases.names().iter().any(|name| *name == "seed") {
@@ -46,27 +75,29 @@ pub fn flaws(evidence: &Evidence) -> Vec<Flaw> {
                 "remove `seed` from `cases`, and keep `{{seed}}` in the command"
             );
         }
-        AnyRule::new(&evidence.rule).get().validate(evidence)
+        validate_probes(evidence)?;
+        registry::decider(&evidence.rule).get().validate(evidence)
     })
 }
 
 /// The trials that support would need at `level`, if the contract plans too few for that.
 pub fn shortfall(evidence: &Evidence, level: f64) -> Option<u64> {
-    AnyRule::new(&evidence.rule)
-        .get()
-        .fewest_to_support(evidence, level)
-        .filter(|fewest| evidence.rule.draws() < Some(*fewest))
+    let fewest = registry::decider(&evidence.rule).get().test()?.fewest_to_support(evidence, level);
+    fewest.filter(|fewest| evidence.rule.draws() < Some(*fewest))
 }
 
 /// What its trials can tell apart at `level`.
 pub fn reach(evidence: &Evidence, level: f64) -> Vec<Reach> {
-    AnyRule::new(&evidence.rule).get().reach(evidence, evidence.rule.draws().unwrap_or(0), level)
+    let decider = registry::decider(&evidence.rule);
+    let trials = evidence.rule.draws().unwrap_or(0);
+    decider.get().test().map(|test| test.reach(evidence, trials, level)).unwrap_or_default()
 }
 
 /// Refuses a rule whose trials could not decide anything at `level`, however they came out.
 pub fn can_decide(evidence: &Evidence, level: f64) -> Result<(), Flaw> {
-    let rule = AnyRule::new(&evidence.rule);
-    let decides = |trials: u64| rule.get().can_decide(evidence, trials, level);
+    let decider = registry::decider(&evidence.rule);
+    let Some(test) = decider.get().test() else { return Ok(()) };
+    let decides = |trials: u64| test.can_decide(evidence, trials, level);
     let Some(trials) = evidence.rule.draws().filter(|trials| !decides(*trials)) else { return Ok(()) };
     let remedy = match (1..=20).map(|doubling| 1 << doubling).find(|more| decides(*more)) {
         Some(enough) => format!("plan {enough} or, for real data, many more"),

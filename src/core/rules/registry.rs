@@ -1,74 +1,169 @@
-//! The list of rules. A new rule is a file, and a line in each match here.
+//! The one place that pairs each rule's sampler with its decider.
 
 use serde::{Deserialize, Serialize};
 
-use super::across::Across;
-use super::all::All;
-use super::count::Count;
-use super::final_test::FinalTestRule;
-use super::grouped::Grouped;
-use super::interface::Rule;
-use super::mean::Mean;
-use super::race::RaceRule;
-use super::rate::Rate;
+use super::decider::Decider;
+use super::deciders::across::Across;
+use super::deciders::all::All;
+use super::deciders::count::Count;
+use super::deciders::final_test::FinalTestRule;
+use super::deciders::grouped::Grouped;
+use super::deciders::mean::Mean;
+use super::deciders::race::RaceRule;
+use super::deciders::rate::Rate;
+use super::earlier::{self, EveryCorner};
+use super::sampler::{Next, Sampler, Seen};
+use super::samplers::analysing::Analysing;
+use super::samplers::confirming::Confirming;
+use super::samplers::draws::Draws;
+use super::samplers::grid::Grid;
+use super::samplers::race::RaceRounds;
+use super::samplers::rounds::GroupRounds;
+use super::samplers::search::{Search, SearchTerms};
+use crate::base::digest::Digest;
+use crate::base::limits::{REAL_BISECTIONS, SHARED_BISECTIONS};
+use crate::evidence::cases::Case;
+use crate::evidence::contract::Evidence;
+use crate::evidence::domain::KnownViolation;
 use crate::evidence::race::RaceStage;
 use crate::evidence::rule::RuleSpec;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum AnyRule {
-    All(Box<All>),
-    Count(Count),
-    Rate(Rate),
-    Mean(Mean),
-    Across(Across),
-    Rates(Grouped<Rate>),
-    Means(Grouped<Mean>),
-    Heat(Box<RaceRule>),
-    Final(Box<FinalTestRule>),
+/// Declares an enum of the types behind a trait. Unlike a trait object, it can be saved in a checkpoint.
+macro_rules! one_of {
+    ($(#[$meta:meta])* $name:ident for $behind:ident { $($variant:ident($type:ty)),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub enum $name {
+            $($variant(Box<$type>)),+
+        }
+
+        impl $name {
+            pub fn get(&self) -> &dyn $behind {
+                match self {
+                    $(Self::$variant(inner) => &**inner),+
+                }
+            }
+
+            pub fn get_mut(&mut self) -> &mut dyn $behind {
+                match self {
+                    $(Self::$variant(inner) => &mut **inner),+
+                }
+            }
+        }
+
+        $(impl From<$type> for $name {
+            fn from(inner: $type) -> Self {
+                Self::$variant(Box::new(inner))
+            }
+        })+
+    };
 }
 
-impl AnyRule {
-    pub fn new(spec: &RuleSpec) -> Self {
-        let mean = |bounds| Mean::new(bounds, spec.is_sequential());
-        let is_pooled = spec.by().is_empty();
-        match *spec {
-            RuleSpec::All {} => Self::All(Box::default()),
-            RuleSpec::Count { at_least, of } => Self::Count(Count { at_least, of }),
-            RuleSpec::Rate { at_least, .. } if is_pooled => Self::Rate(Rate { bound: at_least }),
-            RuleSpec::Rate { at_least, .. } => Self::Rates(Grouped::new(Rate { bound: at_least })),
-            RuleSpec::Mean { bounds, .. } if is_pooled => Self::Mean(mean(bounds)),
-            RuleSpec::Mean { bounds, .. } => Self::Means(Grouped::new(mean(bounds))),
-            RuleSpec::Across { .. } => Self::Across(Across::default()),
-            RuleSpec::Race(ref race) if race.stage == RaceStage::Final => Self::Final(Box::default()),
-            RuleSpec::Race(_) => Self::Heat(Box::default()),
-        }
+one_of!(AnyDecider for Decider {
+    All(All),
+    Count(Count),
+    Rate(Rate),
+    Rates(Grouped<Rate>),
+    Mean(Mean),
+    Means(Grouped<Mean>),
+    Across(Across),
+    Race(RaceRule),
+    Final(FinalTestRule),
+});
+
+one_of!(AnySampler for Sampler {
+    Planned(Planned),
+    Confirming(Confirming<Search<Planned>>),
+    Analysing(Analysing<Planned>),
+    Race(RaceRounds),
+});
+
+one_of!(
+    /// The trials that follow from the contract alone. Under `trials_of` they are those of the other claim's rule.
+    Planned for Sampler {
+        Grid(Grid),
+        Draws(Draws),
+        Groups(GroupRounds),
+        EveryCorner(EveryCorner),
+    }
+);
+
+impl Sampler for Planned {
+    fn next(&mut self, seen: Seen) -> Next {
+        self.get_mut().next(seen)
     }
 
-    pub fn get(&self) -> &dyn Rule {
-        match self {
-            Self::All(rule) => &**rule,
-            Self::Heat(rule) => &**rule,
-            Self::Final(rule) => &**rule,
-            Self::Across(rule) => rule,
-            Self::Rates(rule) => rule,
-            Self::Means(rule) => rule,
-            Self::Count(rule) => rule,
-            Self::Rate(rule) => rule,
-            Self::Mean(rule) => rule,
-        }
+    fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case> {
+        self.get().case(evidence, entropy, position)
     }
+}
 
-    pub fn get_mut(&mut self) -> &mut dyn Rule {
-        match self {
-            Self::All(rule) => &mut **rule,
-            Self::Heat(rule) => &mut **rule,
-            Self::Final(rule) => &mut **rule,
-            Self::Across(rule) => rule,
-            Self::Rates(rule) => rule,
-            Self::Means(rule) => rule,
-            Self::Count(rule) => rule,
-            Self::Rate(rule) => rule,
-            Self::Mean(rule) => rule,
-        }
+/// What an attempt's choice of trials rests on, beside its evidence.
+#[derive(Clone, Debug, Default)]
+pub struct SamplingTerms {
+    /// Whether it is judged by semantics from before rules 3.
+    pub is_earlier: bool,
+    /// Whether another claim judges its trials, so that every planned one must run.
+    pub lends_trials: bool,
+    pub takes_seed: bool,
+    pub known: Vec<KnownViolation>,
+}
+
+/// A sampler with the most cases that it names: those that the contract plans, and those that outcomes lead to.
+pub struct Sampling {
+    pub sampler: AnySampler,
+    pub planned: u64,
+    pub steered: u64,
+}
+
+pub fn decider(spec: &RuleSpec) -> AnyDecider {
+    let is_pooled = spec.by().is_empty();
+    match *spec {
+        RuleSpec::All {} => All::default().into(),
+        RuleSpec::Count { at_least, of } => Count { at_least, of }.into(),
+        RuleSpec::Rate { at_least, .. } if is_pooled => Rate { bound: at_least }.into(),
+        RuleSpec::Rate { at_least, .. } => Grouped::new(Rate { bound: at_least }, vec![at_least]).into(),
+        RuleSpec::Mean { bounds, .. } if is_pooled => Mean::new(bounds, spec.is_sequential()).into(),
+        RuleSpec::Mean { bounds, .. } => Grouped::new(Mean::new(bounds, spec.is_sequential()), vec![]).into(),
+        RuleSpec::Across { .. } => Across::default().into(),
+        RuleSpec::Race(ref race) if race.stage == RaceStage::Final => FinalTestRule::default().into(),
+        RuleSpec::Race(_) => RaceRule::default().into(),
     }
+}
+
+pub fn sampling(evidence: &Evidence, terms: SamplingTerms) -> Sampling {
+    let (cases, planned) = planned(evidence, &terms);
+    let (sampler, steered) = match evidence.rule {
+        RuleSpec::All {} => search(cases, evidence, terms),
+        RuleSpec::Across { .. } => (Analysing::new(cases).into(), 0),
+        RuleSpec::Race(_) => (RaceRounds::default().into(), 0),
+        RuleSpec::Count { .. } | RuleSpec::Rate { .. } | RuleSpec::Mean { .. } => (cases.into(), 0),
+    };
+    Sampling { sampler, planned, steered }
+}
+
+fn planned(evidence: &Evidence, terms: &SamplingTerms) -> (Planned, u64) {
+    let rule = evidence.sampling_rule();
+    let cases = match rule.draws() {
+        Some(_) if rule.by().is_empty() => Draws::default().into(),
+        Some(_) => GroupRounds::new(evidence).into(),
+        None if terms.is_earlier => {
+            let grid = EveryCorner::new(evidence);
+            let size = grid.0.size;
+            return (grid.into(), size);
+        }
+        None => Grid::new(evidence).into(),
+    };
+    (cases, evidence.planned())
+}
+
+fn search(cases: Planned, evidence: &Evidence, terms: SamplingTerms) -> (AnySampler, u64) {
+    let SamplingTerms { is_earlier, lends_trials, takes_seed, known } = terms;
+    let probes = if is_earlier { 0 } else { evidence.probes() };
+    let steered = probes + known.len() as u64;
+    let mixes = !lends_trials && evidence.trials_of.is_none();
+    let shared = SHARED_BISECTIONS / evidence.ranges.len().max(1) as u32;
+    let bisections = if is_earlier { earlier::REAL_BISECTIONS } else { shared.clamp(1, REAL_BISECTIONS) };
+    let search = Search::new(cases, evidence, SearchTerms { probes, known, mixes, takes_seed });
+    (Confirming::new(search, mixes && probes > 0, bisections).into(), steered)
 }

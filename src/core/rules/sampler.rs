@@ -1,88 +1,99 @@
-//! Which case each planned trial has. With `by`, the groups take turns, and one that has ended soon loses its turn.
+//! The half of a rule that chooses trials.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::decider::Decider;
+use super::tally::Tally;
+use super::terms::{Counted, Design, Terms};
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::evidence::groups::{self, LazyGroups};
+use crate::evidence::trial::Spec;
 
-/// A block has so many rounds, or a quarter of those before it.
-const FEWEST_ROUNDS: u64 = 8;
-
-/// Some rounds, in each of which these groups get one trial.
+/// Trials that may run side by side, with each other and with those that were named before them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct RoundBlock {
-    /// The position of its first trial, and the number of rounds before it.
-    start: u64,
-    round: u64,
-    groups: Vec<u32>,
-}
-
-impl RoundBlock {
-    fn rounds(&self) -> u64 {
-        FEWEST_ROUNDS.max(self.round / 4)
-    }
-
-    fn end(&self) -> u64 {
-        self.start + self.rounds() * self.groups.len() as u64
-    }
-
-    fn followed_by(&self, groups: Vec<u32>) -> Self {
-        Self { start: self.end(), round: self.round + self.rounds(), groups }
-    }
+pub enum Batch {
+    /// The control, the baseline and the calibrations. Every attempt begins with these.
+    Guards(u64),
+    /// Cases by their position, which [`Sampler::case`] turns into values.
+    Listed(Range<u64>),
+    Drawn(Range<u64>),
+    /// One trial whose case is too costly to derive again. [`Sampler::propose`] gives it, and a row records it.
+    Probe(Probe),
+    /// One trial in full, but for its index.
+    Trial(Spec),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sampler {
-    /// How many trials of cases it gives at most.
+pub struct Probe {
+    /// Its position among the attempt's probes, from 0.
+    pub number: u64,
+    /// The number of trials that were counted when it was named. Its case may depend on their outcomes alone.
+    pub rests_on: u64,
+    pub case: Option<Case>,
+}
+
+impl Batch {
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::Guards(count) => *count,
+            Self::Listed(positions) | Self::Drawn(positions) => positions.end - positions.start,
+            Self::Probe(_) | Self::Trial(_) => 1,
+        }
+    }
+
+    pub fn design(&self) -> Design {
+        match self {
+            Self::Guards(_) | Self::Listed(_) => Design::Listed,
+            Self::Drawn(_) => Design::Drawn,
+            Self::Probe(_) | Self::Trial(_) => Design::Adaptive,
+        }
+    }
+}
+
+pub enum Next {
+    Run(Batch),
+    /// It needs an outcome that is outstanding.
+    Wait,
+    Done,
+}
+
+/// All that the next batch may depend on. None of it turns on `jobs` or on timing.
+#[derive(Clone, Copy)]
+pub struct Seen<'a> {
+    pub terms: Terms<'a>,
+    pub tally: &'a Tally,
+    pub decider: &'a dyn Decider,
+    /// How many cases the contract plans.
     pub planned: u64,
-    /// Under a sequential rule with groups: the block that is being counted, and the next. That one was laid out a
-    /// block ago, so trials can run ahead and still follow from the committed order alone.
-    blocks: VecDeque<RoundBlock>,
-    #[serde(skip)]
-    groups: LazyGroups,
+    /// How many trials are named and not counted.
+    pub outstanding: u64,
 }
 
-impl Sampler {
-    pub fn new(evidence: &Evidence) -> Self {
-        let rule = evidence.sampling_rule();
-        let mut blocks = VecDeque::new();
-        if rule.is_sequential() && !rule.by().is_empty() {
-            let groups: Vec<u32> = (0..groups::count(&evidence.cases, rule.by()) as u32).collect();
-            let first = RoundBlock { start: 0, round: 0, groups: groups.clone() };
-            blocks.extend([first.clone(), first.followed_by(groups)]);
-        }
-        Self { planned: evidence.planned(), blocks, groups: LazyGroups::default() }
+/// Names an attempt's trials. After each outcome in the committed order, it is asked until it names no more.
+pub trait Sampler {
+    fn observe(&mut self, _: Terms, _: &Counted) {}
+
+    fn next(&mut self, seen: Seen) -> Next;
+
+    /// The case at a position that it has named.
+    fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case>;
+
+    /// The case of one of its probes. `uncounted` are the trials before that probe which it has not observed.
+    fn propose(&self, _: &Evidence, _: Digest, _: &Probe, _uncounted: &[Spec]) -> Option<Case> {
+        None
     }
 
-    /// The case at `position`, if there is one and the trials that are counted are enough to know it.
-    pub fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case> {
-        let rule = evidence.sampling_rule();
-        let Some(most) = rule.draws().filter(|_| !rule.by().is_empty()) else {
-            return (position < self.planned).then(|| evidence.case(position, entropy));
-        };
-        let groups = &self.groups.get(&evidence.cases, rule.by()).all;
-        let (round, group) = if self.blocks.is_empty() {
-            (position.checked_div(groups.len() as u64)?, position % groups.len() as u64)
-        } else {
-            let block = self.blocks.iter().find(|block| (block.start..block.end()).contains(&position))?;
-            let width = block.groups.len() as u64;
-            let offset = position - block.start;
-            (block.round + offset / width, u64::from(*block.groups.get((offset % width) as usize)?))
-        };
-        let group = groups.get(group as usize).filter(|_| round < most)?;
-        Some(evidence.case_in(group, position, entropy))
+    /// While it has trials to name that no verdict needs: how many it has yet to name that one does.
+    fn needed_beside_optional(&self) -> Option<u64> {
+        None
     }
 
-    /// Notes that `counted` trials of cases are in.
-    pub fn advance(&mut self, counted: u64, open_groups: impl FnOnce() -> Vec<u32>) {
-        if self.blocks.front().is_some_and(|block| counted >= block.end()) {
-            let next = self.blocks.back().map(|last| last.followed_by(open_groups()));
-            self.blocks.pop_front();
-            self.blocks.extend(next);
-        }
-    }
+    /// Gives up those optional trials since time is short, or takes them up again.
+    fn set_short_of_time(&mut self, _is_short: bool) {}
+
+    /// Drops what only further trials needed.
+    fn release(&mut self) {}
 }

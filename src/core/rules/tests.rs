@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::course::RuleState;
 use super::finding::Decision::{Falsified, Inconclusive, Supported};
 use super::finding::{Decision, Ground, Objection};
-use super::interface::Terms;
-use super::tally::Witness;
+use super::registry::{self, Sampling, SamplingTerms};
+use super::sampler::{Next, Seen};
+use super::state::RuleState;
+use super::tally::{Tally, Witness};
+use super::terms::{Design, Terms};
 use crate::base::digest::Digest;
 use crate::evidence::contract::Evidence;
 use crate::evidence::metrics::Metrics;
@@ -21,19 +23,18 @@ fn judge(more: &Value, values: &[f64]) -> (Decision, Ground, Option<Objection>, 
     let mut evidence = json!({"command": ["p"], "expect": [{"metric": "x", "op": "<", "value": 10}]});
     crate::base::json::lay_over(&mut evidence, more);
     let evidence: Evidence = serde_json::from_value(evidence).unwrap();
-    let terms =
-        Terms { evidence: &evidence, level: 0.025, pinned: true, contradicted: false, spares_trials: true };
-    let mut course = RuleState::new(&evidence);
+    let terms = Terms::pinned(&evidence, 0.025);
+    let mut rule = RuleState::new(terms, SamplingTerms::default());
     while let Some(spec) =
-        course.spec(terms, Digest::default(), course.tally.trials).filter(|_| !course.has_stopped)
+        rule.spec(&evidence, Digest::default(), rule.tally.trials).filter(|_| rule.is_open())
     {
         let value = values[(spec.index as usize).min(values.len() - 1)];
         let checked = Metrics::from_iter([("x".to_owned(), value.into())]);
         let outcome = classify(&evidence.criteria(), Exit::default(), Some(&checked)).outcome();
-        course.take(terms, Witness { spec, checked }, outcome, None);
+        rule.take(terms, Witness { spec, checked }, outcome, None);
     }
-    let finding = course.finding(terms);
-    (finding.decision(), finding.ground, finding.objection, course.tally.trials)
+    let finding = rule.finding(terms);
+    (finding.decision(), finding.ground, finding.objection, rule.tally.trials)
 }
 
 #[test]
@@ -69,5 +70,35 @@ fn each_rule_gives_its_findings() {
     ];
     for (more, values, expected) in table {
         assert_eq!(judge(more, values), expected, "{more} on {values:?}");
+    }
+}
+
+#[test]
+fn each_decider_accepts_every_case_that_its_sampler_names() {
+    let rules = [
+        json!({"kind": "all"}),
+        json!({"kind": "across"}),
+        json!({"kind": "count", "at_least": 2, "of": 3}),
+        json!({"kind": "rate", "at_least": 0.5, "max_trials": 12}),
+        json!({"kind": "rate", "at_least": 0.5, "max_trials": 12, "by": ["n"]}),
+        json!({"kind": "mean", "trials": 4}),
+        json!({"kind": "mean", "max_trials": 12, "by": ["n"]}),
+    ];
+    for rule in rules {
+        let ranges = json!({"r": {"min": 0, "max": 1}});
+        let evidence = json!({"cases": {"n": [1, 2]}, "ranges": ranges, "expect": [], "rule": rule});
+        let evidence: Evidence = serde_json::from_value(evidence).unwrap();
+        let decider = registry::decider(&evidence.rule);
+        let Sampling { mut sampler, planned, steered } =
+            registry::sampling(&evidence, SamplingTerms::default());
+        assert_eq!(steered > 0, decider.get().accepts(Design::Adaptive), "{rule}");
+        let terms = Terms::pinned(&evidence, 0.025);
+        let seen = Seen { terms, tally: &Tally::default(), decider: decider.get(), planned, outstanding: 0 };
+        let mut named = 0;
+        while let Next::Run(batch) = sampler.get_mut().next(seen) {
+            assert!(decider.get().accepts(batch.design()), "{rule} names {batch:?}");
+            named += batch.size();
+        }
+        assert!(named >= planned, "{rule}");
     }
 }

@@ -19,7 +19,7 @@ use crate::evidence::criteria::Criteria;
 use crate::evidence::files::Files;
 use crate::evidence::measured::{Measured, Used};
 use crate::evidence::reading::Written;
-use crate::evidence::trial::{Exit, Limit, Role};
+use crate::evidence::trial::{Exit, Limit};
 use crate::exec::command::Control;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::action::ActionId;
@@ -67,8 +67,6 @@ impl Collected {
 pub struct AttemptWork {
     pub action: ActionId,
     pub evidence: Evidence,
-    /// Whether its jobs are the analyses, and not the trials before those.
-    pub is_analysis: bool,
     pub context: JobContext,
     /// Identifies the runtime and the data's stamps. Results from under other conditions do not count.
     pub conditions: Digest,
@@ -91,19 +89,19 @@ impl AttemptWork {
         (!bytes.is_empty()).then(|| self.record.objects().put(&*self.disk, bytes)).transpose()
     }
 
-    fn criteria(&self, index: u64) -> Criteria<'_> {
-        self.evidence
-            .criteria_at(if self.is_analysis { Role::Analysis } else { self.evidence.role_at(index) }, index)
+    /// Those of the guard or the case at `index`.
+    pub fn criteria(&self, index: u64) -> Criteria<'_> {
+        self.evidence.criteria_at(self.evidence.role_at(index), index)
     }
 
-    fn guarded(&self, index: u64, mut judgement: Judgement) -> Judgement {
+    fn guarded(&self, criteria: &Criteria, mut judgement: Judgement) -> Judgement {
         if self.context.judge.as_ref().is_some_and(|judge| judge.sees_hidden) {
-            judgement.withhold(&self.criteria(index));
+            judgement.withhold(criteria);
         }
         judgement
     }
 
-    pub fn collect_trial(&self, index: u64, finished: &Finished) -> Result<Collected> {
+    pub fn collect_trial(&self, criteria: &Criteria, finished: &Finished) -> Result<Collected> {
         let mut kept = Files::new();
         for (name, path) in finished.kept.iter().take(KEPT_FILES) {
             // A file that the program made unreadable is left out, like one that is too large.
@@ -118,7 +116,7 @@ impl AttemptWork {
         }
         let completion = &finished.completion;
         Ok(Collected {
-            judgement: self.guarded(index, Judgement::of(finished, &self.criteria(index))),
+            judgement: self.guarded(criteria, Judgement::of(finished, criteria)),
             exit: completion.exit,
             duration: completion.duration,
             stdout: self.store(&completion.stdout)?,
@@ -148,9 +146,10 @@ impl AttemptWork {
                 return Err(Error::damaged("a kept file was changed"));
             }
         }
+        let criteria = self.criteria(index);
         let [stdout, stderr, output] = written.each_ref().map(|bytes| self.store(bytes));
         Ok(Collected {
-            judgement: self.guarded(index, reuse::judge(offer, &self.criteria(index), &written)),
+            judgement: self.guarded(&criteria, reuse::judge(offer, &criteria, &written)),
             exit: offer.exit,
             duration: Duration::from_millis(offer.duration_ms),
             stdout: stdout?,

@@ -12,11 +12,27 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Built, Heartbeat, Queue};
 use crate::ledger::halt::ClusterTrouble;
 
-/// One job: a trial of an attempt by its index, or else that attempt's setup.
+/// What a job runs. A trial and an analysis have their index in the attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum JobKind {
+    Setup,
+    Trial(u64),
+    Analysis(u64),
+}
+
+impl JobKind {
+    pub fn index(self) -> Option<u64> {
+        match self {
+            Self::Setup => None,
+            Self::Trial(index) | Self::Analysis(index) => Some(index),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobId {
     pub action: ActionId,
-    pub index: Option<u64>,
+    pub kind: JobKind,
 }
 
 /// How a job ended. Every job that is submitted gets exactly one of these.
@@ -82,8 +98,8 @@ pub trait Backend: Capacity + Send {
     /// Returns the reports of the jobs that could not even be started.
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report>;
 
-    /// Runs an attempt's setup, or its analysis at `index`, on this machine.
-    fn run_here(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Vec<Report>;
+    /// Runs an attempt's setup, or one of its analyses, on this machine.
+    fn run_here(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Vec<Report>;
 
     /// Is shown each of its reports as the dispatcher takes it.
     fn note(&mut self, report: &Report);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::collect::AttemptWork;
-use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, Report, Sink};
+use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, JobKind, Report, Sink};
 use super::job::{Finished, Job, JobContext, Performed};
 use super::slot::{Slot, Turn};
 use crate::base::error::Result;
-use crate::evidence::trial::Interruption;
+use crate::evidence::trial::{Interruption, Role};
 use crate::exec::command::{Control, MachineFault};
 use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
@@ -57,8 +57,8 @@ impl Local {
         self.free_slots.len().min((2 * self.jobs).saturating_sub(self.running.len()))
     }
 
-    fn start(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Option<Report> {
-        let id = JobId { action: work.action, index };
+    fn start(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Option<Report> {
+        let id = JobId { action: work.action, kind };
         let mut slot = self.free_slots.pop();
         let worker = Worker {
             id,
@@ -134,18 +134,19 @@ impl Worker {
             let fault = MachineFault::new(Interruption::DataTouched, "");
             return Ok(if self.control.is_stopped() { JobEnd::Returned } else { JobEnd::Interrupted(fault) });
         }
-        let Some(index) = self.id.index else {
-            return Ok(JobEnd::Setup(Box::new(self.work.collect_setup(finished)?)));
+        let evidence = &self.work.evidence;
+        let criteria = match self.id.kind {
+            JobKind::Setup => return Ok(JobEnd::Setup(Box::new(self.work.collect_setup(finished)?))),
+            JobKind::Trial(index) => self.work.criteria(index),
+            JobKind::Analysis(index) => evidence.criteria_at(Role::Analysis, index),
         };
         // Storing a result beside the next trial would slow whichever of its arms runs first.
-        if finished.completion.duration < BRIEF
-            && (finished.arms.is_empty() || !self.work.evidence.is_timed())
-        {
+        if finished.completion.duration < BRIEF && (finished.arms.is_empty() || !evidence.is_timed()) {
             (self.sink)(Report::Housekeeping(Housekeeping::SlotFreed(self.id)));
             // The next trial waits for its row to be synced, so there is time to make its folders.
             self.launcher.folders.make_ahead(&self.work.context.run.join(SCRATCH), self.jobs);
         }
-        Ok(JobEnd::Trial(Box::new(self.work.collect_trial(index, finished)?)))
+        Ok(JobEnd::Trial(Box::new(self.work.collect_trial(&criteria, finished)?)))
     }
 }
 
@@ -169,11 +170,11 @@ impl Backend for Local {
     }
 
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
-        jobs.into_iter().filter_map(|job| self.start(work, Some(job.index), job)).collect()
+        jobs.into_iter().filter_map(|job| self.start(work, JobKind::Trial(job.index), job)).collect()
     }
 
-    fn run_here(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Vec<Report> {
-        Vec::from_iter(self.start(work, index, job))
+    fn run_here(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Vec<Report> {
+        Vec::from_iter(self.start(work, kind, job))
     }
 
     fn note(&mut self, report: &Report) {

@@ -7,7 +7,7 @@ use crate::base::units::millis;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::state::State;
 
-/// The planned trials of the attempts in flight. Repeats come on top.
+/// The planned trials and the probes of the attempts in flight. Repeats come on top.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Progress {
     pub planned: u64,
@@ -25,10 +25,7 @@ impl Progress {
     pub fn of(state: &State, is_live: bool) -> Option<Self> {
         let attempts: Vec<&Attempt> =
             state.attempts_in_flight().filter(|attempt| attempt.finding.is_none()).collect();
-        let slots = state
-            .queue
-            .as_ref()
-            .map_or(attempts.first()?.circumstances.at_once.unwrap_or(1), |queue| queue.running);
+        let slots = state.slots(attempts.first()?);
         let mut sum = Self::default();
         let mut work = Some(0.0);
         let mut at_this_pace = 0.0_f64;

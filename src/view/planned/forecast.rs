@@ -1,9 +1,10 @@
 //! How many of an attempt's trials would run and how many would be reused, in words.
 
 use crate::base::path::RelPath;
+use crate::base::text::count;
 use crate::evidence::contract::Evidence;
-use crate::evidence::rule::RuleSpec;
 use crate::ledger::circumstances::Unseen;
+use crate::view::rules::registry::wording;
 
 #[derive(Clone, Debug, Default)]
 pub struct Forecast {
@@ -64,18 +65,21 @@ impl Forecast {
     pub fn facts(&self, evidence: &Evidence) -> Vec<(&'static str, String)> {
         let run = self.trials - self.reused;
         let reused = self.reused;
-        let counts = match evidence.rule.draws() {
-            _ if evidence.trials_of.is_some() => {
-                let repeats =
-                    if evidence.rule == RuleSpec::default() { "; only the repeats would run" } else { "" };
-                format!("{reused} of that claim would be judged{repeats}")
+        let follow_ups = wording(&evidence.rule).follow_ups(evidence);
+        let probes =
+            (evidence.probes() > 0).then(|| format!("up to {} and ", count(evidence.probes(), "probe")));
+        let counts = match (&evidence.trials_of, evidence.rule.draws()) {
+            (Some(_), _) => {
+                let own =
+                    follow_ups.map(|rest| format!("; only {}{rest} would run", probes.unwrap_or_default()));
+                format!("{reused} of that claim would be judged{}", own.unwrap_or_default())
             }
-            None if evidence.rule.is_across() => {
-                let analysis = if evidence.analysis.is_some() { ", and then the analysis" } else { "" };
-                format!("{run} would run{analysis}; {reused} would be reused")
+            (None, Some(_)) => format!("at most {run} would run, {reused} would be reused"),
+            (None, None) => {
+                let probes = probes.map(|probes| format!(" with {probes}")).unwrap_or(" and ".to_owned());
+                let rest = follow_ups.map(|rest| format!(",{probes}then {rest}"));
+                format!("{run} would run{}; {reused} would be reused", rest.unwrap_or_default())
             }
-            Some(_) => format!("at most {run} would run, {reused} would be reused"),
-            None => format!("{run} would run, and then the repeats; {reused} would be reused"),
         };
         let change = self.change.as_ref().map(|change| match change {
             MachineChange::Runtime(name) => format!("`{name}` has changed since the earlier trials"),

@@ -2,5 +2,4 @@
 
 pub mod forecast;
 pub mod preview;
-pub mod reach;
 pub mod rehearsal;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::forecast::{self, Forecast, Unfit};
-use super::reach;
 use crate::base::text::{count, literal};
 use crate::base::units::Size;
 use crate::contract::Contract;
@@ -12,6 +11,7 @@ use crate::evidence::caution::Caution;
 use crate::evidence::files::Files;
 use crate::ledger::claim::{ClaimId, Relation};
 use crate::ledger::event::Runtime;
+use crate::view::rules::registry::wording;
 use crate::view::told::search_facts;
 use crate::view::words::evidence;
 
@@ -95,7 +95,7 @@ impl Preview {
             let decides = pinned
                 .iter()
                 .filter(|_| improve.is_none())
-                .flat_map(|pinned| reach::lines(pinned, levels.get(&id).copied(), true));
+                .flat_map(|pinned| wording(&pinned.rule).reach(pinned, levels.get(&id).copied(), true));
             facts.extend(decides.map(|line| ("decides", line)));
             if pinned.is_some() && wholes.contains(&id) {
                 facts.push((

@@ -3,17 +3,18 @@
 use super::plot::{Curve, Plot, Point, Stroke};
 use crate::base::error::Result;
 use crate::base::limits::{PLOT_POINTS, PLOTTED_GROUPS};
-use crate::evidence::check::{self, Check};
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups::Groups;
-use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
-use crate::rules::course::RuleState;
-use crate::rules::interface::Terms;
+use crate::rules::registry::SamplingTerms;
+use crate::rules::state::RuleState;
 use crate::rules::tally::Witness;
+use crate::rules::terms::Terms;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
+use crate::view::rules::registry::wording;
+use crate::view::rules::wording::TrackedEstimate;
 use crate::view::words::estimate;
 
 /// One group's test, taken through its trials again.
@@ -38,21 +39,11 @@ impl Retracing {
     }
 }
 
-fn empty_plot(evidence: &Evidence, place: &str) -> Plot {
-    let (quantity, claim, thresholds) = match evidence.rule {
-        RuleSpec::Rate { at_least, .. } => {
-            ("pass rate".to_owned(), format!("the pass rate must be above {at_least}"), vec![at_least])
-        }
-        _ => (
-            format!("mean {}", evidence.expect.first().map(Check::subject).unwrap_or_default()),
-            format!("the mean must meet {}", check::describe(&evidence.expect)),
-            evidence.expect.iter().filter_map(Check::threshold).collect(),
-        ),
-    };
+fn empty_plot(TrackedEstimate { quantity, claim, thresholds }: &TrackedEstimate, place: &str) -> Plot {
     Plot {
         quantity: format!("{quantity} so far{place}"),
         checks: vec![format!("{claim}{place}")],
-        thresholds,
+        thresholds: thresholds.clone(),
         x_label: "trial".to_owned(),
         is_counted: true,
         logs: Some([false; 2]),
@@ -63,20 +54,18 @@ fn empty_plot(evidence: &Evidence, place: &str) -> Plot {
 /// None for a rule whose interval holds only at its end.
 pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     let rule = &attempt.evidence.rule;
-    if !rule.is_sequential() {
-        return Ok(Vec::new());
-    }
+    let Some(tracked) = wording(rule).tracked(&attempt.evidence) else { return Ok(Vec::new()) };
     let groups = Groups::new(&attempt.evidence.cases, rule.by());
     let pooled = Evidence { rule: rule.without_groups(), trials_of: None, ..attempt.evidence.clone() };
     let level = attempt.terms().level / groups.all.len() as f64;
     let terms = Terms { evidence: &pooled, level, pinned: true, spares_trials: false, ..attempt.terms() };
     let mut retracings = std::collections::BTreeMap::from_iter(
         super::fit_plot::plotted(attempt, &groups, PLOTTED_GROUPS).map(|(position, group)| {
-            let plot = empty_plot(&pooled, &estimate::place(&group.values));
+            let plot = empty_plot(&tracked, &estimate::place(&group.values));
             (
                 position,
                 Retracing {
-                    course: RuleState::new(&pooled),
+                    course: RuleState::new(terms, SamplingTerms::default()),
                     plot,
                     ends: Default::default(),
                     next_shown: 1,

@@ -3,6 +3,7 @@
 pub mod axis;
 pub mod fit_plot;
 pub mod interval_plot;
+mod margin_plot;
 pub mod parameters;
 pub mod plot;
 pub mod trial_plot;

@@ -2,7 +2,7 @@
 
 use super::parameters::{self, Parameter};
 use super::plot::{Plot, Point, Series};
-use super::{fit_plot, interval_plot};
+use super::{fit_plot, interval_plot, margin_plot};
 use crate::base::error::Result;
 use crate::base::limits::PLOT_POINTS;
 use crate::evidence::check::Check;
@@ -23,11 +23,20 @@ fn measure(check: &Check, trial: &Trial) -> Option<f64> {
     check.measure(number).filter(|value| value.is_finite())
 }
 
-/// The trials that are drawn: about [`PLOT_POINTS`], with the first failures and the counterexample among them.
+/// The trials that are drawn: about [`PLOT_POINTS`], with the first failures, the nearest misses and the counterexample among them.
 fn sample(record: &Record, attempt: &Attempt) -> Result<Vec<Trial>> {
     let stride = attempt.trials().div_ceil(PLOT_POINTS).max(1);
     let mut seen = Counts::default();
+    let searched = margin_plot::deciding_check(attempt);
+    let mut least = f64::MAX;
+    let mut lows = 0;
     let is_shown = |trial: &Trial| {
+        let margin = searched
+            .filter(|_| trial.spec().is_of_a_case())
+            .and_then(|check| margin_plot::margin(check, trial));
+        let is_a_low = margin.is_some_and(|margin| margin < least);
+        least = least.min(margin.unwrap_or(least));
+        lows += u64::from(is_a_low);
         *seen.of(trial.outcome) += 1;
         let has_failed = matches!(trial.outcome, Outcome::Violation | Outcome::Invalid);
         let is_telling = trial.role != Role::Case || has_failed && *seen.of(trial.outcome) <= PLOT_POINTS / 4;
@@ -35,7 +44,8 @@ fn sample(record: &Record, attempt: &Attempt) -> Result<Vec<Trial>> {
         let is_drawn = trial.index.wrapping_mul(0x9E37_79B9_7F4A_7C15) <= u64::MAX / stride;
         let is_own =
             !matches!(trial.role, Role::Repeat | Role::Calibration | Role::Analysis) && !trial.shrinking;
-        is_counterexample(attempt, trial) || is_own && (is_telling || is_drawn)
+        is_counterexample(attempt, trial)
+            || is_own && (is_telling || is_drawn || is_a_low && lows <= PLOT_POINTS / 4)
     };
     let checked = |found: Metrics| attempt.evidence.checked(&found);
     let slim = |trial: Trial| Trial { metrics: trial.metrics.map(checked), ..trial };
@@ -153,6 +163,10 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     let mut plots = fit_plot::plots(record, attempt)?;
     plots.extend(interval_plot::plots(record, attempt)?);
     plots.extend(evidence.rule.race().and_then(|race| gains(race, &trials)));
+    if let Some(check) = margin_plot::deciding_check(attempt) {
+        let cases: Vec<&Trial> = trials.iter().filter(|trial| trial.spec().is_of_a_case()).collect();
+        plots.push(margin_plot::plot(check, &cases, plotter.empty(String::new(), None)));
+    }
     plots.extend(by_quantity.iter().filter_map(|checks| plotter.metric(checks)));
     plots.extend(plotter.map().filter(|_| !by_quantity.is_empty()));
     plots.retain(|plot| !plot.points.is_empty());

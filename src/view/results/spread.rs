@@ -56,7 +56,9 @@ impl Spread {
         let mut times = Vec::new();
         let mut per_seed = Vec::new();
         let most = (NUMBERS / evidence.planned().max(1)).min(64) as usize;
-        for trial in trials.filter(|trial| trial.role == Role::Case && !trial.shrinking) {
+        for trial in
+            trials.filter(|trial| trial.role == Role::Case && !trial.shrinking && trial.steered.is_none())
+        {
             let found = trial.metrics.unwrap_or_default();
             let checked = evidence.checked(&found);
             let others = metrics::flatten(&found).into_iter().filter(|(name, _)| !checked.contains_key(name));

@@ -55,6 +55,7 @@ type Visit<'a> = &'a mut dyn FnMut(Trial, bool) -> Result<()>;
 struct Columns<'a> {
     parameters: BTreeSet<String>,
     metrics: BTreeSet<String>,
+    has_steered: bool,
     /// The ranges that an improvement campaign tunes, and their values in each of its races, by the attempt.
     ranges: BTreeSet<&'a String>,
     entrants: BTreeMap<(&'a ClaimId, u32), &'a Case>,
@@ -70,7 +71,9 @@ impl<'a> Columns<'a> {
     fn survey(each: impl Fn(Visit) -> Result<()>, attempts: &[&'a Attempt]) -> Result<Self> {
         let mut parameters = BTreeSet::new();
         let mut metrics = BTreeSet::new();
+        let mut has_steered = false;
         each(&mut |trial, _| {
+            has_steered |= trial.steered.is_some();
             parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
             let names = trial.metrics.iter().flat_map(metrics::flatten).map(|(name, _)| name);
             metrics.extend(names.take(COLUMNS - metrics.len()));
@@ -82,7 +85,7 @@ impl<'a> Columns<'a> {
             .filter_map(|attempt| Some(((&attempt.claim, attempt.number), entrant(attempt)?)))
             .collect();
         let ranges = entrants.values().copied().flat_map(|values| values.keys()).collect();
-        Ok(Self { parameters, metrics, ranges, entrants })
+        Ok(Self { parameters, metrics, has_steered, ranges, entrants })
     }
 
     fn titles(&self) -> Vec<String> {
@@ -92,6 +95,7 @@ impl<'a> Columns<'a> {
         titles.extend(self.metrics.iter().map(|name| format!("metrics.{name}")));
         titles.extend(["counted", "trial", "reused"].map(String::from));
         titles.extend(self.ranges.iter().map(|name| format!("values.{name}")));
+        titles.extend(self.has_steered.then(|| "steered".to_owned()));
         titles
     }
 
@@ -113,6 +117,7 @@ impl<'a> Columns<'a> {
         cells.extend([json!(counted), json!(trial.index + 1), json!(trial.reused_from.is_some())].map(Some));
         let entrant = self.entrants.get(&(&trial.claim, trial.attempt));
         cells.extend(self.ranges.iter().map(|name| value(entrant?, name)));
+        cells.extend(self.has_steered.then(|| trial.steered.map(|steered| json!(steered))));
         cells
     }
 }

@@ -9,12 +9,11 @@ use crate::evidence::caution::TemplateNames;
 use crate::evidence::check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
-use crate::evidence::rule::RuleSpec;
 use crate::ledger::claim::Claim;
 use crate::ledger::gate;
 use crate::ledger::state::State;
 use crate::rules::planning;
-use crate::view::planned::reach;
+use crate::view::rules::registry::wording;
 use crate::view::words::evidence;
 
 static NUMBER: LazyLock<Option<Regex>> =
@@ -34,7 +33,7 @@ pub fn forecast(
         format!(
             "it would seal {}, and run {most}{} under the rule {}",
             count(files.len() as u64, "file"),
-            count(evidence.planned(), "trial"),
+            evidence::trials(evidence.planned(), evidence.probes()),
             evidence::rule(&evidence.rule)
         ),
     ];
@@ -64,8 +63,10 @@ pub fn forecast(
             "falsification: possible only if a case passes too; a `baseline` would make sure".to_owned()
         }
     });
-    let decides =
-        reach::lines(evidence, level, false).into_iter().filter(|_| evidence.rule != RuleSpec::default());
+    let decides = wording(&evidence.rule)
+        .reach(evidence, level, false)
+        .into_iter()
+        .filter(|_| !evidence.rule.takes_a_counterexample());
     lines.extend(decides.map(|line| format!("it can decide: {line}")));
     if evidence.rule.is_across() {
         lines.push(format!(

@@ -289,7 +289,7 @@ fn changed(earlier: &Attempt, fixed: &Fixed) -> Error {
             let domain = ranges::describe(&evidence.ranges);
             say!(
                 "{attempt} searched {domain}, and a search never shrinks",
-                "keep those ranges and at least as many samples"
+                "keep those ranges and at least as many samples and probes"
             )
         }
         Fixed::Case(case) => {

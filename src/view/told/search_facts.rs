@@ -7,7 +7,8 @@ use crate::evidence::race::RaceStage;
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::search_gate;
 use crate::ledger::state::State;
-use crate::rules::{race, stats};
+use crate::rules::deciders::race;
+use crate::rules::stats;
 use crate::view::campaign::search::ImproveView;
 use crate::view::words::evidence;
 

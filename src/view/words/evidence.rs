@@ -1,6 +1,6 @@
 //! An evidence contract, in words.
 
-use super::{estimate, race};
+use super::estimate;
 use crate::base::text::{command_line, count, number};
 use crate::evidence::caution::Caution;
 use crate::evidence::contract::Evidence;
@@ -8,9 +8,14 @@ use crate::evidence::rule::RuleSpec;
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::rules::planning;
+use crate::view::rules::registry::wording;
 
 /// An evidence contract as labelled facts.
 pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
+    describe_with(evidence, evidence.planned(), evidence.probes())
+}
+
+fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'static str, String)> {
     let mut facts =
         Vec::from_iter(evidence.trials_of.iter().map(|named| ("trials of", named.claim().to_owned())));
     facts.push(("command", command_line(&evidence.command)));
@@ -26,12 +31,17 @@ pub fn describe(evidence: &Evidence) -> Vec<(&'static str, String)> {
     facts.extend(spanning(evidence));
     facts.extend((!evidence.expect.is_empty()).then(|| ("expect", check::describe(&evidence.expect))));
     facts.push(("rule", rule(&evidence.rule)));
-    let searched =
-        format!("{}, in {}", ranges::describe(&evidence.ranges), count(evidence.planned(), "trial"));
+    let searched = format!("{}, in {}", ranges::describe(&evidence.ranges), trials(planned, probes));
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
     facts
+}
+
+/// "104 trials and up to 200 probes".
+pub fn trials(planned: u64, probes: u64) -> String {
+    let steered = (probes > 0).then(|| format!(" and up to {}", count(probes, "probe")));
+    count(planned, "trial") + &steered.unwrap_or_default()
 }
 
 /// The keys that tie its trials together.
@@ -53,7 +63,8 @@ pub fn spanning(evidence: &Evidence) -> Vec<(&'static str, String)> {
 /// The same for an attempt, with what it ran under.
 pub fn of_attempt(attempt: &Attempt) -> Vec<(&'static str, String)> {
     let mut facts = Vec::from_iter(estimate::of_attempt(attempt).into_iter().map(|line| ("estimate", line)));
-    facts.extend(describe(&attempt.evidence));
+    let probes = if attempt.course.is_earlier { 0 } else { attempt.evidence.probes() };
+    facts.extend(describe_with(&attempt.evidence, attempt.course.planned, probes));
     let threads: Vec<String> =
         attempt.circumstances.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
     facts.extend((!threads.is_empty()).then(|| ("threads", threads.join(" "))));
@@ -70,27 +81,7 @@ pub fn shared_machine(at_once: u64) -> String {
 }
 
 pub fn rule(rule: &RuleSpec) -> String {
-    let trials = rule.draws().unwrap_or(0);
-    let size =
-        if rule.is_sequential() { format!("within {trials} trials") } else { format!("of {trials} trials") };
-    let text = match rule {
-        RuleSpec::All {} => {
-            "all: every eligible case must pass, and a repeat confirms the deciding trial".to_owned()
-        }
-        RuleSpec::Count { at_least, of } => format!("count: at least {at_least} of {of} seeds must pass"),
-        RuleSpec::Rate { at_least, .. } => format!("rate: the pass rate must be above {at_least}, {size}"),
-        RuleSpec::Mean { bounds: None, .. } if rule.is_sequential() => {
-            format!("mean: {size}, with a sequential t test")
-        }
-        RuleSpec::Mean { bounds: None, .. } => format!("mean: {size}, with Student's t"),
-        RuleSpec::Mean { bounds: Some([low, high]), .. } => {
-            format!("mean: {size}, each from {low} to {high}")
-        }
-        RuleSpec::Race(terms) => race::rule(terms),
-        RuleSpec::Across { .. } => {
-            "across: every case runs, and each quantity's whole interval must meet its checks".to_owned()
-        }
-    };
+    let text = wording(rule).summary(rule);
     if rule.by().is_empty() { text } else { format!("{text}, for each {}", rule.by().join(" and ")) }
 }
 

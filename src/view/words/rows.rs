@@ -98,6 +98,12 @@ pub fn describe(event: &Event) -> String {
         },
         Event::Forked(forked) => lineage(&forked.lineage).next().unwrap_or_default(),
         Event::Seeded(_) => "seeds drawn".to_owned(),
+        Event::Proposed(proposed) => {
+            format!("trial {} will probe {}", proposed.index + 1, cases::describe(&proposed.case))
+        }
+        Event::ShortOfTime(short) => {
+            format!("optional trials end, to leave {} for the rest", millis(short.reserve_ms))
+        }
         Event::TrialsStarted(started) => format!("trials started, up to number {}", started.through),
         Event::Trial(trial) => {
             let found = result(trial);

@@ -8,7 +8,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
 use crate::evidence::outcome::Classification;
 use crate::evidence::reading::place::Obscurity;
-use crate::evidence::trial::{Interruption, Outcome, Role, Spec};
+use crate::evidence::trial::{Interruption, Outcome, Role, Spec, Steered};
 use crate::evidence::{measured, metrics};
 use crate::exec::backend::judgement::{Absence, Judgement};
 use crate::exec::command::{Hindrance, MachineFault, ScriptFault};
@@ -120,9 +120,14 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
     details
 }
 
-/// Its role, for people, who should not take a step of shrinking for one of the cases.
+/// Its role, for people, who should not take a steered trial or a step of shrinking for a planned case.
 pub fn purpose(trial: &Trial) -> &'static str {
-    if trial.shrinking && trial.role == Role::Case { "shrink" } else { trial.role.name() }
+    match trial.steered {
+        Some(Steered::Probe) => "probe",
+        Some(Steered::Known) => "earlier violation",
+        None if trial.shrinking && trial.role == Role::Case => "shrink",
+        None => trial.role.name(),
+    }
 }
 
 /// Its metrics or, if it is invalid, the reason.

@@ -1,17 +1,17 @@
 //! A finding as a sentence. No record depends on these words.
 
 use super::{estimate, race};
-use crate::base::text::{clip, count, number, round};
-use crate::evidence::rule::RuleSpec;
+use crate::base::text::{clip, count, number};
 use crate::evidence::trial::{Outcome, Spec};
-use crate::evidence::{cases, check, groups, ranges};
+use crate::evidence::{cases, check, groups};
 use crate::ledger::approval::Fate;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::card::Ruling;
-use crate::rules::finding::{Decision, Finding, Gap, Ground, Objection};
-use crate::rules::stats;
+use crate::rules::finding::{Decision, Finding, Ground, Objection};
 use crate::rules::tally::Counts;
 use crate::view::planned::forecast;
+use crate::view::rules::registry::wording;
+use crate::view::rules::wording::beside;
 
 /// Why `attempt` has `finding`.
 pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
@@ -118,16 +118,6 @@ fn first_invalid(attempt: &Attempt) -> Option<String> {
     Some(format!("; {trial}, {reason}"))
 }
 
-/// "6 eligible cases".
-fn eligible_cases(counts: Counts) -> String {
-    count(counts.eligible(), if counts.ineligible > 0 { "eligible case" } else { "case" })
-}
-
-/// ", 3 ineligible", since an estimate must not hide the trials that it leaves out.
-fn beside(number: u64, outcome: Outcome) -> String {
-    if number > 0 { format!(", {number} {outcome}") } else { String::new() }
-}
-
 /// The ground of the group that decides, between its name and how many others are like it.
 fn ground(attempt: &Attempt, finding: &Finding) -> String {
     let Some(crux) = finding.crux.as_ref().filter(|crux| !crux.group.is_empty()) else {
@@ -159,45 +149,17 @@ fn pooling(attempt: &Attempt, finding: &Finding) -> String {
     if is_pooled { format!(", pooled over {cases} cases") } else { String::new() }
 }
 
-fn no_quantity(attempt: &Attempt, name: &str, gap: &Gap) -> String {
-    if let (Gap::AnalysisFailed, Some(reason)) = (gap, &attempt.tally().failed_analysis) {
-        return format!("the analysis failed: {reason}");
-    }
-    let (cause, remedy) = gap.explain(attempt.evidence.quantities.get(name));
-    format!("{name} has no value, since {cause}; {remedy}")
-}
-
+/// The rule words its own grounds. The others can arise under any rule.
 fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
     let evidence = &attempt.evidence;
+    if let Some(own) = wording(&evidence.rule).ground(attempt, finding, counts) {
+        return own;
+    }
     let crux = finding.crux.as_deref();
     let Counts { passes, violations, ineligible, invalid } = counts;
-    let expected = check::describe(&evidence.expect);
     let left_out = beside(ineligible, Outcome::Ineligible);
-    match (finding.ground, &evidence.rule) {
-        (Ground::Counterexample, _) => {
-            let verb = if violations == 1 { "violates" } else { "violate" };
-            let simplest = attempt.course.counterexample().filter(|_| !evidence.ranges.is_empty());
-            let simplest =
-                simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case)));
-            let unread = (invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial")));
-            format!(
-                "{violations} of {} {verb} {expected}{}{}",
-                eligible_cases(counts),
-                unread.unwrap_or_default(),
-                simplest.unwrap_or_default()
-            )
-        }
-        (Ground::NoRecurrence, _) => {
-            "no violation recurred in a repeat with the same case and seed".to_owned()
-        }
-        (Ground::AllPass { drawn }, _) => {
-            let verb = if passes == 1 { "passes" } else { "pass" };
-            format!("{passes} of {} {verb}{}", eligible_cases(counts), scope(attempt, drawn))
-        }
-        (Ground::RepeatDiffers(outcome), _) => {
-            format!("the repeat of a passing case had the outcome {outcome}")
-        }
-        (Ground::InvalidTrials, _) => {
+    match finding.ground {
+        Ground::InvalidTrials => {
             let is_own = |(spec, _): &(Spec, String)| {
                 crux.is_none_or(|crux| groups::has_values(&spec.case, &crux.group))
             };
@@ -205,110 +167,41 @@ fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
                 first_invalid(attempt).filter(|_| attempt.tally().first_invalid.as_ref().is_some_and(is_own));
             format!("{invalid} of {} invalid{}", count(counts.total(), "trial"), first.unwrap_or_default())
         }
-        (Ground::NoneEligible, RuleSpec::All {} | RuleSpec::Across { .. }) => {
+        Ground::NoneEligible if evidence.rule.draws().is_none() => {
             format!("no case is eligible under {}", check::describe(&evidence.given))
         }
-        (Ground::NoneEligible, _) => "no trial is eligible".to_owned(),
-        (Ground::Count, RuleSpec::Count { at_least, of }) => {
-            let counted = format!("{passes} of {of} seeds pass, and {at_least} must");
-            match finding.shown {
-                Decision::Inconclusive => {
-                    format!("{counted}, but {invalid} are invalid and {ineligible} ineligible")
-                }
-                _ => counted,
-            }
-        }
-        (Ground::Rate, RuleSpec::Rate { at_least, .. }) => {
-            let verb = verb(finding.shown, ["is above", "is below", "cannot be told from"]);
-            let counted = counts.eligible() + invalid;
-            format!(
-                "the rate {verb} {at_least}: {passes} of {counted} trials pass{}{left_out}",
-                beside(invalid, Outcome::Invalid)
-            )
-        }
-        (Ground::Count | Ground::Rate, _) => format!("{passes} of {} pass", count(counts.total(), "trial")),
-        (Ground::Mean, _) => {
-            let verb = verb(finding.shown, ["meets", "violates", "may or may not meet"]);
-            format!("the mean of {} trials {verb} {expected}{left_out}", counts.eligible())
-        }
-        (Ground::OutOfBounds(strays), _) => {
-            format!("{strays} of {} values lie outside the bounds", counts.eligible())
-        }
-        (Ground::Across, _) => {
-            let cases = eligible_cases(counts);
-            match (finding.shown, crux.and_then(|crux| evidence.expect.get(crux.check?))) {
-                (Decision::Falsified, Some(check)) => format!("across {cases}, {check} is violated"),
-                (_, Some(check)) => format!("across {cases}, the interval overlaps the bound of {check}"),
-                (_, None) => format!("across {cases}, {expected}"),
-            }
-        }
-        (Ground::NoQuantity, _) => crux
-            .and_then(|crux| crux.gap.as_ref())
-            .map(|(name, gap)| no_quantity(attempt, name, gap))
-            .unwrap_or_default(),
-        (Ground::CalibrationFailed, _) => {
+        Ground::NoneEligible => "no trial is eligible".to_owned(),
+        Ground::CalibrationFailed => {
             let failed = attempt.tally().failed_calibration.as_ref();
             let said = failed.map(|(spec, reason)| format!(": in {}, {reason}", cases::describe(&spec.case)));
             format!("a calibration did not give its known answer{}", said.unwrap_or_default())
         }
-        (Ground::FilesDropped, _) => {
+        Ground::FilesDropped => {
             "the analysis would lack files that were not kept; raise `budget.kept`, or keep fewer".to_owned()
         }
-        (Ground::NoSource, _) => {
+        Ground::NoSource => {
             let source = evidence.trials_of.as_ref().map(|named| named.claim()).unwrap_or_default();
             format!("the attempt on {source}, whose trials it judges, ended before it had them all")
         }
-        (Ground::TooFewValues, _) if evidence.rule.is_sequential() => {
-            format!("{} eligible, too few for an interval", count(counts.eligible(), "trial"))
-        }
-        (Ground::TooFewValues, _) => "fewer than two trials are eligible".to_owned(),
-        (Ground::SetupFailed, _) => {
+        Ground::TooFewValues => "fewer than two trials are eligible".to_owned(),
+        Ground::SetupFailed => {
             let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
             let said = attempt.built.as_ref().and_then(|built| built.error.as_ref());
             format!("the setup {exit}{}", said.map(|line| format!(" ({line})")).unwrap_or_default())
         }
-        (Ground::SetupClash, _) => {
+        Ground::SetupClash => {
             let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
             format!("after the setup, `{name}` is both a file and a folder; give what it makes another name")
         }
-        (Ground::Stopped, _) => format!(
+        Ground::Stopped => format!(
             "the driver stopped it after {} of {} trials: {passes} pass, {violations} violate{left_out}{}",
             counts.total(),
-            evidence.planned(),
+            attempt.course.size(),
             beside(invalid, Outcome::Invalid)
         ),
-        (Ground::Started | Ground::Kept | Ground::Discarded | Ground::Faulted(_) | Ground::Gain, _) => {
-            finding.ground.code().to_owned()
-        }
-        (Ground::Forked, _) => "the campaign was forked during this attempt".to_owned(),
+        Ground::Forked => "the campaign was forked during this attempt".to_owned(),
+        other => other.code().to_owned(),
     }
-}
-
-fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) -> &str {
-    match decision {
-        Decision::Supported => supported,
-        Decision::Falsified => falsified,
-        Decision::Inconclusive => open,
-    }
-}
-
-/// What surviving a search does and does not show.
-fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
-    let evidence = &attempt.evidence;
-    if evidence.ranges.is_empty() {
-        return if attempt.uses("seed") {
-            " (descriptive: one seed a case)".to_owned()
-        } else {
-            String::new()
-        };
-    }
-    let draws = count(evidence.planned() - evidence.enumerated(), "draw");
-    let searched = format!("; scope: the corners and {draws} from {}", ranges::describe(&evidence.ranges));
-    if drawn_passes == 0 {
-        return format!("{searched}, which bounds nothing inside");
-    }
-    let share = round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
-    format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
 }
 
 fn objection(attempt: &Attempt, objection: Objection) -> String {

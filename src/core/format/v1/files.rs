@@ -161,7 +161,7 @@ impl Facts<'_> {
             "contract_count": &claim.attempts.len(),
             "evidence_count": &self.state.attempts_of(claim).map(Attempt::trials).sum::<u64>(),
             "trials": ReportField::Object(object! {
-                "planned": &latest.map_or(0, |attempt| attempt.evidence.planned()),
+                "planned": &latest.map_or(0, |attempt| attempt.course.planned),
                 "done": &cases.total(),
                 "eligible": &cases.eligible(),
                 "violating": &cases.violations,

@@ -107,9 +107,6 @@ fn or_nothing(parts: Vec<String>) -> String {
 pub fn rule(rule: &RuleSpec) -> String {
     let trials = rule.draws().unwrap_or(0);
     match rule {
-        RuleSpec::All {} | RuleSpec::Across { .. } | RuleSpec::Race(_) => {
-            "all: every eligible case must pass, and a repeat confirms the deciding trial".to_owned()
-        }
         RuleSpec::Count { at_least, of } => format!("count: at least {at_least} of {of} seeds must pass"),
         RuleSpec::Rate { at_least, max_trials, .. } => {
             format!("rate: the pass rate must be above {at_least}, within {max_trials} trials")
@@ -118,6 +115,7 @@ pub fn rule(rule: &RuleSpec) -> String {
         RuleSpec::Mean { bounds: Some([low, high]), .. } => {
             format!("mean: of {trials} trials, each from {low} to {high}")
         }
+        _ => "all: every eligible case must pass, and a repeat confirms the deciding trial".to_owned(),
     }
 }
 

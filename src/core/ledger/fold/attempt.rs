@@ -6,8 +6,9 @@ use super::breach::{Breach, require};
 use super::change::{change_claim, warn};
 use super::search;
 use crate::base::digest::Digest;
-use crate::base::limits::TRIALS_AHEAD;
+use crate::base::limits::{KNOWN_VIOLATIONS, TRIALS_AHEAD};
 use crate::evidence::contract::Evidence;
+use crate::evidence::domain::CaseNumbers;
 use crate::evidence::files;
 use crate::evidence::outcome::outcome_of;
 use crate::evidence::race::RaceStage;
@@ -16,16 +17,18 @@ use crate::ledger::action::{Action, Commit};
 use crate::ledger::approval::Fate;
 use crate::ledger::attempt::{Ahead, Attempt, Effort, Lender, Starts};
 use crate::ledger::circumstances::Circumstances;
-use crate::ledger::claim::{Claim, ClaimId, Grade, Order};
+use crate::ledger::claim::{Claim, ClaimId, Grade};
 use crate::ledger::event::{
-    Built, Committed, Decided, Grounds, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
+    Built, Committed, Decided, Grounds, Proposed, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
 };
 use crate::ledger::gate;
 use crate::ledger::search_gate::{self, Entry};
 use crate::ledger::state::{Pending, State};
 use crate::ledger::warning::Warning;
-use crate::rules::course::RuleState;
 use crate::rules::planning;
+use crate::rules::registry::SamplingTerms;
+use crate::rules::state::RuleState;
+use crate::rules::terms::Terms;
 
 /// The position of the attempt that `row` is part of.
 pub fn position(state: &State, row: &Row) -> Result<usize, Breach> {
@@ -73,18 +76,38 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
     let number = claim.attempts.len() as u32 + 1;
     require(committed.claim == claim.id && committed.attempt == number, Breach::OtherAttempt)?;
     let program = commit.evidence.program(&committed.files, &state.charter.inputs);
-    let step = state.charter.plan.order.steps.get(&claim.id).filter(|_| state.epoch < pending.id.0);
     let lent = gate::source(state, &commit.evidence)?
         .and_then(|position| Some((position, state.attempts.get(position)?)));
+    let evidence = &*commit.evidence;
+    let lends_trials = state.charter.plan.lends_trials(&claim.id);
+    let terms = Terms {
+        evidence,
+        level: state.next_level(),
+        pinned: claim.is_pinned(),
+        contradicted: gate::is_contradicted(state, claim, program),
+        spares_trials: state.semantics.spares_trials() && !lends_trials,
+    };
+    let case_numbers = CaseNumbers::default();
+    let known = &committed.known;
+    let may_steer = state.semantics.steers() && planning::may_steer(evidence);
+    require(known.is_empty() || may_steer && known.len() <= KNOWN_VIOLATIONS, Breach::UncalledTrial)?;
+    require(known.iter().all(|one| case_numbers.holds(evidence, &one.case)), Breach::OutsideDomain)?;
+    let sampling = SamplingTerms {
+        // A claim must number the trials that it borrows as their own attempt did.
+        is_earlier: lent.map_or(!state.semantics.steers(), |(_, lender)| lender.course.is_earlier),
+        lends_trials,
+        takes_seed: evidence.draws_seeds(&committed.in_templates),
+        known: known.clone(),
+    };
     let mut attempt = Attempt {
         claim: commit.claim.clone(),
         number,
         action: pending.id,
-        order: Order { epoch: state.epoch, rank: step.map_or(0, |step| step.commit_rank) },
+        order: state.order_of_attempt(pending.id, &claim.id),
         files: committed.files.clone(),
         program,
-        pinned: claim.is_pinned(),
-        contradicted: gate::is_contradicted(state, claim, program),
+        pinned: terms.pinned,
+        contradicted: terms.contradicted,
         earlier: state.count_related(claim, program) as u32,
         entropy: None,
         former_entropy: lent.map_or_else(
@@ -94,7 +117,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         built: lent.and_then(|(_, lender)| lender.built.clone()),
         lender: lent.map(|(position, lender)| Lender {
             position,
-            is_whole: lender.tally().cases.total() == lender.course.size(),
+            is_whole: lender.tally().cases.total() >= lender.course.planned,
         }),
         rival: None,
         lacks_files: false,
@@ -102,13 +125,14 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         starts: Starts::default(),
         circumstances: Circumstances::default(),
         effort: Effort::default(),
-        spares_trials: state.semantics.spares_trials() && !state.charter.plan.lends_trials(&claim.id),
+        spares_trials: terms.spares_trials,
         in_templates: committed.in_templates.clone(),
-        course: RuleState::new(&commit.evidence),
+        course: RuleState::new(terms, sampling),
+        case_numbers,
         ahead: Ahead::default(),
         trail: Digest::default(),
         finding: None,
-        level: planning::spends_alpha(&commit.evidence).then(|| state.next_level()),
+        level: planning::spends_alpha(&commit.evidence).then_some(terms.level),
         needs_review: state.charter.reviewed && !claim.is_pinned(),
         card: None,
         fate: None,
@@ -183,6 +207,22 @@ pub fn built(state: &mut State, row: &Row, built: &Built) -> Result<(), Breach> 
     held.extend(attempt.files.clone());
     attempt.clash = files::clash(&held).cloned();
     attempt.built = Some(built.clone());
+    Ok(())
+}
+
+pub fn proposed(state: &mut State, row: &Row, proposed: &Proposed) -> Result<(), Breach> {
+    let attempt = undecided(state, row)?;
+    require(attempt.due_probe() == Some(proposed.index), Breach::UncalledTrial)?;
+    require(attempt.case_numbers.holds(&attempt.evidence, &proposed.case), Breach::OutsideDomain)?;
+    attempt.course.place_probe(proposed.index, proposed.case.clone());
+    Ok(())
+}
+
+pub fn short_of_time(state: &mut State, row: &Row) -> Result<(), Breach> {
+    let steers = state.semantics.steers();
+    let attempt = undecided(state, row)?;
+    require(steers && attempt.course.needed_beside_optional().is_some(), Breach::NothingOptional)?;
+    attempt.course.set_short_of_time(true);
     Ok(())
 }
 

@@ -31,6 +31,10 @@ pub enum Breach {
     UncalledSetup,
     #[error("the attempt does not call for this trial")]
     UncalledTrial,
+    #[error("it proposes a case that lies outside the attempt's cases and ranges")]
+    OutsideDomain,
+    #[error("the attempt has no trials that it could give up")]
+    NothingOptional,
     #[error("the trial's outcome does not follow from its metrics")]
     Outcome,
     #[error("the trial is one that must run, and is marked as reused")]

@@ -71,6 +71,8 @@ pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
         Event::Committed(committed) => attempt::committed(state, row, committed)?,
         Event::Seeded(seeded) => attempt::seeded(state, row, seeded)?,
         Event::Built(built) => attempt::built(state, row, built)?,
+        Event::Proposed(proposed) => attempt::proposed(state, row, proposed)?,
+        Event::ShortOfTime(_) => attempt::short_of_time(state, row)?,
         Event::TrialsStarted(started) => attempt::started(state, row, started)?,
         Event::TrialsInterrupted(cut) => attempt::interrupted(state, row, cut)?,
         Event::Trial(trial) => attempt::trial(state, row, trial)?,

@@ -14,7 +14,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::slurm::{BATCH_BYTES, BATCH_TRIALS, PACK_TRIALS};
 use crate::contract::{Contract, SandboxChoice};
 use crate::exec::backend::collect::AttemptWork;
-use crate::exec::backend::interface::{Backend, Capacity, Housekeeping, Inheritance, Report, Sink};
+use crate::exec::backend::interface::{Backend, Capacity, Housekeeping, Inheritance, JobKind, Report, Sink};
 use crate::exec::backend::job::{Job, JobContext};
 use crate::exec::backend::local::Local;
 use crate::ledger::action::ActionId;
@@ -165,8 +165,8 @@ impl Backend for Slurm {
         Vec::new()
     }
 
-    fn run_here(&mut self, work: &Arc<AttemptWork>, index: Option<u64>, job: Job) -> Vec<Report> {
-        self.local.run_here(work, index, job)
+    fn run_here(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Vec<Report> {
+        self.local.run_here(work, kind, job)
     }
 
     fn note(&mut self, report: &Report) {

@@ -11,7 +11,7 @@ use crate::base::error::{Context, Result};
 use crate::base::limits::slurm::{LATE_FILE, LOSSES, VANISHINGS};
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::backend::collect::AttemptWork;
-use crate::exec::backend::interface::{JobEnd, JobId, Report, Sink};
+use crate::exec::backend::interface::{JobEnd, JobId, JobKind, Report, Sink};
 use crate::exec::backend::job::Job;
 use crate::exec::command::{Control, MachineFault};
 use crate::ledger::action::ActionId;
@@ -111,7 +111,7 @@ impl AttemptTasks {
 
     fn report(&mut self, index: u64, end: JobEnd, sink: &Sink) {
         if self.owed.remove(&index) {
-            sink(Report::Ended(JobId { action: self.work.action, index: Some(index) }, end));
+            sink(Report::Ended(JobId { action: self.work.action, kind: JobKind::Trial(index) }, end));
         }
     }
 
@@ -194,7 +194,8 @@ impl AttemptTasks {
                     JobEnd::Interrupted(MachineFault::new(Interruption::DataTouched, ""))
                 }
                 Found::ResultAt(id, offset) => {
-                    JobEnd::Trial(Box::new(self.work.collect_trial(index, &self.spool.result(id, offset)?)?))
+                    let finished = self.spool.result(id, offset)?;
+                    JobEnd::Trial(Box::new(self.work.collect_trial(&self.work.criteria(index), &finished)?))
                 }
             };
             self.report(index, end, sink);

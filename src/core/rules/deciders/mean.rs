@@ -2,18 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::betting::{Betting, Capital};
-use super::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection, Outlook};
-use super::interface::{Reach, Remark, Rule, Terms};
-use super::moments::Moments;
-use super::stats;
-use super::tally::{Tally, Witness};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::MEAN_VALUE;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Role};
+use crate::rules::betting::{Betting, Capital};
+use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection, Outlook};
+use crate::rules::moments::Moments;
+use crate::rules::stats;
+use crate::rules::tally::Tally;
+use crate::rules::terms::{Counted, Design, Terms};
 
 fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), Flaw> {
     let Some(first) = evidence.expect.first() else { return Ok(()) };
@@ -103,6 +104,11 @@ impl Mean {
         [low + width * lower((value - low) / width), high - width * lower((high - value) / width)]
     }
 
+    /// The mean of the valid trials.
+    pub fn so_far(&self) -> Option<f64> {
+        (self.moments.count > 0 && self.strays == 0).then_some(self.moments.mean)
+    }
+
     fn is_spoiled(&self, tally: &Tally) -> bool {
         tally.cases.invalid > 0 || self.strays > 0
     }
@@ -112,7 +118,11 @@ impl Mean {
     }
 }
 
-impl Rule for Mean {
+impl Decider for Mean {
+    fn accepts(&self, design: Design) -> bool {
+        design == Design::Drawn
+    }
+
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
         if let RuleSpec::Mean { trials: Some(_), max_trials: Some(_), .. }
         | RuleSpec::Mean { trials: None, max_trials: None, .. } = evidence.rule
@@ -126,41 +136,12 @@ impl Rule for Mean {
         validate_checks(evidence, self.bounds)
     }
 
-    fn spends_alpha(&self) -> bool {
-        true
+    fn test(&self) -> Option<&dyn StatisticalTest> {
+        Some(self)
     }
 
-    /// Tries the most telling results: every value the same, at either end of the bounds or midway between them.
-    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
-        let Some([low, high]) = self.bounds else {
-            return self.interval_of(Moments { count: trials, ..Moments::default() }, level / 2.0).is_some();
-        };
-        let decides = |value: f64| {
-            judge(&evidence.expect, self.without_noise([low, high], value, trials, level / 2.0))
-                != Decision::Inconclusive
-        };
-        trials >= 2 && [low, high, low.midpoint(high)].into_iter().any(decides)
-    }
-
-    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
-        let tail = level / 2.0;
-        let Some([low, high]) = self.bounds else {
-            let unit =
-                Moments { count: trials, squares: trials.saturating_sub(1) as f64, ..Moments::default() };
-            return Vec::from_iter(self.interval_of(unit, tail).map(|[_, reach]| Reach::Deviations(reach)));
-        };
-        let ends = |value: f64| self.without_noise([low, high], value, trials, tail);
-        let around = |threshold: f64| Reach::Beyond {
-            threshold,
-            below: (ends(low)[1] < threshold)
-                .then(|| stats::boundary(low, high, |value| ends(value)[1] < threshold)),
-            above: (ends(high)[0] > threshold)
-                .then(|| stats::boundary(low, high, |value| ends(value)[0] <= threshold)),
-        };
-        evidence.expect.iter().filter_map(Check::threshold).map(around).collect()
-    }
-
-    fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let Counted { trial, outcome, .. } = counted;
         if trial.spec.role != Role::Case || !matches!(outcome, Outcome::Pass | Outcome::Violation) {
             return None;
         }
@@ -180,20 +161,15 @@ impl Rule for Mean {
     }
 
     /// Values that are all the same say nothing of rarer ones, so without bounds they stop no test.
-    fn early_decision(&self, terms: Terms, tally: &Tally) -> Option<Decision> {
-        let may_stop =
-            self.is_sequential && !self.is_spoiled(tally) && !self.is_constant() && self.moments.count >= 2;
-        may_stop
-            .then(|| self.decision_at(terms, self.moments.count))
-            .filter(|decision| *decision != Decision::Inconclusive)
-    }
-
-    fn is_hopeless(&self, _: Terms, tally: &Tally, _: u64) -> bool {
-        self.is_spoiled(tally)
-    }
-
-    fn mean(&self) -> Option<f64> {
-        (self.moments.count > 0 && self.strays == 0).then_some(self.moments.mean)
+    fn prospect(&self, terms: Terms, tally: &Tally, _: u64) -> Prospect {
+        if self.is_spoiled(tally) {
+            return Prospect::Hopeless;
+        }
+        let may_stop = self.is_sequential && !self.is_constant() && self.moments.count >= 2;
+        match may_stop.then(|| self.decision_at(terms, self.moments.count)) {
+            None | Some(Decision::Inconclusive) => Prospect::Open,
+            Some(decision) => Prospect::Decided(decision),
+        }
     }
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
@@ -225,10 +201,40 @@ impl Rule for Mean {
         };
         let outlook =
             (decision == Decision::Inconclusive).then(|| Outlook::of_trials(counts.total(), decides));
-        Finding { outlook, ..Finding::new(decision, Ground::Mean, counts).with(estimate) }
+        let is_doubted = decision != Decision::Inconclusive && self.is_constant() && !terms.pinned;
+        let objection = is_doubted.then_some(Objection::ConstantValues);
+        Finding { outlook, objection, ..Finding::new(decision, Ground::Mean, counts).with(estimate) }
+    }
+}
+
+impl StatisticalTest for Mean {
+    /// Tries the most telling results: every value the same, at either end of the bounds or midway between them.
+    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
+        let Some([low, high]) = self.bounds else {
+            return self.interval_of(Moments { count: trials, ..Moments::default() }, level / 2.0).is_some();
+        };
+        let decides = |value: f64| {
+            judge(&evidence.expect, self.without_noise([low, high], value, trials, level / 2.0))
+                != Decision::Inconclusive
+        };
+        trials >= 2 && [low, high, low.midpoint(high)].into_iter().any(decides)
     }
 
-    fn objection(&self, terms: Terms) -> Option<Objection> {
-        (self.is_constant() && !terms.pinned).then_some(Objection::ConstantValues)
+    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
+        let tail = level / 2.0;
+        let Some([low, high]) = self.bounds else {
+            let unit =
+                Moments { count: trials, squares: trials.saturating_sub(1) as f64, ..Moments::default() };
+            return Vec::from_iter(self.interval_of(unit, tail).map(|[_, reach]| Reach::Deviations(reach)));
+        };
+        let ends = |value: f64| self.without_noise([low, high], value, trials, tail);
+        let around = |threshold: f64| Reach::Beyond {
+            threshold,
+            below: (ends(low)[1] < threshold)
+                .then(|| stats::boundary(low, high, |value| ends(value)[1] < threshold)),
+            above: (ends(high)[0] > threshold)
+                .then(|| stats::boundary(low, high, |value| ends(value)[0] <= threshold)),
+        };
+        evidence.expect.iter().filter_map(Check::threshold).map(around).collect()
     }
 }

@@ -4,12 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::copies::GivenPoints;
-use super::finding::{self, Crux, Decision, Estimate, Finding, Gap, Ground, Outlook};
-use super::interface::{Remark, Rule, Terms};
-use super::quantities::{self, Computed, Convergence, Point};
-use super::sweep;
-use super::tally::{Counts, Tally, Witness};
 use crate::base::document::Flaw;
 use crate::base::limits::POINTS;
 use crate::base::text::round;
@@ -19,7 +13,14 @@ use crate::evidence::criteria::{HIGH, LOW};
 use crate::evidence::groups::{Groups, LazyGroups};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::quantity::Quantity;
-use crate::evidence::trial::{Outcome, Role, Spec};
+use crate::evidence::trial::{Outcome, Role};
+use crate::rules::copies::GivenPoints;
+use crate::rules::decider::{Decider, Remark};
+use crate::rules::finding::{self, Crux, Decision, Estimate, Finding, Gap, Ground, Outlook};
+use crate::rules::quantities::{self, Computed, Convergence, Point};
+use crate::rules::sweep;
+use crate::rules::tally::{Counts, Tally, Witness};
+use crate::rules::terms::{Counted, Design, Terms};
 
 /// What the trials of one group have given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -226,12 +227,17 @@ impl Across {
     }
 }
 
-impl Rule for Across {
+impl Decider for Across {
+    fn accepts(&self, design: Design) -> bool {
+        design != Design::Adaptive
+    }
+
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
         sweep::validate(evidence)
     }
 
-    fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let Counted { trial, outcome, .. } = counted;
         let Witness { spec, checked } = trial;
         let is_of_a_group = matches!(spec.role, Role::Case | Role::Analysis);
         let position = self.groups(terms.evidence).position(&spec.case).filter(|_| is_of_a_group)?;
@@ -247,24 +253,6 @@ impl Rule for Across {
             data.points.entry(name.clone()).or_default().add(quantity, &spec.case, points);
         }
         None
-    }
-
-    /// The analysis of each group that has all of its trials.
-    fn follow_up(&self, terms: Terms, tally: &Tally) -> Option<Spec> {
-        terms.evidence.analysis.as_ref()?;
-        let is_due = |data: &GroupData| {
-            data.analysed.is_none() && data.counts.invalid == 0 && data.counts.eligible() > 0
-        };
-        let (position, _) = self.data.iter().find(|(_, data)| is_due(data))?;
-        let case = self.groups(terms.evidence).all.get(*position)?.values.clone();
-        Some(Spec {
-            index: tally.trials,
-            role: Role::Analysis,
-            case,
-            seed: 0,
-            shrinking: false,
-            arm_order: Vec::new(),
-        })
     }
 
     fn release(&mut self) {

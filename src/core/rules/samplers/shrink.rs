@@ -5,22 +5,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tally::Witness;
-use crate::base::limits::{INTEGER_BISECTIONS, REAL_BISECTIONS};
+use crate::base::limits::INTEGER_BISECTIONS;
 use crate::base::text::round;
 use crate::evidence::ranges::{Range, Ranges, Scale};
 use crate::evidence::trial::{Outcome, Role, Spec};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shrink {
-    pub best: Witness,
+    best: Spec,
+    real_bisections: u32,
     /// The range that is being shrunk, the nearest value in it that was no violation, and the steps taken.
     axis: usize,
     safe: Option<f64>,
     steps: u32,
     moved: bool,
-    /// Whether the shrunk violation recurred.
-    pub confirmed: Option<bool>,
+    is_short_of_time: bool,
+    is_over: bool,
 }
 
 fn simplest(range: Range) -> f64 {
@@ -39,40 +39,56 @@ fn bisect(range: Range, safe: f64, violating: f64) -> Option<f64> {
 }
 
 impl Shrink {
-    pub fn new(best: Witness) -> Self {
-        Self { best, axis: 0, safe: None, steps: 0, moved: false, confirmed: None }
+    pub fn new(best: Spec, real_bisections: u32) -> Self {
+        Self {
+            best,
+            real_bisections,
+            axis: 0,
+            safe: None,
+            steps: 0,
+            moved: false,
+            is_short_of_time: false,
+            is_over: false,
+        }
+    }
+
+    pub fn may_go_on(&self) -> bool {
+        !self.is_over && !self.is_short_of_time
+    }
+
+    pub fn set_short_of_time(&mut self, is_short: bool) {
+        self.is_short_of_time = is_short;
     }
 
     fn candidate<'a>(&self, ranges: &'a Ranges) -> Option<(usize, &'a String, Range, f64)> {
         ranges.iter().enumerate().skip(self.axis).find_map(|(axis, (name, range))| {
-            let current = self.best.spec.case.get(name)?.0.as_f64()?;
+            let current = self.best.case.get(name)?.0.as_f64()?;
+            let most = if range.integer { INTEGER_BISECTIONS } else { self.real_bisections };
             let value = match self.safe.filter(|_| axis == self.axis) {
                 None => Some(simplest(*range)).filter(|value| *value != current),
-                Some(_) if self.steps > if range.integer { INTEGER_BISECTIONS } else { REAL_BISECTIONS } => {
-                    None
-                }
+                Some(_) if self.steps > most => None,
                 Some(safe) => bisect(*range, safe, current),
             };
             Some((axis, name, *range, value?))
         })
     }
 
-    pub fn next(&self, ranges: &Ranges, index: u64) -> Option<Spec> {
-        let mut spec = Spec { index, role: Role::Case, shrinking: true, ..self.best.spec.clone() };
-        match self.candidate(ranges) {
-            Some((_, name, range, value)) => _ = spec.case.insert(name.clone(), range.scalar(value)),
-            None if self.moved && self.confirmed.is_none() => spec = spec.repeated(index),
-            None => return None,
+    pub fn next(&mut self, ranges: &Ranges) -> Option<Spec> {
+        if self.is_over {
+            return None;
         }
+        let mut spec = Spec { role: Role::Case, shrinking: true, steered: None, ..self.best.clone() };
+        let Some((_, name, range, value)) = self.candidate(ranges).filter(|_| !self.is_short_of_time) else {
+            self.is_over = true;
+            return self.moved.then(|| spec.repeated());
+        };
+        spec.case.insert(name.clone(), range.scalar(value));
         Some(spec)
     }
 
     /// Takes the outcome of the trial that `next` called for.
-    pub fn record(&mut self, ranges: &Ranges, trial: Witness, outcome: Outcome) {
-        let Some((axis, _, _, value)) = self.candidate(ranges) else {
-            self.confirmed = Some(outcome == Outcome::Violation);
-            return;
-        };
+    pub fn record(&mut self, ranges: &Ranges, trial: &Spec, outcome: Outcome) {
+        let Some((axis, _, _, value)) = self.candidate(ranges).filter(|_| !self.is_over) else { return };
         if axis != self.axis {
             self.axis = axis;
             self.safe = None;
@@ -81,7 +97,7 @@ impl Shrink {
         self.steps += 1;
         match outcome {
             Outcome::Violation => {
-                self.best = trial;
+                self.best = trial.clone();
                 self.moved = true;
             }
             _ => self.safe = Some(value),

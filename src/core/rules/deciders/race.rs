@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Assurance, Estimate, Finding, Ground};
-use super::interface::{Remark, Rule, Terms};
-use super::scores::{AGREEING_REPEATS, Scores};
-use super::tally::{Tally, Witness};
 use crate::evidence::race::{Race, RaceStage};
-use crate::evidence::trial::Outcome;
+use crate::rules::decider::{Decider, Prospect, Remark};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground};
+use crate::rules::scores::{AGREEING_REPEATS, Scores};
+use crate::rules::tally::Tally;
+use crate::rules::terms::{Counted, Design, Terms};
 
 /// A close call runs about so many trials.
 const CLOSE_CALL: u64 = 24;
@@ -30,7 +30,7 @@ pub fn max_trials(stage: RaceStage, cases: u64, varies: bool) -> u64 {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RaceRule {
-    scores: Scores,
+    pub scores: Scores,
 }
 
 /// The chance of error that each look at the gain may take.
@@ -75,19 +75,25 @@ impl RaceRule {
     }
 }
 
-impl Rule for RaceRule {
-    fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
+impl Decider for RaceRule {
+    fn accepts(&self, design: Design) -> bool {
+        design != Design::Adaptive
+    }
+
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let Counted { trial, outcome, .. } = counted;
         self.scores.take(terms.evidence, terms.evidence.rule.race()?, trial, outcome);
         None
     }
 
-    fn is_over(&self, terms: Terms, tally: &Tally) -> bool {
+    fn prospect(&self, terms: Terms, tally: &Tally, _: u64) -> Prospect {
         let cases = terms.evidence.cases.count().max(1);
         let is_decided = |race: &Race| {
             race.stage == RaceStage::Candidate
                 && (self.has_won(race, cases, tally.trials) || self.has_lost(race, cases))
         };
-        self.scores.fault.is_some() || terms.evidence.rule.race().is_some_and(is_decided)
+        let is_over = self.scores.fault.is_some() || terms.evidence.rule.race().is_some_and(is_decided);
+        if is_over { Prospect::Decided(Decision::Inconclusive) } else { Prospect::Open }
     }
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
@@ -110,9 +116,5 @@ impl Rule for RaceRule {
             }
             None => finding.with(Estimate::bare("gain", gain)),
         }
-    }
-
-    fn scores(&self) -> Option<&Scores> {
-        Some(&self.scores)
     }
 }

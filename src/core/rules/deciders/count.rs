@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Assurance, Decision, Estimate, Finding, Ground};
-use super::interface::{Rule, Terms};
-use super::stats;
-use super::tally::Tally;
 use crate::base::document::{Flaw, flaw};
 use crate::evidence::contract::Evidence;
+use crate::rules::decider::{Decider, Prospect};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground};
+use crate::rules::stats;
+use crate::rules::tally::Tally;
+use crate::rules::terms::{Design, Terms};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Count {
@@ -15,7 +16,11 @@ pub struct Count {
     pub of: u64,
 }
 
-impl Rule for Count {
+impl Decider for Count {
+    fn accepts(&self, design: Design) -> bool {
+        design == Design::Drawn
+    }
+
     fn validate(&self, _: &Evidence) -> Result<(), Flaw> {
         let of = self.of;
         if !(1..=of).contains(&self.at_least) {
@@ -24,8 +29,10 @@ impl Rule for Count {
         Ok(())
     }
 
-    fn is_hopeless(&self, _: Terms, tally: &Tally, left: u64) -> bool {
-        tally.cases.passes + left < self.at_least && tally.cases.violations + left <= self.of - self.at_least
+    fn prospect(&self, _: Terms, tally: &Tally, left: u64) -> Prospect {
+        let may_pass = tally.cases.passes + left >= self.at_least;
+        let may_fail = tally.cases.violations + left > self.of - self.at_least;
+        if may_pass || may_fail { Prospect::Open } else { Prospect::Hopeless }
     }
 
     fn finding(&self, _: Terms, tally: &Tally) -> Finding {

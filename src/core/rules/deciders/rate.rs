@@ -6,12 +6,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Assurance, Decision, Estimate, Finding, Ground, Outlook};
-use super::interface::{Reach, Rule, Terms};
-use super::stats;
-use super::tally::{Counts, Tally};
 use crate::base::document::{Flaw, flaw};
 use crate::evidence::contract::Evidence;
+use crate::rules::decider::{Decider, Prospect, Reach, StatisticalTest};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Outlook};
+use crate::rules::stats;
+use crate::rules::tally::{Counts, Tally};
+use crate::rules::terms::{Design, Terms};
 
 /// The grid is denser near the bound, where small differences need many trials.
 const GRID: u32 = 24;
@@ -49,7 +50,11 @@ impl Rate {
     }
 }
 
-impl Rule for Rate {
+impl Decider for Rate {
+    fn accepts(&self, design: Design) -> bool {
+        design == Design::Drawn
+    }
+
     fn validate(&self, _: &Evidence) -> Result<(), Flaw> {
         if !(self.bound > 0.0 && self.bound < 1.0) {
             flaw!(
@@ -61,43 +66,25 @@ impl Rule for Rate {
         Ok(())
     }
 
-    fn spends_alpha(&self) -> bool {
-        true
-    }
-
-    fn can_decide(&self, _: &Evidence, trials: u64, level: f64) -> bool {
-        shown_above(self.bound.min(1.0 - self.bound), trials, 0, level / 2.0)
-    }
-
-    fn reach(&self, _: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
-        let least_shown = |bound: f64| {
-            let is_shown = |wins: u64| shown_above(bound, wins, trials - wins, level / 2.0);
-            let wins =
-                stats::boundary(0.0, trials as f64, |wins| !is_shown(wins.ceil() as u64)).round() + 1.0;
-            is_shown(trials).then_some(wins / trials as f64)
-        };
-        let below = least_shown(1.0 - self.bound).map(|share| 1.0 - share);
-        vec![Reach::Beyond { threshold: self.bound, below, above: least_shown(self.bound) }]
-    }
-
-    fn fewest_to_support(&self, _: &Evidence, level: f64) -> Option<u64> {
-        let too_few = |trials: f64| !shown_above(self.bound, trials.ceil() as u64, 0, level / 2.0);
-        Some(stats::boundary(0.0, 1e12, too_few).round() as u64 + 1)
-    }
-
-    fn early_decision(&self, terms: Terms, tally: &Tally) -> Option<Decision> {
-        Some(self.decision(tally.cases, terms.level)).filter(|decision| *decision != Decision::Inconclusive)
+    fn test(&self) -> Option<&dyn StatisticalTest> {
+        Some(self)
     }
 
     /// While every trial is valid, the last ones still narrow the interval, so they run.
-    fn is_hopeless(&self, terms: Terms, tally: &Tally, left: u64) -> bool {
+    fn prospect(&self, terms: Terms, tally: &Tally, left: u64) -> Prospect {
         let counts = tally.cases;
         let best = [
             Counts { passes: counts.passes + left, ..counts },
             Counts { violations: counts.violations + left, ..counts },
         ];
-        counts.invalid > 0
-            && best.into_iter().all(|counts| self.decision(counts, terms.level) == Decision::Inconclusive)
+        let is_undecided = |counts: Counts| self.decision(counts, terms.level) == Decision::Inconclusive;
+        match self.decision(counts, terms.level) {
+            Decision::Inconclusive if counts.invalid > 0 && best.into_iter().all(is_undecided) => {
+                Prospect::Hopeless
+            }
+            Decision::Inconclusive => Prospect::Open,
+            decision => Prospect::Decided(decision),
+        }
     }
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
@@ -120,5 +107,27 @@ impl Rule for Rate {
         let outlook =
             (decision == Decision::Inconclusive).then(|| Outlook::of_trials(counts.total(), decides));
         Finding { outlook, ..Finding::new(decision, Ground::Rate, counts).with(estimate) }
+    }
+}
+
+impl StatisticalTest for Rate {
+    fn can_decide(&self, _: &Evidence, trials: u64, level: f64) -> bool {
+        shown_above(self.bound.min(1.0 - self.bound), trials, 0, level / 2.0)
+    }
+
+    fn reach(&self, _: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
+        let least_shown = |bound: f64| {
+            let is_shown = |wins: u64| shown_above(bound, wins, trials - wins, level / 2.0);
+            let wins =
+                stats::boundary(0.0, trials as f64, |wins| !is_shown(wins.ceil() as u64)).round() + 1.0;
+            is_shown(trials).then_some(wins / trials as f64)
+        };
+        let below = least_shown(1.0 - self.bound).map(|share| 1.0 - share);
+        vec![Reach::Beyond { threshold: self.bound, below, above: least_shown(self.bound) }]
+    }
+
+    fn fewest_to_support(&self, _: &Evidence, level: f64) -> Option<u64> {
+        let too_few = |trials: f64| !shown_above(self.bound, trials.ceil() as u64, 0, level / 2.0);
+        Some(stats::boundary(0.0, 1e12, too_few).round() as u64 + 1)
     }
 }

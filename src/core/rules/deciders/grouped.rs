@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Decision, Estimate, Finding};
-use super::interface::{Reach, Remark, Rule, Terms};
-use super::tally::{Tally, Witness};
 use crate::base::document::Flaw;
 use crate::base::limits::TRIALS;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups::{self, Groups, LazyGroups};
-use crate::evidence::rule::RuleSpec;
-use crate::evidence::trial::{Outcome, Role};
+use crate::evidence::trial::Role;
+use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
+use crate::rules::finding::{Decision, Estimate, Finding};
+use crate::rules::tally::Tally;
+use crate::rules::terms::{Counted, Design, Terms};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct GroupTest<R> {
@@ -25,6 +25,8 @@ struct GroupTest<R> {
 pub struct Grouped<R> {
     /// The test as each group begins it.
     fresh: R,
+    /// The bounds that the rule itself sets its estimate. Where it has none, they are those of `expect`.
+    bounds: Vec<f64>,
     tests: Vec<GroupTest<R>>,
     #[serde(skip)]
     groups: LazyGroups,
@@ -34,9 +36,9 @@ fn share(evidence: &Evidence, level: f64) -> f64 {
     level / groups::count(&evidence.cases, evidence.rule.by()).max(1) as f64
 }
 
-impl<R: Rule + Clone> Grouped<R> {
-    pub fn new(fresh: R) -> Self {
-        Self { fresh, tests: Vec::new(), groups: LazyGroups::default() }
+impl<R: Decider + StatisticalTest + Clone> Grouped<R> {
+    pub fn new(fresh: R, bounds: Vec<f64>) -> Self {
+        Self { fresh, bounds, tests: Vec::new(), groups: LazyGroups::default() }
     }
 
     fn groups(&self, evidence: &Evidence) -> &Groups {
@@ -56,56 +58,52 @@ impl<R: Rule + Clone> Grouped<R> {
     }
 }
 
-impl<R: Rule + Clone> Rule for Grouped<R> {
+impl<R: Decider + StatisticalTest + Clone> Decider for Grouped<R> {
+    fn accepts(&self, design: Design) -> bool {
+        self.fresh.accepts(design)
+    }
+
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
         self.fresh.validate(evidence)
     }
 
-    fn spends_alpha(&self) -> bool {
-        true
+    fn test(&self) -> Option<&dyn StatisticalTest> {
+        Some(self)
     }
 
-    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
-        self.fresh.can_decide(evidence, trials, share(evidence, level))
-    }
-
-    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
-        self.fresh.reach(evidence, trials, share(evidence, level))
-    }
-
-    fn fewest_to_support(&self, evidence: &Evidence, level: f64) -> Option<u64> {
-        self.fresh.fewest_to_support(evidence, share(evidence, level))
-    }
-
-    fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let spec = counted.trial.spec.clone();
+        let outcome = counted.outcome;
         let terms = self.terms_of_one(terms);
         let groups = self.groups(terms.evidence);
-        let position = groups.position(&trial.spec.case).filter(|_| trial.spec.role == Role::Case)?;
+        let position = groups.position(&spec.case).filter(|_| spec.role == Role::Case)?;
         if self.tests.is_empty() {
             self.tests = vec![self.untried(); groups.all.len()];
         }
         let has_room =
             |test: &&mut GroupTest<R>| Some(test.tally.cases.total()) < terms.evidence.rule.draws();
         let test = self.tests.get_mut(position).filter(|test| test.ended.is_none()).filter(has_room)?;
-        let spec = trial.spec.clone();
-        test.rule.take(terms, &test.tally, trial, outcome);
+        test.rule.take(terms, &test.tally, counted);
         test.tally.add(&spec, outcome, None);
         // Whether a group is given up must not turn on `max_trials`, which a fork can raise.
-        let is_hopeless =
-            || test.rule.is_hopeless(terms, &test.tally, TRIALS).then_some(Decision::Inconclusive);
-        test.ended = test.rule.early_decision(terms, &test.tally).or_else(is_hopeless);
+        test.ended = match test.rule.prospect(terms, &test.tally, TRIALS) {
+            Prospect::Open => None,
+            Prospect::Decided(decision) => Some(decision),
+            Prospect::Hopeless => Some(Decision::Inconclusive),
+        };
         None
     }
 
-    fn early_decision(&self, _: Terms, _: &Tally) -> Option<Decision> {
-        match self.have_ended(Decision::Supported) {
-            _ if self.have_ended(Decision::Falsified) > 0 => Some(Decision::Falsified),
-            supported => (supported > 0 && supported == self.tests.len()).then_some(Decision::Supported),
+    fn prospect(&self, _: Terms, _: &Tally, _: u64) -> Prospect {
+        if self.have_ended(Decision::Falsified) > 0 {
+            Prospect::Decided(Decision::Falsified)
+        } else if self.tests.is_empty() || self.tests.iter().any(|test| test.ended.is_none()) {
+            Prospect::Open
+        } else if self.have_ended(Decision::Inconclusive) == 0 {
+            Prospect::Decided(Decision::Supported)
+        } else {
+            Prospect::Hopeless
         }
-    }
-
-    fn is_hopeless(&self, terms: Terms, tally: &Tally, _: u64) -> bool {
-        !self.tests.is_empty() && self.open_groups().is_empty() && self.early_decision(terms, tally).is_none()
     }
 
     fn open_groups(&self) -> Vec<u32> {
@@ -122,15 +120,27 @@ impl<R: Rule + Clone> Rule for Grouped<R> {
         let untried = self.untried();
         let findings = self.groups(evidence).all.iter().enumerate().map(|(position, group)| {
             let test = self.tests.get(position).unwrap_or(&untried);
-            let found = test.rule.finding(own_terms, &test.tally);
-            let objection = test.rule.objection(own_terms).filter(|_| found.shown != Decision::Inconclusive);
-            (group.values.clone(), Finding { objection, ..found })
+            (group.values.clone(), test.rule.finding(own_terms, &test.tally))
         });
-        let thresholds: Vec<f64> = match evidence.rule {
-            RuleSpec::Rate { at_least, .. } => vec![at_least],
-            _ => evidence.expect.iter().filter_map(Check::threshold).collect(),
+        let thresholds: Vec<f64> = match self.bounds.is_empty() {
+            true => evidence.expect.iter().filter_map(Check::threshold).collect(),
+            false => self.bounds.clone(),
         };
         let room = |estimate: &Estimate| estimate.distance_to(thresholds.iter().copied());
         Finding::of_groups(findings.collect(), tally.cases, room)
+    }
+}
+
+impl<R: StatisticalTest> StatisticalTest for Grouped<R> {
+    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
+        self.fresh.can_decide(evidence, trials, share(evidence, level))
+    }
+
+    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
+        self.fresh.reach(evidence, trials, share(evidence, level))
+    }
+
+    fn fewest_to_support(&self, evidence: &Evidence, level: f64) -> Option<u64> {
+        self.fresh.fewest_to_support(evidence, share(evidence, level))
     }
 }

@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection};
-use super::interface::{Remark, Rule, Terms};
-use super::moments::Moments;
-use super::scores::{AGREEING_REPEATS, Scores};
-use super::tally::{Tally, Witness};
 use crate::evidence::race::Race;
-use crate::evidence::trial::Outcome;
+use crate::rules::decider::{Decider, Prospect, Remark};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection};
+use crate::rules::moments::Moments;
+use crate::rules::scores::{AGREEING_REPEATS, Scores};
+use crate::rules::tally::Tally;
+use crate::rules::terms::{Counted, Design, Terms};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FinalTestRule {
-    scores: Scores,
+    pub scores: Scores,
     /// The gains in each case, where there are several.
     by_case: Vec<Moments>,
 }
@@ -31,8 +31,13 @@ impl FinalTestRule {
     }
 }
 
-impl Rule for FinalTestRule {
-    fn take(&mut self, terms: Terms, _: &Tally, trial: Witness, outcome: Outcome) -> Option<Remark> {
+impl Decider for FinalTestRule {
+    fn accepts(&self, design: Design) -> bool {
+        design != Design::Adaptive
+    }
+
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let Counted { trial, outcome, .. } = counted;
         let race = terms.evidence.rule.race()?;
         let cases = terms.evidence.cases.count();
         let case = trial.spec.index.checked_rem(cases)?;
@@ -44,8 +49,12 @@ impl Rule for FinalTestRule {
         None
     }
 
-    fn is_over(&self, terms: Terms, _: &Tally) -> bool {
-        self.scores.fault.is_some() || terms.evidence.rule.race().is_some_and(|race| self.is_exact(race))
+    fn prospect(&self, terms: Terms, tally: &Tally, _: u64) -> Prospect {
+        let is_exact = terms.evidence.rule.race().is_some_and(|race| self.is_exact(race));
+        match self.scores.fault.is_some() || is_exact {
+            true => Prospect::Decided(self.finding(terms, tally).shown),
+            false => Prospect::Open,
+        }
     }
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
@@ -67,9 +76,5 @@ impl Rule for FinalTestRule {
             true => Estimate::bare("gain", units.mean),
             false => Estimate::new("gain", units.mean, ends, terms.level, Assurance::Approximate),
         })
-    }
-
-    fn scores(&self) -> Option<&Scores> {
-        Some(&self.scores)
     }
 }

@@ -1,0 +1,13 @@
+//! A file for each way of choosing trials.
+
+pub(super) mod analysing;
+pub(super) mod confirming;
+pub(super) mod draws;
+pub mod grid;
+mod history;
+pub(super) mod race;
+pub(super) mod rounds;
+pub(super) mod search;
+mod shrink;
+#[cfg(test)]
+mod tests;

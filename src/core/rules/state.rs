@@ -1,0 +1,272 @@
+//! One attempt under its rule: the trials that are named, those that are counted, and the guards that show that the
+//! test can go either way.
+
+use serde::{Deserialize, Serialize};
+
+use super::decider::{Prospect, Remark};
+use super::finding::{Decision, Finding, Ground, Objection};
+use super::queue::BatchQueue;
+use super::registry::{self, AnyDecider, AnySampler, Sampling, SamplingTerms};
+use super::sampler::{Batch, Next, Seen};
+use super::scores::Scores;
+use super::tally::{Tally, Witness};
+use super::terms::{Counted, Design, Terms};
+use crate::base::digest::Digest;
+use crate::evidence::cases::Case;
+use crate::evidence::contract::Evidence;
+use crate::evidence::trial::{Outcome, Role, Spec, Steered};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RuleState {
+    pub tally: Tally,
+    sampler: AnySampler,
+    decider: AnyDecider,
+    queue: BatchQueue,
+    /// The most cases that the contract plans, and the most that outcomes may lead to beside those.
+    pub planned: u64,
+    steered: u64,
+    /// Whether its trials are chosen as they were before rules 3.
+    pub is_earlier: bool,
+    /// Whether its decider is done, so that no further outcome counts.
+    pub has_stopped: bool,
+    /// The trial after which no verdict was left for it.
+    pub given_up_at: Option<Spec>,
+    /// Whether trials that no verdict needs were given up for want of time.
+    pub was_short_of_time: bool,
+}
+
+impl RuleState {
+    pub fn new(terms: Terms, sampling: SamplingTerms) -> Self {
+        let is_earlier = sampling.is_earlier;
+        let Sampling { sampler, planned, steered } = registry::sampling(terms.evidence, sampling);
+        let mut state = Self {
+            tally: Tally::default(),
+            sampler,
+            decider: registry::decider(&terms.evidence.rule),
+            queue: BatchQueue::default(),
+            planned,
+            steered,
+            is_earlier,
+            has_stopped: false,
+            given_up_at: None,
+            was_short_of_time: false,
+        };
+        state.queue.push(Batch::Guards(terms.evidence.guard_count()));
+        state.name_trials(terms);
+        state
+    }
+
+    fn outstanding(&self) -> u64 {
+        self.queue.end.saturating_sub(self.tally.trials)
+    }
+
+    fn name_trials(&mut self, terms: Terms) {
+        loop {
+            let seen = Seen {
+                terms,
+                tally: &self.tally,
+                decider: self.decider.get(),
+                planned: self.planned,
+                outstanding: self.outstanding(),
+            };
+            let Next::Run(batch) = self.sampler.get_mut().next(seen) else { return };
+            self.queue.push(batch);
+        }
+    }
+
+    /// How many trials of cases it has at most.
+    pub fn size(&self) -> u64 {
+        self.planned + self.steered
+    }
+
+    /// Whether a trial is named whose outcome would count.
+    pub fn is_open(&self) -> bool {
+        !self.has_stopped && self.outstanding() > 0
+    }
+
+    /// Whether the next trial to count is a guard or a case, and not a repeat, an analysis or a step of shrinking.
+    pub fn is_among_its_cases(&self) -> bool {
+        self.queue.find(self.tally.trials).is_some_and(|(batch, _)| match batch {
+            Batch::Trial(spec) => spec.is_of_a_case(),
+            _ => true,
+        })
+    }
+
+    /// The trial at `index`, if it is named and not counted. A probe has none until its case is recorded.
+    pub fn spec(&self, evidence: &Evidence, entropy: Digest, index: u64) -> Option<Spec> {
+        let (batch, offset) = self.queue.find(index)?;
+        Some(Spec { index, ..self.trial_of(batch, offset, evidence, entropy)? })
+    }
+
+    /// The guards and the cases that the contract plans, in the order in which a search with no probes runs them.
+    pub(super) fn into_planned_trials(
+        self,
+        evidence: &Evidence,
+        entropy: Digest,
+    ) -> impl Iterator<Item = Spec> {
+        let guards = evidence.guard_count();
+        (0..guards + self.planned).map_while(move |index| {
+            let trial = match index.checked_sub(guards) {
+                None => self.trial_of(&Batch::Guards(guards), index, evidence, entropy),
+                Some(position) => self.trial_of(&Batch::Listed(0..self.planned), position, evidence, entropy),
+            };
+            Some(Spec { index, ..trial? })
+        })
+    }
+
+    fn trial_of(&self, batch: &Batch, offset: u64, evidence: &Evidence, entropy: Digest) -> Option<Spec> {
+        let seeded = |role: Role, case: Case, label: &str, position: u64| Spec {
+            arm_order: evidence.arm_order(entropy, label, position),
+            ..Spec::new(role, case, (entropy.draw(label, position) >> 33) as u32)
+        };
+        Some(match batch {
+            Batch::Guards(_) => {
+                let (role, case) = evidence.guards().nth(offset as usize)?;
+                seeded(role, case.clone(), role.name(), if role == Role::Calibration { offset } else { 0 })
+            }
+            Batch::Listed(positions) | Batch::Drawn(positions) => {
+                let position = positions.start + offset;
+                let case = self.sampler.get().case(evidence, entropy, position)?;
+                seeded(Role::Case, case, Role::Case.name(), position)
+            }
+            Batch::Probe(probe) => Spec {
+                steered: Some(Steered::Probe),
+                ..seeded(Role::Case, probe.case.clone()?, Steered::Probe.name(), probe.number)
+            },
+            Batch::Trial(spec) => spec.clone(),
+        })
+    }
+
+    /// The index of the first probe whose case is not recorded.
+    pub fn open_probe(&self) -> Option<u64> {
+        self.queue.open_probe().filter(|_| !self.has_stopped).map(|(index, _)| index)
+    }
+
+    /// Works out the case of that probe. `spec` gives a trial that is named and not counted.
+    pub fn propose(
+        &self,
+        evidence: &Evidence,
+        entropy: Digest,
+        spec: impl Fn(u64) -> Option<Spec>,
+    ) -> Option<Case> {
+        let (index, probe) = self.queue.open_probe()?;
+        let uncounted: Vec<Spec> = (self.tally.trials..index).filter_map(spec).collect();
+        self.sampler.get().propose(evidence, entropy, probe, &uncounted)
+    }
+
+    /// Gives the probe at `index` its case.
+    pub fn place_probe(&mut self, index: u64, case: Case) {
+        if let Some(probe) = self.queue.probe_mut(index) {
+            probe.case = Some(case);
+        }
+    }
+
+    /// While it has trials to name that no verdict needs: how many that one does need have no outcome yet.
+    pub fn needed_beside_optional(&self) -> Option<u64> {
+        Some(self.sampler.get().needed_beside_optional().filter(|_| self.is_open())? + self.outstanding())
+    }
+
+    /// Gives those optional trials up, or takes them up again. Trials that are named run either way.
+    pub fn set_short_of_time(&mut self, is_short: bool) {
+        self.was_short_of_time |= is_short;
+        self.sampler.get_mut().set_short_of_time(is_short);
+    }
+
+    /// Goes on under `terms`, which are the same but for a higher `max_trials`.
+    pub fn prolong(&mut self, terms: Terms) {
+        self.planned = terms.evidence.planned();
+        if self.given_up_at.take().is_some() {
+            self.has_stopped = false;
+        }
+        self.name_trials(terms);
+    }
+
+    pub fn release(&mut self) {
+        self.sampler.get_mut().release();
+        self.decider.get_mut().release();
+    }
+
+    /// Counts the next trial in the committed order. `reason` is what its row says of it.
+    pub fn take(
+        &mut self,
+        terms: Terms,
+        trial: Witness,
+        outcome: Outcome,
+        reason: Option<String>,
+    ) -> Option<Remark> {
+        let spec = trial.spec.clone();
+        let design = self.queue.find(self.tally.trials).map_or(Design::Listed, |(batch, _)| batch.design());
+        let counted = Counted { trial, outcome, design };
+        self.sampler.get_mut().observe(terms, &counted);
+        let remark = self.decider.get_mut().take(terms, &self.tally, counted);
+        self.tally.add(&spec, outcome, reason);
+        self.queue.drop_below(self.tally.trials);
+        let left = self.planned.saturating_sub(self.tally.cases.total());
+        let prospect = self.decider.get().prospect(terms, &self.tally, left);
+        let is_given_up = prospect == Prospect::Hopeless && terms.spares_trials && left > 0;
+        self.has_stopped = match prospect {
+            // A falsification that still lacks its passing trial goes on.
+            Prospect::Decided(Decision::Falsified) => !terms.lacks_a_pass(&self.tally),
+            Prospect::Decided(_) => true,
+            Prospect::Open | Prospect::Hopeless => is_given_up,
+        };
+        self.has_stopped |= self.tally.failed_calibration.is_some();
+        self.given_up_at = is_given_up.then_some(spec);
+        self.name_trials(terms);
+        remark
+    }
+
+    pub fn finding(&self, terms: Terms) -> Finding {
+        if self.tally.failed_calibration.is_some() {
+            return Finding::inconclusive(Ground::CalibrationFailed, self.tally.cases);
+        }
+        let finding = self.decider.get().finding(terms, &self.tally);
+        Finding { objection: finding.objection.or_else(|| self.objection(terms, finding.shown)), ..finding }
+    }
+
+    fn objection(&self, terms: Terms, decision: Decision) -> Option<Objection> {
+        let Tally { control, baseline, .. } = self.tally;
+        match decision {
+            Decision::Inconclusive => None,
+            // The start is its control.
+            _ if terms.evidence.rule.race().is_some() => None,
+            Decision::Supported if terms.contradicted => Some(Objection::Contradicted),
+            Decision::Supported if control.is_none() && !terms.pinned && !terms.evidence.is_calibrated() => {
+                Some(Objection::NoControl)
+            }
+            Decision::Supported if control.is_some_and(|outcome| outcome != Outcome::Violation) => {
+                Some(Objection::ControlHolds)
+            }
+            Decision::Supported if baseline.is_some_and(|outcome| outcome != Outcome::Pass) => {
+                Some(Objection::BaselineFails)
+            }
+            Decision::Falsified if terms.lacks_a_pass(&self.tally) => Some(Objection::NoPass),
+            _ => None,
+        }
+    }
+
+    /// The mean of the valid trials, under a rule that takes one.
+    pub fn mean(&self) -> Option<f64> {
+        if let AnyDecider::Mean(mean) = &self.decider { mean.so_far() } else { None }
+    }
+
+    pub fn scores(&self) -> Option<&Scores> {
+        match &self.decider {
+            AnyDecider::Race(race) => Some(&race.scores),
+            AnyDecider::Final(test) => Some(&test.scores),
+            _ => None,
+        }
+    }
+
+    pub fn counterexample(&self) -> Option<&Witness> {
+        if let AnyDecider::All(all) = &self.decider { all.counterexample() } else { None }
+    }
+
+    /// Whether its trials rule out support by a later attempt on the same statement.
+    ///
+    /// Calibrations that have all passed show as much as a passing trial that the program can tell results apart.
+    pub fn contradicts(&self, evidence: &Evidence, same_program: bool) -> bool {
+        let is_trusted = evidence.is_calibrated() && self.tally.failed_calibration.is_none();
+        matches!(&self.decider, AnyDecider::All(all) if all.contradicts(&self.tally, same_program || is_trusted))
+    }
+}

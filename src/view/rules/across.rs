@@ -1,0 +1,113 @@
+//! The words of the rule `across`.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use super::wording::{Wording, eligible_cases};
+use crate::base::text::{number, round};
+use crate::evidence::cases::Case;
+use crate::evidence::check;
+use crate::evidence::contract::Evidence;
+use crate::evidence::groups::{self, Group};
+use crate::evidence::quantity::Quantity;
+use crate::evidence::rule::RuleSpec;
+use crate::ledger::attempt::Attempt;
+use crate::rules::finding::{Decision, Finding, Gap, Ground};
+use crate::rules::tally::Counts;
+use crate::rules::{quantities, sweep};
+
+pub struct AcrossWords;
+
+/// How many points `group` gives a slope: from that with every repeat a copy, to that with none.
+fn point_counts(evidence: &Evidence, slope: &Quantity, group: &Group) -> RangeInclusive<usize> {
+    let members = group.members.iter().map(|index| evidence.cases.get(*index));
+    let eligible: Vec<Case> = members.filter(|case| evidence.excluding(case).is_none()).collect();
+    let apart: Vec<String> = match slope.x().filter(|x| evidence.has_parameter(x)) {
+        Some(x) => vec![x.to_owned()],
+        None => evidence.parameters().filter(|name| *name != "seed").cloned().collect(),
+    };
+    let distinct: BTreeSet<String> = eligible.iter().map(|case| groups::key(case, &apart)).collect();
+    distinct.len()..=eligible.len()
+}
+
+fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: bool) -> String {
+    match quantity {
+        Quantity::Slope { .. } => {
+            let groups = groups::split(&evidence.cases, evidence.rule.by());
+            let counts: Vec<_> = groups.iter().map(|group| point_counts(evidence, quantity, group)).collect();
+            let most = counts.iter().map(|counts| *counts.end()).min().unwrap_or(0);
+            if most < 3 || evidence.enumerated() != evidence.planned() {
+                return format!("{name}, unless its interval holds the bound (approximate)");
+            }
+            let fewest = counts.iter().map(|counts| *counts.start()).min().unwrap_or(0).max(3);
+            let confidence = sweep::confidence(quantity, is_pinned, groups.len());
+            let errors = |points| number(round(quantities::reach_of_slope(points, confidence), 3));
+            let percent = number(100.0 * confidence);
+            let mut line = format!(
+                "{name}, from {fewest} points, if it is over {} standard errors from the bound ({percent}%, approximate)",
+                errors(fewest)
+            );
+            if fewest < most {
+                line += &format!(
+                    "; copies count once, and repeats that differ give up to {most} points and {}",
+                    errors(most)
+                );
+            }
+            line
+        }
+        Quantity::Limit { .. } => {
+            format!("{name}, unless its convergence band holds the bound (approximate)")
+        }
+        Quantity::Crossing { .. } => {
+            format!("{name}, unless the bound lies between the two cases around it (approximate)")
+        }
+        _ => format!("{name}, for these cases alone, with no allowance for noise (descriptive)"),
+    }
+}
+
+fn no_quantity(attempt: &Attempt, name: &str, gap: &Gap) -> String {
+    if let (Gap::AnalysisFailed, Some(reason)) = (gap, &attempt.tally().failed_analysis) {
+        return format!("the analysis failed: {reason}");
+    }
+    let (cause, remedy) = gap.explain(attempt.evidence.quantities.get(name));
+    format!("{name} has no value, since {cause}; {remedy}")
+}
+
+impl Wording for AcrossWords {
+    fn summary(&self, _: &RuleSpec) -> String {
+        "across: every case runs, and each quantity's whole interval must meet its checks".to_owned()
+    }
+
+    fn reach(&self, evidence: &Evidence, _: Option<f64>, is_pinned: bool) -> Vec<String> {
+        let is_checked =
+            |name: &String| evidence.expect.iter().flat_map(|check| check.names()).any(|own| own == name);
+        let checked = evidence.quantities.iter().filter(|(name, _)| is_checked(name));
+        let analysed = evidence.analysis_metrics().into_iter();
+        let analysed = analysed.map(|name| {
+            format!("{name}, by the analysis; it has an interval only with {name}_low and {name}_high")
+        });
+        checked
+            .map(|(name, quantity)| of_quantity(evidence, name, quantity, is_pinned))
+            .chain(analysed)
+            .collect()
+    }
+
+    fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
+        let expect = &attempt.evidence.expect;
+        let crux = finding.crux.as_deref();
+        let cases = eligible_cases(counts);
+        match finding.ground {
+            Ground::Across => Some(match (finding.shown, crux.and_then(|crux| expect.get(crux.check?))) {
+                (Decision::Falsified, Some(check)) => format!("across {cases}, {check} is violated"),
+                (_, Some(check)) => format!("across {cases}, the interval overlaps the bound of {check}"),
+                (_, None) => format!("across {cases}, {}", check::describe(expect)),
+            }),
+            Ground::NoQuantity => crux?.gap.as_ref().map(|(name, gap)| no_quantity(attempt, name, gap)),
+            _ => None,
+        }
+    }
+
+    fn follow_ups(&self, evidence: &Evidence) -> Option<&'static str> {
+        evidence.analysis.as_ref().map(|_| "the analysis")
+    }
+}

@@ -1,0 +1,67 @@
+//! The words of the rule `mean`.
+
+use super::wording::{TrackedEstimate, Wording, beside, size, told_from, verb, with_its_trials};
+use crate::base::text::{count, number, round};
+use crate::evidence::check::{self, Check};
+use crate::evidence::contract::Evidence;
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::Outcome;
+use crate::ledger::attempt::Attempt;
+use crate::rules::decider::Reach;
+use crate::rules::finding::{Finding, Ground};
+use crate::rules::planning;
+use crate::rules::tally::Counts;
+
+pub struct MeanWords {
+    pub bounds: Option<[f64; 2]>,
+}
+
+impl Wording for MeanWords {
+    fn summary(&self, rule: &RuleSpec) -> String {
+        let method = match self.bounds {
+            Some([low, high]) => format!("each from {low} to {high}"),
+            None if rule.is_sequential() => "with a sequential t test".to_owned(),
+            None => "with Student's t".to_owned(),
+        };
+        format!("mean: {}, {method}", size(rule))
+    }
+
+    fn reach(&self, evidence: &Evidence, level: Option<f64>, _: bool) -> Vec<String> {
+        let trials = with_its_trials(&evidence.rule);
+        let describe = |reach: Reach| match reach {
+            Reach::Beyond { threshold, below, above } => {
+                format!("{trials} and no noise, the mean is {}", told_from(threshold, below, above))
+            }
+            Reach::Deviations(distance) => format!(
+                "{trials}, a mean that is {} standard deviations from the bound (approximate)",
+                number(round(distance, 2))
+            ),
+        };
+        level.into_iter().flat_map(|level| planning::reach(evidence, level)).map(describe).collect()
+    }
+
+    fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
+        let eligible = counts.eligible();
+        Some(match finding.ground {
+            Ground::Mean => format!(
+                "the mean of {eligible} trials {} {}{}",
+                verb(finding.shown, ["meets", "violates", "may or may not meet"]),
+                check::describe(&attempt.evidence.expect),
+                beside(counts.ineligible, Outcome::Ineligible)
+            ),
+            Ground::OutOfBounds(strays) => format!("{strays} of {eligible} values lie outside the bounds"),
+            Ground::TooFewValues if attempt.evidence.rule.is_sequential() => {
+                format!("{} eligible, too few for an interval", count(eligible, "trial"))
+            }
+            _ => return None,
+        })
+    }
+
+    fn tracked(&self, evidence: &Evidence) -> Option<TrackedEstimate> {
+        evidence.rule.is_sequential().then(|| TrackedEstimate {
+            quantity: format!("mean {}", evidence.expect.first().map(Check::subject).unwrap_or_default()),
+            claim: format!("the mean must meet {}", check::describe(&evidence.expect)),
+            thresholds: evidence.expect.iter().filter_map(Check::threshold).collect(),
+        })
+    }
+}
