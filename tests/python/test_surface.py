@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+from pathlib import Path
 
 import inquest_lab
 import pytest
@@ -39,3 +40,9 @@ def test_a_released_callable_takes_its_arguments_and_needs_no_new_one(name):
 def test_the_released_names_and_properties_are_there():
     assert {"Campaign", "Driver", "InquestError", "open", "run"} <= set(inquest_lab.__all__)
     assert isinstance(inquest_lab.Campaign.verdict, property) and isinstance(inquest_lab.Campaign.claims, property)
+
+
+def test_the_released_attributes_are_there():
+    error = inquest_lab.InquestError("a cause", "a hint")
+    assert (error.cause, error.hint) == ("a cause", "a hint")
+    assert inquest_lab.Campaign(Path("run")).directory == Path("run")
