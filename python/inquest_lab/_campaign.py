@@ -45,6 +45,12 @@ class Campaign:
 
     def status(self) -> dict[str, Any]:
         """What `inquest status --json` prints."""
+        status = self._worded_status()
+        del status["worded_reason"]
+        return status
+
+    def _worded_status(self) -> dict[str, Any]:
+        """The same, with the reason in this package's terms as `worded_reason`."""
         status: dict[str, Any] = read(["status", self.directory, "--json"])
         return status
 
@@ -87,7 +93,7 @@ class Campaign:
         """Returns the last status."""
         start = time.monotonic()
         while True:
-            status = self.status()
+            status = self._worded_status()
             progress.show(status)
             waited = time.monotonic() - start
             if status["runner"]["state"] != "alive":
@@ -119,7 +125,7 @@ class Campaign:
     def _start_again(self, accept_runtime_change: bool) -> Campaign:
         words = ["resume", "--detach", *flags(accept_runtime_change=accept_runtime_change), str(self.directory)]
         done = call(words, codes=[*STANDINGS, REFUSED])
-        if done.returncode == REFUSED and self._launch is not None and "never follows a stored path" in done.stderr:
+        if self._launch is not None and said(done, "type") == "outside_paths":
             # `resume` follows no path outside the run. The launch itself may.
             self._launch.start(self.directory, resume=True, accept_runtime_change=accept_runtime_change)
         elif said(done, "error"):
@@ -240,7 +246,7 @@ def _driven(opening: Mapping[str, Any], driver: Driver) -> Campaign:
         except KeyboardInterrupt:
             _cautions.tell_of_interrupt(campaign.directory)
             raise
-    status = campaign.status()
+    status = campaign._worded_status()
     progress.show(status)
     _cautions.tell(status, refusal)
     return campaign

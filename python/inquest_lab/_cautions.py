@@ -6,8 +6,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from ._wording import for_python
-
 # Unless logging is set up, this writes to stderr. The `warnings` module would be silent when a cell is run again.
 LOGGER = logging.getLogger("inquest_lab")
 
@@ -16,7 +14,7 @@ def pass_on(stderr: str) -> None:
     """The notes and the warnings among what a launch printed."""
     for line in stderr.split("\n"):
         if line.startswith(("note: ", "warning: ")):
-            LOGGER.warning("%s", for_python(line))
+            LOGGER.warning("%s", line)
 
 
 def tell_of_interrupt(directory: Path) -> None:
@@ -28,8 +26,9 @@ def tell(status: dict[str, Any], refusal: str | None = None) -> None:
     """A campaign's warnings, and why it has no verdict. `refusal` is that of a driver's last action."""
     lines = [f"warning: {warning}" for warning in status["warnings"]]
     if status["verdict"] == "open":
-        standing = f"it is paused; {status['reason']}" if status["phase"] == "paused" else status["reason"]
+        reason = status["worded_reason"]
+        standing = f"it is paused; {reason}" if status["phase"] == "paused" else reason
         reasons = [status["claims"][0]["open_reason"], standing, refusal]
-        lines.extend(f"no verdict: {for_python(reason)}" for reason in reasons if reason)
+        lines.extend(f"no verdict: {reason}" for reason in reasons if reason)
     for line in lines:
         LOGGER.warning("%s", "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in line))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Optional
 
 from ._encoding import encode
-from ._program import InquestError, environment, program, refusal
+from ._program import InquestError, environment, program
 
 Driver = Callable[[dict[str, Any]], Optional[Mapping[str, Any]]]
 """Is given what `observe` shows, and returns the next action, or None to stop."""
@@ -42,7 +42,7 @@ def served(cwd: Path) -> Iterator[Ask]:
             raise InquestError("the runner has gone", "`status()` shows where the campaign stands")
         reply = json.loads(line)
         if not reply["ok"]:
-            raise refusal(reply["error"], reply["hint"])
+            raise InquestError(reply["error"], reply["hint"])
         return reply["value"]
 
     try:

@@ -13,8 +13,6 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._wording import for_python
-
 
 class InquestError(Exception):
     """A refusal or a failure, with its `cause` and, where one is known, a `hint` at the remedy."""
@@ -43,12 +41,15 @@ def program() -> str:
 
 
 def environment() -> dict[str, str]:
-    """As if this Python's environment were activated, which a kernel's often is not. Trials then find it as `python3`."""
+    """As if this Python's environment were activated, which a kernel's often is not. Trials then find it as `python3`.
+
+    The program is also asked to name this package's methods and arguments, in place of its commands and flags.
+    """
     search_path = os.environ.get("PATH", os.defpath)
     own = os.path.dirname(sys.executable or "")
     if own and own not in search_path.split(os.pathsep):
         search_path = own + os.pathsep + search_path
-    return {**os.environ, "PATH": search_path, "NO_COLOR": "1"}
+    return {**os.environ, "PATH": search_path, "NO_COLOR": "1", "INQUEST_AUDIENCE": "python"}
 
 
 def call(
@@ -76,14 +77,9 @@ def said(done: subprocess.CompletedProcess[str], label: str) -> str | None:
     return next((line[len(label) + 2 :] for line in lines if line.startswith(f"{label}: ")), None)
 
 
-def refusal(cause: str, hint: str | None) -> InquestError:
-    """An error that the program gave."""
-    return InquestError(for_python(cause), hint and for_python(hint))
-
-
 def failure(done: subprocess.CompletedProcess[str]) -> InquestError:
     cause = said(done, "error") or done.stderr.strip() or f"inquest exited with code {done.returncode}"
-    return refusal(cause, said(done, "hint"))
+    return InquestError(cause, said(done, "hint"))
 
 
 def read(words: Sequence[str | Path], *, codes: Collection[int] = (0,)) -> Any:

@@ -15,6 +15,7 @@ use crate::ops::fork::Branch;
 use crate::ops::launch;
 use crate::store::record::Record;
 use crate::view::runs::history::DEFAULT_ROOT;
+use crate::view::words::audience::Audience;
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
@@ -60,12 +61,18 @@ enum ServeOp {
 /// It holds one campaign at a time.
 pub struct Transport {
     setup: Setup,
+    audience: Audience,
     campaign: Option<Campaign>,
 }
 
 impl Transport {
     pub fn new(setup: Setup) -> Self {
-        Self { setup, campaign: None }
+        Self { setup, audience: Audience::CommandLine, campaign: None }
+    }
+
+    /// Has its errors worded for `audience`.
+    pub fn for_audience(self, audience: Audience) -> Self {
+        Self { audience, ..self }
     }
 
     pub fn idle(&mut self) -> Result<()> {
@@ -84,7 +91,11 @@ impl Transport {
         });
         let mut reply = match outcome {
             Ok(value) => json!({"ok": true, "value": value}),
-            Err(error) => json!({"ok": false, "error": error.to_string(), "hint": error.hint()}),
+            Err(error) => {
+                let (cause, hint) = error.phrases();
+                let word = |phrase| self.audience.word(phrase);
+                json!({"ok": false, "error": word(cause), "hint": hint.map(word)})
+            }
         };
         if let Some(id) = id {
             reply["id"] = id;

@@ -13,6 +13,7 @@ use self::skill::Skills;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
+use crate::base::phrase::{Mention, phrase};
 use crate::base::text::clip;
 use crate::contract::Contract;
 use crate::process::environment::Environment;
@@ -82,7 +83,10 @@ impl Catalog {
             let names = self.capabilities.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             Error::input(
                 format!("there is no capability `{}`", clip(name, 80)),
-                format!("use one of {names}; the operator adds others with --capability-directory"),
+                phrase![
+                    format!("use one of {names}; the operator adds others with "),
+                    Mention::CapabilityDirectory
+                ],
             )
         })
     }

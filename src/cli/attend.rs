@@ -125,6 +125,7 @@ impl RunOptions {
         let log = File::options().create(true).append(true).open(&path).cannot("open", &path)?;
         let mut command = std::process::Command::new(std::env::current_exe()?);
         command
+            .env_remove(super::process::AUDIENCE)
             .args(again.words.first())
             .arg("--detached")
             .args(self.accept_runtime_change.then_some("--accept-runtime-change"));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::base::document::{self, Document, typed};
 use crate::base::error::{Error, Result, refuse};
+use crate::base::phrase::{Mention, phrase};
 use crate::base::text;
 use crate::ledger::proposal::validate_text;
 use crate::ops::settings::{self, Setting};
@@ -200,9 +201,10 @@ impl Flags {
     /// Like `source`, and with something that would test the hypothesis.
     pub fn runnable(&self, path: Option<&Path>) -> Result<Source> {
         let source = self.source(path)?;
-        source.require_a_test(
-            "add an [evidence] table, a [model] or an [agent], or give --model and --base-url",
-        )?;
+        source.require_a_test(phrase![
+            "add an [evidence] table, a [model] or an [agent], or ",
+            Mention::GiveDriver
+        ])?;
         Ok(source)
     }
 

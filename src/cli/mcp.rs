@@ -119,7 +119,11 @@ fn serve(
         runner.serve().err()
     });
     let snapshot = reading::snapshot(dir)?;
-    let reason = fault.as_ref().map(ToString::to_string).or(snapshot.reason.clone()).unwrap_or_default();
+    let reason = fault
+        .as_ref()
+        .map(ToString::to_string)
+        .or(snapshot.reason.clone().map(String::from))
+        .unwrap_or_default();
     queue_link.note_unanswered((snapshot.paused_by == Some(Pauser::Approval)).then(Instant::now));
     queue_link.queue().close(&match snapshot.paused_by {
         Some(Pauser::Approval) => outcome::AWAITING_OPERATOR.to_owned(),

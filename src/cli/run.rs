@@ -8,6 +8,7 @@ use super::flags::Flags;
 use super::invocation::{self, Relaunch};
 use super::output;
 use crate::base::error::Result;
+use crate::base::phrase::{Argument, phrase};
 use crate::base::text::literal;
 use crate::ops::resume::{self, Opening, Permit};
 use crate::ops::source::Source;
@@ -61,9 +62,10 @@ fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
     if !resume::is_reported(&record)? {
         return Ok(());
     }
-    output::tell(
-        "note: this campaign had already ended, so nothing ran; to run it again, choose another --output",
-    );
+    output::note(&phrase![
+        "this campaign had already ended, so nothing ran; to run it again, choose another ",
+        Argument::Output
+    ]);
     for changed in outdated::changes(source, &record, &super::process::environment())? {
         let (name, (kind, _)) = (literal(&changed.name), halt::relied_on(&changed.name));
         output::tell(format!("warning: {kind} has changed since this result was found: {name}"));

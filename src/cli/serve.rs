@@ -33,7 +33,7 @@ pub fn main(_: &Args) -> Result<ExitStatus> {
     let services = super::process::runner_services()?;
     let (sender, lines) = sync_channel(0);
     let interrupt = services.interrupt.clone();
-    let mut transport = Transport::new(Setup(services));
+    let mut transport = Transport::new(Setup(services)).for_audience(super::process::audience());
     std::thread::Builder::new().spawn(move || {
         let mut input = std::io::stdin().lock();
         while read_line(&mut input).is_some_and(|line| sender.send(line).is_ok()) {}

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::Result;
+use crate::view::campaign::snapshot::Snapshot;
 use crate::view::campaign::{reading, status};
+use crate::view::words::audience::Audience;
 
 /// Show where a campaign stands
 #[derive(clap::Args)]
@@ -18,12 +20,23 @@ pub struct Args {
     json: bool,
 }
 
+/// The snapshot as it always is, and beside it the reason in another audience's words.
+#[derive(serde::Serialize)]
+struct WordedSnapshot {
+    #[serde(flatten)]
+    snapshot: Snapshot,
+    worded_reason: Option<String>,
+}
+
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let snapshot = reading::snapshot(&args.dir)?;
-    if args.json {
-        output::json(&snapshot)?
-    } else {
-        output::say(status::render(&snapshot))?
+    match super::process::audience() {
+        _ if !args.json => output::say(status::render(&snapshot))?,
+        Audience::CommandLine => output::json(&snapshot)?,
+        audience => {
+            let worded_reason = snapshot.reason.as_ref().map(|reason| audience.word(reason));
+            output::json(&WordedSnapshot { snapshot, worded_reason })?
+        }
     }
     Ok(ExitStatus::Success)
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::path::RelPath;
+use crate::base::phrase::{Argument, Mention, Operation};
 use crate::evidence::cases::Case;
 use crate::evidence::files::Files;
 use crate::ledger::state::State;
@@ -28,7 +29,7 @@ impl<'a> Best<'a> {
         if state.improvement().is_none() {
             refuse!(
                 "this campaign has no [improve], and so no candidates",
-                "`inquest status` shows its verdict"
+                [Operation::Status, " shows its verdict"]
             );
         }
         let number = wanted.unwrap_or(state.search.best);
@@ -70,7 +71,7 @@ impl<'a> Best<'a> {
                 let path = path.display();
                 refuse!(
                     "{path} holds work that this campaign does not have",
-                    "choose another --output, or use --patch"
+                    ["choose another ", Argument::Output, Mention::CommandLineOnly(", or use --patch")]
                 );
             }
         }

@@ -8,6 +8,7 @@ use nix::sys::signal::Signal;
 
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
+use crate::base::phrase::{Operation, phrase};
 use crate::base::text::command_line;
 use crate::contract::Budget;
 use crate::ledger::approval::Consent;
@@ -41,7 +42,7 @@ fn runner(dir: &Path) -> Result<Option<Identity>> {
             let host = found.identity.host;
             refuse!(
                 "the runner was started on {host} or in a container, so it cannot be verified from here",
-                "run this command there; if that runner is gone, `inquest resume` takes over"
+                ["run this command there; if that runner is gone, ", Operation::Resume, " takes over"]
             )
         }
         _ => Ok(None),
@@ -63,7 +64,7 @@ fn leaves(dir: &Path, identity: &Identity, patience: Option<Duration>) -> bool {
 fn refuse_if_ended(record: &Record) -> Result<()> {
     if let Some(ended) = record.fold()?.state.ended {
         let phase = ended.phase;
-        refuse!("the campaign has already ended ({phase})", "read its result with `inquest status`");
+        refuse!("the campaign has already ended ({phase})", ["read its result with ", Operation::Status]);
     }
     Ok(())
 }
@@ -98,7 +99,7 @@ pub fn pause(dir: &Path, services: &Services, wait: bool) -> Result<()> {
         (None, Some(_)) => Ok(()),
         (None, None) => refuse!(
             "the campaign has no verified runner",
-            "`inquest resume` goes on with it, and `inquest cancel` ends it"
+            [Operation::Resume, " goes on with it, and ", Operation::Cancel, " ends it"]
         ),
     }
 }
@@ -116,8 +117,11 @@ pub fn cancel(dir: &Path, services: &Services) -> Result<()> {
             let obeys = |signal| identity.signal(signal).map(|_| leaves(dir, &identity, Some(GRACE)));
             if !obeys(Signal::SIGINT)? && !obeys(Signal::SIGTERM)? {
                 let message = format!("the runner, pid {}, has not acted on SIGINT or SIGTERM", identity.pid);
-                return Err(Error::new(ErrorKind::Io, message)
-                    .with_hint("the request stands; if you kill that process, run `inquest cancel` again"));
+                return Err(Error::new(ErrorKind::Io, message).with_hint(phrase![
+                    "the request stands; if you kill that process, run ",
+                    Operation::Cancel,
+                    " again"
+                ]));
             }
         }
         match settle_idle(&record, services, Halt::Cancelled) {
@@ -165,7 +169,7 @@ fn refuse_more_if_ended(state: &State) -> Result<()> {
         let phase = ended.phase;
         refuse!(
             "the campaign has already ended ({phase})",
-            "`inquest fork` goes on from it with a new budget"
+            [Operation::Fork, " goes on from it with a new budget"]
         );
     }
     Ok(())
@@ -197,7 +201,7 @@ pub fn approve(
     }
     let state = record.fold()?.state;
     let Some((request, answered)) = state.approvals.front().zip(ApprovalView::waiting(&state)) else {
-        refuse!("nothing waits for approval", "`inquest status` shows where the campaign stands");
+        refuse!("nothing waits for approval", [Operation::Status, " shows where the campaign stands"]);
     };
     if seen.is_some_and(|row| row != request.row) {
         refuse!("that request has been answered, and another one waits", "read the new one, and answer it");
@@ -221,7 +225,12 @@ pub fn approve(
     }
     let next = ApprovalView::waiting(&state).filter(|_| is_recorded);
     let resume = format!("inquest resume {}", command_line(&[dir.display().to_string()]));
-    Ok(Approved { answered, is_recorded, next, way_on: approval::way_on(&state, &resume) })
+    Ok(Approved {
+        answered,
+        is_recorded,
+        next,
+        way_on: approval::way_on(&state, format!("`{resume}`")).into(),
+    })
 }
 
 /// Waits for the runner to record what the inbox holds or, where there is no runner, records it here.

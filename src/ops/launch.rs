@@ -14,6 +14,7 @@ use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
+use crate::base::phrase::Argument;
 use crate::catalog::guide::Guide;
 use crate::evidence::files::{Files, are_large};
 use crate::exec::runtime::data::DataSet;
@@ -70,7 +71,10 @@ fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
     };
     if !names.iter().all(ours) && !Record::exists(dir) {
         let dir = dir.display();
-        refuse!("{dir} is not empty, and is not a campaign", "choose a new or empty directory for --output");
+        refuse!(
+            "{dir} is not empty, and is not a campaign",
+            ["choose a new or empty directory for ", Argument::Output]
+        );
     }
     fs::create_dir_all(dir.join(OPERATOR))
         .cannot("make", dir)
@@ -95,7 +99,7 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
             let path = path.display();
             refuse!(
                 "the run directory would lie inside the data set {path}, and change it",
-                "choose another --output"
+                ["choose another ", Argument::Output]
             );
         }
         let reusable = ReusableTrials::gather(source, &inputs.files)?;

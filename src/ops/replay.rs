@@ -3,6 +3,7 @@
 use super::source::Source;
 use crate::audit::replay::{self, Replay};
 use crate::base::error::{Result, refuse};
+use crate::base::phrase::{Argument, Mention, Operation};
 use crate::contract::{BackendChoice, Contract, SandboxChoice};
 use crate::format::manifest::Launch;
 use crate::runner::services::Services;
@@ -13,7 +14,7 @@ pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted
     let Launch { contract, origin, .. } = record.launch()?;
     let state = record.fold()?.state;
     if let Some(id) = claim.filter(|id| state.claim_named(id).is_none()) {
-        refuse!("there is no claim `{id}`", "`inquest status` lists the claims");
+        refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);
     }
     let mut contract =
         Contract { model: None, fallback: None, reviewer: None, notify: None, agent: None, ..contract };
@@ -27,7 +28,10 @@ pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted
     let source = Source::new(contract, &folder);
     let inputs = record.manifest.all_inputs();
     if let Some(path) = source.outside(&inputs).first().filter(|_| !trusted) {
-        refuse!("the trials use {path}, outside the run", "if you trust this record, add --trust");
+        refuse!(
+            "the trials use {path}, outside the run",
+            ["if you trust this record, ", Mention::TurnOn(Argument::Trust)]
+        );
     }
     replay::replay(record, &state, claim, &mut source.equip(&inputs, services)?.toolchain)
 }

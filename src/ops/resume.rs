@@ -1,6 +1,7 @@
 //! Taking up a campaign that exists: from its own files, or from the command that launched it.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,8 +9,9 @@ use serde_json::{Value, json};
 
 use super::inputs::Inputs;
 use super::source::Source;
-use crate::base::error::{Error, Result, refuse};
+use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::json::first_difference;
+use crate::base::phrase::{Argument, Mention, Operation, phrase};
 use crate::base::text::{clip, command_line};
 use crate::catalog::Catalog;
 use crate::evidence::files::Files;
@@ -34,6 +36,19 @@ pub struct Permit {
     pub lift_pause: bool,
     pub runtime_change: bool,
 }
+
+/// `resume` has refused a campaign that only its launch can go on with.
+#[derive(Debug)]
+pub struct OutsidePaths(Vec<String>);
+
+impl fmt::Display for OutsidePaths {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let paths = self.0.join(", ");
+        write!(f, "the launch used {paths}, outside the run, and `resume` never follows a stored path")
+    }
+}
+
+impl std::error::Error for OutsidePaths {}
 
 pub enum Opening {
     Ready(Box<Ready>),
@@ -62,16 +77,14 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
         let dir = dir.display();
         refuse!(
             "the campaign in {dir} has ended, and has its report",
-            "read it with `inquest status`, or go on from it with `inquest fork`"
+            ["read it with ", Operation::Status, ", or go on from it with ", Operation::Fork]
         );
     }
     let Launch { contract, outside, origin, private } = record.launch()?;
     if !outside.is_empty() && record.fold()?.state.ended.is_none() {
         let command = how_to_repeat(origin, &record.place());
-        let paths = outside.join(", ");
-        refuse!(
-            "the launch used {paths}, outside the run, and `resume` never follows a stored path",
-            "repeat {command}"
+        return Err(
+            Error::caused_by(ErrorKind::Input, OutsidePaths(outside)).with_hint(format!("repeat {command}"))
         );
     }
     let private = private.into_iter().map(Into::into).collect();
@@ -121,13 +134,31 @@ pub fn repeat(
     if let Some(found) = found {
         let remedy = match is_reported(&record).unwrap_or(false) {
             true => {
-                "that one has ended, so choose another --output; give --reuse the old one to take the trials that still fit"
+                phrase![
+                    "that one has ended, so choose another ",
+                    Argument::Output,
+                    "; give ",
+                    Argument::Reuse,
+                    " the old one to take the trials that still fit"
+                ]
             }
             false if launch.outside.is_empty() => {
-                "undo that change, choose another --output, or go on as launched with `inquest resume`"
+                phrase![
+                    "undo that change, choose another ",
+                    Argument::Output,
+                    ", or go on as launched with ",
+                    Operation::Resume
+                ]
             }
             false => {
-                "undo that change, or choose another --output; to test the files as launched, use `inquest fork` and add --trust"
+                phrase![
+                    "undo that change, or choose another ",
+                    Argument::Output,
+                    "; to test the files as launched, use ",
+                    Operation::Fork,
+                    " and ",
+                    Mention::TurnOn(Argument::Trust)
+                ]
             }
         };
         return Err(Error::input(format!("{} holds a different campaign: {found}", dir.display()), remedy));
@@ -201,7 +232,12 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
                     recorded.label(),
                     found.map_or("missing".to_owned(), |now| now.label())
                 ),
-                format!("{remedy}, or add --accept-runtime-change, which is recorded"),
+                phrase![
+                    remedy,
+                    ", or ",
+                    Mention::TurnOn(Argument::AcceptRuntimeChange),
+                    ", which is recorded"
+                ],
             ));
         }
     }

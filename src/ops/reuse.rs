@@ -7,6 +7,7 @@ use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{ErrorKind, Result, refuse};
 use crate::base::limits::OFFERS;
+use crate::base::phrase::Argument;
 use crate::evidence::files::Files;
 use crate::exec::runtime::data::Fingerprint;
 use crate::exec::runtime::footprint::Packages;
@@ -93,7 +94,7 @@ fn campaigns(source: &Source) -> Result<Vec<PathBuf>> {
             let root = root.display();
             refuse!(
                 "there is no folder {root} to reuse",
-                "give --reuse a run directory, or a folder of them"
+                ["give ", Argument::Reuse, " a run directory, or a folder of them"]
             );
         }
         let mut dirs = history::find(root);

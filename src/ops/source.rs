@@ -8,6 +8,7 @@ use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::limits::ACTION_BYTES;
 use crate::base::path::{InputPath, RelPath};
+use crate::base::phrase::Phrase;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
@@ -130,7 +131,7 @@ impl Source {
     }
 
     /// Refuses a contract that has neither evidence nor a driver. `hint` is in the terms of the front end.
-    pub fn require_a_test(&self, hint: &str) -> Result<()> {
+    pub fn require_a_test(&self, hint: impl Into<Phrase>) -> Result<()> {
         if self.contract.has_free_driver() || self.contract.pinned().next().is_some() {
             return Ok(());
         }

@@ -17,6 +17,7 @@ use super::record::Record;
 use super::transcript::Cursor;
 use crate::base::error::{Context, Error, ErrorKind, Result, is_disk_full};
 use crate::base::limits::ROW_BYTES;
+use crate::base::phrase::{Mention, phrase};
 use crate::base::text::count;
 use crate::format::line;
 use crate::ledger::action::ActionId;
@@ -214,7 +215,7 @@ impl Journal {
                 ErrorKind::Locked,
                 "another runner has written to this campaign, so this one has stopped writing",
             )
-            .with_hint("follow it with `inquest watch`; locks do not reach across this file system's nodes")
+            .with_hint(phrase![Mention::Follow, "; locks do not reach across this file system's nodes"])
         } else {
             return Ok(());
         };

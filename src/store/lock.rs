@@ -14,6 +14,7 @@ use super::disk;
 use super::layout::LOCK;
 use super::supervisor::Supervisor;
 use crate::base::error::{Context, Error, ErrorKind, Result, shown};
+use crate::base::phrase::Mention;
 
 pub struct Lock(File);
 
@@ -27,7 +28,7 @@ impl Lock {
             rival.host,
             shown(dir).display()
         );
-        Err(Error::new(ErrorKind::Locked, message).with_hint("follow it with `inquest watch`"))
+        Err(Error::new(ErrorKind::Locked, message).with_hint(Mention::Follow))
     }
 
     /// Takes the lock file `path`, which guards `dir`.
@@ -69,7 +70,7 @@ impl Drop for Lock {
 fn refusal(error: &io::Error, dir: &Path) -> Error {
     if error.kind() == io::ErrorKind::WouldBlock {
         let message = format!("another runner holds the lock on {}", dir.display());
-        return Error::new(ErrorKind::Locked, message).with_hint("follow it with `inquest watch`");
+        return Error::new(ErrorKind::Locked, message).with_hint(Mention::Follow);
     }
     Error::input(
         format!("cannot lock {}, and a campaign never runs unlocked: {error}", dir.join(LOCK).display()),

@@ -14,6 +14,7 @@ use super::{checkpoint, foreign, integrity};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse, shown};
 use crate::base::path::RelPath;
+use crate::base::phrase::Mention;
 use crate::evidence::files::FileRef;
 use crate::format::line::VERSION;
 use crate::format::manifest::{FORMAT, Launch, Manifest};
@@ -125,7 +126,7 @@ impl Record {
                 };
                 refuse!(
                     "{name} is not a campaign: {lack}",
-                    "give a run directory, as `inquest run` prints it"
+                    ["give a run directory, ", Mention::RunDirectoryExample]
                 )
             }
             read => read.cannot("read", &path)?,
@@ -135,7 +136,7 @@ impl Record {
             Version { format, .. } if format.as_deref() != Some(FORMAT) => {
                 refuse!(
                     "{name} was not written by Inquest",
-                    "give a run directory, as `inquest run` prints it"
+                    ["give a run directory, ", Mention::RunDirectoryExample]
                 )
             }
             Version { format_version: Some(version), .. } if version > VERSION => {

@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import json
 import math
 import os
 import shutil
@@ -16,7 +17,6 @@ import numpy
 import pandas
 import pytest
 from inquest_lab import InquestError
-from inquest_lab._wording import PHRASES
 
 
 @pytest.fixture(autouse=True)
@@ -253,9 +253,28 @@ def test_a_hint_names_arguments_and_methods_in_place_of_flags_and_commands():
         assert hint in raised.value.hint and "--" not in str(raised.value)
 
 
-def test_each_phrase_that_is_reworded_is_still_one_of_the_programs():
-    source = "".join(path.read_text() for path in (Path(__file__).parents[2] / "src").rglob("*.rs"))
-    assert [phrase for phrase in PHRASES if phrase not in source] == []
+def test_a_path_that_looks_like_a_hint_stays_as_it_is():
+    name = "choose another --output, or `inquest fork`"
+    Path(name).mkdir()
+    Path(name, "file").touch()
+    for driver in [None, lambda _: None]:
+        with pytest.raises(InquestError) as raised:
+            inquest_lab.run(sweep([1]), name, driver=driver)
+        assert name in raised.value.cause and raised.value.hint.endswith("for `output`")
+
+
+def test_a_reason_is_logged_in_pythons_terms_and_stored_in_the_command_lines(caplog):
+    paused = inquest_lab.run(slow(), "paused", detach=True)
+    paused.pause()
+    paused.wait()
+    assert "`resume()`, or `run()` with `resume=True`, goes on" in caplog.text
+    contract = sweep([1], "echo y: $(({seed} % 2 * 20)) # {x}")
+    contract["evidence"]["rule"] = {"kind": "rate", "at_least": 0.5, "max_trials": 30}
+    undecided = inquest_lab.run({**contract, "seed": 1}, "undecided")
+    assert "`fork()` with `max_trials` goes on from them" in caplog.text
+    for campaign in [paused, undecided]:
+        printed = subprocess.check_output(["inquest", "status", campaign.directory, "--json"])
+        assert campaign.status() == json.loads(printed) and "`inquest " in campaign.status()["reason"]
 
 
 def test_a_changed_data_set_is_refused_until_the_change_is_accepted():

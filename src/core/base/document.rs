@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::error::{Context, Error, ErrorKind, Result, refuse};
 use super::limits::DOCUMENT_BYTES;
+use super::phrase::Phrase;
 use super::units::Size;
 use super::{json, long_integer, text};
 
@@ -23,7 +24,7 @@ pub struct Flaw {
 }
 
 impl Flaw {
-    pub fn new(key: impl Into<String>, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(key: impl Into<String>, message: impl Into<Phrase>, hint: impl Into<Phrase>) -> Self {
         Self { key: key.into(), error: Error::input(message, hint) }
     }
 
@@ -44,9 +45,13 @@ impl From<Flaw> for Error {
     }
 }
 
-/// Returns a [`Flaw`] at a key, with a cause and a hint that are both format strings.
+/// Returns a [`Flaw`] at a key, with a cause and a hint that are both format strings. The hint may be a
+/// list, as that of `refuse!` may.
 #[macro_export]
 macro_rules! flaw {
+    ($key:expr, $message:expr, [$($part:expr),+ $(,)?] $(,)?) => {
+        return Err($crate::base::document::Flaw::new($key, format!($message), $crate::phrase![$($part),+]))
+    };
     ($key:expr, $message:expr, $hint:expr $(,)?) => {
         return Err($crate::base::document::Flaw::new($key, format!($message), format!($hint)))
     };

@@ -6,6 +6,8 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::phrase::{Phrase, phrase};
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -29,8 +31,8 @@ pub enum ErrorKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
-    hint: Option<String>,
+    message: Phrase,
+    hint: Option<Box<Phrase>>,
     source: Underlying,
 }
 
@@ -53,12 +55,13 @@ impl RefUnwindSafe for Underlying {}
 impl Error {
     /// An error of `kind` whose cause is `message`.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, source: Underlying::default() }
+        Self { kind, message: Phrase::from(message.into()), hint: None, source: Underlying::default() }
     }
 
     #[doc(hidden)]
     pub fn caused_by(kind: ErrorKind, source: impl std::error::Error + Send + Sync + 'static) -> Self {
-        Self { kind, message: source.to_string(), hint: None, source: Underlying(Some(Arc::new(source))) }
+        let plain = Self::new(kind, source.to_string());
+        Self { source: Underlying(Some(Arc::new(source))), ..plain }
     }
 
     /// What the operating system said, if the error is its.
@@ -84,12 +87,18 @@ impl Error {
 
     /// What to do about it.
     pub fn hint(&self) -> Option<&str> {
-        self.hint.as_deref()
+        Some(self.hint.as_deref()?)
     }
 
     #[doc(hidden)]
-    pub fn input(message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Input, message).with_hint(hint)
+    pub fn input(message: impl Into<Phrase>, hint: impl Into<Phrase>) -> Self {
+        Self { message: message.into(), ..Self::new(ErrorKind::Input, "") }.with_hint(hint)
+    }
+
+    /// The cause and the hint, for a front end to word.
+    #[doc(hidden)]
+    pub fn phrases(&self) -> (&Phrase, Option<&Phrase>) {
+        (&self.message, self.hint.as_deref())
     }
 
     #[doc(hidden)]
@@ -103,8 +112,8 @@ impl Error {
     }
 
     #[doc(hidden)]
-    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+    pub fn with_hint(mut self, hint: impl Into<Phrase>) -> Self {
+        self.hint = Some(Box::new(hint.into()));
         self
     }
 
@@ -117,7 +126,7 @@ impl Error {
     /// Says where it happened, in front of the cause.
     #[doc(hidden)]
     pub fn at(mut self, place: impl fmt::Display) -> Self {
-        self.message = format!("{place}: {}", self.message);
+        self.message = phrase![format!("{place}: "), self.message];
         self
     }
 
@@ -133,7 +142,7 @@ impl Error {
     pub fn explained(&self) -> String {
         match &self.hint {
             Some(hint) => format!("{}\nnext: {hint}", self.message),
-            None => self.message.clone(),
+            None => self.message.to_string(),
         }
     }
 }
@@ -204,8 +213,13 @@ impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
 }
 
 /// Returns an input error, with a cause and a hint that are both format strings.
+///
+/// A hint that names a command or a flag is a list of the parts of a [`Phrase`].
 #[macro_export]
 macro_rules! refuse {
+    ($message:expr, [$($part:expr),+ $(,)?] $(,)?) => {
+        return Err($crate::base::error::Error::input(format!($message), $crate::phrase![$($part),+]).into())
+    };
     ($message:expr, $hint:expr $(,)?) => {
         return Err($crate::base::error::Error::input(format!($message), format!($hint)).into())
     };

@@ -7,6 +7,7 @@ pub mod json;
 pub mod limits;
 pub mod long_integer;
 pub mod path;
+pub mod phrase;
 pub mod table;
 pub mod text;
 pub mod units;

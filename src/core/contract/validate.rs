@@ -6,6 +6,7 @@ use super::launch::Contract;
 use super::settings::{Intervention, SandboxChoice};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{ALPHA, CLAIMS, COST, HEARTBEAT_MILLISECONDS, JOBS};
+use crate::base::phrase::Mention;
 use crate::evidence::arguments::Arguments;
 use crate::evidence::validate::validate_command;
 use crate::ledger::claim::{Approver, ClaimId, Kind};
@@ -192,7 +193,11 @@ impl Contract {
             flaw!(
                 "budget.cost",
                 "[{key}] has no `price`, so its cost is unknown and no cost budget could bind",
-                "give it price = {{ input = ..., output = ... }} for a million tokens, or --price; zeros if it is free"
+                [
+                    "give it price = { input = ..., output = ... } for a million tokens",
+                    Mention::CommandLineOnly(", or --price"),
+                    "; zeros if it is free"
+                ]
             );
         }
         if self.agent.is_some() || self.routes().next().is_none() {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::base::error::{Result, refuse};
+use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::TRIALS;
+use crate::base::phrase::{Argument, Operation, phrase};
 use crate::evidence::groups;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
@@ -49,11 +50,11 @@ pub fn check_child(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
     if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
         refuse!(
             "{name} lies inside the parent, which a fork leaves untouched",
-            "choose another directory for --output"
+            ["choose another directory for ", Argument::Output]
         );
     }
     if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-        refuse!("{name} is not empty", "choose a new or empty directory for --output");
+        refuse!("{name} is not empty", ["choose a new or empty directory for ", Argument::Output]);
     }
     Ok(())
 }
@@ -61,22 +62,25 @@ pub fn check_child(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
 /// Refuses to go on to `most` trials, unless some attempt can, and the parent never will.
 pub fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
     if at != state.rows {
-        refuse!(
-            "--max-trials goes on from the parent's last row, since its later trials cannot be unseen",
-            "leave --at out"
-        );
+        return Err(Error::input(
+            phrase![
+                Argument::MaxTrials,
+                " goes on from the parent's last row, since its later trials cannot be unseen"
+            ],
+            phrase!["leave ", Argument::At, " out"],
+        ));
     }
     if state.ended.is_none() {
         refuse!(
             "the parent has not ended, so it may still take its attempts further",
-            "let it end, or `inquest cancel` it"
+            ["let it end, or ", Operation::Cancel, " it"]
         );
     }
     let attempts = state.prolongable(most);
     if attempts.is_empty() {
         refuse!(
             "no open claim has an undecided sequential attempt with trials of its own and a `max_trials` under {most}",
-            "`inquest status` shows how each claim stands; a plain fork tries an open pinned claim anew"
+            [Operation::Status, " shows how each claim stands; a plain fork tries an open pinned claim anew"]
         );
     }
     for Attempt { claim, evidence, .. } in
@@ -86,7 +90,7 @@ pub fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
         if planned > TRIALS {
             refuse!(
                 "`{claim}` would plan {planned} trials, and the limit is {TRIALS}",
-                "give a lower --max-trials"
+                ["give a lower ", Argument::MaxTrials]
             );
         }
     }
@@ -100,7 +104,7 @@ pub fn check_final_test(parent: &State, child: &State) -> Result<()> {
     {
         refuse!(
             "the final test began at row {first}, and no candidate and no second test may follow it",
-            "start a new campaign from the files that `inquest best` writes, with new final cases"
+            ["start a new campaign from the files that ", Operation::Best, " writes, with new final cases"]
         );
     }
     Ok(())

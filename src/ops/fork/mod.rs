@@ -12,6 +12,7 @@ use super::source::Source;
 use super::{launch, resume};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::base::phrase::{Argument, Mention, Operation};
 use crate::format::line;
 use crate::format::manifest::{Launch, Manifest};
 use crate::ledger::approval::Matter;
@@ -35,7 +36,10 @@ const LOST_FILES_NAMED: usize = 20;
 pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<Source> {
     let Launch { mut contract, outside, origin, private } = parent.launch()?;
     if let Some(path) = outside.first().filter(|_| !trusted) {
-        refuse!("the campaign uses {path}, outside the run", "if you trust this record, add --trust");
+        refuse!(
+            "the campaign uses {path}, outside the run",
+            ["if you trust this record, ", Mention::TurnOn(Argument::Trust)]
+        );
     }
     contract.budget.deadline.take_if(|deadline| *deadline <= services.clock.now());
     let private = private.into_iter().map(Into::into).chain([parent.dir.canonicalize()?]).collect();
@@ -141,7 +145,7 @@ pub fn take_up(
         let dir = dir.display();
         refuse!(
             "{dir} holds a different campaign",
-            "choose another --output, or go on with that one by `inquest resume`"
+            ["choose another ", Argument::Output, ", or go on with that one by ", Operation::Resume]
         );
     }
     resume::take_up_unless_reported(child, source, services, permit)

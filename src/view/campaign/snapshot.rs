@@ -13,6 +13,7 @@ use super::progress::Progress;
 use super::search::ImproveView;
 use super::usage::{self, TokenUsage};
 use crate::base::error::Result;
+use crate::base::phrase::Phrase;
 use crate::base::text::{count, named_enum};
 use crate::base::units::millis;
 use crate::ledger::event::{Ending, Heartbeat, Lineage, Pauser, Queue};
@@ -24,7 +25,7 @@ use crate::store::supervisor::Supervisor;
 use crate::view::results::logs;
 use crate::view::words::approval::{self, ApprovalView};
 use crate::view::words::route::RouteView;
-use crate::view::words::{rows, warning};
+use crate::view::words::{halt, rows, warning};
 
 named_enum! {
     /// Where a campaign stands.
@@ -110,7 +111,8 @@ pub struct Snapshot {
     pub phase: Phase,
     pub phase_label: String,
     /// Why the campaign ended or stands still.
-    pub reason: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Phrase>,
     pub paused_by: Option<Pauser>,
     /// What waits for `inquest approve`.
     pub approval: Option<ApprovalView>,
@@ -218,19 +220,20 @@ impl Snapshot {
     }
 
     pub fn of(record: &Record, state: &State, runner: RunnerView) -> Self {
+        let budget = record.manifest.budget.with(&state.extra);
+        let recall = |stored: &str| halt::recall(state, budget.wall, stored);
         let (phase, reason) = match &state.ended {
-            Some(ended) => (ended.phase.into(), Some(ended.reason.clone())),
+            Some(ended) => (ended.phase.into(), Some(recall(&ended.reason))),
             None if runner.state == Liveness::Alive => (Phase::Running, None),
             None if state.rows == 0 => (Phase::Initialized, None),
             None => match &state.paused {
                 Some(paused) if paused.by == Pauser::Approval => {
                     (Phase::Paused, Some(approval::pause_reason(state)))
                 }
-                Some(paused) => (Phase::Paused, Some(paused.reason.clone())),
-                None => (Phase::Incomplete, state.stopped.clone()),
+                Some(paused) => (Phase::Paused, Some(recall(&paused.reason))),
+                None => (Phase::Incomplete, state.stopped.as_deref().map(recall)),
             },
         };
-        let budget = record.manifest.budget.with(&state.extra);
         let borrowers = state.attempts.iter().filter(|attempt| attempt.lender.is_some());
         Self {
             schema_version: Self::SCHEMA_VERSION,

@@ -73,7 +73,7 @@ impl Standing {
             command_line(&[&["inquest", verb, place], more].concat())
         };
         let question = run.approval.as_ref().map(|waiting| waiting.question.clone());
-        let reason = question.or(run.reason.clone()).filter(|_| {
+        let reason = question.or(run.reason.clone().map(String::from)).filter(|_| {
             run.phase != Phase::Completed
                 && (run.approval.is_some() || run.paused_by != Some(Pauser::Operator))
         });
@@ -110,8 +110,8 @@ pub fn attention(run: &Snapshot) -> Option<String> {
         _ if run.approval.is_some() => "it waits for your answer".to_owned(),
         _ if run.disputed => "the driver disputes its answer".to_owned(),
         Phase::Incomplete if run.runner.state == Liveness::Dead => "it needs a resume".to_owned(),
-        Phase::Paused if run.paused_by != Some(Pauser::Operator) => run.reason.clone()?,
-        Phase::Failed => run.reason.clone()?,
+        Phase::Paused if run.paused_by != Some(Pauser::Operator) => run.reason.clone()?.into(),
+        Phase::Failed => run.reason.clone()?.into(),
         Phase::Running if invalid > 0 => format!("{} so far", count(invalid, "invalid trial")),
         _ => return None,
     })

@@ -61,7 +61,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
     let written = || std::io::read_to_string(disk::open_plain(&files.dir.join(HYPOTHESIS)).ok()?).ok();
     Snapshot {
         phase,
-        reason: text(&pause["reason"]).filter(|_| phase == Phase::Paused),
+        reason: text(&pause["reason"]).filter(|_| phase == Phase::Paused).map(Into::into),
         paused_by: (phase == Phase::Paused).then_some(Pauser::Operator),
         hypothesis: text(&manifest["hypothesis"])
             .or(text(&ledger["root_hypothesis"]))

@@ -2,6 +2,7 @@
 
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
+use crate::base::phrase::Operation;
 use crate::base::text::{count, decode, without_colours};
 use crate::evidence::cases;
 use crate::evidence::measured::EXIT_CODE;
@@ -40,7 +41,7 @@ pub struct Logged {
 
 fn candidates<'a>(state: &'a State, wanted: &Wanted) -> Result<Vec<(usize, &'a Attempt)>> {
     if let Some(id) = wanted.claim.filter(|id| state.claim_named(id).is_none()) {
-        refuse!("there is no claim `{id}`", "`inquest status` lists the claims");
+        refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);
     }
     let fits = |(_, attempt): &(usize, &Attempt)| {
         wanted.claim.is_none_or(|id| attempt.claim.as_str() == id)

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::verdict;
+use crate::base::phrase::{Operation, Phrase, phrase};
 use crate::base::text::{clip, command_line, count, named_enum};
 use crate::evidence::check;
 use crate::ledger::approval::{ApprovalRequest, Consent, Matter};
@@ -136,21 +137,21 @@ pub fn question(state: &State, claim: &Claim, matter: Matter) -> String {
 }
 
 /// Why a campaign is paused by `approval`.
-pub fn pause_reason(state: &State) -> String {
+pub fn pause_reason(state: &State) -> Phrase {
     match ApprovalView::waiting(state) {
         Some(waiting) => {
-            format!("{}; answer with `inquest approve`, or `inquest approve --deny`", waiting.question)
+            format!("{}; answer with `inquest approve`, or `inquest approve --deny`", waiting.question).into()
         }
-        None => format!("it has its answer; {}", way_on(state, "inquest resume")),
+        None => phrase!["it has its answer; ", way_on(state, Operation::Resume)],
     }
 }
 
-/// What takes a campaign on once nothing waits for approval. `resume` is the command line that resumes it.
-pub fn way_on(state: &State, resume: &str) -> String {
+/// What takes a campaign on once nothing waits for approval. `resume` names what resumes it.
+pub fn way_on(state: &State, resume: impl Into<Phrase>) -> Phrase {
     if state.dialogue.has_guest && state.summary.is_none() && state.is_open() {
-        "its driver must take it up again: repeat the launch, or `open` it in `inquest serve`".to_owned()
+        "its driver must take it up again: repeat the launch, or `open` it in `inquest serve`".into()
     } else {
-        format!("`{resume}`, or the launch again, goes on")
+        phrase![resume, ", or the launch again, goes on"]
     }
 }
 

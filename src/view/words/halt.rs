@@ -1,8 +1,9 @@
 //! Why a runner left, in words.
 
 use super::{approval, trial, verdict};
+use crate::base::phrase::{Argument, Mention, Operation, Phrase, phrase};
 use crate::base::text::{count, number};
-use crate::base::units::millis;
+use crate::base::units::{Span, millis};
 use crate::evidence::trial::Interruption;
 use crate::ledger::claim::Status;
 use crate::ledger::event::Ending;
@@ -15,8 +16,20 @@ use crate::view::told::refusal;
 const RESTORE: &str = "and repeat the launch with --resume";
 const STALLED: &str = "were refused or brought nothing new";
 
+/// The reason as the record holds it.
 pub fn reason(state: &State, halt: &Halt) -> String {
-    match halt {
+    phrase_of(state, halt).into()
+}
+
+/// A stored reason with its mentions. A row holds only the text, so that must be just what a halt would say now.
+pub fn recall(state: &State, wall: Span, stored: &str) -> Phrase {
+    let with_mentions = [Halt::Operator, Halt::PlanOver(None), Halt::WallSpent(wall)];
+    let mut phrases = with_mentions.iter().map(|halt| phrase_of(state, halt));
+    phrases.find(|phrase| **phrase == *stored).unwrap_or_else(|| stored.into())
+}
+
+fn phrase_of(state: &State, halt: &Halt) -> Phrase {
+    let plain = match halt {
         Halt::StartFailed => search::standing(state).unwrap_or_default(),
         Halt::NoGain(cause) => no_gain(state, cause),
         _ if state.improvement().is_some() && state.is_answered() && halt.departure(true) == Departure::End(Ending::Completed) => {
@@ -28,19 +41,20 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         Halt::Answered => "the completion policy is met".to_owned(),
         Halt::GaveUp => "the driver gave up".to_owned(),
         Halt::PlanOver(Some(blocked)) => refusal::explain(state, blocked).to_string(),
-        Halt::PlanOver(None) => plan_over(state).to_owned(),
+        Halt::PlanOver(None) => return plan_over(state),
         Halt::PlanRefused(told) => format!("the plan was {told}"),
         Halt::Cancelled => "the operator cancelled it".to_owned(),
         Halt::WallSpent(wall) if state.awaits_final_test() => {
-            format!("the wall budget of {wall} is spent before the final test is done; `inquest fork` goes on with it")
+            let spent = format!("the wall budget of {wall} is spent before the final test is done; ");
+            return phrase![spent, Operation::Fork, " goes on with it"];
         }
         Halt::WallSpent(wall) => format!("the wall budget of {wall} is spent"),
         Halt::DeadlinePassed(deadline) => format!("the deadline {deadline} has passed"),
         Halt::ActionsSpent(most) => format!("the budget of {most} actions is spent"),
         Halt::TokensSpent(most) => format!("the budget of {most} tokens is spent"),
         Halt::CostSpent(most) => format!("the cost budget of {} is spent", number(*most)),
-        Halt::Operator => "`inquest resume`, or the launch with --resume, goes on".to_owned(),
-        Halt::Approval => approval::pause_reason(state),
+        Halt::Operator => return phrase![Operation::Resume, ", or ", Mention::ResumingLaunch, ", goes on"],
+        Halt::Approval => return approval::pause_reason(state),
         Halt::Intervention(number) => format!("intervention {number} of the launch contract asks for it"),
         Halt::ModelStalled(turns) => format!("the model has stalled: its last {turns} turns {STALLED}"),
         Halt::AgentStalled(actions) => format!("the agent has stalled: its last {actions} actions {STALLED}"),
@@ -76,27 +90,30 @@ pub fn reason(state: &State, halt: &Halt) -> String {
         }
         Halt::ClientLeft => "the MCP client left, or a signal came".to_owned(),
         Halt::OwnerLeft => "the program that was driving it stopped before the end".to_owned(),
-    }
+    };
+    plain.into()
 }
 
 /// Why a campaign that only its contract drives has no answer, and the way on.
-fn plan_over(state: &State) -> &'static str {
+fn plan_over(state: &State) -> Phrase {
     let needs_more_trials = || {
         let latest = state.claims.first().and_then(|root| state.attempts_of(root).last());
         latest.is_some_and(|attempt| attempt.can_go_on_to(u64::MAX))
     };
     match state.verdict() {
-        Status::Falsified => {
-            "the hypothesis is falsified, and no repair of it is supported; \
+        Status::Falsified => "the hypothesis is falsified, and no repair of it is supported; \
              add a [[claim]] that repairs it, or a [model] that looks for one, and run that as a new campaign"
-        }
+            .into(),
         _ if needs_more_trials() => {
-            "the trials ran out before they settled the hypothesis; `inquest fork --max-trials` goes on from them"
+            phrase![
+                "the trials ran out before they settled the hypothesis; ",
+                Mention::OperationWith(Operation::Fork, Argument::MaxTrials),
+                " goes on from them"
+            ]
         }
-        _ => {
-            "the contract's tests did not settle the hypothesis; \
+        _ => "the contract's tests did not settle the hypothesis; \
              see why with `inquest explain`, mend that, and run it as a new campaign"
-        }
+            .into(),
     }
 }
 

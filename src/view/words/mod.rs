@@ -2,6 +2,7 @@
 
 pub mod action;
 pub mod approval;
+pub mod audience;
 pub mod card;
 pub mod doubt;
 pub mod estimate;
