@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::exit::ExitStatus;
-use super::flags::PROTOCOLS;
 use super::output;
 use crate::base::document::{Document, typed};
 use crate::base::error::Result;
 use crate::base::text::literal;
 use crate::eval::plan::{Contestant, Suite};
+use crate::ops::settings::PROTOCOLS;
 
 /// Run each case of a suite for each model, and write a leaderboard; repeated, go on with it
 #[derive(clap::Args)]

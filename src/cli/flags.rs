@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use serde_json::{Value, json};
 
 use crate::base::document::{self, Document, typed};
@@ -9,186 +11,120 @@ use crate::base::error::{Error, Result, refuse};
 use crate::base::phrase::{Mention, phrase};
 use crate::base::text;
 use crate::ledger::proposal::validate_text;
-use crate::ops::settings::{self, Setting};
+use crate::ops::settings::{
+    self, AGENT, HYPOTHESIS, INSTRUCTION, KeyValue, MODEL, SANDBOX, SEED, Setting, Syntax,
+};
 use crate::ops::source::Source;
 
-/// What `--provider` takes.
-pub const PROTOCOLS: [&str; 3] = ["openai", "openai-responses", "anthropic"];
+/// The settings whose text may come from a file, each with the flag for that, in the order of `Source::originals`.
+const TEXT_FILES: [(Setting, &str); 2] = [(HYPOTHESIS, "hypothesis-file"), (INSTRUCTION, "instruction-file")];
 
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "In place of a contract, or over it")]
+/// A flag for each setting of a contract.
+#[derive(Clone, Default)]
 pub struct Flags {
-    /// The statement to test
-    #[arg(long, value_name = "TEXT", conflicts_with = "hypothesis_file")]
-    hypothesis: Option<String>,
-    /// A file that holds the hypothesis
-    #[arg(long, value_name = "FILE")]
-    hypothesis_file: Option<PathBuf>,
-    /// Guidance for the model; never part of the hypothesis
-    #[arg(long, value_name = "TEXT", conflicts_with = "instruction_file")]
-    instruction: Option<String>,
-    /// A file that holds the instruction
-    #[arg(long, value_name = "FILE")]
-    instruction_file: Option<PathBuf>,
-    /// The completion policy
-    #[arg(long, value_parser = ["answer", "repair"])]
-    completion: Option<String>,
-    /// A file or folder to copy in; may be repeated
-    #[arg(long, value_name = "PATH")]
-    input: Vec<String>,
-    /// The campaign's seed
-    #[arg(long)]
-    seed: Option<u64>,
-    #[command(flatten)]
-    equipping: Equipping,
-    /// The manifest of a program that is known to work, as the driver's starting point
-    #[arg(long, value_name = "MANIFEST")]
-    guided_commission: Option<PathBuf>,
-    /// An agent to drive the campaign, in place of a model
-    #[arg(long, value_parser = ["claude", "codex"], conflicts_with = "model")]
-    agent: Option<String>,
-    /// Trials at once
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<u64>,
-    /// How often a failed request is tried again
-    #[arg(long, value_name = "N")]
-    max_model_retries: Option<u32>,
-    /// How many failures in a row send requests to the fallback
-    #[arg(long, value_name = "N")]
-    model_failover_after: Option<u32>,
-    /// The time between heartbeats
-    #[arg(long, value_name = "SECONDS")]
-    command_heartbeat_seconds: Option<f64>,
-
-    /// The budget of actions
-    #[arg(long, value_name = "N")]
-    max_iterations: Option<u64>,
-    /// The budget of tokens
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<u64>,
-    /// The budget of cost
-    #[arg(long, value_name = "X")]
-    max_cost: Option<f64>,
-    /// What a million of the model's tokens cost
-    #[arg(long, value_name = "INPUT,OUTPUT[,CACHED]", value_parser = price)]
-    price: Option<Value>,
-    /// The budget of active time
-    #[arg(long, value_name = "SECONDS")]
-    max_wall_seconds: Option<f64>,
-    /// The time of one run or trial
-    #[arg(long, value_name = "SECONDS")]
-    max_command_seconds: Option<f64>,
-    /// The memory of one run or trial
-    #[arg(long, value_name = "MIB")]
-    max_memory_mb: Option<u64>,
-    /// The size of the workspace
-    #[arg(long, value_name = "MIB")]
-    max_workspace_mb: Option<u64>,
-    /// The size of one file
-    #[arg(long, value_name = "MIB")]
-    max_file_mb: Option<u64>,
-    /// How much output the model is shown at once
-    #[arg(long, value_name = "N")]
-    max_tool_output_chars: Option<u64>,
+    given: Vec<KeyValue>,
+    text_files: [Option<PathBuf>; 2],
 }
 
-// The flags that say what a campaign runs with.
-#[derive(clap::Args, Clone, Default)]
-pub struct Equipping {
-    /// The model's name
-    #[arg(long, value_name = "NAME")]
-    model: Option<String>,
-    /// The model server's address, such as http://127.0.0.1:8080/v1
-    #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
-    /// The protocol that the server speaks
-    #[arg(long, value_parser = PROTOCOLS)]
-    provider: Option<String>,
-    /// The variable that holds the key
-    #[arg(long, value_name = "NAME")]
-    api_key_env: Option<String>,
-    /// The model's window
-    #[arg(long, value_name = "N")]
-    context_tokens: Option<u64>,
-    /// The sandbox
-    #[arg(long, value_parser = ["auto", "bubblewrap", "landlock"])]
-    sandbox: Option<String>,
-    /// A folder of your own capabilities
-    #[arg(long, value_name = "DIR")]
-    capability_directory: Option<PathBuf>,
-    /// A folder of your own skills
-    #[arg(long, value_name = "DIR")]
-    skills_directory: Option<PathBuf>,
+/// Only the flags that say what a campaign runs with.
+pub struct Equipping(Vec<KeyValue>);
+
+/// Gives `arg` the name and the help of `setting`.
+pub fn described(arg: Arg, setting: &Setting) -> Arg {
+    arg.long(setting.flag).short(setting.short_flag).value_name(setting.value_name).help(setting.help)
+}
+
+/// The key of the contract that the flag `long` sets.
+pub fn key_of(long: &str) -> Option<&'static str> {
+    let of_file = TEXT_FILES.iter().find(|(_, flag)| *flag == long).map(|(setting, _)| setting.key);
+    of_file.or_else(|| settings::all().find(|setting| setting.flag == long).map(|setting| setting.key))
+}
+
+fn with_setting(command: Command, setting: &Setting) -> Command {
+    let arg = described(Arg::new(setting.flag), setting);
+    let syntax = setting.syntax;
+    let arg = match syntax {
+        Syntax::OneOf(words) => arg.value_parser(PossibleValuesParser::new(words).map(Value::from)),
+        Syntax::Path => arg
+            .value_hint(ValueHint::AnyPath)
+            .value_parser(PathBufValueParser::new().map(|path| settings::absolute(&path))),
+        _ => arg.value_parser(move |text: &str| syntax.parse(text)),
+    };
+    let command =
+        command.arg(arg.action(if syntax == Syntax::Words { ArgAction::Append } else { ArgAction::Set }));
+    let Some((_, flag)) = TEXT_FILES.iter().find(|(own, _)| own.key == setting.key) else { return command };
+    let file = Arg::new(flag).long(flag).value_name("FILE").value_parser(PathBufValueParser::new());
+    command.arg(file.help(format!("A file that holds the {}", setting.key)).conflicts_with(setting.flag))
+}
+
+fn given<'a>(matches: &ArgMatches, offered: impl Iterator<Item = &'a Setting>) -> Vec<KeyValue> {
+    let value_of = |setting: &Setting| {
+        let mut values = matches.get_many::<Value>(setting.flag)?.cloned();
+        let value = if setting.syntax == Syntax::Words { values.collect() } else { values.next()? };
+        (!value.is_null()).then_some((setting.key, value))
+    };
+    offered.filter_map(value_of).collect()
+}
+
+impl clap::Args for Flags {
+    fn augment_args(command: Command) -> Command {
+        let command = command.next_help_heading("In place of a contract, or over it");
+        settings::all().fold(command, with_setting).mut_args(|arg| match arg.get_id() == AGENT.flag {
+            true => arg.conflicts_with(MODEL.flag),
+            false => arg,
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Flags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let text_files = TEXT_FILES.map(|(_, flag)| matches.get_one(flag).cloned());
+        Ok(Self { given: given(matches, settings::all()), text_files })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+impl clap::Args for Equipping {
+    fn augment_args(command: Command) -> Command {
+        settings::EQUIPMENT.iter().fold(command, with_setting)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for Equipping {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(given(matches, settings::EQUIPMENT.iter())))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
 }
 
 impl Equipping {
     pub fn with_sandbox(sandbox: Option<String>) -> Self {
-        Self { sandbox, ..Self::default() }
+        Self(Vec::from_iter(sandbox.map(|name| (SANDBOX.key, name.into()))))
     }
 
     /// The contract at `path`, or an empty one, with these flags over it.
     pub fn source(&self, path: Option<&Path>) -> Result<Source> {
-        Flags { equipping: self.clone(), hypothesis: path.is_none().then(String::new), ..Flags::default() }
-            .source(path)
-    }
-}
-
-fn price(text: &str) -> Result<Value, &'static str> {
-    let amount = |part: &str| part.trim().parse::<f64>().ok().filter(|amount| amount.is_finite());
-    match text.split(',').map(amount).collect::<Vec<_>>()[..] {
-        [Some(input), Some(output)] => Ok(json!({"input": input, "output": output})),
-        [Some(input), Some(output), Some(cached)] => {
-            Ok(json!({"input": input, "output": output, "cached": cached}))
-        }
-        _ => Err("write it like 3,15 or 3,15,0.3"),
+        let mut given = self.0.clone();
+        given.extend(path.is_none().then(|| (HYPOTHESIS.key, "".into())));
+        Flags { given, ..Flags::default() }.source(path)
     }
 }
 
 impl Flags {
-    /// A setting for each flag that is given.
-    fn settings(&self) -> Vec<Setting> {
-        // A flag's path is relative to the caller, and a contract's to the contract.
-        let absolute = |path: &Option<PathBuf>| {
-            json!(
-                path.as_ref()
-                    .map(|path| std::path::absolute(path).unwrap_or(path.clone()).display().to_string())
-            )
-        };
-        let mib = |size: Option<u64>| json!(size.map(|size| size.saturating_mul(1 << 20)));
-        let all = [
-            ("hypothesis", json!(self.hypothesis)),
-            ("instruction", json!(self.instruction)),
-            ("completion", json!(self.completion)),
-            ("inputs", json!(Some(&self.input).filter(|paths| !paths.is_empty()))),
-            ("seed", json!(self.seed)),
-            ("model.name", json!(self.equipping.model)),
-            ("model.provider", json!(self.equipping.provider)),
-            ("capability_directory", absolute(&self.equipping.capability_directory)),
-            ("skills_directory", absolute(&self.equipping.skills_directory)),
-            ("guided_commission", absolute(&self.guided_commission)),
-            ("execution.jobs", json!(self.jobs)),
-            ("agent.preset", json!(self.agent)),
-            ("model.retries", json!(self.max_model_retries)),
-            ("model.failover_after", json!(self.model_failover_after)),
-            ("execution.heartbeat", json!(self.command_heartbeat_seconds)),
-            ("model.base_url", json!(self.equipping.base_url)),
-            ("model.api_key_env", json!(self.equipping.api_key_env)),
-            ("model.context_tokens", json!(self.equipping.context_tokens)),
-            ("execution.sandbox", json!(self.equipping.sandbox)),
-            ("execution.tool_output", json!(self.max_tool_output_chars)),
-            ("budget.actions", json!(self.max_iterations)),
-            ("budget.tokens", json!(self.max_tokens)),
-            ("budget.cost", json!(self.max_cost)),
-            ("model.price", json!(self.price)),
-            ("budget.wall", json!(self.max_wall_seconds)),
-            ("budget.command", json!(self.max_command_seconds)),
-            ("budget.memory", mib(self.max_memory_mb)),
-            ("budget.workspace", mib(self.max_workspace_mb)),
-            ("budget.file", mib(self.max_file_mb)),
-        ];
-        all.into_iter().filter(|(_, value)| !value.is_null()).collect()
-    }
-
     /// The contract at `path`, if there is one, with these flags over it.
     pub fn source(&self, path: Option<&Path>) -> Result<Source> {
         let load = |path: &Path| match path.as_os_str() == "-" {
@@ -211,36 +147,27 @@ impl Flags {
     /// `base`, or an empty contract, with these flags over it.
     pub fn over(&self, base: Option<Source>) -> Result<Source> {
         let mut value = base.as_ref().map_or(json!({}), |source| json!(source.contract));
-        settings::lay_over(&mut value, self.settings());
+        let laid = settings::lay_over(&mut value, &self.given);
         let mut originals = base.as_ref().map(|source| source.originals.clone()).unwrap_or_default();
-        let files = [("hypothesis", &self.hypothesis_file), ("instruction", &self.instruction_file)];
-        for ((key, path), original) in files.into_iter().zip(&mut originals) {
+        for (((setting, _), path), original) in TEXT_FILES.iter().zip(&self.text_files).zip(&mut originals) {
             let Some(path) = path else { continue };
             let bytes = document::read(path)?;
             let text = text::decode(&bytes);
-            if key == "hypothesis" {
-                validate_text(key, &text)
+            if setting.key == HYPOTHESIS.key {
+                validate_text(setting.key, &text)
                     .map_err(|flaw| Error::from(flaw).at(format!("{}:1", path.display())))?;
             }
-            value[key] = text.trim().into();
+            value[setting.key] = text.trim().into();
             *original = Some(bytes);
         }
-        if value["hypothesis"].is_null() {
+        if value[HYPOTHESIS.key].is_null() {
             refuse!(
                 "there is no hypothesis",
                 "give a contract or --hypothesis-file; `inquest init` writes a contract to start from"
             );
         }
-        if value["model"].is_object()
-            && (value["model"]["name"].is_null() || value["model"]["base_url"].is_null())
-        {
-            refuse!("a model needs a name and an address", "give both --model and --base-url");
-        }
-        if self.agent.is_some() {
-            value["model"] = Value::Null;
-            value["fallback"] = Value::Null;
-        }
-        if self.seed.is_some() && value["agent"].is_object() {
+        laid.map_err(|model| model.refusal("give both --model and --base-url"))?;
+        if self.given.iter().any(|(key, _)| *key == SEED.key) && value["agent"].is_object() {
             refuse!(
                 "an agent could read --seed from the list of processes",
                 "put `seed` in the contract, or leave it out"

@@ -4,29 +4,28 @@ use std::path::PathBuf;
 
 use super::attend::RunOptions;
 use super::exit::ExitStatus;
-use super::flags::Flags;
+use super::flags::{self, Flags};
 use super::invocation::{self, Relaunch};
 use super::output;
 use crate::base::error::Result;
 use crate::ops::fork;
 use crate::ops::resume::Permit;
+use crate::ops::settings::{FORK_ROW, FORK_TRIALS, SEED};
 use crate::store::record::Record;
 
 /// Start a new campaign from any row of an old one, with a new budget, instruction or model
 #[derive(clap::Args)]
 #[command(
     args_override_self = true,
-    mut_args(hide_if_fixed),
+    mut_args(adjusted),
     after_help = "Examples:\n  inquest fork artifacts/study --output artifacts/longer --max-wall-seconds 86400\n  inquest fork artifacts/study --at 120 --output artifacts/other --instruction 'Try implicit methods.'"
 )]
 pub struct Args {
     /// The parent's run directory, which is not written to
     dir: PathBuf,
-    /// The last row that the child shares [default: the parent's last]
-    #[arg(long, value_name = "SEQ")]
+    #[arg(long)]
     at: Option<u64>,
-    /// Go on with each undecided `rate` or sequential `mean`, with its trials and its level, up to so many a group
-    #[arg(long, value_name = "N")]
+    #[arg(long)]
     max_trials: Option<u64>,
     /// The child's run directory; repeating the command goes on with it
     #[arg(long, short, value_name = "NEW")]
@@ -46,10 +45,17 @@ pub struct Args {
     flags: Flags,
 }
 
-/// A fork keeps these settings of its parent, so its help leaves their flags out.
-fn hide_if_fixed(flag: clap::Arg) -> clap::Arg {
-    let fixed = ["hypothesis", "hypothesis_file", "completion", "input", "seed", "guided_commission"];
-    if fixed.contains(&flag.get_id().as_str()) { flag.hide(true) } else { flag }
+/// Describes a fork's own flags. The help leaves out those of the settings that a fork keeps.
+fn adjusted(flag: clap::Arg) -> clap::Arg {
+    let long = flag.get_long().unwrap_or_default();
+    if let Some(own) = [FORK_ROW, FORK_TRIALS].iter().find(|own| own.flag == long) {
+        return flags::described(flag, own);
+    }
+    if flags::key_of(long).is_some_and(|key| key == SEED.key || fork::FIXED.contains(&key)) {
+        flag.hide(true)
+    } else {
+        flag
+    }
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {

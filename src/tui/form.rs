@@ -7,13 +7,17 @@ use tui_input::Input;
 
 use crate::base::error::{Error, Result};
 use crate::ops::directive::Directive;
+use crate::ops::settings::{
+    ACTIONS, BASE_URL, CAPABILITIES, FORK_ROW, HYPOTHESIS, INSTRUCTION, KEY_VARIABLE, MODEL, Setting, Syntax,
+    TOKENS, WALL,
+};
 use crate::view::words::approval::ApprovalView;
 
 pub struct Field {
     pub label: &'static str,
     pub hint: &'static str,
-    /// Empty for the contract, which is no flag, and in a form that starts no campaign.
-    flag: &'static str,
+    /// The contract is no setting, and nor is a field of a form that starts no campaign.
+    setting: Option<Setting>,
     /// Whether it takes sentences, and so gets several lines.
     pub is_prose: bool,
     pub input: Input,
@@ -38,31 +42,13 @@ pub struct Form {
 }
 
 impl Field {
-    fn new(label: &'static str, flag: &'static str, hint: &'static str) -> Self {
-        Self { label, hint, flag, is_prose: false, input: Input::default() }
+    fn new(label: &'static str, hint: &'static str) -> Self {
+        Self { label, hint, setting: None, is_prose: false, input: Input::default() }
     }
 
-    fn prose(label: &'static str, flag: &'static str, hint: &'static str) -> Self {
-        Self { is_prose: true, ..Self::new(label, flag, hint) }
-    }
-
-    fn instruction() -> Self {
-        Self::prose("Instruction", "--instruction", "guidance for the model; never part of the hypothesis")
-    }
-
-    fn model() -> [Self; 3] {
-        [
-            Self::new("Model", "--model", "its name on the server"),
-            Self::new("Base URL", "--base-url", "such as http://127.0.0.1:8080/v1"),
-            Self::new("Key variable", "--api-key-env", "the variable's name, never the key"),
-        ]
-    }
-
-    fn budget() -> [Self; 2] {
-        [
-            Self::new("Seconds", "--max-wall-seconds", "the budget of active time"),
-            Self::new("Tokens", "--max-tokens", "the budget of tokens"),
-        ]
+    fn of(setting: Setting) -> Self {
+        let is_prose = setting.syntax == Syntax::Prose;
+        Self { setting: Some(setting), is_prose, ..Self::new(setting.field.label, setting.field.hint) }
     }
 }
 
@@ -72,47 +58,41 @@ impl Form {
     }
 
     pub fn launch() -> Self {
-        let mut fields = vec![
-            Field::prose("Hypothesis", "--hypothesis", "the statement to test"),
-            Field::instruction(),
-            Field::new("Contract", "", "a file to start from; the other fields go over it"),
-        ];
-        fields.extend(Field::model());
-        fields.push(Field::new("Capabilities", "--capability-directory", "a folder of your own"));
-        fields.extend(Field::budget());
+        let mut fields = Vec::from([HYPOTHESIS, INSTRUCTION].map(Field::of));
+        fields.push(Field::new("Contract", "a file to start from; the other fields go over it"));
+        fields.extend([MODEL, BASE_URL, KEY_VARIABLE, CAPABILITIES, WALL, TOKENS].map(Field::of));
         Self::new("New campaign", Purpose::Launch, fields)
     }
 
     pub fn fork(parent: PathBuf) -> Self {
-        let mut fields = vec![
-            Field::new("From row", "--at", "the last row to share; by default the newest"),
-            Field::instruction(),
-        ];
-        fields.extend(Field::model());
-        fields.extend(Field::budget());
-        fields.push(Field::new("Actions", "--max-iterations", "the budget of actions"));
+        let fields = [FORK_ROW, INSTRUCTION, MODEL, BASE_URL, KEY_VARIABLE, WALL, TOKENS, ACTIONS]
+            .map(Field::of)
+            .into();
         Self::new("Fork; an empty field is as in the parent", Purpose::Fork(parent), fields)
     }
 
     pub fn steer(dir: PathBuf) -> Self {
-        let advice = Field::prose("Advice", "", "for the driver's next turn; it changes no claim");
+        let advice = Field {
+            is_prose: true,
+            ..Field::new("Advice", "for the driver's next turn; it changes no claim")
+        };
         Self::new("Steer", Purpose::Steer(dir), vec![advice])
     }
 
     pub fn extend(dir: PathBuf) -> Self {
         let fields = vec![
-            Field::new("Time", "", "such as 2h"),
-            Field::new("Actions", "", "how many more"),
-            Field::new("Tokens", "", "how many more"),
-            Field::new("Cost", "", "where the budget has one"),
+            Field::new("Time", "such as 2h"),
+            Field::new("Actions", "how many more"),
+            Field::new("Tokens", "how many more"),
+            Field::new("Cost", "where the budget has one"),
         ];
         Self::new("Extend the budget", Purpose::Extend(dir), fields)
     }
 
     pub fn approve(dir: PathBuf, waiting: &ApprovalView) -> Self {
         let fields = vec![
-            Field::new("Answer", "", "grant or deny"),
-            Field::new("Message", "", "your words, for the record and the driver"),
+            Field::new("Answer", "grant or deny"),
+            Field::new("Message", "your words, for the record and the driver"),
         ];
         Self::new("Approve", Purpose::Approve(dir, waiting.row, waiting.question.clone()), fields)
     }
@@ -152,19 +132,17 @@ impl Form {
 
     /// `first`, and then a word for each field that is filled in.
     pub fn words(&self, first: Vec<OsString>) -> Vec<OsString> {
-        let filled = self
-            .fields
-            .iter()
-            .map(|field| (field.flag, field.input.value().trim()))
-            .filter(|(_, value)| !value.is_empty());
-        let (files, flags): (Vec<_>, Vec<_>) = filled.partition(|(flag, _)| flag.is_empty());
-        let flags = flags.iter().map(|(flag, value)| format!("{flag}={value}").into());
-        first
-            .into_iter()
-            .chain(flags)
-            .chain(["--".into()])
-            .chain(files.iter().map(|(_, path)| path.into()))
-            .chain(self.parent().map(OsString::from))
-            .collect()
+        let mut words = first;
+        let mut paths = Vec::new();
+        for field in &self.fields {
+            match (field.setting, field.input.value().trim()) {
+                (_, "") => {}
+                (Some(setting), text) => words.push(setting.flag_with(text).into()),
+                (None, path) => paths.push(path.into()),
+            }
+        }
+        words.push("--".into());
+        words.extend(paths.into_iter().chain(self.parent().map(OsString::from)));
+        words
     }
 }

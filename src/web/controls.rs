@@ -7,27 +7,17 @@ use std::sync::PoisonError;
 use hyper::StatusCode;
 
 use super::bounds::{self, Endpoint};
+use super::form::FORK_SETTINGS;
 use super::reply::{self, FormAnswer, HttpReply};
 use super::workspace::Workspace;
 use super::{launching, trying};
-use crate::base::error::{Error, Result, refuse};
+use crate::base::error::{Result, refuse};
 use crate::ops::detached;
-use crate::ops::directive::{Directive, parse_span};
+use crate::ops::directive::Directive;
+use crate::ops::settings::{BASE_URL, KEY_VARIABLE};
 use crate::process::interrupt::Interrupt;
 use crate::store::record::Record;
 use crate::view::page::served::fields::Fields;
-
-/// The fields of the fork's form, and the flags that they become.
-const FORK_FLAGS: [(&str, &str); 8] = [
-    ("at", "--at"),
-    ("max_trials", "--max-trials"),
-    ("instruction", "--instruction"),
-    ("model", "--model"),
-    ("base_url", "--base-url"),
-    ("api_key_env", "--api-key-env"),
-    ("actions", "--max-iterations"),
-    ("tokens", "--max-tokens"),
-];
 
 fn resume(workspace: &Workspace, dir: &Path) -> Result<FormAnswer> {
     bounds::require_sandbox(&Record::open(dir)?.launch()?.contract)?;
@@ -40,20 +30,24 @@ fn fork(workspace: &Workspace, dir: &Path, form: &Fields) -> Result<FormAnswer> 
     let parent = Record::open(dir)?.launch()?.contract;
     bounds::require_sandbox(&parent)?;
     let inherited = parent.model.as_ref();
-    let variable = form.filled("api_key_env").or(inherited.and_then(|route| route.api_key_env.as_deref()));
-    let url = form.filled("base_url").or(inherited.map(|route| route.base_url.as_str()));
+    let variable =
+        form.filled(KEY_VARIABLE.field.name).or(inherited.and_then(|route| route.api_key_env.as_deref()));
+    let url = form.filled(BASE_URL.field.name).or(inherited.map(|route| route.base_url.as_str()));
     if let Some((variable, url)) = variable.zip(url) {
         bounds::require_named(&site.root, Some(&parent), &Endpoint::new(variable, url))?;
     }
-    let wall = form.filled("wall").map(parse_span).transpose();
-    let wall = wall.map_err(|remedy| Error::input("that is no amount of time", remedy))?;
-    let flags = FORK_FLAGS.iter().filter_map(|(field, flag)| Some(format!("{flag}={}", form.filled(field)?)));
-    let flags = flags.chain(wall.map(|wall| format!("--max-wall-seconds={}", wall.0.as_secs_f64())));
+    let mut flags = Vec::new();
+    for setting in FORK_SETTINGS {
+        if let Some(text) = form.filled(setting.field.name) {
+            setting.read(text)?;
+            flags.push(OsString::from(setting.flag_with(text)));
+        }
+    }
 
     let _alone = workspace.making.lock().unwrap_or_else(PoisonError::into_inner);
     let child = bounds::new_campaign(&site.root, form.text("name"), workspace.services.clock.now())?;
     let mut words: Vec<OsString> = vec!["fork".into(), "--detach".into(), detached::output_flag(&child)];
-    words.extend(flags.map(OsString::from).chain(["--".into(), dir.into()]));
+    words.extend(flags.into_iter().chain(["--".into(), dir.into()]));
     launching::start(workspace, &words, &child)
 }
 

@@ -6,24 +6,49 @@ use serde_json::{Value, json};
 
 use super::bounds;
 use super::typing::{self, cases, checks, names, scalar};
-use crate::base::error::{Error, Result, refuse};
-use crate::ops::directive::parse_count;
+use crate::base::error::{Result, refuse};
 use crate::ops::scaffold::Scaffold;
-use crate::ops::settings;
+use crate::ops::settings::{self, Setting, Syntax};
 use crate::view::page::served::fields::Fields;
 
-/// The fields that go over any contract: each with its key, and whether it is a number.
-const SETTINGS: [(&str, &str, bool); 9] = [
-    ("instruction", "instruction", false),
-    ("model", "model.name", false),
-    ("base_url", "model.base_url", false),
-    ("provider", "model.provider", false),
-    ("api_key_env", "model.api_key_env", false),
-    ("wall", "budget.wall", false),
-    ("command_time", "budget.command", false),
-    ("tokens", "budget.tokens", true),
-    ("jobs", "execution.jobs", true),
+/// The settings that go over any contract.
+const SETTINGS: [Setting; 9] = [
+    settings::INSTRUCTION,
+    settings::MODEL,
+    settings::BASE_URL,
+    settings::PROVIDER,
+    settings::KEY_VARIABLE,
+    settings::WALL,
+    settings::COMMAND_TIME,
+    settings::TOKENS,
+    settings::JOBS,
 ];
+
+/// The settings of a fork's form.
+pub const FORK_SETTINGS: [Setting; 9] = [
+    settings::FORK_ROW,
+    settings::FORK_TRIALS,
+    settings::INSTRUCTION,
+    settings::MODEL,
+    settings::BASE_URL,
+    settings::KEY_VARIABLE,
+    settings::ACTIONS,
+    settings::TOKENS,
+    settings::WALL,
+];
+
+/// The field of each setting by its name, for the templates.
+pub fn setting_fields() -> Value {
+    let described = |setting: &Setting| {
+        let mut field = json!(setting.field);
+        field["is_prose"] = json!(setting.syntax == Syntax::Prose);
+        if let Syntax::OneOf(choices) = setting.syntax {
+            field["choices"] = json!(choices);
+        }
+        (setting.field.name, field)
+    };
+    SETTINGS.iter().chain(&FORK_SETTINGS).chain([&settings::HYPOTHESIS]).map(described).collect()
+}
 
 fn rule(form: &Fields) -> Value {
     let field = |name: &str| form.filled(name).map(scalar);
@@ -67,16 +92,12 @@ pub fn contract(root: &Path, form: &Fields) -> Result<Value> {
 
 /// Lays the settings that are filled in over `contract`, and says whether there were any.
 pub fn lay_over(contract: &mut Value, form: &Fields) -> Result<bool> {
-    let mut settings = Vec::from_iter(form.filled("approval").map(|_| ("approval", json!(true))));
-    for (field, key, is_number) in SETTINGS {
-        let Some(text) = form.filled(field) else { continue };
-        let count = || {
-            parse_count(text)
-                .map_err(|remedy| Error::input(format!("`{text}` is no number of {field}"), remedy))
-        };
-        settings.push((key, if is_number { count()?.into() } else { text.into() }));
+    let mut given = Vec::from_iter(form.filled("approval").map(|_| ("approval", json!(true))));
+    for setting in SETTINGS {
+        if let Some(text) = form.filled(setting.field.name) {
+            given.push((setting.key, setting.read(text)?));
+        }
     }
-    let is_changed = !settings.is_empty();
-    settings::lay_over(contract, settings);
-    Ok(is_changed)
+    settings::lay_over(contract, &given).map_err(|model| model.refusal("fill in both"))?;
+    Ok(!given.is_empty())
 }

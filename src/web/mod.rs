@@ -42,7 +42,7 @@ impl Server {
         };
         let base = format!("/{}/", &Digest::random()?.to_string()[..32]);
         let url = format!("http://{}{base}", listener.local_addr()?);
-        let site = Site { root: root.to_owned(), base, has_control };
+        let site = Site { root: root.to_owned(), base, has_control, settings: form::setting_fields() };
         Ok(Self { listener, workspace: Arc::new(Workspace::new(site, services)), url })
     }
 

@@ -16,7 +16,7 @@ use crate::ops::source::Source;
 use crate::store::record::Record;
 
 /// The rows that are copied rest on these.
-const FIXED: [&str; 12] = [
+pub const FIXED: [&str; 12] = [
     "hypothesis",
     "completion",
     "inputs",

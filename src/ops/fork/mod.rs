@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
+pub use self::checks::FIXED;
 use self::checks::{check_child, check_final_test, check_prolonging};
 use super::source::Source;
 use super::{launch, resume};

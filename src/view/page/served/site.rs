@@ -21,6 +21,8 @@ pub struct Site {
     /// How every address starts, with the token between two slashes.
     pub base: String,
     pub has_control: bool,
+    /// The label and the hint of each setting that its forms offer.
+    pub settings: Value,
 }
 
 /// A campaign's address is a digest, so no part of a request for it ever becomes a path.
@@ -47,7 +49,7 @@ impl Site {
     }
 
     pub fn render(&self, template: &str, parts: impl IntoIterator<Item = Value>) -> Result<String> {
-        let frame = json!({"base": self.base, "has_control": self.has_control});
+        let frame = json!({"base": self.base, "has_control": self.has_control, "settings": self.settings});
         render::render(template, parts.into_iter().chain([frame]))
     }
 
