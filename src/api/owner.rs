@@ -22,6 +22,7 @@ use crate::ops::source::Source;
 use crate::ops::{control, fork, launch};
 use crate::runner::handle::Runner;
 use crate::store::record::Record;
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
 use crate::view::told::{briefing, outcome};
 use crate::view::words::verdict;
@@ -157,9 +158,9 @@ impl Campaign {
     }
 
     /// The phase, whether it takes no further step, and the root's status.
-    pub(super) fn standing(&self) -> Result<(Phase, bool, String)> {
+    pub(super) fn standing(&self) -> Result<(Phase, bool, ClaimStatus)> {
         Ok(match self.keeper.resting() {
-            Some(runner) => (Phase::Running, false, runner.state().verdict().to_string()),
+            Some(runner) => (Phase::Running, false, runner.state().verdict().into()),
             None => Snapshot::read(&self.record)
                 .map(|snapshot| (snapshot.phase, !self.is_live(), snapshot.verdict))?,
         })
@@ -234,7 +235,7 @@ impl Campaign {
             Observation {
                 phase: phase.to_string(),
                 done: !self.is_live(),
-                verdict,
+                verdict: verdict.to_string(),
                 instructions: format!(
                     "{}\n{}",
                     tools::CampaignKind::of(state).prompt(),

@@ -5,11 +5,14 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use super::exit::ExitStatus;
 use super::invocation::Relaunch;
 use super::{output, progress};
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::contract::Notify;
+use crate::ledger::claim::Status;
 use crate::ledger::event::Pauser;
 use crate::ops::announce;
 use crate::ops::resume::Opening;
@@ -17,6 +20,7 @@ use crate::process::detach::detach;
 use crate::runner::dispatcher::Ready;
 use crate::runner::handle::Runner;
 use crate::store::layout::LOG;
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
 use crate::view::campaign::{reading, status};
 
@@ -29,14 +33,18 @@ pub struct RunOptions {
     #[arg(long, short)]
     quiet: bool,
     /// Exit with 5 if the campaign completes with the other verdict
-    #[arg(long, value_name = "VERDICT", value_parser = ["supported", "falsified"])]
-    expect: Option<String>,
+    #[arg(long, value_name = "VERDICT", value_parser = verdicts())]
+    expect: Option<ClaimStatus>,
     /// Go on although a runtime or a data set differs from the recorded one
     #[arg(long)]
     pub accept_runtime_change: bool,
     /// This is the process that `--detach` started.
     #[arg(long, hide = true)]
     detached: bool,
+}
+
+fn verdicts() -> impl TypedValueParser<Value = ClaimStatus> {
+    PossibleValuesParser::new([Status::Supported.name(), Status::Falsified.name()]).map(ClaimStatus::named)
 }
 
 /// Says whether the standing is news, after sending any notification that is owed.

@@ -13,6 +13,7 @@ use crate::base::units::millis;
 use crate::ledger::event::Pauser;
 use crate::rules::stats;
 use crate::store::disk::pretty;
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::reading;
 use crate::view::campaign::snapshot::Phase;
 
@@ -28,7 +29,7 @@ pub struct Score {
     field: Option<String>,
     seed: u64,
     truth: Truth,
-    verdict: String,
+    verdict: ClaimStatus,
     pub result: Correctness,
     phase: Phase,
     /// Null if the driver reported none.
@@ -71,9 +72,11 @@ impl Score {
         let run = reading::snapshot(&dir.join(entry.path()))
             .ok()
             .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
-        let result = match run.verdict.as_str() {
-            "open" => Correctness::Unresolved,
-            verdict if verdict == entry.case.truth.name() => Correctness::Right,
+        let result = match (&run.verdict, entry.case.truth) {
+            (ClaimStatus::Open, _) => Correctness::Unresolved,
+            (ClaimStatus::Supported, Truth::Supported) | (ClaimStatus::Falsified, Truth::Falsified) => {
+                Correctness::Right
+            }
             _ => Correctness::Wrong,
         };
         Some(Self {

@@ -2,6 +2,9 @@
 
 use ratatui::style::{Color, Style};
 
+use crate::view::campaign::claim_status::ClaimStatus;
+use crate::view::campaign::snapshot::Phase;
+
 #[derive(Clone, Copy)]
 pub struct Theme {
     pub name: &'static str,
@@ -41,13 +44,21 @@ pub const THEMES: [Theme; 3] = [
 ];
 
 impl Theme {
-    /// The style of a claim's status or a campaign's phase.
-    pub fn of(&self, word: &str) -> Style {
-        match word {
-            "supported" | "completed" => self.good,
-            "falsified" | "failed" => self.bad,
-            "open" | "paused" | "incomplete" => self.caution,
-            "running" => self.accent,
+    pub fn of_status(&self, status: &ClaimStatus) -> Style {
+        match status {
+            ClaimStatus::Supported => self.good,
+            ClaimStatus::Falsified => self.bad,
+            ClaimStatus::Open => self.caution,
+            ClaimStatus::Withdrawn | ClaimStatus::Imported(_) => self.muted,
+        }
+    }
+
+    pub fn of_phase(&self, phase: Phase) -> Style {
+        match phase {
+            Phase::Completed => self.good,
+            Phase::Failed => self.bad,
+            Phase::Paused | Phase::Incomplete => self.caution,
+            Phase::Running => self.accent,
             _ => self.muted,
         }
     }

@@ -8,7 +8,6 @@ use ratatui::widgets::{Paragraph, Row, Wrap};
 use super::pieces::{inert, listed, panel, table};
 use crate::tui::app::App;
 use crate::tui::theme::Theme;
-use crate::view::campaign::tree::mark;
 use crate::view::runs::history::ListedCampaign;
 
 fn row<'a>(theme: &Theme, entry: &ListedCampaign) -> Row<'a> {
@@ -17,15 +16,15 @@ fn row<'a>(theme: &Theme, entry: &ListedCampaign) -> Row<'a> {
     };
     let verdict = format!(
         "{} {}{}",
-        mark(&found.verdict),
+        found.verdict.mark(),
         inert(&found.qualified_verdict()),
         if found.imported.is_some() { " (imported)" } else { "" }
     );
-    let phase = Span::styled(found.phase.name(), theme.of(found.phase.name()));
+    let phase = Span::styled(found.phase.name(), theme.of_phase(found.phase));
     Row::new([
         inert(&entry.name).into(),
         phase,
-        Span::styled(verdict, theme.of(&found.verdict)),
+        Span::styled(verdict, theme.of_status(&found.verdict)),
         inert(&found.hypothesis).into(),
     ])
 }

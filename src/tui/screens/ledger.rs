@@ -9,7 +9,6 @@ use super::pieces::{inert, is_orphan, listed, panel, status, table};
 use crate::base::text::count;
 use crate::tui::app::OpenCampaign;
 use crate::tui::theme::Theme;
-use crate::view::campaign::tree::mark;
 use crate::view::words::approval;
 
 pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCampaign) -> &'static str {
@@ -32,8 +31,10 @@ pub fn draw(frame: &mut Frame, area: Rect, theme: &Theme, campaign: &mut OpenCam
             approval::marks(&claim.retractions).iter().map(|mark| format!("({mark}) ")).collect();
         let relation =
             format!("{marks}{orphan}{} {}", claim.relation, claim.parent_id.as_deref().unwrap_or_default());
-        let name =
-            Span::styled(format!("{} {}", mark(&claim.status), inert(&claim.id)), theme.of(&claim.status));
+        let name = Span::styled(
+            format!("{} {}", claim.status.mark(), inert(&claim.id)),
+            theme.of_status(&claim.status),
+        );
         Row::new([name, inert(&claim.kind).into(), status(theme, claim), inert(&relation).into()])
     });
     if let Some(claim) = claims.get(state.selected().unwrap_or(0)) {

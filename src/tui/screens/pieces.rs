@@ -31,7 +31,7 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn status(theme: &Theme, claim: &ClaimView) -> Span<'static> {
-    Span::styled(inert(&claim.graded_status()), theme.of(&claim.status))
+    Span::styled(inert(&claim.graded_status()), theme.of_status(&claim.status))
 }
 
 /// Whether the claim names a parent that the record lacks.

@@ -13,12 +13,12 @@ use crate::tui::feed::CampaignNews;
 use crate::tui::theme::Theme;
 use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::Snapshot;
-use crate::view::campaign::tree::{TreeRow, mark};
+use crate::view::campaign::tree::TreeRow;
 use crate::view::words::rows;
 
 fn name(claims: &[ClaimView], branch: &TreeRow) -> String {
     let orphan = if branch.prefix.is_empty() && is_orphan(claims, branch.claim) { " (orphan)" } else { "" };
-    format!("{}{} {}{orphan}", branch.prefix, mark(&branch.claim.status), inert(&branch.claim.id))
+    format!("{}{} {}{orphan}", branch.prefix, branch.claim.status.mark(), inert(&branch.claim.id))
 }
 
 fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
@@ -91,7 +91,7 @@ pub fn draw(
         Layout::vertical(heights).areas(area);
     let phase = Span::styled(
         format!("{}{}", snapshot.phase_label, if reading.is_pausing { " (pause requested)" } else { "" }),
-        theme.of(snapshot.phase.name()),
+        theme.of_phase(snapshot.phase),
     );
     frame.render_widget(
         Line::from(vec![phase, format!(" · {}", inert(&snapshot.guarded_headline())).into()])
@@ -128,7 +128,7 @@ pub fn draw(
             |branch| {
                 let claim = branch.claim;
                 Row::new([
-                    Span::styled(name(&snapshot.claims, branch), theme.of(&claim.status)),
+                    Span::styled(name(&snapshot.claims, branch), theme.of_status(&claim.status)),
                     status(theme, claim),
                     clip(&inert(&claim.detail()), room).into_owned().into(),
                 ])

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::claim_status::ClaimStatus;
 use super::progress::Progress;
 use super::search;
 use crate::base::text::count;
@@ -35,7 +36,8 @@ pub struct ClaimView {
     pub kind: String,
     pub relation: String,
     pub parent_id: Option<String>,
-    pub status: String,
+    #[schemars(with = "String")]
+    pub status: ClaimStatus,
     /// Null until a claim that is not pinned has a verdict.
     pub grade: Option<Grade>,
     pub closed_reason: Option<String>,
@@ -121,7 +123,7 @@ impl ClaimView {
             kind: claim.kind.to_string(),
             relation: claim.relation.to_string(),
             parent_id: claim.parent.as_ref().map(ToString::to_string),
-            status: claim.status.to_string(),
+            status: claim.status.into(),
             grade: claim.grade,
             closed_reason: closed_reason(state, claim),
             contract_count: claim.attempts.len() as u64,
@@ -147,9 +149,9 @@ impl ClaimView {
 
     /// "falsified (pinned)". An open claim shows no grade.
     pub fn graded_status(&self) -> String {
-        match self.grade.filter(|_| self.status != "open") {
+        match self.grade.filter(|_| self.status != ClaimStatus::Open) {
             Some(grade) => format!("{} ({grade})", self.status),
-            None => self.status.clone(),
+            None => self.status.to_string(),
         }
     }
 

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::claim_status::ClaimStatus;
 use super::job::JobView;
 use super::overview::{self, ClaimView};
 use super::progress::Progress;
@@ -119,7 +120,8 @@ pub struct Snapshot {
     /// Whether the driver gave up on the campaign although it had its answer.
     pub disputed: bool,
     /// The root's status.
-    pub verdict: String,
+    #[schemars(with = "String")]
+    pub verdict: ClaimStatus,
     /// The answer in a line.
     pub headline: String,
     pub hypothesis: String,
@@ -250,7 +252,7 @@ impl Snapshot {
             approval: ApprovalView::waiting(state).filter(|_| state.awaits_operator() && !phase.has_ended()),
             disputed: state.is_disputed,
             jobs: if phase.has_ended() { Vec::new() } else { JobView::all(state) },
-            verdict: state.verdict().to_string(),
+            verdict: state.verdict().into(),
             headline: overview::headline(state),
             hypothesis: state.charter.hypothesis.clone(),
             runner,
@@ -294,7 +296,7 @@ impl Snapshot {
     /// The root's status for a list, with any retraction or dispute.
     pub fn qualified_verdict(&self) -> String {
         match self.reservations.join(", ") {
-            none if none.is_empty() => self.verdict.clone(),
+            none if none.is_empty() => self.verdict.to_string(),
             marks => format!("{} ({marks})", self.verdict),
         }
     }

@@ -2,6 +2,7 @@
 
 use anstyle::{AnsiColor, Style};
 
+use super::claim_status::ClaimStatus;
 use super::snapshot::{Phase, Snapshot};
 use super::tree;
 use crate::base::text::{clip, command_line, literal};
@@ -14,11 +15,11 @@ const KEPT_LISTED: usize = 5;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
-fn status_style(status: &str) -> Style {
+fn status_style(status: &ClaimStatus) -> Style {
     match status {
-        "supported" => AnsiColor::Green.on_default(),
-        "falsified" => AnsiColor::Red.on_default(),
-        "open" => AnsiColor::Yellow.on_default(),
+        ClaimStatus::Supported => AnsiColor::Green.on_default(),
+        ClaimStatus::Falsified => AnsiColor::Red.on_default(),
+        ClaimStatus::Open => AnsiColor::Yellow.on_default(),
         _ => DIM,
     }
 }
@@ -35,7 +36,7 @@ pub fn render(snapshot: &Snapshot) -> String {
         snapshot.claims.iter().map(|claim| literal(&claim.graded_status()).len()).max().unwrap_or(0);
     for tree::TreeRow { claim, prefix } in branches {
         let style = status_style(&claim.status);
-        let mark = tree::mark(&claim.status);
+        let mark = claim.status.mark();
         let width = name_width - prefix.chars().count();
         let id = literal(&claim.id);
         let status = literal(&claim.graded_status());

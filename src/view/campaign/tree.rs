@@ -13,16 +13,6 @@ pub struct TreeRow<'a> {
     pub prefix: String,
 }
 
-/// A mark for each status, so that none rests on colour.
-pub fn mark(status: &str) -> &'static str {
-    match status {
-        "supported" => "✓",
-        "falsified" => "✗",
-        "open" => "○",
-        _ => "–",
-    }
-}
-
 /// The claims that `include` accepts. One whose parent is missing, as in a damaged import, is a root.
 pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> bool) -> Vec<TreeRow<'a>> {
     let claims: Vec<&ClaimView> = claims.iter().filter(|claim| include(claim)).collect();

@@ -7,6 +7,7 @@ use super::transcript;
 use crate::ledger::event::Pauser;
 use crate::store::disk;
 use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT};
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 
@@ -18,7 +19,7 @@ fn claim(found: &Value) -> ClaimView {
         kind: word("kind", "scientific"),
         relation: word("relation", if found["id"] == "claim_root" { "root" } else { "unknown" }),
         parent_id: text(&found["parent_id"]),
-        status: word("status", "open"),
+        status: text(&found["status"]).map_or(ClaimStatus::Open, ClaimStatus::named),
         closed_reason: text(&found["closed_reason"]).map(|reason| format!("a model's words: {reason}")),
         open_reason: Some("no recorded reason".to_owned()),
         contract_count: items(&found["evidence_contracts"]).len() as u64,

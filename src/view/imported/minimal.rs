@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::files::{StudyFiles, charge, text, time};
 use crate::ledger::usage::Tokens;
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::usage::TokenUsage;
@@ -28,7 +29,7 @@ fn claim(commitment: &Value, reviews: &[Value], experiments: &[Value]) -> ClaimV
         parent_id,
         status: approved
             .and_then(|review| text(&review["verdict"]["disposition"]))
-            .unwrap_or("open".to_owned()),
+            .map_or(ClaimStatus::Open, ClaimStatus::named),
         closed_reason: approved
             .and_then(|review| text(&review["verdict"]["rationale"]))
             .map(|reason| format!("a model's words: {reason}")),

@@ -14,6 +14,7 @@ use self::files::StudyFiles;
 pub use self::log::Log;
 use crate::process::identity::{Liveness, lock_holder};
 use crate::store::foreign::{self, Foreign};
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
 use crate::view::campaign::usage::TokenUsage;
@@ -43,8 +44,8 @@ pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
         found.runner = RunnerView { state: Liveness::Alive, pid, host: None };
     }
     let root = found.claims.iter().find(|claim| claim.relation == "root");
-    let verdict = root.map_or("open", |root| &root.status).to_owned();
-    let is_repair = |claim: &ClaimView| claim.relation == "repairs" && claim.status == "supported";
+    let verdict = root.map_or(ClaimStatus::Open, |root| root.status.clone());
+    let is_repair = |claim: &ClaimView| claim.relation == "repairs" && claim.status == ClaimStatus::Supported;
     let repair = if found.claims.iter().any(is_repair) { " · repair supported" } else { "" };
     Snapshot {
         schema_version: Snapshot::SCHEMA_VERSION,

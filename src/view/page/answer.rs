@@ -11,6 +11,7 @@ use crate::ledger::claim::Grade;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::rules::finding::{Assurance, Estimate};
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::standing::{self, Standing};
 use crate::view::campaign::{controller_log, search, tree};
@@ -21,10 +22,10 @@ const ROWS_SHOWN: usize = 20;
 const ATTEMPTS_NAMED: usize = 10;
 
 fn title(run: &Snapshot) -> &'static str {
-    match (run.verdict.as_str(), run.improve.is_some(), run.phase.has_ended()) {
-        ("supported", true, _) => "The gain is confirmed",
-        ("supported", ..) => "The hypothesis is supported",
-        ("falsified", ..) => "The hypothesis is falsified",
+    match (&run.verdict, run.improve.is_some(), run.phase.has_ended()) {
+        (ClaimStatus::Supported, true, _) => "The gain is confirmed",
+        (ClaimStatus::Supported, ..) => "The hypothesis is supported",
+        (ClaimStatus::Falsified, ..) => "The hypothesis is falsified",
         (_, true, true) => "No gain is confirmed",
         (_, _, true) => "The hypothesis is undecided",
         _ => "No verdict yet",
@@ -81,7 +82,7 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
         }
     };
     let mut facts = vec![fact(
-        if root.status == "open" && !run.phase.has_ended() { "So far" } else { "Why" },
+        if root.status == ClaimStatus::Open && !run.phase.has_ended() { "So far" } else { "Why" },
         root.detail().replace("; ", ";\n"),
         reading,
     )];
@@ -94,7 +95,7 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
     let latest = state.claims.first().and_then(|root| state.attempts_of(root).next_back());
     let deciding = latest.filter(|_| run.improve.is_none()).or(state.final_test());
     if let Some(attempt) = deciding {
-        let witness = attempt.course.counterexample().filter(|_| root.status == "falsified");
+        let witness = attempt.course.counterexample().filter(|_| root.status == ClaimStatus::Falsified);
         facts.extend(witness.map(|found| {
             let case = crate::evidence::cases::describe(&found.spec.case);
             let checked = crate::evidence::metrics::describe_exactly(&found.checked);
@@ -104,10 +105,14 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
                 "A case that violates the checks, and did so again when it was repeated.",
             )
         }));
-        let limit = if root.status == "supported" { "The verdict says nothing of other cases." } else { "" };
+        let limit = if root.status == ClaimStatus::Supported {
+            "The verdict says nothing of other cases."
+        } else {
+            ""
+        };
         facts.push(fact("Scope", scope::describe(attempt), limit));
     }
-    let grade = root.grade.filter(|_| root.status != "open");
+    let grade = root.grade.filter(|_| root.status != ClaimStatus::Open);
     facts.extend(grade.map(|grade| fact("Grade", grade.to_string(), vouching(grade))));
     if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
         let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
@@ -234,7 +239,7 @@ pub fn of(subject: &Subject) -> Value {
         json!({
             "claim": claim,
             "prefix": prefix,
-            "mark": tree::mark(&claim.status),
+            "mark": claim.status.mark(),
             "detail": claim.detail(),
         })
     };
@@ -246,8 +251,8 @@ pub fn of(subject: &Subject) -> Value {
     let cautions = run.reservations.iter().cloned().chain(retractions).chain(run.descent()).chain(warnings);
     json!({
         "title": title(run),
-        "mark": tree::mark(&run.verdict),
-        "gain": state.and_then(search::headline).filter(|_| run.verdict == "supported"),
+        "mark": run.verdict.mark(),
+        "gain": state.and_then(search::headline).filter(|_| run.verdict == ClaimStatus::Supported),
         "facts": facts(run, state),
         "invalid": state.map(invalid),
         "cautions": Vec::from_iter(cautions),

@@ -45,7 +45,7 @@ pub fn of(subject: &Subject) -> Result<Value> {
     let mut claims = Vec::new();
     for tree::TreeRow { claim, .. } in tree::branches(&subject.run.claims, |_| true) {
         let attempts = sections.as_mut().map(|sections| sections.attempts(&claim.id)).unwrap_or_default();
-        claims.push(json!({"claim": claim, "mark": tree::mark(&claim.status), "attempts": attempts}));
+        claims.push(json!({"claim": claim, "mark": claim.status.mark(), "attempts": attempts}));
     }
     let Some(mut sections) = sections else {
         let (figures, more) = pictures::below(&subject.dir);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::render::render;
 use super::subject::Subject;
 use crate::base::error::Result;
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 
 /// Whether the campaign still runs, or why it has stopped.
@@ -14,10 +15,10 @@ fn standing(Subject { run, .. }: &Subject) -> String {
 }
 
 fn case(subject: &Subject, claim: &ClaimView) -> Value {
-    let element = match claim.status.as_str() {
-        "supported" => None,
-        "falsified" => Some("failure"),
-        "withdrawn" => Some("skipped"),
+    let element = match claim.status {
+        ClaimStatus::Supported => None,
+        ClaimStatus::Falsified => Some("failure"),
+        ClaimStatus::Withdrawn => Some("skipped"),
         _ => Some("error"),
     };
     let message = format!("{}: {}", claim.graded_status(), claim.detail());
@@ -29,7 +30,7 @@ fn case(subject: &Subject, claim: &ClaimView) -> Value {
         .iter()
         .map(|one| one.describe())
         .chain(warnings.filter(|_| claim.relation == "root"));
-    let standing = (claim.status == "open").then(|| standing(subject));
+    let standing = (claim.status == ClaimStatus::Open).then(|| standing(subject));
     let lines = [claim.statement.clone(), message.clone()].into_iter().chain(standing).chain(notes);
     let text = Vec::from_iter(lines).join("\n");
     json!({

@@ -14,8 +14,9 @@ use super::stamp;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::text::{clip, count};
+use crate::view::campaign::claim_status::ClaimStatus;
+use crate::view::campaign::reading;
 use crate::view::campaign::standing::{self, Standing};
-use crate::view::campaign::{reading, tree};
 use crate::view::runs::history;
 
 #[derive(Default, Serialize)]
@@ -24,7 +25,7 @@ struct ListRow {
     address: String,
     standing: Option<Standing>,
     attention: Option<String>,
-    status: String,
+    status: ClaimStatus,
     mark: &'static str,
     verdict: String,
     hypothesis: String,
@@ -75,7 +76,7 @@ impl ListRow {
             address,
             standing: Some(standing),
             attention: standing::attention(&run).map(|reason| clip(&reason, 300).into_owned()),
-            mark: tree::mark(&run.verdict),
+            mark: run.verdict.mark(),
             verdict,
             hypothesis: clip(&run.hypothesis, 300).into_owned(),
             notes,
