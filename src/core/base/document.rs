@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::error::{Context, Error, ErrorKind, Result, refuse};
 use super::limits::DOCUMENT_BYTES;
 use super::phrase::Phrase;
+use super::tree::DocumentTree;
 use super::units::Size;
-use super::{json, long_integer, text};
+use super::{json, long_integer, text, toml_tree};
 
 /// How an error names a document that came on stdin.
 const STDIN: &str = "<contract>";
@@ -128,18 +129,23 @@ impl Document {
             };
             Error::input(message.trim(), hint).at(self.place(line))
         };
-        let value = if self.is_json() {
+        let tree = if self.is_json() {
             self.refuse_long_integers()?;
             serde_json::from_str(&self.text).map_err(|e| match json::too_deep(self.text.as_bytes()) {
                 Some(error) => error.at(self.place(e.line())),
                 None => syntax(e.line(), &e.to_string(), "JSON"),
             })?
+        } else if let Some(tree) = toml_tree::read(&self.text) {
+            tree
         } else {
-            from_toml(toml::Value::Table(
-                self.text.parse().map_err(|e: toml::de::Error| syntax(self.line(&e), e.message(), "TOML"))?,
-            ))
+            let table =
+                self.text.parse().map_err(|e: toml::de::Error| syntax(self.line(&e), e.message(), "TOML"))?;
+            DocumentTree::plain(from_toml(toml::Value::Table(table)))
         };
-        typed(&value).map_err(|flaw| self.locate(flaw))
+        let read = serde_path_to_error::deserialize(&tree);
+        // Locating a flaw parses the text again.
+        drop(tree);
+        read.map_err(|error| self.locate(flaw_of(&error)))
     }
 
     fn refuse_long_integers(&self) -> Result<()> {
@@ -151,7 +157,11 @@ impl Document {
     /// Puts the file and the line in front of a flaw. A key that is absent points at its table.
     pub fn locate(&self, flaw: Flaw) -> Error {
         let keys: Vec<&str> = flaw.key.split('.').filter(|key| !key.is_empty()).collect();
-        let line = (1..=keys.len()).rev().find_map(|depth| self.find(&keys[..depth]));
+        let tree = if self.is_json() { None } else { toml_tree::read(&self.text) };
+        let line = (1..=keys.len()).rev().find_map(|depth| match &tree {
+            Some(tree) => tree.offset_of(&keys[..depth]).map(|offset| self.line_at(offset)),
+            None => self.find(&keys[..depth]),
+        });
         flaw.error.at(self.place(line.unwrap_or(1)))
     }
 
@@ -167,7 +177,10 @@ impl Document {
     }
 
     fn line(&self, error: &toml::de::Error) -> usize {
-        let offset = error.span().map_or(0, |span| span.start);
+        self.line_at(error.span().map_or(0, |span| span.start))
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
         1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
     }
 
@@ -199,39 +212,41 @@ fn one_of(names: &[&str]) -> String {
 
 /// Reads a JSON value as `T`. The types' own messages are "cause; remedy".
 pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Flaw> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let key = error.path().to_string().replace('[', ".").replace(']', "").trim_matches('.').to_owned();
-        let message = error.inner().to_string();
-        let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
-        let within = |table: &str| if table.is_empty() { String::new() } else { format!(" in [{table}]") };
-        match quoted.split_first() {
-            Some((word, valid)) if message.starts_with("unknown field") => {
-                let table = key.strip_suffix(word).unwrap_or(&key).trim_end_matches('.');
-                let hint = match text::nearest(word, valid.iter().copied()) {
-                    Some(near) if text::likeness(word, near) >= MISSPELLED => {
-                        format!("did you mean `{near}`?")
-                    }
-                    Some(_) => format!("remove it, or {}", one_of(valid)),
-                    None => "remove it".to_owned(),
-                };
-                Flaw::new(format!("{table}.{word}"), format!("unknown key `{word}`{}", within(table)), hint)
-            }
-            Some((word, valid)) if message.starts_with("unknown variant") => {
-                Flaw::new(&key, format!("`{key}` cannot be `{word}`"), one_of(valid))
-            }
-            Some((word, _)) if message.starts_with("missing field") => {
-                Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))
-            }
-            _ => {
-                let (cause, hint) = match message.rsplit_once("; ") {
-                    Some((cause, hint)) => (cause.to_owned(), hint),
-                    None => wrong_type(&message),
-                };
-                let place = if key.is_empty() { String::new() } else { format!("`{key}`: ") };
-                Flaw::new(&key, format!("{place}{cause}"), hint)
-            }
+    serde_path_to_error::deserialize(value).map_err(|error| flaw_of(&error))
+}
+
+fn flaw_of(error: &serde_path_to_error::Error<serde_json::Error>) -> Flaw {
+    let key = error.path().to_string().replace('[', ".").replace(']', "").trim_matches('.').to_owned();
+    let message = error.inner().to_string();
+    let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
+    let within = |table: &str| if table.is_empty() { String::new() } else { format!(" in [{table}]") };
+    match quoted.split_first() {
+        Some((word, valid)) if message.starts_with("unknown field") => {
+            let table = key.strip_suffix(word).unwrap_or(&key).trim_end_matches('.');
+            let hint = match text::nearest(word, valid.iter().copied()) {
+                Some(near) if text::likeness(word, near) >= MISSPELLED => {
+                    format!("did you mean `{near}`?")
+                }
+                Some(_) => format!("remove it, or {}", one_of(valid)),
+                None => "remove it".to_owned(),
+            };
+            Flaw::new(format!("{table}.{word}"), format!("unknown key `{word}`{}", within(table)), hint)
         }
-    })
+        Some((word, valid)) if message.starts_with("unknown variant") => {
+            Flaw::new(&key, format!("`{key}` cannot be `{word}`"), one_of(valid))
+        }
+        Some((word, _)) if message.starts_with("missing field") => {
+            Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))
+        }
+        _ => {
+            let (cause, hint) = match message.rsplit_once("; ") {
+                Some((cause, hint)) => (cause.to_owned(), hint),
+                None => wrong_type(&message),
+            };
+            let place = if key.is_empty() { String::new() } else { format!("`{key}`: ") };
+            Flaw::new(&key, format!("{place}{cause}"), hint)
+        }
+    }
 }
 
 /// Serde's message without Rust's names for types, and how to write a value of the type.

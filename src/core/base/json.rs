@@ -29,6 +29,24 @@ pub fn too_deep(text: &[u8]) -> Option<Error> {
     None
 }
 
+/// Whether the compact JSON of `value` has more than `limit` bytes. No more than that is ever made.
+pub fn is_longer_than(value: &impl serde::Serialize, limit: usize) -> bool {
+    struct ByteAllowance(usize);
+
+    impl std::io::Write for ByteAllowance {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0 = self.0.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::FileTooLarge)?;
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    serde_json::to_writer(ByteAllowance(limit), value).is_err()
+}
+
 /// How many tables and lists lie inside one another.
 pub fn depth(value: &Value) -> usize {
     match value {

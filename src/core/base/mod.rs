@@ -10,4 +10,6 @@ pub mod path;
 pub mod phrase;
 pub mod table;
 pub mod text;
+mod toml_tree;
+mod tree;
 pub mod units;
