@@ -10,6 +10,7 @@ use crate::base::document::{self, Document, typed};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::phrase::{Mention, phrase};
 use crate::base::text;
+use crate::contract::Contract;
 use crate::ledger::proposal::validate_text;
 use crate::ops::settings::{
     self, AGENT, HYPOTHESIS, INSTRUCTION, KeyValue, MODEL, SANDBOX, SEED, Setting, Syntax,
@@ -146,7 +147,9 @@ impl Flags {
 
     /// `base`, or an empty contract, with these flags over it.
     pub fn over(&self, base: Option<Source>) -> Result<Source> {
-        let mut value = base.as_ref().map_or(json!({}), |source| json!(source.contract));
+        // No flag reaches the evidence, whose cases would be large as JSON.
+        let outline = |source: &Source| json!(source.contract.clone().with_evidence_of(&Contract::about("")));
+        let mut value = base.as_ref().map_or(json!({}), outline);
         let laid = settings::lay_over(&mut value, &self.given);
         let mut originals = base.as_ref().map(|source| source.originals.clone()).unwrap_or_default();
         for (((setting, _), path), original) in TEXT_FILES.iter().zip(&self.text_files).zip(&mut originals) {
@@ -173,9 +176,9 @@ impl Flags {
                 "put `seed` in the contract, or leave it out"
             );
         }
-        let contract = typed(&value)?;
+        let contract: Contract = typed(&value)?;
         Ok(match base {
-            Some(base) => Source { contract, originals, ..base },
+            Some(base) => Source { contract: contract.with_evidence_of(&base.contract), originals, ..base },
             None => Source { originals, ..Source::new(contract, Path::new(".")) },
         })
     }

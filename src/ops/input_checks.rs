@@ -1,5 +1,6 @@
 //! Whether the files that a contract names are among its inputs, and of the right kind.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::inputs::Inputs;
@@ -14,6 +15,7 @@ use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::placeholder::names_in_word;
+use crate::evidence::selection::ParameterSelection;
 use crate::exec::runtime::libraries;
 use crate::ledger::search_gate;
 use crate::view::words::trial::script_fault;
@@ -111,22 +113,23 @@ pub fn check_distinct(
             .filter(|number| number.abs() < 1e15)
             .map_or_else(|| value.words(), |number| vec![number.to_string()])
     };
+    let written: BTreeSet<&str> = evidence.written_names().collect();
     let lists = [
         ("evidence.cases", contract.evidence.as_ref().map(|root| &root.cases)),
         ("improve.final.cases", improve.final_test.cases.as_ref()),
     ];
     for (key, cases) in lists.into_iter().filter_map(|(key, cases)| Some((key, cases?))) {
-        let mut seen = std::collections::BTreeSet::new();
-        for case in (0..cases.count()).map(|index| cases.get(index)) {
-            let used = case.iter().filter(|(name, _)| evidence.uses(name) || in_templates.contains(*name));
-            if !seen.insert(Vec::from_iter(used.map(|(name, value)| (name.clone(), spelled(value))))) {
-                let case = cases::describe(&case);
-                flaw!(
-                    key,
-                    "the case {case} runs just what an earlier one does",
-                    "list it once; `{{seed}}` and `final.seeds` repeat a case"
-                );
-            }
+        let selection =
+            ParameterSelection::new(cases, |name| written.contains(name) || in_templates.contains(name));
+        // While no two cases are alike, each is the first of its class.
+        if let Some((index, _)) = selection.classes(spelled).enumerate().find(|(index, class)| index != class)
+        {
+            let case = cases::describe(&cases.get(index as u64));
+            flaw!(
+                key,
+                "the case {case} runs just what an earlier one does",
+                "list it once; `{{seed}}` and `final.seeds` repeat a case"
+            );
         }
     }
     Ok(())

@@ -19,6 +19,7 @@ use crate::evidence::metrics::Metrics;
 use crate::evidence::placeholder::substitute;
 use crate::evidence::reading::place::Stream;
 use crate::evidence::reading::{self, Numeral};
+use crate::evidence::selection::ParameterSelection;
 use crate::evidence::trial::{Role, Spec};
 use crate::exec::backend::job::{Finished, Job, JobContext, Layer, Performed};
 use crate::exec::backend::judgement::Judgement;
@@ -82,7 +83,9 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
     let listed = |case: &Case| {
         values.iter().all(|(name, value)| has(case, name, value) || evidence.ranges.contains_key(name))
     };
-    let matching = (0..evidence.cases.count()).map(|index| evidence.cases.get(index)).find(listed);
+    let selection = ParameterSelection::new(&evidence.cases, |name| values.contains_key(name));
+    let matching = (0..evidence.cases.count()).find(|index| listed(&selection.get(*index)));
+    let matching = matching.map(|index| evidence.cases.get(index));
     let mut case = evidence.case(0, entropy);
     case.extend(evidence.cases.get(0).into_iter().chain(values).chain(matching.unwrap_or_default()));
     let seed = match given.iter().rfind(|(name, _)| !is_own(name)) {
@@ -165,7 +168,10 @@ impl Rehearsal {
         }
         // Typed values are held to the same bounds on filled text as the contract's own.
         if !given.is_empty() {
-            let chosen = Evidence { cases: Cases::List(vec![spec.case.clone()]), ..evidence.clone() };
+            let chosen = Evidence {
+                cases: Cases::List([spec.case.clone()].into_iter().collect()),
+                ..evidence.clone()
+            };
             source.template_names(&chosen, &inputs.files)?;
         }
         let toolchain = source.equip(&inputs.files, &services)?.toolchain;

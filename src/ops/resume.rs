@@ -126,7 +126,9 @@ pub fn repeat(
         files.iter().map(|(name, file)| (name.to_string(), json!(file.sha256.short()))).collect::<Value>()
     };
     let launch = record.launch()?;
-    let mut found = difference("", &json!(launch.contract), &json!(source.contract))
+    let mut found = (launch.contract != source.contract)
+        .then(|| difference("", &json!(launch.contract), &json!(source.contract)))
+        .flatten()
         .or_else(|| difference("the input ", &hashes(&record.manifest.all_inputs()), &hashes(&inputs.files)));
     if found.is_none() {
         found = other_catalog(&record, source, &services)?;

@@ -6,6 +6,7 @@ use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned,
 use super::inputs::{InputKinds, Inputs};
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::base::json;
 use crate::base::limits::ACTION_BYTES;
 use crate::base::path::{InputPath, RelPath};
 use crate::base::phrase::Phrase;
@@ -80,7 +81,7 @@ impl Source {
         for (key, evidence) in contract.pinned_mut() {
             let Some(path) = self.read_cases(&key, &mut evidence.cases)? else { continue };
             // The plan's commit must fit into one action.
-            if serde_json::to_vec(&evidence)?.len() + 1000 > ACTION_BYTES {
+            if json::is_longer_than(evidence, ACTION_BYTES - 1000) {
                 let cause = format!(
                     "with their names, the cases of {} pass {}",
                     path.display(),

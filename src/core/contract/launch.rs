@@ -162,6 +162,16 @@ impl Contract {
         }
     }
 
+    /// This contract with the evidence, the claims and the `[improve]` of `other`.
+    pub fn with_evidence_of(self, other: &Self) -> Self {
+        Self {
+            evidence: other.evidence.clone(),
+            claim: other.claim.clone(),
+            improve: other.improve.clone(),
+            ..self
+        }
+    }
+
     fn default_alpha() -> f64 {
         0.05
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::cases::{Case, CaseValue};
+use super::case_list::CaseList;
+use super::cases::CaseValue;
 use super::reading::Numeral;
 use crate::base::error::Error;
 use crate::base::limits::CASE_COLUMNS;
@@ -21,38 +22,60 @@ macro_rules! at_line {
     };
 }
 
-struct CaseRow {
-    line: u64,
-    cells: Vec<String>,
+/// The rows that are not blank, each without the empty cells at its end.
+#[derive(Default)]
+struct UnquotedRows {
+    /// Every cell, and after each a NUL, which no file of cases holds.
+    cells: String,
+    /// The line of each row, and how many cells it has.
+    shapes: Vec<(u64, usize)>,
 }
 
-impl CaseRow {
+struct CaseRow<'a> {
+    line: u64,
+    cells: &'a [&'a str],
+}
+
+impl CaseRow<'_> {
     fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
+        self.cells.get(column).copied().unwrap_or_default()
     }
 }
 
-/// The rows that are not blank, each without the empty cells at its end.
-fn rows(text: &str, delimiter: u8) -> Vec<CaseRow> {
-    let mut reader = csv::ReaderBuilder::new();
-    let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let row = |record: csv::StringRecord| {
-        let position = record.position()?;
-        let blank_lines =
-            text.get(position.byte() as usize..)?.bytes().take_while(|byte| *byte == b'\n').count();
-        // The reader takes a quote for one only at the very start of a field.
-        let unquoted = |cell: &str| {
-            cell.strip_prefix(" \"")
-                .and_then(|inner| inner.trim_end().strip_suffix('"'))
-                .unwrap_or(cell)
-                .trim()
-                .to_owned()
+impl UnquotedRows {
+    fn read(text: &str, delimiter: u8) -> Self {
+        let mut reader = csv::ReaderBuilder::new();
+        let reader =
+            reader.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+        let mut rows = Self::default();
+        for record in reader.into_records().map_while(Result::ok) {
+            let cells: Vec<&str> = record.iter().map(unquoted).collect();
+            let last = cells.iter().rposition(|cell| !cell.is_empty());
+            let Some((last, position)) = last.zip(record.position()) else { continue };
+            let blank_lines = text
+                .as_bytes()
+                .iter()
+                .skip(position.byte() as usize)
+                .take_while(|byte| **byte == b'\n')
+                .count();
+            rows.cells.extend(cells[..=last].iter().flat_map(|cell| [cell, "\0"]));
+            rows.shapes.push((position.line() + blank_lines as u64, last + 1));
+        }
+        rows
+    }
+
+    fn rows<'a>(&self, mut cells: &'a [&'a str]) -> Vec<CaseRow<'a>> {
+        let row = |&(line, length): &(u64, usize)| CaseRow {
+            line,
+            cells: cells.split_off(..length).unwrap_or_default(),
         };
-        let mut cells: Vec<String> = record.iter().map(unquoted).collect();
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
-        Some(CaseRow { line: position.line() + blank_lines as u64, cells })
-    };
-    reader.into_records().map_while(Result::ok).filter_map(row).collect()
+        self.shapes.iter().map(row).collect()
+    }
+}
+
+/// The reader takes a quote for one only at the very start of a field.
+fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix(" \"").and_then(|inner| inner.trim_end().strip_suffix('"')).unwrap_or(cell).trim()
 }
 
 /// The one that parts the header. Excel may also name it in a line of its own.
@@ -87,7 +110,7 @@ fn may_be_grouped(cell: &str, mark: char) -> bool {
 
 /// Whether the numbers of the file have a decimal comma.
 fn has_decimal_comma(rows: &[CaseRow], delimiter: u8) -> AtLine<bool> {
-    let cells = || rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
+    let cells = || rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, *cell)));
     let with_comma = |cell: &str| {
         cell.contains(',') && !cell.contains('.') && Numeral::parse(&cell.replacen(',', ".", 1)).is_some()
     };
@@ -181,9 +204,10 @@ fn names(header: &CaseRow, rows: &[CaseRow]) -> AtLine<Vec<(usize, String)>> {
     let mut names: Vec<(usize, String)> = Vec::new();
     for (at, name) in header.cells.iter().enumerate() {
         // pandas and R number the rows in a first column with no name.
-        let is_filler =
-            rows.iter().all(|row| row.cell(at).is_empty() || at == 0 && row.cell(at).parse::<u64>().is_ok());
-        if name.is_empty() && is_filler {
+        let is_filler = || {
+            rows.iter().all(|row| row.cell(at).is_empty() || at == 0 && row.cell(at).parse::<u64>().is_ok())
+        };
+        if name.is_empty() && is_filler() {
             continue;
         }
         let number = at + 1;
@@ -197,18 +221,20 @@ fn names(header: &CaseRow, rows: &[CaseRow]) -> AtLine<Vec<(usize, String)>> {
         if names.iter().any(|(_, earlier)| earlier == name) {
             at_line!(header.line, "two columns are called `{name}`", "rename one of them");
         }
-        names.push((at, name.clone()));
+        names.push((at, (*name).to_owned()));
     }
     Ok(names)
 }
 
-pub fn parse(bytes: &[u8]) -> AtLine<Vec<Case>> {
+pub fn parse(bytes: &[u8]) -> AtLine<CaseList> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
     if let Some(line) = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])) {
         at_line!(line as u64 + 1, "this line is not UTF-8 text", "save the file as \"CSV UTF-8\"");
     }
     let (delimiter, skipped) = delimiter(&text)?;
-    let all = rows(&text, delimiter);
+    let unquoted = UnquotedRows::read(&text, delimiter);
+    let cells: Vec<&str> = unquoted.cells.split_terminator('\0').collect();
+    let all = unquoted.rows(&cells);
     let Some((header, rows @ [_, ..])) = all.get(skipped..).and_then(<[_]>::split_first) else {
         at_line!(1, "the file holds no case", "give it a row of names, and a row for each case");
     };
@@ -227,10 +253,10 @@ pub fn parse(bytes: &[u8]) -> AtLine<Vec<Case>> {
     }
     let names = names(header, rows)?;
     let decimal_comma = has_decimal_comma(rows, delimiter)?;
-    let mut cases = vec![Case::new(); rows.len()];
+    let mut columns = Vec::new();
     for (at, name) in names {
         let values = column(rows, at, &name, decimal_comma)?;
-        cases.iter_mut().zip(values).for_each(|(case, value)| _ = case.insert(name.clone(), value));
+        columns.push((name, values));
     }
-    Ok(cases)
+    Ok(CaseList::from_columns(rows.len(), columns))
 }

@@ -2,88 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
+use super::case_list::{CaseList, CaseListBuilder, ListedCase};
+pub use super::case_value::{Case, CaseValue, Scalar};
 use crate::base::text::clip;
-
-/// A finite number, a string or a boolean.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "Value")]
-#[schemars(extend("type" = ["number", "string", "boolean"]))]
-pub struct Scalar(pub Value);
-
-impl TryFrom<Value> for Scalar {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        match &value {
-            Value::Number(_) | Value::Bool(_) => Ok(Self(value)),
-            Value::String(text) if !text.contains('\0') => Ok(Self(value)),
-            _ => Err("not a plain value; use a finite number, a string or a boolean"),
-        }
-    }
-}
-
-fn write_unquoted(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    match value {
-        Value::String(text) => f.write_str(text),
-        other => fmt::Display::fmt(other, f),
-    }
-}
-
-impl fmt::Display for Scalar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_unquoted(&self.0, f)
-    }
-}
-
-/// A parameter's value: a finite number, a string, a boolean, or a list of those.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "Value")]
-#[schemars(extend("type" = ["number", "string", "boolean", "array"]))]
-pub struct CaseValue(pub Value);
-
-impl TryFrom<Value> for CaseValue {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-        items.iter().try_for_each(|item| Scalar::try_from(item.clone()).map(drop))?;
-        Ok(Self(value))
-    }
-}
-
-impl fmt::Display for CaseValue {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write_unquoted(&self.0, f)
-    }
-}
-
-impl CaseValue {
-    /// What a program is given.
-    pub fn words(&self) -> Vec<String> {
-        self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice).iter().map(word).collect()
-    }
-}
-
-/// A number is in plain decimals, since many programs take `-1e-6` for an option. Only a positive one that
-/// would need over 30 zeros keeps its exponent.
-fn word(value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    match value
-        .as_f64()
-        .filter(|number| text.contains('e') && (*number < 0.0 || (1e-30..1e30).contains(number)))
-    {
-        Some(number) if number.fract() == 0.0 => format!("{number}.0"),
-        Some(number) => number.to_string(),
-        None => text,
-    }
-}
-
-/// One value for each parameter.
-pub type Case = BTreeMap<String, CaseValue>;
 
 /// Variables for a program. People write `OMP_NUM_THREADS = 1` as often as `"1"`.
 pub fn variables<'de, D: serde::Deserializer<'de>>(
@@ -107,44 +35,101 @@ pub fn describe(case: &Case) -> String {
 }
 
 /// A table of lists, which stands for their product, a list of tables, or the name of a CSV file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(untagged, try_from = "Value")]
-#[schemars(!try_from)]
+#[derive(Clone, Debug, PartialEq, schemars::JsonSchema)]
+#[schemars(untagged)]
 pub enum Cases {
-    Product(BTreeMap<String, Vec<CaseValue>>),
-    List(Vec<Case>),
+    Product(Arc<BTreeMap<String, Vec<CaseValue>>>),
+    List(#[schemars(with = "Vec<Case>")] CaseList),
     /// A launch reads the file, and records its rows as a list.
     File(String),
 }
 
 impl Default for Cases {
     fn default() -> Self {
-        Self::Product(BTreeMap::new())
+        Self::Product(Arc::default())
     }
 }
 
-impl TryFrom<Value> for Cases {
-    type Error = String;
-
-    fn try_from(mut value: Value) -> Result<Self, Self::Error> {
-        if let Value::String(name) = value {
-            return Ok(Self::File(name));
+impl Serialize for Cases {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Product(table) => table.as_ref().serialize(serializer),
+            Self::List(cases) => cases.serialize(serializer),
+            Self::File(name) => name.serialize(serializer),
         }
-        let cases = if let Value::Object(table) = &mut value {
-            for single in table.values_mut().filter(|values| !values.is_array()) {
-                *single = Value::Array(vec![single.take()]);
-            }
-            serde_path_to_error::deserialize(value).map(Self::Product)
-        } else {
-            serde_path_to_error::deserialize(value).map(Self::List)
-        };
-        cases.map_err(|error| {
-            let place = match error.path().iter().next() {
-                Some(_) => format!(", because of `{}` (counted from 0)", clip(&error.path().to_string(), 200)),
-                None => String::new(),
-            };
-            format!("not a set of cases{place}; write a table of lists or a list of tables, with finite numbers, strings or booleans")
-        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Cases {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(CasesVisitor)
+    }
+}
+
+/// Reads a list one case at a time, so that it is never held as JSON.
+struct CasesVisitor;
+
+/// `path` leads to the value that is at fault, unless that is the whole.
+fn not_cases<E: de::Error>(path: Option<String>) -> E {
+    let place =
+        path.map(|path| format!(", because of `{}` (counted from 0)", clip(&path, 200))).unwrap_or_default();
+    E::custom(format!(
+        "not a set of cases{place}; write a table of lists or a list of tables, with finite numbers, strings or booleans"
+    ))
+}
+
+impl<'de> Visitor<'de> for CasesVisitor {
+    type Value = Cases;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a set of cases")
+    }
+
+    fn visit_str<E>(self, name: &str) -> Result<Cases, E> {
+        Ok(Cases::File(name.to_owned()))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, access: A) -> Result<Cases, A::Error> {
+        let mut table = serde_json::Map::deserialize(MapAccessDeserializer::new(access))?;
+        for single in table.values_mut().filter(|values| !values.is_array()) {
+            *single = Value::Array(vec![single.take()]);
+        }
+        let read = serde_path_to_error::deserialize(Value::Object(table));
+        read.map(|table| Cases::Product(Arc::new(table)))
+            .map_err(|error| not_cases(Some(error.path().to_string())))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Cases, A::Error> {
+        let mut list = CaseListBuilder::default();
+        let mut index = 0;
+        while let Some(value) = access.next_element::<Value>()? {
+            list.push(serde_path_to_error::deserialize(value).map_err(|error| {
+                let inner: String = error.path().iter().map(|key| format!(".{key}")).collect();
+                not_cases::<A::Error>(Some(format!("[{index}]{inner}")))
+            })?);
+            index += 1;
+        }
+        Ok(Cases::List(list.finish()))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Cases, E> {
+        Err(not_cases(None))
+    }
+
+    fn visit_bool<E: de::Error>(self, _: bool) -> Result<Cases, E> {
+        Err(not_cases(None))
+    }
+
+    fn visit_i64<E: de::Error>(self, _: i64) -> Result<Cases, E> {
+        Err(not_cases(None))
+    }
+
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Cases, E> {
+        Err(not_cases(None))
+    }
+
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Cases, E> {
+        Err(not_cases(None))
     }
 }
 
@@ -154,7 +139,7 @@ impl Cases {
             Self::Product(table) => {
                 table.values().fold(1, |count, values| count.saturating_mul(values.len() as u64))
             }
-            Self::List(cases) => cases.len() as u64,
+            Self::List(cases) => cases.count() as u64,
             Self::File(_) => 0,
         }
     }
@@ -163,7 +148,7 @@ impl Cases {
     pub fn get(&self, mut index: u64) -> Case {
         match self {
             Self::File(_) => Case::new(),
-            Self::List(cases) => cases.get(index as usize).cloned().unwrap_or_default(),
+            Self::List(cases) => cases.get(index as usize).map(ListedCase::to_case).unwrap_or_default(),
             Self::Product(table) => {
                 let digits = table.iter().rev().filter_map(|(name, values)| {
                     let value = values.get(index.checked_rem(values.len() as u64)? as usize)?;
@@ -178,7 +163,7 @@ impl Cases {
     pub fn names(&self) -> BTreeSet<&String> {
         match self {
             Self::Product(table) => table.keys().collect(),
-            Self::List(cases) => cases.iter().flat_map(Case::keys).collect(),
+            Self::List(cases) => cases.names().iter().collect(),
             Self::File(_) => BTreeSet::new(),
         }
     }
@@ -189,8 +174,24 @@ impl Cases {
             Self::Product(table) => {
                 Box::new(table.iter().flat_map(|(name, all)| all.iter().map(move |one| (name, one))))
             }
-            Self::List(cases) => Box::new(cases.iter().flatten()),
+            Self::List(cases) => Box::new(cases.iter().flat_map(ListedCase::iter)),
             Self::File(_) => Box::new(std::iter::empty()),
+        }
+    }
+
+    /// These cases, each with `values` too.
+    pub fn with_values(&self, values: &Case) -> Self {
+        match self {
+            Self::Product(table) => {
+                let mut table = BTreeMap::clone(table);
+                table.extend(values.iter().map(|(name, value)| (name.clone(), vec![value.clone()])));
+                Self::Product(Arc::new(table))
+            }
+            _ => Self::List(
+                (0..self.count())
+                    .map(|index| self.get(index).into_iter().chain(values.clone()).collect())
+                    .collect(),
+            ),
         }
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::Cases;
 use super::contract::Evidence;
 use super::groups;
-use super::placeholder::{names_in_template, near_miss};
+use super::placeholder::{ParameterSpellings, names_in_template};
 use super::quantity::Quantity;
 
 /// So many names of a template are compared with the parameters, and so many near misses are told of.
@@ -40,15 +40,18 @@ impl Evidence {
     pub fn template_names<'a>(&self, templates: impl Iterator<Item = &'a [u8]>) -> TemplateNames {
         let known = self.placeholders();
         let all: BTreeSet<&str> = templates.flat_map(names_in_template).collect();
-        let is_used = |name: &str| all.contains(name) || self.uses(name);
+        let written: BTreeSet<&str> = self.written_names().collect();
+        let is_used = |name: &str| all.contains(name) || written.contains(name);
+        let spellings = ParameterSpellings::new(&known);
         let near =
-            all.iter().take(COMPARED).filter(|name| near_miss(name, &known, is_used).is_some()).take(TOLD);
+            all.iter().take(COMPARED).filter(|name| spellings.near_miss(name, is_used).is_some()).take(TOLD);
         known.intersection(&all).chain(near).map(|name| (*name).to_owned()).collect()
     }
 
     /// The first reason why trials that should differ would not.
     pub fn caution(&self, in_templates: &TemplateNames) -> Option<Caution> {
-        let is_used = |name: &str| self.uses(name) || in_templates.contains(name);
+        let written: BTreeSet<&str> = self.written_names().collect();
+        let is_used = |name: &str| written.contains(name) || in_templates.contains(name);
         if let found @ Some(_) = self.caution_on_quantities() {
             return found;
         }
@@ -100,8 +103,9 @@ impl Evidence {
         let known = self.placeholders();
         let written: BTreeSet<&str> =
             self.written_names().chain(in_templates.iter().map(String::as_str)).collect();
+        let spellings = ParameterSpellings::new(&known);
         let miss = |name: &&str| {
-            let meant = near_miss(name, &known, |name| written.contains(name))?;
+            let meant = spellings.near_miss(name, |name| written.contains(name))?;
             Some(Caution::NearMiss { written: (*name).to_owned(), meant: meant.to_owned() })
         };
         written.iter().take(COMPARED).filter_map(miss).take(TOLD).collect()

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::cases::{Case, CaseValue, Cases};
+use super::selection::ParameterSelection;
 
 /// One value for each parameter of `by`, and the positions of the cases that have them.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,25 +44,40 @@ pub fn count(cases: &Cases, by: &[String]) -> u64 {
             let named = table.iter().filter(|(name, _)| by.contains(name));
             named.fold(1, |count, (_, values)| count.saturating_mul(distinct(values) as u64))
         }
-        Cases::List(cases) => cases.iter().map(|case| key(case, by)).collect::<BTreeSet<_>>().len() as u64,
+        Cases::List(_) => selection(cases, by).classes(spelling).max().map_or(0, |last| last as u64 + 1),
         Cases::File(_) => 0,
     }
 }
 
-/// The groups, in the order of their first cases.
-pub fn split(cases: &Cases, by: &[String]) -> Vec<Group> {
-    let mut positions = BTreeMap::new();
-    let mut groups: Vec<Group> = Vec::new();
-    for index in 0..cases.count() {
-        let mut case = cases.get(index);
-        let position = *positions.entry(key(&case, by)).or_insert(groups.len());
-        if position == groups.len() {
-            case.retain(|name, _| by.contains(name));
-            groups.push(Group { values: case, members: Vec::new() });
-        }
-        groups[position].members.push(index);
+fn selection<'a>(cases: &'a Cases, by: &[String]) -> ParameterSelection<'a> {
+    let names: BTreeSet<&str> = by.iter().map(String::as_str).collect();
+    ParameterSelection::new(cases, |name| names.contains(name))
+}
+
+/// The position of each case's group. Groups are in the order of their first cases.
+pub fn positions(cases: &Cases, by: &[String]) -> Vec<usize> {
+    selection(cases, by).classes(spelling).collect()
+}
+
+/// The positions of each group's cases.
+pub fn members(cases: &Cases, by: &[String]) -> Vec<Vec<u64>> {
+    let mut groups: Vec<Vec<u64>> = Vec::new();
+    for (position, index) in positions(cases, by).into_iter().zip(0..) {
+        groups.resize(groups.len().max(position + 1), Vec::new());
+        groups[position].push(index);
     }
     groups
+}
+
+/// What the group with these members has in common.
+pub fn values(cases: &Cases, by: &[String], members: &[u64]) -> Case {
+    members.first().map(|first| selection(cases, by).get(*first)).unwrap_or_default()
+}
+
+/// The groups, in the order of their first cases.
+pub fn split(cases: &Cases, by: &[String]) -> Vec<Group> {
+    let group = |members: Vec<u64>| Group { values: values(cases, by, &members), members };
+    members(cases, by).into_iter().map(group).collect()
 }
 
 /// Groups that are worked out when they are first needed. They follow from the evidence, so no state holds them.

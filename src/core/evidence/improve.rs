@@ -111,9 +111,8 @@ impl Improve {
 
     /// What the start runs on `cases`, as plain evidence, so that the usual checks and warnings apply to it.
     fn with_start(&self, evidence: &Evidence, cases: &Cases) -> Evidence {
-        let with_values = |index| cases.get(index).into_iter().chain(self.start.clone()).collect();
         let mut plain = evidence.clone();
-        plain.cases = Cases::List((0..cases.count().min(RACE_CASES)).map(with_values).collect());
+        plain.cases = cases.with_values(&self.start);
         plain.expect.push(Check::stand_in(self.metric()));
         plain
     }

@@ -1,11 +1,14 @@
 //! What can be known to be wrong with an evidence contract.
 
+use std::collections::BTreeSet;
+
 use super::cases::Cases;
 use super::caution::TemplateNames;
 use super::contract::{CANDIDATE_FOLDER, Evidence};
 use super::files::Files;
 use super::placeholder::names_in_word;
 use super::reading::pattern::{BadPattern, Pattern, estimated_bytes};
+use super::selection::ParameterSelection;
 use super::{measured, ranges};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{
@@ -169,14 +172,19 @@ impl Evidence {
 
     /// A parameter that one case lacks would reach the program as the bare text `{name}`.
     fn validate_parameters(&self, in_templates: &TemplateNames) -> Result<(), Flaw> {
-        let listed = if let Cases::List(cases) = &self.cases { cases.as_slice() } else { &[] };
-        for name in self.parameters().filter(|name| self.uses(name) || in_templates.contains(*name)) {
-            let listed = if self.ranges.contains_key(name) { &[] } else { listed };
-            let mut all = listed
-                .iter()
-                .map(|case| ("cases", case))
-                .chain(self.guards().map(|(role, case)| (role.name(), case)));
-            if let Some((key, _)) = all.find(|(_, case)| !case.contains_key(name)) {
+        let written: BTreeSet<&str> = self.written_names().collect();
+        for name in
+            self.parameters().filter(|name| written.contains(name.as_str()) || in_templates.contains(*name))
+        {
+            let is_unlisted = match &self.cases {
+                Cases::List(cases) if !self.ranges.contains_key(name) => {
+                    cases.iter().any(|case| !case.contains_key(name))
+                }
+                _ => false,
+            };
+            let guard =
+                || self.guards().find(|(_, case)| !case.contains_key(name)).map(|(role, _)| role.name());
+            if let Some(key) = is_unlisted.then_some("cases").or_else(guard) {
                 flaw!(
                     key,
                     "`{key}` has a case with no `{name}`, which the command uses",
@@ -190,7 +198,7 @@ impl Evidence {
     /// A list inside a longer word could mean one word or several.
     fn validate_lists(&self) -> Result<(), Flaw> {
         let values = self.values().chain(self.guards().flat_map(|(_, case)| case));
-        let lists: std::collections::BTreeSet<&str> =
+        let lists: BTreeSet<&str> =
             values.filter(|(_, value)| value.0.is_array()).map(|(name, _)| name.as_str()).collect();
         for (position, word) in self.command.iter().enumerate() {
             let Some(name) = names_in_word(word).find(|name| lists.contains(name)) else { continue };
@@ -267,9 +275,10 @@ impl Evidence {
 
     fn validate_stdin(&self, held: &Files) -> Result<(), Flaw> {
         let Some(stdin) = &self.stdin else { return Ok(()) };
-        let listed =
-            (0..if stdin.contains('{') { self.cases.count() } else { 1 }).map(|index| self.cases.get(index));
-        let mut names = listed
+        let written: BTreeSet<&str> = names_in_word(stdin).collect();
+        let selection = ParameterSelection::new(&self.cases, |name| written.contains(name));
+        let mut names = selection
+            .distinct()
             .chain(self.guards().map(|(_, case)| case.clone()))
             .flat_map(|case| self.runs_of(case))
             .filter_map(|case| self.stdin_for(&case));

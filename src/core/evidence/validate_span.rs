@@ -35,7 +35,8 @@ impl Evidence {
                 );
             }
         }
-        let is_shared = |name: &&String| *name == "seed" || self.parameters().any(|own| own == *name);
+        let parameters: std::collections::BTreeSet<&String> = self.parameters().collect();
+        let is_shared = |name: &&String| *name == "seed" || parameters.contains(name);
         if let Some(name) = values.keys().find(is_shared) {
             flaw!(
                 "arms",

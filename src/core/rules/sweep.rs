@@ -1,16 +1,20 @@
 //! What can be known of an evidence contract under `across` before any trial runs, and what a driver's must keep to.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use super::finding::Gap;
 use super::quantities::{self, Point};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{POINTS, QUANTITIES};
 use crate::base::text::{is_plain_name, nearest, number};
-use crate::evidence::cases::{self, Case};
+use crate::evidence::cases::{self, Case, Cases};
 use crate::evidence::check::{Check, Op};
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups;
 use crate::evidence::placeholder::names_in_word;
 use crate::evidence::quantity::Quantity;
+use crate::evidence::selection::ParameterSelection;
 
 const PINNED_CONFIDENCE: f64 = 0.95;
 /// A driver's attempts on one claim, and the confidence at which they together risk no more than one pinned does.
@@ -216,10 +220,10 @@ fn validate_quantity(evidence: &Evidence, name: &str, quantity: &Quantity) -> Re
     let names = evidence.cases.names();
     for variable in quantity.variables().filter(|variable| names.iter().any(|name| name == variable)) {
         let lacks_a_number = |case: &Case| case.get(variable).is_none_or(|value| !value.0.is_number());
-        if let Some(case) =
-            (0..evidence.cases.count()).map(|index| evidence.cases.get(index)).find(lacks_a_number)
+        let selection = ParameterSelection::new(&evidence.cases, |name| name == variable);
+        if let Some(index) = (0..evidence.cases.count()).find(|index| lacks_a_number(&selection.get(*index)))
         {
-            let case = cases::describe(&case);
+            let case = cases::describe(&evidence.cases.get(index));
             flaw!(
                 key,
                 "`{name}` needs `{variable}` as a number, and the case {case} has none",
@@ -230,6 +234,41 @@ fn validate_quantity(evidence: &Evidence, name: &str, quantity: &Quantity) -> Re
     Ok(())
 }
 
+/// Whether each case is left in by the checks of `given` that turn on the case alone.
+fn eligibility(evidence: &Evidence) -> Vec<bool> {
+    let checked = evidence.given.iter().flat_map(Check::names);
+    // A dotted name may reach into a list.
+    let names: BTreeSet<&str> =
+        checked.flat_map(|name| name.split('.').take(1).chain([name.as_str()])).collect();
+    let selection = ParameterSelection::new(&evidence.cases, |name| names.contains(name));
+    let of_class: Vec<bool> = selection.distinct().map(|case| evidence.excluding(&case).is_none()).collect();
+    selection.classes(|value| value.0.to_string()).map(|class| of_class[class]).collect()
+}
+
+/// The parameters that decide which points a case gives `quantity`.
+fn read_by<'a>(quantity: &Quantity, cases: &'a Cases) -> ParameterSelection<'a> {
+    ParameterSelection::new(cases, |name| {
+        quantity.variables().any(|own| own == name)
+            || quantity.picks().iter().flatten().any(|pick| pick.contains_key(name))
+    })
+}
+
+/// How many points each group gives a slope: from that with every repeat a copy, to that with none.
+pub fn point_counts(evidence: &Evidence, slope: &Quantity) -> Vec<RangeInclusive<usize>> {
+    let apart: Vec<String> = match slope.x().filter(|x| evidence.has_parameter(x)) {
+        Some(x) => vec![x.to_owned()],
+        None => evidence.parameters().filter(|name| *name != "seed").cloned().collect(),
+    };
+    let places = groups::positions(&evidence.cases, &apart);
+    let is_eligible = eligibility(evidence);
+    let counts = |mut members: Vec<u64>| {
+        members.retain(|index| is_eligible[*index as usize]);
+        let distinct: BTreeSet<usize> = members.iter().map(|index| places[*index as usize]).collect();
+        distinct.len()..=members.len()
+    };
+    groups::members(&evidence.cases, evidence.rule.by()).into_iter().map(counts).collect()
+}
+
 /// Refuses a quantity that no outcome of the trials could give a value.
 fn foresee(evidence: &Evidence, needs_distinct_x: bool) -> Result<(), Flaw> {
     if evidence.enumerated() != evidence.planned() || !evidence.ranges.is_empty() {
@@ -237,24 +276,25 @@ fn foresee(evidence: &Evidence, needs_distinct_x: bool) -> Result<(), Flaw> {
     }
     // Where `given` turns on a metric, it may yet leave out the case that is in the way.
     let are_all_eligible = evidence.criteria().given.is_empty();
-    for group in groups::split(&evidence.cases, evidence.rule.by()) {
-        let mut members: Vec<Case> = group.members.iter().map(|index| evidence.cases.get(*index)).collect();
-        members.retain(|case| evidence.excluding(case).is_none());
-        for (name, quantity) in &evidence.quantities {
+    let is_eligible = eligibility(evidence);
+    let selections: Vec<_> =
+        evidence.quantities.values().map(|quantity| read_by(quantity, &evidence.cases)).collect();
+    for members in groups::members(&evidence.cases, evidence.rule.by()) {
+        for ((name, quantity), selection) in evidence.quantities.iter().zip(&selections) {
             // A metric is not known yet, so it stands as a number that is positive and new in each case.
-            let points = members
-                .iter()
-                .zip(1..)
-                .flat_map(|(case, at)| points(evidence, quantity, case, |_| Some(f64::from(at))));
+            let points = members.iter().filter(|index| is_eligible[**index as usize]).zip(1..).flat_map(
+                |(index, at)| points(evidence, quantity, &selection.get(*index), |_| Some(f64::from(at))),
+            );
             let Err(gap) = quantities::admit(quantity, &points.collect::<Vec<_>>(), needs_distinct_x) else {
                 continue;
             };
             if are_all_eligible || matches!(gap, Gap::TooFewPoints { .. } | Gap::Pick { found: 0, .. }) {
                 let (cause, remedy) = gap.explain(Some(quantity));
-                let place = if group.values.is_empty() {
+                let values = groups::values(&evidence.cases, evidence.rule.by(), &members);
+                let place = if values.is_empty() {
                     String::new()
                 } else {
-                    format!(" for {}", cases::describe(&group.values))
+                    format!(" for {}", cases::describe(&values))
                 };
                 flaw!(
                     format!("quantities.{name}"),

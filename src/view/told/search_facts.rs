@@ -11,6 +11,9 @@ use crate::rules::{race, stats};
 use crate::view::campaign::search::ImproveView;
 use crate::view::words::evidence;
 
+/// The most that a driver is told in one line of facts.
+const LINE_BYTES: usize = 800;
+
 /// With fewer units than this, the final test confirms only a gain that is large beside their spread.
 const FEW_UNITS: u64 = 5;
 
@@ -100,15 +103,15 @@ pub fn task(state: &State) -> Option<String> {
         )
     }));
     if !root.cases.names().is_empty() {
-        let listed: Vec<String> =
-            (0..root.cases.count()).map(|index| cases::describe(&root.cases.get(index))).collect();
+        let described = |index| clip(&cases::describe(&root.cases.get(index)), LINE_BYTES).into_owned();
+        let listed: Vec<String> = (0..root.cases.count()).map(described).collect();
         lines.push(format!("Cases: {}", listed.join("; ")));
     }
     lines.extend(
         (!root.expect.is_empty())
             .then(|| format!("Every trial must meet: {}", check::describe(&root.expect))),
     );
-    Some(lines.iter().map(|line| clip(line, 800)).collect::<Vec<_>>().join("\n"))
+    Some(lines.iter().map(|line| clip(line, LINE_BYTES)).collect::<Vec<_>>().join("\n"))
 }
 
 /// What has been tried, in about `room` bytes. The latest and those that were kept are told in full.
