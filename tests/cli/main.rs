@@ -24,6 +24,7 @@ mod input;
 mod jobs;
 mod judge;
 mod junit;
+mod large_contracts;
 mod layout;
 mod limits;
 mod live_model;

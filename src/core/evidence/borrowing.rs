@@ -32,8 +32,12 @@ impl Evidence {
             calibration: Vec::new(),
             ..source.clone()
         };
-        let [own, filled, empty] =
-            [self, &whole, &Self::default()].map(|evidence| serde_json::json!(evidence));
+        let [own, filled, empty] = [self, &whole, &Self::default()].map(|evidence| {
+            // Cases are large as JSON, and all that matters is which of the other two they equal.
+            let mut keys = serde_json::json!(Self { cases: Default::default(), ..evidence.clone() });
+            keys["cases"] = [evidence.cases == whole.cases, evidence.cases == Default::default()].into();
+            keys
+        });
         let is_own = |key: &&String| !["trials_of", "patterns"].contains(&key.as_str());
         let mut keys = own.as_object().into_iter().flat_map(|table| table.keys()).filter(is_own);
         if let Some(key) = keys.find(|key| own[key] != filled[key] && own[key] != empty[key]) {

@@ -1,12 +1,7 @@
 //! What an attempt could decide, in words, before any of its trials runs.
 
-use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
-
 use crate::base::text::{count, number, round};
-use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::evidence::groups::{self, Group};
 use crate::evidence::quantity::Quantity;
 use crate::evidence::rule::RuleSpec;
 use crate::rules::interface::Reach;
@@ -29,29 +24,16 @@ fn beyond(threshold: f64, below: Option<f64>, above: Option<f64>) -> String {
     }
 }
 
-/// How many points `group` gives a slope: from that with every repeat a copy, to that with none.
-fn point_counts(evidence: &Evidence, slope: &Quantity, group: &Group) -> RangeInclusive<usize> {
-    let members = group.members.iter().map(|index| evidence.cases.get(*index));
-    let eligible: Vec<Case> = members.filter(|case| evidence.excluding(case).is_none()).collect();
-    let apart: Vec<String> = match slope.x().filter(|x| evidence.has_parameter(x)) {
-        Some(x) => vec![x.to_owned()],
-        None => evidence.parameters().filter(|name| *name != "seed").cloned().collect(),
-    };
-    let distinct: BTreeSet<String> = eligible.iter().map(|case| groups::key(case, &apart)).collect();
-    distinct.len()..=eligible.len()
-}
-
 fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: bool) -> String {
     match quantity {
         Quantity::Slope { .. } => {
-            let groups = groups::split(&evidence.cases, evidence.rule.by());
-            let counts: Vec<_> = groups.iter().map(|group| point_counts(evidence, quantity, group)).collect();
+            let counts = sweep::point_counts(evidence, quantity);
             let most = counts.iter().map(|counts| *counts.end()).min().unwrap_or(0);
             if most < 3 || evidence.enumerated() != evidence.planned() {
                 return format!("{name}, unless its interval holds the bound (approximate)");
             }
             let fewest = counts.iter().map(|counts| *counts.start()).min().unwrap_or(0).max(3);
-            let confidence = sweep::confidence(quantity, is_pinned, groups.len());
+            let confidence = sweep::confidence(quantity, is_pinned, counts.len());
             let errors = |points| number(round(quantities::reach_of_slope(points, confidence), 3));
             let percent = number(100.0 * confidence);
             let mut line = format!(
