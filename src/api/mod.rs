@@ -1,9 +1,9 @@
 //! The library's surface: a campaign's owner, and the lesser powers of an actor.
 
 mod actor;
-mod keeper;
 mod observation;
 mod owner;
+mod runner_slot;
 pub(crate) mod serve;
 mod setup;
 

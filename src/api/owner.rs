@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::keeper::Keeper;
 use super::observation::{Driver, Observation};
+use super::runner_slot::RunnerSlot;
 use super::setup::Setup;
 use crate::base::document::typed;
 use crate::base::error::{Result, refuse};
@@ -36,7 +36,7 @@ const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false };
 pub struct Campaign {
     record: Record,
     dir: std::path::PathBuf,
-    keeper: Keeper,
+    slot: RunnerSlot,
     /// What it was launched from, unless it was opened.
     source: Option<Source>,
     task: Option<String>,
@@ -47,26 +47,26 @@ pub struct Campaign {
 impl Campaign {
     fn new(dir: &Path, opening: Opening, source: Option<Source>, setup: Setup) -> Result<Self> {
         let record = Record::hold(dir)?;
-        let keeper = Keeper::Empty;
+        let slot = RunnerSlot::Empty;
         let mut campaign =
-            Self { dir: record.place(), record, keeper, source, task: None, setup, outcome: None };
+            Self { dir: record.place(), record, slot, source, task: None, setup, outcome: None };
         campaign.take_up(opening).map(|()| campaign)
     }
 
     fn take_up(&mut self, opening: Opening) -> Result<()> {
         if let Some(runner) = opening.into_runner()? {
             self.task = Some(runner.task().to_owned());
-            self.keeper = Keeper::keep(runner)?;
+            self.slot = RunnerSlot::keep(runner)?;
         }
         Ok(())
     }
 
     /// Whether it takes further steps.
     fn is_live(&self) -> bool {
-        match self.keeper {
-            Keeper::Empty => false,
-            Keeper::Resting(_) => true,
-            Keeper::Tending { .. } => RunnerView::of(&self.record.dir).pid == Some(std::process::id()),
+        match self.slot {
+            RunnerSlot::Empty => false,
+            RunnerSlot::Resting(_) => true,
+            RunnerSlot::Tending { .. } => RunnerView::of(&self.record.dir).pid == Some(std::process::id()),
         }
     }
 
@@ -119,7 +119,7 @@ impl Campaign {
 
     /// Lets the runner work. It is let go once it has left, and after an error.
     fn with_runner<T>(&mut self, work: impl FnOnce(&mut Runner) -> Result<T>) -> Result<T> {
-        let Some(mut runner) = self.keeper.take()? else {
+        let Some(mut runner) = self.slot.take()? else {
             let phase = Snapshot::read(&self.record)?.phase;
             refuse!(
                 "the campaign takes no step: it is {phase}",
@@ -127,7 +127,7 @@ impl Campaign {
             );
         };
         let done = work(&mut runner)?;
-        self.keeper = Keeper::keep(runner)?;
+        self.slot = RunnerSlot::keep(runner)?;
         Ok(done)
     }
 
@@ -148,18 +148,18 @@ impl Campaign {
 
     /// Heeds `pause`, `cancel` and the clock while no step is taken.
     pub(super) fn idle(&mut self) -> Result<()> {
-        if !self.keeper.is_busy()
-            && let Some(mut runner) = self.keeper.take()?
+        if !self.slot.is_busy()
+            && let Some(mut runner) = self.slot.take()?
         {
             runner.idle()?;
-            self.keeper = Keeper::keep(runner)?;
+            self.slot = RunnerSlot::keep(runner)?;
         }
         Ok(())
     }
 
     /// The phase, whether it takes no further step, and the root's status.
     pub(super) fn standing(&self) -> Result<(Phase, bool, ClaimStatus)> {
-        Ok(match self.keeper.resting() {
+        Ok(match self.slot.resting() {
             Some(runner) => (Phase::Running, false, runner.state().verdict().into()),
             None => Snapshot::read(&self.record)
                 .map(|snapshot| (snapshot.phase, !self.is_live(), snapshot.verdict))?,
@@ -181,7 +181,7 @@ impl Campaign {
     ///
     /// If its record cannot be written. It can then be opened again.
     pub fn run(&mut self) -> Result<()> {
-        self.keeper.take()?.map_or(Ok(()), |mut runner| runner.run())
+        self.slot.take()?.map_or(Ok(()), |mut runner| runner.run())
     }
 
     /// Runs the plan, and then takes the actions of `driver` until it stops or the campaign does.
@@ -208,7 +208,7 @@ impl Campaign {
     /// If nothing waits, or the campaign cannot be taken up.
     pub fn approve(&mut self, grant: bool, message: Option<&str>) -> Result<()> {
         if self.with_state(State::awaits_operator)?
-            && let Some(mut runner) = self.keeper.take()?
+            && let Some(mut runner) = self.slot.take()?
         {
             runner.dismiss(Halt::Approval)?;
         }
@@ -222,7 +222,7 @@ impl Campaign {
     }
 
     fn with_state<T>(&self, read: impl FnOnce(&State) -> T) -> Result<T> {
-        Ok(match self.keeper.resting() {
+        Ok(match self.slot.resting() {
             Some(runner) => read(runner.state()),
             None => read(&self.record.fold()?.state),
         })
@@ -337,7 +337,7 @@ fn finding(attempt: &Attempt) -> Option<Value> {
 
 impl Drop for Campaign {
     fn drop(&mut self) {
-        if let Ok(Some(mut runner)) = self.keeper.take() {
+        if let Ok(Some(mut runner)) = self.slot.take() {
             let _ = runner.dismiss(Halt::OwnerLeft);
         }
     }

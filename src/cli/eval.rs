@@ -45,7 +45,7 @@ pub struct Args {
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Roster {
+struct ContestantsFile {
     contestant: Vec<Contestant>,
 }
 
@@ -53,7 +53,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let suite = Suite::load(&args.suite)?;
     let mut services = super::process::runner_services()?;
     let mut others = match &args.contestants {
-        Some(path) => Document::open(path)?.parse::<Roster>()?.contestant,
+        Some(path) => Document::open(path)?.parse::<ContestantsFile>()?.contestant,
         None => Vec::new(),
     };
     for name in &args.model {

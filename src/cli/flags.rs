@@ -13,12 +13,13 @@ use crate::base::text;
 use crate::contract::Contract;
 use crate::ledger::proposal::validate_text;
 use crate::ops::settings::{
-    self, AGENT, HYPOTHESIS, INSTRUCTION, KeyValue, MODEL, SANDBOX, SEED, Setting, Syntax,
+    self, AGENT, ContractSetting, HYPOTHESIS, INSTRUCTION, KeyValue, MODEL, SANDBOX, SEED, Syntax,
 };
 use crate::ops::source::Source;
 
 /// The settings whose text may come from a file, each with the flag for that, in the order of `Source::originals`.
-const TEXT_FILES: [(Setting, &str); 2] = [(HYPOTHESIS, "hypothesis-file"), (INSTRUCTION, "instruction-file")];
+const TEXT_FILES: [(ContractSetting, &str); 2] =
+    [(HYPOTHESIS, "hypothesis-file"), (INSTRUCTION, "instruction-file")];
 
 /// A flag for each setting of a contract.
 #[derive(Clone, Default)]
@@ -31,7 +32,7 @@ pub struct Flags {
 pub struct Equipping(Vec<KeyValue>);
 
 /// Gives `arg` the name and the help of `setting`.
-pub fn described(arg: Arg, setting: &Setting) -> Arg {
+pub fn described(arg: Arg, setting: &ContractSetting) -> Arg {
     arg.long(setting.flag).short(setting.short_flag).value_name(setting.value_name).help(setting.help)
 }
 
@@ -41,7 +42,7 @@ pub fn key_of(long: &str) -> Option<&'static str> {
     of_file.or_else(|| settings::all().find(|setting| setting.flag == long).map(|setting| setting.key))
 }
 
-fn with_setting(command: Command, setting: &Setting) -> Command {
+fn with_setting(command: Command, setting: &ContractSetting) -> Command {
     let arg = described(Arg::new(setting.flag), setting);
     let syntax = setting.syntax;
     let arg = match syntax {
@@ -58,8 +59,8 @@ fn with_setting(command: Command, setting: &Setting) -> Command {
     command.arg(file.help(format!("A file that holds the {}", setting.key)).conflicts_with(setting.flag))
 }
 
-fn given<'a>(matches: &ArgMatches, offered: impl Iterator<Item = &'a Setting>) -> Vec<KeyValue> {
-    let value_of = |setting: &Setting| {
+fn given<'a>(matches: &ArgMatches, offered: impl Iterator<Item = &'a ContractSetting>) -> Vec<KeyValue> {
+    let value_of = |setting: &ContractSetting| {
         let mut values = matches.get_many::<Value>(setting.flag)?.cloned();
         let value = if setting.syntax == Syntax::Words { values.collect() } else { values.next()? };
         (!value.is_null()).then_some((setting.key, value))

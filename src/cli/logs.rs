@@ -12,7 +12,7 @@ use crate::base::text::{clip, literal};
 use crate::process::identity::Liveness;
 use crate::store::record::Record;
 use crate::view::campaign::snapshot::RunnerView;
-use crate::view::results::logs::{self, Wanted};
+use crate::view::results::logs::{self, LogQuery};
 
 const POLL: Duration = Duration::from_millis(100);
 
@@ -82,7 +82,7 @@ fn show_judge(record: &Record, objects: [Option<Digest>; 2], gap: &str) -> Resul
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let record = Record::open(&args.dir)?;
-    let wanted = Wanted { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
+    let wanted = LogQuery { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
     let mut fold = record.fold()?;
     let mut relays = [(); 2].map(|()| Relay::raw(args.raw));
     let mut chosen = None;

@@ -67,7 +67,8 @@ fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
         Argument::Output
     ]);
     for changed in outdated::changes(source, &record, &super::process::environment())? {
-        let (name, (kind, _)) = (literal(&changed.name), halt::relied_on(&changed.name));
+        let name = literal(&changed.name);
+        let (kind, _) = halt::relied_on(&changed.name);
         output::tell(format!("warning: {kind} has changed since this result was found: {name}"));
     }
     Ok(())

@@ -112,13 +112,13 @@ impl McpServer {
 
     async fn act(&self, request: Request, context: &RequestContext<RoleServer>) -> ActionOutcome {
         let queue = self.queue_link.current_queue().await;
-        let ticket = queue.submit(request);
+        let queued = queue.submit(request);
         let start = Instant::now();
         let mut reported = start;
         while !context.ct.is_cancelled() {
-            if let Some(outcome) = ticket.outcome.get() {
+            if let Some(outcome) = queued.outcome.get() {
                 if start.elapsed() < SURELY_HEARD {
-                    queue.heard(&ticket);
+                    queue.heard(&queued);
                 }
                 return outcome.clone();
             }

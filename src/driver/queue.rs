@@ -54,7 +54,7 @@ impl Picture {
     }
 }
 
-pub struct Ticket {
+pub struct QueuedAction {
     pub request: Request,
     pub outcome: OnceLock<ActionOutcome>,
 }
@@ -62,9 +62,9 @@ pub struct Ticket {
 #[derive(Default)]
 struct Waiting {
     /// The first is being worked on once the runner has taken it.
-    queue: VecDeque<Arc<Ticket>>,
+    queue: VecDeque<Arc<QueuedAction>>,
     /// The last action, if it was a commit whose caller may not have heard its outcome.
-    unheard: Option<Arc<Ticket>>,
+    unheard: Option<Arc<QueuedAction>>,
     situation: String,
     activity: String,
     /// Why no action is taken any more.
@@ -83,10 +83,10 @@ pub struct ActionQueue {
 impl ActionQueue {
     pub fn new(task: &str, state: &State, on_arrival: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
         // A commit that an earlier runner left goes on, and the driver that asks for it again must join it.
-        let pending = state
-            .foreground()
-            .filter(|pending| pending.actor == DriverKind::Agent)
-            .map(|pending| Arc::new(Ticket { request: pending.request.clone(), outcome: OnceLock::new() }));
+        let pending =
+            state.foreground().filter(|pending| pending.actor == DriverKind::Agent).map(|pending| {
+                Arc::new(QueuedAction { request: pending.request.clone(), outcome: OnceLock::new() })
+            });
         let inner = Waiting {
             queue: pending.collect(),
             situation: briefing::situation(state, briefing::ROOM),
@@ -105,32 +105,32 @@ impl ActionQueue {
     }
 
     /// Queues `request`. A repeated commit, submit or wait joins the one that is under way or unheard, and so runs once.
-    pub fn submit(&self, request: Request) -> Arc<Ticket> {
+    pub fn submit(&self, request: Request) -> Arc<QueuedAction> {
         let mut inner = self.inner();
-        let is_same = |ticket: &&Arc<Ticket>| {
-            matches!(request.action.as_str(), "commit" | "submit" | "wait") && ticket.request == request
+        let is_same = |queued: &&Arc<QueuedAction>| {
+            matches!(request.action.as_str(), "commit" | "submit" | "wait") && queued.request == request
         };
         if let Some(earlier) = inner.queue.iter().chain(&inner.unheard).find(is_same) {
             return Arc::clone(earlier);
         }
         let is_full = (inner.queue.len() >= CALLS_PER_REPLY)
             .then(|| format!("{CALLS_PER_REPLY} actions are already waiting"));
-        let ticket = Arc::new(Ticket { request, outcome: OnceLock::new() });
+        let queued = Arc::new(QueuedAction { request, outcome: OnceLock::new() });
         match inner.closed.clone().or(is_full) {
-            Some(reason) => _ = ticket.outcome.set(ActionOutcome::new(false, format!("refused: {reason}"))),
-            None => inner.queue.push_back(Arc::clone(&ticket)),
+            Some(reason) => _ = queued.outcome.set(ActionOutcome::new(false, format!("refused: {reason}"))),
+            None => inner.queue.push_back(Arc::clone(&queued)),
         }
         (self.on_arrival)();
-        ticket
+        queued
     }
 
     /// The caller has its outcome, so the same commit again is a new attempt.
-    pub fn heard(&self, ticket: &Arc<Ticket>) {
-        self.inner().unheard.take_if(|last| Arc::ptr_eq(last, ticket));
+    pub fn heard(&self, queued: &Arc<QueuedAction>) {
+        self.inner().unheard.take_if(|last| Arc::ptr_eq(last, queued));
     }
 
     pub fn next(&self) -> Option<Request> {
-        self.inner().queue.front().map(|ticket| ticket.request.clone())
+        self.inner().queue.front().map(|queued| queued.request.clone())
     }
 
     /// How many requests have no answer.
@@ -141,17 +141,17 @@ impl ActionQueue {
     /// Answers the request that was next.
     pub fn answer(&self, outcome: ActionOutcome) {
         let mut inner = self.inner();
-        if let Some(ticket) = inner.queue.pop_front() {
-            inner.unheard = outcome.ok.then(|| Arc::clone(&ticket));
-            let _ = ticket.outcome.set(outcome);
+        if let Some(queued) = inner.queue.pop_front() {
+            inner.unheard = outcome.ok.then(|| Arc::clone(&queued));
+            let _ = queued.outcome.set(outcome);
         }
     }
 
     /// Refuses every request, from now on.
     pub fn close(&self, reason: &str) {
         let mut inner = self.inner();
-        inner.queue.drain(..).for_each(|ticket| {
-            _ = ticket.outcome.set(ActionOutcome::new(false, format!("not done: {reason}")))
+        inner.queue.drain(..).for_each(|queued| {
+            _ = queued.outcome.set(ActionOutcome::new(false, format!("not done: {reason}")))
         });
         inner.closed = Some(reason.to_owned());
     }

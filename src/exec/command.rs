@@ -140,9 +140,9 @@ pub enum ScriptFault {
 type Listener = Box<dyn FnMut(&[Vec<u8>; 2]) + Send>;
 
 #[derive(Default)]
-struct Audience(Mutex<Option<Listener>>);
+struct OutputListener(Mutex<Option<Listener>>);
 
-impl std::fmt::Debug for Audience {
+impl std::fmt::Debug for OutputListener {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Audience")
     }
@@ -174,7 +174,7 @@ impl From<MachineFault> for Completion {
 pub struct Control {
     stopped: AtomicBool,
     vitals: Mutex<Heartbeat>,
-    audience: Audience,
+    audience: OutputListener,
 }
 
 impl Control {

@@ -36,21 +36,21 @@ pub struct Diagnosis {
     pub next_step: Option<String>,
 }
 
-type Condition = (Health, String, Option<String>);
+type HealthFinding = (Health, String, Option<String>);
 
-fn ready(detail: impl Into<String>) -> Condition {
+fn ready(detail: impl Into<String>) -> HealthFinding {
     (Health::Configured, detail.into(), None)
 }
 
-fn lacking(status: Health, detail: impl Into<String>, next_step: impl Into<String>) -> Condition {
+fn lacking(status: Health, detail: impl Into<String>, next_step: impl Into<String>) -> HealthFinding {
     (status, detail.into(), Some(next_step.into()))
 }
 
-fn failing(status: Health, error: &Error) -> Condition {
+fn failing(status: Health, error: &Error) -> HealthFinding {
     lacking(status, error.to_string(), error.hint().unwrap_or("mend that, and look again"))
 }
 
-fn sandbox(choice: SandboxChoice, environment: &Environment) -> Condition {
+fn sandbox(choice: SandboxChoice, environment: &Environment) -> HealthFinding {
     match (Sandbox::select(choice, environment), choice) {
         (Ok(Sandbox::Landlock { abi }), _) => ready(format!("a command ran in it, at level {abi}")),
         (Ok(_), _) => ready("a command ran in it"),
@@ -71,7 +71,7 @@ fn sandbox(choice: SandboxChoice, environment: &Environment) -> Condition {
 }
 
 /// Slurm's own words may name a host, so they are left to `check`.
-fn slurm(contract: &Contract, environment: &Environment) -> Condition {
+fn slurm(contract: &Contract, environment: &Environment) -> HealthFinding {
     if let Some(missing) = site::COMMANDS.iter().find(|name| environment.which(name).is_none()) {
         return lacking(
             Health::MissingDependency,
@@ -89,7 +89,7 @@ fn slurm(contract: &Contract, environment: &Environment) -> Condition {
     }
 }
 
-fn key(variable: Option<&str>, environment: &Environment) -> Condition {
+fn key(variable: Option<&str>, environment: &Environment) -> HealthFinding {
     match variable {
         None => ready("it needs no key, and was not called"),
         Some(name) if environment.get(name).is_some() => ready(format!("{name} is set; it was not called")),
@@ -106,7 +106,7 @@ fn capability(
     contract: &Contract,
     environment: &Environment,
     sandbox: Option<&Sandbox>,
-) -> Condition {
+) -> HealthFinding {
     let mut installed = match InstalledCapability::find(capability, contract, environment) {
         Ok(installed) => installed,
         Err(error) => return failing(Health::MissingDependency, &error),
@@ -137,7 +137,7 @@ fn capability(
 pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnosis>> {
     let contract = &source.contract;
     let mut findings = Vec::new();
-    let mut add = |kind, name: &str, (status, detail, next_step): Condition| {
+    let mut add = |kind, name: &str, (status, detail, next_step): HealthFinding| {
         findings.push(Diagnosis { kind, name: name.to_owned(), status, detail, next_step })
     };
     for choice in [SandboxChoice::Bubblewrap, SandboxChoice::Landlock] {

@@ -51,13 +51,13 @@ impl Precedent {
 }
 
 /// What another campaign must have run for a launch to take its trials.
-struct Need<'a> {
+struct ReuseRequirement<'a> {
     inputs: &'a Files,
     /// The launch's programs, unless a driver may bring any other.
     programs: Option<Vec<Digest>>,
 }
 
-impl<'a> Need<'a> {
+impl<'a> ReuseRequirement<'a> {
     fn new(source: &Source, inputs: &'a Files) -> Self {
         let contract = &source.contract;
         let pinned = contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs));
@@ -120,7 +120,7 @@ impl ReusableTrials {
         if dirs.is_empty() {
             return Ok(reusable);
         }
-        let need = Need::new(source, inputs);
+        let need = ReuseRequirement::new(source, inputs);
         check_count(dirs.iter().map(|dir| need.least_offers(dir)).fold(0, u64::saturating_add))?;
         for dir in dirs {
             reusable.add(&dir, &need).map_err(|error| match error.kind() {
@@ -133,7 +133,7 @@ impl ReusableTrials {
         Ok(reusable)
     }
 
-    fn add(&mut self, dir: &Path, need: &Need) -> Result<()> {
+    fn add(&mut self, dir: &Path, need: &ReuseRequirement) -> Result<()> {
         let name = dir.display().to_string();
         let record = Record::open(dir)?;
         if let Some(why) = need.differing_input(&record) {

@@ -39,7 +39,7 @@ pub struct FormField {
 }
 
 #[derive(Clone, Copy)]
-pub struct Setting {
+pub struct ContractSetting {
     /// A dotted key of the contract. It is empty for a fork's own arguments, which change no contract.
     pub key: &'static str,
     pub flag: &'static str,
@@ -55,62 +55,70 @@ pub struct Setting {
 /// A setting's key, and its new value.
 pub type KeyValue = (&'static str, Value);
 
-const fn setting(key: &'static str, flag: &'static str, value_name: &'static str, syntax: Syntax) -> Setting {
+const fn setting(
+    key: &'static str,
+    flag: &'static str,
+    value_name: &'static str,
+    syntax: Syntax,
+) -> ContractSetting {
     let field = FormField { name: "", label: "", hint: "" };
-    Setting { key, flag, short_flag: None, value_name, syntax, help: "", field }
+    ContractSetting { key, flag, short_flag: None, value_name, syntax, help: "", field }
 }
 
-pub const HYPOTHESIS: Setting = setting("hypothesis", "hypothesis", "TEXT", Syntax::Prose)
+pub const HYPOTHESIS: ContractSetting = setting("hypothesis", "hypothesis", "TEXT", Syntax::Prose)
     .help("The statement to test")
     .field("hypothesis", "Hypothesis", "the statement to test");
-pub const INSTRUCTION: Setting = setting("instruction", "instruction", "TEXT", Syntax::Prose)
+pub const INSTRUCTION: ContractSetting = setting("instruction", "instruction", "TEXT", Syntax::Prose)
     .help("Guidance for the model; never part of the hypothesis")
     .field("instruction", "Instruction", "guidance for the model; never part of the hypothesis");
-pub const SEED: Setting = setting("seed", "seed", "SEED", Syntax::Count).help("The campaign's seed");
-pub const MODEL: Setting = setting("model.name", "model", "NAME", Syntax::Word)
+pub const SEED: ContractSetting = setting("seed", "seed", "SEED", Syntax::Count).help("The campaign's seed");
+pub const MODEL: ContractSetting = setting("model.name", "model", "NAME", Syntax::Word)
     .help("The model's name")
     .field("model", "Model", "its name on the server");
-pub const BASE_URL: Setting = setting("model.base_url", "base-url", "URL", Syntax::Word)
+pub const BASE_URL: ContractSetting = setting("model.base_url", "base-url", "URL", Syntax::Word)
     .help("The model server's address, such as http://127.0.0.1:8080/v1")
     .field("base_url", "Base URL", "such as http://127.0.0.1:8080/v1");
-pub const PROVIDER: Setting = setting("model.provider", "provider", "PROVIDER", Syntax::OneOf(&PROTOCOLS))
-    .help("The protocol that the server speaks")
-    .field("provider", "Protocol", "as it is, or openai");
-pub const KEY_VARIABLE: Setting = setting("model.api_key_env", "api-key-env", "NAME", Syntax::Word)
+pub const PROVIDER: ContractSetting =
+    setting("model.provider", "provider", "PROVIDER", Syntax::OneOf(&PROTOCOLS))
+        .help("The protocol that the server speaks")
+        .field("provider", "Protocol", "as it is, or openai");
+pub const KEY_VARIABLE: ContractSetting = setting("model.api_key_env", "api-key-env", "NAME", Syntax::Word)
     .help("The variable that holds the key")
     .field("api_key_env", "Key variable", "the variable's name, never the key");
-pub const SANDBOX: Setting =
+pub const SANDBOX: ContractSetting =
     setting("execution.sandbox", "sandbox", "SANDBOX", Syntax::OneOf(&["auto", "bubblewrap", "landlock"]))
         .help("The sandbox");
-pub const CAPABILITIES: Setting =
+pub const CAPABILITIES: ContractSetting =
     setting("capability_directory", "capability-directory", "DIR", Syntax::Path)
         .help("A folder of your own capabilities")
         .field("capability_directory", "Capabilities", "a folder of your own");
-pub const AGENT: Setting = setting("agent.preset", "agent", "AGENT", Syntax::OneOf(&["claude", "codex"]))
-    .help("An agent to drive the campaign, in place of a model");
-pub const JOBS: Setting = setting("execution.jobs", "jobs", "N", Syntax::Count)
+pub const AGENT: ContractSetting =
+    setting("agent.preset", "agent", "AGENT", Syntax::OneOf(&["claude", "codex"]))
+        .help("An agent to drive the campaign, in place of a model");
+pub const JOBS: ContractSetting = setting("execution.jobs", "jobs", "N", Syntax::Count)
     .short('j')
     .help("Trials at once")
     .field("jobs", "Trials at once", "");
-pub const ACTIONS: Setting = setting("budget.actions", "max-iterations", "N", Syntax::Count)
+pub const ACTIONS: ContractSetting = setting("budget.actions", "max-iterations", "N", Syntax::Count)
     .help("The budget of actions")
     .field("actions", "Actions", "the budget of actions");
-pub const TOKENS: Setting = setting("budget.tokens", "max-tokens", "N", Syntax::Count)
+pub const TOKENS: ContractSetting = setting("budget.tokens", "max-tokens", "N", Syntax::Count)
     .help("The budget of tokens")
     .field("tokens", "Tokens", "the budget of tokens");
-pub const WALL: Setting = setting("budget.wall", "max-wall-seconds", "SECONDS", Syntax::Time)
+pub const WALL: ContractSetting = setting("budget.wall", "max-wall-seconds", "SECONDS", Syntax::Time)
     .help("The budget of active time")
     .field("wall", "Time in all", "such as 6h; a bare number is seconds");
-pub const COMMAND_TIME: Setting = setting("budget.command", "max-command-seconds", "SECONDS", Syntax::Time)
-    .help("The time of one run or trial")
-    .field("command_time", "Time of one trial", "such as 10m");
-pub const FORK_ROW: Setting = setting("", "at", "SEQ", Syntax::Count)
+pub const COMMAND_TIME: ContractSetting =
+    setting("budget.command", "max-command-seconds", "SECONDS", Syntax::Time)
+        .help("The time of one run or trial")
+        .field("command_time", "Time of one trial", "such as 10m");
+pub const FORK_ROW: ContractSetting = setting("", "at", "SEQ", Syntax::Count)
     .help("The last row that the child shares [default: the parent's last]")
     .field("at", "From row", "the last row to share; by default the newest");
-pub const FORK_TRIALS: Setting = setting("", "max-trials", "N", Syntax::Count).help("Go on with each undecided `rate` or sequential `mean`, with its trials and its level, up to so many a group").field("max_trials", "Trials to go on to", "for an undecided rate or mean");
+pub const FORK_TRIALS: ContractSetting = setting("", "max-trials", "N", Syntax::Count).help("Go on with each undecided `rate` or sequential `mean`, with its trials and its level, up to so many a group").field("max_trials", "Trials to go on to", "for an undecided rate or mean");
 
 /// What a campaign asks.
-pub const QUESTION: &[Setting] = &[
+pub const QUESTION: &[ContractSetting] = &[
     HYPOTHESIS,
     INSTRUCTION,
     setting("completion", "completion", "COMPLETION", Syntax::OneOf(&["answer", "repair"]))
@@ -120,7 +128,7 @@ pub const QUESTION: &[Setting] = &[
 ];
 
 /// What it runs with.
-pub const EQUIPMENT: &[Setting] = &[
+pub const EQUIPMENT: &[ContractSetting] = &[
     MODEL,
     BASE_URL,
     PROVIDER,
@@ -132,7 +140,7 @@ pub const EQUIPMENT: &[Setting] = &[
 ];
 
 /// How it runs, and within which budget.
-pub const CONDUCT: &[Setting] = &[
+pub const CONDUCT: &[ContractSetting] = &[
     setting("guided_commission", "guided-commission", "MANIFEST", Syntax::Path)
         .help("The manifest of a program that is known to work, as the driver's starting point"),
     AGENT,
@@ -160,7 +168,7 @@ pub const CONDUCT: &[Setting] = &[
 ];
 
 /// Every setting of a contract, in the order of the help.
-pub fn all() -> impl Iterator<Item = &'static Setting> {
+pub fn all() -> impl Iterator<Item = &'static ContractSetting> {
     QUESTION.iter().chain(EQUIPMENT).chain(CONDUCT)
 }
 
@@ -197,7 +205,7 @@ fn price(text: &str) -> Result<Value, String> {
     }
 }
 
-impl Setting {
+impl ContractSetting {
     const fn help(self, help: &'static str) -> Self {
         Self { help, ..self }
     }
@@ -244,7 +252,7 @@ impl IncompleteModel {
 /// A model or an agent that is named takes the other's place, and a model does not inherit another one's price.
 pub fn lay_over(contract: &mut Value, given: &[KeyValue]) -> Result<(), IncompleteModel> {
     let value_of =
-        |setting: Setting| given.iter().find(|(key, _)| *key == setting.key).map(|(_, value)| value);
+        |setting: ContractSetting| given.iter().find(|(key, _)| *key == setting.key).map(|(_, value)| value);
     if let Some(name) = value_of(MODEL) {
         contract["agent"] = Value::Null;
         if contract["model"].is_object() && contract["model"]["name"] != *name {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::failure::{Failure, Trouble};
 use super::interface::{Prompt, Provider, Reply};
-use super::lane::{BYTES_PER_TOKEN, Encoded, Lane};
+use super::session::{BYTES_PER_TOKEN, Encoded, RouteSession};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::{LONGEST_BACKOFF, LONGEST_WAIT, RETRIES_IN_OUTAGE};
@@ -21,7 +21,7 @@ const STAY_ON_FALLBACK: Duration = Duration::from_secs(300);
 
 /// What has happened on one route during one exchange.
 #[derive(Clone, Copy, Default)]
-struct Tries {
+struct RouteFailures {
     failures: u32,
     ready_at: Duration,
     given_up: Option<Pauser>,
@@ -29,14 +29,14 @@ struct Tries {
 
 /// A model's routes, in order of preference.
 pub struct Routes {
-    lanes: Vec<Lane>,
+    sessions: Vec<RouteSession>,
     /// The one that replied last.
     current: usize,
 }
 
 /// A request for the route that will most likely take it.
 pub struct PreparedRequest {
-    lane: usize,
+    session: usize,
     request: Encoded,
 }
 
@@ -71,21 +71,21 @@ pub enum Exchanged {
 
 impl Routes {
     pub fn new(names: &[&'static str], providers: &BTreeMap<&str, Arc<dyn Provider>>) -> Option<Self> {
-        let lane = |name: &&'static str| Some(Lane::new(name, Arc::clone(providers.get(name)?)));
-        let lanes: Vec<Lane> = names.iter().filter_map(lane).collect();
-        (!lanes.is_empty()).then_some(Self { lanes, current: 0 })
+        let session = |name: &&'static str| Some(RouteSession::new(name, Arc::clone(providers.get(name)?)));
+        let sessions: Vec<RouteSession> = names.iter().filter_map(session).collect();
+        (!sessions.is_empty()).then_some(Self { sessions, current: 0 })
     }
 
     /// Takes up what the record says that the routes have learned.
     pub fn recall(&mut self, recorded: &BTreeMap<String, RouteKnowledge>) {
-        for lane in &mut self.lanes {
-            lane.recall(recorded.get(lane.name).cloned().unwrap_or_default());
+        for session in &mut self.sessions {
+            session.recall(recorded.get(session.name).cloned().unwrap_or_default());
         }
     }
 
     /// The tokens that a request may have on every route.
     pub fn prompt_tokens(&self) -> u64 {
-        self.lanes.iter().map(Lane::prompt_tokens).min().unwrap_or(0)
+        self.sessions.iter().map(RouteSession::prompt_tokens).min().unwrap_or(0)
     }
 
     /// The same, as bytes of text.
@@ -94,7 +94,7 @@ impl Routes {
     }
 
     pub fn prepare(&self, prompt: Prompt) -> Result<PreparedRequest> {
-        Ok(PreparedRequest { lane: self.current, request: self.lanes[self.current].encode(prompt)? })
+        Ok(PreparedRequest { session: self.current, request: self.sessions[self.current].encode(prompt)? })
     }
 
     /// Sends `prompt`, which `prepared` was made of.
@@ -105,17 +105,17 @@ impl Routes {
         prepared: PreparedRequest,
     ) -> Result<Exchanged> {
         let clock = &*caller.clock;
-        let mut tries = vec![Tries::default(); self.lanes.len()];
+        let mut tries = vec![RouteFailures::default(); self.sessions.len()];
         let mut prepared = Some(prepared);
         let mut choice = self.choose(&tries, clock.elapsed()).unwrap_or(0);
         loop {
-            let lane = &mut self.lanes[choice];
-            let fitting = prepared.take().filter(|prepared| prepared.lane == choice);
-            let request = fitting.map_or_else(|| lane.encode(prompt), |prepared| Ok(prepared.request))?;
+            let session = &mut self.sessions[choice];
+            let fitting = prepared.take().filter(|prepared| prepared.session == choice);
+            let request = fitting.map_or_else(|| session.encode(prompt), |prepared| Ok(prepared.request))?;
             let start = clock.elapsed();
-            let mut failure = match lane.send(&request) {
+            let mut failure = match session.send(&request) {
                 Err(failure) => failure,
-                Ok(reply) => match lane.check_window(prompt, &request, reply.usage) {
+                Ok(reply) => match session.check_window(prompt, &request, reply.usage) {
                     Some((failure, learned)) => {
                         if let Some(learned) = learned {
                             (caller.on_event)(learned);
@@ -126,15 +126,15 @@ impl Routes {
                         let exchange = Exchange {
                             latency_ms: clock.elapsed().saturating_sub(start).as_millis() as u64,
                             retries: tries.iter().map(|tried| tried.failures).sum(),
-                            ..lane.bill(&request, reply.usage, received(&reply))
+                            ..session.bill(&request, reply.usage, received(&reply))
                         };
                         self.current = choice;
                         return Ok(Exchanged::Replied(Box::new(reply), exchange));
                     }
                 },
             };
-            let mut retry = row_of(lane, &request, &failure);
-            let learned = lane.adapt(prompt, &failure);
+            let mut retry = row_of(session, &request, &failure);
+            let learned = session.adapt(prompt, &failure);
             if learned.is_some() || failure.trouble == Trouble::Overflow {
                 // Such a failure has a row of its own only if it has cost something.
                 if retry.usage.is_some() || retry.estimated_tokens > 0 {
@@ -144,7 +144,7 @@ impl Routes {
                 (caller.on_event)(learned);
             } else {
                 let now = clock.elapsed();
-                tries[choice].note(lane, &mut failure, now, caller.in_outage);
+                tries[choice].note(session, &mut failure, now, caller.in_outage);
                 let next = self.choose(&tries, now);
                 retry.error.clone_from(&failure.message);
                 retry.wait_ms = next.map(|next| tries[next].ready_at.saturating_sub(now).as_millis() as u64);
@@ -165,12 +165,12 @@ impl Routes {
     }
 
     /// The first route that is not shunned, or else the one that is ready soonest.
-    fn choose(&self, tries: &[Tries], now: Duration) -> Option<usize> {
-        let usable = (0..self.lanes.len()).filter(|lane| tries[*lane].given_up.is_none());
+    fn choose(&self, tries: &[RouteFailures], now: Duration) -> Option<usize> {
+        let usable = (0..self.sessions.len()).filter(|session| tries[*session].given_up.is_none());
         usable
             .clone()
-            .find(|lane| self.lanes[*lane].shunned_until <= now)
-            .or_else(|| usable.min_by_key(|lane| tries[*lane].ready_at))
+            .find(|session| self.sessions[*session].shunned_until <= now)
+            .or_else(|| usable.min_by_key(|session| tries[*session].ready_at))
     }
 }
 
@@ -185,10 +185,11 @@ fn received(reply: &Reply) -> usize {
     }
 }
 
-fn row_of(lane: &Lane, request: &Encoded, failure: &Failure) -> Retry {
-    let bill = (failure.usage.is_some() || failure.had_begun).then(|| lane.bill(request, failure.usage, 0));
+fn row_of(session: &RouteSession, request: &Encoded, failure: &Failure) -> Retry {
+    let bill =
+        (failure.usage.is_some() || failure.had_begun).then(|| session.bill(request, failure.usage, 0));
     Retry {
-        route: lane.name.to_owned(),
+        route: session.name.to_owned(),
         error: failure.message.clone(),
         wait_ms: None,
         usage: failure.usage,
@@ -200,9 +201,9 @@ fn row_of(lane: &Lane, request: &Encoded, failure: &Failure) -> Retry {
     }
 }
 
-impl Tries {
-    fn note(&mut self, lane: &mut Lane, failure: &mut Failure, now: Duration, in_outage: bool) {
-        let route = lane.provider.route();
+impl RouteFailures {
+    fn note(&mut self, session: &mut RouteSession, failure: &mut Failure, now: Duration, in_outage: bool) {
+        let route = session.provider.route();
         let backoff = route
             .retry_wait
             .0
@@ -221,7 +222,7 @@ impl Tries {
             self.given_up = Some(Pauser::Outage);
         }
         if self.given_up.is_some() || self.failures >= route.failover_after {
-            lane.shunned_until = now + STAY_ON_FALLBACK;
+            session.shunned_until = now + STAY_ON_FALLBACK;
         }
     }
 }

@@ -57,8 +57,8 @@ mod tests {
 
     #[test]
     fn only_a_count_that_stops_growing_shows_a_smaller_window() {
-        type Counts<'a> = &'a [(u64, u64)];
-        let cases: [(&str, Counts, Option<u64>); 8] = [
+        type SizesAndTokens<'a> = &'a [(u64, u64)];
+        let cases: [(&str, SizesAndTokens, Option<u64>); 8] = [
             ("honest", &[(12_000, 3000), (16_000, 4000), (30_000, 7400)], None),
             ("a fixed number", &[(12_000, 3000), (20_000, 3000), (40_000, 3000)], None),
             ("made up", &[(12_000, 100), (20_000, 120), (40_000, 90)], None),

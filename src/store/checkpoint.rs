@@ -11,7 +11,7 @@ use inquest_core::STATE_CODE;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::disk::{Disk, Draft};
+use super::disk::{Disk, TemporaryFile};
 use super::layout::CHECKPOINT;
 use super::transcript::Cursor;
 use crate::base::digest::Digest;
@@ -34,7 +34,7 @@ fn unframe<T: DeserializeOwned>(file: &mut impl BufRead) -> Option<T> {
 pub fn save(disk: &dyn Disk, dir: &Path, manifest: Digest, cursor: Cursor, state: &State) -> Result<u64> {
     let text = frame(&(STATE_CODE, manifest, cursor, state))? + &frame(&state.provenance)?;
     let path = dir.join(CHECKPOINT);
-    let draft = Draft::new(disk, dir);
+    let draft = TemporaryFile::new(disk, dir);
     draft
         .and_then(|draft| draft.write(text.as_bytes()).and_then(|()| draft.publish_unsynced(&path)))
         .cannot("write", &path)?;

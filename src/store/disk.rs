@@ -88,13 +88,13 @@ pub struct RealDisk;
 impl Disk for RealDisk {}
 
 /// A new file under a temporary name. Dropping it removes that name.
-pub struct Draft<'a> {
+pub struct TemporaryFile<'a> {
     disk: &'a dyn Disk,
     pub file: File,
     path: PathBuf,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> TemporaryFile<'a> {
     pub fn new(disk: &'a dyn Disk, folder: &Path) -> io::Result<Self> {
         static DRAFTS: AtomicU64 = AtomicU64::new(0);
         loop {
@@ -127,7 +127,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl Drop for Draft<'_> {
+impl Drop for TemporaryFile<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
@@ -144,7 +144,7 @@ pub fn replace(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Like `replace`, with no wait.
 pub fn replace_now(disk: &dyn Disk, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = Draft::new(disk, folder_of(path))?;
+    let draft = TemporaryFile::new(disk, folder_of(path))?;
     draft.write(bytes)?;
     draft.publish(path)
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::disk::{self, Disk, Draft, folder_of};
+use super::disk::{self, Disk, TemporaryFile, folder_of};
 use super::layout::OBJECTS;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, Result};
@@ -67,7 +67,7 @@ impl Objects {
         open: impl Fn() -> io::Result<R>,
     ) -> Result<Digest> {
         let store = || {
-            let draft = Draft::new(disk, &self.0)?;
+            let draft = TemporaryFile::new(disk, &self.0)?;
             let (digest, _) = Digest::of_stream(open()?, |chunk| draft.write(chunk))?;
             draft.publish(&self.path(digest)).map(|()| digest)
         };

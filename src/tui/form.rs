@@ -8,8 +8,8 @@ use tui_input::Input;
 use crate::base::error::{Error, Result};
 use crate::ops::directive::Directive;
 use crate::ops::settings::{
-    ACTIONS, BASE_URL, CAPABILITIES, FORK_ROW, HYPOTHESIS, INSTRUCTION, KEY_VARIABLE, MODEL, Setting, Syntax,
-    TOKENS, WALL,
+    ACTIONS, BASE_URL, CAPABILITIES, ContractSetting, FORK_ROW, HYPOTHESIS, INSTRUCTION, KEY_VARIABLE, MODEL,
+    Syntax, TOKENS, WALL,
 };
 use crate::view::words::approval::ApprovalView;
 
@@ -17,7 +17,7 @@ pub struct Field {
     pub label: &'static str,
     pub hint: &'static str,
     /// The contract is no setting, and nor is a field of a form that starts no campaign.
-    setting: Option<Setting>,
+    setting: Option<ContractSetting>,
     /// Whether it takes sentences, and so gets several lines.
     pub is_prose: bool,
     pub input: Input,
@@ -46,7 +46,7 @@ impl Field {
         Self { label, hint, setting: None, is_prose: false, input: Input::default() }
     }
 
-    fn of(setting: Setting) -> Self {
+    fn of(setting: ContractSetting) -> Self {
         let is_prose = setting.syntax == Syntax::Prose;
         Self { setting: Some(setting), is_prose, ..Self::new(setting.field.label, setting.field.hint) }
     }

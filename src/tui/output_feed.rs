@@ -11,7 +11,7 @@ use crate::base::text::{clip, ends, literal};
 use crate::process::identity::Liveness;
 use crate::store::record::Record;
 use crate::view::campaign::snapshot::RunnerView;
-use crate::view::results::logs::{self, OutputSource, Wanted};
+use crate::view::results::logs::{self, LogQuery, OutputSource};
 
 const POLL: Duration = Duration::from_millis(300);
 
@@ -31,7 +31,7 @@ fn read(wanted: &OutputWanted) -> Result<(Vec<String>, bool)> {
         logs::choose(
             &record,
             &state,
-            &Wanted { claim: wanted.claim.as_deref(), ..Wanted::default() },
+            &LogQuery { claim: wanted.claim.as_deref(), ..LogQuery::default() },
             is_live,
         )
     };

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 
 use super::door::{self, Admitted};
 use super::reply::{self, HttpReply};
-use super::workspace::Workspace;
+use super::state::ServerState;
 use super::{controls, pages};
 use crate::base::error::Result;
 use crate::base::limits::web::{CONNECTIONS, FORM_BYTES, PATIENCE, WORKERS};
@@ -49,13 +49,9 @@ async fn read_form(body: Incoming) -> Result<Fields, HttpReply> {
     }
 }
 
-async fn answer(
-    workspace: Arc<Workspace>,
-    is_known: Arc<AtomicBool>,
-    request: Request<Incoming>,
-) -> HttpReply {
+async fn answer(state: Arc<ServerState>, is_known: Arc<AtomicBool>, request: Request<Incoming>) -> HttpReply {
     let (head, body) = request.into_parts();
-    let admitted = match door::admit(&workspace.site, &head) {
+    let admitted = match door::admit(&state.site, &head) {
         Ok(admitted) => admitted,
         Err((status, reason)) => return reply::text(status, format!("{reason}\n")),
     };
@@ -65,7 +61,7 @@ async fn answer(
         Admitted::Read(path) if path == "ping" => return reply::text(StatusCode::OK, ""),
         Admitted::Read(path) => tokio::task::spawn_blocking(move || {
             let query = Fields::parse(head.uri.query().unwrap_or_default().as_bytes());
-            pages::answer(&workspace, &path, &query, door::header(&head, IF_NONE_MATCH))
+            pages::answer(&state, &path, &query, door::header(&head, IF_NONE_MATCH))
         }),
         Admitted::Change(path) => {
             let form = match read_form(body).await {
@@ -73,7 +69,7 @@ async fn answer(
                 Err(refusal) => return refusal,
             };
             let interrupt = hang_up.0.clone();
-            tokio::task::spawn_blocking(move || controls::answer(&workspace, &path, &form, interrupt))
+            tokio::task::spawn_blocking(move || controls::answer(&state, &path, &form, interrupt))
         }
     };
     work.await.unwrap_or_else(|_| {
@@ -81,10 +77,10 @@ async fn answer(
     })
 }
 
-fn attend(workspace: &Arc<Workspace>, stream: tokio::net::TcpStream) -> Connection {
+fn attend(state: &Arc<ServerState>, stream: tokio::net::TcpStream) -> Connection {
     let _ = stream.set_nodelay(true);
     let is_known = Arc::new(AtomicBool::new(false));
-    let shared = (Arc::clone(workspace), Arc::clone(&is_known));
+    let shared = (Arc::clone(state), Arc::clone(&is_known));
     let service = hyper::service::service_fn(move |request| {
         let reply = answer(Arc::clone(&shared.0), Arc::clone(&shared.1), request);
         async { Ok::<_, Infallible>(reply.await) }
@@ -103,7 +99,7 @@ fn make_room(open: &mut Vec<Connection>) {
     }
 }
 
-pub fn serve(listener: std::net::TcpListener, workspace: &Arc<Workspace>) -> Result<()> {
+pub fn serve(listener: std::net::TcpListener, state: &Arc<ServerState>) -> Result<()> {
     listener.set_nonblocking(true)?;
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
@@ -117,7 +113,7 @@ pub fn serve(listener: std::net::TcpListener, workspace: &Arc<Workspace>) -> Res
                 make_room(&mut open);
             }
             match accepted {
-                Ok((stream, _)) => open.push(attend(workspace, stream)),
+                Ok((stream, _)) => open.push(attend(state, stream)),
                 Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
             }
             // The connection that was closed lets go of its socket, and the new one may show the token.

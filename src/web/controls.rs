@@ -9,7 +9,7 @@ use hyper::StatusCode;
 use super::bounds::{self, Endpoint};
 use super::form::FORK_SETTINGS;
 use super::reply::{self, FormAnswer, HttpReply};
-use super::workspace::Workspace;
+use super::state::ServerState;
 use super::{launching, trying};
 use crate::base::error::{Result, refuse};
 use crate::ops::detached;
@@ -19,14 +19,14 @@ use crate::process::interrupt::Interrupt;
 use crate::store::record::Record;
 use crate::view::page::served::fields::Fields;
 
-fn resume(workspace: &Workspace, dir: &Path) -> Result<FormAnswer> {
+fn resume(state: &ServerState, dir: &Path) -> Result<FormAnswer> {
     bounds::require_sandbox(&Record::open(dir)?.launch()?.contract)?;
-    let printed = detached::inquest(&workspace.services.program()?, &detached::resume_words(dir));
+    let printed = detached::inquest(&state.services.program()?, &detached::resume_words(dir));
     Ok(if printed.ok { FormAnswer::done(vec!["resumed".to_owned()]) } else { printed.into() })
 }
 
-fn fork(workspace: &Workspace, dir: &Path, form: &Fields) -> Result<FormAnswer> {
-    let site = &workspace.site;
+fn fork(state: &ServerState, dir: &Path, form: &Fields) -> Result<FormAnswer> {
+    let site = &state.site;
     let parent = Record::open(dir)?.launch()?.contract;
     bounds::require_sandbox(&parent)?;
     let inherited = parent.model.as_ref();
@@ -44,11 +44,11 @@ fn fork(workspace: &Workspace, dir: &Path, form: &Fields) -> Result<FormAnswer> 
         }
     }
 
-    let _alone = workspace.making.lock().unwrap_or_else(PoisonError::into_inner);
-    let child = bounds::new_campaign(&site.root, form.text("name"), workspace.services.clock.now())?;
+    let _alone = state.making.lock().unwrap_or_else(PoisonError::into_inner);
+    let child = bounds::new_campaign(&site.root, form.text("name"), state.services.clock.now())?;
     let mut words: Vec<OsString> = vec!["fork".into(), "--detach".into(), detached::output_flag(&child)];
     words.extend(flags.into_iter().chain(["--".into(), dir.into()]));
-    launching::start(workspace, &words, &child)
+    launching::start(state, &words, &child)
 }
 
 fn directive(verb: &str, form: &Fields) -> Result<Option<Directive>> {
@@ -75,23 +75,18 @@ fn directive(verb: &str, form: &Fields) -> Result<Option<Directive>> {
     }))
 }
 
-fn route(
-    workspace: &Workspace,
-    path: &str,
-    form: &Fields,
-    interrupt: Interrupt,
-) -> Result<Option<FormAnswer>> {
+fn route(state: &ServerState, path: &str, form: &Fields, interrupt: Interrupt) -> Result<Option<FormAnswer>> {
     let answer = match path.split_once('/').unwrap_or_default() {
-        ("new", "check") => launching::check(workspace, form)?,
-        ("new", "try") => trying::try_one(workspace, form, interrupt)?,
-        ("new", "launch") => launching::launch(workspace, form)?,
-        (address, verb) => match (workspace.campaign(address), verb) {
+        ("new", "check") => launching::check(state, form)?,
+        ("new", "try") => trying::try_one(state, form, interrupt)?,
+        ("new", "launch") => launching::launch(state, form)?,
+        (address, verb) => match (state.campaign(address), verb) {
             (None, _) => return Ok(None),
-            (Some(dir), "resume") => resume(workspace, &dir)?,
-            (Some(dir), "fork") => fork(workspace, &dir, form)?,
+            (Some(dir), "resume") => resume(state, &dir)?,
+            (Some(dir), "fork") => fork(state, &dir, form)?,
             (Some(dir), verb) => {
                 let Some(directive) = directive(verb, form)? else { return Ok(None) };
-                FormAnswer::done(directive.give(&dir, &workspace.services)?.into_lines())
+                FormAnswer::done(directive.give(&dir, &state.services)?.into_lines())
             }
         },
     };
@@ -99,8 +94,8 @@ fn route(
 }
 
 /// `interrupt` is raised when the client has gone.
-pub fn answer(workspace: &Workspace, path: &str, form: &Fields, interrupt: Interrupt) -> HttpReply {
-    match route(workspace, path, form, interrupt) {
+pub fn answer(state: &ServerState, path: &str, form: &Fields, interrupt: Interrupt) -> HttpReply {
+    match route(state, path, form, interrupt) {
         Ok(Some(answer)) => answer.reply(),
         Ok(None) => reply::text(StatusCode::NOT_FOUND, "There is no such campaign, or no such change.\n"),
         Err(error) => FormAnswer::from(error).reply(),

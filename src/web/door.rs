@@ -5,7 +5,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
 use crate::base::digest::Digest;
-use crate::view::page::served::site::Site;
+use crate::view::page::served::site::ServedFolder;
 
 /// A request that may go on, with its path after the token.
 pub enum Admitted {
@@ -24,7 +24,7 @@ fn is_local(host: &str) -> bool {
     ["localhost", "127.0.0.1", "[::1]"].iter().any(|local| local.eq_ignore_ascii_case(name))
 }
 
-pub fn admit(site: &Site, request: &Parts) -> Result<Admitted, (StatusCode, &'static str)> {
+pub fn admit(site: &ServedFolder, request: &Parts) -> Result<Admitted, (StatusCode, &'static str)> {
     let Some(host) = header(request, HOST).filter(|host| is_local(host)) else {
         return Err((StatusCode::FORBIDDEN, "Reach this server as localhost, through an SSH tunnel."));
     };

@@ -8,11 +8,11 @@ use super::bounds;
 use super::typing::{self, cases, checks, names, scalar};
 use crate::base::error::{Result, refuse};
 use crate::ops::scaffold::Scaffold;
-use crate::ops::settings::{self, Setting, Syntax};
+use crate::ops::settings::{self, ContractSetting, Syntax};
 use crate::view::page::served::fields::Fields;
 
 /// The settings that go over any contract.
-const SETTINGS: [Setting; 9] = [
+const SETTINGS: [ContractSetting; 9] = [
     settings::INSTRUCTION,
     settings::MODEL,
     settings::BASE_URL,
@@ -25,7 +25,7 @@ const SETTINGS: [Setting; 9] = [
 ];
 
 /// The settings of a fork's form.
-pub const FORK_SETTINGS: [Setting; 9] = [
+pub const FORK_SETTINGS: [ContractSetting; 9] = [
     settings::FORK_ROW,
     settings::FORK_TRIALS,
     settings::INSTRUCTION,
@@ -39,7 +39,7 @@ pub const FORK_SETTINGS: [Setting; 9] = [
 
 /// The field of each setting by its name, for the templates.
 pub fn setting_fields() -> Value {
-    let described = |setting: &Setting| {
+    let described = |setting: &ContractSetting| {
         let mut field = json!(setting.field);
         field["is_prose"] = json!(setting.syntax == Syntax::Prose);
         if let Syntax::OneOf(choices) = setting.syntax {

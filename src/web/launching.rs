@@ -10,9 +10,9 @@ use serde_json::json;
 
 use super::bounds::{self, Endpoint};
 use super::contracts;
-use super::draft::{self, Draft};
+use super::form_contract::{self, FormContract};
 use super::reply::FormAnswer;
-use super::workspace::Workspace;
+use super::state::ServerState;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::path::RelPath;
@@ -20,13 +20,13 @@ use crate::base::text::{clip, literal};
 use crate::ops::detached;
 use crate::store::record::Record;
 use crate::view::page::served::fields::Fields;
-use crate::view::page::served::site::Site;
+use crate::view::page::served::site::ServedFolder;
 
-pub fn page(site: &Site) -> Result<String> {
+pub fn page(site: &ServedFolder) -> Result<String> {
     let found = contracts::find(&site.root);
     let below = |(path, _): &(PathBuf, _)| Some(path.strip_prefix(&site.root).ok()?.to_str()?.to_owned());
     let page = json!({
-        "examples": Vec::from_iter(draft::examples()),
+        "examples": Vec::from_iter(form_contract::examples()),
         "files": Vec::from_iter(found.iter().filter_map(below)),
         "endpoints": BTreeSet::from_iter(Endpoint::named_in(&found)),
         "folder": std::path::absolute(&site.root)?.display().to_string(),
@@ -35,9 +35,8 @@ pub fn page(site: &Site) -> Result<String> {
 }
 
 /// The new run directory, and where a contract that is no file yet is saved.
-fn places(workspace: &Workspace, draft: &Draft, fields: &Fields) -> Result<(PathBuf, PathBuf)> {
-    let dir =
-        bounds::new_campaign(&workspace.site.root, fields.text("name"), workspace.services.clock.now())?;
+fn places(state: &ServerState, draft: &FormContract, fields: &Fields) -> Result<(PathBuf, PathBuf)> {
+    let dir = bounds::new_campaign(&state.site.root, fields.text("name"), state.services.clock.now())?;
     let saved = draft.source.folder.join(format!("{}.toml", dir.file_name().unwrap_or_default().display()));
     if draft.file.is_none() && saved.symlink_metadata().is_ok() {
         let saved = saved.display();
@@ -46,10 +45,10 @@ fn places(workspace: &Workspace, draft: &Draft, fields: &Fields) -> Result<(Path
     Ok((dir, saved))
 }
 
-pub fn check(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
-    let draft = Draft::of(workspace, fields)?;
-    let preview = draft.check(workspace)?;
-    places(workspace, &draft, fields)?;
+pub fn check(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
+    let draft = FormContract::of(state, fields)?;
+    let preview = draft.check(state)?;
+    places(state, &draft, fields)?;
     let mut lines = preview.lines();
     let open = preview.inputs.keys().filter(|name| !preview.contract.hides(name));
     let names = Vec::from_iter(open.map(RelPath::as_str)).join(", ");
@@ -62,20 +61,20 @@ pub fn check(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
 }
 
 /// Runs the command that makes the campaign in `dir`, and leads to its page if there is one afterwards.
-pub fn start(workspace: &Workspace, words: &[OsString], dir: &Path) -> Result<FormAnswer> {
-    let printed = detached::inquest(&workspace.services.program()?, words);
+pub fn start(state: &ServerState, words: &[OsString], dir: &Path) -> Result<FormAnswer> {
+    let printed = detached::inquest(&state.services.program()?, words);
     Ok(match printed.ok && Record::exists(dir) {
-        true => FormAnswer { go: Some(workspace.site.link(dir)), ..printed.into() },
+        true => FormAnswer { go: Some(state.site.link(dir)), ..printed.into() },
         false => printed.into(),
     })
 }
 
 /// A contract that is no file yet is saved beside its inputs, under the campaign's name, so that a command can repeat it.
-pub fn launch(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
-    let draft = Draft::of(workspace, fields)?;
-    draft.check(workspace)?;
-    let _alone = workspace.making.lock().unwrap_or_else(PoisonError::into_inner);
-    let (dir, saved) = places(workspace, &draft, fields)?;
+pub fn launch(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
+    let draft = FormContract::of(state, fields)?;
+    draft.check(state)?;
+    let _alone = state.making.lock().unwrap_or_else(PoisonError::into_inner);
+    let (dir, saved) = places(state, &draft, fields)?;
     if fields.text("seen") != Digest::of(&draft.text).to_string() {
         refuse!("the contract is not the one that was shown", "read it again, and then launch");
     }
@@ -86,7 +85,7 @@ pub fn launch(workspace: &Workspace, fields: &Fields) -> Result<FormAnswer> {
     }
     let contract = draft.file.as_ref().unwrap_or(&saved);
     let answer = start(
-        workspace,
+        state,
         &["run".into(), "--detach".into(), detached::output_flag(&dir), "--".into(), contract.into()],
         &dir,
     );

@@ -6,28 +6,28 @@ mod contract_text;
 mod contracts;
 mod controls;
 mod door;
-mod draft;
 mod form;
+mod form_contract;
 mod launching;
 mod pages;
 mod reply;
+mod state;
 mod trying;
 mod typing;
-mod workspace;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
 
-use self::workspace::Workspace;
+use self::state::ServerState;
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
 use crate::runner::services::Services;
-use crate::view::page::served::site::Site;
+use crate::view::page::served::site::ServedFolder;
 
 pub struct Server {
     listener: TcpListener,
-    workspace: Arc<Workspace>,
+    state: Arc<ServerState>,
     pub url: String,
 }
 
@@ -42,12 +42,13 @@ impl Server {
         };
         let base = format!("/{}/", &Digest::random()?.to_string()[..32]);
         let url = format!("http://{}{base}", listener.local_addr()?);
-        let site = Site { root: root.to_owned(), base, has_control, settings: form::setting_fields() };
-        Ok(Self { listener, workspace: Arc::new(Workspace::new(site, services)), url })
+        let site =
+            ServedFolder { root: root.to_owned(), base, has_control, settings: form::setting_fields() };
+        Ok(Self { listener, state: Arc::new(ServerState::new(site, services)), url })
     }
 
     /// Answers requests until the process is ended.
     pub fn serve(self) -> Result<()> {
-        connections::serve(self.listener, &self.workspace)
+        connections::serve(self.listener, &self.state)
     }
 }

@@ -6,7 +6,7 @@ use hyper::StatusCode;
 
 use super::launching;
 use super::reply::{self, HttpReply};
-use super::workspace::Workspace;
+use super::state::ServerState;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::view::page;
@@ -33,36 +33,36 @@ fn unless_known(
 }
 
 fn of_campaign(
-    workspace: &Workspace,
+    state: &ServerState,
     dir: &Path,
     part: &str,
     query: &Fields,
     known: Option<&str>,
 ) -> Result<HttpReply> {
-    let site = &workspace.site;
+    let site = &state.site;
     let live = |render: &dyn Fn() -> Result<String>| unless_known(known, stamp::of_all(dir), render);
     match part {
         "" => live(&|| campaign::overview(site, dir)),
         "evidence" => live(&|| campaign::evidence(site, dir)),
-        "timeline" => live(&|| timeline::page(site, dir, &workspace.timelines, query)),
-        "trials" => live(&|| table::page(site, dir, &workspace.tables, query)),
+        "timeline" => live(&|| timeline::page(site, dir, &state.timelines, query)),
+        "trials" => live(&|| table::page(site, dir, &state.tables, query)),
         "trial" => live(&|| trial::page(site, dir, query)),
         "output" => Ok(reply::text(StatusCode::OK, trial::output(site, dir, query)?)),
         "file" => Ok(reply::download(query.text("name"), trial::kept_file(site, dir, query)?)),
         "report" => {
             let name = format!("{}.html", history::name(&site.root, dir));
-            Ok(reply::download(&name, page::report(dir, workspace.services.clock.now())?))
+            Ok(reply::download(&name, page::report(dir, state.services.clock.now())?))
         }
         _ => Err(missing("page")),
     }
 }
 
-fn route(workspace: &Workspace, path: &str, query: &Fields, known: Option<&str>) -> Result<HttpReply> {
-    let site = &workspace.site;
+fn route(state: &ServerState, path: &str, query: &Fields, known: Option<&str>) -> Result<HttpReply> {
+    let site = &state.site;
     match path {
         "" => {
             let listing = Listing::of(&site.root);
-            unless_known(known, listing.stamp(), || listing.page(site, &workspace.list, query))
+            unless_known(known, listing.stamp(), || listing.page(site, &state.list, query))
         }
         "compare" => unless_known(known, Listing::of(&site.root).stamp(), || compare::page(site, query)),
         "new" if site.has_control => Ok(reply::page(StatusCode::OK, launching::page(site)?)),
@@ -72,20 +72,20 @@ fn route(workspace: &Workspace, path: &str, query: &Fields, known: Option<&str>)
         }
         _ => {
             let (address, part) = path.split_once('/').unwrap_or((path, ""));
-            let dir = workspace.campaign(address).ok_or_else(|| missing("campaign"))?;
-            of_campaign(workspace, &dir, part, query, known)
+            let dir = state.campaign(address).ok_or_else(|| missing("campaign"))?;
+            of_campaign(state, &dir, part, query, known)
         }
     }
 }
 
-pub fn answer(workspace: &Workspace, path: &str, query: &Fields, known: Option<&str>) -> HttpReply {
-    route(workspace, path, query, known).unwrap_or_else(|error| {
+pub fn answer(state: &ServerState, path: &str, query: &Fields, known: Option<&str>) -> HttpReply {
+    route(state, path, query, known).unwrap_or_else(|error| {
         let status = if error.kind() == ErrorKind::Input {
             StatusCode::NOT_FOUND
         } else {
             StatusCode::INTERNAL_SERVER_ERROR
         };
-        workspace
+        state
             .site
             .failure(&error)
             .map_or_else(|_| reply::text(status, error.explained()), |html| reply::page(status, html))

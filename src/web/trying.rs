@@ -2,10 +2,10 @@
 
 use std::sync::TryLockError;
 
-use super::draft::Draft;
+use super::form_contract::FormContract;
 use super::reply::FormAnswer;
+use super::state::ServerState;
 use super::typing;
-use super::workspace::Workspace;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::TRIED_STREAM_BYTES;
 use crate::base::text::{command_line, ends, literal};
@@ -28,13 +28,13 @@ fn printed(completion: &Completion) -> Vec<String> {
 }
 
 /// Runs the case in the field `case`, or else the first. Nothing is recorded.
-pub fn try_one(workspace: &Workspace, fields: &Fields, interrupt: Interrupt) -> Result<FormAnswer> {
-    let alone = workspace.trying.try_lock();
+pub fn try_one(state: &ServerState, fields: &Fields, interrupt: Interrupt) -> Result<FormAnswer> {
+    let alone = state.trying.try_lock();
     if matches!(alone, Err(TryLockError::WouldBlock)) {
         refuse!("another case is being tried", "wait for it, or leave the page that started it");
     }
-    let draft = Draft::of(workspace, fields)?;
-    draft.check_one_trial(workspace)?;
+    let draft = FormContract::of(state, fields)?;
+    draft.check_one_trial(state)?;
     let assignment = |word: &String| {
         let parts = word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
         parts.filter(|(name, _)| !name.is_empty()).ok_or_else(|| {
@@ -44,7 +44,7 @@ pub fn try_one(workspace: &Workspace, fields: &Fields, interrupt: Interrupt) -> 
     let given =
         typing::names("case", fields.text("case"))?.iter().map(assignment).collect::<Result<Vec<_>>>()?;
     let mut trial =
-        Rehearsal::new(&draft.source, None, &given, Services { interrupt, ..workspace.services.clone() })?;
+        Rehearsal::new(&draft.source, None, &given, Services { interrupt, ..state.services.clone() })?;
     let mut lines = Vec::new();
     if let Some(setup) = trial.evidence.setup.clone() {
         let built = trial.set_up(|_: &[Vec<u8>; 2]| {})?.completion;

@@ -234,7 +234,8 @@ impl Improve {
         if self.final_test.cases.is_some() {
             validate_size("final.cases", cases)?;
         }
-        let [own, searched] = [cases.names(), evidence.cases.names()];
+        let own = cases.names();
+        let searched = evidence.cases.names();
         if let Some(name) = own.symmetric_difference(&searched).next() {
             flaw!(
                 "final.cases",

@@ -42,14 +42,14 @@ pub struct Footprints {
     known: Mutex<BTreeMap<Digest, (Instant, Packages)>>,
 }
 
-struct Census<'a> {
+struct PackageScan<'a> {
     /// The digest of the lines before, and the lines since.
     lines: Vec<u8>,
     files: u64,
     control: &'a Control,
 }
 
-impl Census<'_> {
+impl PackageScan<'_> {
     fn add(&mut self, path: &Path, levels: usize) {
         let Ok(found) = path.metadata() else { return };
         if self.files > PACKAGE_FILES || self.control.is_stopped() {
@@ -95,7 +95,7 @@ impl Footprints {
     }
 
     fn survey(&self, footprint: &Footprint, control: &Control) -> Packages {
-        let mut census = Census { lines: Vec::new(), files: 0, control };
+        let mut scan = PackageScan { lines: Vec::new(), files: 0, control };
         let mut unseen = footprint.unseen.clone();
         for program in &footprint.programs {
             let linked = libraries::linked(program, &self.environment);
@@ -104,7 +104,7 @@ impl Footprints {
                 .iter()
                 .flat_map(|linked| &linked.found)
                 .chain([program])
-                .for_each(|file| census.add(file, 0));
+                .for_each(|file| scan.add(file, 0));
         }
         let is_inside_another =
             |tree: &&PathBuf| tree.ancestors().skip(1).any(|above| footprint.trees.contains(above));
@@ -112,11 +112,11 @@ impl Footprints {
             .trees
             .iter()
             .filter(|tree| !is_inside_another(tree))
-            .for_each(|tree| census.add(tree, PATH_DEPTH));
-        footprint.folders.iter().for_each(|folder| census.add(folder, 1));
+            .for_each(|tree| scan.add(tree, PATH_DEPTH));
+        footprint.folders.iter().for_each(|folder| scan.add(folder, 1));
         // The loader's list stands for the system's libraries that are opened only as a program runs.
         let system = Digest::of_file(Path::new("/etc/ld.so.cache")).ok();
-        let unseen = unseen.or((census.files > PACKAGE_FILES).then_some(Unseen::TooManyFiles));
-        Packages { digest: Digest::of_json(&(Digest::of(&census.lines), system)), unseen }
+        let unseen = unseen.or((scan.files > PACKAGE_FILES).then_some(Unseen::TooManyFiles));
+        Packages { digest: Digest::of_json(&(Digest::of(&scan.lines), system)), unseen }
     }
 }

@@ -13,7 +13,7 @@ use crate::store::disk;
 pub const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
 
 #[derive(Clone, Debug, Default)]
-pub struct Linked {
+pub struct LinkedLibraries {
     pub found: Vec<PathBuf>,
     pub missing: Vec<String>,
 }
@@ -45,14 +45,14 @@ pub fn script_fault(path: &Path) -> Option<ScriptFault> {
 }
 
 /// What the loader would give `program`. Nothing, if there is no `ldd` to ask.
-pub fn linked(program: &Path, environment: &Environment) -> Option<Linked> {
+pub fn linked(program: &Path, environment: &Environment) -> Option<LinkedLibraries> {
     if !is_binary(program) {
-        return Some(Linked::default());
+        return Some(LinkedLibraries::default());
     }
     let mut ldd = environment.command(search(SYSTEM_PATH, "ldd").or_else(|| environment.which("ldd"))?);
     detach::tether(&mut ldd);
     let said = ldd.env("LC_ALL", "C").current_dir("/").arg(program).output().ok()?;
-    let mut linked = Linked::default();
+    let mut linked = LinkedLibraries::default();
     for (name, place) in text::lossy(&said.stdout).lines().filter_map(|line| line.trim().split_once(" => ")) {
         match place.rsplit_once(" (") {
             Some((path, _)) if path.starts_with('/') => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::footprint::Footprint;
-use super::libraries::{self, Linked};
+use super::libraries::{self, LinkedLibraries};
 use super::probe::{self, Needs};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
@@ -23,7 +23,7 @@ pub struct Program {
     readable: Vec<PathBuf>,
     pub needs: Needs,
     /// What it links, where that may not be the system's.
-    pub linked: Linked,
+    pub linked: LinkedLibraries,
     /// The program that its `#!` line names, as it is known here.
     pub interpreter: Option<String>,
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::warden::confinement::{Ids, Unconfined};
 use super::warden::handle::{NotStarted, Started, Warden};
-use super::warden::message::{FIRST_EXTRA, Launch};
+use super::warden::message::{CommandDescription, FIRST_EXTRA};
 use super::{names, overlay, variables, visible};
 use crate::exec::command::Invocation;
 
@@ -16,7 +16,7 @@ use crate::exec::command::Invocation;
 pub const DIRECTORY: &str = "/experiment";
 pub const TEMPORARY: &str = "/tmp";
 
-pub struct Running {
+pub struct RunningSandbox {
     pub warden: Warden,
     pub started: Started,
     /// What bubblewrap says about the command.
@@ -24,7 +24,7 @@ pub struct Running {
 }
 
 /// Starts `bwrap` for this one command, under a warden of its own.
-pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result<Running, NotStarted> {
+pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result<RunningSandbox, NotStarted> {
     let mut warden = match overlay::Mount::of(invocation)? {
         Some(overlay) => Warden::start(overlay)?,
         None => Warden::start(Unconfined)?,
@@ -43,8 +43,9 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
         &sources,
         Ids::current().is_root(),
     ));
-    let started = warden.launch(&Launch { argv, ..variables::launch(invocation) }, stdin, &extras)?;
-    Ok(Running { warden, started, reports })
+    let started =
+        warden.launch(&CommandDescription { argv, ..variables::launch(invocation) }, stdin, &extras)?;
+    Ok(RunningSandbox { warden, started, reports })
 }
 
 /// Root can change the kernel's settings with no capability, and bubblewrap leaves them writable.

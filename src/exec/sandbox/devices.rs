@@ -32,7 +32,8 @@ pub fn share(each: u32, jobs: u64, environment: &Environment) -> Result<Vec<Stri
             Some(given) => given.split(',').map(|name| name.trim().to_owned()).collect(),
             None => (0..present.unwrap_or(0)).map(|number| number.to_string()).collect(),
         };
-    let (wanted, found) = (u64::from(each) * jobs, names.len() as u64);
+    let wanted = u64::from(each) * jobs;
+    let found = names.len() as u64;
     if found < wanted {
         refuse!(
             "`gpus` and `jobs` ask for {wanted} GPUs, and this machine offers {found}",

@@ -14,7 +14,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 use super::kind::Sandbox;
 use super::warden::confinement::{Confinement, Ids, Unconfined};
 use super::warden::handle::Warden;
-use super::warden::message::{Launch, Notice, Request};
+use super::warden::message::{CommandDescription, MappedCommand, Notice};
 use super::{bubblewrap, landlock, visible};
 use crate::base::error::{Context, Result, refuse};
 use crate::store::scratch::Scratch;
@@ -90,7 +90,13 @@ impl Enclosure {
         argv.push(program.into());
         argv.extend(arguments.iter().map(OsString::from));
         let directory = self.folder().to_owned();
-        let launch = Launch { argv, env, directory, file_bytes: libc::RLIM_INFINITY, ..Launch::default() };
+        let launch = CommandDescription {
+            argv,
+            env,
+            directory,
+            file_bytes: libc::RLIM_INFINITY,
+            ..CommandDescription::default()
+        };
         let start = || {
             let mut warden =
                 if ruleset.is_some() { Warden::start(InRuleset) } else { Warden::start(Unconfined) }?;
@@ -137,7 +143,7 @@ struct InRuleset;
 
 // SAFETY: it makes only system calls.
 unsafe impl Confinement for InRuleset {
-    fn confine(&self, _: &Request) -> io::Result<()> {
+    fn confine(&self, _: &MappedCommand) -> io::Result<()> {
         landlock::enter()
     }
 }

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::kind::Sandbox;
-use super::monitor::{self, Watched};
-use super::standby::{Post, Scope, Standby};
+use super::monitor::{self, CommandFolders};
+use super::standby::{IdleWardens, PreparedWarden, Scope};
 use super::warden::confinement::Unconfined;
 use super::warden::handle::{NotStarted, Started, Warden};
-use super::warden::message::Launch;
+use super::warden::message::CommandDescription;
 use super::{bubblewrap, landlock, overlay, replica, variables, visible};
 use crate::base::error::Result;
 use crate::base::text;
@@ -28,7 +28,7 @@ const BUSY_REST: Duration = Duration::from_millis(5);
 
 pub struct SandboxExecutor {
     sandbox: Sandbox,
-    standby: Standby,
+    standby: IdleWardens,
     /// Some machines let only bubblewrap itself use namespaces. Each trial there starts it anew. The first trial
     /// settles this, since the two ways take different times to start.
     can_replicate: OnceLock<bool>,
@@ -57,10 +57,10 @@ fn unstarted(why: NotStarted, at_fault: &[i32]) -> Result<Completion> {
 
 impl SandboxExecutor {
     pub fn new(sandbox: Sandbox) -> Self {
-        Self { sandbox, standby: Standby::default(), can_replicate: OnceLock::new() }
+        Self { sandbox, standby: IdleWardens::default(), can_replicate: OnceLock::new() }
     }
 
-    fn new_post(&self, invocation: &Invocation) -> io::Result<Post> {
+    fn new_post(&self, invocation: &Invocation) -> io::Result<PreparedWarden> {
         let scope = Scope::of(invocation);
         let mut readable = Vec::new();
         let warden = match (&self.sandbox, &invocation.nursery) {
@@ -72,12 +72,16 @@ impl SandboxExecutor {
             }
             (Sandbox::None, _) => Warden::start(Unconfined)?,
         };
-        Ok(Post::new(warden, readable, scope))
+        Ok(PreparedWarden::new(warden, readable, scope))
     }
 
-    fn launch_at(&self, post: &mut Post, invocation: &Invocation) -> Result<Started, NotStarted> {
+    fn launch_at(
+        &self,
+        prepared: &mut PreparedWarden,
+        invocation: &Invocation,
+    ) -> Result<Started, NotStarted> {
         let stdin = stdin_of(invocation)?;
-        let in_place = |imports| Launch {
+        let in_place = |imports| CommandDescription {
             env: variables::all(invocation, &invocation.directory, &invocation.temporary, imports),
             ..variables::launch(invocation)
         };
@@ -85,32 +89,32 @@ impl SandboxExecutor {
             (Sandbox::Bubblewrap(_), nursery) => {
                 let launch =
                     replica::launch(invocation, nursery.as_deref().unwrap_or(&invocation.directory))?;
-                post.warden.launch(&launch, stdin.as_fd(), &[])
+                prepared.warden.launch(&launch, stdin.as_fd(), &[])
             }
             (Sandbox::Landlock { abi }, _) => {
                 let launch = in_place(variables::stand_in_for_imports(invocation)?);
-                let ruleset = landlock::ruleset_for(*abi, invocation, &post.readable)?;
-                post.warden.launch(&launch, stdin.as_fd(), &[ruleset.as_fd()])
+                let ruleset = landlock::ruleset_for(*abi, invocation, &prepared.readable)?;
+                prepared.warden.launch(&launch, stdin.as_fd(), &[ruleset.as_fd()])
             }
-            (Sandbox::None, _) => post.warden.launch(&in_place(None), stdin.as_fd(), &[]),
+            (Sandbox::None, _) => prepared.warden.launch(&in_place(None), stdin.as_fd(), &[]),
         }
     }
 
     /// Starts the command under a warden that stands by, or else under a new one.
-    fn start(&self, invocation: &Invocation) -> Result<(Post, Started), NotStarted> {
+    fn start(&self, invocation: &Invocation) -> Result<(PreparedWarden, Started), NotStarted> {
         let mut standing = self.standby.take(&Scope::of(invocation));
         let mut tries = 0;
         loop {
-            let mut post = standing.take().map_or_else(|| self.new_post(invocation), Ok)?;
+            let mut prepared = standing.take().map_or_else(|| self.new_post(invocation), Ok)?;
             tries += 1;
-            match self.launch_at(&mut post, invocation) {
+            match self.launch_at(&mut prepared, invocation) {
                 Err(NotStarted::Absent) if tries == 1 => {}
                 Err(NotStarted::NotExecuted(error))
                     if error.raw_os_error() == Some(libc::ETXTBSY) && tries <= BUSY_TRIES =>
                 {
                     std::thread::sleep(BUSY_REST);
                 }
-                started => return started.map(|started| (post, started)),
+                started => return started.map(|started| (prepared, started)),
             }
         }
     }
@@ -128,12 +132,12 @@ impl SandboxExecutor {
         if let Some(bwrap) = bwrap.filter(|_| !is_replica()) {
             return run_in_bubblewrap(bwrap, invocation, control);
         }
-        let folders = Watched::new(invocation)?;
+        let folders = CommandFolders::new(invocation)?;
         match (self.start(invocation), bwrap) {
-            (Ok((mut post, started)), _) => {
+            (Ok((mut prepared, started)), _) => {
                 let _ = self.can_replicate.set(true);
-                let done = monitor::supervise(&mut post.warden, started, invocation, &folders, control)?;
-                self.standby.give_back(post);
+                let done = monitor::supervise(&mut prepared.warden, started, invocation, &folders, control)?;
+                self.standby.give_back(prepared);
                 Ok(done)
             }
             (Err(why @ NotStarted::Killed), _) | (Err(why), None) => unstarted(why, &PROGRAM_AT_FAULT),
@@ -154,8 +158,8 @@ impl SandboxExecutor {
 
 /// Bubblewrap exits with 1 for its own failures, as a program might, and so is asked whether the command ran.
 fn run_reported(bwrap: &Path, invocation: &Invocation, control: &Control) -> Result<Completion> {
-    let folders = Watched::new(invocation)?;
-    let bubblewrap::Running { mut warden, started, reports } =
+    let folders = CommandFolders::new(invocation)?;
+    let bubblewrap::RunningSandbox { mut warden, started, reports } =
         match bubblewrap::start(bwrap, invocation, stdin_of(invocation)?.as_fd()) {
             Ok(running) => running,
             // What is executed here is not yet the program, but has its arguments.

@@ -34,9 +34,13 @@ type PathCall = (i64, bool, usize);
 pub fn metadata_calls() -> impl Iterator<Item = PathCall> {
     use libc::*;
     #[cfg(target_arch = "x86_64")]
-    let (old, old_at) = ([SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes], [SYS_futimesat]);
+    let old = [SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes];
+    #[cfg(target_arch = "x86_64")]
+    let old_at = [SYS_futimesat];
     #[cfg(not(target_arch = "x86_64"))]
-    let (old, old_at): ([i64; 0], [i64; 0]) = ([], []);
+    let old: [i64; 0] = [];
+    #[cfg(not(target_arch = "x86_64"))]
+    let old_at: [i64; 0] = [];
     let by_path = [SYS_setxattr, SYS_lsetxattr, SYS_removexattr, SYS_lremovexattr].into_iter().chain(old);
     // 452 is fchmodat2.
     let by_both = [SYS_fchmodat, 452, SYS_fchownat, SYS_utimensat].into_iter().chain(old_at);
@@ -53,7 +57,7 @@ pub fn open_calls() -> impl Iterator<Item = PathCall> {
     old.into_iter().chain([(libc::SYS_openat, true, 1)])
 }
 
-pub struct Gatekeeper {
+pub struct SyscallSupervisor {
     pub listener: Arc<OwnedFd>,
     warden: u32,
     own_folders: [PathBuf; 2],
@@ -62,7 +66,7 @@ pub struct Gatekeeper {
     pub has_refused_a_socket: bool,
 }
 
-impl Gatekeeper {
+impl SyscallSupervisor {
     pub fn new(listener: Arc<OwnedFd>, warden: u32, folders: [&Path; 2]) -> Self {
         let own_folders = folders.map(Path::to_owned);
         Self { listener, warden, own_folders, shared: BTreeSet::new(), has_refused_a_socket: false }
@@ -132,7 +136,7 @@ impl Gatekeeper {
     }
 }
 
-impl Drop for Gatekeeper {
+impl Drop for SyscallSupervisor {
     fn drop(&mut self) {
         self.shared.iter().for_each(|path| _ = std::fs::remove_file(path));
     }
@@ -140,13 +144,15 @@ impl Drop for Gatekeeper {
 
 /// The real path that a call is aimed at.
 fn target(request: &libc::seccomp_notif, (_, has_descriptor, position): PathCall) -> Option<PathBuf> {
-    let (pid, arguments) = (request.pid, request.data.args);
+    let pid = request.pid;
+    let arguments = request.data.args;
     let mut path = PathBuf::from(match arguments[0] as i32 {
         fd if has_descriptor && fd != libc::AT_FDCWD => format!("/proc/{pid}/fd/{fd}"),
         _ => format!("/proc/{pid}/cwd"),
     });
     if let Some(&address) = arguments.get(position).filter(|address| **address != 0) {
-        let (base, mut text) = (address as usize, [0u8; 4096]);
+        let base = address as usize;
+        let mut text = [0u8; 4096];
         // The string may end just before an unmapped page, so each page is asked for on its own.
         let first = 4096 - base % 4096;
         let pages = [

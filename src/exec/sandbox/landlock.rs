@@ -11,7 +11,7 @@ use landlock::{
 use super::seccomp;
 use super::warden::call::checked;
 use super::warden::confinement::{Confinement, drop_capabilities};
-use super::warden::message::{FIRST_EXTRA, Request};
+use super::warden::message::{FIRST_EXTRA, MappedCommand};
 use crate::exec::command::Invocation;
 
 /// The newest level whose rights the rules below were written for.
@@ -97,7 +97,7 @@ unsafe impl Confinement for Landlocked {
         self.filters.install()
     }
 
-    fn confine(&self, _: &Request) -> io::Result<()> {
+    fn confine(&self, _: &MappedCommand) -> io::Result<()> {
         allow_thread_names(self.thread_name_rights);
         enter()
     }
@@ -106,8 +106,8 @@ unsafe impl Confinement for Landlocked {
 /// All that `invocation` may read and write.
 pub fn ruleset_for(abi: i32, invocation: &Invocation, readable: &[PathBuf]) -> io::Result<OwnedFd> {
     let level = ABI::from(abi);
-    let (read, write) =
-        (AccessFs::from_read(level), AccessFs::from_all(level) & !(AccessFs::MakeChar | AccessFs::MakeBlock));
+    let read = AccessFs::from_read(level);
+    let write = AccessFs::from_all(level) & !(AccessFs::MakeChar | AccessFs::MakeBlock);
     let facts = FACTS.iter().map(PathBuf::from).chain(invocation.stdin.clone()).map(|path| (path, read));
     let sinks = ["/dev/null", "/dev/zero", "/dev/full"].map(|path| (PathBuf::from(path), write));
     let own = [&invocation.directory, &invocation.temporary].map(|path| (path.clone(), write));

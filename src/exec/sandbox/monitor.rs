@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
 
-use super::gatekeeper::Gatekeeper;
+use super::gatekeeper::SyscallSupervisor;
 use super::room;
 use super::usage::{self, Stored};
 use super::warden::handle::{Started, Warden};
-use super::warden::message::{Notice, Totals};
+use super::warden::message::{ExitAndUsage, Notice};
 use crate::base::limits::PROCESSES;
 use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Interruption, Limit};
@@ -40,14 +40,14 @@ impl Schedule {
 }
 
 /// A command's two folders, which are held so that they are still measured if the run is moved.
-pub struct Watched {
+pub struct CommandFolders {
     directory: Folder,
     temporary: Folder,
     /// What the directory held at the start. A workspace that is already over a limit may still be cleaned up.
     before: Stored,
 }
 
-impl Watched {
+impl CommandFolders {
     pub fn new(invocation: &Invocation) -> crate::base::error::Result<Self> {
         let directory = Folder::hold(&invocation.directory)?;
         Ok(Self {
@@ -62,8 +62,8 @@ struct Meter<'a> {
     invocation: &'a Invocation,
     /// The process that all of the command's lie below.
     root: u32,
-    gatekeeper: Option<Gatekeeper>,
-    folders: &'a Watched,
+    gatekeeper: Option<SyscallSupervisor>,
+    folders: &'a CommandFolders,
     temporary_bytes: u64,
     saw_full_disk: bool,
     peak_bytes: u64,
@@ -75,8 +75,9 @@ impl Meter<'_> {
         let before = self.folders.before;
         let work = usage::stored(self.folders.directory.path());
         let temporary = usage::stored(self.folders.temporary.path());
-        self.temporary_bytes =
-            temporary.bytes.saturating_add(self.gatekeeper.as_ref().map_or(0, Gatekeeper::shared_bytes));
+        self.temporary_bytes = temporary
+            .bytes
+            .saturating_add(self.gatekeeper.as_ref().map_or(0, SyscallSupervisor::shared_bytes));
         let too_much = work.bytes.saturating_add(temporary.bytes) > limits.workspace.0.max(before.bytes);
         if work.largest > limits.file.0.max(before.largest) || temporary.largest > limits.file.0 {
             Some(Limit::File)
@@ -119,13 +120,13 @@ pub fn supervise(
     warden: &mut Warden,
     started: Started,
     invocation: &Invocation,
-    folders: &Watched,
+    folders: &CommandFolders,
     control: &Control,
 ) -> io::Result<Completion> {
     // A warden that is dismissed may be gone before its peak is read again.
     let at_start = if invocation.setting.measures_memory { usage::peak_bytes(warden.pid()) } else { 0 };
     let mut completion = watch(warden, started, invocation, folders, control)?;
-    let Some(Notice::Ended(Totals { code, elapsed, cpu, peak_bytes })) = warden.next_notice() else {
+    let Some(Notice::Ended(ExitAndUsage { code, elapsed, cpu, peak_bytes })) = warden.next_notice() else {
         completion.exit.code = 128 + libc::SIGKILL;
         completion.used = Used::default();
         if completion.exit.limit.is_none() {
@@ -151,7 +152,7 @@ fn watch(
     warden: &mut Warden,
     started: Started,
     invocation: &Invocation,
-    folders: &Watched,
+    folders: &CommandFolders,
     control: &Control,
 ) -> io::Result<Completion> {
     let start = started.asked_at;
@@ -164,7 +165,7 @@ fn watch(
         gatekeeper: warden
             .listener
             .clone()
-            .map(|listener| Gatekeeper::new(listener, started.root, own_folders)),
+            .map(|listener| SyscallSupervisor::new(listener, started.root, own_folders)),
         folders,
         temporary_bytes: 0,
         saw_full_disk: false,
@@ -175,7 +176,9 @@ fn watch(
         processes = Schedule(Instant::now(), CLOSE_POLL);
         meter.processes(control);
     }
-    let (mut output, mut limit, mut alive) = ([Vec::new(), Vec::new()], None, true);
+    let mut output = [Vec::new(), Vec::new()];
+    let mut limit = None;
+    let mut alive = true;
     let mut buffer = vec![0; 64 * 1024];
     loop {
         let listener =

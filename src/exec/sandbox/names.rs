@@ -10,7 +10,8 @@ use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::unistd::{Group, User, getegid, geteuid, gethostname};
 
 static FILES: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
-    let (uid, gid) = (geteuid(), getegid());
+    let uid = geteuid();
+    let gid = getegid();
     let host = gethostname().unwrap_or_default().to_string_lossy().into_owned();
     let user = User::from_uid(uid).ok().flatten().map_or("user".to_owned(), |user| user.name);
     let group = Group::from_gid(gid).ok().flatten().map_or("user".to_owned(), |group| group.name);

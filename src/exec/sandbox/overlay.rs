@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::warden::call::checked;
 use super::warden::confinement::{Confinement, Ids, map_ids};
-use super::warden::message::Request;
+use super::warden::message::MappedCommand;
 use crate::exec::command::Invocation;
 use crate::store::tree;
 
@@ -67,7 +67,7 @@ impl Mount {
 
 // SAFETY: it makes only system calls.
 unsafe impl Confinement for Mount {
-    fn confine(&self, _: &Request) -> io::Result<()> {
+    fn confine(&self, _: &MappedCommand) -> io::Result<()> {
         // SAFETY: each pointer is to a string that outlives its call, and ends in NUL.
         unsafe {
             checked(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNS))?;

@@ -16,7 +16,7 @@ use super::bubblewrap::{self, DIRECTORY, TEMPORARY};
 use super::warden::call::checked;
 use super::warden::confinement::{Confinement, Ids, drop_capabilities, map_ids};
 use super::warden::handle::Warden;
-use super::warden::message::{Launch, Request};
+use super::warden::message::{CommandDescription, MappedCommand};
 use super::{usage, variables};
 use crate::exec::command::Invocation;
 
@@ -70,13 +70,13 @@ pub fn warden(bwrap: &Path, invocation: &Invocation, nursery: &Path) -> io::Resu
 }
 
 /// What its warden needs in order to run `invocation`.
-pub fn launch(invocation: &Invocation, nursery: &Path) -> io::Result<Launch> {
+pub fn launch(invocation: &Invocation, nursery: &Path) -> io::Result<CommandDescription> {
     let source = |folder: &Path| -> io::Result<PathBuf> {
         Ok(Path::new(DIRECTORY).join(folder.strip_prefix(nursery).map_err(io::Error::other)?))
     };
     let mut env = variables::all(invocation, Path::new(DIRECTORY), Path::new(TEMPORARY), None);
     env.insert("PWD".into(), DIRECTORY.into());
-    Ok(Launch {
+    Ok(CommandDescription {
         env,
         directory: DIRECTORY.into(),
         sources: [source(&invocation.directory)?, source(&invocation.temporary)?],
@@ -132,7 +132,7 @@ unsafe impl Confinement for Replica {
             | libc::CLONE_NEWCGROUP
     }
 
-    fn furnish(&self, request: &Request) -> io::Result<()> {
+    fn furnish(&self, request: &MappedCommand) -> io::Result<()> {
         let [directory, temporary] = request.sources();
         bind(temporary, c"/tmp")?;
         bind(temporary, c"/dev/shm")?;
@@ -151,7 +151,7 @@ unsafe impl Confinement for Replica {
         raise_loopback()
     }
 
-    fn confine(&self, _: &Request) -> io::Result<()> {
+    fn confine(&self, _: &MappedCommand) -> io::Result<()> {
         map_ids(self.own, self.joined)?;
         drop_capabilities()
     }

@@ -37,7 +37,7 @@ impl Scope {
 }
 
 /// A warden, with what was worked out for it.
-pub struct Post {
+pub struct PreparedWarden {
     pub warden: Warden,
     /// The paths that Landlock lets its commands read.
     pub readable: Vec<PathBuf>,
@@ -45,7 +45,7 @@ pub struct Post {
     since: Instant,
 }
 
-impl Post {
+impl PreparedWarden {
     pub fn new(warden: Warden, readable: Vec<PathBuf>, scope: Scope) -> Self {
         Self { warden, readable, scope, since: Instant::now() }
     }
@@ -56,28 +56,28 @@ impl Post {
 }
 
 #[derive(Default)]
-pub struct Standby(Mutex<Vec<Post>>);
+pub struct IdleWardens(Mutex<Vec<PreparedWarden>>);
 
-impl Standby {
-    fn posts(&self) -> MutexGuard<'_, Vec<Post>> {
+impl IdleWardens {
+    fn idle(&self) -> MutexGuard<'_, Vec<PreparedWarden>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// One for `scope`, if there is any. Those whose term is over are ended.
-    pub fn take(&self, scope: &Scope) -> Option<Post> {
-        let mut posts = self.posts();
-        let over: Vec<Post> = posts.extract_if(.., |post| post.is_over()).collect();
-        let found = posts.iter().rposition(|post| post.scope == *scope).map(|at| posts.remove(at));
+    pub fn take(&self, scope: &Scope) -> Option<PreparedWarden> {
+        let mut idle = self.idle();
+        let over: Vec<PreparedWarden> = idle.extract_if(.., |prepared| prepared.is_over()).collect();
+        let found = idle.iter().rposition(|prepared| prepared.scope == *scope).map(|at| idle.remove(at));
         // Ending one means waiting for it, which other trials need not.
-        drop(posts);
+        drop(idle);
         drop(over);
         found
     }
 
     /// Only the wardens of trials are kept. A driver's command, a probe or a check comes alone.
-    pub fn give_back(&self, post: Post) {
-        if post.scope.nursery.is_some() && !post.is_over() {
-            self.posts().push(post);
+    pub fn give_back(&self, prepared: PreparedWarden) {
+        if prepared.scope.nursery.is_some() && !prepared.is_over() {
+            self.idle().push(prepared);
         }
     }
 }

@@ -23,7 +23,8 @@ pub fn descendants(root: u32) -> Vec<u32> {
             );
             system
         });
-    let (mut found, mut next) = (vec![root], 0);
+    let mut found = vec![root];
+    let mut next = 0;
     while let Some(&parent) = found.get(next).filter(|_| found.len() <= PROCESSES + 1) {
         next += 1;
         if let Some(table) = &table {
@@ -55,7 +56,9 @@ fn bytes_in(line: &str, key: &str) -> Option<u64> {
 /// This process's share of the pages that no file has. A named file in shared memory is counted by its size.
 fn held_bytes(pid: u32) -> Option<u64> {
     let maps = fs::read(format!("/proc/{pid}/smaps")).ok()?;
-    let (mut held, mut share, mut is_nameless) = (0, 0, false);
+    let mut held = 0;
+    let mut share = 0;
+    let mut is_nameless = false;
     for line in String::from_utf8_lossy(&maps).lines() {
         if line.starts_with(|c: char| c.is_ascii_digit() || c.is_ascii_lowercase()) {
             is_nameless = line.ends_with("(deleted)")

@@ -6,19 +6,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::visible;
-use super::warden::message::Launch;
+use super::warden::message::CommandDescription;
 use crate::exec::command::Invocation;
 
 const IMPORTS: &str = "PYTHONPATH";
 
 /// The command in its own directory, with no variables yet.
-pub fn launch(invocation: &Invocation) -> Launch {
-    Launch {
+pub fn launch(invocation: &Invocation) -> CommandDescription {
+    CommandDescription {
         argv: invocation.argv.iter().map(OsString::from).collect(),
         directory: invocation.directory.clone(),
         // One byte over the limit is allowed, so that a file which was cut can be told from one that fits.
         file_bytes: invocation.setting.limits.file.0 + 1,
-        ..Launch::default()
+        ..CommandDescription::default()
     }
 }
 

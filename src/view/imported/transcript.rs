@@ -42,7 +42,7 @@ struct ClassicRow<'a> {
 
 /// What the rows that have been read add up to.
 #[derive(Default)]
-struct Totals {
+struct TranscriptSummary {
     found: Snapshot,
     tokens: Tokens,
     total: u64,
@@ -51,14 +51,14 @@ struct Totals {
 
 struct ReadSoFar {
     log: Log,
-    totals: Totals,
+    totals: TranscriptSummary,
     /// What was wrong with those rows.
     warnings: Vec<String>,
     /// The file's inode and stamp when it was last read.
     seen: Option<(u64, Stamp)>,
 }
 
-impl Totals {
+impl TranscriptSummary {
     fn add(&mut self, row: &ClassicRow) {
         let found = &mut self.found;
         if let Some(at) = &row.recorded_at {
@@ -110,7 +110,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
     let earlier = known().remove(&files.dir).filter(has_only_grown);
     let fresh = || ReadSoFar {
         log: Log::from_start(&files.dir),
-        totals: Totals::default(),
+        totals: TranscriptSummary::default(),
         warnings: Vec::new(),
         seen,
     };

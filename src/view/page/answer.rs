@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::subject::{Medium, Subject};
+use super::subject::{Medium, PageCampaign};
 use crate::base::text::{count, number};
 use crate::base::units::millis;
 use crate::evidence::trial::Outcome;
@@ -189,7 +189,7 @@ fn costs(run: &Snapshot) -> Vec<Value> {
 }
 
 /// The newest first.
-fn latest_rows(subject: &Subject) -> Vec<Value> {
+fn latest_rows(subject: &PageCampaign) -> Vec<Value> {
     let mut rows: Vec<Value> = match &subject.own {
         None => {
             let mut log = imported::Log::open(&subject.dir, ROWS_SHOWN);
@@ -209,7 +209,7 @@ fn latest_rows(subject: &Subject) -> Vec<Value> {
 }
 
 /// What every page of a campaign begins with.
-pub fn heading(subject: &Subject) -> Value {
+pub fn heading(subject: &PageCampaign) -> Value {
     let run = &subject.run;
     let beat = run.current_heartbeat();
     let action = run
@@ -232,7 +232,7 @@ pub fn heading(subject: &Subject) -> Value {
     })
 }
 
-pub fn of(subject: &Subject) -> Value {
+pub fn of(subject: &PageCampaign) -> Value {
     let run = &subject.run;
     let state = subject.state();
     let branch = |tree::TreeRow { claim, prefix }| {

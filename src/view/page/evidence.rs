@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::failures::{self, Rank, Survey};
-use super::subject::{Medium, Subject};
+use super::failures::{self, FailureSummary, Rank};
+use super::subject::{Medium, PageCampaign};
 use super::{chart, pictures};
 use crate::base::error::Result;
 use crate::base::limits::{PAGE_BYTES, PAGE_SOURCE_BYTES};
@@ -34,7 +34,7 @@ const FAILURE_BYTES: usize = 4000;
 const OUTPUT_BYTES: usize = 600;
 
 /// The claims with their attempts, any candidates, and the operator's files.
-pub fn of(subject: &Subject) -> Result<Value> {
+pub fn of(subject: &PageCampaign) -> Result<Value> {
     let mut sections = subject.own.as_ref().map(|(record, state)| Sections {
         record,
         state,
@@ -201,7 +201,8 @@ impl Sections<'_> {
 
     fn add_trials(&mut self, section: &mut Value, attempt: &Attempt) -> Result<()> {
         let is_report = self.medium == Medium::Report;
-        let survey = Survey::of(self.record, attempt, if is_report { TRIALS_LISTED } else { TRIALS_LINKED })?;
+        let survey =
+            FailureSummary::of(self.record, attempt, if is_report { TRIALS_LISTED } else { TRIALS_LINKED })?;
         let mut shown = Vec::new();
         for own in survey.listed.chunk_by(|a, b| a.0 == b.0).filter(|own| own[0].0 != Rank::Rest) {
             // A counterexample speaks for the violations, and under a statistical rule some are expected.

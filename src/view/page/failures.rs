@@ -43,7 +43,7 @@ impl Rank {
 }
 
 /// What one reading of an attempt's trials has gathered.
-pub struct Survey {
+pub struct FailureSummary {
     /// The first of them by their rank.
     pub listed: Vec<(Rank, Trial)>,
     /// The first pictures that they kept, with the counterexample's in front, and how many more there are.
@@ -52,7 +52,7 @@ pub struct Survey {
     pub spread: Spread,
 }
 
-impl Survey {
+impl FailureSummary {
     pub fn of(record: &Record, attempt: &Attempt, most: usize) -> Result<Self> {
         let mut by_rank: [Vec<(Rank, Trial)>; 4] = Default::default();
         let mut pictures: Vec<(String, &str, FileRef)> = Vec::new();

@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 use super::render::render;
-use super::subject::Subject;
+use super::subject::PageCampaign;
 use crate::base::error::Result;
 use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 
 /// Whether the campaign still runs, or why it has stopped.
-fn standing(Subject { run, .. }: &Subject) -> String {
+fn standing(PageCampaign { run, .. }: &PageCampaign) -> String {
     let reason = run.reason.as_ref().map(|reason| format!("; {reason}")).unwrap_or_default();
     format!("campaign: {}{reason}", run.phase_label)
 }
 
-fn case(subject: &Subject, claim: &ClaimView) -> Value {
+fn case(subject: &PageCampaign, claim: &ClaimView) -> Value {
     let element = match claim.status {
         ClaimStatus::Supported => None,
         ClaimStatus::Falsified => Some("failure"),
@@ -43,7 +43,7 @@ fn case(subject: &Subject, claim: &ClaimView) -> Value {
 }
 
 /// `problems` are those that verifying the record has found.
-pub fn of(subject: &Subject, problems: &[String]) -> Result<String> {
+pub fn of(subject: &PageCampaign, problems: &[String]) -> Result<String> {
     let run = &subject.run;
     let mut cases = Vec::from_iter(run.claims.iter().map(|claim| case(subject, claim)));
     // No claim has such a name, and the claims alone could all pass.

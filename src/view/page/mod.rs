@@ -16,12 +16,12 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::json;
 
-use self::subject::{Medium, Subject};
+use self::subject::{Medium, PageCampaign};
 use crate::base::error::Result;
 
 /// The page of the campaign in `dir`, as it is at `now`.
 pub fn report(dir: &Path, now: Timestamp) -> Result<String> {
-    let subject = Subject::open(dir, Medium::Report)?;
+    let subject = PageCampaign::open(dir, Medium::Report)?;
     let made = json!({"made": now.strftime("%F %T UTC").to_string()});
     render::render(
         "report.html",
@@ -31,5 +31,5 @@ pub fn report(dir: &Path, now: Timestamp) -> Result<String> {
 
 /// The campaign in `dir` for a CI system, with the `problems` that verifying it has found.
 pub fn junit(dir: &Path, problems: &[String]) -> Result<String> {
-    junit::of(&Subject::open(dir, Medium::Report)?, problems)
+    junit::of(&PageCampaign::open(dir, Medium::Report)?, problems)
 }

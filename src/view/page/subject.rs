@@ -20,7 +20,7 @@ pub enum Medium {
     Served,
 }
 
-pub struct Subject {
+pub struct PageCampaign {
     pub dir: PathBuf,
     pub name: String,
     pub medium: Medium,
@@ -29,7 +29,7 @@ pub struct Subject {
     pub own: Option<(Record, State)>,
 }
 
-impl Subject {
+impl PageCampaign {
     pub fn open(dir: &Path, medium: Medium) -> Result<Self> {
         let (run, own) = match imported::detect(dir) {
             true => (reading::snapshot(dir)?, None),

@@ -17,7 +17,7 @@ use crate::view::campaign::search;
 use crate::view::words::trial::{purpose, result};
 
 #[derive(Default)]
-pub struct Wanted<'a> {
+pub struct LogQuery<'a> {
     pub claim: Option<&'a str>,
     pub attempt: Option<u32>,
     /// From 1.
@@ -32,14 +32,14 @@ pub struct OutputSource {
 }
 
 /// What the record has of it.
-pub struct Logged {
+pub struct TrialLog {
     pub title: String,
     pub streams: [Option<Digest>; 2],
     /// A judge's result, and what else it printed. They may quote hidden files, so they are for the operator's terminal.
     pub judges: [Option<Digest>; 2],
 }
 
-fn candidates<'a>(state: &'a State, wanted: &Wanted) -> Result<Vec<(usize, &'a Attempt)>> {
+fn candidates<'a>(state: &'a State, wanted: &LogQuery) -> Result<Vec<(usize, &'a Attempt)>> {
     if let Some(id) = wanted.claim.filter(|id| state.claim_named(id).is_none()) {
         refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);
     }
@@ -56,7 +56,7 @@ fn candidates<'a>(state: &'a State, wanted: &Wanted) -> Result<Vec<(usize, &'a A
 pub fn choose(
     record: &Record,
     state: &State,
-    wanted: &Wanted,
+    wanted: &LogQuery,
     is_live: bool,
 ) -> Result<Option<OutputSource>> {
     let attempts = candidates(state, wanted)?;
@@ -131,14 +131,14 @@ impl OutputSource {
     }
 
     /// Nothing while it may go on, or if it never ran.
-    pub fn logged(self, record: &Record, state: &State) -> Result<Option<Logged>> {
+    pub fn logged(self, record: &Record, state: &State) -> Result<Option<TrialLog>> {
         if self.may_go_on(state) {
             return Ok(None);
         }
         let attempt = self.attempt(state);
         let name = self.name(state);
         let Some(index) = self.index else {
-            return Ok(attempt.built.as_ref().map(|built| Logged {
+            return Ok(attempt.built.as_ref().map(|built| TrialLog {
                 title: format!("{name}: it {}", built.exit),
                 streams: [built.stdout, built.stderr],
                 judges: [None; 2],
@@ -154,7 +154,7 @@ impl OutputSource {
                 result(&trial)
             );
             let result = trial.output.filter(|_| attempt.evidence.criteria_at(trial.role, index).is_judged);
-            Logged { title, streams: [trial.stdout, trial.stderr], judges: [result, trial.judge_log] }
+            TrialLog { title, streams: [trial.stdout, trial.stderr], judges: [result, trial.judge_log] }
         }))
     }
 

@@ -32,7 +32,7 @@ const OTHERS: [&str; 22] = [
 ];
 
 /// A whole name, in any capitals.
-pub struct Mention<'a> {
+pub struct NameOccurrence<'a> {
     pub at: usize,
     /// What its line has before it and after it.
     before: &'a str,
@@ -56,7 +56,7 @@ pub fn find<'a>(
     lowered: &'a str,
     start: usize,
     name: &str,
-) -> impl Iterator<Item = Mention<'a>> + use<'a> {
+) -> impl Iterator<Item = NameOccurrence<'a>> + use<'a> {
     let name = name.to_ascii_lowercase();
     let length = name.len();
     let found = memchr::memmem::find_iter(&lowered.as_bytes()[start..], name.as_bytes()).into_owned();
@@ -64,7 +64,7 @@ pub fn find<'a>(
         let at = start + offset;
         let before = text.get(text.ceil_char_boundary(at.saturating_sub(NEAR))..at)?;
         let after = text.get(at + length..text.floor_char_boundary(at + length + NEAR))?;
-        (!after.starts_with(is_name) && !is_joined(before)).then(|| Mention {
+        (!after.starts_with(is_name) && !is_joined(before)).then(|| NameOccurrence {
             at,
             before: before.rsplit(['\n', '\r']).next().unwrap_or_default(),
             after: after.split(['\n', '\r']).next().unwrap_or_default(),
@@ -107,7 +107,7 @@ fn agrees(said: &str, value: &Node) -> bool {
     }
 }
 
-impl Mention<'_> {
+impl NameOccurrence<'_> {
     /// The text after its `:`, `=` or `=>`.
     fn given(&self) -> Option<&str> {
         let rest = self

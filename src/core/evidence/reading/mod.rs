@@ -25,8 +25,8 @@ use serde_json::Value;
 use self::node::{Extract, Node};
 pub use self::number::Numeral;
 use self::pattern::Pattern;
-use self::place::{Doubt, Obscurity, Places, Snag, Stream};
-use self::screen::Screen;
+use self::place::{Doubt, Obscurity, PlacedObscurity, Places, Stream};
+use self::screen::CleanedOutput;
 use self::typing::Nodes;
 use super::arm_run::ArmRun;
 use super::check::Check;
@@ -63,7 +63,7 @@ pub struct Reading {
 
 /// The values that have been found so far.
 #[derive(Default)]
-struct Harvest<'a> {
+struct FoundMetrics<'a> {
     all: Option<Metrics>,
     checked: Nodes<'a>,
     /// The place of each value, with its line, in case it turns out to be of no use.
@@ -71,7 +71,7 @@ struct Harvest<'a> {
     doubt: Option<Doubt>,
 }
 
-fn choose(screen: &Screen, names: &[&str]) -> records::Chosen {
+fn choose(screen: &CleanedOutput, names: &[&str]) -> records::Chosen {
     let is_object = |line: &str| line.trim_start().starts_with('{') && line.trim_end().ends_with('}');
     let text = &screen.text;
     let may_be_a_table = screen.stream == Stream::File
@@ -90,15 +90,15 @@ fn table(extract: &Extract) -> Metrics {
     metrics
 }
 
-impl<'a> Harvest<'a> {
-    fn record(&mut self, screen: &Screen, names: &[&'a str]) -> Result<(), Doubt> {
+impl<'a> FoundMetrics<'a> {
+    fn record(&mut self, screen: &CleanedOutput, names: &[&'a str]) -> Result<(), Doubt> {
         let (extract, snag) = choose(screen, names);
         self.doubt = snag.map(|snag| screen.doubt(snag));
         let Some(extract) = extract else { return self.doubt.take().map_or(Ok(()), Err) };
         for name in names {
             let found = extract.node.all_named(name);
             let Some(first) = found.first().map(|node| node.unboxed()) else { continue };
-            let origin = |kind| screen.doubt(Snag::new(kind, name, extract.offset(name)));
+            let origin = |kind| screen.doubt(PlacedObscurity::new(kind, name, extract.offset(name)));
             if found.iter().any(|other| !other.unboxed().is_same(first)) {
                 return Err(origin(Obscurity::Twice));
             }
@@ -113,12 +113,12 @@ impl<'a> Harvest<'a> {
         &mut self,
         name: &'a str,
         source: &str,
-        screens: impl Iterator<Item = &'s Screen>,
+        screens: impl Iterator<Item = &'s CleanedOutput>,
     ) -> Result<(), Doubt> {
         let Ok(pattern) = Pattern::compile(source) else { return Ok(()) };
         self.all.get_or_insert_default().remove(name);
         for screen in screens {
-            let doubt = |(kind, at)| screen.doubt(Snag::new(kind, name, at));
+            let doubt = |(kind, at)| screen.doubt(PlacedObscurity::new(kind, name, at));
             let Some(span) = pattern.find(&screen.text).map_err(doubt)? else { continue };
             let word = screen.text[span.clone()].trim();
             let number = word.strip_suffix([',', ';', '.']).filter(|bare| Numeral::parse(bare).is_some());
@@ -132,8 +132,8 @@ impl<'a> Harvest<'a> {
     /// Reads the metrics `wanted` from what one program wrote.
     fn gather(&mut self, criteria: &Criteria<'a>, wanted: &[&'a str], written: Written) -> Result<(), Doubt> {
         let first = || match criteria.output {
-            Some(_) => Screen::new(Stream::File, written.output),
-            None => Screen::new(Stream::Stdout, written.stdout),
+            Some(_) => CleanedOutput::new(Stream::File, written.output),
+            None => CleanedOutput::new(Stream::Stdout, written.stdout),
         };
         let is_in_record =
             |name: &&str| !measured::is_measured(name) && !criteria.patterns.contains_key(*name);
@@ -145,7 +145,7 @@ impl<'a> Harvest<'a> {
         }
         let has_record = self.all.is_some() || names.is_empty();
         let first = LazyCell::new(first);
-        let stderr = LazyCell::new(|| Screen::new(Stream::Stderr, written.stderr));
+        let stderr = LazyCell::new(|| CleanedOutput::new(Stream::Stderr, written.stderr));
         for (name, source) in criteria.patterns.iter().filter(|_| has_record) {
             let second = std::iter::once_with(|| &*stderr).take(criteria.output.is_none().into());
             let found = self.pattern(name, source, std::iter::once(&*first).chain(second));
@@ -172,7 +172,7 @@ impl<'a> Harvest<'a> {
                 memchr::memchr_iter(b'\n', bytes.get(..part.start).unwrap_or_default()).count() as u64;
             Doubt { metric: format!("{}.{}", run.name, doubt.metric), ..doubt }
         };
-        let mut own = Harvest::default();
+        let mut own = FoundMetrics::default();
         own.gather(criteria, &wanted, written.of_arm(run)).map_err(in_trial)?;
         let mut table = own.all.unwrap_or_default();
         for (bare, node) in own.checked {
@@ -200,22 +200,24 @@ pub fn read(criteria: &Criteria, written: Written, measured: &Measured) -> Readi
         let judges = Written { stdout: written.output, stderr: &[], output: written.output, arms: &arms };
         return read(&Criteria { is_judged: false, ..criteria.clone() }, judges, measured);
     }
-    let mut harvest = Harvest::default();
+    let mut found_metrics = FoundMetrics::default();
     let doubted = |doubt| Reading { doubt, ..Reading::default() };
     let names = criteria.names();
     let gathered = match criteria.arms.is_empty() {
-        true => harvest.gather(criteria, &names, written),
-        false => written.arms.iter().try_for_each(|run| harvest.gather_arm(criteria, run, written)),
+        true => found_metrics.gather(criteria, &names, written),
+        false => written.arms.iter().try_for_each(|run| found_metrics.gather_arm(criteria, run, written)),
     };
     if let Err(doubt) = gathered {
         return doubted(Some(doubt));
     }
     let checks: Vec<&Check> = criteria.checks().collect();
-    if let Err(name) = typing::settle(&mut harvest.checked, &checks, &criteria.numbers) {
-        return doubted(harvest.origin(name).map(|origin| Doubt { kind: Obscurity::Inexact, ..origin }));
+    if let Err(name) = typing::settle(&mut found_metrics.checked, &checks, &criteria.numbers) {
+        return doubted(
+            found_metrics.origin(name).map(|origin| Doubt { kind: Obscurity::Inexact, ..origin }),
+        );
     }
-    let Some(mut all) = harvest.all.take() else { return Reading::default() };
-    for (name, node) in &harvest.checked {
+    let Some(mut all) = found_metrics.all.take() else { return Reading::default() };
+    for (name, node) in &found_metrics.checked {
         // A value is also given under its check's own name where no view would find it otherwise.
         let value = node.to_value();
         if metrics::shown(&all, name) != Some(&value) {
@@ -231,18 +233,20 @@ pub fn read(criteria: &Criteria, written: Written, measured: &Measured) -> Readi
     let is_wanting = |name: &&str| !metrics::lookup(&all, name).is_some_and(Value::is_number);
     let unusable = unusable.map(String::as_str).chain(criteria.numbers.iter().copied().filter(is_wanting));
     let is_no_number = |name: &&str| !all.get(*name).is_some_and(Value::is_number);
-    let doubt =
-        harvest.doubt.take().or_else(|| unusable.filter(is_no_number).find_map(|name| harvest.origin(name)));
-    let places = harvest.origins.into_iter().map(|origin| (origin.metric, origin.place)).collect();
+    let doubt = found_metrics
+        .doubt
+        .take()
+        .or_else(|| unusable.filter(is_no_number).find_map(|name| found_metrics.origin(name)));
+    let places = found_metrics.origins.into_iter().map(|origin| (origin.metric, origin.place)).collect();
     Reading { metrics: Some(metrics::bounded(all, &names)), places, doubt }
 }
 
 /// Whatever the last record holds, for a contract that has no check yet.
 pub fn survey(stream: Stream, bytes: &[u8]) -> Option<Metrics> {
-    last_record(&Screen::new(stream, bytes).without_r_prefixes())
+    last_record(&CleanedOutput::new(stream, bytes).without_r_prefixes())
 }
 
-fn last_record(screen: &Screen) -> Option<Metrics> {
+fn last_record(screen: &CleanedOutput) -> Option<Metrics> {
     let titles = screen
         .text
         .lines()

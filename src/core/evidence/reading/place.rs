@@ -90,13 +90,13 @@ pub enum Obscurity {
 
 /// An obscurity at an offset of the text that is being read.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Snag {
+pub struct PlacedObscurity {
     pub kind: Obscurity,
     pub metric: String,
     pub at: usize,
 }
 
-impl Snag {
+impl PlacedObscurity {
     pub fn new(kind: Obscurity, metric: &str, at: usize) -> Self {
         Self { kind, metric: metric.to_owned(), at }
     }

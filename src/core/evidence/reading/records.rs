@@ -6,7 +6,7 @@ use super::mentions;
 use super::node::{Extract, Node, is_final};
 use super::pairs::{self, PairBlock, PairBlocks};
 use super::pieces::{Piece, Pieces, label_of};
-use super::place::{Obscurity, Snag};
+use super::place::{Obscurity, PlacedObscurity};
 
 const LEVEL_KEYS: [&str; 8] =
     ["level", "levelname", "severity", "lvl", "log.level", "log_level", "@level", "record.level.name"];
@@ -14,7 +14,7 @@ const MESSAGE_KEYS: [&str; 6] = ["message", "msg", "event", "@message", "fields.
 const QUIET_LEVELS: [&str; 7] = ["trace", "debug", "verbose", "fine", "info", "information", "notice"];
 
 /// What was read, and what is wrong with it. A result with a snag lacks a checked metric.
-pub type Chosen = (Option<Extract>, Option<Snag>);
+pub type Chosen = (Option<Extract>, Option<PlacedObscurity>);
 
 /// Whether `node` is a log entry with a message, and a level below warning.
 fn is_quiet_log(node: &Node) -> bool {
@@ -50,7 +50,7 @@ struct RecordSearch<'a> {
     names: &'a [&'a str],
     last: Option<ResultRecord<'a>>,
     /// The latest thing that keeps `last` from standing.
-    snag: Option<Snag>,
+    snag: Option<PlacedObscurity>,
     /// The latest object that names no checked metric.
     stranger: Option<Extract>,
 }
@@ -62,7 +62,7 @@ impl<'a> RecordSearch<'a> {
     }
 
     fn snag(&mut self, kind: Obscurity, at: usize) {
-        self.snag = Some(Snag::new(kind, self.names.first().unwrap_or(&""), at));
+        self.snag = Some(PlacedObscurity::new(kind, self.names.first().unwrap_or(&""), at));
     }
 
     fn offer(&mut self, mut new: ResultRecord<'a>) {
@@ -197,28 +197,28 @@ impl<'a> RecordSearch<'a> {
         })
     }
 
-    fn objection(&self, last: &ResultRecord, lowered: &str) -> Option<Snag> {
+    fn objection(&self, last: &ResultRecord, lowered: &str) -> Option<PlacedObscurity> {
         let first = self.names.first()?;
         let disagreement = |name: &&str| {
             let value = last.extract.node.named(name)?;
             let mut later = mentions::find(self.text, lowered, last.span.end, name);
             let found = later.find(|mention| mention.disagrees(value, !last.is_object))?;
-            Some(Snag::new(Obscurity::Disagrees, name, found.at))
+            Some(PlacedObscurity::new(Obscurity::Disagrees, name, found.at))
         };
-        let rival = last.rival.map(|name| Snag::new(Obscurity::Rivals, name, last.span.start));
-        let cut = || Some(Snag::new(Obscurity::Cut, first, self.cut(last)?));
-        let unfinished = || Some(Snag::new(Obscurity::Unfinished, first, self.later_step(last)?));
+        let rival = last.rival.map(|name| PlacedObscurity::new(Obscurity::Rivals, name, last.span.start));
+        let cut = || Some(PlacedObscurity::new(Obscurity::Cut, first, self.cut(last)?));
+        let unfinished = || Some(PlacedObscurity::new(Obscurity::Unfinished, first, self.later_step(last)?));
         rival.or_else(|| self.names.iter().find_map(disagreement)).or_else(cut).or_else(unfinished)
     }
 
     /// The last place where a name that `found` lacks stands beside a number, or in other capitals.
-    fn elsewhere(&self, found: Option<&Extract>, lowered: &str) -> Option<Snag> {
+    fn elsewhere(&self, found: Option<&Extract>, lowered: &str) -> Option<PlacedObscurity> {
         let name =
             self.names.iter().find(|name| found.is_none_or(|found| found.node.named(name).is_none()))?;
         let mention = mentions::find(self.text, lowered, 0, name)
             .filter(|mention| mention.has_number() || !self.text[mention.at..].starts_with(name))
             .last()?;
-        Some(Snag::new(Obscurity::Elsewhere, name, mention.at))
+        Some(PlacedObscurity::new(Obscurity::Elsewhere, name, mention.at))
     }
 }
 
@@ -228,8 +228,10 @@ pub fn choose(text: &str, names: &[&str]) -> Chosen {
     search.scan();
     let lowered = text.to_ascii_lowercase();
     let (found, snag) = match (search.last.take(), search.snag.take()) {
-        (None, Some(Snag { kind: Obscurity::Afterword, .. })) => (search.stranger.take(), None),
-        (_, Some(snag @ Snag { kind: Obscurity::Afterword, .. })) => return (search.stranger, Some(snag)),
+        (None, Some(PlacedObscurity { kind: Obscurity::Afterword, .. })) => (search.stranger.take(), None),
+        (_, Some(snag @ PlacedObscurity { kind: Obscurity::Afterword, .. })) => {
+            return (search.stranger, Some(snag));
+        }
         (_, Some(snag)) => return (None, Some(snag)),
         (Some(last), None) => match search.objection(&last, &lowered) {
             Some(snag) => return (None, Some(snag)),

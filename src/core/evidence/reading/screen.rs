@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::place::{Doubt, Place, Snag, Stream};
+use super::place::{Doubt, Place, PlacedObscurity, Stream};
 
 /// How much of a line is quoted on each side of a snag.
 const QUOTED: usize = 80;
@@ -16,7 +16,7 @@ static ESCAPES: LazyLock<Option<Regex>> =
 static R_LINES: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?mR)^\[1\] (?:"((?:[^"\\\n\r]|\\.)*)["\\]?[ ]*$)?"#).ok());
 
-pub struct Screen {
+pub struct CleanedOutput {
     pub stream: Stream,
     pub text: String,
 }
@@ -45,7 +45,7 @@ fn unescaped(found: &Captures) -> String {
     text
 }
 
-impl Screen {
+impl CleanedOutput {
     /// Every line keeps its number.
     pub fn new(stream: Stream, bytes: &[u8]) -> Self {
         let mut text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
@@ -71,7 +71,7 @@ impl Screen {
         Place { stream: self.stream, line: 1 + memchr::memchr_iter(b'\n', before).count() as u64 }
     }
 
-    pub fn doubt(&self, Snag { kind, metric, at }: Snag) -> Doubt {
+    pub fn doubt(&self, PlacedObscurity { kind, metric, at }: PlacedObscurity) -> Doubt {
         let (before, after) = self.text.split_at(self.text.floor_char_boundary(at));
         let before = &before[before.ceil_char_boundary(before.len().saturating_sub(QUOTED))..];
         let after = &after[..after.floor_char_boundary(QUOTED)];

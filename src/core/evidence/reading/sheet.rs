@@ -5,7 +5,7 @@ use csv::StringRecord;
 use super::node::{Extract, Node, is_final, is_step};
 use super::number::Numeral;
 use super::pieces::label_of;
-use super::place::{Obscurity, Snag};
+use super::place::{Obscurity, PlacedObscurity};
 use crate::base::limits::PREAMBLE_ROWS;
 
 /// Rows that differ in one of these are samples side by side, and the last is no summary of them.
@@ -55,8 +55,8 @@ struct Sheet<'a> {
 }
 
 impl Sheet<'_> {
-    fn snag(&self, kind: Obscurity, name: &str, row: &StringRecord) -> Snag {
-        Snag::new(kind, name, offset(row, self.text))
+    fn snag(&self, kind: Obscurity, name: &str, row: &StringRecord) -> PlacedObscurity {
+        PlacedObscurity::new(kind, name, offset(row, self.text))
     }
 
     fn cell(&self, field: &str) -> Node {
@@ -71,7 +71,7 @@ impl Sheet<'_> {
         Some(self.cell(row.get(*self.steps.first()?)?).number()?.float())
     }
 
-    fn take(&mut self, row: StringRecord) -> Result<(), Snag> {
+    fn take(&mut self, row: StringRecord) -> Result<(), PlacedObscurity> {
         let name = self.names[0];
         if row.iter().any(|field| self.names.contains(&title(field))) {
             let is_same = row.iter().map(title).eq(self.header.iter().map(title));
@@ -133,7 +133,7 @@ impl Sheet<'_> {
         &'r self,
         name: &str,
         last: &'r StringRecord,
-    ) -> Result<Option<(&'r StringRecord, &'r str)>, Snag> {
+    ) -> Result<Option<(&'r StringRecord, &'r str)>, PlacedObscurity> {
         let columns: Vec<usize> =
             (0..self.header.len()).filter(|at| title(&self.header[*at]) == name).collect();
         let Some(&column) = columns.first() else { return Ok(None) };
@@ -175,7 +175,7 @@ impl Sheet<'_> {
         Ok(Some((row, value)))
     }
 
-    fn result(&self) -> Result<Extract, Snag> {
+    fn result(&self) -> Result<Extract, PlacedObscurity> {
         let name = self.names[0];
         let Some(last) = self.last.last() else {
             return Err(self.snag(Obscurity::Blank, name, &self.header));
@@ -203,7 +203,7 @@ impl Sheet<'_> {
     }
 }
 
-fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract, Snag>> {
+fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract, PlacedObscurity>> {
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
@@ -220,7 +220,11 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
         && names.contains(&title(&header[0]))
         && header.iter().skip(1).all(|field| Numeral::parse(field).is_some())
     {
-        return Some(Err(Snag::new(Obscurity::Elsewhere, title(&header[0]), offset(&header, text))));
+        return Some(Err(PlacedObscurity::new(
+            Obscurity::Elsewhere,
+            title(&header[0]),
+            offset(&header, text),
+        )));
     }
     let steps = (0..header.len())
         .filter(|at| is_step(title(&header[*at])) && !names.contains(&title(&header[*at])))
@@ -236,10 +240,10 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
 }
 
 /// Nothing, unless a row near the start names a checked metric under one of the delimiters.
-pub fn read(text: &str, names: &[&str]) -> Option<Result<Extract, Snag>> {
+pub fn read(text: &str, names: &[&str]) -> Option<Result<Extract, PlacedObscurity>> {
     let mut first = None;
     for found in [b',', b';', b'\t'].into_iter().filter_map(|delimiter| read_with(text, names, delimiter)) {
-        if !matches!(found, Err(Snag { kind: Obscurity::Ragged, .. })) {
+        if !matches!(found, Err(PlacedObscurity { kind: Obscurity::Ragged, .. })) {
             return Some(found);
         }
         first.get_or_insert(found);

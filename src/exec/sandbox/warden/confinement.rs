@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::RawFd;
 
 use super::call::checked;
-use super::message::Request;
+use super::message::MappedCommand;
 
 /// The steps that confine a command. Each does nothing unless it is overridden.
 ///
@@ -24,12 +24,12 @@ pub unsafe trait Confinement {
     }
 
     /// Runs in that init, before it starts the command.
-    fn furnish(&self, _: &Request) -> io::Result<()> {
+    fn furnish(&self, _: &MappedCommand) -> io::Result<()> {
         Ok(())
     }
 
     /// Runs in the command's process, in its directory, just before exec.
-    fn confine(&self, _: &Request) -> io::Result<()> {
+    fn confine(&self, _: &MappedCommand) -> io::Result<()> {
         Ok(())
     }
 }

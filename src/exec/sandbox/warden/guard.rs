@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use super::call::checked;
 use super::confinement::Confinement;
-use super::message::{FIRST_STREAM, Notice, Request, Totals};
-use super::start::{Stacks, Start};
+use super::message::{ExitAndUsage, FIRST_STREAM, MappedCommand, Notice};
+use super::start::{SpawnArguments, Stacks};
 use super::sweep::{self, Reaper};
 
 /// Under a name of its own, the warden survives a `pkill` that is meant for the runner.
@@ -41,7 +41,7 @@ pub unsafe fn serve(lifeline: RawFd, confinement: &mut dyn Confinement, command_
         return;
     }
     while is_readable(LIFELINE, IDLE_MS) {
-        let ended = Request::receive(LIFELINE).and_then(|request| run(&request, confinement, stacks));
+        let ended = MappedCommand::receive(LIFELINE).and_then(|request| run(&request, confinement, stacks));
         match ended {
             Ok(notice) => notice.send(LIFELINE, None),
             Err(error) => return Notice::unprepared(&error).send(LIFELINE, None),
@@ -99,14 +99,14 @@ unsafe fn keep_only(lifeline: RawFd) -> io::Result<()> {
 }
 
 /// Runs one command. Returns the last notice about it, once no process of its tree is left.
-fn run(request: &Request, confinement: &dyn Confinement, stacks: Stacks) -> io::Result<Notice> {
+fn run(request: &MappedCommand, confinement: &dyn Confinement, stacks: Stacks) -> io::Result<Notice> {
     let mut ends = [0; 2];
     // SAFETY: the array has room for both ends.
     checked(unsafe {
         libc::socketpair(libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_CLOEXEC, 0, ends.as_mut_ptr())
     })?;
     let [failures, heard] = ends;
-    let start = Start { request, confinement, stacks, failures };
+    let start = SpawnArguments { request, confinement, stacks, failures };
     let began = Instant::now();
     let child = start.begin()?;
     for fd in FIRST_STREAM..=failures {
@@ -125,7 +125,7 @@ fn run(request: &Request, confinement: &dyn Confinement, stacks: Stacks) -> io::
         sweep::kill(child);
     }
     reaper.clear();
-    let totals = Totals {
+    let totals = ExitAndUsage {
         code: sweep::code_of(status),
         elapsed: began.elapsed(),
         cpu: reaper.cpu,

@@ -16,7 +16,7 @@ use nix::unistd::Pid;
 use super::call::checked;
 use super::confinement::Confinement;
 use super::guard;
-use super::message::{Launch, Notice};
+use super::message::{CommandDescription, Notice};
 use crate::process::clock::awake;
 use crate::process::identity::stat;
 
@@ -106,7 +106,7 @@ impl Warden {
     /// Returns once the command is executing. It inherits `extras`, unless its confinement closes them.
     pub fn launch(
         &mut self,
-        launch: &Launch,
+        launch: &CommandDescription,
         stdin: BorrowedFd,
         extras: &[BorrowedFd],
     ) -> Result<Started, NotStarted> {

@@ -24,7 +24,7 @@ const PATHS: usize = 3;
 
 /// One command, as the runner describes it.
 #[derive(Default)]
-pub struct Launch {
+pub struct CommandDescription {
     pub argv: Vec<OsString>,
     /// All of its variables.
     pub env: BTreeMap<OsString, OsString>,
@@ -37,7 +37,7 @@ pub struct Launch {
 
 /// What precedes a request's words, each of which ends in NUL.
 #[derive(Clone, Copy, Default)]
-struct Header {
+struct RequestHeader {
     text_bytes: u64,
     arguments: u64,
     variables: u64,
@@ -47,7 +47,7 @@ struct Header {
 /// A header or a notice, as numbers.
 type Packet = [[u8; 8]; 5];
 
-impl Launch {
+impl CommandDescription {
     /// Sends it with `fds`, which begin with its three streams.
     pub fn send(&self, mut lifeline: &UnixStream, fds: &[RawFd]) -> io::Result<()> {
         let mut text = Vec::new();
@@ -90,13 +90,13 @@ fn retrying<T>(mut call: impl FnMut() -> nix::Result<T>) -> io::Result<T> {
 }
 
 /// A launch as the warden has it: one mapping, with a table of pointers and then the words.
-pub struct Request {
-    header: Header,
+pub struct MappedCommand {
+    header: RequestHeader,
     table: *mut *const libc::c_char,
     mapped_bytes: usize,
 }
 
-impl Request {
+impl MappedCommand {
     /// Waits for the next one. It makes only system calls.
     pub fn receive(lifeline: RawFd) -> io::Result<Self> {
         let mut packet = Packet::default();
@@ -116,10 +116,10 @@ impl Request {
             return Err(io::Error::from_raw_os_error(libc::EMFILE));
         }
         let [text_bytes, arguments, variables, file_bytes, _] = packet.map(u64::from_ne_bytes);
-        Self::read_words(lifeline, Header { text_bytes, arguments, variables, file_bytes })
+        Self::read_words(lifeline, RequestHeader { text_bytes, arguments, variables, file_bytes })
     }
 
-    fn read_words(lifeline: RawFd, header: Header) -> io::Result<Self> {
+    fn read_words(lifeline: RawFd, header: RequestHeader) -> io::Result<Self> {
         let text_bytes = header.text_bytes as usize;
         let end_of_arguments = PATHS + header.arguments as usize;
         // A null pointer ends the arguments, and another the variables.
@@ -166,7 +166,7 @@ impl Request {
     }
 }
 
-impl Drop for Request {
+impl Drop for MappedCommand {
     fn drop(&mut self) {
         // SAFETY: the mapping is this request's alone.
         unsafe { libc::munmap(self.table.cast(), self.mapped_bytes) };
@@ -197,14 +197,14 @@ pub enum Notice {
         root: u32,
     },
     /// No process of the tree is left.
-    Ended(Totals),
+    Ended(ExitAndUsage),
     /// The init was killed from outside, and the command with it.
     InitKilled,
 }
 
 /// The command's exit code, and what all the processes of its tree took.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Totals {
+pub struct ExitAndUsage {
     pub code: i32,
     pub elapsed: Duration,
     pub cpu: Duration,
@@ -219,7 +219,7 @@ impl Notice {
             Self::Unprepared { errno } => [1, errno as u64, 0, 0, 0],
             Self::NotExecuted { errno } => [2, errno as u64, 0, 0, 0],
             Self::Started { root } => [3, root.into(), 0, 0, 0],
-            Self::Ended(Totals { code, elapsed, cpu, peak_bytes }) => {
+            Self::Ended(ExitAndUsage { code, elapsed, cpu, peak_bytes }) => {
                 [4, code as u64, elapsed.as_micros() as u64, cpu.as_micros() as u64, peak_bytes]
             }
             Self::InitKilled => [5, 0, 0, 0, 0],
@@ -233,7 +233,7 @@ impl Notice {
             [1, errno, ..] => Self::Unprepared { errno: errno as i32 },
             [2, errno, ..] => Self::NotExecuted { errno: errno as i32 },
             [3, root, ..] => Self::Started { root: root as u32 },
-            [4, code, elapsed, cpu, peak_bytes] => Self::Ended(Totals {
+            [4, code, elapsed, cpu, peak_bytes] => Self::Ended(ExitAndUsage {
                 code: code as i32,
                 elapsed: Duration::from_micros(elapsed),
                 cpu: Duration::from_micros(cpu),

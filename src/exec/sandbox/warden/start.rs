@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::call::{checked, map};
 use super::confinement::Confinement;
-use super::message::{FIRST_EXTRA, FIRST_STREAM, Notice, Request};
+use super::message::{FIRST_EXTRA, FIRST_STREAM, MappedCommand, Notice};
 use super::sweep;
 
 /// Only pages that are used cost memory. For a script with no `#!`, `execvp` puts all the arguments on the stack.
@@ -34,15 +34,15 @@ impl Stacks {
 }
 
 /// All that the new processes read. It must stay in place until they are reaped.
-pub struct Start<'a> {
-    pub request: &'a Request,
+pub struct SpawnArguments<'a> {
+    pub request: &'a MappedCommand,
     pub confinement: &'a dyn Confinement,
     pub stacks: Stacks,
     /// Where a process says why it could not go on. It closes at the exec.
     pub failures: RawFd,
 }
 
-impl Start<'_> {
+impl SpawnArguments<'_> {
     /// Returns the PID of the command or, where it has one, of its init.
     pub fn begin(&self) -> io::Result<libc::pid_t> {
         match self.confinement.namespaces() {
@@ -94,7 +94,7 @@ impl Start<'_> {
 
 extern "C" fn command(start: *mut libc::c_void) -> libc::c_int {
     // SAFETY: `clone_into` passes a `Start`, which outlives this process.
-    let start = unsafe { &*start.cast::<Start>() };
+    let start = unsafe { &*start.cast::<SpawnArguments>() };
     if let Err(error) = start.set_command_up() {
         return start.fail(Notice::unprepared(&error));
     }
@@ -110,7 +110,7 @@ extern "C" fn command(start: *mut libc::c_void) -> libc::c_int {
 /// The first process of a PID namespace. It exits with the command's code, once it has reaped all the others.
 extern "C" fn init(start: *mut libc::c_void) -> libc::c_int {
     // SAFETY: `clone_into` passes a `Start`, which outlives this process.
-    let start = unsafe { &*start.cast::<Start>() };
+    let start = unsafe { &*start.cast::<SpawnArguments>() };
     // SAFETY: these are system calls on plain numbers. The lifeline must close when the warden dies.
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL, 0, 0, 0);

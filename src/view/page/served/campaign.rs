@@ -4,19 +4,19 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::site::Site;
+use super::site::ServedFolder;
 use crate::base::error::Result;
 use crate::base::text::clip;
 use crate::evidence::cases;
 use crate::ledger::attempt::Attempt;
-use crate::view::page::subject::Subject;
+use crate::view::page::subject::PageCampaign;
 use crate::view::page::{answer, evidence};
 
 /// Past so many rows the evidence is fetched apart, so that the answer never waits for it.
 const ROWS_READ_AT_ONCE: u64 = 3000;
 const RUNNING_NAMED: u64 = 8;
 
-fn running(subject: &Subject) -> Vec<Value> {
+fn running(subject: &PageCampaign) -> Vec<Value> {
     let number = subject.run.progress.as_ref().map_or(0, |progress| progress.running.min(RUNNING_NAMED));
     let of = |attempt: &Attempt| {
         let begun = attempt.unfinished().take(number as usize).filter_map(|index| attempt.spec(index));
@@ -29,7 +29,7 @@ fn running(subject: &Subject) -> Vec<Value> {
     attempts.filter(|attempt| attempt.finding.is_none()).flat_map(of).take(number as usize).collect()
 }
 
-pub fn overview(site: &Site, dir: &Path) -> Result<String> {
+pub fn overview(site: &ServedFolder, dir: &Path) -> Result<String> {
     let subject = site.open(dir)?;
     let is_small = subject.own.is_none() || subject.run.rows <= ROWS_READ_AT_ONCE;
     let evidence = is_small.then(|| evidence::of(&subject)).transpose()?;
@@ -38,7 +38,7 @@ pub fn overview(site: &Site, dir: &Path) -> Result<String> {
 }
 
 /// The part of the overview that reads the trials.
-pub fn evidence(site: &Site, dir: &Path) -> Result<String> {
+pub fn evidence(site: &ServedFolder, dir: &Path) -> Result<String> {
     let subject = site.open(dir)?;
     site.render_about(&subject, "evidence_apart.html", [evidence::of(&subject)?])
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::fields::Fields;
-use super::site::{Site, address};
+use super::site::{ServedFolder, address};
 use crate::base::error::Result;
 use crate::view::runs::compare::Comparison;
 use crate::view::runs::history;
@@ -13,7 +13,7 @@ use crate::view::runs::history;
 const ROWS_SHOWN: usize = 2000;
 
 /// The fields `a` and `b` are the campaigns' addresses.
-pub fn page(site: &Site, query: &Fields) -> Result<String> {
+pub fn page(site: &ServedFolder, query: &Fields) -> Result<String> {
     let mut all = history::find(&site.root);
     all.sort();
     let named = |dir: &PathBuf| json!({"name": history::name(&site.root, dir), "address": address(dir)});

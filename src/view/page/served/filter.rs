@@ -73,7 +73,7 @@ impl ColumnTest {
 
 /// For each comparison of a filter, some of its column's values, and how many it could not order.
 #[derive(Default)]
-pub struct Met(Vec<(BTreeSet<String>, u64)>);
+pub struct ComparedValues(Vec<(BTreeSet<String>, u64)>);
 
 #[derive(Default)]
 pub struct Filter {
@@ -107,7 +107,7 @@ impl Filter {
         Ok(filter)
     }
 
-    pub fn note(&self, met: &mut Met, trial: &Trial) {
+    pub fn note(&self, met: &mut ComparedValues, trial: &Trial) {
         met.0.resize_with(self.comparisons.len(), Default::default);
         for (comparison, (examples, texts)) in self.comparisons.iter().zip(&mut met.0) {
             let Some(found) = value(trial, &comparison.column) else { continue };
@@ -117,7 +117,7 @@ impl Filter {
     }
 
     /// Why it may find fewer trials than its reader expects.
-    pub fn remarks(&self, met: &Met, has_found_none: bool) -> Vec<String> {
+    pub fn remarks(&self, met: &ComparedValues, has_found_none: bool) -> Vec<String> {
         let remark =
             |(ColumnTest { column, .. }, (examples, texts)): (&ColumnTest, &(BTreeSet<String>, u64))| {
                 match texts {

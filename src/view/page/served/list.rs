@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::fields::Fields;
-use super::site::{Site, address, paging};
+use super::site::{ServedFolder, address, paging};
 use super::stamp;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
@@ -103,7 +103,7 @@ impl Listing {
         Digest::of_json(&Vec::from_iter(self.0.iter().map(|(dir, stamp)| (address(dir), stamp))))
     }
 
-    pub fn page(self, site: &Site, cache: &ListCache, query: &Fields) -> Result<String> {
+    pub fn page(self, site: &ServedFolder, cache: &ListCache, query: &Fields) -> Result<String> {
         let lock = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = lock().clone();
         let read = |(dir, stamp): (PathBuf, Digest)| {

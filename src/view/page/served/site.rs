@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
-use crate::view::page::subject::{Medium, Subject};
+use crate::view::page::subject::{Medium, PageCampaign};
 use crate::view::page::{answer, render};
 use crate::view::runs::history;
 
 /// The rows of a table on one page.
 pub(super) const PAGE_ROWS: usize = 100;
 
-pub struct Site {
+pub struct ServedFolder {
     /// The served folder.
     pub root: PathBuf,
     /// How every address starts, with the token between two slashes.
@@ -43,7 +43,7 @@ pub(super) fn paging(query: &Fields, total: usize) -> (Range<usize>, Value) {
     (rows.clone(), json!({"from": rows.start + 1, "to": rows.end, "total": total, "links": links}))
 }
 
-impl Site {
+impl ServedFolder {
     pub fn link(&self, dir: &Path) -> String {
         format!("{}{}", self.base, address(dir))
     }
@@ -58,14 +58,14 @@ impl Site {
         self.render("failure.html", [json!({"error": error.to_string(), "hint": error.hint()})])
     }
 
-    pub(super) fn open(&self, dir: &Path) -> Result<Subject> {
-        Ok(Subject { name: history::name(&self.root, dir), ..Subject::open(dir, Medium::Served)? })
+    pub(super) fn open(&self, dir: &Path) -> Result<PageCampaign> {
+        Ok(PageCampaign { name: history::name(&self.root, dir), ..PageCampaign::open(dir, Medium::Served)? })
     }
 
     /// One of the pages of a campaign, under its name, its standing and its controls.
     pub(super) fn render_about(
         &self,
-        subject: &Subject,
+        subject: &PageCampaign,
         template: &str,
         parts: impl IntoIterator<Item = Value>,
     ) -> Result<String> {

@@ -6,16 +6,16 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::fields::Fields;
-use super::filter::{self, Filter, Met};
+use super::filter::{self, ComparedValues, Filter};
 use super::selection::Selections;
-use super::site::{Site, paging};
+use super::site::{ServedFolder, paging};
 use crate::base::error::{Result, refuse};
 use crate::base::text::{clip, exact, measurement};
 use crate::evidence::metrics;
 use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::event::{Event, Row, Trial};
 use crate::store::transcript::Cursor;
-use crate::view::page::subject::Subject;
+use crate::view::page::subject::PageCampaign;
 use crate::view::plots::trial_plot::is_counterexample;
 use crate::view::words::trial::purpose;
 
@@ -53,19 +53,19 @@ impl SortKey {
 
 /// The trials that a filter admits, and what is known of all.
 #[derive(Default)]
-pub struct Picked {
+pub struct FilteredTrials {
     admitted: Vec<(SortKey, Cursor)>,
     seen: u64,
     parameters: Vec<String>,
     metrics: Vec<String>,
     has_more_columns: bool,
-    met: Met,
+    met: ComparedValues,
 }
 
-pub type Tables = Selections<Picked>;
+pub type Tables = Selections<FilteredTrials>;
 
-impl Picked {
-    fn note_columns(&mut self, subject: &Subject, trial: &Trial) {
+impl FilteredTrials {
+    fn note_columns(&mut self, subject: &PageCampaign, trial: &Trial) {
         let mut note = |known: &mut Vec<String>, name: &str| {
             if !known.iter().any(|own| own == name) {
                 self.has_more_columns |= known.len() == COLUMNS;
@@ -87,7 +87,7 @@ impl Picked {
         parameters.chain(metrics).chain([("own.ms".to_owned(), "ms")])
     }
 
-    fn row(&self, subject: &Subject, trial: Trial) -> Value {
+    fn row(&self, subject: &PageCampaign, trial: Trial) -> Value {
         let attempt = subject.attempt_of(&trial);
         let is_near_a_bound = |number: f64| {
             let is_near = |bound: f64| (number - bound).abs() <= 1e-4 * bound.abs();
@@ -118,7 +118,7 @@ impl Picked {
 }
 
 /// The field `q` is the filter, `sort` a column, and `falling` turns the order round.
-pub fn page(site: &Site, dir: &Path, tables: &Tables, query: &Fields) -> Result<String> {
+pub fn page(site: &ServedFolder, dir: &Path, tables: &Tables, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
     let Some((record, state)) = &subject.own else {
         refuse!("Simjecture's records have no trials", "the overview counts their evidence records");
@@ -133,7 +133,7 @@ pub fn page(site: &Site, dir: &Path, tables: &Tables, query: &Fields) -> Result<
     };
     let sort = query.text("sort");
     let is_falling = query.filled("falling").is_some();
-    let take = |picked: &mut Picked, row: Row, cursor| {
+    let take = |picked: &mut FilteredTrials, row: Row, cursor| {
         let Event::Trial(trial) = row.event else { return };
         picked.seen += 1;
         picked.note_columns(&subject, &trial);

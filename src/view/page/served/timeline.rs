@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::fields::Fields;
 use super::selection::Selections;
-use super::site::{PAGE_ROWS, Site};
+use super::site::{PAGE_ROWS, ServedFolder};
 use crate::base::error::{Result, refuse};
 use crate::base::text::{count, ends};
 use crate::base::units::millis;
@@ -73,7 +73,7 @@ fn entry(row: &Row) -> Value {
 }
 
 /// The newest entries, or those before the row in the field `before`.
-pub fn page(site: &Site, dir: &Path, timelines: &Timelines, query: &Fields) -> Result<String> {
+pub fn page(site: &ServedFolder, dir: &Path, timelines: &Timelines, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
     let Some((record, state)) = &subject.own else {
         refuse!(

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::fields::Fields;
-use super::site::Site;
+use super::site::ServedFolder;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::{PAGE_BYTES, PAGE_FIGURES, SHOWN_STREAM_BYTES};
 use crate::base::text::clip;
@@ -16,7 +16,7 @@ use crate::ledger::event::Trial;
 use crate::store::record::Record;
 use crate::store::{live, trials};
 use crate::view::campaign::snapshot::Phase;
-use crate::view::page::subject::Subject;
+use crate::view::page::subject::PageCampaign;
 use crate::view::page::{failures, pictures};
 use crate::view::results::logs;
 use crate::view::words::race;
@@ -34,7 +34,7 @@ struct NamedTrial<'a> {
 }
 
 impl<'a> NamedTrial<'a> {
-    fn find(subject: &'a Subject, query: &Fields) -> Result<Self> {
+    fn find(subject: &'a PageCampaign, query: &Fields) -> Result<Self> {
         let missing =
             || Error::input("there is no such trial", "the table of trials has those that have ended");
         let (record, state) = subject.own.as_ref().ok_or_else(missing)?;
@@ -93,7 +93,7 @@ impl<'a> NamedTrial<'a> {
         }))
     }
 
-    fn unended(&self, subject: &Subject) -> Value {
+    fn unended(&self, subject: &PageCampaign) -> Value {
         let spec = self.attempt.spec(self.index);
         let is_running = subject.run.phase == Phase::Running && self.attempt.finding.is_none();
         json!({"trial": {
@@ -106,7 +106,7 @@ impl<'a> NamedTrial<'a> {
     }
 }
 
-pub fn page(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
+pub fn page(site: &ServedFolder, dir: &Path, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
     let named = NamedTrial::find(&subject, query)?;
     let streams =
@@ -124,7 +124,7 @@ pub fn page(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
 }
 
 /// All of the stream in the field `stream`.
-pub fn output(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
+pub fn output(site: &ServedFolder, dir: &Path, query: &Fields) -> Result<String> {
     let subject = site.open(dir)?;
     let streams = NamedTrial::find(&subject, query)?.streams()?;
     let wanted = streams.iter().find(|(name, _)| *name == query.text("stream"));
@@ -132,7 +132,7 @@ pub fn output(site: &Site, dir: &Path, query: &Fields) -> Result<String> {
 }
 
 /// The kept file in the field `name`.
-pub fn kept_file(site: &Site, dir: &Path, query: &Fields) -> Result<Vec<u8>> {
+pub fn kept_file(site: &ServedFolder, dir: &Path, query: &Fields) -> Result<Vec<u8>> {
     let subject = site.open(dir)?;
     let named = NamedTrial::find(&subject, query)?;
     let mut kept = named.trial.iter().flat_map(|trial| &trial.kept);

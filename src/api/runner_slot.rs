@@ -6,7 +6,7 @@ use crate::base::error::{Error, ErrorKind, Result};
 use crate::runner::handle::Runner;
 
 #[derive(Default)]
-pub enum Keeper {
+pub enum RunnerSlot {
     /// The campaign has ended or paused, or the runner has failed.
     #[default]
     Empty,
@@ -17,7 +17,7 @@ pub enum Keeper {
     },
 }
 
-impl Keeper {
+impl RunnerSlot {
     pub fn keep(mut runner: Runner) -> Result<Self> {
         if runner.has_left() || !runner.state().needs_tending() {
             return Ok(Self::at_rest(runner));

@@ -22,7 +22,7 @@ const PICTURE_WEIGHT: usize = 6000;
 /// In a smaller window than this, the rules and the tools leave too little room to work.
 const WORKABLE_WINDOW: u64 = 7000;
 
-pub struct Lane {
+pub struct RouteSession {
     pub name: &'static str,
     pub provider: Arc<dyn Provider>,
     knowledge: RouteKnowledge,
@@ -46,7 +46,7 @@ pub fn picture_weight(encoded_bytes: usize) -> usize {
     PICTURE_WEIGHT.max(encoded_bytes / 100)
 }
 
-impl Lane {
+impl RouteSession {
     pub fn new(name: &'static str, provider: Arc<dyn Provider>) -> Self {
         Self {
             name,

@@ -6,13 +6,13 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::runner::services::Services;
 use crate::view::page::served::list::ListCache;
-use crate::view::page::served::site::{Site, address};
+use crate::view::page::served::site::{ServedFolder, address};
 use crate::view::page::served::table::Tables;
 use crate::view::page::served::timeline::Timelines;
 use crate::view::runs::history;
 
-pub struct Workspace {
-    pub site: Site,
+pub struct ServerState {
+    pub site: ServedFolder,
     pub services: Services,
     pub list: ListCache,
     pub tables: Tables,
@@ -25,8 +25,8 @@ pub struct Workspace {
     places: Mutex<BTreeMap<String, (PathBuf, Option<PathBuf>)>>,
 }
 
-impl Workspace {
-    pub fn new(site: Site, services: Services) -> Self {
+impl ServerState {
+    pub fn new(site: ServedFolder, services: Services) -> Self {
         Self {
             site,
             services,

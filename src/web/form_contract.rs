@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::bounds::{self, Endpoint};
-use super::workspace::Workspace;
+use super::state::ServerState;
 use super::{contract_text, form};
 use crate::base::document::{Document, typed};
 use crate::base::error::{Context, Result, refuse};
@@ -19,7 +19,7 @@ use crate::view::page::served::fields::Fields;
 use crate::view::planned::preview::Preview;
 
 /// A contract that has passed the server's bounds.
-pub struct Draft {
+pub struct FormContract {
     pub source: Source,
     pub text: String,
     /// The file that holds exactly this text, if one does.
@@ -29,7 +29,7 @@ pub struct Draft {
 }
 
 /// What the field `from` names, before the settings go over it.
-struct Start {
+struct BaseContract {
     value: Value,
     folder: PathBuf,
     file: Option<(PathBuf, Document)>,
@@ -42,7 +42,7 @@ pub fn examples() -> impl Iterator<Item = &'static str> {
     NAMES.into_iter().filter(|name| *name != "suite")
 }
 
-impl Start {
+impl BaseContract {
     fn of_file(path: PathBuf, example: Option<tempfile::TempDir>) -> Result<Self> {
         let document = Document::open(&path)?;
         Ok(Self {
@@ -88,10 +88,10 @@ impl Start {
     }
 }
 
-impl Draft {
-    pub fn of(workspace: &Workspace, fields: &Fields) -> Result<Self> {
-        let root = &workspace.site.root;
-        let Start { mut value, folder, file, base, example } = Start::of(root, fields)?;
+impl FormContract {
+    pub fn of(state: &ServerState, fields: &Fields) -> Result<Self> {
+        let root = &state.site.root;
+        let BaseContract { mut value, folder, file, base, example } = BaseContract::of(root, fields)?;
         let is_changed = form::lay_over(&mut value, fields)?;
         let own_file = file.as_ref().map(|(path, _)| path.clone());
         let file = file.filter(|_| !is_changed);
@@ -106,7 +106,7 @@ impl Draft {
 
         let bound = example.as_ref().map_or(root.as_path(), |example| example.path());
         bounds::require_sandbox(&contract)?;
-        bounds::require_paths_inside(bound, &folder, &contract, &workspace.services.environment)?;
+        bounds::require_paths_inside(bound, &folder, &contract, &state.services.environment)?;
         contract.routes().try_for_each(|(_, route)| route.validate())?;
         Endpoint::all_of(&contract)
             .iter()
@@ -121,24 +121,21 @@ impl Draft {
     }
 
     /// What `inquest check` finds.
-    pub fn check(&self, workspace: &Workspace) -> Result<Preview> {
+    pub fn check(&self, state: &ServerState) -> Result<Preview> {
         self.source.require_a_test("give a command and its checks, or a model")?;
-        self.examine(workspace, &self.source)
+        self.examine(state, &self.source)
     }
 
     /// The same for one trial, which needs no checks yet.
-    pub fn check_one_trial(&self, workspace: &Workspace) -> Result<()> {
-        self.examine(
-            workspace,
-            &Source { contract: for_one_trial(&self.source.contract), ..self.source.clone() },
-        )
-        .map(drop)
+    pub fn check_one_trial(&self, state: &ServerState) -> Result<()> {
+        self.examine(state, &Source { contract: for_one_trial(&self.source.contract), ..self.source.clone() })
+            .map(drop)
     }
 
     /// Only a check finds where the links in an input folder or a data set lead.
-    fn examine(&self, workspace: &Workspace, source: &Source) -> Result<Preview> {
-        let preview = check(source, &workspace.services)?;
-        let bound = self.example.as_ref().map_or(workspace.site.root.as_path(), |example| example.path());
+    fn examine(&self, state: &ServerState, source: &Source) -> Result<Preview> {
+        let preview = check(source, &state.services)?;
+        let bound = self.example.as_ref().map_or(state.site.root.as_path(), |example| example.path());
         let inputs = preview.inputs.keys().map(|name| source.folder.join(name.as_str()));
         for path in inputs.chain(preview.mounts.iter().cloned()) {
             bounds::require_inside(bound, &path, &path.display().to_string())?;
