@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::exit::ExitStatus;
-use super::flags::PROTOCOLS;
 use super::output;
 use crate::base::document::{Document, typed};
 use crate::base::error::Result;
 use crate::base::text::literal;
 use crate::eval::plan::{Contestant, Suite};
+use crate::ops::settings::PROTOCOLS;
 
 /// Run each case of a suite for each model, and write a leaderboard; repeated, go on with it
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ pub struct Args {
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Roster {
+struct ContestantsFile {
     contestant: Vec<Contestant>,
 }
 
@@ -53,7 +53,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let suite = Suite::load(&args.suite)?;
     let mut services = super::process::runner_services()?;
     let mut others = match &args.contestants {
-        Some(path) => Document::open(path)?.parse::<Roster>()?.contestant,
+        Some(path) => Document::open(path)?.parse::<ContestantsFile>()?.contestant,
         None => Vec::new(),
     };
     for name in &args.model {

@@ -6,8 +6,10 @@ use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned,
 use super::inputs::{InputKinds, Inputs};
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
+use crate::base::json;
 use crate::base::limits::ACTION_BYTES;
 use crate::base::path::{InputPath, RelPath};
+use crate::base::phrase::Phrase;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
@@ -79,7 +81,7 @@ impl Source {
         for (key, evidence) in contract.pinned_mut() {
             let Some(path) = self.read_cases(&key, &mut evidence.cases)? else { continue };
             // The plan's commit must fit into one action.
-            if serde_json::to_vec(&evidence)?.len() + 1000 > ACTION_BYTES {
+            if json::is_longer_than(evidence, ACTION_BYTES - 1000) {
                 let cause = format!(
                     "with their names, the cases of {} pass {}",
                     path.display(),
@@ -130,7 +132,7 @@ impl Source {
     }
 
     /// Refuses a contract that has neither evidence nor a driver. `hint` is in the terms of the front end.
-    pub fn require_a_test(&self, hint: &str) -> Result<()> {
+    pub fn require_a_test(&self, hint: impl Into<Phrase>) -> Result<()> {
         if self.contract.has_free_driver() || self.contract.pinned().next().is_some() {
             return Ok(());
         }

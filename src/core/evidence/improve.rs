@@ -143,9 +143,8 @@ impl Improve {
 
     /// What the start runs on `cases`, as plain evidence, so that the usual checks and warnings apply to it.
     fn with_start(&self, evidence: &Evidence, cases: &Cases) -> Evidence {
-        let with_values = |index| cases.get(index).into_iter().chain(self.start.clone()).collect();
         let mut plain = evidence.clone();
-        plain.cases = Cases::List((0..cases.count().min(RACE_CASES)).map(with_values).collect());
+        plain.cases = cases.with_values(&self.start);
         plain.expect.push(Check::stand_in(self.metric()));
         plain
     }
@@ -266,7 +265,8 @@ impl Improve {
         if self.final_test.cases.is_some() {
             validate_size("final.cases", cases)?;
         }
-        let [own, searched] = [cases.names(), evidence.cases.names()];
+        let own = cases.names();
+        let searched = evidence.cases.names();
         if let Some(name) = own.symmetric_difference(&searched).next() {
             flaw!(
                 "final.cases",

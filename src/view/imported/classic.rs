@@ -7,6 +7,7 @@ use super::transcript;
 use crate::ledger::event::Pauser;
 use crate::store::disk;
 use crate::store::layout::{HYPOTHESIS, LEDGER, MANIFEST, REPORT};
+use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 
@@ -18,7 +19,7 @@ fn claim(found: &Value) -> ClaimView {
         kind: word("kind", "scientific"),
         relation: word("relation", if found["id"] == "claim_root" { "root" } else { "unknown" }),
         parent_id: text(&found["parent_id"]),
-        status: word("status", "open"),
+        status: text(&found["status"]).map_or(ClaimStatus::Open, ClaimStatus::named),
         closed_reason: text(&found["closed_reason"]).map(|reason| format!("a model's words: {reason}")),
         open_reason: Some("no recorded reason".to_owned()),
         contract_count: items(&found["evidence_contracts"]).len() as u64,
@@ -61,7 +62,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
     let written = || std::io::read_to_string(disk::open_plain(&files.dir.join(HYPOTHESIS)).ok()?).ok();
     Snapshot {
         phase,
-        reason: text(&pause["reason"]).filter(|_| phase == Phase::Paused),
+        reason: text(&pause["reason"]).filter(|_| phase == Phase::Paused).map(Into::into),
         paused_by: (phase == Phase::Paused).then_some(Pauser::Operator),
         hypothesis: text(&manifest["hypothesis"])
             .or(text(&ledger["root_hypothesis"]))

@@ -9,13 +9,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::fields::Fields;
-use super::site::{Site, address, paging};
+use super::site::{ServedFolder, address, paging};
 use super::stamp;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::text::{clip, count};
+use crate::view::campaign::claim_status::ClaimStatus;
+use crate::view::campaign::reading;
 use crate::view::campaign::standing::{self, Standing};
-use crate::view::campaign::{reading, tree};
 use crate::view::runs::history;
 
 #[derive(Default, Serialize)]
@@ -24,7 +25,7 @@ struct ListRow {
     address: String,
     standing: Option<Standing>,
     attention: Option<String>,
-    status: String,
+    status: ClaimStatus,
     mark: &'static str,
     verdict: String,
     hypothesis: String,
@@ -75,7 +76,7 @@ impl ListRow {
             address,
             standing: Some(standing),
             attention: standing::attention(&run).map(|reason| clip(&reason, 300).into_owned()),
-            mark: tree::mark(&run.verdict),
+            mark: run.verdict.mark(),
             verdict,
             hypothesis: clip(&run.hypothesis, 300).into_owned(),
             notes,
@@ -102,7 +103,7 @@ impl Listing {
         Digest::of_json(&Vec::from_iter(self.0.iter().map(|(dir, stamp)| (address(dir), stamp))))
     }
 
-    pub fn page(self, site: &Site, cache: &ListCache, query: &Fields) -> Result<String> {
+    pub fn page(self, site: &ServedFolder, cache: &ListCache, query: &Fields) -> Result<String> {
         let lock = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
         let known = lock().clone();
         let read = |(dir, stamp): (PathBuf, Digest)| {
