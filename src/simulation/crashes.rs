@@ -158,7 +158,7 @@ impl Coverage {
         let mut results = 0;
         while let Some(row) = fold.step().unwrap() {
             results += match row.event {
-                Event::Trial(trial) if trial.claim.as_str() == "borrowed" && trial.reused_from.is_some() => 0,
+                Event::Trial(trial) if trial.reused_from.is_some() => 0,
                 Event::Trial(trial) if fold.state.improvement().is_some() => trial.arms.len() as u64,
                 Event::Trial(_) => 1,
                 _ => 0,
