@@ -52,11 +52,17 @@ fn with_setting(command: Command, setting: &ContractSetting) -> Command {
             .value_parser(PathBufValueParser::new().map(|path| settings::absolute(&path))),
         _ => arg.value_parser(move |text: &str| syntax.parse(text)),
     };
-    let command =
-        command.arg(arg.action(if syntax == Syntax::Words { ArgAction::Append } else { ArgAction::Set }));
-    let Some((_, flag)) = TEXT_FILES.iter().find(|(own, _)| own.key == setting.key) else { return command };
-    let file = Arg::new(flag).long(flag).value_name("FILE").value_parser(PathBufValueParser::new());
-    command.arg(file.help(format!("A file that holds the {}", setting.key)).conflicts_with(setting.flag))
+    let arg = arg.action(if syntax == Syntax::Words { ArgAction::Append } else { ArgAction::Set });
+    match TEXT_FILES.iter().find(|(own, _)| own.key == setting.key) {
+        Some((_, flag)) => {
+            let file = Arg::new(flag).long(flag).value_name("FILE").value_parser(PathBufValueParser::new());
+            command
+                .arg(arg.conflicts_with(flag))
+                .arg(file.help(format!("A file that holds the {}", setting.key)))
+        }
+        None if setting.key == AGENT.key => command.arg(arg.conflicts_with(MODEL.flag)),
+        None => command.arg(arg),
+    }
 }
 
 fn given<'a>(matches: &ArgMatches, offered: impl Iterator<Item = &'a ContractSetting>) -> Vec<KeyValue> {
@@ -71,10 +77,7 @@ fn given<'a>(matches: &ArgMatches, offered: impl Iterator<Item = &'a ContractSet
 impl clap::Args for Flags {
     fn augment_args(command: Command) -> Command {
         let command = command.next_help_heading("In place of a contract, or over it");
-        settings::all().fold(command, with_setting).mut_args(|arg| match arg.get_id() == AGENT.flag {
-            true => arg.conflicts_with(MODEL.flag),
-            false => arg,
-        })
+        settings::all().fold(command, with_setting)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
