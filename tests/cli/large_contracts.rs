@@ -80,6 +80,8 @@ fn many_listed_cases_are_checked_in_each_form() {
     }
     lab.write("flawed.toml", format!("{inline}keep = ['/x']"));
     capped(&lab, &["check", "flawed.toml"]).code(2).says("flawed.toml:6: `/x` is not a glob");
+    lab.write("flawed.toml", format!("{inline}keep = [unquoted]"));
+    capped(&lab, &["check", "flawed.toml"]).code(2).says("flawed.toml:6: string values must be quoted");
     lab.write("c.csv", format!("x,{}\n{}", long(), "1,2\n".repeat(300_000)));
     capped(&lab, &["check", "file.toml"]).code(2).says("shorten the names");
 }

@@ -135,8 +135,8 @@ impl Document {
                 Some(error) => error.at(self.place(e.line())),
                 None => syntax(e.line(), &e.to_string(), "JSON"),
             })?
-        } else if let Some(tree) = toml_tree::read(&self.text) {
-            tree
+        } else if let Some(read) = toml_tree::read(&self.text) {
+            read.map_err(|error| syntax(self.line_at(error.offset), &error.message, "TOML"))?
         } else {
             let table =
                 self.text.parse().map_err(|e: toml::de::Error| syntax(self.line(&e), e.message(), "TOML"))?;
@@ -157,7 +157,7 @@ impl Document {
     /// Puts the file and the line in front of a flaw. A key that is absent points at its table.
     pub fn locate(&self, flaw: Flaw) -> Error {
         let keys: Vec<&str> = flaw.key.split('.').filter(|key| !key.is_empty()).collect();
-        let tree = if self.is_json() { None } else { toml_tree::read(&self.text) };
+        let tree = if self.is_json() { None } else { toml_tree::read(&self.text).and_then(Result::ok) };
         let line = (1..=keys.len()).rev().find_map(|depth| match &tree {
             Some(tree) => tree.offset_of(&keys[..depth]).map(|offset| self.line_at(offset)),
             None => self.find(&keys[..depth]),

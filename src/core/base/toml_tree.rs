@@ -1,6 +1,6 @@
 //! Reading TOML straight into a [`DocumentTree`]. The crate `toml` takes over a kilobyte for each small table.
 //!
-//! Only a text that is plainly sound is read here. That crate judges any other, and words its errors.
+//! A text that is plainly sound, or has an error of syntax, is judged here. That crate judges any other.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -9,12 +9,42 @@ use std::mem::{replace, take};
 use serde_json::Value;
 use toml_parser::decoder::ScalarKind;
 use toml_parser::parser::{Event, EventKind, RecursionGuard, ValidateWhitespace, parse_document};
-use toml_parser::{ParseError, Raw, Source};
+use toml_parser::{Expected, ParseError, Raw, Source};
 
 use super::tree::{DocumentTree, TreeContent, exactly};
 
-/// The most brackets inside one another, and the most parts of a key, that are read here.
-const DEPTH: usize = 8;
+/// The most brackets inside one another, as in that crate.
+const DEPTH: u32 = 80;
+/// The most parts of a key that are read here.
+const KEY_PARTS: usize = 8;
+
+/// An error of syntax, in that crate's words.
+#[derive(Debug, PartialEq)]
+pub struct TomlSyntaxError {
+    pub offset: usize,
+    pub message: String,
+}
+
+impl From<ParseError> for TomlSyntaxError {
+    fn from(error: ParseError) -> Self {
+        let name = |expected: &Expected| match expected {
+            Expected::Literal("\n") => "newline".to_owned(),
+            Expected::Literal(text) if text.contains(char::is_control) => {
+                format!("`{}`", text.escape_debug())
+            }
+            Expected::Literal(text) => format!("`{text}`"),
+            Expected::Description(text) => (*text).to_owned(),
+            _ => "etc".to_owned(),
+        };
+        let expected = match error.expected() {
+            None => String::new(),
+            Some([]) => ", expected nothing".to_owned(),
+            Some(all) => format!(", expected {}", Vec::from_iter(all.iter().map(name)).join(", ")),
+        };
+        let offset = error.unexpected().map_or(0, |span| span.start());
+        Self { offset, message: format!("{}{expected}", error.description()) }
+    }
+}
 
 /// How a table came to be, which decides what may still add to it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -121,6 +151,8 @@ struct TreeBuilder {
     key: KeyPath,
     /// Each with the key that it belongs to.
     brackets: Vec<(KeyPath, OpenBracket)>,
+    /// What is wrong with the key or the plain value at which the reading has stopped.
+    misspelling: Option<ParseError>,
 }
 
 impl TreeBuilder {
@@ -149,11 +181,12 @@ impl TreeBuilder {
                 self.root.declare(&self.header, self.header_offset, kind == EventKind::ArrayTableClose)?;
                 self.swap_section()?;
             }
-            EventKind::SimpleKey if self.key.len() < DEPTH => {
-                self.key.push((key(source.get(event)?)?, offset))
+            EventKind::SimpleKey if self.key.len() < KEY_PARTS => {
+                self.key.push((key(source.get(event)?, &mut self.misspelling)?, offset))
             }
             EventKind::Scalar => {
-                self.add(DocumentTree { offset, content: TreeContent::Plain(scalar(source.get(event)?)?) })?
+                let value = scalar(source.get(event)?, &mut self.misspelling)?;
+                self.add(DocumentTree { offset, content: TreeContent::Plain(value) })?
             }
             EventKind::ArrayOpen => {
                 self.brackets.push((take(&mut self.key), OpenBracket::List(offset, Vec::new())))
@@ -184,17 +217,15 @@ impl TreeBuilder {
     }
 }
 
-fn key(raw: Raw) -> Option<Box<str>> {
+fn key(raw: Raw, error: &mut Option<ParseError>) -> Option<Box<str>> {
     let mut text = String::new();
-    let mut error: Option<ParseError> = None;
-    raw.decode_key(&mut text, &mut error);
+    raw.decode_key(&mut text, error);
     error.is_none().then(|| text.into())
 }
 
-fn scalar(raw: Raw) -> Option<Value> {
+fn scalar(raw: Raw, error: &mut Option<ParseError>) -> Option<Value> {
     let mut text = String::new();
-    let mut error: Option<ParseError> = None;
-    Some(match raw.decode_scalar(&mut text, &mut error) {
+    Some(match raw.decode_scalar(&mut text, error) {
         _ if error.is_some() => return None,
         ScalarKind::String => text.into(),
         ScalarKind::Boolean(flag) => flag.into(),
@@ -204,8 +235,8 @@ fn scalar(raw: Raw) -> Option<Value> {
     })
 }
 
-/// The document, if it is plainly sound.
-pub fn read(text: &str) -> Option<DocumentTree> {
+/// The document or its error, unless that is left to the crate `toml`.
+pub fn read(text: &str) -> Option<Result<DocumentTree, TomlSyntaxError>> {
     let source = Source::new(text);
     let tokens = source.lex().into_vec();
     let mut builder = TreeBuilder::default();
@@ -213,12 +244,15 @@ pub fn read(text: &str) -> Option<DocumentTree> {
     let mut receive = |event: Event| is_sound = is_sound && builder.take_event(event, source).is_some();
     let mut checked = ValidateWhitespace::new(&mut receive, source);
     let mut error: Option<ParseError> = None;
-    parse_document(&tokens, &mut RecursionGuard::new(&mut checked, DEPTH as u32), &mut error);
-    if !is_sound || error.is_some() {
+    parse_document(&tokens, &mut RecursionGuard::new(&mut checked, DEPTH), &mut error);
+    if let Some(error) = error.or(builder.misspelling.take()) {
+        return Some(Err(error.into()));
+    }
+    if !is_sound {
         return None;
     }
     builder.swap_section()?;
-    Some(builder.root.close())
+    Some(Ok(builder.root.close()))
 }
 
 #[cfg(test)]
@@ -228,28 +262,32 @@ mod tests {
 
     use super::*;
 
-    fn own(text: &str) -> Option<Value> {
-        read(text).map(|tree| Value::deserialize(&tree).unwrap())
+    fn own(text: &str) -> Option<Result<Value, TomlSyntaxError>> {
+        Some(read(text)?.map(|tree| Value::deserialize(&tree).unwrap()))
     }
 
-    fn theirs(text: &str) -> Option<Value> {
-        text.parse::<toml::Table>().ok().map(|table| serde_json::to_value(table).unwrap())
+    fn theirs(text: &str) -> Result<Value, TomlSyntaxError> {
+        let table = text.parse::<toml::Table>().map_err(|error| TomlSyntaxError {
+            offset: error.span().map_or(0, |span| span.start),
+            message: error.message().to_owned(),
+        });
+        table.map(|table| serde_json::to_value(table).unwrap())
     }
 
     #[test]
     fn what_contracts_are_written_in_is_read_here() {
         let text = "a = 0x1f # c\n'b'.\"c\\n\" = [1_000, -2.5e3, +1, true, '''\nx''', {d.e = [], d.f = {}},]\r\n\
                     [g.h]\n[g]\ni.j = 1\n[[k]]\nl = 1\n[k.m]\nn = 2\n[[k]]\n[[k.o]]\n[g.i.p]";
-        assert!(own(text).is_some());
-        assert_eq!(own(text), theirs(text));
+        assert!(matches!(own(text), Some(Ok(_))));
+        assert_eq!(own(text), Some(theirs(text)));
         let line = |keys: &[&str]| {
-            read(text).unwrap().offset_of(keys).map(|at| text[..at].matches('\n').count() + 1)
+            read(text).unwrap().unwrap().offset_of(keys).map(|at| text[..at].matches('\n').count() + 1)
         };
         assert_eq!(
             [line(&["g"]), line(&["k", "0", "m", "n"]), line(&["k", "1"]), line(&["z"])],
             [Some(5), Some(10), Some(11), None]
         );
-        assert_eq!(own("t = 1979-05-27 07:32:00Z").unwrap()["t"], "1979-05-27T07:32:00Z");
+        assert_eq!(own("t = 1979-05-27 07:32:00Z").unwrap().unwrap()["t"], "1979-05-27T07:32:00Z");
     }
 
     fn line() -> impl Strategy<Value = String> {
@@ -271,7 +309,7 @@ mod tests {
         fn whatever_is_read_here_is_what_the_toml_crate_reads(lines in prop::collection::vec(line(), 1..6)) {
             let text = lines.join("\n");
             if let Some(value) = own(&text) {
-                prop_assert_eq!(Some(value), theirs(&text));
+                prop_assert_eq!(value, theirs(&text));
             }
         }
     }

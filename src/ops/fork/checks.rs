@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::TRIALS;
 use crate::base::phrase::{Argument, Operation, phrase};
+use crate::contract::Contract;
 use crate::evidence::groups;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
@@ -33,8 +34,13 @@ pub const FIXED: [&str; 12] = [
 
 /// The child keeps what its rows rest on, and has a place of its own.
 pub fn check_child(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
-    let then = json!(parent.launch()?.contract);
-    let now = json!(source.contract);
+    let mut contracts = [parent.launch()?.contract, source.contract.clone()];
+    let [then, now] = &contracts;
+    // Cases are large as JSON, and no fork that is allowed changes them.
+    if then.clone().with_evidence_of(now) == *then {
+        contracts = contracts.map(|contract| contract.with_evidence_of(&Contract::about("")));
+    }
+    let [then, now] = contracts.map(|contract| json!(contract));
     if then["seed"] != now["seed"] {
         refuse!("a fork draws its own seeds", "leave the seed out");
     }
