@@ -94,7 +94,7 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
 }
 
 fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
-    let counterexample = attempt.course.counterexample().map(|witness| witness.spec.index);
+    let counterexample = attempt.rule.counterexample().map(|witness| witness.spec.index);
     let line = |trial: &Trial| {
         let found = trial
             .metrics

@@ -1,5 +1,6 @@
 //! Runs the sealed trials again, outside the run directory, and names the first that differs.
 
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::evidence::check::Check;
 use crate::evidence::metrics::{self, Metrics};
@@ -111,7 +112,7 @@ impl Replay {
             let compared = |found: Metrics| match criteria.is_open && spec.role == Role::Case {
                 _ if criteria.is_judged => criteria.confined(&found),
                 true => {
-                    metrics::flatten(&found).into_iter().map(|(name, value)| (name, value.clone())).collect()
+                    metrics::flatten(&found).into_iter().map(|(name, value)| (name, value.clone())).inserted()
                 }
                 false => criteria.checked(&found),
             };

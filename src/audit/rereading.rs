@@ -46,25 +46,24 @@ impl<'a> Rereadings<'a> {
     pub fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
         let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
         let terms = attempt.terms();
-        let mut course =
-            RuleState::new(terms, SamplingTerms { is_earlier: true, ..SamplingTerms::default() });
+        let mut rule = RuleState::new(terms, SamplingTerms { is_earlier: true, ..SamplingTerms::default() });
         let mut outcomes = BTreeMap::new();
         let retake = |trial: Trial| {
             let (outcome, checked) = changed
                 .remove(&trial.index)
                 .unwrap_or_else(|| (trial.outcome, checked(attempt, trial.metrics.as_ref())));
-            if !course.has_stopped && trial.role != Role::Repeat && !trial.shrinking {
+            if !rule.has_stopped && trial.role != Role::Repeat && !trial.shrinking {
                 outcomes.insert(trial.seed, outcome);
-                course.take(terms, Witness { spec: trial.spec(), checked }, outcome, None);
+                rule.take(terms, Witness { spec: trial.spec(), checked }, outcome, None);
             }
         };
         with_trials(self.record, attempt, |trials| trials.for_each(retake)).ok()?;
-        let repeat = course
-            .spec(&attempt.evidence, attempt.entropy?, course.tally.trials)
+        let repeat = rule
+            .spec(&attempt.evidence, attempt.entropy?, rule.tally.trials)
             .filter(|spec| spec.role == Role::Repeat);
         if let Some((outcome, spec)) = repeat.and_then(|spec| Some((*outcomes.get(&spec.seed)?, spec))) {
-            course.take(terms, Witness { spec, checked: Metrics::new() }, outcome, None);
+            rule.take(terms, Witness { spec, checked: Metrics::new() }, outcome, None);
         }
-        Some(course.finding(terms).decision())
+        Some(rule.finding(terms).decision())
     }
 }

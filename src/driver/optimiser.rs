@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::evidence::improve::Improve;
 use crate::ledger::action::{Request, Submit};
@@ -18,7 +19,7 @@ fn observations(state: &State, improve: &Improve) -> Vec<Observation> {
             point: Point { listed: 0, values: values.collect::<Option<_>>()? },
             margins: candidate.score.map(|score| Margins { expect: vec![sign * score], given: Vec::new() }),
             is_steered: number > 0,
-            trials: attempt.course.scores().map_or(1, |scores| scores.own.count.max(1)),
+            trials: attempt.rule.scores().map_or(1, |scores| scores.own.count.max(1)),
         })
     };
     (0..state.search.candidates.len()).filter_map(observe).collect()
@@ -38,7 +39,7 @@ pub fn next(state: &State) -> Option<Request> {
         entropy: Digest::of_json(&(state.seed, "optimiser", state.search.candidates.len())),
     })?;
     let values = improve.ranges.iter().zip(point.values);
-    let values = values.map(|((name, range), value)| (name.clone(), range.scalar(value))).collect();
+    let values = values.map(|((name, range), value)| (name.clone(), range.scalar(value))).inserted();
     let submit = Submit { note: "the optimiser's choice".to_owned(), values };
     Some(Request::new("submit".to_owned(), json!(submit)))
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::ledger::state::State;
 use crate::provider::{Prompt, Tool};
@@ -70,7 +71,7 @@ impl Forms {
 fn action_schema(tools: &[Tool]) -> Value {
     let arguments = tools.iter().filter_map(|tool| tool.parameters["properties"].as_object());
     let mut properties: Map<String, Value> =
-        arguments.flatten().map(|(name, form)| (name.clone(), form.clone())).collect();
+        arguments.flatten().map(|(name, form)| (name.clone(), form.clone())).inserted();
     let names: Vec<&str> = tools.iter().map(|tool| tool.name.as_str()).collect();
     properties.insert("action".to_owned(), json!({"type": "string", "enum": names}));
     json!({"type": "object", "properties": properties, "required": ["action"]})

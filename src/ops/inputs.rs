@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::document::Document;
 use crate::base::error::{Context, Result, refuse};
@@ -173,7 +174,7 @@ impl Inputs {
         let (hidden, open): (Vec<_>, Vec<_>) =
             self.sources.iter().partition(|(name, _)| contract.hides(name));
         let hidden: BTreeMap<_, _> =
-            hidden.into_iter().filter_map(|(name, path)| Some((identity(path)?, name))).collect();
+            hidden.into_iter().filter_map(|(name, path)| Some((identity(path)?, name))).inserted();
         let mut open = open.into_iter().filter(|_| !hidden.is_empty());
         open.find_map(|(name, path)| Some((name, *hidden.get(&identity(path)?)?)))
     }

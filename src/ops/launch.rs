@@ -11,6 +11,7 @@ use super::inputs::{InputKinds, Inputs};
 use super::resume::{self, Opening, Permit};
 use super::reuse::ReusableTrials;
 use super::source::Source;
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
@@ -161,7 +162,7 @@ fn write(
         evidence: contract.evidence.clone(),
         claims: contract.claim.clone(),
         budget: contract.budget.clone(),
-        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
         guided_commissioning: guide.map(|(guide, _)| guide.digest()),
         operator_input,
     };

@@ -6,6 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::base::collections::Inserted;
+
 /// Where programs are when no `PATH` is set, and inside a sandbox.
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -14,7 +16,7 @@ pub struct Environment(BTreeMap<OsString, OsString>);
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Environment {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
-        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
+        Self(variables.into_iter().map(|(name, value)| (name.into(), value.into())).inserted())
     }
 }
 

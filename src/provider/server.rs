@@ -9,6 +9,7 @@ use super::interface::{Outgoing, Provider, Reply};
 use super::key::Key;
 use super::wire::without_nulls;
 use super::{anthropic, chat, responses};
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::contract::Route;
 use crate::ledger::route::ProviderKind;
@@ -31,7 +32,7 @@ impl ModelServer {
             query.append_pair(&name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
         }
         let extra =
-            route.extra.iter().map(|(name, value)| (name.clone(), key.fill_in(value.clone()))).collect();
+            route.extra.iter().map(|(name, value)| (name.clone(), key.fill_in(value.clone()))).inserted();
         Ok(Self {
             route: route.clone(),
             extra,

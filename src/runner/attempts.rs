@@ -9,6 +9,7 @@ use super::crew::{Chore, Crew};
 use super::flight::{Flight, Stage};
 use super::preparation::{Prepared, Preparer};
 use super::recorder::Recorder;
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::SETBACKS;
@@ -158,7 +159,7 @@ impl Attempts {
         let execution = &toolchain.contract.execution;
         let (packages, unseen) = packages.map(|found| (found.digest, found.unseen)).unzip();
         flight.circumstances = Circumstances {
-            variables: flight.tooling.iter().flat_map(|tooling| tooling.threads.clone()).collect(),
+            variables: flight.tooling.iter().flat_map(|tooling| tooling.threads.clone()).inserted(),
             imports: flight.tooling.iter().flat_map(|tooling| tooling.setting.own_imports.clone()).collect(),
             at_once: Some(execution.jobs()).filter(|jobs| *jobs > 1 && execution.has_devices_here()),
             packages,

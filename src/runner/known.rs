@@ -36,7 +36,7 @@ pub fn violations(
     let mut seen = HashSet::new();
     let mut found: Vec<(bool, f64, KnownViolation)> = Vec::new();
     for source in known::sources(state, claim, order, evidence, takes_seed) {
-        let counterexample = source.course.counterexample().map(|witness| witness.spec.index);
+        let counterexample = source.rule.counterexample().map(|witness| witness.spec.index);
         let keep = |trial: Trial| {
             let is_violation = trial.outcome == Outcome::Violation && trial.role == Role::Case;
             let seed = trial

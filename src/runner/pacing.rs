@@ -16,7 +16,7 @@ const OVERHEAD_SECONDS: f64 = 0.02;
 /// The row that is due if only `left` remains of the campaign's time. `has_driver` is whether a model or an agent
 /// will want time afterwards.
 pub fn shortage(state: &State, attempt: &Attempt, left: Duration, has_driver: bool) -> Option<ShortOfTime> {
-    let needed = attempt.course.needed_beside_optional()?;
+    let needed = attempt.rule.needed_beside_optional()?;
     let effort = attempt.effort;
     let each = effort.milliseconds.checked_div(effort.ran)? as f64 / 1000.0 + OVERHEAD_SECONDS;
     let slots = state.slots(attempt).max(1);

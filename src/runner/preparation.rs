@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::evidence::trial::{Role, Spec};
 use crate::exec::backend::job::{Handout, JobContext};
@@ -159,7 +160,7 @@ impl Preparation {
         if let Some(lender) = &self.lender {
             let offers = (0..).zip(offers::of_lender(&self.record, lender)?.into_iter().map(Arc::new));
             prepared.reusable =
-                offers.filter(|(index, _)| attempt.borrows(*index) && !attempt.has_result(*index)).collect();
+                offers.filter(|(index, _)| attempt.borrows(*index) && !attempt.has_result(*index)).inserted();
         } else if let Ok(data) = &prepared.data
             && attempt.evidence.has_identities()
         {
@@ -220,5 +221,5 @@ fn find_offers(
         let offer = known_offers.find(identifier.identity(&spec), spec.index, &terms)?;
         Some((spec.index, Arc::clone(offer)))
     };
-    trials.filter(|spec| !matches!(spec.role, Role::Repeat | Role::Analysis)).filter_map(offer).collect()
+    trials.filter(|spec| !matches!(spec.role, Role::Repeat | Role::Analysis)).filter_map(offer).inserted()
 }

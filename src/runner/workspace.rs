@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Context, Error, Result, refuse};
@@ -188,7 +189,7 @@ impl Workspace {
 
     pub fn describe(&self, names: &[RelPath]) -> FileChanges {
         let describe = |name: &RelPath| self.stamps.get(name).and_then(|_| self.describe_file(name).ok());
-        names.iter().take(CHANGES_PER_ACTION).map(|name| (name.clone(), describe(name))).collect()
+        names.iter().take(CHANGES_PER_ACTION).map(|name| (name.clone(), describe(name))).inserted()
     }
 
     fn describe_file(&self, name: &RelPath) -> Result<FileRef> {

@@ -14,6 +14,7 @@ use super::layout::{self, OBJECTS, OFFERS, REUSE};
 use super::record::Record;
 use super::trials::with_recorded;
 use super::{integrity, tree};
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::contract::Budget;
@@ -71,7 +72,7 @@ fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
         written: [trial.stdout, trial.stderr, trial.output],
         kept: trial.kept,
         sandbox: trial.sandbox,
-        costs: trial.metrics.into_iter().flatten().filter(|(name, _)| measured::is_cost(name)).collect(),
+        costs: trial.metrics.into_iter().flatten().filter(|(name, _)| measured::is_cost(name)).inserted(),
         arms: trial.arms,
         unkept: trial.unkept.unwrap_or(0),
         home: Arc::clone(home),
@@ -82,7 +83,7 @@ fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
 pub fn of_lender(record: &Record, lender: &Attempt) -> Result<Vec<Offer>> {
     let home = Arc::new(record.dir.clone());
     with_recorded(record, lender, |trials| {
-        let cases = trials.skip(lender.evidence.guard_count() as usize).take(lender.course.planned as usize);
+        let cases = trials.skip(lender.evidence.guard_count() as usize).take(lender.rule.planned as usize);
         cases.map(|trial| offer(record, &home, trial)).collect()
     })
 }

@@ -28,7 +28,9 @@ fn modules() -> BTreeMap<Module, String> {
             .filter(|line| !line.trim().starts_with("//"));
         (module, code.collect::<Vec<_>>().join("\n"))
     };
-    files.flatten().filter(|file| file.parent() != Some(&root.join("core"))).map(read).collect()
+    let is_a_module =
+        |file: &std::path::PathBuf| file.parent() != Some(&root.join("core")) && !file.ends_with("tests.rs");
+    files.flatten().filter(is_a_module).map(read).collect()
 }
 
 /// The paths that the start of `text` names, as in `a::{b, c::d}`, and the text after them.

@@ -64,7 +64,7 @@ fn a_contract_is_taken_at_each_limit_and_refused_past_it() {
         (json!({"execution": {"heartbeat": "50ms"}}), json!({"execution": {"heartbeat": "49ms"}}), "50 ms"),
         (claims(9999), claims(10_000), "10000 claims"),
         (id(64), id(65), "not a claim id"),
-        (ranges(12), ranges(13), "12 ranges"),
+        (ranges(32), ranges(33), "32 ranges"),
         (checks(64), checks(65), "64 checks"),
         (
             evidence(json!({"cases": {"x": thousand, "y": thousand}})),

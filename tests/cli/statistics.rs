@@ -157,14 +157,16 @@ fn a_plan_that_could_decide_nothing_is_refused_before_it_runs() {
 }
 
 #[test]
-fn a_search_tries_the_corners_first_and_states_its_scope() {
+fn a_search_tries_the_corners_and_draws_on_its_scale_and_states_its_scope() {
     let lab = lab(ranged(json!({"min": 1e-6, "max": 1, "scale": "log"})));
     // Twenty clean draws bound the violating share at 1 - 0.05^(1/20).
     lab.run().code(0).says("root supported").says("the corners and 20 draws from x in").says("under 13.9%");
-    let xs = column(&lab, "x");
-    assert_eq!(xs[..2], [1e-6, 1.0]);
-    assert!(xs[2..22].iter().all(|x| 1e-6 < *x && *x < 1.0));
-    assert!(xs[2..22].iter().filter(|x| **x < 1e-3).count() >= 4, "{xs:?}");
+    let planned =
+        lab.trials().into_iter().filter(|trial| trial["role"] == "case" && trial["steered"].is_null());
+    let xs = planned.map(|trial| trial["case"]["x"].as_f64().unwrap());
+    let (drawn, corners): (Vec<f64>, Vec<f64>) = xs.partition(|x| 1e-6 < *x && *x < 1.0);
+    assert_eq!((drawn.len(), corners), (20, vec![1e-6, 1.0]));
+    assert!(drawn.iter().filter(|x| **x < 1e-3).count() >= 4, "{drawn:?}");
     lab.verifies();
 }
 
@@ -200,7 +202,11 @@ fn the_coverage_example_brackets_the_exact_coverage_of_both_intervals() {
 #[test]
 fn the_newton_example_finds_a_violation_that_no_corner_shows() {
     let lab = example("newton-start");
-    assert!(lab.trials()[..4].iter().all(|trial| trial["outcome"] == "pass"));
+    for (e, m) in [("0.97", "0"), ("0.97", "0.5"), ("0.999", "0"), ("0.999", "0.5")] {
+        let corner = [format!("e={e}"), format!("m={m}")];
+        let contract = format!("{REPO}/contracts/newton-start.toml");
+        lab.inquest(&["try", &contract, "--case", &corner[0], "--case", &corner[1]]).code(0).says("pass");
+    }
     let attempts = attempts(&lab);
     assert!(attempts[0]["counterexample"]["checked"]["iterations"].as_u64().unwrap() > 12);
     assert!(attempts[1]["reason"].as_str().unwrap().contains("the corners and 20 draws"));

@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares. It imports none of them.
 
+pub mod collections;
 pub mod digest;
 pub mod document;
 pub mod error;

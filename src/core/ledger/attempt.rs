@@ -138,7 +138,7 @@ pub struct Attempt {
     pub effort: Effort,
     /// Whether it stops once no verdict is left for it, and leaves its seeds to the next attempt after a fork.
     pub spares_trials: bool,
-    pub course: RuleState,
+    pub rule: RuleState,
     #[serde(skip)]
     pub(super) case_numbers: CaseNumbers,
     pub ahead: Ahead,
@@ -163,7 +163,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn tally(&self) -> &Tally {
-        &self.course.tally
+        &self.rule.tally
     }
 
     pub fn terms(&self) -> Terms<'_> {
@@ -207,13 +207,13 @@ impl Attempt {
 
     /// The analysis that is to run next, once every case is in.
     pub fn due_analysis(&self) -> Option<Spec> {
-        self.evidence.analysis.as_ref().filter(|_| !self.course.has_stopped && !self.is_stopped)?;
+        self.evidence.analysis.as_ref().filter(|_| !self.rule.has_stopped && !self.is_stopped)?;
         self.spec(self.tally().trials).filter(|spec| spec.role == Role::Analysis)
     }
 
     /// Whether the trial at `index` is one of its lender's, and so does not run.
     pub fn borrows(&self, index: u64) -> bool {
-        self.lender.is_some() && index < self.course.planned
+        self.lender.is_some() && index < self.rule.planned
     }
 
     /// Whether a higher `max_trials` than its own could still decide it.
@@ -227,7 +227,7 @@ impl Attempt {
         };
         let rule = &self.evidence.rule;
         let is_longer = rule.is_sequential() && self.lender.is_none() && rule.draws() < Some(most);
-        let is_unfinished = !self.inherited && !self.course.has_stopped;
+        let is_unfinished = !self.inherited && !self.rule.has_stopped;
         is_longer
             && !self.is_stopped
             && self.fate.is_none()
@@ -257,14 +257,14 @@ impl Attempt {
 
     /// The index of the probe whose case is to be recorded next.
     pub fn due_probe(&self) -> Option<u64> {
-        self.course.open_probe().filter(|_| self.may_have_trials() && !self.is_stopped)
+        self.rule.open_probe().filter(|_| self.may_have_trials() && !self.is_stopped)
     }
 
     /// Works out the case of that probe, which takes some milliseconds.
     pub fn propose(&self) -> Option<Proposed> {
         let index = self.due_probe()?;
         let case =
-            self.course.propose(&self.evidence, self.entropy_at(index)?, |earlier| self.named(earlier))?;
+            self.rule.propose(&self.evidence, self.entropy_at(index)?, |earlier| self.named(earlier))?;
         Some(Proposed { index, case })
     }
 
@@ -275,7 +275,7 @@ impl Attempt {
 
     /// The trial that its rule has named at `index`, however far ahead that is.
     pub fn named(&self, index: u64) -> Option<Spec> {
-        self.course.spec(&self.evidence, self.entropy_at(index)?, index)
+        self.rule.spec(&self.evidence, self.entropy_at(index)?, index)
     }
 
     /// Whether its trials are given the placeholder `{name}`.
@@ -293,14 +293,14 @@ impl Attempt {
         if self.is_stopped {
             return self.unfinished().next().is_none();
         }
-        let has_next = self.course.is_open() && self.obstacle().is_none();
+        let has_next = self.rule.is_open() && self.obstacle().is_none();
         self.entropy.is_some() && self.due_setup().is_none() && !has_next
     }
 
     /// Whether a guard or a case is still to come. What follows those cannot be stopped.
     pub fn has_planned_trials_left(&self) -> bool {
-        let has_next = self.entropy.is_none() || self.course.is_among_its_cases();
-        self.finding.is_none() && !self.course.has_stopped && has_next
+        let has_next = self.entropy.is_none() || self.rule.is_among_its_cases();
+        self.finding.is_none() && !self.rule.has_stopped && has_next
     }
 
     /// Whether it binds no later attempt.
@@ -324,7 +324,7 @@ impl Attempt {
         self.effort.add(trial, active_ms);
         let mut drifted = None;
         while !self.is_stopped
-            && !self.course.has_stopped
+            && !self.rule.has_stopped
             && self.ahead.waiting.contains_key(&self.tally().trials)
         {
             let spec = self.spec(self.tally().trials)?;
@@ -350,7 +350,7 @@ impl Attempt {
 
     pub(super) fn rule_with_terms(&mut self) -> (&mut RuleState, Terms<'_>) {
         let Terms { level, pinned, contradicted, spares_trials, .. } = self.terms();
-        (&mut self.course, Terms { evidence: &self.evidence, level, pinned, contradicted, spares_trials })
+        (&mut self.rule, Terms { evidence: &self.evidence, level, pinned, contradicted, spares_trials })
     }
 
     /// What the rule makes of the counted trials.
@@ -358,7 +358,7 @@ impl Attempt {
         match self.obstacle() {
             _ if self.is_stopped => Finding::inconclusive(Ground::Stopped, self.cases()),
             Some(ground) => Finding::inconclusive(ground, self.tally().cases),
-            None => self.course.finding(self.terms()),
+            None => self.rule.finding(self.terms()),
         }
     }
 
@@ -368,11 +368,11 @@ impl Attempt {
             for spec in early {
                 self.count(spec);
             }
-            self.course.given_up_at = None;
+            self.rule.given_up_at = None;
         }
         self.ahead = Ahead { uncounted: self.ahead.waiting.len() as u64, ..Ahead::default() };
         self.finding = Some(finding);
-        self.course.release();
+        self.rule.release();
     }
 
     pub fn decision(&self) -> Option<Decision> {

@@ -300,7 +300,7 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
 /// Whether an earlier attempt rules out that `program` supports `claim`.
 pub fn is_contradicted(state: &State, claim: &Claim, program: Digest) -> bool {
     binding_attempts(state, claim)
-        .any(|(_, earlier)| earlier.course.contradicts(&earlier.evidence, earlier.program == program))
+        .any(|(_, earlier)| earlier.rule.contradicts(&earlier.evidence, earlier.program == program))
 }
 
 /// Checks what a commit seals: a repair of a pinned claim must run the operator's program.

@@ -111,7 +111,7 @@ pub fn trials_to_come(state: &State, id: &ClaimId) -> u64 {
         let latest = state.claim(other).and_then(|claim| state.attempts_of(claim).next_back());
         match latest.filter(|attempt| !attempt.inherited || !state.is_owed(other)) {
             Some(attempt) if attempt.finding.is_some() || attempt.lender.is_some() => 0,
-            Some(attempt) => attempt.course.planned.saturating_sub(attempt.cases().total()),
+            Some(attempt) => attempt.rule.planned.saturating_sub(attempt.cases().total()),
             None => {
                 let evidence =
                     plan.pinned(other).filter(|own| own.trials_of.is_none() && may_still_come(state, other));

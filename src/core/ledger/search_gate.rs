@@ -100,7 +100,7 @@ pub fn are_too_many(files: &Files) -> bool {
 /// The score that a program gives every time, as far as its attempt has shown.
 fn constant_score(attempt: &Attempt) -> Option<f64> {
     let may_be_exact = attempt.evidence.rule.race().is_some_and(|race| race.may_be_exact);
-    let Scores { own, .. } = attempt.course.scores()?;
+    let Scores { own, .. } = attempt.rule.scores()?;
     (may_be_exact && own.squares == 0.0).then_some(own.mean)
 }
 

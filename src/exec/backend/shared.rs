@@ -9,6 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use jiff::Timestamp;
 
 use super::job::{JobContext, Layer};
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::base::path::RelPath;
@@ -40,7 +41,7 @@ pub struct SharedFiles {
 /// All that `attempt` holds beside the inputs.
 pub fn sealed_files(attempt: &Attempt) -> Files {
     let built = attempt.built.iter().flat_map(|built| &built.files);
-    attempt.files.iter().chain(built).map(|(name, file)| (name.clone(), *file)).collect()
+    attempt.files.iter().chain(built).map(|(name, file)| (name.clone(), *file)).inserted()
 }
 
 /// The files of an attempt's trials, beside the inputs that every command has.

@@ -12,6 +12,7 @@ use std::time::Instant;
 use super::editable::SourceTree;
 use super::libraries;
 use super::links::{self, LinkedPlaces};
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{DATA_FILES, PATH_DEPTH};
@@ -240,7 +241,7 @@ pub fn find_each<'a>(
 pub fn paths<'a>(sets: impl Iterator<Item = &'a DataSet>) -> BTreeMap<String, String> {
     let path =
         |set: &DataSet| Some((format!("data.{}", set.declared_name()?), set.path.display().to_string()));
-    sets.filter_map(path).collect()
+    sets.filter_map(path).inserted()
 }
 
 pub fn fingerprints(sets: &[DataSet], control: &Control) -> Result<Vec<Fingerprint>> {

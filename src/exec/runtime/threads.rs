@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::collections::Inserted;
 use crate::contract::{BackendChoice, Execution};
 use crate::process::environment::Environment;
 
@@ -41,5 +42,5 @@ pub fn share(
         .chain(binding)
         .filter(|(name, _)| !is_set(name))
         .map(|(name, value)| (name.to_owned(), value))
-        .collect()
+        .inserted()
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::visible;
 use super::warden::message::CommandDescription;
+use crate::base::collections::Inserted;
 use crate::exec::command::Invocation;
 
 const IMPORTS: &str = "PYTHONPATH";
@@ -32,7 +33,7 @@ pub fn all(
     let setting = &invocation.setting;
     let own = ["HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER"].map(|name| (name.into(), temporary.into()));
     let given = setting.env.iter().chain(&invocation.env).map(|(name, value)| (name.into(), value.into()));
-    let mut variables: BTreeMap<OsString, OsString> = own.into_iter().chain(given).collect();
+    let mut variables: BTreeMap<OsString, OsString> = own.into_iter().chain(given).inserted();
     for folder in setting.own_imports.iter().map(|folder| directory.join(folder)).chain(more) {
         let list = variables.entry(IMPORTS.into()).or_default();
         list.push(if list.is_empty() { "" } else { ":" });

@@ -11,6 +11,7 @@ pub use self::checks::FIXED;
 use self::checks::{check_child, check_final_test, check_prolonging};
 use super::source::Source;
 use super::{launch, resume};
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
 use crate::base::phrase::{Argument, Mention, Operation};
@@ -98,7 +99,7 @@ pub fn fork(
         format_version: line::VERSION,
         instruction: source.contract.trimmed_instruction(),
         budget: source.contract.budget.clone(),
-        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).collect(),
+        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
         operator_input: launch::write_operator_input(source, inputs, guided, &draft.0, &*services.disk)?,
         ..Manifest::clone(&parent.manifest)
     })?;

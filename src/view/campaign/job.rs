@@ -50,7 +50,7 @@ pub fn running(state: &State) -> Vec<String> {
     let line = |(job, pending): (BackgroundJob, &Pending)| {
         let progress = state.attempt(pending.id).map(|attempt| {
             let done = attempt.cases().total();
-            format!(", {done} of {} done", count(attempt.course.size(), "trial"))
+            format!(", {done} of {} done", count(attempt.rule.size(), "trial"))
         });
         format!(
             "{} still runs: {}{}",

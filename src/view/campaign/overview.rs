@@ -107,7 +107,7 @@ impl ClaimView {
     pub fn of(state: &State, claim: &Claim) -> Self {
         let latest = state.attempts_of(claim).next_back();
         let trials = latest.map(|attempt| TrialCounts {
-            planned: attempt.course.size(),
+            planned: attempt.rule.size(),
             done: attempt.cases().total(),
             eligible: attempt.cases().eligible(),
             violating: attempt.cases().violations,

@@ -32,8 +32,8 @@ impl Progress {
         for attempt in attempts {
             let cases = attempt.cases();
             let effort = attempt.effort;
-            let left = attempt.course.size().saturating_sub(cases.total());
-            sum.planned += attempt.course.size();
+            let left = attempt.rule.size().saturating_sub(cases.total());
+            sum.planned += attempt.rule.size();
             sum.finished += cases.total();
             sum.invalid += cases.invalid;
             sum.reused += effort.reused;

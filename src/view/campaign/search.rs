@@ -122,7 +122,7 @@ impl ImproveView {
         let history = CandidateView::all(state);
         let best = history.get(state.search.best);
         let gain = state.final_test().and_then(|test| test.finding.as_ref()?.estimate.clone());
-        let tested = state.final_test().and_then(|test| test.course.scores()).filter(|_| gain.is_some());
+        let tested = state.final_test().and_then(|test| test.rule.scores()).filter(|_| gain.is_some());
         Some(Self {
             metric: improve.metric().to_owned(),
             candidates: state.candidates_tried(),

@@ -276,7 +276,7 @@ impl Snapshot {
             reservations: overview::reservations(state),
             damage: None,
             has_model: usage::has_model(record, state),
-            borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.course.planned)).sum(),
+            borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.rule.planned)).sum(),
             is_time_unknown: false,
             final_answer: None,
             progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use super::overview::ClaimView;
 
+use crate::base::collections::Inserted;
+
 /// Deeper claims are drawn at this depth, so that a long chain stays on the screen.
 const DEEPEST: usize = 12;
 
@@ -17,7 +19,7 @@ pub struct TreeRow<'a> {
 pub fn branches<'a>(claims: &'a [ClaimView], include: impl Fn(&ClaimView) -> bool) -> Vec<TreeRow<'a>> {
     let claims: Vec<&ClaimView> = claims.iter().filter(|claim| include(claim)).collect();
     let positions: BTreeMap<&str, usize> =
-        claims.iter().enumerate().map(|(at, claim)| (claim.id.as_str(), at)).collect();
+        claims.iter().enumerate().map(|(at, claim)| (claim.id.as_str(), at)).inserted();
     let parent = |at: usize| positions.get(claims[at].parent_id.as_deref()?).copied();
     let mut children = vec![Vec::new(); claims.len()];
     (0..claims.len())

@@ -95,7 +95,7 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
     let latest = state.claims.first().and_then(|root| state.attempts_of(root).next_back());
     let deciding = latest.filter(|_| run.improve.is_none()).or(state.final_test());
     if let Some(attempt) = deciding {
-        let witness = attempt.course.counterexample().filter(|_| root.status == ClaimStatus::Falsified);
+        let witness = attempt.rule.counterexample().filter(|_| root.status == ClaimStatus::Falsified);
         facts.extend(witness.map(|found| {
             let case = crate::evidence::cases::describe(&found.spec.case);
             let checked = crate::evidence::metrics::describe_exactly(&found.checked);

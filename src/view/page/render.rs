@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use minijinja::Environment;
 use serde_json::Value;
 
+use crate::base::collections::Inserted;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::base::text::literal;
 
@@ -25,7 +26,9 @@ fn inert(value: Value) -> Value {
             text.replace('\t', "    ").split('\n').map(literal).collect::<Vec<_>>().join("\n").into()
         }
         Value::Array(items) => items.into_iter().map(inert).collect(),
-        Value::Object(table) => table.into_iter().map(|(key, value)| (key, inert(value))).collect(),
+        Value::Object(table) => {
+            Value::Object(table.into_iter().map(|(key, value)| (key, inert(value))).inserted())
+        }
         plain => plain,
     }
 }
@@ -40,7 +43,7 @@ pub fn asset(name: &str) -> &'static str {
 pub fn render(name: &str, parts: impl IntoIterator<Item = Value>) -> Result<String> {
     let keys =
         parts.into_iter().filter_map(|part| if let Value::Object(table) = part { Some(table) } else { None });
-    let context = minijinja::value::Serde(inert(keys.flatten().collect()));
+    let context = minijinja::value::Serde(inert(Value::Object(keys.flatten().inserted())));
     let failure =
         |error: &minijinja::Error| Error::new(ErrorKind::Io, format!("cannot make the page: {error}"));
     let templates = TEMPLATES.as_ref().map_err(failure)?;

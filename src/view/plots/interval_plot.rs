@@ -19,7 +19,7 @@ use crate::view::words::estimate;
 
 /// One group's test, taken through its trials again.
 struct Retracing {
-    course: RuleState,
+    rule: RuleState,
     plot: Plot,
     ends: [Vec<[f64; 2]>; 2],
     /// An interval costs much more than a trial, so it is drawn at counts that grow apart.
@@ -29,10 +29,10 @@ struct Retracing {
 
 impl Retracing {
     fn show(&mut self, terms: Terms) {
-        let counted = self.course.tally.cases.total();
+        let counted = self.rule.tally.cases.total();
         self.next_shown = counted + 1 + counted / 8;
         let is_new = self.plot.points.last().is_none_or(|last| last.x < counted as f64);
-        let Some(found) = self.course.finding(terms).estimate.filter(|_| is_new) else { return };
+        let Some(found) = self.rule.finding(terms).estimate.filter(|_| is_new) else { return };
         self.plot.points.push(Point::plain([counted as f64, found.value], self.last_outcome));
         self.ends[0].push([counted as f64, found.low]);
         self.ends[1].push([counted as f64, found.high]);
@@ -65,7 +65,7 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             (
                 position,
                 Retracing {
-                    course: RuleState::new(terms, SamplingTerms::default()),
+                    rule: RuleState::new(terms, SamplingTerms::default()),
                     plot,
                     ends: Default::default(),
                     next_shown: 1,
@@ -80,12 +80,12 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             else {
                 continue;
             };
-            let has_ended = own.course.has_stopped && !rule.by().is_empty()
-                || own.course.tally.cases.total() >= own.course.size();
+            let has_ended = own.rule.has_stopped && !rule.by().is_empty()
+                || own.rule.tally.cases.total() >= own.rule.size();
             if has_ended {
                 continue;
             }
-            own.course.take(
+            own.rule.take(
                 terms,
                 Witness { spec: trial.spec(), checked: trial.checked(&pooled) },
                 trial.outcome,
@@ -93,16 +93,16 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             );
             own.last_outcome = trial.outcome;
             if trial.outcome == Outcome::Invalid && (own.plot.invalid.len() as u64) < PLOT_POINTS / 4 {
-                own.plot.invalid.push(own.course.tally.cases.total() as f64);
+                own.plot.invalid.push(own.rule.tally.cases.total() as f64);
             }
-            if own.course.tally.cases.total() >= own.next_shown {
+            if own.rule.tally.cases.total() >= own.next_shown {
                 own.show(terms);
             }
         }
     })?;
     let finish = |mut own: Retracing| {
         own.show(terms);
-        let is_thinned = (own.plot.points.len() as u64) + 10 < own.course.tally.cases.total();
+        let is_thinned = (own.plot.points.len() as u64) + 10 < own.rule.tally.cases.total();
         Plot {
             curves: own.ends.map(|points| Curve { stroke: Stroke::Interval, points }).into(),
             is_thinned,

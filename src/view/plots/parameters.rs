@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::collections::Inserted;
 use crate::evidence::cases::{self, Case};
 use crate::evidence::trial::Role;
 use crate::ledger::event::Trial;
@@ -65,5 +66,5 @@ pub fn varying(trials: &[Trial]) -> Vec<Parameter> {
 /// The values that `case` has for `others`, which name its series.
 pub fn series_of(case: &Case, others: &[Parameter]) -> String {
     let is_other = |name: &String| others.iter().any(|other| other.name == *name);
-    cases::describe(&case.clone().into_iter().filter(|(name, _)| is_other(name)).collect())
+    cases::describe(&case.clone().into_iter().filter(|(name, _)| is_other(name)).inserted())
 }

@@ -7,13 +7,13 @@ use crate::evidence::trial::{Outcome, Role};
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    pub(in crate::view) outcome: Outcome,
-    pub(in crate::view) role: Role,
-    pub(in crate::view) is_counterexample: bool,
+    pub(super) outcome: Outcome,
+    pub(super) role: Role,
+    pub(super) is_counterexample: bool,
     /// Whether it meets every check on the plot's quantity.
-    pub(in crate::view) is_within: bool,
+    pub(super) is_within: bool,
     /// Whether it was kept, if it is a candidate and not a trial.
-    pub(in crate::view) is_kept: Option<bool>,
+    pub(super) is_kept: Option<bool>,
 }
 
 crate::base::text::named_enum! {
@@ -38,11 +38,11 @@ impl Mark {
 
 impl Point {
     /// A trial of a case, which is no counterexample.
-    pub(in crate::view) fn plain([x, y]: [f64; 2], outcome: Outcome) -> Self {
+    pub(super) fn plain([x, y]: [f64; 2], outcome: Outcome) -> Self {
         Self { x, y, outcome, role: Role::Case, is_counterexample: false, is_within: false, is_kept: None }
     }
 
-    pub(in crate::view) fn candidate(place: [f64; 2], is_kept: bool) -> Self {
+    pub fn candidate(place: [f64; 2], is_kept: bool) -> Self {
         Self { is_kept: Some(is_kept), ..Self::plain(place, Outcome::Pass) }
     }
 

@@ -53,7 +53,7 @@ fn sample(record: &Record, attempt: &Attempt) -> Result<Vec<Trial>> {
 }
 
 pub fn is_counterexample(attempt: &Attempt, trial: &Trial) -> bool {
-    attempt.course.counterexample().is_some_and(|witness| witness.spec.index == trial.index)
+    attempt.rule.counterexample().is_some_and(|witness| witness.spec.index == trial.index)
 }
 
 struct Plotter<'a> {

@@ -114,7 +114,7 @@ impl<'a> AttemptReport<'a> {
             trials: attempt.trials(),
             interrupted_trials: attempt.starts.interrupted,
             earlier_attempts: overview::earlier_attempts(state, attempt),
-            counterexample: attempt.course.counterexample(),
+            counterexample: attempt.rule.counterexample(),
             changes: latest_of_repair
                 .map(|repair| overview::repair_changes(state, repair))
                 .unwrap_or_default(),

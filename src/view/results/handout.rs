@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::trial_table::{self, TableReader};
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::base::path::RelPath;
 use crate::evidence::groups;
@@ -22,7 +23,7 @@ fn place(trial: &Trial, name: &RelPath) -> String {
 fn handout(trials: &[Trial]) -> Result<Handout> {
     let listed = trials.iter().map(|trial| {
         let kept: BTreeMap<&RelPath, String> =
-            trial.kept.keys().map(|name| (name, place(trial, name))).collect();
+            trial.kept.keys().map(|name| (name, place(trial, name))).inserted();
         json!({
             "trial": trial.index + 1,
             "case": trial.case,
@@ -46,7 +47,7 @@ fn handout(trials: &[Trial]) -> Result<Handout> {
     });
     Ok(Handout {
         tables: vec![("trials.json", serde_json::to_vec(&listed.collect::<Vec<_>>())?), ("trials.csv", csv)],
-        kept: kept.collect(),
+        kept: kept.inserted(),
     })
 }
 

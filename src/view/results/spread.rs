@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::base::collections::Inserted;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
 use crate::evidence::metrics::{self, Metrics};
@@ -81,7 +82,7 @@ impl Spread {
             }
         }
         let metrics =
-            columns.into_iter().filter_map(|(name, values)| Some((name, percentiles(values)?))).collect();
+            columns.into_iter().filter_map(|(name, values)| Some((name, percentiles(values)?))).inserted();
         Self { metrics, trial_seconds: percentiles(times), per_seed }
     }
 

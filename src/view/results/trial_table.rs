@@ -6,6 +6,7 @@ use std::io::Write;
 use serde_json::{Value, json};
 
 use super::trials::each;
+use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::base::text::{cell, inert_json};
 use crate::evidence::cases::Case;
@@ -83,8 +84,8 @@ impl<'a> Columns<'a> {
             .iter()
             .copied()
             .filter_map(|attempt| Some(((&attempt.claim, attempt.number), entrant(attempt)?)))
-            .collect();
-        let ranges = entrants.values().copied().flat_map(|values| values.keys()).collect();
+            .inserted();
+        let ranges = entrants.values().copied().flat_map(|values| values.keys()).inserted();
         Ok(Self { parameters, metrics, has_steered, ranges, entrants })
     }
 

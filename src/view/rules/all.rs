@@ -21,7 +21,7 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     }
     let draws = count(evidence.planned() - evidence.enumerated(), "draw");
     let corners = ranges::corners(&evidence.ranges);
-    let has_all = attempt.course.is_earlier || corners.ilog2() as usize == evidence.ranges.len();
+    let has_all = attempt.rule.is_earlier || corners.ilog2() as usize == evidence.ranges.len();
     let corners = if has_all { "the corners".to_owned() } else { count(corners, "corner") };
     let searched = format!("; scope: {corners} and {draws} from {}", ranges::describe(&evidence.ranges));
     if drawn_passes == 0 {
@@ -34,7 +34,7 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
 /// ", with 200 probes among them".
 fn steered(attempt: &Attempt, searched: &Searched) -> String {
     let allowed = attempt.evidence.probes();
-    let was_cut = attempt.course.was_short_of_time && searched.probes < allowed;
+    let was_cut = attempt.rule.was_short_of_time && searched.probes < allowed;
     let probes = match searched.probes {
         ran if was_cut => Some(format!("{ran} of {}", count(allowed, "probe"))),
         0 => None,
@@ -63,7 +63,7 @@ fn counterexample(attempt: &Attempt, counts: Counts) -> String {
     let mut text =
         format!("{violations} of {} {verb} {}", eligible_cases(counts), check::describe(&evidence.expect));
     text.extend((invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial"))));
-    let simplest = attempt.course.counterexample().filter(|_| !evidence.ranges.is_empty());
+    let simplest = attempt.rule.counterexample().filter(|_| !evidence.ranges.is_empty());
     text.extend(simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case))));
     text
 }

@@ -23,7 +23,7 @@ fn failure(record: &Record, attempt: &Attempt, room: usize) -> Result<Option<Str
         let printed = outcome::printed(&read(built.stdout)?, &read(built.stderr)?, room);
         return Ok(Some(format!("`setup` printed:{printed}")));
     }
-    let fault = attempt.course.scores().and_then(|scores| scores.fault.as_ref());
+    let fault = attempt.rule.scores().and_then(|scores| scores.fault.as_ref());
     let Some((witness, Outcome::Invalid)) = fault else { return Ok(None) };
     let Some(race) = attempt.evidence.rule.race() else { return Ok(None) };
     let found = with_trials(record, attempt, |mut trials| {

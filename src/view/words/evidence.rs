@@ -63,8 +63,8 @@ pub fn spanning(evidence: &Evidence) -> Vec<(&'static str, String)> {
 /// The same for an attempt, with what it ran under.
 pub fn of_attempt(attempt: &Attempt) -> Vec<(&'static str, String)> {
     let mut facts = Vec::from_iter(estimate::of_attempt(attempt).into_iter().map(|line| ("estimate", line)));
-    let probes = if attempt.course.is_earlier { 0 } else { attempt.evidence.probes() };
-    facts.extend(describe_with(&attempt.evidence, attempt.course.planned, probes));
+    let probes = if attempt.rule.is_earlier { 0 } else { attempt.evidence.probes() };
+    facts.extend(describe_with(&attempt.evidence, attempt.rule.planned, probes));
     let threads: Vec<String> =
         attempt.circumstances.variables.iter().map(|(name, value)| format!("{name}={value}")).collect();
     facts.extend((!threads.is_empty()).then(|| ("threads", threads.join(" "))));

@@ -81,7 +81,7 @@ fn means(race: &Race, scores: &Scores) -> String {
 
 /// Why `attempt` has `finding`, unless it is a reason that any attempt can have.
 pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<String> {
-    let scores = attempt.course.scores()?;
+    let scores = attempt.rule.scores()?;
     let trials = count(scores.gains.count, "trial");
     let mut text = match finding.ground {
         Ground::Started => format!("{} {} over {trials}", race.metric, number(scores.own.mean)),

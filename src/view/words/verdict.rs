@@ -27,7 +27,7 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
         );
     }
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
-    text.extend(attempt.course.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
+    text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));
     if let Some(named) = attempt.evidence.trials_of.as_ref().filter(|_| finding.ground != Ground::NoSource) {
         text += &format!("; on the trials of {}", named.claim());
@@ -90,7 +90,7 @@ fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
     let mut text = format!(
         "; stopped after {} of {} trials, since no verdict was left",
         finding.counts.total(),
-        attempt.course.size()
+        attempt.rule.size()
     );
     let is_named = finding.ground == Ground::InvalidTrials;
     let unnamed = || format!("; the last was {}, with seed {}", cases::describe(&last.case), last.seed);
@@ -98,7 +98,7 @@ fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
     if passes + violations > 0 && is_named {
         text += &format!("; of the valid ones, {passes} pass and {violations} violate");
         text.extend(
-            attempt.course.mean().map(|mean| format!(", with a mean of {} (descriptive)", number(mean))),
+            attempt.rule.mean().map(|mean| format!(", with a mean of {} (descriptive)", number(mean))),
         );
     }
     text
@@ -108,7 +108,7 @@ fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
 fn first_invalid(attempt: &Attempt) -> Option<String> {
     let (spec, reason) = attempt.tally().first_invalid.as_ref()?;
     let has_seed =
-        attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.course.given_up_at.is_some();
+        attempt.uses("seed") && !spec.case.contains_key("seed") || attempt.rule.given_up_at.is_some();
     let trial = match (spec.case.is_empty(), has_seed) {
         (true, true) => format!("with seed {}", spec.seed),
         (true, false) => return Some(format!("; {reason}")),
@@ -196,7 +196,7 @@ fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
         Ground::Stopped => format!(
             "the driver stopped it after {} of {} trials: {passes} pass, {violations} violate{left_out}{}",
             counts.total(),
-            attempt.course.size(),
+            attempt.rule.size(),
             beside(invalid, Outcome::Invalid)
         ),
         Ground::Forked => "the campaign was forked during this attempt".to_owned(),

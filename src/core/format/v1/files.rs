@@ -161,7 +161,7 @@ impl Facts<'_> {
             "contract_count": &claim.attempts.len(),
             "evidence_count": &self.state.attempts_of(claim).map(Attempt::trials).sum::<u64>(),
             "trials": ReportField::Object(object! {
-                "planned": &latest.map_or(0, |attempt| attempt.course.planned),
+                "planned": &latest.map_or(0, |attempt| attempt.rule.planned),
                 "done": &cases.total(),
                 "eligible": &cases.eligible(),
                 "violating": &cases.violations,
@@ -218,7 +218,7 @@ impl Facts<'_> {
             "trials": &attempt.trials(),
             "interrupted_trials": &attempt.starts.interrupted,
             "earlier_attempts": &self.earlier(attempt),
-            "counterexample": &attempt.course.counterexample(),
+            "counterexample": &attempt.rule.counterexample(),
             "changes": &self.changes(attempt),
         })
     }
@@ -299,7 +299,7 @@ impl Facts<'_> {
             count(attempt.trials(), "trial"),
             attempt.starts.interrupted
         ));
-        if let Some(found) = attempt.course.counterexample() {
+        if let Some(found) = attempt.rule.counterexample() {
             facts.push(format!(
                 "Counterexample: {} gives {}",
                 words::case(&found.spec.case),

@@ -94,7 +94,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
     require(known.iter().all(|one| case_numbers.holds(evidence, &one.case)), Breach::OutsideDomain)?;
     let sampling = SamplingTerms {
         // A claim must number the trials that it borrows as their own attempt did.
-        is_earlier: lent.map_or(!state.semantics.steers(), |(_, lender)| lender.course.is_earlier),
+        is_earlier: lent.map_or(!state.semantics.steers(), |(_, lender)| lender.rule.is_earlier),
         lends_trials,
         takes_seed: evidence.draws_seeds(&committed.in_templates),
         known: known.clone(),
@@ -117,7 +117,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         built: lent.and_then(|(_, lender)| lender.built.clone()),
         lender: lent.map(|(position, lender)| Lender {
             position,
-            is_whole: lender.tally().cases.total() >= lender.course.planned,
+            is_whole: lender.tally().cases.total() >= lender.rule.planned,
         }),
         rival: None,
         lacks_files: false,
@@ -127,7 +127,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         effort: Effort::default(),
         spares_trials: terms.spares_trials,
         in_templates: committed.in_templates.clone(),
-        course: RuleState::new(terms, sampling),
+        rule: RuleState::new(terms, sampling),
         case_numbers,
         ahead: Ahead::default(),
         trail: Digest::default(),
@@ -214,15 +214,15 @@ pub fn proposed(state: &mut State, row: &Row, proposed: &Proposed) -> Result<(),
     let attempt = undecided(state, row)?;
     require(attempt.due_probe() == Some(proposed.index), Breach::UncalledTrial)?;
     require(attempt.case_numbers.holds(&attempt.evidence, &proposed.case), Breach::OutsideDomain)?;
-    attempt.course.place_probe(proposed.index, proposed.case.clone());
+    attempt.rule.place_probe(proposed.index, proposed.case.clone());
     Ok(())
 }
 
 pub fn short_of_time(state: &mut State, row: &Row) -> Result<(), Breach> {
     let steers = state.semantics.steers();
     let attempt = undecided(state, row)?;
-    require(steers && attempt.course.needed_beside_optional().is_some(), Breach::NothingOptional)?;
-    attempt.course.set_short_of_time(true);
+    require(steers && attempt.rule.needed_beside_optional().is_some(), Breach::NothingOptional)?;
+    attempt.rule.set_short_of_time(true);
     Ok(())
 }
 

@@ -79,7 +79,7 @@ pub fn extended(state: &mut State, more: &Extended) {
 /// Lets the attempts in flight take up again the trials that they gave up for want of time.
 fn give_time(state: &mut State) {
     let undecided = state.attempts.iter_mut().filter(|attempt| attempt.finding.is_none());
-    undecided.for_each(|attempt| attempt.course.set_short_of_time(false));
+    undecided.for_each(|attempt| attempt.rule.set_short_of_time(false));
 }
 
 pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {

@@ -45,7 +45,7 @@ pub fn decided(state: &mut State, row: &Row, position: usize) {
     else {
         return;
     };
-    let Some(&Scores { own, rivals, gains, .. }) = attempt.course.scores() else { return };
+    let Some(&Scores { own, rivals, gains, .. }) = attempt.rule.scores() else { return };
     let cases = attempt.evidence.cases.count().max(1);
     let ground = attempt.ground();
     let has_score =

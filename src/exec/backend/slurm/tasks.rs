@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::site::{ListedTask, Site, SiteError, TaskFate};
 use super::spool::{Spool, TaskId, TaskLine};
+use crate::base::collections::Inserted;
 use crate::base::error::{Context, Result};
 use crate::base::limits::slurm::{LATE_FILE, LOSSES, VANISHINGS};
 use crate::evidence::trial::{Interruption, Limit};
@@ -62,7 +63,7 @@ impl AttemptTasks {
             .tasks()?
             .into_iter()
             .map(|(id, indices)| (id, Task { indices, was_seen: true, ..Task::default() }));
-        let tasks: BTreeMap<TaskId, Task> = left.collect();
+        let tasks: BTreeMap<TaskId, Task> = left.inserted();
         let owed = tasks
             .values()
             .flat_map(|task| &task.indices)

@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::base::collections::Inserted;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Fields(BTreeMap<String, String>);
 
@@ -14,7 +16,7 @@ impl Fields {
         Self(
             pairs
                 .map(|(name, value)| (name.into_owned(), value.replace("\r\n", "\n").trim().to_owned()))
-                .collect(),
+                .inserted(),
         )
     }
 
@@ -34,7 +36,7 @@ impl Fields {
     /// A query of these fields with `changes`. An empty one is left out.
     pub fn link(&self, changes: &[(&str, &str)]) -> String {
         let mut all: BTreeMap<&str, &str> =
-            self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+            self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).inserted();
         all.extend(changes.iter().copied());
         all.retain(|_, value| !value.is_empty());
         format!("?{}", form_urlencoded::Serializer::new(String::new()).extend_pairs(all).finish())

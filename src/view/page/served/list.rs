@@ -11,6 +11,7 @@ use serde_json::json;
 use super::fields::Fields;
 use super::site::{ServedFolder, address, paging};
 use super::stamp;
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::text::{clip, count};
@@ -111,7 +112,7 @@ impl Listing {
             let row = same.unwrap_or_else(|| Arc::new(ListRow::read(&site.root, &dir)));
             (dir, (stamp, row))
         };
-        let all: BTreeMap<_, _> = self.0.into_iter().map(read).collect();
+        let all: BTreeMap<_, _> = self.0.into_iter().map(read).inserted();
         lock().clone_from(&all);
 
         let search = query.text("q").to_lowercase();
