@@ -55,7 +55,9 @@ impl Progress {
         let mut text = format!("{finished} of {planned} finished, {running} running, {invalid} invalid");
         text.extend((*reused > 0).then(|| format!(", {reused} reused")));
         text.extend(
-            seconds_left.map(|seconds| format!(", about {} left", millis(seconds.ceil() as u64 * 1000))),
+            seconds_left.map(|seconds| {
+                format!(", about {} left", millis((seconds.ceil() as u64).saturating_mul(1000)))
+            }),
         );
         text
     }
