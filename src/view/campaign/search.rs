@@ -212,7 +212,7 @@ pub fn headline(state: &State) -> Option<String> {
             let named = Estimate { quantity: format!("{} {verb} by", improve.metric()), ..gain.clone() };
             let is_held_out = test?.evidence.rule.race()?.is_held_out;
             let held = if is_held_out { "" } else { ", not held out" };
-            let unpaired = test?.course.scores()?.unpaired;
+            let unpaired = test?.rule.scores()?.unpaired;
             let left_out = (unpaired > 0)
                 .then(|| format!(", without {} in which the start failed", count(unpaired, "trial")));
             Some(format!("{}{held}{}", estimate::brief(&named), left_out.unwrap_or_default()))
