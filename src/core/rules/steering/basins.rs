@@ -1,75 +1,63 @@
-//! Which low point to work on. The lowest may be a decoy, which shows in that trials near it have ceased to gain.
+//! The low points to turn to when the lowest one seems to be a decoy.
 
 use super::dice::Dice;
-use super::history::Site;
+use super::goal::{Goal, SLIGHT};
+use super::history::{Site, lowest_first, stall};
 use super::process::Process;
 use super::space::squared_distance;
 
-/// The steered trials among `sites` since one came nearly as low as `best`. Nearly means within a share of what is
-/// left to gain.
-pub fn stall<'a>(sites: impl Iterator<Item = &'a Site<'a>>, best: &Site, target: Option<f64>) -> usize {
-    let left = target.map_or(0.0, |target| (best.sample.value - target).max(0.0));
-    let near = best.sample.value + 0.1 * left;
-    let since =
-        sites.skip_while(|site| site.index != best.index && !(site.is_eligible && site.sample.value <= near));
-    since.skip(1).filter(|site| site.is_steered).count()
-}
+/// So many of the lowest sites are looked at, and so many of those that stand apart are tested for a rim.
+const LOOKED_AT: usize = 600;
+const TESTED: usize = 100;
+/// A site stands apart if the nearest lower one is at least so far away, as a squared distance in the model's measure.
+const LEAST_ROOM: f64 = 0.01;
+/// With no target, nothing says that there is a better basin, so a rim must be sure by so many deviations.
+const SURE: f64 = 3.0;
+/// What a basin's score gains with the logarithm of its room, and loses with that of its rank and with its stall.
+const ROOM_WEIGHT: f64 = 0.5;
+const RANK_WEIGHT: f64 = 0.3;
+const STALL_WEIGHT: f64 = 2.0;
 
-/// The low point of a basin, and how far it is from the nearest lower one.
+/// A site that a rim parts from the nearest lower one.
 pub struct Basin<'a> {
     pub bottom: Site<'a>,
-    pub room: f64,
+    pub lower: &'a [f64],
 }
 
-/// The most promising basin apart from that of the lowest site.
-pub fn next_basin<'a>(
-    sites: &[Site<'a>],
-    model: &Process,
-    target: Option<f64>,
-    patience: f64,
-    dice: &mut Dice,
-) -> Option<Basin<'a>> {
+/// The basins apart from that of the lowest site. Deep and roomy ones that have not been worked on in vain come first.
+pub fn basins<'a>(goal: &Goal<'a>, model: &Process, dice: &mut Dice) -> Vec<Basin<'a>> {
     let relevance = &model.kernel.relevance;
-    let relevance: Vec<f64> = relevance.iter().map(|r| libm::pow(*r, 1.0)).collect();
-    let apart = |a: &Site, b: &Site| squared_distance(a.sample.place, b.sample.place, &relevance);
-    let mut order: Vec<&Site> = sites.iter().filter(|site| site.is_eligible).collect();
-    order.sort_by(|a, b| a.sample.value.total_cmp(&b.sample.value));
-    order.truncate(600);
-    let whole: f64 = relevance.iter().sum::<f64>() / 6.0;
-    let mut best: Option<(f64, Basin)> = None;
-    let mut lower_fixed = 0.0;
-    for (rank, site) in order.iter().enumerate().skip(1) {
-        let (room, lower) = order[..rank]
-            .iter()
-            .map(|lower| (apart(site, lower), lower))
-            .min_by(|a, b| a.0.total_cmp(&b.0))?;
-        if room < 0.01 * whole.min(1.0) {
+    let apart = |a: &Site, b: &Site| squared_distance(a.reading.place, b.reading.place, relevance);
+    let least_room = LEAST_ROOM * (relevance.iter().sum::<f64>() / 6.0).min(1.0);
+    let order = lowest_first(&goal.sites);
+    let standing_apart = order.iter().enumerate().take(LOOKED_AT).filter_map(|(rank, site)| {
+        let rooms = order[..rank].iter().map(|lower| (apart(site, lower), lower.reading.place));
+        let (room, lower) = rooms.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        (room >= least_room).then_some((room, Basin { bottom: *site, lower }))
+    });
+    let caution = if goal.target.is_some() { 0.0 } else { SURE };
+    let mut scored = Vec::new();
+    for (rank, (room, basin)) in standing_apart.take(TESTED).enumerate() {
+        let on_the_way = |share: f64| {
+            let place = basin.bottom.reading.place.iter().zip(basin.lower).map(|(a, b)| a + share * (b - a));
+            model.judge(&place.collect::<Vec<_>>(), &mut [], |mean, deviation| {
+                [mean - caution * deviation, 0.0, 0.0]
+            })
+        };
+        let here = model.warp.apply(basin.bottom.reading.value);
+        let rim = [0.15, 0.35, 0.6].map(on_the_way).into_iter().fold(f64::MIN, f64::max);
+        if rim <= here {
             continue;
         }
-        lower_fixed += 1.0;
-        if lower_fixed > 60.0 {
-            break;
-        }
-        let between = |share: f64| -> Vec<f64> {
-            site.sample.place.iter().zip(lower.sample.place).map(|(a, b)| a + share * (b - a)).collect()
-        };
-        let here = model.mean(site.sample.place);
-        let has_hill = [0.15, 0.35, 0.6].iter().any(|share| model.mean(&between(*share)) > here);
-        let stalled =
-            stall(sites.iter().filter(|other| apart(other, site) < room * 0.5), site, target) as f64;
-        let score = 0.5 * libm::log(room) - 1.0 * libm::log(lower_fixed) - 2.0 * stalled / patience
-            + if has_hill { 1.5 } else { 0.0 }
-            + 0.0 * dice.share();
-        if best.as_ref().is_none_or(|best| score > best.0) {
-            best = Some((
-                score,
-                Basin {
-                    bottom: **site,
-                    room: squared_distance(site.sample.place, lower.sample.place, &model.kernel.relevance)
-                        .sqrt(),
-                },
-            ));
-        }
+        let gap = (here - model.warp.apply(goal.target.unwrap_or(goal.best.reading.value))).max(1e-9);
+        let depth = (rim - here - model.noise()).max(0.02 * gap);
+        let inside = goal.sites.iter().filter(|other| apart(other, &basin.bottom) < room / 2.0);
+        let stall =
+            stall(inside, |value| model.warp.apply(value) <= here + SLIGHT * depth.min(gap)) / goal.patience;
+        let promise = libm::log(depth / (depth + gap)) + ROOM_WEIGHT * libm::log(room);
+        let doubt = RANK_WEIGHT * libm::log1p(rank as f64) + STALL_WEIGHT * stall;
+        scored.push((promise - doubt + dice.share() / 2.0, basin));
     }
-    best.map(|(_, basin)| basin)
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().map(|(_, basin)| basin).collect()
 }

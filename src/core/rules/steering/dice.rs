@@ -27,6 +27,11 @@ impl Dice {
         self.bits() % count.max(1)
     }
 
+    /// Gumbel noise. Once it is added to the logarithms of some odds, each is the largest with those odds.
+    pub fn gumbel(&mut self) -> f64 {
+        -libm::log(-libm::log(self.share().max(f64::MIN_POSITIVE)))
+    }
+
     pub fn chance(&mut self, chance: f64) -> bool {
         self.share() < chance
     }

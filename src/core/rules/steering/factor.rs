@@ -1,4 +1,4 @@
-//! A Cholesky factor that grows by rows.
+//! A Cholesky factor that grows by rows, as a model does when it takes in pending trials.
 
 /// Four running sums let the compiler use vector instructions, and give the same result on every machine.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -19,9 +19,9 @@ pub fn add_scaled(sum: &mut [f64], scale: f64, terms: &[f64]) {
     sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += scale * term);
 }
 
-/// The inverse M of the lower Cholesky factor of a covariance K, so that K⁻¹ = MᵀM. With the inverse at hand, every
-/// solve is a product, whose rows do not wait for each other.
-#[derive(Default)]
+/// The inverse M of the lower Cholesky factor of a covariance K, so that K⁻¹ = MᵀM. With the inverse at hand,
+/// every solve is a product, whose rows do not wait for each other.
+#[derive(Clone, Default)]
 pub struct Factor {
     rows: Vec<Vec<f64>>,
 }
@@ -56,5 +56,10 @@ impl Factor {
         let mut sum = vec![0.0; at + 1];
         self.rows[at..].iter().for_each(|row| add_scaled(&mut sum, row[at], row));
         sum
+    }
+
+    /// The logarithm of the determinant of K.
+    pub fn log_determinant(&self) -> f64 {
+        self.rows.iter().filter_map(|row| row.last()).map(|scale| -2.0 * libm::log(*scale)).sum()
     }
 }

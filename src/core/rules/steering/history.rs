@@ -1,139 +1,174 @@
 //! The trials so far, as places and margins that a model can take.
 
-use super::process::{Process, Sample};
+use super::process::Reading;
 use super::space::{Place, Space, squared_distance};
-use super::{Margins, Observation, Search};
+use super::{Observation, Search};
 
-/// Margins are held within this, so that their differences stay finite.
-const HUGE: f64 = 1e150;
+/// Margins are held within this and its inverse, so that their differences and ratios stay finite.
+const HUGE: f64 = 1e100;
+/// How fast the readings of a model thin out with the squared distance from its centre, and with their rank.
+const THINNING: f64 = 0.85;
+const RANK_THINNING: f64 = 1.2;
 
-pub fn tame(margin: f64) -> f64 {
-    if margin.is_nan() { HUGE } else { margin.clamp(-HUGE, HUGE) + 0.0 }
+fn tame(margin: f64) -> f64 {
+    match margin.abs() {
+        size if size < 1.0 / HUGE => 0.0,
+        size if size.is_nan() => HUGE,
+        _ => margin.clamp(-HUGE, HUGE),
+    }
+}
+
+pub fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_unstable_by(f64::total_cmp);
+    values
 }
 
 /// A trial that has a value of the margin in work.
 #[derive(Clone, Copy)]
 pub struct Site<'a> {
-    pub sample: Sample<'a>,
-    /// Its number among all trials.
-    pub index: usize,
+    pub reading: Reading<'a>,
     pub is_steered: bool,
     pub is_eligible: bool,
+}
+
+/// The eligible `sites`, the lowest first.
+pub fn lowest_first<'a>(sites: &[Site<'a>]) -> Vec<Site<'a>> {
+    let mut order: Vec<Site> = sites.iter().filter(|site| site.is_eligible).copied().collect();
+    order.sort_by(|a, b| a.reading.value.total_cmp(&b.reading.value));
+    order
+}
+
+/// The steered trials among `sites` since the first eligible one whose value `is_low`.
+pub fn stall<'a>(sites: impl Iterator<Item = &'a Site<'a>>, is_low: impl Fn(f64) -> bool) -> f64 {
+    let since = sites.skip_while(|site| !(site.is_eligible && is_low(site.reading.value)));
+    since.skip(1).filter(|site| site.is_steered).count() as f64
+}
+
+/// Up to `count` of `sites`, the most telling first. They lie densely near `centre` and among low values, and thinly
+/// elsewhere, so that a model of bounded size knows both the detail that matters and what is bad.
+pub fn telling<'a>(sites: &[Site<'a>], centre: &[f64], count: usize) -> Vec<Reading<'a>> {
+    let alike = vec![1.0; centre.len()];
+    let values = sorted(sites.iter().map(|site| site.reading.value));
+    let weight = |site: &Site| {
+        let rank = values.partition_point(|value| *value < site.reading.value) as f64 / values.len() as f64;
+        let away = squared_distance(site.reading.place, centre, &alike);
+        libm::pow(away + 1e-30, -THINNING) * libm::pow(rank + 0.1, -RANK_THINNING)
+    };
+    let weights: Vec<f64> = sites.iter().map(weight).collect();
+    // A site's worth is its weight times its squared distance from the nearest chosen one.
+    let mut worths: Vec<f64> = weights.iter().map(|weight| weight * centre.len() as f64).collect();
+    let mut chosen = Vec::new();
+    while chosen.len() < count.min(sites.len()) {
+        let next = (0..sites.len()).fold(0, |best, at| if worths[at] > worths[best] { at } else { best });
+        chosen.push(sites[next].reading);
+        worths[next] = -1.0;
+        for ((worth, weight), site) in worths.iter_mut().zip(&weights).zip(sites) {
+            *worth =
+                worth.min(weight * squared_distance(site.reading.place, sites[next].reading.place, &alike));
+        }
+    }
+    chosen
+}
+
+/// The indices of the `count` of `places` that are nearest to `centre`.
+pub fn nearest<'a>(
+    places: impl Iterator<Item = &'a [f64]>,
+    centre: &[f64],
+    relevance: &[f64],
+    count: usize,
+) -> Vec<usize> {
+    let mut order: Vec<_> = places.map(|place| squared_distance(place, centre, relevance)).zip(0..).collect();
+    order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    order.into_iter().take(count).map(|(_, index)| index).collect()
+}
+
+/// For each trial, its margin on the `given` check `check` in units of the usual one. None if no trial fails the check.
+fn scaled_given(seen: &[Observation], check: usize) -> Option<Vec<f64>> {
+    let margin = |one: &Observation| Some(tame(*one.margins.as_ref()?.given.get(check)?));
+    let sizes = sorted(seen.iter().filter_map(margin).map(f64::abs).filter(|size| *size > 0.0));
+    let unit = sizes.get(sizes.len() / 2)?;
+    // A margin of 0 fails `count > 0`, but is the only way to meet `errors <= 0`.
+    let zero = if seen.iter().filter_map(margin).any(|margin| margin > 0.0) { -0.5 } else { 0.5 };
+    let scale = |margin: f64| if margin == 0.0 { zero } else { margin / unit };
+    let scaled: Vec<f64> = seen.iter().map(|one| margin(one).map_or(HUGE, scale)).collect();
+    scaled.iter().any(|margin| *margin < 0.0).then_some(scaled)
 }
 
 pub struct History<'a> {
     pub seen: &'a [Observation],
     pub places: Vec<Place>,
     pub pending: Vec<Place>,
-}
-
-/// Up to `count` of `sites`, with the most telling first. They lie densely around `centre` and ever more thinly
-/// away from it, so that a model of bounded size knows both the detail there and what is bad elsewhere.
-pub fn telling<'a>(sites: &[Site<'a>], centre: &[f64], relevance: &[f64], count: usize) -> Vec<Sample<'a>> {
-    let away: Vec<f64> =
-        sites.iter().map(|site| squared_distance(site.sample.place, centre, relevance)).collect();
-    let weights: Vec<f64> = away.iter().map(|away| libm::pow(away + 1e-12, -1.0)).collect();
-    let mut room = vec![relevance.iter().sum::<f64>(); sites.len()];
-    let mut chosen = Vec::new();
-    while chosen.len() < count.min(sites.len()) {
-        let worth = |at: usize| room[at] * weights[at];
-        let next = (0..sites.len()).fold(0, |best, at| if worth(at) > worth(best) { at } else { best });
-        chosen.push(sites[next].sample);
-        room[next] = -1.0;
-        for (room, site) in room.iter_mut().zip(sites).filter(|(room, _)| **room > 0.0) {
-            *room = room.min(squared_distance(site.sample.place, sites[next].sample.place, relevance));
-        }
-    }
-    chosen
-}
-
-/// The `count` of `places` that are nearest to `centre`.
-pub fn nearest<'a>(
-    places: impl Iterator<Item = &'a Place>,
-    centre: &[f64],
-    relevance: &[f64],
-    count: usize,
-) -> Vec<&'a Place> {
-    let mut places: Vec<_> =
-        places.map(|place| (squared_distance(place, centre, relevance), place)).collect();
-    places.sort_by(|a, b| a.0.total_cmp(&b.0));
-    places.into_iter().take(count).map(|(_, place)| place).collect()
+    /// Each trial's least margin in each of two groups of the `given` checks that some trial has failed. A model of
+    /// every such check would take too long.
+    givens: Vec<Vec<f64>>,
 }
 
 impl<'a> History<'a> {
     pub fn new(search: &Search<'a>, space: &Space) -> Self {
+        let checks = search.seen.iter().filter_map(|one| Some(one.margins.as_ref()?.given.len())).max();
+        let mut givens: Vec<Vec<f64>> = Vec::new();
+        for (at, scaled) in
+            (0..checks.unwrap_or(0)).filter_map(|check| scaled_given(search.seen, check)).enumerate()
+        {
+            match givens.get_mut(at % 2) {
+                Some(group) => {
+                    group.iter_mut().zip(scaled).for_each(|(least, margin)| *least = least.min(margin))
+                }
+                None => givens.push(scaled),
+            }
+        }
         Self {
             seen: search.seen,
             places: search.seen.iter().map(|one| space.place_of(&one.point)).collect(),
             pending: search.pending.iter().map(|point| space.place_of(point)).collect(),
+            givens,
         }
     }
 
-    fn margins(&self) -> impl Iterator<Item = &Margins> {
-        self.seen.iter().filter_map(|one| one.margins.as_ref())
-    }
-
     pub fn checks(&self) -> usize {
-        self.margins().map(|margins| margins.expect.len()).max().unwrap_or(0)
+        self.seen.iter().filter_map(|one| Some(one.margins.as_ref()?.expect.len())).max().unwrap_or(0)
     }
 
-    pub fn crashes(&self) -> impl Iterator<Item = &Place> {
-        self.seen.iter().zip(&self.places).filter(|(one, _)| one.margins.is_none()).map(|(_, place)| place)
+    pub fn crashes(&self) -> Vec<&[f64]> {
+        let crashed = self.seen.iter().zip(&self.places).filter(|(one, _)| one.margins.is_none());
+        crashed.map(|(_, place)| place.as_slice()).collect()
     }
 
-    /// The trials for which `value` has one, in their order.
-    pub fn sites(&self, value: impl Fn(Option<&Margins>) -> Option<f64>) -> Vec<Site<'_>> {
-        let site = |(index, (one, place)): (usize, (&Observation, &'_ Place))| {
-            let _ = place;
+    fn least_given(&self, trial: usize) -> f64 {
+        self.givens.iter().map(|group| group[trial]).fold(HUGE, f64::min)
+    }
+
+    /// The trials for whose number `value` has one, in their order.
+    fn sites(&self, value: impl Fn(usize) -> Option<f64>) -> Vec<Site<'_>> {
+        let site = |trial: usize| {
+            let trials = self.seen[trial].trials.max(1) as f64;
+            let reading = Reading { place: &self.places[trial], value: tame(value(trial)?), trials };
             Some(Site {
-                sample: Sample {
-                    place: &self.places[index],
-                    value: tame(value(one.margins.as_ref())?),
-                    trials: one.trials.max(1) as f64,
-                },
-                index,
-                is_steered: one.is_steered,
-                is_eligible: one
-                    .margins
-                    .as_ref()
-                    .is_some_and(|margins| margins.given.iter().all(|margin| *margin >= 0.0)),
+                reading,
+                is_steered: self.seen[trial].is_steered,
+                is_eligible: self.least_given(trial) > 0.0,
             })
         };
-        self.seen.iter().zip(&self.places).enumerate().filter_map(site).collect()
+        (0..self.seen.len()).filter_map(site).collect()
     }
 
-    /// The `given` checks that some trial has failed, each with the typical size of its margin.
-    pub fn binding_givens(&self) -> Vec<(usize, f64)> {
-        let count = self.margins().map(|margins| margins.given.len()).max().unwrap_or(0);
-        let binding = |at: usize| {
-            let margins: Vec<f64> = self
-                .margins()
-                .filter_map(|margins| margins.given.get(at))
-                .map(|margin| tame(*margin))
-                .collect();
-            let mut sizes: Vec<f64> =
-                margins.iter().map(|margin| margin.abs()).filter(|size| *size > 0.0).collect();
-            sizes.sort_by(f64::total_cmp);
-            margins.iter().any(|margin| *margin < 0.0).then(|| (at, sizes[sizes.len() / 2]))
-        };
-        (0..count).filter_map(binding).collect()
+    /// The margins of the `expect` check `check`.
+    pub fn margins(&self, check: usize) -> Vec<Site<'_>> {
+        self.sites(|trial| self.seen[trial].margins.as_ref()?.expect.get(check).copied())
     }
 
-    /// Models of what must be over 0 for a trial near `centre` to count.
-    pub fn conditions(&self, centre: &[f64]) -> Vec<Process> {
-        let givens = self.binding_givens();
-        let groups = givens.chunks(givens.len().div_ceil(2).max(1));
-        let mut all: Vec<_> =
-            groups.map(|group| self.sites(|margins| Some(least_given(margins?, group)))).collect();
-        all.push(self.sites(|margins| Some(if margins.is_some() { 1.0 } else { -1.0 })));
-        all.retain(|sites| sites.iter().any(|site| site.sample.value < 0.0));
-        let fit =
-            |sites: &Vec<Site>| Process::fit(&telling(sites, centre, &vec![1.0; centre.len()], 90), 50, None);
-        all.iter().filter_map(fit).collect()
+    /// How far each trial is from being eligible.
+    pub fn shortfalls(&self) -> Vec<Site<'_>> {
+        self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| -self.least_given(trial)))
     }
-}
 
-/// The least margin among `givens`, each in units of its typical size.
-pub fn least_given(margins: &Margins, givens: &[(usize, f64)]) -> f64 {
-    givens.iter().filter_map(|(at, size)| Some(margins.given.get(*at)? / size)).fold(HUGE, f64::min)
+    /// The values that must be over 0 for a trial to count: the groups of `given` checks, and a sign for a crash.
+    pub fn conditions(&self) -> Vec<Vec<Site<'_>>> {
+        let given =
+            |group: &Vec<f64>| self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| group[trial]));
+        let survival = self.sites(|trial| Some(if self.seen[trial].margins.is_some() { 1.0 } else { -1.0 }));
+        let all = self.givens.iter().map(given).chain([survival]);
+        all.filter(|sites| sites.iter().any(|site| site.reading.value < 0.0)).collect()
+    }
 }

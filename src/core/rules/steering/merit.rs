@@ -5,6 +5,13 @@ use super::dice::Dice;
 use super::process::Process;
 use super::space::{Place, Space, squared_distance};
 
+/// The places that are drawn at each stage, of which the best is then climbed from for so many steps.
+const DRAWN: usize = 40;
+const CLIMB_STEPS: usize = 30;
+/// The merit that a place loses with its squared distance from the middle. It settles near ties only, since a trial
+/// on a face tells of half as much room as one inside.
+const INWARD: f64 = 2.0;
+
 /// The logarithm of the normal density.
 fn log_density(z: f64) -> f64 {
     -0.5 * (z * z + libm::log(std::f64::consts::TAU))
@@ -24,11 +31,11 @@ fn log_tail(z: f64) -> [f64; 2] {
 fn log_gain(bar: f64, mean: f64, deviation: f64) -> [f64; 3] {
     let z = (bar - mean) / deviation;
     let [chance, gain] = log_tail(z);
-    let by_z = libm::exp(chance - gain);
+    let by_z = if z < -20.0 { -z } else { libm::exp(chance - gain) };
     [gain + libm::log(deviation), -by_z / deviation, (1.0 - by_z * z) / deviation]
 }
 
-/// The same where nothing is gained by going under `target`.
+/// The same where nothing more is gained by going under `target`.
 fn log_capped_gain(bar: f64, target: f64, mean: f64, deviation: f64) -> [f64; 3] {
     let whole = log_gain(bar, mean, deviation);
     let beyond = log_gain(target, mean, deviation);
@@ -45,99 +52,113 @@ fn log_chance(bar: f64, mean: f64, deviation: f64) -> [f64; 3] {
     [chance, by_z / deviation, -by_z * z / deviation]
 }
 
+/// Where to look: around `centre`, and along each range no further than its reach.
+pub struct Region<'a> {
+    pub centre: &'a [f64],
+    pub reaches: Vec<f64>,
+}
+
+impl Region<'_> {
+    fn bounds(&self, range: usize) -> [f64; 2] {
+        [
+            (self.centre[range] - self.reaches[range]).max(0.0),
+            (self.centre[range] + self.reaches[range]).min(1.0),
+        ]
+    }
+
+    pub fn holds(&self, place: &[f64]) -> bool {
+        self.reaches.iter().zip(place.iter().zip(self.centre)).all(|(reach, (a, b))| (a - b).abs() <= *reach)
+    }
+}
+
 pub struct Merit<'a> {
+    pub space: &'a Space<'a>,
+    pub region: &'a Region<'a>,
     pub margin: &'a Process,
     /// The warped margin to beat.
     pub bar: f64,
     /// The warped margin at which the check fails.
     pub target: Option<f64>,
+    /// The deviation of the luck that a trial may have on top of what is expected.
+    pub luck: f64,
     /// What must be over 0 for a trial to count.
     pub conditions: &'a [Process],
-}
-
-/// Where to look: around `centre`, and no further than `radius` in the model's own measure.
-pub struct Region<'a> {
-    pub centre: &'a [f64],
-    pub radius: f64,
-    pub reach: f64,
 }
 
 impl Merit<'_> {
     /// The logarithm of the expected gain times the chance that the trial counts.
     fn at(&self, place: &[f64], slopes: &mut [f64]) -> f64 {
-        let mut merit = self.margin.judge(place, slopes, |mean, deviation| match self.target {
-            Some(target) if target < self.bar && 1.0 > 0.0 => {
-                log_capped_gain(self.bar, target, mean, deviation * 1.0)
-            }
-            _ => log_gain(self.bar, mean, deviation * 1.0),
+        let mut merit = self.margin.judge(place, slopes, |mean, deviation| {
+            let whole = libm::hypot(deviation, self.luck);
+            let [gain, by_mean, by_whole] = match self.target {
+                Some(target) if target < self.bar => log_capped_gain(self.bar, target, mean, whole),
+                _ => log_gain(self.bar, mean, whole),
+            };
+            [gain, by_mean, by_whole * deviation / whole]
         });
         for condition in self.conditions {
             let bar = condition.warp.apply(0.0);
             merit += condition.judge(place, slopes, |mean, deviation| log_chance(bar, mean, deviation));
         }
+        // Only the way out from the region's centre costs, so that the merit near a corner is not marked down.
+        for (range, (share, centre)) in
+            place.iter().zip(self.region.centre).take(self.space.ranges.len()).enumerate()
+        {
+            merit -= INWARD * ((share - 0.5) * (share - 0.5) - (centre - 0.5) * (centre - 0.5));
+            if let Some(slope) = slopes.get_mut(range) {
+                *slope -= 2.0 * INWARD * (share - 0.5);
+            }
+        }
         if merit.is_nan() { f64::MIN } else { merit }
     }
 
-    fn climb(&self, space: &Space, region: &Region, from: Place) -> Place {
-        let mut best = (f64::MIN, from.clone());
-        let away = squared_distance(&from, region.centre, &vec![1.0; space.ranges.len()])
-            / space.ranges.len() as f64;
-        let mut climb = Climb::new(from, (away.sqrt() * 0.3).clamp(1e-4, 0.05));
-        for _ in 0..25_usize {
-            let mut slopes = vec![0.0; space.ranges.len()];
+    /// The nearest place to `place` that is in the region and can be run, with its merit.
+    fn judged(&self, mut place: Place) -> (f64, Place) {
+        for (range, share) in place.iter_mut().enumerate().take(self.space.ranges.len()) {
+            let [low, high] = self.region.bounds(range);
+            *share = share.max(low).min(high);
+        }
+        self.space.snap(&mut place);
+        (self.at(&place, &mut []), place)
+    }
+
+    fn climb(&self, from: &[f64]) -> Place {
+        let ranges = self.space.ranges.len();
+        let away = squared_distance(from, self.region.centre, &vec![1.0 / ranges as f64; ranges]).sqrt();
+        let mut climb = Climb::new(from.to_vec(), (0.3 * away).clamp(1e-4, 0.05));
+        let mut best = (f64::MIN, from.to_vec());
+        for _ in 0..CLIMB_STEPS {
+            let mut slopes = vec![0.0; ranges];
             let merit = self.at(&climb.at, &mut slopes);
             if merit > best.0 {
                 best = (merit, climb.at.clone());
             }
-            climb.step(&slopes, |index| self.bounds(region, index));
+            climb.step(&slopes, |range| self.region.bounds(range));
         }
-        space.snap(&mut best.1);
         best.1
     }
 
-    fn bounds(&self, region: &Region, index: usize) -> [f64; 2] {
-        let reach = (region.radius / self.margin.kernel.relevance[index].sqrt()).min(region.reach);
-        [(region.centre[index] - reach).max(0.0), (region.centre[index] + reach).min(1.0)]
+    /// Adds drawn places to `ranked`, and the top that the best of them leads to.
+    fn add_drawn(&self, ranked: &mut Vec<(f64, Place)>, mut draw: impl FnMut() -> Place) {
+        let drawn: Vec<_> = (0..DRAWN).map(|_| self.judged(draw())).collect();
+        if let Some((_, best)) = drawn.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
+            ranked.push(self.judged(self.climb(best)));
+        }
+        ranked.extend(drawn);
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     }
 
-    /// Places in `region` with their merits, the best first.
-    pub fn rank(&self, space: &Space, region: &Region, dice: &mut Dice) -> Vec<(f64, Place)> {
-        let judged = |mut place: Place| {
-            for (index, share) in place.iter_mut().enumerate().take(space.ranges.len()) {
-                let [low, high] = self.bounds(region, index);
-                *share = share.max(low).min(high);
-            }
-            space.snap(&mut place);
-            (self.at(&place, &mut []), place)
-        };
-        let sort = |places: &mut Vec<(f64, Place)>| places.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let count = 60_usize;
+    /// Places in the region with their merits, the best first.
+    pub fn rank(&self, dice: &mut Dice) -> Vec<(f64, Place)> {
         let mut ranked = Vec::new();
-        for is_near in [true, false] {
-            let mut draw = || match is_near {
-                true => space.near(region.centre, libm::exp(-6.0 * dice.share()), dice),
-                false if region.radius.is_finite() => space.near(region.centre, region.reach.min(0.5), dice),
-                false => space.anywhere(dice),
-            };
-            let mut places: Vec<_> = (0..count).map(|_| judged(draw())).collect();
-            sort(&mut places);
-            ranked.extend(
-                places
-                    .iter()
-                    .take(2_usize)
-                    .map(|(_, place)| judged(self.climb(space, region, place.clone()))),
-            );
-            ranked.extend(places);
-        }
-        sort(&mut ranked);
+        self.add_drawn(&mut ranked, || {
+            self.space.near(self.region.centre, libm::exp(-6.0 * dice.share()), dice)
+        });
+        self.add_drawn(&mut ranked, || self.space.anywhere_within(|range| self.region.bounds(range), dice));
         // No slope leads to another listed case, or to the best way of rounding several integers.
-        if !space.factors.is_empty() || space.ranges.iter().any(|range| range.integer) {
-            let mut places: Vec<_> =
-                (0..count).map(|_| judged(space.near(&ranked[0].1, 0.0, dice))).collect();
-            sort(&mut places);
-            ranked.extend(places.first().map(|(_, place)| judged(self.climb(space, region, place.clone()))));
-            ranked.extend(places);
-            sort(&mut ranked);
+        if self.space.has_steps() {
+            let best = ranked[0].1.clone();
+            self.add_drawn(&mut ranked, || self.space.near(&best, 0.0, dice));
         }
         ranked
     }

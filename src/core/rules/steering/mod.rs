@@ -4,8 +4,11 @@
 
 mod basins;
 mod climb;
+mod descent;
 mod dice;
 mod factor;
+mod fitting;
+mod goal;
 mod history;
 mod kernel;
 mod merit;
@@ -13,6 +16,8 @@ mod process;
 mod proposer;
 pub mod schedule;
 mod space;
+#[cfg(test)]
+mod tests;
 mod warp;
 
 use serde::{Deserialize, Serialize};

@@ -4,10 +4,14 @@
 
 /// The slots that a search fills once it is under way.
 const SLOTS: u64 = 8;
-/// One more trial may be outstanding each time that one part in so many of the search is done.
-const RAMP_PARTS: u64 = 19;
+/// The search opens with so many draws, and one more for so many ranges.
+const OPENING: u64 = 3;
+const OPENING_PARTS: u64 = 5;
+/// From each of these percentages of the search on, one more trial may be outstanding. Most failures are found early,
+/// and this is as slow a ramp as leaves eight slots over five times as fast as one.
+const RAMP: [u64; SLOTS as usize - 1] = [1, 9, 14, 18, 21, 24, 27];
 /// Early on, one fixed trial comes with so many probes.
-const PROBES_PER_FIXED: u64 = 10;
+const PROBES_PER_FIXED: u64 = 16;
 /// One probe in so many waits for the last fixed trial, so that whatever that shows can be followed up.
 const RESERVE_PARTS: u64 = 5;
 /// While both are left, one fixed trial in so many is a corner.
@@ -53,14 +57,16 @@ impl Progress {
 
     /// The fixed trials that come before the first probe.
     fn opening(&self) -> u64 {
-        (self.ranges / 2 + 4_u64).min(self.fixed())
+        (self.ranges / OPENING_PARTS + OPENING).min(self.fixed())
     }
 
     /// How many trials may be outstanding. A probe learns nothing from those, so they are few at first.
     fn window(&self) -> u64 {
         let length = self.probes.saturating_add(self.fixed().min(self.probes.max(100)));
         let since_opening = self.done().saturating_sub(self.opening());
-        (1 + since_opening.saturating_mul(RAMP_PARTS) / length.max(1)).min(SLOTS.max(self.done() / 32))
+        let percent = since_opening.saturating_mul(100) / length.max(1);
+        let window = 1 + RAMP.iter().filter(|from| percent >= **from).count() as u64;
+        window.max(self.named_probes / 32)
     }
 
     /// The probes that may be named before the last fixed trial.
@@ -79,7 +85,10 @@ impl Progress {
     fn fixed_step(&self, count: u64) -> Step {
         let draws = self.draws.saturating_sub(self.named_draws);
         let corners = self.corners.saturating_sub(self.named_corners);
-        let is_corner_due = self.named_corners < self.named_fixed().saturating_add(1) / CORNER_PARTS;
+        let is_corner_due = self
+            .named_fixed()
+            .checked_sub(self.opening())
+            .is_some_and(|mixed| self.named_corners < 2 + mixed / CORNER_PARTS);
         if corners > 0 && (is_corner_due || draws == 0) {
             Step::Corners(count.min(corners))
         } else if draws > 0 {

@@ -16,8 +16,7 @@ const RESOLUTION: f64 = 1e-6;
 pub type Place = Vec<f64>;
 
 /// The square of the gap along one coordinate. The cap makes all values of a listed parameter equally far apart.
-#[inline]
-pub fn squared_gap(a: f64, b: f64) -> f64 {
+fn squared_gap(a: f64, b: f64) -> f64 {
     let square = (a - b) * (a - b);
     if square < 1.0 { square } else { 1.0 }
 }
@@ -30,7 +29,7 @@ pub fn squared_distance(a: &[f64], b: &[f64], relevance: &[f64]) -> f64 {
 pub struct Space<'a> {
     pub ranges: &'a [Range],
     /// How many values each listed parameter has, for those that have several.
-    pub factors: Vec<u64>,
+    factors: Vec<u64>,
     taken: BTreeSet<(u64, Vec<u64>)>,
 }
 
@@ -80,6 +79,11 @@ impl<'a> Space<'a> {
         self.ranges.len() + 2 * self.factors.len()
     }
 
+    /// Whether some parameter moves in steps.
+    pub fn has_steps(&self) -> bool {
+        !self.factors.is_empty() || self.ranges.iter().any(|range| range.integer)
+    }
+
     pub fn is_new(&self, point: &Point) -> bool {
         !self.taken.contains(&key(point))
     }
@@ -120,8 +124,16 @@ impl<'a> Space<'a> {
     }
 
     pub fn anywhere(&self, dice: &mut Dice) -> Place {
+        self.anywhere_within(|_| [0.0, 1.0], dice)
+    }
+
+    /// A place of any listed case, within the `bounds` of each range.
+    pub fn anywhere_within(&self, bounds: impl Fn(usize) -> [f64; 2], dice: &mut Dice) -> Place {
         let mut place = vec![0.0; self.coordinates()];
-        place[..self.ranges.len()].fill_with(|| dice.share());
+        for (range, share) in place.iter_mut().enumerate().take(self.ranges.len()) {
+            let [low, high] = bounds(range);
+            *share = low + (high - low) * dice.share();
+        }
         for (factor, count) in self.factors.iter().enumerate() {
             self.set_level(&mut place, factor, dice.below(*count));
         }

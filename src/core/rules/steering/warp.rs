@@ -5,6 +5,15 @@
 
 /// So far away, as a multiple of the span of the values, a floor or a ceiling bends nothing.
 const FAR: f64 = 30.0;
+/// The floors and ceilings that are tried lie so many equal ratios apart, from far to near.
+const STEPS: i32 = 8;
+/// The log likelihood that a near floor and a near ceiling must gain to be chosen.
+const FLOOR_PRICE: f64 = 0.9;
+const CEILING_PRICE: f64 = 1.0;
+/// The floor lies at least this share of the way from the lowest value to the target, since lower ones are sought.
+const FLOOR_ROOM: f64 = 0.2;
+/// The ceiling lies over the highest value by at least this share of that value's lead.
+const CEILING_ROOM: f64 = 0.7;
 
 #[derive(Clone, Copy)]
 pub struct Warp {
@@ -16,12 +25,25 @@ pub struct Warp {
 }
 
 impl Warp {
-    /// The warped value. Beyond the values that were seen, it goes on as a line past the floor or the ceiling.
+    /// The warped value. Beyond the values that were seen it goes on as a line, through the floor or the ceiling.
     pub fn apply(&self, value: f64) -> f64 {
         let side = |inside: f64, room: f64| {
-            if inside >= 0.0 { libm::log(inside + room) } else { libm::log(room) + inside / room }
+            if inside >= 0.0 {
+                libm::log(inside + room)
+            } else {
+                libm::log(room) + (inside / room).max(-1e12)
+            }
         };
         side(value - self.lowest, self.under) - side(self.highest - value, self.over)
+    }
+
+    /// How far apart the lowest and the highest value are once warped.
+    pub fn span(&self) -> f64 {
+        self.apply(self.highest) - self.apply(self.lowest)
+    }
+
+    fn slope(&self, value: f64) -> f64 {
+        1.0 / (value - self.lowest + self.under) + 1.0 / (self.highest - value + self.over)
     }
 }
 
@@ -49,56 +71,43 @@ impl Levels {
         Warp { lowest, highest, under: FAR * (highest - lowest), over: FAR * (highest - lowest) }
     }
 
-    /// `warp`, which was chosen for some of these values, with its ends moved to take in all of them.
-    pub fn widen(&self, warp: Warp) -> Warp {
-        Warp { under: warp.under, over: warp.over, ..self.straight() }
-    }
-
-    /// The warped values, and the logarithm of how much the warp stretches them. The stretch at a value is measured
-    /// between its neighbours. The slope itself would reward a floor that touches the lowest value without bound.
-    fn warped(&self, warp: Warp) -> (Vec<f64>, f64) {
+    /// The warped values, and the logarithm of how much the warp stretches them.
+    pub fn warped(&self, warp: Warp) -> (Vec<f64>, f64) {
         let levels: Vec<f64> = self.distinct.iter().map(|level| warp.apply(*level)).collect();
-        let last = levels.len() - 1;
         let stretch = |rank: &usize| {
-            let [below, above] = [rank.saturating_sub(1), (rank + 1).min(last)];
-            let slope = (levels[above] - levels[below]) / (self.distinct[above] - self.distinct[below]);
-            let level = self.distinct[*rank];
-            let tangent = 1.0 / (level - warp.lowest + warp.under) + 1.0 / (warp.highest - level + warp.over);
-            // Between neighbours that rounding cannot tell apart, the tangent is as good.
-            libm::log(if levels[above] - levels[below] > 1e-9 { slope.min(tangent) } else { tangent })
+            let below = rank.saturating_sub(1);
+            let above = (rank + 1).min(levels.len() - 1);
+            let rise = levels[above] - levels[below];
+            let tangent = warp.slope(self.distinct[*rank]);
+            // The tangent alone would reward a ceiling that touches a plateau without bound.
+            let chord = rise / (self.distinct[above] - self.distinct[below]);
+            libm::log(if rise > 1e-9 { chord.min(tangent) } else { tangent })
         };
         (self.ranks.iter().map(|rank| levels[*rank]).collect(), self.ranks.iter().map(stretch).sum())
     }
 
-    /// The likeliest warp near `warp`, where `fitness` gives the log likelihood of warped values.
-    pub fn refine(&self, mut warp: Warp, target: Option<f64>, fitness: impl Fn(&[f64]) -> f64) -> Warp {
-        let far = self.straight().under;
-        let last = self.distinct.len() - 1;
+    /// The likeliest warp that moving the ceiling of `from`, and then its floor, leads to.
+    pub fn refine(&self, from: Warp, target: Option<f64>, log_likelihood: impl Fn(&[f64]) -> f64) -> Warp {
+        let straight = self.straight();
         let rooms = |nearest: f64| {
-            let ratio = libm::pow(nearest.min(far) / far, 1.0 / 8.0);
-            (0..=8_i32).map(move |step| far * libm::pow(ratio, f64::from(step)))
+            let ratio = libm::pow((nearest / straight.under).clamp(1e-100, 1.0), 1.0 / f64::from(STEPS));
+            (0..=STEPS).map(move |step| straight.under * libm::pow(ratio, f64::from(step)))
         };
-        let judge = |warp: Warp| {
+        let bend = |room: f64| (libm::log1p((straight.highest - straight.lowest) / room) / 3.0).min(1.0);
+        let judged = |warp: Warp| {
             let (values, stretch) = self.warped(warp);
-            let bend = libm::log1p(far / FAR / warp.under).min(3.0) * 0.0
-                + libm::log1p(far / FAR / warp.over).min(3.0) * 0.0;
-            fitness(&values) + stretch - bend
+            let price = FLOOR_PRICE * bend(warp.under) + CEILING_PRICE * bend(warp.over);
+            (log_likelihood(&values) + stretch - price, warp)
         };
-        let to_target = target.map_or(0.0, |target| warp.lowest - target) * 0.3;
-        let nearest_floor = (self.distinct[(2_usize).min(last)] - warp.lowest).max(to_target);
-        let nearest_ceiling = (warp.highest - self.distinct[last - 1]) * 0.3;
-        let mut best = judge(warp);
-        for is_floor in [false, true] {
-            let from = warp;
-            for room in rooms(if is_floor { nearest_floor } else { nearest_ceiling }) {
-                let other = if is_floor { Warp { under: room, ..from } } else { Warp { over: room, ..from } };
-                let fitness = judge(other);
-                if fitness > best {
-                    best = fitness;
-                    warp = other;
-                }
-            }
-        }
-        warp
+        let better = |best: (f64, Warp), other: (f64, Warp)| if other.0 > best.0 { other } else { best };
+        let last = self.distinct.len() - 1;
+        let lead = straight.highest - self.distinct[last - 1];
+        let to_target = target.map_or(0.0, |target| straight.lowest - target);
+        let nearest_floor = (self.distinct[last.min(2)] - straight.lowest).max(FLOOR_ROOM * to_target);
+
+        let first = judged(Warp { under: from.under, over: from.over, ..straight });
+        let second =
+            rooms(CEILING_ROOM * lead).map(|over| judged(Warp { over, ..first.1 })).fold(first, better);
+        rooms(nearest_floor).map(|under| judged(Warp { under, ..second.1 })).fold(second, better).1
     }
 }
