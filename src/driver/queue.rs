@@ -48,7 +48,7 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub(crate) fn load(record: &Record, stored: &event::Picture) -> Result<Self> {
+    pub(crate) fn load(record: &Record, stored: &event::StoredPicture) -> Result<Self> {
         let data = BASE64_STANDARD.encode(record.read_object(stored.object)?);
         Ok(Self { media_type: stored.media_type.clone(), data })
     }

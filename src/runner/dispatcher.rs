@@ -290,14 +290,13 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Has an attempt give up its optional trials, if the time that is left calls for that.
+    /// Has an attempt hold back or take up its optional trials, if the time that is left calls for that.
     fn keep_pace(&mut self, action: ActionId) -> Result<()> {
         let state = self.state();
         let budget = self.contract.budget.with(&state.extra);
         let left = lookout::time_left(self.recorder.active(), &budget, &self.services);
-        let has_driver = self.contract.has_free_driver() || state.dialogue.has_guest;
-        let shortage = pacing::shortage(state, attempt(&self.recorder, action)?, left, has_driver);
-        shortage.map_or(Ok(()), |shortage| self.recorder.record_for(action, shortage))
+        let change = pacing::change(state, &self.contract, attempt(&self.recorder, action)?, left);
+        change.map_or(Ok(()), |change| self.recorder.record_for(action, change))
     }
 
     fn advance(&mut self, action: ActionId, step: AttemptStep) -> Result<()> {

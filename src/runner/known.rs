@@ -1,4 +1,4 @@
-//! The violations that earlier attempts recorded inside a new attempt's domain.
+//! The violations that earlier attempts, and the campaigns of `--reuse`, recorded inside a new attempt's domain.
 
 use std::collections::HashSet;
 
@@ -8,17 +8,39 @@ use crate::base::limits::KNOWN_VIOLATIONS;
 use crate::evidence::contract::Evidence;
 use crate::evidence::domain::{CaseNumbers, KnownViolation};
 use crate::evidence::metrics::Metrics;
-use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::action::ActionId;
 use crate::ledger::event::{Committed, Trial};
 use crate::ledger::known;
 use crate::ledger::state::State;
+use crate::rules::planning;
+use crate::store::offers;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 
 /// The lower it is, the likelier the trial is to be a violation under `evidence` too.
 fn least_margin(evidence: &Evidence, metrics: &Metrics) -> f64 {
     evidence.expect.iter().map(|check| check.signed_margin(metrics)).fold(f64::MAX, f64::min)
+}
+
+/// The violations that lie in the domain of `evidence`, by how likely each is to recur.
+struct Ranking<'a> {
+    evidence: &'a Evidence,
+    takes_seed: bool,
+    numbers: CaseNumbers,
+    seen: HashSet<Digest>,
+    ranked: Vec<(f64, KnownViolation)>,
+}
+
+impl Ranking<'_> {
+    /// The lower its `rank`, the earlier it runs.
+    fn add(&mut self, KnownViolation { case, seed }: KnownViolation, rank: f64) {
+        let Some(case) = self.numbers.as_own(self.evidence, &case) else { return };
+        if self.seen.insert(Digest::of_json(&(&case, self.takes_seed.then_some(seed)))) {
+            let place = self.ranked.partition_point(|(other, _)| *other <= rank);
+            self.ranked.insert(place, (rank, KnownViolation { case, seed }));
+            self.ranked.truncate(KNOWN_VIOLATIONS);
+        }
+    }
 }
 
 /// Those for the attempt that `action` is about to begin, the likeliest to recur first.
@@ -32,34 +54,28 @@ pub fn violations(
     let Some(claim) = state.claim(&committed.claim) else { return Ok(Vec::new()) };
     let order = state.order_of_attempt(action, &claim.id);
     let takes_seed = evidence.draws_seeds(&committed.in_templates);
-    let numbers = CaseNumbers::default();
-    let mut seen = HashSet::new();
-    let mut found: Vec<(bool, f64, KnownViolation)> = Vec::new();
+    let mut ranking = Ranking {
+        evidence,
+        takes_seed,
+        numbers: CaseNumbers::default(),
+        seen: HashSet::new(),
+        ranked: Vec::new(),
+    };
     for source in known::sources(state, claim, order, evidence, takes_seed) {
         let counterexample = source.rule.counterexample().map(|witness| witness.spec.index);
-        let keep = |trial: Trial| {
-            let is_violation = trial.outcome == Outcome::Violation && trial.role == Role::Case;
-            let seed = trial
-                .case
-                .get("seed")
-                .and_then(|listed| u32::try_from(listed.0.as_u64()?).ok())
-                .unwrap_or(trial.seed);
-            let Some(case) = is_violation.then(|| numbers.as_own(evidence, &trial.case)).flatten() else {
-                return;
-            };
-            if !seen.insert(Digest::of_json(&(&case, takes_seed.then_some(seed)))) {
-                return;
-            }
+        let add = |trial: Trial| {
+            let Some(violation) = trial.as_violation() else { return };
             let margin = least_margin(evidence, &trial.metrics.unwrap_or_default());
             // A counterexample is the simplest of its kind, so it comes first unless it is known to pass now.
             let is_first = counterexample == Some(trial.index) && margin <= 0.0;
-            let at = found.partition_point(|(other_is_first, other, _)| {
-                (!other_is_first, *other) <= (!is_first, margin)
-            });
-            found.insert(at, (is_first, margin, KnownViolation { case, seed }));
-            found.truncate(KNOWN_VIOLATIONS);
+            ranking.add(violation, if is_first { f64::MIN } else { margin });
         };
-        with_trials(record, source, |trials| trials.for_each(keep))?;
+        with_trials(record, source, |trials| trials.for_each(add))?;
     }
-    Ok(found.into_iter().map(|(.., violation)| violation).collect())
+    if planning::may_steer(evidence) && !evidence.ranges.is_empty() {
+        // Their metrics are not at hand, so they come between those that still fail and those that now pass.
+        let brought = offers::load(&record.dir).flatten().filter_map(|offer| offer.violation);
+        brought.for_each(|violation| ranking.add(*violation, 0.0));
+    }
+    Ok(ranking.ranked.into_iter().map(|(_, violation)| violation).collect())
 }

@@ -22,7 +22,7 @@ use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::{Budget, Contract};
 use crate::evidence::files::{FileRef, Files, are_large};
-use crate::ledger::event::Picture;
+use crate::ledger::event::StoredPicture;
 use crate::store::disk::{self, Disk};
 use crate::store::folder::{Folder, path_of};
 use crate::store::journal::Journal;
@@ -299,7 +299,7 @@ impl Workspace {
     }
 
     /// Stores `name` as an object if it is a picture of a kind that models take, and returns it with its size.
-    pub fn picture(&self, name: &RelPath) -> Result<Option<(Picture, imagesize::ImageSize)>> {
+    pub fn picture(&self, name: &RelPath) -> Result<Option<(StoredPicture, imagesize::ImageSize)>> {
         let mut bytes = Vec::new();
         let file = self.open_file(name)?;
         let mut read =
@@ -321,7 +321,7 @@ impl Workspace {
             );
         }
         let object = self.record.objects().put(&*self.disk, &bytes)?;
-        Ok(Some((Picture { media_type: format!("image/{kind}"), object }, size)))
+        Ok(Some((StoredPicture { media_type: format!("image/{kind}"), object }, size)))
     }
 
     pub fn list(&self, folder: Option<&str>) -> Result<String> {

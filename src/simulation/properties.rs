@@ -51,9 +51,9 @@ fn action() -> impl Strategy<Value = (&'static str, Value)> {
 }
 
 /// The outcomes of the repeats in each claim's latest attempt.
-type Repeats = std::collections::BTreeMap<ClaimId, Vec<Outcome>>;
+type RepeatedActions = std::collections::BTreeMap<ClaimId, Vec<Outcome>>;
 
-fn check_claim(state: &State, claim: &Claim, repeats: &Repeats) {
+fn check_claim(state: &State, claim: &Claim, repeats: &RepeatedActions) {
     let attempts: Vec<&Attempt> = state.attempts_of(claim).collect();
     let parent = claim.parent.as_ref().map(|id| state.claim(id).unwrap());
     match claim.relation {
@@ -93,7 +93,7 @@ fn check_claim(state: &State, claim: &Claim, repeats: &Repeats) {
     }
 }
 
-fn check_step(before: &State, after: &State, repeats: &Repeats) {
+fn check_step(before: &State, after: &State, repeats: &RepeatedActions) {
     for (old, new) in before.claims.iter().zip(&after.claims) {
         assert_eq!((&old.id, &old.statement, &old.parent), (&new.id, &new.statement, &new.parent));
         assert!(old.status == Status::Open || old == new, "a closed claim changed");
@@ -123,7 +123,7 @@ proptest! {
         study.run(FailingDisk::sound(), 0).unwrap();
         let mut fold = Record::open(&study.dir()).unwrap().fold_from_start().unwrap();
         let mut before = fold.state.clone();
-        let mut repeats = Repeats::new();
+        let mut repeats = RepeatedActions::new();
         while let Some(row) = fold.step().unwrap() {
             match row.event {
                 Event::Committed(committed) => _ = repeats.remove(&committed.claim),

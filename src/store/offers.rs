@@ -19,6 +19,7 @@ use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::contract::Budget;
 use crate::evidence::arm_run::ArmRun;
+use crate::evidence::domain::KnownViolation;
 use crate::evidence::files::Files;
 use crate::evidence::measured;
 use crate::evidence::metrics::Metrics;
@@ -42,6 +43,9 @@ pub struct Offer {
     pub written: [Option<Digest>; 3],
     pub kept: Files,
     pub sandbox: String,
+    /// What a search must try, whether or not this offer stands for one of its trials.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violation: Option<Box<KnownViolation>>,
     /// What only a trial that is borrowed can have: its measured time and memory, its arms, and files that it lost.
     #[serde(skip)]
     pub costs: Metrics,
@@ -59,6 +63,7 @@ pub fn limits(budget: &Budget) -> [u64; 4] {
 }
 
 fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
+    let violation = trial.as_violation().map(Box::new);
     let campaign_id = record.manifest.campaign_id.clone();
     let own = ReusedFrom { campaign_id, claim: trial.claim, attempt: trial.attempt, index: trial.index };
     Offer {
@@ -72,6 +77,7 @@ fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
         written: [trial.stdout, trial.stderr, trial.output],
         kept: trial.kept,
         sandbox: trial.sandbox,
+        violation,
         costs: trial.metrics.into_iter().flatten().filter(|(name, _)| measured::is_cost(name)).inserted(),
         arms: trial.arms,
         unkept: trial.unkept.unwrap_or(0),

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::common::steps::{commit, driven, finish, has, propose};
-use crate::common::{Lab, until, with};
+use crate::common::steps::{HOLD, commit, driven, finish, has, open_lab, propose};
+use crate::common::{Lab, echo, until, with};
 use crate::verify::{edited, rechained};
 
 /// The distance from one point of a box of four ranges, which must be over `bound`.
@@ -60,12 +60,25 @@ fn support_names_its_probes_and_the_nearest_miss_and_rests_on_the_draws_alone() 
     has(
         lab.claim("root")["closed_reason"].as_str().unwrap(),
         &[
-            "56 of 56 cases pass, with 30 probes among them; nearest miss: gap = ",
+            "56 of 56 cases pass; 30 probes ran; nearest miss: gap = ",
             &format!("against gap > -1.0, at a={} b={}", nearest["case"]["a"], nearest["case"]["b"]),
             "the corners and 10 draws",
             "under 25.9% of its eligible part",
         ],
     );
+}
+
+#[test]
+fn a_search_steers_around_crashes_which_leave_a_true_claim_open() {
+    let crashing = |evidence: Value| {
+        let script =
+            evidence["command"][1].as_str().unwrap().replace("BEGIN {", "BEGIN { if ({a} > 0.5) exit 1;");
+        Lab::with_contract(
+            json!({"seed": 1, "evidence": with(evidence, json!({"command": ["awk", script]}))}),
+        )
+    };
+    crashing(well(0.03)).run().code(0).says("root falsified").says("invalid trial");
+    crashing(short()).run().code(3).says("exited with code 1; 30 probes ran; nearest miss: gap = ");
 }
 
 #[test]
@@ -151,7 +164,7 @@ fn a_search_tries_first_each_recorded_violation_in_its_domain() {
         claim("loose", "repairs", spike(2.0, with(over(0.0, 1.0), json!({"probes": 5})))),
     ];
     let lab = Lab::with_contract(json!({"evidence": listed, "claim": claims, "execution": {"jobs": 4}}));
-    lab.run().code(0).says("with 1 earlier violation and 5 probes among them");
+    lab.run().code(0).says("1 earlier violation and 5 probes ran");
     let statuses = ["looser", "beside", "above", "loose"].map(|id| lab.claim(id)["status"].clone());
     assert_eq!(statuses, ["falsified", "falsified", "supported", "supported"]);
     let first = &of_claim(&lab, "looser")[0];
@@ -206,9 +219,9 @@ fn probes_end_in_time_for_the_draws_and_the_verdict() {
     lab.run()
         .code(0)
         .says("root supported")
-        .says("of 1000 probes among them (there was no time for more)")
+        .says("of 1000 probes ran, with no time for more")
         .says("10 draws");
-    assert_eq!(lab.rows("short_of_time").len(), 1);
+    assert_eq!(lab.rows("paced").last().unwrap()["is_short"], true);
     lab.verifies();
 }
 
@@ -218,6 +231,33 @@ fn the_same_search_again_reuses_its_probes() {
     lab.inquest(&["run", "c.json", "-o", "earlier"]).code(0);
     lab.inquest(&["run", "c.json", "-o", "run", "--reuse", "earlier"]).code(0).says("56 trials reused");
     lab.verifies();
+}
+
+#[test]
+fn a_search_tries_the_violations_of_a_campaign_that_it_reuses() {
+    let lab = Lab::with_contract(json!({"evidence": spike(1.0, json!({"cases": {"x": [0.1, 0.3618]}}))}));
+    lab.inquest(&["run", "c.json", "-o", "earlier"]).code(0);
+    let wider = json!({"hypothesis": "It holds.", "evidence": spike(1.0, over(0.0, 1.0))});
+    lab.write("c.json", wider.to_string());
+    lab.inquest(&["run", "c.json", "-o", "run", "--reuse", "earlier"]).code(0).says("root falsified");
+    lab.verifies();
+}
+
+#[test]
+fn probes_go_on_when_time_is_added() {
+    let script = format!("if [ {{a}} = 1.0 ]; then {HOLD}; fi; echo gap: {{a}}");
+    let ranges = json!({"a": {"min": 0, "max": 1}});
+    let evidence = with(well(-1.0), json!({"command": ["sh", "-c", script], "ranges": ranges, "probes": 20}));
+    let later = with(echo(json!(Vec::from_iter(10..50_000))), json!({"command": ["true"]}));
+    let claims = [claim("large", "repairs", later)];
+    let lab = open_lab(json!({"seed": 1, "evidence": evidence, "claim": claims, "budget": {"wall": "30s"}}));
+    let mut runner = lab.held();
+    assert_eq!(lab.rows("paced")[0]["is_short"], true);
+    lab.inquest(&["extend", "run", "--wall", "100h"]).code(0);
+    until("the extension", || !lab.rows("extended").is_empty());
+    lab.write("open", "");
+    assert_eq!(runner.code(), 0);
+    has(lab.claim("root")["closed_reason"].as_str().unwrap(), &["; 20 probes ran; nearest miss"]);
 }
 
 #[test]
@@ -237,7 +277,7 @@ fn a_fork_goes_on_with_a_search_from_any_row() {
     let lab = Lab::with_contract(json!({"seed": 1, "evidence": short()}));
     lab.inquest(&["run", "c.json", "-o", "run"]).code(0);
     let at = lab.rows("proposed")[5]["seq"].to_string();
-    lab.inquest(&["fork", "run", "--at", &at, "-o", "child"]).code(0).says("with 30 probes among them");
+    lab.inquest(&["fork", "run", "--at", &at, "-o", "child"]).code(0).says("30 probes ran");
     lab.inquest(&["verify", "child"]).code(0);
 }
 

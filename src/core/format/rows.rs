@@ -21,7 +21,7 @@ use crate::ledger::card::{Answered, Choice, Opinion, Ruling};
 use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use crate::ledger::claim::{Approver, ClaimId};
 use crate::ledger::event::{
-    self, AgentEvent, Call, Ending, Event, Lineage, NativeReply, Pauser, Picture, Runtime,
+    self, AgentEvent, Call, Ending, Event, Lineage, NativeReply, Pauser, Runtime, StoredPicture,
 };
 use crate::ledger::job::JobNumber;
 use crate::ledger::route::{Lesson, Protocol};
@@ -143,7 +143,7 @@ rows! {
         advice_through: Option<u64>,
         news_through: Option<u64>,
         job: Option<JobNumber>,
-        picture: Option<Picture>,
+        picture: Option<StoredPicture>,
     }
     "job_stopped": StoredJobStop for JobStopped(event::JobStopped) { job: JobNumber }
     "job_ended": StoredJobEnd for JobEnded(event::JobEnded) {
@@ -171,7 +171,7 @@ rows! {
     }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
     "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
-    "short_of_time": StoredShortage for ShortOfTime(event::ShortOfTime) { reserve_ms: u64 }
+    "paced": StoredPace for Paced(event::Paced) { is_short: bool, reserve_ms: u64 }
     "trials_started": StoredTrialStart for TrialsStarted(event::TrialsStarted) { through: u64 } optional { circumstances: Option<Circumstances> }
     "trial": StoredTrial for Trial(event::Trial) {
         claim: ClaimId,

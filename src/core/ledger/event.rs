@@ -169,7 +169,7 @@ events! {
         news_through: Option<u64>,
         /// The job as which the action goes on.
         job: Option<JobNumber>,
-        picture: Option<Picture>,
+        picture: Option<StoredPicture>,
     }
     /// The driver has asked for a job's end.
     JobStopped { job: JobNumber }
@@ -217,9 +217,9 @@ events! {
     }
     /// The case of the probe at `index`. The fold checks that it lies in the domain, and does not work it out again.
     Proposed { index: u64, case: Case }
-    /// An attempt gives up its further probes, or its shrinking, since the trials that its verdict needs take the time
-    /// that is left.
-    ShortOfTime { reserve_ms: u64 }
+    /// An attempt holds back its further probes or its shrinking, since the trials that its verdict needs take the time
+    /// that is left, or it takes them up again.
+    Paced { is_short: bool, reserve_ms: u64 }
     /// The intent to run every trial below index `through`.
     TrialsStarted {
         through: u64,
@@ -335,6 +335,13 @@ impl Trial {
         }
     }
 
+    /// Its case and the seed that its program got, if it is a case that was a violation.
+    pub fn as_violation(&self) -> Option<KnownViolation> {
+        let listed = self.case.get("seed").and_then(|seed| u32::try_from(seed.0.as_u64()?).ok());
+        (self.outcome == Outcome::Violation && self.role == Role::Case)
+            .then(|| KnownViolation { case: self.case.clone(), seed: listed.unwrap_or(self.seed) })
+    }
+
     /// The metrics that it is read for under `evidence`.
     pub fn checked(&self, evidence: &Evidence) -> Metrics {
         let criteria = evidence.criteria_at(self.role, self.index);
@@ -393,7 +400,7 @@ pub struct NativeReply {
 
 /// A workspace file that a driver was shown as a picture.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Picture {
+pub struct StoredPicture {
     pub media_type: String,
     pub object: Digest,
 }

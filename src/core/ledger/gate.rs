@@ -8,7 +8,7 @@ use super::comparison::{changes, measure_alike};
 use super::job::JobNumber;
 use super::proposal::{kind_of, validate_text};
 use super::refusal::{Refusal, SearchRefusal, first};
-use super::search_gate::{self, Entry};
+use super::search_gate::{self, RaceEntry};
 use super::state::State;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
@@ -123,7 +123,12 @@ pub fn finish(state: &State, finish: &Finish) -> Result<(), Refusal> {
 }
 
 /// Checks the action that begins `stage` of an improvement campaign, and returns what it enters.
-pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage) -> Result<Entry, Refusal> {
+pub fn entry(
+    state: &State,
+    actor: DriverKind,
+    action: &Action,
+    stage: RaceStage,
+) -> Result<RaceEntry, Refusal> {
     match action {
         Action::Finish(words) => finish(state, words)?,
         Action::Commit(asked) if stage == RaceStage::Start => {

@@ -19,7 +19,7 @@ use crate::rules::deciders::race;
 use crate::rules::scores::{AGREEING_REPEATS, Scores};
 
 /// An attempt that an action of an improvement campaign calls for.
-pub struct Entry {
+pub struct RaceEntry {
     pub stage: RaceStage,
     /// The values of its entrant.
     pub values: Case,
@@ -66,7 +66,12 @@ pub fn against_submit(state: &State, submit: &Submit) -> Vec<Refusal> {
 }
 
 /// What `action`, which begins `stage`, enters for it.
-pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage) -> Result<Entry, Refusal> {
+pub fn entry(
+    state: &State,
+    actor: DriverKind,
+    action: &Action,
+    stage: RaceStage,
+) -> Result<RaceEntry, Refusal> {
     let (improve, _) = improvement(state)?;
     if state.attempts_in_flight().any(|attempt| attempt.evidence.rule.race().is_some()) {
         return Err(Refusal::InFlight(ClaimId::root()));
@@ -76,13 +81,13 @@ pub fn entry(state: &State, actor: DriverKind, action: &Action, stage: RaceStage
             first(against_submit(state, submit))?;
             let values = improve.values_over(&best.values, &submit.values);
             let files = (actor == DriverKind::Plan).then(|| its.files.clone());
-            Ok(Entry { stage, values, note: submit.note.trim().to_owned(), files })
+            Ok(RaceEntry { stage, values, note: submit.note.trim().to_owned(), files })
         }
         (_, RaceStage::Start, _) if !state.has_begun_search() => {
             let values = improve.values_over(&improve.start, &Case::new());
-            Ok(Entry { stage, values, note: String::new(), files: Some(state.charter.editable.clone()) })
+            Ok(RaceEntry { stage, values, note: String::new(), files: Some(state.charter.editable.clone()) })
         }
-        (_, RaceStage::Final, Some((best, its))) if state.owes_final_test() => Ok(Entry {
+        (_, RaceStage::Final, Some((best, its))) if state.owes_final_test() => Ok(RaceEntry {
             stage,
             values: best.values.clone(),
             note: String::new(),
@@ -116,7 +121,7 @@ pub fn final_trials(improve: &Improve, evidence: &Evidence, start: &Attempt) -> 
     if is_exact { planned.min(AGREEING_REPEATS) } else { planned }
 }
 
-impl Entry {
+impl RaceEntry {
     /// Checks the files that are sealed for it.
     pub fn seal(&self, state: &State, files: &Files) -> Result<(), Refusal> {
         let (improve, _) = improvement(state)?;

@@ -310,11 +310,6 @@ impl State {
         self.pending.values().filter_map(|pending| self.attempts.get(pending.attempt?))
     }
 
-    /// How many trials run at once beside those of `attempt`.
-    pub fn slots(&self, attempt: &Attempt) -> u64 {
-        self.queue.as_ref().map_or(attempt.circumstances.at_once.unwrap_or(1), |queue| queue.running)
-    }
-
     /// The positions of the attempts that a fork could go on with, up to `most` trials.
     pub fn prolongable(&self, most: u64) -> Vec<usize> {
         let open = self.claims.iter().filter(|claim| claim.status == Status::Open);

@@ -19,7 +19,7 @@ use super::samplers::draws::Draws;
 use super::samplers::grid::Grid;
 use super::samplers::race::RaceRounds;
 use super::samplers::rounds::GroupRounds;
-use super::samplers::search::{Search, SearchTerms};
+use super::samplers::search::{GuidedSearch, SearchTerms};
 use crate::base::digest::Digest;
 use crate::base::limits::{REAL_BISECTIONS, SHARED_BISECTIONS};
 use crate::evidence::cases::Case;
@@ -73,7 +73,7 @@ one_of!(AnyDecider for Decider {
 
 one_of!(AnySampler for Sampler {
     Planned(Planned),
-    Confirming(Confirming<Search<Planned>>),
+    Confirming(Confirming<GuidedSearch<Planned>>),
     Analysing(Analysing<Planned>),
     Race(RaceRounds),
 });
@@ -164,6 +164,6 @@ fn search(cases: Planned, evidence: &Evidence, terms: SamplingTerms) -> (AnySamp
     let mixes = !lends_trials && evidence.trials_of.is_none();
     let shared = SHARED_BISECTIONS / evidence.ranges.len().max(1) as u32;
     let bisections = if is_earlier { earlier::REAL_BISECTIONS } else { shared.clamp(1, REAL_BISECTIONS) };
-    let search = Search::new(cases, evidence, SearchTerms { probes, known, mixes, takes_seed });
+    let search = GuidedSearch::new(cases, evidence, SearchTerms { probes, known, mixes, takes_seed });
     (Confirming::new(search, mixes && probes > 0, bisections).into(), steered)
 }

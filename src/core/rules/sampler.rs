@@ -60,7 +60,7 @@ pub enum Next {
     Done,
 }
 
-/// All that the next batch may depend on. None of it turns on `jobs` or on timing.
+/// All that the next batch may depend on. Unless time runs short, none of it turns on `jobs` or on timing.
 #[derive(Clone, Copy)]
 pub struct Seen<'a> {
     pub terms: Terms<'a>,
@@ -70,6 +70,8 @@ pub struct Seen<'a> {
     pub planned: u64,
     /// How many trials are named and not counted.
     pub outstanding: u64,
+    /// Whether the record says that there is no time for trials which no verdict needs.
+    pub is_short_of_time: bool,
 }
 
 /// Names an attempt's trials. After each outcome in the committed order, it is asked until it names no more.
@@ -90,9 +92,6 @@ pub trait Sampler {
     fn needed_beside_optional(&self) -> Option<u64> {
         None
     }
-
-    /// Gives up those optional trials since time is short, or takes them up again.
-    fn set_short_of_time(&mut self, _is_short: bool) {}
 
     /// Drops what only further trials needed.
     fn release(&mut self) {}

@@ -31,8 +31,8 @@ pub struct RuleState {
     pub has_stopped: bool,
     /// The trial after which no verdict was left for it.
     pub given_up_at: Option<Spec>,
-    /// Whether trials that no verdict needs were given up for want of time.
-    pub was_short_of_time: bool,
+    /// Whether trials that no verdict needs are held back for want of time. Those that are named run either way.
+    pub is_short_of_time: bool,
 }
 
 impl RuleState {
@@ -49,7 +49,7 @@ impl RuleState {
             is_earlier,
             has_stopped: false,
             given_up_at: None,
-            was_short_of_time: false,
+            is_short_of_time: false,
         };
         state.queue.push(Batch::Guards(terms.evidence.guard_count()));
         state.name_trials(terms);
@@ -68,6 +68,7 @@ impl RuleState {
                 decider: self.decider.get(),
                 planned: self.planned,
                 outstanding: self.outstanding(),
+                is_short_of_time: self.is_short_of_time,
             };
             let Next::Run(batch) = self.sampler.get_mut().next(seen) else { return };
             self.queue.push(batch);
@@ -164,12 +165,6 @@ impl RuleState {
     /// While it has trials to name that no verdict needs: how many that one does need have no outcome yet.
     pub fn needed_beside_optional(&self) -> Option<u64> {
         Some(self.sampler.get().needed_beside_optional().filter(|_| self.is_open())? + self.outstanding())
-    }
-
-    /// Gives those optional trials up, or takes them up again. Trials that are named run either way.
-    pub fn set_short_of_time(&mut self, is_short: bool) {
-        self.was_short_of_time |= is_short;
-        self.sampler.get_mut().set_short_of_time(is_short);
     }
 
     /// Goes on under `terms`, which are the same but for a higher `max_trials`.

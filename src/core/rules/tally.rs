@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::evidence::check::Check;
+use crate::evidence::contract::Evidence;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::trial::{Outcome, Role, Spec};
 
@@ -10,6 +12,13 @@ use crate::evidence::trial::{Outcome, Role, Spec};
 pub struct Witness {
     pub spec: Spec,
     pub checked: Metrics,
+}
+
+impl Witness {
+    /// The first check in `expect` that it fails.
+    pub fn failed_check<'a>(&self, evidence: &'a Evidence) -> Option<&'a Check> {
+        evidence.expect.iter().find(|check| check.holds(&self.checked) == Ok(false))
+    }
 }
 
 /// Trials of cases, by their outcome.

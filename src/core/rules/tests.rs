@@ -93,7 +93,14 @@ fn each_decider_accepts_every_case_that_its_sampler_names() {
             registry::sampling(&evidence, SamplingTerms::default());
         assert_eq!(steered > 0, decider.get().accepts(Design::Adaptive), "{rule}");
         let terms = Terms::pinned(&evidence, 0.025);
-        let seen = Seen { terms, tally: &Tally::default(), decider: decider.get(), planned, outstanding: 0 };
+        let seen = Seen {
+            terms,
+            tally: &Tally::default(),
+            decider: decider.get(),
+            planned,
+            outstanding: 0,
+            is_short_of_time: false,
+        };
         let mut named = 0;
         while let Next::Run(batch) = sampler.get_mut().next(seen) {
             assert!(decider.get().accepts(batch.design()), "{rule} names {batch:?}");

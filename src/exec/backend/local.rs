@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::collect::AttemptWork;
 use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, JobKind, Report, Sink};
 use super::job::{Finished, Job, JobContext, Performed};
-use super::slot::{Slot, Turn};
+use super::slot::{Slot, SlotTurn};
 use crate::base::error::Result;
 use crate::evidence::trial::{Interruption, Role};
 use crate::exec::command::{Control, MachineFault};
@@ -89,7 +89,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn run(self, job: &Job, turn: Turn) {
+    fn run(self, job: &Job, turn: SlotTurn) {
         // The trial's folder is removed only once its result is on its way.
         let mut finished = None;
         let end = guarded(|| match self.perform(job)? {

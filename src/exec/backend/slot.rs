@@ -23,7 +23,7 @@ struct Outbox {
 }
 
 /// A worker's place among those of its slot.
-pub struct Turn {
+pub struct SlotTurn {
     number: u64,
     outbox: Arc<Mutex<Outbox>>,
 }
@@ -34,14 +34,14 @@ impl Slot {
     }
 
     /// Has `start` start a worker, which must use its turn. The turn of one that did not start goes to the next.
-    pub fn start(&mut self, start: impl FnOnce(Turn) -> std::io::Result<()>) -> std::io::Result<()> {
-        start(Turn { number: self.started, outbox: Arc::clone(&self.outbox) })?;
+    pub fn start(&mut self, start: impl FnOnce(SlotTurn) -> std::io::Result<()>) -> std::io::Result<()> {
+        start(SlotTurn { number: self.started, outbox: Arc::clone(&self.outbox) })?;
         self.started += 1;
         Ok(())
     }
 }
 
-impl Turn {
+impl SlotTurn {
     /// Sends `report` now, or leaves it for the earlier worker to send after its own.
     pub fn report(self, report: Report, sink: &Sink) {
         let mut outbox = self.outbox.lock().unwrap_or_else(PoisonError::into_inner);

@@ -25,7 +25,8 @@ impl Progress {
     pub fn of(state: &State, is_live: bool) -> Option<Self> {
         let attempts: Vec<&Attempt> =
             state.attempts_in_flight().filter(|attempt| attempt.finding.is_none()).collect();
-        let slots = state.slots(attempts.first()?);
+        let at_once = attempts.first()?.circumstances.at_once.unwrap_or(1);
+        let slots = state.queue.as_ref().map_or(at_once, |queue| queue.running);
         let mut sum = Self::default();
         let mut work = Some(0.0);
         let mut at_this_pace = 0.0_f64;

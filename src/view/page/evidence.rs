@@ -233,6 +233,7 @@ impl Sections<'_> {
         section["failures"] = shown.into();
         section["trials"] = listed.into();
         section["spread"] = survey.spread.lines().into();
+        section["has_steered"] = (attempt.rule.size() > attempt.rule.planned).into();
         Ok(())
     }
 }

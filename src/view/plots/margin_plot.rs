@@ -12,9 +12,7 @@ pub fn deciding_check(attempt: &Attempt) -> Option<&Check> {
     if evidence.ranges.is_empty() || !evidence.rule.takes_a_counterexample() {
         return None;
     }
-    let witness = attempt.rule.counterexample();
-    let failed = witness
-        .and_then(|found| evidence.expect.iter().find(|check| check.holds(&found.checked) == Ok(false)));
+    let failed = attempt.rule.counterexample().and_then(|found| found.failed_check(evidence));
     let miss = attempt.finding.as_ref().and_then(|finding| finding.searched.nearest_miss.as_ref());
     failed.or(evidence.expect.get(miss.map_or(0, |miss| miss.check)))
 }

@@ -1,9 +1,10 @@
 //! The words of the rule `all`.
 
-use super::wording::{Wording, eligible_cases};
+use super::wording::{Wording, beside, eligible_cases};
 use crate::base::text::{count, measurement, round};
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::Outcome;
 use crate::evidence::{cases, check, metrics, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::rules::finding::{Finding, Ground, Searched};
@@ -31,10 +32,10 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
 }
 
-/// ", with 200 probes among them".
+/// "; 200 probes ran".
 fn steered(attempt: &Attempt, searched: &Searched) -> String {
     let allowed = attempt.evidence.probes();
-    let was_cut = attempt.rule.was_short_of_time && searched.probes < allowed;
+    let was_cut = attempt.rule.is_short_of_time && searched.probes < allowed;
     let probes = match searched.probes {
         ran if was_cut => Some(format!("{ran} of {}", count(allowed, "probe"))),
         0 => None,
@@ -42,8 +43,8 @@ fn steered(attempt: &Attempt, searched: &Searched) -> String {
     };
     let known = (searched.known > 0).then(|| count(searched.known, "earlier violation"));
     let kinds: Vec<String> = known.into_iter().chain(probes).collect();
-    let why = if was_cut { " (there was no time for more)" } else { "" };
-    if kinds.is_empty() { String::new() } else { format!(", with {} among them{why}", kinds.join(" and ")) }
+    let why = if was_cut { ", with no time for more" } else { "" };
+    if kinds.is_empty() { String::new() } else { format!("; {} ran{why}", kinds.join(" and ")) }
 }
 
 /// "; nearest miss: load = 0.92 against load < 1, at x=0.3".
@@ -65,6 +66,9 @@ fn counterexample(attempt: &Attempt, counts: Counts) -> String {
     text.extend((invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial"))));
     let simplest = attempt.rule.counterexample().filter(|_| !evidence.ranges.is_empty());
     text.extend(simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case))));
+    let failed =
+        simplest.filter(|_| evidence.expect.len() > 1).and_then(|found| found.failed_check(evidence));
+    text.extend(failed.map(|check| format!(", where {check} fails")));
     text
 }
 
@@ -86,10 +90,10 @@ impl Wording for AllWords {
             Ground::AllPass { drawn } => {
                 let verb = if counts.passes == 1 { "passes" } else { "pass" };
                 let mut text = format!("{} of {} {verb}", counts.passes, eligible_cases(counts));
-                text += &steered(attempt, &finding.searched);
-                text.extend(
-                    finding.searched.nearest_miss.as_ref().and_then(|miss| nearest_miss(attempt, miss)),
-                );
+                if !attempt.evidence.ranges.is_empty() {
+                    text += &beside(counts.ineligible, Outcome::Ineligible);
+                }
+                text += &self.beside_ground(attempt, finding);
                 text + &scope(attempt, drawn)
             }
             Ground::RepeatDiffers(outcome) => {
@@ -97,6 +101,11 @@ impl Wording for AllWords {
             }
             _ => return None,
         })
+    }
+
+    fn beside_ground(&self, attempt: &Attempt, finding: &Finding) -> String {
+        let miss = finding.searched.nearest_miss.as_ref().and_then(|miss| nearest_miss(attempt, miss));
+        steered(attempt, &finding.searched) + &miss.unwrap_or_default()
     }
 
     fn follow_ups(&self, _: &Evidence) -> Option<&'static str> {

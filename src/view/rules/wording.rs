@@ -25,6 +25,11 @@ pub trait Wording {
     /// What `finding` rests on, if its ground is this rule's own. `counts` are those of the group that decides.
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String>;
 
+    /// What else its trials showed, to follow a ground that any rule can have.
+    fn beside_ground(&self, _: &Attempt, _: &Finding) -> String {
+        String::new()
+    }
+
     /// What runs after the planned trials, as "the repeats".
     fn follow_ups(&self, _: &Evidence) -> Option<&'static str> {
         None

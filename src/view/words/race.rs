@@ -51,7 +51,7 @@ fn fault(attempt: &Attempt, scores: &Scores) -> String {
     let case = (!trial.spec.case.is_empty()).then(|| format!("in {}", cases::describe(&trial.spec.case)));
     let seed = attempt.uses("seed").then(|| format!("with seed {}", trial.spec.seed));
     let place: Vec<String> = case.into_iter().chain(seed).collect();
-    let broken = attempt.evidence.expect.iter().find(|check| check.holds(&trial.checked) == Ok(false));
+    let broken = trial.failed_check(&attempt.evidence);
     let said = attempt.tally().first_invalid.as_ref().filter(|(spec, _)| spec.index == trial.spec.index);
     let cause = match (broken.filter(|_| *outcome == Outcome::Violation), said) {
         (Some(check), _) => {

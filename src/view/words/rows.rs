@@ -101,9 +101,13 @@ pub fn describe(event: &Event) -> String {
         Event::Proposed(proposed) => {
             format!("trial {} will probe {}", proposed.index + 1, cases::describe(&proposed.case))
         }
-        Event::ShortOfTime(short) => {
-            format!("optional trials end, to leave {} for the rest", millis(short.reserve_ms))
+        Event::Paced(paced) if paced.is_short => {
+            format!(
+                "optional trials wait, to leave {} for the rest; `extend` adds time",
+                millis(paced.reserve_ms)
+            )
         }
+        Event::Paced(_) => "there is time for optional trials again".to_owned(),
         Event::TrialsStarted(started) => format!("trials started, up to number {}", started.through),
         Event::Trial(trial) => {
             let found = result(trial);

@@ -151,10 +151,13 @@ fn pooling(attempt: &Attempt, finding: &Finding) -> String {
 
 /// The rule words its own grounds. The others can arise under any rule.
 fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
+    let words = wording(&attempt.evidence.rule);
+    let common = || common_ground(attempt, finding, counts) + &words.beside_ground(attempt, finding);
+    words.ground(attempt, finding, counts).unwrap_or_else(common)
+}
+
+fn common_ground(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
     let evidence = &attempt.evidence;
-    if let Some(own) = wording(&evidence.rule).ground(attempt, finding, counts) {
-        return own;
-    }
     let crux = finding.crux.as_deref();
     let Counts { passes, violations, ineligible, invalid } = counts;
     let left_out = beside(ineligible, Outcome::Ineligible);

@@ -19,10 +19,10 @@ use crate::ledger::attempt::{Ahead, Attempt, Effort, Lender, Starts};
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::claim::{Claim, ClaimId, Grade};
 use crate::ledger::event::{
-    Built, Committed, Decided, Grounds, Proposed, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
+    Built, Committed, Decided, Grounds, Paced, Proposed, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
 };
 use crate::ledger::gate;
-use crate::ledger::search_gate::{self, Entry};
+use crate::ledger::search_gate::{self, RaceEntry};
 use crate::ledger::state::{Pending, State};
 use crate::ledger::warning::Warning;
 use crate::rules::planning;
@@ -51,7 +51,7 @@ fn admitted(
     state: &State,
     pending: &Pending,
     committed: &Committed,
-) -> Result<(Commit, Option<Entry>), Breach> {
+) -> Result<(Commit, Option<RaceEntry>), Breach> {
     let action = parse(pending)?;
     if let Some(stage) = search_gate::stage_of(state, pending.actor, &action) {
         let entry = gate::entry(state, pending.actor, &action, stage)?;
@@ -218,11 +218,11 @@ pub fn proposed(state: &mut State, row: &Row, proposed: &Proposed) -> Result<(),
     Ok(())
 }
 
-pub fn short_of_time(state: &mut State, row: &Row) -> Result<(), Breach> {
+pub fn paced(state: &mut State, row: &Row, paced: &Paced) -> Result<(), Breach> {
     let steers = state.semantics.steers();
     let attempt = undecided(state, row)?;
     require(steers && attempt.rule.needed_beside_optional().is_some(), Breach::NothingOptional)?;
-    attempt.rule.set_short_of_time(true);
+    attempt.rule.is_short_of_time = paced.is_short;
     Ok(())
 }
 

@@ -71,15 +71,6 @@ pub fn extended(state: &mut State, more: &Extended) {
     extra.tokens = extra.tokens.saturating_add(more.tokens);
     extra.cost += more.cost;
     remember(&mut state.steering, &more.id);
-    if more.wall_ms > 0 {
-        give_time(state);
-    }
-}
-
-/// Lets the attempts in flight take up again the trials that they gave up for want of time.
-fn give_time(state: &mut State) {
-    let undecided = state.attempts.iter_mut().filter(|attempt| attempt.finding.is_none());
-    undecided.for_each(|attempt| attempt.rule.set_short_of_time(false));
 }
 
 pub fn runtime_used(state: &mut State, row: u64, new: &Runtime) {
@@ -171,7 +162,6 @@ pub fn forked(state: &mut State, seq: u64, forked: &Forked) -> Result<(), Breach
     }
     state.index = Index::build(&state.charter.plan, &state.claims, &state.attempts);
     state.search.cut_for_ms = None;
-    give_time(state);
     state.lineage.push(forked.lineage.clone());
     state.provenance.retain(|name, _| !forked.lost.iter().any(|lost| lost == name.as_str()));
     if !forked.lost.is_empty() {

@@ -72,7 +72,7 @@ pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
         Event::Seeded(seeded) => attempt::seeded(state, row, seeded)?,
         Event::Built(built) => attempt::built(state, row, built)?,
         Event::Proposed(proposed) => attempt::proposed(state, row, proposed)?,
-        Event::ShortOfTime(_) => attempt::short_of_time(state, row)?,
+        Event::Paced(paced) => attempt::paced(state, row, paced)?,
         Event::TrialsStarted(started) => attempt::started(state, row, started)?,
         Event::TrialsInterrupted(cut) => attempt::interrupted(state, row, cut)?,
         Event::Trial(trial) => attempt::trial(state, row, trial)?,

@@ -6,13 +6,13 @@ use crate::ledger::action::DriverKind;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::candidate::Candidate;
 use crate::ledger::event::{Row, SearchCut};
-use crate::ledger::search_gate::Entry;
+use crate::ledger::search_gate::RaceEntry;
 use crate::ledger::state::State;
 use crate::rules::finding::Ground;
 use crate::rules::scores::Scores;
 
 /// Gives `attempt`, which is about to be added, its part in the search.
-pub fn enter(state: &mut State, row: &Row, entry: Entry, attempt: &mut Attempt) {
+pub fn enter(state: &mut State, row: &Row, entry: RaceEntry, attempt: &mut Attempt) {
     let position = state.attempts.len();
     let best = state.search.best;
     let is_final = entry.stage == RaceStage::Final;
@@ -31,7 +31,7 @@ pub fn enter(state: &mut State, row: &Row, entry: Entry, attempt: &mut Attempt) 
     if entry.stage == RaceStage::Start {
         state.search.candidates.clear();
     }
-    let Entry { note, values, .. } = entry;
+    let RaceEntry { note, values, .. } = entry;
     let began_ms = row.active_ms;
     let candidate =
         Candidate { attempt: position, note, values, rival: best, score: None, began_ms, took_ms: 0 };

@@ -60,7 +60,7 @@ impl<S: Sampler> Sampler for Confirming<S> {
             return Next::Wait;
         }
         let trial = match &mut self.shrink {
-            Some(shrink) => shrink.next(&seen.terms.evidence.ranges),
+            Some(shrink) => shrink.next(&seen.terms.evidence.ranges, seen.is_short_of_time),
             None => self.repeats.due().map(|deciding| deciding.spec.repeated()),
         };
         trial.map_or(Next::Done, |trial| Next::Run(Batch::Trial(trial)))
@@ -83,16 +83,8 @@ impl<S: Sampler> Sampler for Confirming<S> {
     /// Either way, one repeat is needed.
     fn needed_beside_optional(&self) -> Option<u64> {
         match &self.shrink {
-            Some(shrink) => shrink.may_go_on().then_some(1),
+            Some(shrink) => (!shrink.is_over).then_some(1),
             None => Some(self.cases.needed_beside_optional().filter(|_| !self.are_cases_done)? + 1),
-        }
-    }
-
-    fn set_short_of_time(&mut self, is_short: bool) {
-        match &mut self.shrink {
-            Some(shrink) => shrink.set_short_of_time(is_short),
-            None if self.are_cases_done => {}
-            None => self.cases.set_short_of_time(is_short),
         }
     }
 

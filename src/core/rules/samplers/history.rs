@@ -14,7 +14,7 @@ use crate::rules::steering::{self, Aim, Margins, Observation, Point};
 use crate::rules::terms::Counted;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
+pub struct SearchHistory {
     /// It only grows, so a proposal finds it as it was when its probe was named.
     seen: Vec<Observation>,
     /// The index of each of those trials.
@@ -49,7 +49,7 @@ fn margins(evidence: &Evidence, Counted { trial, outcome, .. }: &Counted) -> Opt
         .then(|| Margins { expect: of(&evidence.expect), given: of(&evidence.given) })
 }
 
-impl History {
+impl SearchHistory {
     fn point(&self, evidence: &Evidence, case: &Case) -> Option<Point> {
         let (listed, values) = self.numbers.locate(evidence, case)?;
         Some(Point { listed, values })

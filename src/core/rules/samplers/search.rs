@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::draws;
-use super::history::History;
+use super::history::SearchHistory;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
@@ -49,7 +49,7 @@ pub struct SearchTerms {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Search<S> {
+pub struct GuidedSearch<S> {
     planned: S,
     /// Whether `planned` has yet to name its trials in its own order. Otherwise the schedule names them.
     awaits_planned: bool,
@@ -60,11 +60,10 @@ pub struct Search<S> {
     named_known: u64,
     mixes: bool,
     takes_seed: bool,
-    is_short_of_time: bool,
-    history: History,
+    history: SearchHistory,
 }
 
-impl<S> Search<S> {
+impl<S> GuidedSearch<S> {
     pub fn new(planned: S, evidence: &Evidence, terms: SearchTerms) -> Self {
         let SearchTerms { probes, known, mixes, takes_seed } = terms;
         let is_scheduled = mixes && probes > 0;
@@ -78,8 +77,7 @@ impl<S> Search<S> {
             named_known: 0,
             mixes,
             takes_seed,
-            is_short_of_time: false,
-            history: History::default(),
+            history: SearchHistory::default(),
         }
     }
 
@@ -101,7 +99,7 @@ impl<S> Search<S> {
         let awaits_a_pass = seen.tally.cases.violations > 0 && seen.terms.lacks_a_pass(seen.tally);
         let planned_left = self.corners.left() + self.draws.left();
         let has_only_failed = planned_left == 0 && !self.history.has_valid_trial();
-        if self.is_short_of_time || awaits_a_pass || has_only_failed {
+        if seen.is_short_of_time || awaits_a_pass || has_only_failed {
             return 0;
         }
         let points = domain::size(seen.terms.evidence).filter(|_| !self.takes_seed);
@@ -134,7 +132,7 @@ impl<S> Search<S> {
     }
 }
 
-impl<S: Sampler> Sampler for Search<S> {
+impl<S: Sampler> Sampler for GuidedSearch<S> {
     fn observe(&mut self, terms: Terms, counted: &Counted) {
         self.planned.observe(terms, counted);
         if self.probes.all > 0 && counted.trial.spec.is_of_a_case() {
@@ -184,16 +182,12 @@ impl<S: Sampler> Sampler for Search<S> {
     }
 
     fn needed_beside_optional(&self) -> Option<u64> {
-        let has_optional = self.probes.left() > 0 && !self.is_short_of_time && !self.awaits_planned;
+        let has_optional = self.probes.left() > 0 && !self.awaits_planned;
         has_optional.then(|| self.corners.left() + self.draws.left() + self.known.len() as u64)
     }
 
-    fn set_short_of_time(&mut self, is_short: bool) {
-        self.is_short_of_time = is_short;
-    }
-
     fn release(&mut self) {
-        self.history = History::default();
+        self.history = SearchHistory::default();
         self.known.clear();
     }
 }

@@ -19,8 +19,7 @@ pub struct Shrink {
     safe: Option<f64>,
     steps: u32,
     moved: bool,
-    is_short_of_time: bool,
-    is_over: bool,
+    pub is_over: bool,
 }
 
 fn simplest(range: Range) -> f64 {
@@ -40,24 +39,7 @@ fn bisect(range: Range, safe: f64, violating: f64) -> Option<f64> {
 
 impl Shrink {
     pub fn new(best: Spec, real_bisections: u32) -> Self {
-        Self {
-            best,
-            real_bisections,
-            axis: 0,
-            safe: None,
-            steps: 0,
-            moved: false,
-            is_short_of_time: false,
-            is_over: false,
-        }
-    }
-
-    pub fn may_go_on(&self) -> bool {
-        !self.is_over && !self.is_short_of_time
-    }
-
-    pub fn set_short_of_time(&mut self, is_short: bool) {
-        self.is_short_of_time = is_short;
+        Self { best, real_bisections, axis: 0, safe: None, steps: 0, moved: false, is_over: false }
     }
 
     fn candidate<'a>(&self, ranges: &'a Ranges) -> Option<(usize, &'a String, Range, f64)> {
@@ -73,12 +55,12 @@ impl Shrink {
         })
     }
 
-    pub fn next(&mut self, ranges: &Ranges) -> Option<Spec> {
+    pub fn next(&mut self, ranges: &Ranges, is_short_of_time: bool) -> Option<Spec> {
         if self.is_over {
             return None;
         }
         let mut spec = Spec { role: Role::Case, shrinking: true, steered: None, ..self.best.clone() };
-        let Some((_, name, range, value)) = self.candidate(ranges).filter(|_| !self.is_short_of_time) else {
+        let Some((_, name, range, value)) = self.candidate(ranges).filter(|_| !is_short_of_time) else {
             self.is_over = true;
             return self.moved.then(|| spec.repeated());
         };

@@ -34,7 +34,7 @@ fn distance(spec: &Spec, from: f64) -> f64 {
 }
 
 #[derive(Default)]
-struct Trials {
+struct TestRun {
     sampling: SamplingTerms,
     is_a_drivers: bool,
     /// Whether a probe gets its case only when its turn has come, as with one job.
@@ -42,7 +42,7 @@ struct Trials {
     short_of_time_at: Option<u64>,
 }
 
-impl Trials {
+impl TestRun {
     fn run(self, evidence: &Evidence, mut program: impl FnMut(&Spec) -> f64) -> (Vec<Spec>, Finding) {
         let entropy = Digest::of("search");
         let terms = Terms { pinned: !self.is_a_drivers, ..Terms::pinned(evidence, 0.0) };
@@ -58,7 +58,7 @@ impl Trials {
             }
             if self.short_of_time_at == Some(turn) {
                 assert!(rule.needed_beside_optional().is_some());
-                rule.set_short_of_time(true);
+                rule.is_short_of_time = true;
             }
             let spec = rule.spec(evidence, entropy, turn).unwrap();
             let checked = Metrics::from_iter([("y".to_owned(), program(&spec).into())]);
@@ -76,7 +76,8 @@ fn probes(trials: &[Spec]) -> usize {
 
 #[test]
 fn a_violation_that_recurs_ends_the_search() {
-    let (trials, finding) = Trials::default().run(&evidence(3, json!({})), |spec| distance(spec, 0.3) - 0.02);
+    let (trials, finding) =
+        TestRun::default().run(&evidence(3, json!({})), |spec| distance(spec, 0.3) - 0.02);
     assert_eq!(finding.decision(), Decision::Falsified);
     let repeat = trials.iter().position(|spec| spec.role == Role::Repeat).unwrap();
     assert!(repeat < 100 && trials[repeat + 1..].iter().all(|spec| spec.shrinking), "{repeat}");
@@ -85,7 +86,7 @@ fn a_violation_that_recurs_ends_the_search() {
 #[test]
 fn only_the_draws_count_in_the_scope_and_they_are_those_of_a_search_with_no_probes() {
     let run = |probes: u64| {
-        Trials::default()
+        TestRun::default()
             .run(&evidence(2, json!({"probes": probes, "samples": 30})), |spec| distance(spec, 0.3) + 0.5)
     };
     let [(steered, finding), (plain, _)] = [40, 0].map(run);
@@ -103,7 +104,7 @@ fn only_the_draws_count_in_the_scope_and_they_are_those_of_a_search_with_no_prob
 fn a_probe_is_the_same_however_late_it_gets_its_case() {
     let evidence = evidence(2, json!({"probes": 60, "samples": 20, "cases": {"n": [1, 2, 3]}}));
     let [early, late] = [false, true].map(|proposes_late| {
-        Trials { proposes_late, ..Trials::default() }.run(&evidence, |spec| distance(spec, 0.7) + 1.0)
+        TestRun { proposes_late, ..TestRun::default() }.run(&evidence, |spec| distance(spec, 0.7) + 1.0)
     });
     assert_eq!(early, late);
 }
@@ -111,22 +112,22 @@ fn a_probe_is_the_same_however_late_it_gets_its_case() {
 #[test]
 fn a_violation_that_does_not_recur_lets_the_search_go_on() {
     let program = |spec: &Spec| if spec.index == 1 { -1.0 } else { distance(spec, 0.3) - 0.01 };
-    let (trials, finding) = Trials::default().run(&evidence(2, json!({})), program);
+    let (trials, finding) = TestRun::default().run(&evidence(2, json!({})), program);
     let repeats = trials.iter().filter(|spec| spec.role == Role::Repeat && !spec.shrinking).count();
     assert_eq!((finding.decision(), repeats), (Decision::Falsified, 2));
 }
 
 #[test]
 fn a_drivers_search_goes_on_until_it_has_a_pass() {
-    let program = |spec: &Spec| distance(spec, 0.5).max(0.2) * -1.0 + 0.25;
+    let program = |spec: &Spec| 0.25 - distance(spec, 0.5).max(0.2);
     let (_, finding) =
-        Trials { is_a_drivers: true, ..Trials::default() }.run(&evidence(2, json!({})), program);
+        TestRun { is_a_drivers: true, ..TestRun::default() }.run(&evidence(2, json!({})), program);
     assert_eq!(finding.decision(), Decision::Falsified);
 }
 
 #[test]
 fn a_program_that_always_fails_gets_no_probe() {
-    let (trials, finding) = Trials::default().run(&evidence(2, json!({})), |_| f64::NAN);
+    let (trials, finding) = TestRun::default().run(&evidence(2, json!({})), |_| f64::NAN);
     assert_eq!((finding.ground, trials.len(), probes(&trials)), (Ground::InvalidTrials, 104, 0));
 }
 
@@ -134,7 +135,7 @@ fn a_program_that_always_fails_gets_no_probe() {
 fn probes_try_each_point_of_a_small_domain_and_then_end() {
     let evidence =
         evidence(0, json!({"ranges": {"x": {"min": 1, "max": 40, "integer": true}}, "samples": 5}));
-    let (trials, finding) = Trials::default().run(&evidence, |spec| distance(spec, -1.0));
+    let (trials, finding) = TestRun::default().run(&evidence, |spec| distance(spec, -1.0));
     let points: BTreeSet<String> = trials.iter().map(|spec| cases::describe(&spec.case)).collect();
     assert_eq!((finding.decision(), points.len()), (Decision::Supported, 40));
     assert!(probes(&trials) <= 40);
@@ -142,7 +143,7 @@ fn probes_try_each_point_of_a_small_domain_and_then_end() {
 
 #[test]
 fn a_search_that_is_short_of_time_keeps_every_draw() {
-    let short = Trials { short_of_time_at: Some(20), ..Trials::default() };
+    let short = TestRun { short_of_time_at: Some(20), ..TestRun::default() };
     let (trials, finding) = short.run(&evidence(2, json!({})), |spec| distance(spec, 0.3) + 1.0);
     assert_eq!(finding.ground, Ground::AllPass { drawn: 100 });
     assert!((1..30).contains(&probes(&trials)));
@@ -152,8 +153,9 @@ fn a_search_that_is_short_of_time_keeps_every_draw() {
 fn shrinking_that_is_short_of_time_ends_with_a_confirmed_violation() {
     let program = |spec: &Spec| 0.3 - distance(spec, 0.0);
     let evidence = evidence(1, json!({"probes": 0, "samples": 1}));
-    let (whole, _) = Trials::default().run(&evidence, program);
-    let (trials, finding) = Trials { short_of_time_at: Some(5), ..Trials::default() }.run(&evidence, program);
+    let (whole, _) = TestRun::default().run(&evidence, program);
+    let (trials, finding) =
+        TestRun { short_of_time_at: Some(5), ..TestRun::default() }.run(&evidence, program);
     assert_eq!((finding.decision(), trials.len()), (Decision::Falsified, 7));
     assert!(whole.len() > 10 && trials[6].role == Role::Repeat);
 }
@@ -162,7 +164,8 @@ fn shrinking_that_is_short_of_time_ends_with_a_confirmed_violation() {
 fn a_known_violation_runs_first_and_alone() {
     let case: Case = serde_json::from_value(json!({"x0": 0.3618})).unwrap();
     let known = vec![KnownViolation { case: case.clone(), seed: 7 }];
-    let first = Trials { sampling: SamplingTerms { known, ..SamplingTerms::default() }, ..Trials::default() };
+    let first =
+        TestRun { sampling: SamplingTerms { known, ..SamplingTerms::default() }, ..TestRun::default() };
     let (trials, finding) =
         first.run(&evidence(1, json!({})), |spec| if spec.case == case { -1.0 } else { 1.0 });
     assert_eq!((&trials[0].case, trials[0].seed, trials[1].role), (&case, 7, Role::Repeat));
@@ -171,9 +174,9 @@ fn a_known_violation_runs_first_and_alone() {
 
 #[test]
 fn trials_that_are_lent_all_run_before_any_probe() {
-    let lending = || Trials {
+    let lending = || TestRun {
         sampling: SamplingTerms { lends_trials: true, ..SamplingTerms::default() },
-        ..Trials::default()
+        ..TestRun::default()
     };
     let evidence = evidence(2, json!({"samples": 20}));
     let (trials, finding) = lending().run(&evidence, |spec| distance(spec, 0.3) - 0.005);
