@@ -7,16 +7,16 @@ use crate::base::digest::Digest;
 use crate::evidence::improve::Improve;
 use crate::ledger::action::{Request, Submit};
 use crate::ledger::state::State;
-use crate::rules::steering::{self, Aim, Margins, Observation, Point, Search};
+use crate::rules::steering::{self, Aim, DomainPoint, Margins, ObservedPoint, SteeringInput};
 
 /// Each candidate's values and loss. One that failed has no loss.
-fn observations(state: &State, improve: &Improve) -> Vec<Observation> {
+fn observations(state: &State, improve: &Improve) -> Vec<ObservedPoint> {
     let sign = if improve.maximize.is_some() { -1.0 } else { 1.0 };
     let observe = |number: usize| {
         let (candidate, attempt) = state.candidate(number)?;
         let values = improve.ranges.keys().map(|name| candidate.values.get(name)?.0.as_f64());
-        Some(Observation {
-            point: Point { listed: 0, values: values.collect::<Option<_>>()? },
+        Some(ObservedPoint {
+            point: DomainPoint { listed: 0, values: values.collect::<Option<_>>()? },
             margins: candidate.score.map(|score| Margins { expect: vec![sign * score], given: Vec::new() }),
             is_steered: number > 0,
             trials: attempt.rule.scores().map_or(1, |scores| scores.own.count.max(1)),
@@ -28,7 +28,7 @@ fn observations(state: &State, improve: &Improve) -> Vec<Observation> {
 /// The next `submit`, unless every value of the ranges has been tried.
 pub fn next(state: &State) -> Option<Request> {
     let (improve, _) = state.improvement()?;
-    let point = steering::propose(&Search {
+    let point = steering::propose(&SteeringInput {
         ranges: &Vec::from_iter(improve.ranges.values().copied()),
         factors: &[],
         seen: &observations(state, improve),

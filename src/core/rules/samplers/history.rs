@@ -10,13 +10,13 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::domain::{self, CaseNumbers};
 use crate::evidence::trial::{Outcome, Spec};
 use crate::rules::sampler::Probe;
-use crate::rules::steering::{self, Aim, Margins, Observation, Point};
+use crate::rules::steering::{self, Aim, DomainPoint, Margins, ObservedPoint};
 use crate::rules::terms::Counted;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SearchHistory {
     /// It only grows, so a proposal finds it as it was when its probe was named.
-    seen: Vec<Observation>,
+    seen: Vec<ObservedPoint>,
     /// The index of each of those trials.
     indices: Vec<u64>,
     /// The least margin so far of each check in `expect`.
@@ -50,9 +50,9 @@ fn margins(evidence: &Evidence, Counted { trial, outcome, .. }: &Counted) -> Opt
 }
 
 impl SearchHistory {
-    fn point(&self, evidence: &Evidence, case: &Case) -> Option<Point> {
+    fn point(&self, evidence: &Evidence, case: &Case) -> Option<DomainPoint> {
         let (listed, values) = self.numbers.locate(evidence, case)?;
-        Some(Point { listed, values })
+        Some(DomainPoint { listed, values })
     }
 
     pub fn has_valid_trial(&self) -> bool {
@@ -84,7 +84,7 @@ impl SearchHistory {
             self.distinct += 1;
         }
         self.indices.push(spec.index);
-        self.seen.push(Observation { point, margins, is_steered: spec.steered.is_some(), trials: 1 });
+        self.seen.push(ObservedPoint { point, margins, is_steered: spec.steered.is_some(), trials: 1 });
     }
 
     /// The case for `probe`, which is followed by `left - 1` more.
@@ -101,11 +101,11 @@ impl SearchHistory {
         let later = later.iter().zip(&self.indices[seen.len()..]);
         let later = later.filter(|(seen, index)| **index < REMEMBERED_TRIALS || seen.is_steered);
         let coming = uncounted.iter().filter(|spec| spec.is_of_a_case() && is_always_kept(spec));
-        let pending: Vec<Point> = later
+        let pending: Vec<DomainPoint> = later
             .map(|(seen, _)| seen.point.clone())
             .chain(coming.filter_map(|spec| self.point(evidence, &spec.case)))
             .collect();
-        let point = steering::propose(&steering::Search {
+        let point = steering::propose(&steering::SteeringInput {
             ranges: &Vec::from_iter(evidence.ranges.values().copied()),
             factors: &domain::factors(&evidence.cases),
             seen,

@@ -12,7 +12,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::domain::{self, KnownViolation};
 use crate::evidence::trial::{Role, Spec, Steered};
 use crate::rules::sampler::{Batch, Next, Probe, Sampler, Seen};
-use crate::rules::steering::schedule::{self, Progress, Step};
+use crate::rules::steering::schedule::{self, ScheduleStep, SearchProgress};
 use crate::rules::terms::{Counted, Terms};
 
 /// How many trials of one kind there are, and how many of them are named.
@@ -108,7 +108,7 @@ impl<S> GuidedSearch<S> {
     }
 
     fn next_scheduled(&mut self, seen: Seen) -> Next {
-        let step = schedule::next(&Progress {
+        let step = schedule::next(&SearchProgress {
             ranges: seen.terms.evidence.ranges.len() as u64,
             probes: self.probes.named + self.useful_probes(seen),
             named_probes: self.probes.named,
@@ -120,11 +120,11 @@ impl<S> GuidedSearch<S> {
             is_flat: !self.history.has_slope,
         });
         match step {
-            Step::Wait if seen.outstanding == 0 => Next::Done,
-            Step::Wait => Next::Wait,
-            Step::Corners(count) => Next::Run(Batch::Listed(self.corners.take(count, 0))),
-            Step::Draws(count) => Next::Run(Batch::Drawn(self.draws.take(count, self.corners.all))),
-            Step::Probe => {
+            ScheduleStep::Wait if seen.outstanding == 0 => Next::Done,
+            ScheduleStep::Wait => Next::Wait,
+            ScheduleStep::Corners(count) => Next::Run(Batch::Listed(self.corners.take(count, 0))),
+            ScheduleStep::Draws(count) => Next::Run(Batch::Drawn(self.draws.take(count, self.corners.all))),
+            ScheduleStep::Probe => {
                 let number = self.probes.take(1, 0).start;
                 Next::Run(Batch::Probe(Probe { number, rests_on: seen.tally.trials, case: None }))
             }

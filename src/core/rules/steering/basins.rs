@@ -1,8 +1,8 @@
 //! The low points to turn to when the lowest one seems to be a decoy.
 
-use super::dice::Dice;
-use super::goal::{Goal, SLIGHT};
-use super::history::{Site, lowest_first, stall};
+use super::dice::RandomStream;
+use super::goal::{MarginGoal, SLIGHT};
+use super::history::{ScoredSite, lowest_first, stall};
 use super::process::Process;
 use super::space::squared_distance;
 
@@ -20,14 +20,15 @@ const STALL_WEIGHT: f64 = 2.0;
 
 /// A site that a rim parts from the nearest lower one.
 pub struct Basin<'a> {
-    pub bottom: Site<'a>,
+    pub bottom: ScoredSite<'a>,
     pub lower: &'a [f64],
 }
 
 /// The basins apart from that of the lowest site. Deep and roomy ones that have not been worked on in vain come first.
-pub fn basins<'a>(goal: &Goal<'a>, model: &Process, dice: &mut Dice) -> Vec<Basin<'a>> {
+pub fn basins<'a>(goal: &MarginGoal<'a>, model: &Process, dice: &mut RandomStream) -> Vec<Basin<'a>> {
     let relevance = &model.kernel.relevance;
-    let apart = |a: &Site, b: &Site| squared_distance(a.reading.place, b.reading.place, relevance);
+    let apart =
+        |a: &ScoredSite, b: &ScoredSite| squared_distance(a.reading.place, b.reading.place, relevance);
     let least_room = LEAST_ROOM * (relevance.iter().sum::<f64>() / 6.0).min(1.0);
     let order = lowest_first(&goal.sites);
     let standing_apart = order.iter().enumerate().take(LOOKED_AT).filter_map(|(rank, site)| {

@@ -3,14 +3,14 @@
 //! Two kinds of model take turns. A wide one sees the trend of the whole domain through noise and ripples. A close one
 //! knows only a site's neighbours, and so can follow a feature far finer than the rest of the domain has.
 
-use super::Point;
 use super::basins::basins;
-use super::dice::Dice;
+use super::dice::RandomStream;
 use super::fitting::Fitting;
-use super::goal::Goal;
-use super::history::{History, Site, lowest_first, nearest, telling};
+use super::goal::MarginGoal;
+use super::history::{History, ScoredSite, lowest_first, nearest, telling};
 use super::merit::{Merit, Region};
-use super::process::{Process, Reading};
+use super::process::{ModelReading, Process};
+use super::search::DomainPoint;
 use super::space::{Space, squared_distance};
 
 /// A wide model is tuned on so many readings and three for each parameter, up to a limit.
@@ -50,20 +50,20 @@ const AVOIDED: usize = 20;
 pub struct Proposal {
     /// The logarithm of the share of the way to the target that the trial is expected to go.
     pub promise: f64,
-    pub point: Point,
+    pub point: DomainPoint,
 }
 
 pub struct Descent<'a> {
     pub space: &'a Space<'a>,
     pub history: &'a History<'a>,
-    pub goal: &'a Goal<'a>,
+    pub goal: &'a MarginGoal<'a>,
     pub conditions: &'a [Process],
     pub may_repeat: bool,
 }
 
 impl Descent<'_> {
     /// None if the trial is better spent on unexplored space.
-    pub fn propose(&self, dice: &mut Dice) -> Option<Proposal> {
+    pub fn propose(&self, dice: &mut RandomStream) -> Option<Proposal> {
         let fitting = self.fitting(0.0);
         let wide =
             fitting.fit(&telling(&self.goal.sites, self.goal.best.reading.place, fitting.tuned * 3 / 2))?;
@@ -109,10 +109,11 @@ impl Descent<'_> {
     }
 
     /// A proposal near the best site. If one model finds it spent, the other has a try.
-    fn at_best(&self, wide: &Process, measure: &[f64], dice: &mut Dice) -> Option<Proposal> {
+    fn at_best(&self, wide: &Process, measure: &[f64], dice: &mut RandomStream) -> Option<Proposal> {
         let pays = |proposal: &Proposal| proposal.promise > self.spent();
         let can_zoom = self.goal.sites.len() > self.neighbours() * 4 / 3;
-        let close = |dice: &mut Dice| self.close_to(&self.goal.best, None, measure, dice).filter(pays);
+        let close =
+            |dice: &mut RandomStream| self.close_to(&self.goal.best, None, measure, dice).filter(pays);
         let is_close_first = can_zoom && dice.chance(CLOSE_CHANCE);
         if is_close_first && let Some(proposal) = close(dice) {
             return Some(proposal);
@@ -137,10 +138,10 @@ impl Descent<'_> {
     /// one, `lower`, since all slopes would otherwise lead back to a decoy.
     fn close_to(
         &self,
-        bottom: &Site,
+        bottom: &ScoredSite,
         lower: Option<&[f64]>,
         measure: &[f64],
-        dice: &mut Dice,
+        dice: &mut RandomStream,
     ) -> Option<Proposal> {
         let centre = bottom.reading.place;
         let others = self
@@ -148,9 +149,9 @@ impl Descent<'_> {
             .sites
             .iter()
             .filter(|site| !site.is_eligible || site.reading.value >= bottom.reading.value);
-        let others: Vec<Reading> = others.map(|site| site.reading).collect();
+        let others: Vec<ModelReading> = others.map(|site| site.reading).collect();
         let chosen = nearest(others.iter().map(|reading| reading.place), centre, measure, self.neighbours());
-        let readings: Vec<Reading> = chosen.into_iter().map(|at| others[at]).collect();
+        let readings: Vec<ModelReading> = chosen.into_iter().map(|at| others[at]).collect();
         let squares = readings.iter().map(|reading| squared_distance(reading.place, centre, measure));
         let spread = (squares.sum::<f64>() / readings.len() as f64 / measure.iter().sum::<f64>()).max(1e-12);
         let model = self.fitting(libm::log(WIDE_SPREAD / spread).max(0.0)).fit(&readings)?;
@@ -168,7 +169,13 @@ impl Descent<'_> {
     }
 
     /// The new point of most merit in `region`. Its promise is a share of the way to the target, or of `depth` if less.
-    fn best_in(&self, mut model: Process, region: &Region, depth: f64, dice: &mut Dice) -> Option<Proposal> {
+    fn best_in(
+        &self,
+        mut model: Process,
+        region: &Region,
+        depth: f64,
+        dice: &mut RandomStream,
+    ) -> Option<Proposal> {
         let here = model.mean(region.centre);
         let target = self.goal.target.map(|target| model.warp.apply(target));
         let gap = target.map_or(model.warp.span(), |target| (here - target).min(depth)).max(1e-9);

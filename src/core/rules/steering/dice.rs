@@ -3,9 +3,9 @@
 use crate::base::digest::Digest;
 
 /// The SplitMix64 generator. A proposal takes thousands of numbers, and a hash for each would cost more than the model.
-pub struct Dice(u64);
+pub struct RandomStream(u64);
 
-impl Dice {
+impl RandomStream {
     pub fn new(entropy: Digest) -> Self {
         Self(entropy.draw("steering", 0))
     }

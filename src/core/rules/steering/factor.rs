@@ -22,11 +22,11 @@ pub fn add_scaled(sum: &mut [f64], scale: f64, terms: &[f64]) {
 /// The inverse M of the lower Cholesky factor of a covariance K, so that K⁻¹ = MᵀM. With the inverse at hand,
 /// every solve is a product, whose rows do not wait for each other.
 #[derive(Clone, Default)]
-pub struct Factor {
+pub struct CholeskyFactor {
     rows: Vec<Vec<f64>>,
 }
 
-impl Factor {
+impl CholeskyFactor {
     /// Adds a point, given its covariances with the earlier ones and its own variance, of which `noise` is a part.
     pub fn push(&mut self, covariances: &[f64], variance: f64, noise: f64) {
         let whitened = self.whiten(covariances);

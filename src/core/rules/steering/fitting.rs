@@ -4,7 +4,7 @@
 
 use super::climb::Climb;
 use super::kernel::Kernel;
-use super::process::{Process, Reading, Slopes};
+use super::process::{ModelReading, Process, Slopes};
 use super::warp::Levels;
 
 /// The steps with upright axes, and the further ones in which they may lean.
@@ -92,7 +92,7 @@ impl Fitting {
         }
     }
 
-    fn tune(&self, readings: &[Reading], levels: &Levels) -> Option<Process> {
+    fn tune(&self, readings: &[ModelReading], levels: &Levels) -> Option<Process> {
         let axes = readings.first()?.place.len();
         let may_lean = self.may_lean
             && (2..=MOST_LEANING).contains(&self.ranges)
@@ -132,7 +132,7 @@ impl Fitting {
     }
 
     /// The process that explains `readings` best, or none if their values are all equal.
-    pub fn fit(&self, readings: &[Reading]) -> Option<Process> {
+    pub fn fit(&self, readings: &[ModelReading]) -> Option<Process> {
         let values: Vec<f64> = readings.iter().map(|reading| reading.value).collect();
         let levels = Levels::new(&values)?;
         let count = self.tuned.min(readings.len());

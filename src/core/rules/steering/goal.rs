@@ -1,6 +1,6 @@
 //! A margin to lower, and how the work on it has gone.
 
-use super::history::{Site, sorted, stall};
+use super::history::{ScoredSite, sorted, stall};
 use super::space::squared_distance;
 
 /// A gain of less than this share of what is left to gain is no progress.
@@ -13,11 +13,11 @@ const STALL_WEIGHT: f64 = 0.6;
 /// A bad site rules out the places within this share of its squared distance from the best one.
 const SHADOW: f64 = 0.25;
 
-pub struct Goal<'a> {
+pub struct MarginGoal<'a> {
     /// In the order of the trials.
-    pub sites: Vec<Site<'a>>,
+    pub sites: Vec<ScoredSite<'a>>,
     /// The lowest eligible site.
-    pub best: Site<'a>,
+    pub best: ScoredSite<'a>,
     /// The value to get under. It is lower than the best.
     pub target: Option<f64>,
     pub patience: f64,
@@ -27,9 +27,9 @@ pub struct Goal<'a> {
     depth: f64,
 }
 
-impl<'a> Goal<'a> {
+impl<'a> MarginGoal<'a> {
     /// None if no site is eligible, or if all have one value.
-    pub fn new(sites: Vec<Site<'a>>, has_target: bool, parameters: usize) -> Option<Self> {
+    pub fn new(sites: Vec<ScoredSite<'a>>, has_target: bool, parameters: usize) -> Option<Self> {
         let eligible = sites.iter().filter(|site| site.is_eligible);
         let best = *eligible.min_by(|a, b| a.reading.value.total_cmp(&b.reading.value))?;
         let lowest = best.reading.value;

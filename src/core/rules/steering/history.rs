@@ -1,8 +1,8 @@
 //! The trials so far, as places and margins that a model can take.
 
-use super::process::Reading;
-use super::space::{Place, Space, squared_distance};
-use super::{Observation, Search};
+use super::process::ModelReading;
+use super::search::{ObservedPoint, SteeringInput};
+use super::space::{Space, UnitPlace, squared_distance};
 
 /// Margins are held within this and its inverse, so that their differences and ratios stay finite.
 const HUGE: f64 = 1e100;
@@ -26,31 +26,31 @@ pub fn sorted(values: impl Iterator<Item = f64>) -> Vec<f64> {
 
 /// A trial that has a value of the margin in work.
 #[derive(Clone, Copy)]
-pub struct Site<'a> {
-    pub reading: Reading<'a>,
+pub struct ScoredSite<'a> {
+    pub reading: ModelReading<'a>,
     pub is_steered: bool,
     pub is_eligible: bool,
 }
 
 /// The eligible `sites`, the lowest first.
-pub fn lowest_first<'a>(sites: &[Site<'a>]) -> Vec<Site<'a>> {
-    let mut order: Vec<Site> = sites.iter().filter(|site| site.is_eligible).copied().collect();
+pub fn lowest_first<'a>(sites: &[ScoredSite<'a>]) -> Vec<ScoredSite<'a>> {
+    let mut order: Vec<ScoredSite> = sites.iter().filter(|site| site.is_eligible).copied().collect();
     order.sort_by(|a, b| a.reading.value.total_cmp(&b.reading.value));
     order
 }
 
 /// The steered trials among `sites` since the first eligible one whose value `is_low`.
-pub fn stall<'a>(sites: impl Iterator<Item = &'a Site<'a>>, is_low: impl Fn(f64) -> bool) -> f64 {
+pub fn stall<'a>(sites: impl Iterator<Item = &'a ScoredSite<'a>>, is_low: impl Fn(f64) -> bool) -> f64 {
     let since = sites.skip_while(|site| !(site.is_eligible && is_low(site.reading.value)));
     since.skip(1).filter(|site| site.is_steered).count() as f64
 }
 
 /// Up to `count` of `sites`, the most telling first. They lie densely near `centre` and among low values, and thinly
 /// elsewhere, so that a model of bounded size knows both the detail that matters and what is bad.
-pub fn telling<'a>(sites: &[Site<'a>], centre: &[f64], count: usize) -> Vec<Reading<'a>> {
+pub fn telling<'a>(sites: &[ScoredSite<'a>], centre: &[f64], count: usize) -> Vec<ModelReading<'a>> {
     let alike = vec![1.0; centre.len()];
     let values = sorted(sites.iter().map(|site| site.reading.value));
-    let weight = |site: &Site| {
+    let weight = |site: &ScoredSite| {
         let rank = values.partition_point(|value| *value < site.reading.value) as f64 / values.len() as f64;
         let away = squared_distance(site.reading.place, centre, &alike);
         libm::pow(away + 1e-30, -THINNING) * libm::pow(rank + 0.1, -RANK_THINNING)
@@ -84,8 +84,8 @@ pub fn nearest<'a>(
 }
 
 /// For each trial, its margin on the `given` check `check` in units of the usual one. None if no trial fails the check.
-fn scaled_given(seen: &[Observation], check: usize) -> Option<Vec<f64>> {
-    let margin = |one: &Observation| Some(tame(*one.margins.as_ref()?.given.get(check)?));
+fn scaled_given(seen: &[ObservedPoint], check: usize) -> Option<Vec<f64>> {
+    let margin = |one: &ObservedPoint| Some(tame(*one.margins.as_ref()?.given.get(check)?));
     let sizes = sorted(seen.iter().filter_map(margin).map(f64::abs).filter(|size| *size > 0.0));
     let unit = sizes.get(sizes.len() / 2)?;
     // A margin of 0 fails `count > 0`, but is the only way to meet `errors <= 0`.
@@ -96,16 +96,16 @@ fn scaled_given(seen: &[Observation], check: usize) -> Option<Vec<f64>> {
 }
 
 pub struct History<'a> {
-    pub seen: &'a [Observation],
-    pub places: Vec<Place>,
-    pub pending: Vec<Place>,
+    pub seen: &'a [ObservedPoint],
+    pub places: Vec<UnitPlace>,
+    pub pending: Vec<UnitPlace>,
     /// Each trial's least margin in each of two groups of the `given` checks that some trial has failed. A model of
     /// every such check would take too long.
     givens: Vec<Vec<f64>>,
 }
 
 impl<'a> History<'a> {
-    pub fn new(search: &Search<'a>, space: &Space) -> Self {
+    pub fn new(search: &SteeringInput<'a>, space: &Space) -> Self {
         let checks = search.seen.iter().filter_map(|one| Some(one.margins.as_ref()?.given.len())).max();
         let mut givens: Vec<Vec<f64>> = Vec::new();
         for (at, scaled) in
@@ -140,11 +140,11 @@ impl<'a> History<'a> {
     }
 
     /// The trials for whose number `value` has one, in their order.
-    fn sites(&self, value: impl Fn(usize) -> Option<f64>) -> Vec<Site<'_>> {
+    fn sites(&self, value: impl Fn(usize) -> Option<f64>) -> Vec<ScoredSite<'_>> {
         let site = |trial: usize| {
             let trials = self.seen[trial].trials.max(1) as f64;
-            let reading = Reading { place: &self.places[trial], value: tame(value(trial)?), trials };
-            Some(Site {
+            let reading = ModelReading { place: &self.places[trial], value: tame(value(trial)?), trials };
+            Some(ScoredSite {
                 reading,
                 is_steered: self.seen[trial].is_steered,
                 is_eligible: self.least_given(trial) > 0.0,
@@ -154,17 +154,17 @@ impl<'a> History<'a> {
     }
 
     /// The margins of the `expect` check `check`.
-    pub fn margins(&self, check: usize) -> Vec<Site<'_>> {
+    pub fn margins(&self, check: usize) -> Vec<ScoredSite<'_>> {
         self.sites(|trial| self.seen[trial].margins.as_ref()?.expect.get(check).copied())
     }
 
     /// How far each trial is from being eligible.
-    pub fn shortfalls(&self) -> Vec<Site<'_>> {
+    pub fn shortfalls(&self) -> Vec<ScoredSite<'_>> {
         self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| -self.least_given(trial)))
     }
 
     /// The values that must be over 0 for a trial to count: the groups of `given` checks, and a sign for a crash.
-    pub fn conditions(&self) -> Vec<Vec<Site<'_>>> {
+    pub fn conditions(&self) -> Vec<Vec<ScoredSite<'_>>> {
         let given =
             |group: &Vec<f64>| self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| group[trial]));
         let survival = self.sites(|trial| Some(if self.seen[trial].margins.is_some() { 1.0 } else { -1.0 }));

@@ -1,9 +1,9 @@
 //! What a trial at a place is worth, and the search for the place where that is most.
 
 use super::climb::Climb;
-use super::dice::Dice;
+use super::dice::RandomStream;
 use super::process::Process;
-use super::space::{Place, Space, squared_distance};
+use super::space::{Space, UnitPlace, squared_distance};
 
 /// The places that are drawn at each stage, of which the best is then climbed from for so many steps.
 const DRAWN: usize = 40;
@@ -113,7 +113,7 @@ impl Merit<'_> {
     }
 
     /// The nearest place to `place` that is in the region and can be run, with its merit.
-    fn judged(&self, mut place: Place) -> (f64, Place) {
+    fn judged(&self, mut place: UnitPlace) -> (f64, UnitPlace) {
         for (range, share) in place.iter_mut().enumerate().take(self.space.ranges.len()) {
             let [low, high] = self.region.bounds(range);
             *share = share.max(low).min(high);
@@ -122,7 +122,7 @@ impl Merit<'_> {
         (self.at(&place, &mut []), place)
     }
 
-    fn climb(&self, from: &[f64]) -> Place {
+    fn climb(&self, from: &[f64]) -> UnitPlace {
         let ranges = self.space.ranges.len();
         let away = squared_distance(from, self.region.centre, &vec![1.0 / ranges as f64; ranges]).sqrt();
         let mut climb = Climb::new(from.to_vec(), (0.3 * away).clamp(1e-4, 0.05));
@@ -139,7 +139,7 @@ impl Merit<'_> {
     }
 
     /// Adds drawn places to `ranked`, and the top that the best of them leads to.
-    fn add_drawn(&self, ranked: &mut Vec<(f64, Place)>, mut draw: impl FnMut() -> Place) {
+    fn add_drawn(&self, ranked: &mut Vec<(f64, UnitPlace)>, mut draw: impl FnMut() -> UnitPlace) {
         let drawn: Vec<_> = (0..DRAWN).map(|_| self.judged(draw())).collect();
         if let Some((_, best)) = drawn.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
             ranked.push(self.judged(self.climb(best)));
@@ -149,7 +149,7 @@ impl Merit<'_> {
     }
 
     /// Places in the region with their merits, the best first.
-    pub fn rank(&self, dice: &mut Dice) -> Vec<(f64, Place)> {
+    pub fn rank(&self, dice: &mut RandomStream) -> Vec<(f64, UnitPlace)> {
         let mut ranked = Vec::new();
         self.add_drawn(&mut ranked, || {
             self.space.near(self.region.centre, libm::exp(-6.0 * dice.share()), dice)

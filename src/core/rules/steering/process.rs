@@ -1,6 +1,6 @@
 //! A Gaussian process: what the margins so far say of the places that have none.
 
-use super::factor::{Factor, add_scaled, dot};
+use super::factor::{CholeskyFactor, add_scaled, dot};
 use super::kernel::{Covariances, Kernel, Positions};
 use super::warp::{Levels, Warp};
 
@@ -9,7 +9,7 @@ const JITTER: f64 = 1e-10;
 
 /// A value that was seen at a place, as the mean of so many trials.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ModelReading<'a> {
     pub place: &'a [f64],
     pub value: f64,
     pub trials: f64,
@@ -28,7 +28,7 @@ pub struct Process {
     pub kernel: Kernel,
     pub warp: Warp,
     positions: Positions,
-    factor: Factor,
+    factor: CholeskyFactor,
     /// The warped value that is expected far from all readings, and the unit of the kernel's variances.
     level: f64,
     scale: f64,
@@ -36,7 +36,7 @@ pub struct Process {
 }
 
 /// The level and the scale that explain `values` best. `ones` is a whitened vector of ones.
-fn level_and_scale(factor: &Factor, ones: &[f64], values: &[f64]) -> [f64; 2] {
+fn level_and_scale(factor: &CholeskyFactor, ones: &[f64], values: &[f64]) -> [f64; 2] {
     let mut residuals = factor.whiten(&values.iter().map(|value| value - values[0]).collect::<Vec<_>>());
     let shift = dot(ones, &residuals) / dot(ones, ones);
     add_scaled(&mut residuals, -shift, ones);
@@ -45,9 +45,9 @@ fn level_and_scale(factor: &Factor, ones: &[f64], values: &[f64]) -> [f64; 2] {
 
 impl Process {
     /// A process with places and no values yet, and the covariances of each place with those before it.
-    pub fn new(kernel: Kernel, warp: Warp, readings: &[Reading]) -> (Self, Vec<Covariances>) {
+    pub fn new(kernel: Kernel, warp: Warp, readings: &[ModelReading]) -> (Self, Vec<Covariances>) {
         let positions = Positions { axes: vec![Vec::new(); kernel.relevance.len()] };
-        let factor = Factor::default();
+        let factor = CholeskyFactor::default();
         let mut process =
             Self { kernel, warp, positions, factor, level: 0.0, scale: 1.0, weights: Vec::new() };
         let rows = readings.iter().map(|reading| process.add(reading.place, reading.trials)).collect();
@@ -87,7 +87,7 @@ impl Process {
         stretch - 0.5 * (values.len() as f64 * libm::log(self.scale) + self.factor.log_determinant())
     }
 
-    pub fn likelihood_slopes(&self, readings: &[Reading], rows: &[Covariances]) -> Slopes {
+    pub fn likelihood_slopes(&self, readings: &[ModelReading], rows: &[Covariances]) -> Slopes {
         let axes = self.kernel.relevance.len();
         let ones = vec![1.0; rows.len()];
         let mut by_position = vec![vec![0.0; rows.len()]; axes];

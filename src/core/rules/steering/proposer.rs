@@ -1,13 +1,13 @@
 //! One proposal: the opening, the choice among the checks, and what to try when no model has advice.
 
 use super::descent::{Descent, Proposal, SEEDED_NOISE, SPENT};
-use super::dice::Dice;
+use super::dice::RandomStream;
 use super::fitting::Fitting;
-use super::goal::Goal;
-use super::history::{History, Site, lowest_first, telling};
+use super::goal::MarginGoal;
+use super::history::{History, ScoredSite, lowest_first, telling};
 use super::process::Process;
-use super::space::{Place, Space, squared_distance};
-use super::{Aim, Point, Search};
+use super::search::{Aim, DomainPoint, SteeringInput};
+use super::space::{Space, UnitPlace, squared_distance};
 
 /// The model of a condition is tuned on so many readings, and takes in twice as many.
 const CONDITION_READINGS: usize = 36;
@@ -17,26 +17,26 @@ const MODELLED_TRIALS: usize = 150;
 const EXPLORING_DRAWS: usize = 8;
 
 pub struct Proposer<'a> {
-    search: &'a Search<'a>,
+    search: &'a SteeringInput<'a>,
     space: Space<'a>,
     history: History<'a>,
 }
 
 impl<'a> Proposer<'a> {
-    pub fn new(search: &'a Search<'a>) -> Self {
+    pub fn new(search: &'a SteeringInput<'a>) -> Self {
         let space = Space::new(search);
         let history = History::new(search, &space);
         Self { search, space, history }
     }
 
-    pub fn propose(&self, dice: &mut Dice) -> Option<Point> {
+    pub fn propose(&self, dice: &mut RandomStream) -> Option<DomainPoint> {
         let chosen = self.middle(dice).or_else(|| if self.is_opening() { None } else { self.steer(dice) });
         let new = chosen.or_else(|| self.explore(&[], dice)).or_else(|| self.space.first_new());
         new.or_else(|| self.search.may_repeat.then(|| self.space.point_at(&self.space.anywhere(dice))))
     }
 
     /// The middle of the ranges, unless it was tried. No other point is as near to wherever the failure may be.
-    fn middle(&self, dice: &mut Dice) -> Option<Point> {
+    fn middle(&self, dice: &mut RandomStream) -> Option<DomainPoint> {
         let mut place = self.space.anywhere(dice);
         place[..self.space.ranges.len()].fill(0.5);
         let middle = self.space.point_at(&place);
@@ -57,9 +57,9 @@ impl<'a> Proposer<'a> {
     }
 
     /// A new point well away from the others, and likely to meet the `conditions`.
-    fn explore(&self, conditions: &[Process], dice: &mut Dice) -> Option<Point> {
+    fn explore(&self, conditions: &[Process], dice: &mut RandomStream) -> Option<DomainPoint> {
         let alike = vec![1.0; self.space.coordinates()];
-        let worth = |place: Place| {
+        let worth = |place: UnitPlace| {
             let others = self.history.places.iter().chain(&self.history.pending);
             let room = others.map(|other| squared_distance(other, &place, &alike)).fold(f64::MAX, f64::min);
             if conditions.iter().all(|condition| condition.is_positive(&place)) { room } else { room / 10.0 }
@@ -73,7 +73,7 @@ impl<'a> Proposer<'a> {
     }
 
     /// A new point as near to `centre` as one is found.
-    fn beside(&self, centre: &[f64], dice: &mut Dice) -> Option<Point> {
+    fn beside(&self, centre: &[f64], dice: &mut RandomStream) -> Option<DomainPoint> {
         let reaches = (0..400).map(|step| libm::exp(f64::from(step - 400) / 40.0));
         reaches
             .map(|reach| self.space.point_at(&self.space.near(centre, reach, dice)))
@@ -90,11 +90,16 @@ impl<'a> Proposer<'a> {
             most_noise: SEEDED_NOISE,
             may_lean: false,
         };
-        let fit = |sites: &Vec<Site>| fitting.fit(&telling(sites, centre, 2 * CONDITION_READINGS));
+        let fit = |sites: &Vec<ScoredSite>| fitting.fit(&telling(sites, centre, 2 * CONDITION_READINGS));
         self.history.conditions().iter().filter_map(fit).collect()
     }
 
-    fn descend(&self, goal: &Goal, conditions: &[Process], dice: &mut Dice) -> Option<Proposal> {
+    fn descend(
+        &self,
+        goal: &MarginGoal,
+        conditions: &[Process],
+        dice: &mut RandomStream,
+    ) -> Option<Proposal> {
         let may_repeat = self.search.may_repeat;
         let descent = Descent { space: &self.space, history: &self.history, goal, conditions, may_repeat };
         descent.propose(dice).or_else(|| {
@@ -108,9 +113,10 @@ impl<'a> Proposer<'a> {
     }
 
     /// The most promising proposal of a few checks. They are drawn by their appeal, so none is left out for good.
-    fn steer(&self, dice: &mut Dice) -> Option<Point> {
+    fn steer(&self, dice: &mut RandomStream) -> Option<DomainPoint> {
         let has_target = self.search.aim == Aim::Violation;
-        let goal = |check: usize| Goal::new(self.history.margins(check), has_target, self.space.parameters());
+        let goal =
+            |check: usize| MarginGoal::new(self.history.margins(check), has_target, self.space.parameters());
         let checks = 0..if has_target { self.history.checks() } else { 1 };
         let mut order: Vec<_> =
             checks.filter_map(|check| Some((goal(check)?.appeal() + dice.gumbel(), check))).collect();
@@ -130,13 +136,13 @@ impl<'a> Proposer<'a> {
     }
 
     /// While no check's margin gives a lead, the trials should at least count.
-    fn seek_eligible(&self, dice: &mut Dice) -> Option<Point> {
+    fn seek_eligible(&self, dice: &mut RandomStream) -> Option<DomainPoint> {
         let mut sites = self.history.shortfalls();
         if let Some(eligible) = lowest_first(&sites).first() {
             return self.explore(&self.conditions(eligible.reading.place), dice);
         }
         sites.iter_mut().for_each(|site| site.is_eligible = true);
-        let goal = Goal::new(sites, true, self.space.parameters())?;
+        let goal = MarginGoal::new(sites, true, self.space.parameters())?;
         self.descend(&goal, &[], dice).map(|proposal| proposal.point)
     }
 }

@@ -3,7 +3,7 @@
 //! A record is replayed through [`next`], so a change to its answers is a change to the record's format.
 
 /// The slots that a search fills once it is under way.
-const SLOTS: u64 = 8;
+pub const SLOTS: u64 = 8;
 /// The search opens with so many draws, and one more for so many ranges.
 const OPENING: u64 = 3;
 const OPENING_PARTS: u64 = 5;
@@ -19,7 +19,7 @@ const CORNER_PARTS: u64 = 4;
 
 /// How far a search has come. Each `named_` count is a part of the count before it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Progress {
+pub struct SearchProgress {
     pub ranges: u64,
     pub probes: u64,
     pub named_probes: u64,
@@ -35,14 +35,14 @@ pub struct Progress {
 
 /// What to name next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum ScheduleStep {
     Wait,
     Probe,
     Draws(u64),
     Corners(u64),
 }
 
-impl Progress {
+impl SearchProgress {
     fn named_fixed(&self) -> u64 {
         self.named_draws.saturating_add(self.named_corners)
     }
@@ -82,7 +82,7 @@ impl Progress {
     }
 
     /// Up to `count` fixed trials of the kind that is behind.
-    fn fixed_step(&self, count: u64) -> Step {
+    fn fixed_step(&self, count: u64) -> ScheduleStep {
         let draws = self.draws.saturating_sub(self.named_draws);
         let corners = self.corners.saturating_sub(self.named_corners);
         let is_corner_due = self
@@ -90,17 +90,17 @@ impl Progress {
             .checked_sub(self.opening())
             .is_some_and(|mixed| self.named_corners < 2 + mixed / CORNER_PARTS);
         if corners > 0 && (is_corner_due || draws == 0) {
-            Step::Corners(count.min(corners))
+            ScheduleStep::Corners(count.min(corners))
         } else if draws > 0 {
-            Step::Draws(count.min(draws))
+            ScheduleStep::Draws(count.min(draws))
         } else {
-            Step::Wait
+            ScheduleStep::Wait
         }
     }
 }
 
 /// The next step. Call it again after each step and after each outcome, until it says to wait.
-pub fn next(progress: &Progress) -> Step {
+pub fn next(progress: &SearchProgress) -> ScheduleStep {
     let has_probes = progress.named_probes < progress.probes;
     let has_fixed = progress.named_draws < progress.draws || progress.named_corners < progress.corners;
     if has_fixed && progress.named_fixed() < progress.opening() {
@@ -109,15 +109,15 @@ pub fn next(progress: &Progress) -> Step {
     let is_steering = has_probes && (!has_fixed || progress.named_probes < progress.early_probes());
     if is_steering && !(progress.is_flat && has_fixed) {
         return if progress.outstanding >= progress.window() {
-            Step::Wait
+            ScheduleStep::Wait
         } else if has_fixed && progress.named_fixed() < progress.fixed_due() {
             progress.fixed_step(1)
         } else {
-            Step::Probe
+            ScheduleStep::Probe
         };
     }
     // Nothing is steered for now. The batches grow with the trials done, so a violation wastes a bounded share.
     let least = if is_steering { progress.window() } else { SLOTS };
     let batch = (progress.done() / 8).max(1);
-    if progress.outstanding >= least.max(batch) { Step::Wait } else { progress.fixed_step(batch) }
+    if progress.outstanding >= least.max(batch) { ScheduleStep::Wait } else { progress.fixed_step(batch) }
 }

@@ -5,15 +5,15 @@
 
 use std::collections::BTreeSet;
 
-use super::dice::Dice;
-use super::{Point, Search};
+use super::dice::RandomStream;
+use super::search::{DomainPoint, SteeringInput};
 use crate::base::text::round;
 use crate::evidence::ranges::Range;
 
 /// A value loses the digits that move it by less than this share of its range.
 const RESOLUTION: f64 = 1e-6;
 
-pub type Place = Vec<f64>;
+pub type UnitPlace = Vec<f64>;
 
 /// The square of the gap along one coordinate. The cap makes all values of a listed parameter equally far apart.
 fn squared_gap(a: f64, b: f64) -> f64 {
@@ -34,7 +34,7 @@ pub struct Space<'a> {
 }
 
 /// Adding 0 makes -0 and 0 one key.
-fn key(point: &Point) -> (u64, Vec<u64>) {
+fn key(point: &DomainPoint) -> (u64, Vec<u64>) {
     (point.listed, point.values.iter().map(|value| (value + 0.0).to_bits()).collect())
 }
 
@@ -61,7 +61,7 @@ fn shortened(range: Range, exact: f64) -> f64 {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(search: &Search<'a>) -> Self {
+    pub fn new(search: &SteeringInput<'a>) -> Self {
         let points = search.seen.iter().map(|one| &one.point).chain(search.pending);
         Self {
             ranges: search.ranges,
@@ -84,7 +84,7 @@ impl<'a> Space<'a> {
         !self.factors.is_empty() || self.ranges.iter().any(|range| range.integer)
     }
 
-    pub fn is_new(&self, point: &Point) -> bool {
+    pub fn is_new(&self, point: &DomainPoint) -> bool {
         !self.taken.contains(&key(point))
     }
 
@@ -94,8 +94,8 @@ impl<'a> Space<'a> {
         place[at + 1] = level as f64 / (self.factors[factor] - 1) as f64;
     }
 
-    pub fn place_of(&self, point: &Point) -> Place {
-        let mut place: Place =
+    pub fn place_of(&self, point: &DomainPoint) -> UnitPlace {
+        let mut place: UnitPlace =
             self.ranges.iter().zip(&point.values).map(|(range, value)| share_of(*range, *value)).collect();
         place.resize(self.coordinates(), 0.0);
         let mut rest = point.listed;
@@ -106,14 +106,14 @@ impl<'a> Space<'a> {
         place
     }
 
-    pub fn point_at(&self, place: &[f64]) -> Point {
+    pub fn point_at(&self, place: &[f64]) -> DomainPoint {
         let levels = place[self.ranges.len()..].iter().step_by(2);
         let listed = self.factors.iter().zip(levels).fold(0, |listed: u64, (count, level)| {
             listed.saturating_mul(*count).saturating_add(*level as u64)
         });
         let values =
             self.ranges.iter().zip(place).map(|(range, share)| shortened(*range, value_at(*range, *share)));
-        Point { listed, values: values.collect() }
+        DomainPoint { listed, values: values.collect() }
     }
 
     /// Moves each integer's share to that of its whole value, so that a model judges what would really run.
@@ -123,12 +123,12 @@ impl<'a> Space<'a> {
         }
     }
 
-    pub fn anywhere(&self, dice: &mut Dice) -> Place {
+    pub fn anywhere(&self, dice: &mut RandomStream) -> UnitPlace {
         self.anywhere_within(|_| [0.0, 1.0], dice)
     }
 
     /// A place of any listed case, within the `bounds` of each range.
-    pub fn anywhere_within(&self, bounds: impl Fn(usize) -> [f64; 2], dice: &mut Dice) -> Place {
+    pub fn anywhere_within(&self, bounds: impl Fn(usize) -> [f64; 2], dice: &mut RandomStream) -> UnitPlace {
         let mut place = vec![0.0; self.coordinates()];
         for (range, share) in place.iter_mut().enumerate().take(self.ranges.len()) {
             let [low, high] = bounds(range);
@@ -142,7 +142,7 @@ impl<'a> Space<'a> {
     }
 
     /// `from`, with some of its parameters moved by up to `reach`.
-    pub fn near(&self, from: &[f64], reach: f64, dice: &mut Dice) -> Place {
+    pub fn near(&self, from: &[f64], reach: f64, dice: &mut RandomStream) -> UnitPlace {
         let mut place = from.to_vec();
         let chance = dice.share().max(1.0 / self.parameters() as f64);
         for (range, share) in self.ranges.iter().zip(&mut place) {
@@ -164,9 +164,10 @@ impl<'a> Space<'a> {
     }
 
     /// The first new point in the order of counting. It is found within one step more than there are taken points.
-    pub fn first_new(&self) -> Option<Point> {
+    pub fn first_new(&self) -> Option<DomainPoint> {
         let cases = self.factors.iter().fold(1, |cases: u64, count| cases.saturating_mul(*count));
-        let mut point = Point { listed: 0, values: self.ranges.iter().map(|range| range.min).collect() };
+        let mut point =
+            DomainPoint { listed: 0, values: self.ranges.iter().map(|range| range.min).collect() };
         while !self.is_new(&point) {
             match self.ranges.iter().zip(&point.values).position(|(range, value)| *value < range.max) {
                 Some(at) => {

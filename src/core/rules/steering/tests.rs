@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 
-use super::schedule::{Progress, Step, next};
+use super::schedule::{ScheduleStep, SearchProgress, next};
 use super::*;
 use crate::evidence::ranges::Scale;
 
@@ -10,18 +10,18 @@ fn margin(value: f64) -> Option<Margins> {
     Some(Margins { expect: vec![value], given: Vec::new() })
 }
 
-fn is_violation(one: &Observation) -> bool {
+fn is_violation(one: &ObservedPoint) -> bool {
     let fails = |margins: &Margins| margins.expect.iter().any(|margin| *margin < 0.0);
     one.margins
         .as_ref()
         .is_some_and(|margins| fails(margins) && margins.given.iter().all(|margin| *margin > 0.0))
 }
 
-fn square(point: &Point, centre: &[f64]) -> f64 {
+fn square(point: &DomainPoint, centre: &[f64]) -> f64 {
     point.values.iter().zip(centre).map(|(value, centre)| (value - centre) * (value - centre)).sum()
 }
 
-struct Trials<'a> {
+struct TestTrials<'a> {
     ranges: &'a [Range],
     factors: &'a [u64],
     aim: Aim,
@@ -30,18 +30,18 @@ struct Trials<'a> {
     seed: u64,
 }
 
-impl<'a> Trials<'a> {
+impl<'a> TestTrials<'a> {
     fn new(ranges: &'a [Range], seed: u64) -> Self {
         Self { ranges, factors: &[], aim: Aim::Violation, outstanding: 1, seed }
     }
 
     /// Runs up to `count` proposals, and checks that each is new and in the domain. It stops at a violation.
-    fn run(&self, count: u64, program: impl Fn(&Point) -> Option<Margins>) -> Vec<Observation> {
-        let mut seen: Vec<Observation> = Vec::new();
+    fn run(&self, count: u64, program: impl Fn(&DomainPoint) -> Option<Margins>) -> Vec<ObservedPoint> {
+        let mut seen: Vec<ObservedPoint> = Vec::new();
         let mut pending = Vec::new();
-        let observe = |point| Observation { margins: program(&point), point, is_steered: true, trials: 1 };
+        let observe = |point| ObservedPoint { margins: program(&point), point, is_steered: true, trials: 1 };
         for at in 0..count {
-            let search = Search {
+            let search = SteeringInput {
                 ranges: self.ranges,
                 factors: self.factors,
                 seen: &seen,
@@ -76,9 +76,14 @@ impl<'a> Trials<'a> {
 }
 
 /// Checks that `count` trials find a violation on each of a few seeds.
-fn assert_found(ranges: &[Range], factors: &[u64], count: u64, program: impl Fn(&Point) -> Option<Margins>) {
+fn assert_found(
+    ranges: &[Range],
+    factors: &[u64],
+    count: u64,
+    program: impl Fn(&DomainPoint) -> Option<Margins>,
+) {
     for seed in 0..3 {
-        let seen = Trials { factors, ..Trials::new(ranges, seed) }.run(count, &program);
+        let seen = TestTrials { factors, ..TestTrials::new(ranges, seed) }.run(count, &program);
         assert!(seen.iter().any(is_violation), "seed {seed}");
     }
 }
@@ -102,7 +107,8 @@ fn proposals_are_new_and_in_the_domain_whatever_the_margins() {
     ];
     for aim in [Aim::Violation, Aim::Lowest] {
         for pool in pools {
-            let trials = Trials { factors: &[2, 1, 250_000], aim, outstanding: 3, ..Trials::new(&ranges, 1) };
+            let trials =
+                TestTrials { factors: &[2, 1, 250_000], aim, outstanding: 3, ..TestTrials::new(&ranges, 1) };
             let seen = trials.run(24, |point| {
                 let pick = |label| Digest::of_json(point).draw(label, 0) as usize;
                 let given =
@@ -122,11 +128,11 @@ fn a_small_domain_is_exhausted() {
         Range { min: 1.0, max: 5.0, scale: Scale::Log, integer: true },
     ];
     for aim in [Aim::Violation, Aim::Lowest] {
-        let trials = Trials { factors: &[2], aim, outstanding: 2, ..Trials::new(&ranges, 1) };
+        let trials = TestTrials { factors: &[2], aim, outstanding: 2, ..TestTrials::new(&ranges, 1) };
         assert_eq!(trials.run(50, |point| margin(1.0 + square(point, &[0.0, 2.0]))).len(), 40);
     }
     assert_eq!(
-        Trials { factors: &[3, 2], ..Trials::new(&[], 1) }
+        TestTrials { factors: &[3, 2], ..TestTrials::new(&[], 1) }
             .run(9, |point| margin(1.0 + point.listed as f64))
             .len(),
         6
@@ -180,7 +186,7 @@ fn a_violation_is_sought_where_it_counts() {
 
 #[test]
 fn a_region_that_crashes_is_avoided() {
-    let seen = Trials::new(&[UNIT; 3], 1)
+    let seen = TestTrials::new(&[UNIT; 3], 1)
         .run(60, |point| margin(1.0 + square(point, &[0.3, 0.4, 0.8])).filter(|_| point.values[0] < 0.55));
     let crashes = seen[10..].iter().filter(|one| one.margins.is_none()).count();
     assert!(crashes <= 10, "{crashes}");
@@ -188,25 +194,25 @@ fn a_region_that_crashes_is_avoided() {
 
 #[test]
 fn the_lowest_point_is_kept_to_once_it_is_found() {
-    let loss = |point: &Point| square(point, &[0.38, 0.4]);
-    let seen =
-        Trials { aim: Aim::Lowest, ..Trials::new(&[UNIT; 2], 1) }.run(120, |point| margin(loss(point)));
+    let loss = |point: &DomainPoint| square(point, &[0.38, 0.4]);
+    let seen = TestTrials { aim: Aim::Lowest, ..TestTrials::new(&[UNIT; 2], 1) }
+        .run(120, |point| margin(loss(point)));
     assert!(seen[..30].iter().any(|one| loss(&one.point) < 1e-6));
     // It may still take a first look at each corner.
     assert!(seen[30..].iter().filter(|one| loss(&one.point) > 0.1).count() <= 5);
 }
 
 /// The steps of a whole search, and the rounds that it takes on `slots` with trials of one length.
-fn scheduled(mut progress: Progress, slots: usize) -> (Vec<(Step, Progress)>, u64) {
+fn scheduled(mut progress: SearchProgress, slots: usize) -> (Vec<(ScheduleStep, SearchProgress)>, u64) {
     let mut steps = Vec::new();
     let mut queue = VecDeque::new();
-    let mut name = |progress: &mut Progress, queue: &mut VecDeque<Step>| loop {
+    let mut name = |progress: &mut SearchProgress, queue: &mut VecDeque<ScheduleStep>| loop {
         let step = next(progress);
         let (named, count) = match step {
-            Step::Wait => break,
-            Step::Probe => (&mut progress.named_probes, 1),
-            Step::Draws(count) => (&mut progress.named_draws, count),
-            Step::Corners(count) => (&mut progress.named_corners, count),
+            ScheduleStep::Wait => break,
+            ScheduleStep::Probe => (&mut progress.named_probes, 1),
+            ScheduleStep::Draws(count) => (&mut progress.named_draws, count),
+            ScheduleStep::Corners(count) => (&mut progress.named_corners, count),
         };
         assert!(count > 0);
         *named += count;
@@ -229,8 +235,14 @@ fn scheduled(mut progress: Progress, slots: usize) -> (Vec<(Step, Progress)>, u6
     (steps, rounds)
 }
 
-fn usual(ranges: u64) -> Progress {
-    Progress { ranges, probes: 200, draws: 100, corners: 1 << ranges.min(6), ..Progress::default() }
+fn usual(ranges: u64) -> SearchProgress {
+    SearchProgress {
+        ranges,
+        probes: 200,
+        draws: 100,
+        corners: 1 << ranges.min(6),
+        ..SearchProgress::default()
+    }
 }
 
 #[test]
@@ -238,7 +250,7 @@ fn eight_slots_are_over_five_times_as_fast_as_one() {
     for (probes, least) in [(200, 5.2), (0, 5.2), (50, 4.8), (1000, 5.0)] {
         for ranges in 1..=32 {
             for is_flat in [false, true] {
-                let progress = Progress { probes, is_flat, ..usual(ranges) };
+                let progress = SearchProgress { probes, is_flat, ..usual(ranges) };
                 let speed = scheduled(progress, 1).1 as f64 / scheduled(progress, 8).1 as f64;
                 assert!(speed >= least, "{speed} for {progress:?}");
             }
@@ -248,22 +260,24 @@ fn eight_slots_are_over_five_times_as_fast_as_one() {
 
 #[test]
 fn probes_come_early_unless_all_is_flat_and_some_come_last() {
-    let probes = |steps: &[(Step, Progress)]| steps.iter().filter(|(step, _)| *step == Step::Probe).count();
+    let probes = |steps: &[(ScheduleStep, SearchProgress)]| {
+        steps.iter().filter(|(step, _)| *step == ScheduleStep::Probe).count()
+    };
     let (steps, _) = scheduled(usual(6), 1);
     assert!(probes(&steps[..50]) >= 40);
     assert!(steps[10..30].iter().all(|(_, progress)| progress.outstanding <= 2));
     assert_eq!(probes(&steps[steps.len() - 40..]), 40);
-    let (steps, _) = scheduled(Progress { is_flat: true, ..usual(6) }, 1);
+    let (steps, _) = scheduled(SearchProgress { is_flat: true, ..usual(6) }, 1);
     assert_eq!(probes(&steps[steps.len() - 200..]), 200);
 }
 
 #[test]
 fn batches_grow_with_the_trials_done() {
     for is_flat in [false, true] {
-        let (steps, _) = scheduled(Progress { draws: 1_000_000, is_flat, ..usual(3) }, 8);
+        let (steps, _) = scheduled(SearchProgress { draws: 1_000_000, is_flat, ..usual(3) }, 8);
         assert!(steps.len() < 500, "{}", steps.len());
         let named =
-            |progress: &Progress| progress.named_probes + progress.named_draws + progress.named_corners;
+            |progress: &SearchProgress| progress.named_probes + progress.named_draws + progress.named_corners;
         assert!(steps.iter().all(|(_, progress)| progress.outstanding <= 10 + named(progress) / 4));
     }
 }
@@ -271,12 +285,12 @@ fn batches_grow_with_the_trials_done() {
 /// Stored records are replayed through the schedule, so this must not change.
 #[test]
 fn the_schedule_is_pinned() {
-    let letter = |(step, progress): &(Step, Progress)| match step {
-        Step::Draws(count) => format!("{count}D"),
-        Step::Corners(count) => format!("{count}C"),
+    let letter = |(step, progress): &(ScheduleStep, SearchProgress)| match step {
+        ScheduleStep::Draws(count) => format!("{count}D"),
+        ScheduleStep::Corners(count) => format!("{count}C"),
         _ => format!("p{}", progress.outstanding),
     };
-    let (steps, _) = scheduled(Progress { probes: 30, draws: 20, ..usual(3) }, 1);
+    let (steps, _) = scheduled(SearchProgress { probes: 30, draws: 20, ..usual(3) }, 1);
     let pinned = "1D 1D 1D p1 p1 p2 p2 p2 p2 p2 p2 p3 p3 p3 p3 p4 p4 1C p5 p5 1C 1D p6 p7 1D p7 p8 \
                   1C p8 p8 1D p8 p8 3D 3C 4D 4D 2C 3D p8 p8 p8 p8 p8 p8";
     assert_eq!(steps.iter().map(letter).collect::<Vec<_>>().join(" "), pinned);
