@@ -2,6 +2,8 @@ use std::collections::VecDeque;
 
 use super::schedule::{ScheduleStep, SearchProgress, next};
 use super::*;
+use crate::base::digest::Digest;
+use crate::evidence::ranges::Range;
 use crate::evidence::ranges::Scale;
 
 const UNIT: Range = Range { min: 0.0, max: 1.0, scale: Scale::Linear, integer: false };
