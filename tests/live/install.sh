@@ -34,7 +34,7 @@ fi
 
 if [ "${1:-}" = bench ] && [ ! -x "$live/simjecture/bin/simjecture" ]; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends parallel
-  "$live/venv/bin/pip" install -q 'hyperqueue==0.27.*'
+  "$live/venv/bin/pip" install -q 'hyperqueue==0.27.*' cmaes
   python3 -m venv "$live/simjecture"
   "$live/simjecture/bin/pip" install -q simjecture==0.1.1
 fi
