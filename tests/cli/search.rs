@@ -72,7 +72,7 @@ fn support_names_its_probes_and_the_nearest_miss_and_rests_on_the_draws_alone() 
 fn a_search_steers_around_crashes_which_leave_a_true_claim_open() {
     let crashing = |evidence: Value| {
         let script =
-            evidence["command"][1].as_str().unwrap().replace("BEGIN {", "BEGIN { if ({a} > 0.5) exit 1;");
+            evidence["command"][1].as_str().unwrap().replace("BEGIN {", "BEGIN { if ({a} > 0.3) exit 1;");
         Lab::with_contract(
             json!({"seed": 1, "evidence": with(evidence, json!({"command": ["awk", script]}))}),
         )
