@@ -47,7 +47,7 @@ fn each_rule_gives_its_findings() {
     let given = json!({"given": [{"metric": "x", "op": ">", "value": 5}]});
     let controlled = json!({"control": {}});
     let based = json!({"baseline": {}});
-    let table: [(&Value, &[f64], _); 19] = [
+    let table: [(&Value, &[f64], _); 20] = [
         (&two, &[1.0], (Supported, Ground::AllPass { drawn: 0 }, None, 3)),
         (&two, &[1.0, 20.0], (Falsified, Ground::Counterexample, None, 3)),
         (&two, &[20.0, 20.0, 1.0], (Inconclusive, Ground::NoRecurrence, None, 4)),
@@ -58,6 +58,7 @@ fn each_rule_gives_its_findings() {
         (&based, &[20.0], (Inconclusive, Ground::Counterexample, Some(Objection::NoPass), 3)),
         (&count, &[20.0, 1.0], (Supported, Ground::Count, None, 3)),
         (&count, &[1.0, 20.0], (Falsified, Ground::Count, None, 3)),
+        (&count, &[1.0, NONE, 1.0], (Supported, Ground::Count, None, 3)),
         (&count, &[1.0, 20.0, NONE], (Inconclusive, Ground::Count, None, 3)),
         (&rate, &[1.0], (Supported, Ground::Rate, None, 10)),
         (&rate, &[20.0], (Falsified, Ground::Rate, None, 10)),
