@@ -11,6 +11,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
+/// Random `bits` as a number from 0 to just under 1.
+pub fn share_of_bits(bits: u64) -> f64 {
+    (bits >> 11) as f64 / (1u64 << 53) as f64
+}
+
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self::of_parts(&[bytes.as_ref()])
@@ -72,7 +77,7 @@ impl Digest {
 
     /// The same, as a number from 0 to just under 1.
     pub fn draw_share(&self, label: &str, index: u64) -> f64 {
-        (self.draw(label, index) >> 11) as f64 / (1u64 << 53) as f64
+        share_of_bits(self.draw(label, index))
     }
 
     /// The first twelve hex digits, for people.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::{Case, Cases};
 use super::contract::Evidence;
-use super::groups;
+use super::{groups, ranges};
 use crate::base::digest::Digest;
 
 /// A case that was a violation in an earlier attempt, with the seed that it had there.
@@ -35,8 +35,7 @@ pub fn factors(cases: &Cases) -> Vec<u64> {
 /// The case with the number `listed`, and one of `values` for each range.
 pub fn case(evidence: &Evidence, listed: u64, values: &[f64]) -> Case {
     let mut case = evidence.cases.get(listed);
-    let ranges = evidence.ranges.iter().zip(values);
-    case.extend(ranges.map(|((name, range), value)| (name.clone(), range.scalar(*value))));
+    case.extend(ranges::at(&evidence.ranges, values));
     case
 }
 

@@ -115,6 +115,11 @@ pub fn validate_each(ranges: &Ranges) -> Result<(), Flaw> {
     Ok(())
 }
 
+/// Each range at its one of `values`, which are in the order of the names.
+pub fn at(ranges: &Ranges, values: &[f64]) -> Case {
+    ranges.iter().zip(values).map(|((name, range), value)| (name.clone(), range.scalar(*value))).collect()
+}
+
 /// Each range at one of its ends. `is_high` is asked with the range's position.
 pub fn ends(ranges: &Ranges, is_high: impl Fn(usize) -> bool) -> Case {
     let end = |axis: usize, range: &Range| range.scalar(if is_high(axis) { range.max } else { range.min });

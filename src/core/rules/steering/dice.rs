@@ -1,6 +1,6 @@
 //! Quick random numbers that follow from one digest.
 
-use crate::base::digest::Digest;
+use crate::base::digest::{Digest, share_of_bits};
 
 /// The SplitMix64 generator. A proposal takes thousands of numbers, and a hash for each would cost more than the model.
 pub struct RandomStream(u64);
@@ -19,7 +19,7 @@ impl RandomStream {
 
     /// A number from 0 to just under 1.
     pub fn share(&mut self) -> f64 {
-        (self.bits() >> 11) as f64 / (1u64 << 53) as f64
+        share_of_bits(self.bits())
     }
 
     /// A whole number under `count`.
