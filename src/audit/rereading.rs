@@ -41,9 +41,20 @@ impl<'a> Rereadings<'a> {
         }
     }
 
+    /// A note on the attempt of `action`, which has just been decided, if today's Inquest would decide it otherwise.
+    pub fn change(&mut self, action: ActionId, state: &State) -> Option<String> {
+        let attempt = state.attempt(action)?;
+        let then = attempt.decision()?;
+        let today = self.verdict(action, state).filter(|today| *today != then)?;
+        let Attempt { claim, number, .. } = attempt;
+        Some(format!(
+            "{claim} attempt {number} is {then}, and today's reading of its output would make it {today}"
+        ))
+    }
+
     /// The decision that the rule would give, if any trial reads otherwise. A trial that it would have repeated
     /// is taken to give the same again.
-    pub fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
+    fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
         let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
         let terms = attempt.terms();
         let mut rule = RuleState::new(terms, SamplingTerms { is_earlier: true, ..SamplingTerms::default() });

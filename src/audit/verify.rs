@@ -204,7 +204,7 @@ impl Verifier<'_> {
             self.object(digest, || format!("row {}", row.seq));
         }
         match (&row.event, row.action.and_then(|id| state.attempt(id))) {
-            (Event::Decided(decided), attempt) => {
+            (Event::Decided(_), attempt) => {
                 if let Some(attempt) =
                     attempt.filter(|attempt| !has_its_lenders_trials(self.record, attempt, state))
                 {
@@ -214,14 +214,7 @@ impl Verifier<'_> {
                     ));
                 }
                 self.found.verdicts += 1;
-                let changed = row.action.and_then(|action| self.rereadings.verdict(action, state));
-                let note = |today| {
-                    format!(
-                        "{} attempt {} is {}, and today's reading of its output would make it {today}",
-                        decided.claim, decided.attempt, decided.decision
-                    )
-                };
-                self.found.notes.extend(changed.filter(|today| *today != decided.decision).map(note));
+                self.found.notes.extend(row.action.and_then(|action| self.rereadings.change(action, state)));
             }
             (Event::Trial(trial), Some(attempt)) => self.trial(row.seq, trial, attempt, state),
             _ => {}

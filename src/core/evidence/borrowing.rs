@@ -21,6 +21,10 @@ impl Evidence {
         let whole = Self {
             trials_of: Some(TrialsOf::Found { claim: id.to_owned(), rule: source.rule.clone() }),
             patterns,
+            reduce: source.reduce.clone(),
+            ignore_lines: source.ignore_lines.clone(),
+            on_failure: self.on_failure,
+            derived: source.derived.clone(),
             given: self.given.clone(),
             expect: self.expect.clone(),
             rule: self.rule.clone(),

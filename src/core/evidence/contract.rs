@@ -19,6 +19,17 @@ use super::trial::Role;
 use crate::base::digest::Digest;
 use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES};
 use crate::base::path::RelPath;
+use crate::base::text::named_enum;
+
+named_enum! {
+    /// How several values of a metric become one.
+    Reduction { Max = "max", Min = "min", Mean = "mean", Sum = "sum", Last = "last" }
+}
+
+named_enum! {
+    /// The outcome of a trial that crashes, or gives a checked metric that is not finite.
+    OnFailure { Invalid = "invalid", Violation = "violation" }
+}
 
 /// The keys that decide what is collected from a trial.
 pub struct Collection<'a> {
@@ -64,7 +75,7 @@ pub struct Evidence {
     /// Parameters that the controller samples. Under the rule `all` it also searches them for a violation.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ranges: Ranges,
-    /// How many points are drawn inside the ranges, under the rule `all`. The default is 100.
+    /// The draws inside the ranges (100). With none, a noisy program's trials under `all` (59) or rounds under `across` (10).
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub samples: Option<u64>,
     /// How many more trials are steered towards a violation, under the rule `all`. The default is 200, and 0 is none.
@@ -85,6 +96,18 @@ pub struct Evidence {
     /// A regex for each metric that is not in a record. Its group holds the value, and its last match counts.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub patterns: BTreeMap<String, String>,
+    /// How the records that a rank, a fold or a seed tells apart become one value of a metric.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub reduce: BTreeMap<String, Reduction>,
+    /// Regexes of lines that are no sign of failure for this program.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignore_lines: Vec<String>,
+    /// With `violation`, a crash or a checked metric that is not finite fails the checks. For pinned evidence only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_failure: Option<OnFailure>,
+    /// Formulas over metrics and parameters. Each can be used wherever a metric can.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub derived: BTreeMap<String, String>,
     /// The result file. Without it, the result is the last record on stdout that names a checked metric.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<RelPath>,
@@ -134,6 +157,10 @@ impl Evidence {
             control: _,
             baseline: _,
             patterns: _,
+            reduce: _,
+            ignore_lines: _,
+            on_failure: _,
+            derived: _,
             output: _,
             keep: _,
             rule: _,
@@ -180,6 +207,10 @@ impl Evidence {
             control: _,
             baseline: _,
             patterns: _,
+            reduce: _,
+            ignore_lines: _,
+            on_failure: _,
+            derived: _,
             output,
             keep,
             rule: _,

@@ -12,6 +12,9 @@ pub type Metrics = Map<String, Value>;
 /// How numbers that JSON cannot hold are kept in the record.
 pub const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
+/// Where a checked metric was printed with a unit, that is kept under the metric's name with this ending.
+pub const UNIT: &str = "@unit";
+
 /// The value at a key, or else at a dotted path through tables and lists.
 pub fn lookup<'a>(metrics: &'a Metrics, name: &str) -> Option<&'a Value> {
     metrics.get(name).or_else(|| {

@@ -148,13 +148,6 @@ impl Evidence {
         if let Some(name) = self.cases.names().into_iter().find(|name| self.ranges.contains_key(*name)) {
             flaw!("ranges", "`{name}` is in both `cases` and `ranges`", "keep it in one of them");
         }
-        if self.samples.is_some() && (self.ranges.is_empty() || self.sampling_rule().draws().is_some()) {
-            flaw!(
-                "samples",
-                "`samples` counts the draws from `ranges` under the rule `all`",
-                "add `ranges`, or remove `samples`"
-            );
-        }
         match self.planned().max(self.cases.count()) {
             _ if self.cases.count() == 0 => {
                 flaw!(

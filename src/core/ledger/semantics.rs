@@ -48,6 +48,11 @@ impl Semantics {
         self.rules >= 3
     }
 
+    /// Whether a program's noise is found out and allowed for, and a mean allows for skew and drift.
+    pub fn heeds_noise(self) -> bool {
+        self.rules >= 3
+    }
+
     /// Whether statements are compared with care for units, and for letters beyond ASCII.
     pub fn knows_units(self) -> bool {
         self.gate >= 2

@@ -53,6 +53,17 @@ fn validate_probes(evidence: &Evidence) -> Result<(), Flaw> {
     Ok(())
 }
 
+fn validate_samples(evidence: &Evidence) -> Result<(), Flaw> {
+    if evidence.samples.is_some() && evidence.sampling_rule().draws().is_some() {
+        flaw!(
+            "samples",
+            "only the rules `all` and `across` have `samples`",
+            "remove it; this rule has its own number of trials"
+        );
+    }
+    Ok(())
+}
+
 pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
     flaws(evidence).into_iter().next().map_or(Ok(()), Err)
 }
@@ -75,6 +86,7 @@ pub fn flaws(evidence: &Evidence) -> Vec<Flaw> {
                 "remove `seed` from `cases`, and keep `{{seed}}` in the command"
             );
         }
+        validate_samples(evidence)?;
         validate_probes(evidence)?;
         registry::decider(&evidence.rule).get().validate(evidence)
     })
