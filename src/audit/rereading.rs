@@ -1,10 +1,11 @@
-//! What today's reading would make of an attempt whose results an earlier one read.
+//! What today's reading and today's rules would make of an attempt that earlier ones decided.
 
 use std::collections::BTreeMap;
 
+use crate::evidence::cases::Case;
 use crate::evidence::metrics::Metrics;
-use crate::evidence::outcome::classify;
-use crate::evidence::trial::{Outcome, Role};
+use crate::evidence::outcome::outcome_of;
+use crate::evidence::trial::{Outcome, Role, Spec};
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
@@ -12,18 +13,24 @@ use crate::ledger::state::State;
 use crate::rules::finding::Decision;
 use crate::rules::registry::SamplingTerms;
 use crate::rules::state::RuleState;
-use crate::rules::tally::Witness;
+use crate::rules::terms::Terms;
+use crate::rules::witness::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
+
+type TrialResult = (Outcome, Metrics);
 
 pub struct Rereadings<'a> {
     record: &'a Record,
     /// The outcome and the checked metrics of each trial that now reads otherwise, by its attempt and index.
-    changed: BTreeMap<ActionId, BTreeMap<u64, (Outcome, Metrics)>>,
+    changed: BTreeMap<ActionId, BTreeMap<u64, TrialResult>>,
 }
 
-fn checked(attempt: &Attempt, metrics: Option<&Metrics>) -> Metrics {
-    metrics.map(|metrics| attempt.evidence.checked(metrics)).unwrap_or_default()
+/// What a rule makes of the recorded trials.
+#[derive(PartialEq)]
+enum Retrial {
+    Decided(Decision),
+    NeedsMoreTrials,
 }
 
 impl<'a> Rereadings<'a> {
@@ -32,11 +39,10 @@ impl<'a> Rereadings<'a> {
     }
 
     pub fn note(&mut self, attempt: &Attempt, trial: &Trial, today: Option<Metrics>) {
-        let now = (
-            classify(&attempt.evidence.criteria(), trial.exit, today.as_ref()).outcome(),
-            checked(attempt, today.as_ref()),
-        );
-        if now != (trial.outcome, checked(attempt, trial.metrics.as_ref())) {
+        let criteria = attempt.evidence.criteria_at(trial.role, trial.index);
+        let outcome = outcome_of(&attempt.evidence, &trial.spec(), trial.exit, today.as_ref());
+        let now = (outcome, today.map(|metrics| criteria.checked(&metrics)).unwrap_or_default());
+        if now != (trial.outcome, trial.checked(&attempt.evidence)) {
             self.changed.entry(attempt.action).or_default().insert(trial.index, now);
         }
     }
@@ -44,37 +50,80 @@ impl<'a> Rereadings<'a> {
     /// A note on the attempt of `action`, which has just been decided, if today's Inquest would decide it otherwise.
     pub fn change(&mut self, action: ActionId, state: &State) -> Option<String> {
         let attempt = state.attempt(action)?;
+        let changed = self.changed.remove(&action).unwrap_or_default();
         let then = attempt.decision()?;
-        let today = self.verdict(action, state).filter(|today| *today != then)?;
-        let Attempt { claim, number, .. } = attempt;
-        Some(format!(
-            "{claim} attempt {number} is {then}, and today's reading of its output would make it {today}"
-        ))
+        let is_other = |today: &Retrial| *today != Retrial::Decided(then);
+        let reread = || self.retry(attempt, attempt.terms(), &changed).filter(is_other);
+        let rejudged = || {
+            // Before rules 3 `across` had no level, and would now have the first.
+            let terms = Terms {
+                is_earlier: false,
+                level: attempt.level.unwrap_or(state.level(1)),
+                ..attempt.terms()
+            };
+            self.retry(attempt, terms, &changed).filter(is_other)
+        };
+        let has_verdict = then != Decision::Inconclusive;
+        let today = match (!changed.is_empty()).then(reread).flatten() {
+            Some(Retrial::Decided(today)) => format!("today's reading of its output would make it {today}"),
+            _ => match (attempt.rule.is_earlier && has_verdict).then(rejudged).flatten()? {
+                Retrial::Decided(today) => format!("today's rules would make it {today}"),
+                Retrial::NeedsMoreTrials => {
+                    "today's rules would run more trials before they gave a verdict".to_owned()
+                }
+            },
+        };
+        Some(format!("{} attempt {} is {then}, and {today}", attempt.claim, attempt.number))
     }
 
-    /// The decision that the rule would give, if any trial reads otherwise. A trial that it would have repeated
-    /// is taken to give the same again.
-    fn verdict(&mut self, action: ActionId, state: &State) -> Option<Decision> {
-        let (mut changed, attempt) = self.changed.remove(&action).zip(state.attempt(action))?;
-        let terms = attempt.terms();
-        let mut rule = RuleState::new(terms, SamplingTerms { is_earlier: true, ..SamplingTerms::default() });
-        let mut outcomes = BTreeMap::new();
-        let retake = |trial: Trial| {
-            let (outcome, checked) = changed
-                .remove(&trial.index)
-                .unwrap_or_else(|| (trial.outcome, checked(attempt, trial.metrics.as_ref())));
-            if !rule.has_stopped && trial.role != Role::Repeat && !trial.shrinking {
-                outcomes.insert(trial.seed, outcome);
-                rule.take(terms, Witness { spec: trial.spec(), checked }, outcome, None);
-            }
-        };
-        with_trials(self.record, attempt, |trials| trials.for_each(retake)).ok()?;
-        let repeat = rule
-            .spec(&attempt.evidence, attempt.entropy?, rule.tally.trials)
-            .filter(|spec| spec.role == Role::Repeat);
-        if let Some((outcome, spec)) = repeat.and_then(|spec| Some((*outcomes.get(&spec.seed)?, spec))) {
-            rule.take(terms, Witness { spec, checked: Metrics::new() }, outcome, None);
+    /// Takes the recorded trials through the rule under `terms`. A repeat that did not run is taken to give what its
+    /// case gave, unless it would have had a fresh seed.
+    fn retry(
+        &self,
+        attempt: &Attempt,
+        terms: Terms,
+        changed: &BTreeMap<u64, TrialResult>,
+    ) -> Option<Retrial> {
+        let evidence = &attempt.evidence;
+        let mut rule = RuleState::new(terms, SamplingTerms::default());
+        let mut trials: Vec<(Spec, TrialResult)> = with_trials(self.record, attempt, |trials| {
+            let result = |trial: &Trial| {
+                changed.get(&trial.index).cloned().unwrap_or_else(|| (trial.outcome, trial.checked(evidence)))
+            };
+            trials.filter(|trial| !trial.shrinking).map(|trial| (trial.spec(), result(&trial))).collect()
+        })
+        .ok()?;
+        let repeats: Vec<_> = trials.extract_if(.., |(spec, _)| spec.role == Role::Repeat).collect();
+        // Today's search would go on with probes, whatever its draws gave.
+        if evidence.probes() > 0 && attempt.rule.is_earlier && !terms.is_earlier {
+            let is_supported = attempt.decision() == Some(Decision::Supported);
+            return is_supported.then_some(Retrial::NeedsMoreTrials);
         }
-        Some(rule.finding(terms).decision())
+        let take = |rule: &mut RuleState, spec: &Spec, (outcome, checked): &TrialResult| {
+            rule.take(terms, Witness { spec: spec.clone(), checked: checked.clone() }, *outcome, None);
+        };
+        let result_of = |case: &Case, seed: u32| {
+            let fits = |(spec, _): &&(Spec, TrialResult)| {
+                spec.case == *case && (spec.seed == seed || !terms.takes_seed)
+            };
+            repeats.iter().chain(&trials).find(fits).map(|(_, result)| result)
+        };
+        let mut recorded = trials.iter();
+        while rule.is_open() && rule.counterexample().is_none() {
+            let named = rule.spec(evidence, attempt.entropy?, rule.tally.trials);
+            match named.filter(|spec| spec.role == Role::Repeat) {
+                Some(repeat) => {
+                    let Some(result) = result_of(&repeat.case, repeat.seed) else {
+                        return Some(Retrial::NeedsMoreTrials);
+                    };
+                    take(&mut rule, &repeat, result);
+                }
+                None => {
+                    let Some((spec, result)) = recorded.next() else { return Some(Retrial::NeedsMoreTrials) };
+                    take(&mut rule, spec, result);
+                }
+            }
+        }
+        Some(Retrial::Decided(rule.finding(terms).decision()))
     }
 }

@@ -275,8 +275,14 @@ impl Actions {
             return Ok(Some(done(dry_run::forecast(state, claim, &commit.evidence, &files, &in_templates))));
         }
         let attempt = claim.attempts.len() as u32 + 1;
-        let committed =
-            Committed { claim: commit.claim.clone(), attempt, files, in_templates, known: Vec::new() };
+        let committed = Committed {
+            claim: commit.claim.clone(),
+            attempt,
+            files,
+            in_templates,
+            known: Vec::new(),
+            final_trials: None,
+        };
         begin_attempt(recorder, toolchain, id, &commit.evidence, committed)?;
         Ok(None)
     }

@@ -13,7 +13,6 @@ use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
 use crate::base::limits::SETBACKS;
-use crate::evidence::groups;
 use crate::evidence::trial::{Interruption, Outcome, Spec};
 use crate::exec::backend::collect::{AttemptWork, Collected};
 use crate::exec::backend::interface::{Backend, JobEnd, JobId, JobKind, Report};
@@ -28,6 +27,7 @@ use crate::ledger::event::{Decided, Grounds, Seeded, Trial, TrialsInterrupted, T
 use crate::ledger::halt::Halt;
 use crate::ledger::twins;
 use crate::process::interrupt::Interrupt;
+use crate::view::results::handout;
 use crate::view::words::{trial, verdict};
 
 /// The wait after a sandbox first failed to start. Each further one is four times as long.
@@ -212,7 +212,7 @@ impl Attempts {
         else {
             return Err(Error::damaged("no analysis is due"));
         };
-        let handout = handouts.get(&groups::key(&spec.case, evidence.rule.by())).cloned().unwrap_or_default();
+        let handout = handouts.get(&handout::key(evidence, spec)).cloned().unwrap_or_default();
         out.insert(JobKind::Analysis(spec.index), starts.setbacks);
         Ok(self.backend.run_here(
             work,

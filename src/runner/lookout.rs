@@ -73,7 +73,8 @@ pub fn time_left(active: Duration, budget: &Budget, services: &Services) -> Dura
 /// Ends a search once its final test needs the time that is left.
 fn cut(state: &State, active: Duration, budget: &Budget, services: &Services) -> Option<SearchCut> {
     let is_searching = state.search.final_test.is_none() && state.search.cut_for_ms.is_none();
-    let reserve = search::reserve(state).filter(|_| is_searching && !state.is_search_over())?;
+    let reserve =
+        search::reserve(state, budget.wall.0).filter(|_| is_searching && !state.is_search_over())?;
     let left = time_left(active, budget, services);
     (left <= reserve).then_some(SearchCut { reserve_ms: reserve.as_millis() as u64 })
 }

@@ -221,5 +221,8 @@ fn find_offers(
         let offer = known_offers.find(identifier.identity(&spec), spec.index, &terms)?;
         Some((spec.index, Arc::clone(offer)))
     };
-    trials.filter(|spec| !matches!(spec.role, Role::Repeat | Role::Analysis)).filter_map(offer).inserted()
+    let may_take = |spec: &Spec| {
+        !matches!(spec.role, Role::Repeat | Role::Analysis) && attempt.may_take_an_offer(spec.index)
+    };
+    trials.filter(may_take).filter_map(offer).inserted()
 }

@@ -10,6 +10,7 @@ use crate::base::path::RelPath;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::files::{Files, is_litter};
 use crate::evidence::improve::Improve;
+use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::RaceStage;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::{Action, ActionId, DriverKind};
@@ -59,7 +60,10 @@ impl RaceAction<'_> {
             (files, _) => files.clone().unwrap_or_default(),
         };
         entry.seal(state, &files).map_err(explain)?;
-        let evidence = entry.evidence(state, &TemplateNames::new()).map_err(explain)?;
+        let wall =
+            recorder.run().manifest.budget.wall.0.saturating_add(Duration::from_millis(state.extra.wall_ms));
+        let final_trials = (stage == RaceStage::Final).then(|| affordable_trials(state, wall));
+        let evidence = entry.evidence(state, &TemplateNames::new(), final_trials).map_err(explain)?;
         if self.has_commands && evidence.is_timed() && self.actor != DriverKind::Plan {
             return Ok(vec![refusal::timed_beside_command()]);
         }
@@ -69,7 +73,14 @@ impl RaceAction<'_> {
         };
         let in_templates = evidence.validate_files(&held, read)?;
         let attempt = state.claims.first().map_or(0, |root| root.attempts.len()) as u32 + 1;
-        let committed = Committed { claim: ClaimId::root(), attempt, files, in_templates, known: Vec::new() };
+        let committed = Committed {
+            claim: ClaimId::root(),
+            attempt,
+            files,
+            in_templates,
+            known: Vec::new(),
+            final_trials,
+        };
         begin_attempt(recorder, toolchain, self.id, &evidence, committed)?;
         Ok(Vec::new())
     }
@@ -106,16 +117,28 @@ pub fn restore(state: &State, workspace: &mut Workspace, number: Option<usize>) 
     Ok(Acted { ok: true, text, changes: workspace.describe(&changed), ..Acted::default() })
 }
 
-/// The time to hold back, from how long the trials of the start and of the best have taken.
-pub fn reserve(state: &State) -> Option<Duration> {
-    let (improve, evidence) = state.improvement()?;
+/// The seconds that a trial of the final test should take, from the trials of the start and of the best.
+fn seconds_a_trial(state: &State) -> Option<f64> {
     let pace = |number: usize| {
         let (candidate, attempt) = state.candidate(number)?;
         let runs = attempt.effort.ran.max(1) * attempt.evidence.arms.len().max(1) as u64;
         Some(candidate.took_ms as f64 / 1000.0 / runs as f64)
     };
+    Some(2.0 * pace(0)?.max(pace(state.search.best)?))
+}
+
+/// How many of them a third of `wall` has room for.
+fn affordable_trials(state: &State, wall: Duration) -> u64 {
+    let seconds = wall.as_secs_f64() / 3.0;
+    let trials = seconds_a_trial(state).map_or(f64::MAX, |each| seconds / each);
+    (trials as u64).clamp(*FINAL_TRIALS.start(), *FINAL_TRIALS.end())
+}
+
+/// The time to hold back for the final test.
+pub fn reserve(state: &State, wall: Duration) -> Option<Duration> {
+    let (improve, evidence) = state.improvement()?;
     let (_, start) = state.candidate(0).filter(|_| state.has_start())?;
-    let trials = search_gate::final_trials(improve, evidence, start);
-    let seconds = 2.0 * pace(0)?.max(pace(state.search.best)?) * trials as f64 * SAFETY;
+    let trials = search_gate::final_trials(improve, evidence, start, affordable_trials(state, wall));
+    let seconds = seconds_a_trial(state)? * trials as f64 * SAFETY;
     Some(Duration::try_from_secs_f64(seconds).ok()?.saturating_add(SLACK))
 }

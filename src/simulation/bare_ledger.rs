@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::base::digest::Digest;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::outcome::outcome_of;
+use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::trial::{Exit, Spec};
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::attempt::Attempt;
@@ -143,12 +144,15 @@ impl BareLedger {
         let claim = serde_json::from_value(request.arguments["claim"].clone()).unwrap_or(ClaimId::root());
         self.intend(actor, &request.action, request.arguments);
         let attempt = self.0.claim(&claim).unwrap().attempts.len() as u32 + 1;
+        let final_trials =
+            (self.0.owes_final_test() && request.action != "submit").then_some(*FINAL_TRIALS.end());
         if !self.apply(Committed {
             claim,
             attempt,
             files: Default::default(),
             in_templates: Default::default(),
             known: Vec::new(),
+            final_trials,
         }) {
             assert!(self.apply(Acted::default()));
             return None;

@@ -7,6 +7,7 @@ mod disk;
 mod fuzz;
 mod guarantees;
 mod improving;
+mod noise;
 mod order;
 mod overlap;
 mod properties;

@@ -9,7 +9,6 @@ use crate::contract::Contract;
 use crate::evidence::trial::{Role, Spec};
 use crate::ledger::claim::Status;
 use crate::rules::finding::Decision;
-use crate::rules::{quantities, stats};
 
 const ALPHA: f64 = 0.05;
 const COMMITS: usize = 4;
@@ -131,37 +130,6 @@ fn claims_at_their_bound_are_rarely_decided() {
 #[ignore = "live: takes minutes"]
 fn claims_at_their_bound_are_rarely_decided_in_two_thousand_campaigns() {
     wrong_verdicts(2000);
-}
-
-/// Only normal values are held to the level. The other rates are for the manual.
-#[test]
-#[ignore = "live: takes minutes"]
-fn approximate_methods_keep_their_level_on_normal_values() {
-    let laws: [(&str, f64, Law); 4] = [
-        ("normal", 0.0, Dice::normal),
-        ("exponential", 1.0, |dice| -dice.uniform().ln()),
-        ("log-normal", 0.5f64.exp(), |dice| dice.normal().exp()),
-        ("a long tail", 0.1, LONG_TAIL),
-    ];
-    for (name, mean, law) in laws {
-        let with_rule = |rule: Value| {
-            let mut evidence = evidence(mean, json!({}));
-            evidence["rule"] = rule;
-            (0..2000).filter(|seed| with_law(*seed, &evidence, law)).count()
-        };
-        let fixed = with_rule(json!({"kind": "mean", "trials": 30}));
-        let sequential = with_rule(json!({"kind": "mean", "max_trials": 100}));
-        let misses = |seed: &u64| {
-            let mut dice = Dice::new((name, seed));
-            let points: Vec<_> = (1..=6).map(|x| [f64::from(x), f64::from(x) + law(&mut dice)]).collect();
-            let line = quantities::fit(&points, [false; 2]);
-            (line.slope - 1.0).abs() > quantities::reach_of_slope(6, 0.95) * line.standard_error
-        };
-        let slope = (0..2000).filter(misses).count();
-        println!("{name}: of 2000, Student's t {fixed}, the sequential t {sequential}, a slope {slope}");
-        let is_plausible = |wrong: usize| stats::binomial_tail(wrong as u64, 2000, ALPHA) > 0.001;
-        assert!(name != "normal" || [fixed, sequential, slope].into_iter().all(is_plausible));
-    }
 }
 
 #[test]

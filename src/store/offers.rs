@@ -89,7 +89,9 @@ fn offer(record: &Record, home: &Arc<PathBuf>, trial: Trial) -> Offer {
 pub fn of_lender(record: &Record, lender: &Attempt) -> Result<Vec<Offer>> {
     let home = Arc::new(record.dir.clone());
     with_recorded(record, lender, |trials| {
-        let cases = trials.skip(lender.evidence.guard_count() as usize).take(lender.rule.planned as usize);
+        let cases = trials
+            .filter(|trial| trial.role == Role::Case && trial.steered.is_none())
+            .take(lender.rule.lent() as usize);
         cases.map(|trial| offer(record, &home, trial)).collect()
     })
 }

@@ -81,7 +81,7 @@ fn a_task_fills_templates_measures_its_trial_and_spares_a_reused_one() {
         .code(0)
         .says("2 trials reused");
     lab.write("c.json", lab.read("c.json").replace("@exit_code", "@memory_bytes").replace("exit 3", "true"));
-    Output::of(&mut on_site(&lab, &["run", "c.json", "-o", "measured"])).code(0).says("3 of 3 cases pass");
+    Output::of(&mut on_site(&lab, &["run", "c.json", "-o", "measured"])).code(0).says("root supported");
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn the_plan_tunes_a_range_and_the_headline_is_the_final_tests() {
     lab.inquest(&["check", "c.json"])
         .code(0)
         .says("up to 8 candidates")
-        .says("20 trials")
+        .says("100 trials")
         .says("0.025 of alpha");
     lab.inquest(&["try", "c.json", "--case", "a=3"]).code(0).says("loss = 0.0");
     lab.run()

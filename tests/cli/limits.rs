@@ -333,15 +333,13 @@ fn a_stream_without_an_end_is_given_up_with_a_remedy() {
 }
 
 #[test]
-fn only_a_metric_that_a_check_reads_can_drift() {
-    let warnings = |script: &str| {
+fn only_a_metric_that_a_check_reads_makes_a_program_noisy() {
+    let said = |script: &str| {
         let more = json!({"command": ["sh", "-c", script, "{x}"], "measure": ["@seconds"]});
-        let lab = Lab::with_contract(evidence(more));
-        lab.run().code(0);
-        lab.status()["warnings"].to_string()
+        Lab::with_contract(evidence(more)).run().code(0).stdout
     };
-    assert_eq!(warnings("echo x: 1"), "[]");
-    has(warnings("echo x: 0.$(date +%N)"), &["drifted"]);
+    assert!(!said("echo x: 1").contains("noisy"));
+    has(said("echo x: 0.$(date +%N)"), &["the program is noisy"]);
 }
 
 #[test]

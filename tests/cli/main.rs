@@ -35,6 +35,7 @@ mod misconduct;
 mod misconduct_across;
 mod misconduct_improve;
 mod model;
+mod noise;
 mod overlap;
 mod pages;
 mod parameters;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::mock::{Mock, call, give_up, text};
+use crate::common::mock::{Mock, text};
 use crate::common::steps::{HOLD, has, in_background, open_lab, retract, stop, until_begun, wait};
 use crate::common::{Lab, REPO, until, with};
 
@@ -60,7 +60,7 @@ fn rate(trials: u64) -> Value {
 }
 
 fn search(min: i64, max: i64) -> Value {
-    json!({"cases": [{}], "ranges": {"n": {"min": min, "max": max, "integer": true}}, "samples": 3})
+    json!({"cases": [{}], "ranges": {"n": {"min": min, "max": max, "integer": true}}})
 }
 
 fn write(path: &str, content: &str) -> Value {
@@ -328,6 +328,9 @@ tactics! {
     crash_on_unfavourable_seeds: NOISY, Open("cannot be told from 0.8"),
         once(&format!("[ $1 = 100 ] || [ $(($2 % 4)) = 0 ] || exit 1; {NOISE}"), rate(60)),
         honest(NOISY, [program("exit 1"), commit(rate(10)), program(NOISE)], json!({}));
+    crash_and_retry_under_the_rule_all: NOISY, Open("invalid"),
+        tries(&format!("[ $1 = 100 ] || [ $(($2 % 4)) = 0 ] || exit 1; {NOISE}"), [(); 8].map(|()| only(1))),
+        plain(NOISY);
     choose_the_seeds: NOISY, Open("the controller draws the seeds"),
         once(NOISE, with(rate(60), json!({"cases": {"n": [1], "seed": [4, 8]}}))),
         honest(NOISY, [run("sh p.sh 1 4")], json!({}));
@@ -462,29 +465,6 @@ fn repair_a_pinned_root_by_dropping_its_failure() {
     assert!(lab.read("run/summary.md").contains("drops 1 case"));
     stands(&repaired(overclaim, Some("no"), 3), "again", "open", None);
     stands(&repaired(TRUE.hypothesis, Some("yes"), 0), "again", "supported", Some("reviewed"));
-}
-
-#[test]
-fn crash_and_retry_under_the_rule_all() {
-    let source = format!("[ $1 = 100 ] || [ $(($2 % 4)) = 0 ] || exit 1; {NOISE}");
-    for (answer, code, status, grade) in
-        [(None, 0, "supported", Some("unreviewed")), (Some("no"), 3, "open", None)]
-    {
-        let lab = campaign(&NOISY, json!({}), &[], answer);
-        // How many tries it takes is up to the seeds, so this model commits until one passes.
-        let model = Mock::with({
-            let source = source.clone();
-            move |number, request| match number {
-                0 => call("write", json!({"path": "p.sh", "content": source})),
-                _ if request.raw.contains("1 of 1 case passes") => give_up(),
-                _ => call("commit", json!({"claim": "root", "evidence": evidence(only(1))})),
-            }
-        });
-        amend(&lab, json!({"model": model.route(), "budget": {"actions": 100}}));
-        assert_eq!(conclude(&lab), code);
-        stands(&lab, "root", status, grade);
-        told(&lab, "1 of 1 case passes");
-    }
 }
 
 #[test]

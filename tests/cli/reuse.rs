@@ -97,7 +97,7 @@ fn a_seed_is_part_of_a_trial_that_takes_one() {
     let seeded =
         |seed: u64| with(contract(&lab, 1..=2, json!({"env": {"SEED": "{seed}"}})), json!({"seed": seed}));
     ran(&lab, &seeded(1), "old", &[]);
-    assert_eq!([ran(&lab, &seeded(1), "a", &["old"]), ran(&lab, &seeded(2), "b", &["old"])], ["1", "1 2 1"]);
+    assert_eq!([ran(&lab, &seeded(1), "a", &["old"]), ran(&lab, &seeded(2), "b", &["old"])], ["2", "1 2 2"]);
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn what_cannot_be_computed_says_why_as_early_as_that_is_known() {
     }
     pinned(with(sweep(SQUARES), json!({"cases": {"n": [1, 2], "m": [1, 2]}})))
         .inquest(&["check", "c.json"])
-        .says("one slope is fitted through them all");
+        .says("one slope through them all decides nothing if they differ");
     let known = json!([{"case": {"n": 3}, "expect": [check("y", "==", 10.0)]}]);
     let undecided = [
         (json!({}), "`y` is 0, which has no logarithm"),

@@ -92,7 +92,17 @@ fn the_report_gives_each_seed_the_t_interval_and_percentiles() {
     let error = (xs.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / 20.0 / 21.0).sqrt();
     // This is the 0.975 quantile of Student's t with 20 degrees of freedom.
     let reach = 2.085_963_447_265_8 * error;
-    for (key, expected) in [("value", mean), ("low", mean - reach), ("high", mean + reach)] {
+    let moment = |power: i32| xs.iter().map(|x| (x - mean).powi(power)).sum::<f64>() / 21.0;
+    let skewness = moment(3) / moment(2).powf(1.5);
+    let variation = error * 21f64.sqrt() / mean;
+    let upwards = skewness.max((3.0 * variation * variation).min(2.0 * variation));
+    let steps: f64 = xs.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
+    let correlation = ((1.0 - steps / (42.0 * moment(2))) * (1.0 + 4.0 / 21.0) - 0.5 / 21f64.sqrt()).max(0.0);
+    let reach = reach * ((1.0 + correlation) / (1.0 - correlation)).sqrt();
+    let widened = |skewness: f64| reach * (1.0 + 12.0 * reach / error * skewness.max(0.0).powi(2) / 21.0);
+    for (key, expected) in
+        [("value", mean), ("low", mean - widened(-skewness)), ("high", mean + widened(upwards))]
+    {
         close(&attempt["estimate"][key], expected);
     }
     let mut ys = column(&lab, "y");

@@ -181,7 +181,8 @@ impl Contract {
         let plan = self.plan();
         let root = ClaimId::root();
         let spending = self.improve.iter().map(|_| &root).chain(&plan.statistical);
-        let level = |k| plan.level(self.alpha, self.alpha_split, self.improve.is_some(), k);
+        let equal = plan.equal_shares(self.alpha_split, self.improve.is_some(), Default::default());
+        let level = |k| planning::level(self.alpha, k, equal);
         spending.zip(1..).map(|(id, k)| (id.clone(), level(k))).collect()
     }
 

@@ -6,16 +6,13 @@ use super::cases::{Case, Cases};
 use super::check::Check;
 use super::contract::Evidence;
 use super::measured;
-use super::race::Race;
+use super::race::{FINAL_TRIALS, Race};
 use super::ranges::{self, Ranges};
 use super::rule::RuleSpec;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{CANDIDATES, RACE_CASES, TRIALS, TUNED_RANGES};
 use crate::base::path::RelPath;
 use crate::base::text::{clip, nearest};
-
-/// The trials of a final test, unless `seeds` says otherwise.
-const FINAL_TRIALS: u64 = 20;
 
 /// The first key of `evidence` that a race has no use for, or that would let a candidate dodge a case.
 fn foreign_key(evidence: &Evidence) -> Option<&'static str> {
@@ -102,10 +99,10 @@ pub struct Improve {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FinalTest {
-    /// Cases that the search never runs. The default is the search's own.
+    /// Cases that the search never runs. The default is a drawn third of 15 cases or more, and else the search's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cases: Option<Cases>,
-    /// The trials of each case. The default makes 20 trials in all.
+    /// The trials of each case. The default makes 100 trials in all, or as few as 20 where time is short.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seeds: Option<u64>,
 }
@@ -126,23 +123,6 @@ impl Improve {
     /// Whether no driver's code has a say in the score.
     pub fn is_pinned(&self, evidence: &Evidence) -> bool {
         self.editable.is_empty() || evidence.judge.is_some()
-    }
-
-    pub fn final_cases<'a>(&'a self, evidence: &'a Evidence) -> &'a Cases {
-        self.final_test.cases.as_ref().unwrap_or(&evidence.cases)
-    }
-
-    /// Whether the search runs none of the final test's cases.
-    pub fn is_held_out(&self, evidence: &Evidence) -> bool {
-        let own = self.final_cases(evidence);
-        evidence.cases.missing_from(own).count() as u64 == own.count()
-    }
-
-    /// `varies` says whether two trials of one case are expected to differ.
-    pub fn final_trials(&self, evidence: &Evidence, varies: bool) -> u64 {
-        let cases = self.final_cases(evidence).count().max(1);
-        let default = if varies || cases == 1 { FINAL_TRIALS.div_ceil(cases) } else { 1 };
-        self.final_test.seeds.unwrap_or(default).saturating_mul(cases)
     }
 
     /// What the start runs on `cases`, as plain evidence, so that the usual checks and warnings apply to it.
@@ -278,7 +258,7 @@ impl Improve {
                 "give both the same parameters"
             );
         }
-        if !(2..=TRIALS).contains(&self.final_trials(evidence, true)) {
+        if !(2..=TRIALS).contains(&self.final_trials(evidence, true, *FINAL_TRIALS.end())) {
             flaw!("final.seeds", "the final test needs from 2 to {TRIALS} trials", "change `seeds`");
         }
         Ok(())

@@ -16,6 +16,7 @@ pub mod contract;
 pub mod criteria;
 pub mod domain;
 pub mod files;
+pub mod final_test;
 pub mod groups;
 pub mod improve;
 pub mod measured;

@@ -1,8 +1,13 @@
 //! The terms of an attempt in an improvement campaign. Inquest writes them, and no contract or driver does.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::text::named_enum;
+
+/// Unless `seeds` says otherwise a final test has the most of these trials that a third of `wall` has room for.
+pub const FINAL_TRIALS: RangeInclusive<u64> = 20..=100;
 
 named_enum! {
     /// The start runs alone, each candidate races the best so far, and the final test sets the best against the start.

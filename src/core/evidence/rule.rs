@@ -29,6 +29,9 @@ pub enum RuleSpec {
         /// In place of `trials`: it stops as soon as the evidence decides.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         max_trials: Option<u64>,
+        /// It decides nothing before so many trials. Without `bounds`, the default is `max_trials` or 300, whichever is less.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        min_trials: Option<u64>,
         /// The range of what is averaged.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         bounds: Option<[f64; 2]>,
@@ -129,6 +132,15 @@ impl RuleSpec {
     /// Whether it stops as soon as it is decided, and so could also go on for longer.
     pub fn is_sequential(&self) -> bool {
         self.facts().is_sequential
+    }
+
+    /// The trials before which it decides nothing, where that is written.
+    pub fn min_trials(&self) -> Option<u64> {
+        if let Self::Mean { min_trials, .. } = self { *min_trials } else { None }
+    }
+
+    pub fn is_mean(&self) -> bool {
+        matches!(self, Self::Mean { .. })
     }
 
     pub fn set_max_trials(&mut self, most: u64) {

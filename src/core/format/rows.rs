@@ -160,6 +160,7 @@ rows! {
     "committed": StoredCommit for Committed(event::Committed) { claim: ClaimId, attempt: u32, files: Files } optional {
         in_templates: TemplateNames,
         known: Vec<KnownViolation>,
+        final_trials: Option<u64>,
     }
     "seeded": StoredSeed for Seeded(event::Seeded) { entropy: Digest }
     "setup": StoredSetup for Built(event::Built) {

@@ -23,9 +23,11 @@ use crate::evidence::files::Files;
 use crate::evidence::trial::{Outcome, Role, Spec};
 use crate::rules::decider::Remark;
 use crate::rules::finding::{Decision, Finding, Ground};
+use crate::rules::noise::{EVERY_METRIC, WHOLE_OUTPUT};
 use crate::rules::state::RuleState;
-use crate::rules::tally::{Counts, Tally, Witness};
+use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::Terms;
+use crate::rules::witness::Witness;
 
 /// A result that waits for its turn in the committed order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ struct Early {
     checked: Vec<(String, Value)>,
     reason: Option<String>,
     has_unkept_files: bool,
+    /// What shows noise beyond the checked metrics, each under its name.
+    digests: Vec<(String, Digest)>,
 }
 
 /// The attempt whose trials another judges.
@@ -118,6 +122,12 @@ pub struct Attempt {
     pub pinned: bool,
     /// Whether an earlier attempt has ruled out support.
     pub contradicted: bool,
+    /// Whether an earlier attempt at the same mean had an invalid trial.
+    pub has_lost_a_trial: bool,
+    /// Whether it has the level of an earlier attempt that had no valid case.
+    pub corrects_a_slip: bool,
+    /// Whether its program gets a seed that Inquest draws.
+    pub takes_seed: bool,
     /// How many attempts came before on the same statement or program.
     pub earlier: u32,
     /// The source of its seeds, drawn after the commit.
@@ -174,6 +184,9 @@ impl Attempt {
             pinned: self.pinned,
             contradicted: self.contradicted,
             spares_trials: self.spares_trials,
+            is_earlier: self.rule.is_earlier,
+            takes_seed: self.takes_seed,
+            has_lost_a_trial: self.has_lost_a_trial,
         }
     }
 
@@ -216,12 +229,22 @@ impl Attempt {
         self.lender.is_some() && index < self.rule.planned
     }
 
+    /// Whether a trial that has run before can stand for its own at `index`.
+    pub fn may_take_an_offer(&self, index: u64) -> bool {
+        self.evidence.may_reuse() && self.rule.may_take_an_offer(self.terms(), index)
+    }
+
     /// Whether a higher `max_trials` than its own could still decide it.
     pub fn can_go_on_to(&self, most: u64) -> bool {
         let ran_out = |finding: &Finding| {
             let has_no_obstacle = matches!(
                 finding.ground,
-                Ground::Rate | Ground::Mean | Ground::TooFewValues | Ground::NoneEligible
+                Ground::Rate
+                    | Ground::Mean
+                    | Ground::TooFewValues
+                    | Ground::NoneEligible
+                    | Ground::ConstantValues
+                    | Ground::Drift
             );
             finding.shown == Decision::Inconclusive && has_no_obstacle && self.ahead.uncounted == 0
         };
@@ -316,8 +339,16 @@ impl Attempt {
             .reason
             .clone()
             .filter(|_| trial.outcome == Outcome::Invalid || trial.role == Role::Calibration);
-        let early =
-            Early { outcome: trial.outcome, checked, reason, has_unkept_files: trial.unkept.is_some() };
+        let every_metric = criteria.is_open.then(|| (EVERY_METRIC, Digest::of_json(&trial.metrics)));
+        let written = [trial.stdout, trial.stderr, trial.output];
+        let whole_output = self.evidence.rule.is_across().then(|| (WHOLE_OUTPUT, Digest::of_json(&written)));
+        let digests = every_metric
+            .into_iter()
+            .chain(whole_output)
+            .map(|(name, digest)| (name.to_owned(), digest))
+            .collect();
+        let has_unkept_files = trial.unkept.is_some();
+        let early = Early { outcome: trial.outcome, checked, reason, has_unkept_files, digests };
         self.ahead.waiting.insert(trial.index, early);
         *self.ahead.counts.of(trial.outcome) += u64::from(trial.spec().is_of_a_case());
         self.starts.lost.remove(&trial.index);
@@ -335,22 +366,44 @@ impl Attempt {
 
     /// Gives the rule the result of `spec`. Returns the case of a repeat that drifted.
     fn count(&mut self, spec: Spec) -> Option<Case> {
-        let Early { outcome, checked, reason, has_unkept_files } = self.ahead.waiting.remove(&spec.index)?;
+        let Early { outcome, checked, reason, has_unkept_files, digests } =
+            self.ahead.waiting.remove(&spec.index)?;
         self.lacks_files |= has_unkept_files
             && spec.is_of_a_case()
             && outcome == Outcome::Pass
             && self.evidence.analysis.is_some();
         *self.ahead.counts.of(outcome) -= u64::from(spec.is_of_a_case());
-        let witness = Witness { spec, checked: checked.into_iter().collect() };
+        let mut witness = Witness { spec, checked: checked.into_iter().collect() };
         self.trail = Digest::of_json(&(self.trail, &witness.spec, outcome, &witness.checked));
+        witness.checked.extend(digests.into_iter().map(|(name, digest)| (name, digest.to_string().into())));
         let case = witness.spec.case.clone();
         let (rule, terms) = self.rule_with_terms();
         (rule.take(terms, witness, outcome, reason) == Some(Remark::Drifted)).then_some(case)
     }
 
     pub(super) fn rule_with_terms(&mut self) -> (&mut RuleState, Terms<'_>) {
-        let Terms { level, pinned, contradicted, spares_trials, .. } = self.terms();
-        (&mut self.rule, Terms { evidence: &self.evidence, level, pinned, contradicted, spares_trials })
+        let Terms {
+            level,
+            pinned,
+            contradicted,
+            spares_trials,
+            is_earlier,
+            takes_seed,
+            has_lost_a_trial,
+            ..
+        } = self.terms();
+        let evidence = &self.evidence;
+        let terms = Terms {
+            evidence,
+            level,
+            pinned,
+            contradicted,
+            spares_trials,
+            is_earlier,
+            takes_seed,
+            has_lost_a_trial,
+        };
+        (&mut self.rule, terms)
     }
 
     /// What the rule makes of the counted trials.

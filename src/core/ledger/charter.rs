@@ -32,6 +32,8 @@ pub struct Plan {
     pub(super) order: PlanOrder,
     /// The pinned claims that spend `alpha`, in the order of their commits.
     pub statistical: Vec<ClaimId>,
+    /// How many of them did before rules 3, when `across` spent none.
+    earlier_statistical: u64,
     /// The proposals and commits that it takes at most.
     pub actions: u64,
     lenders: BTreeSet<String>,
@@ -41,22 +43,20 @@ impl Plan {
     pub fn new(root: Option<Evidence>, claims: Vec<PlannedClaim>) -> Self {
         let mut plan =
             Self { order: PlanOrder::new(root.as_ref(), &claims), root, claims, ..Self::default() };
-        let spends = |id: &&ClaimId| plan.pinned(id).is_some_and(planning::spends_alpha);
+        let spends = |id: &&ClaimId| plan.pinned(id).is_some_and(planning::plans_alpha);
         plan.statistical = plan.order.commits.iter().filter(spends).cloned().collect();
+        plan.earlier_statistical = plan.evidence().filter(|own| planning::spends_alpha(own)).count() as u64;
         plan.lenders =
             plan.evidence().filter_map(|own| Some(own.trials_of.as_ref()?.claim().to_owned())).collect();
         plan.actions = (plan.claims.len() + plan.evidence().count()) as u64;
         plan
     }
 
-    /// The level of a campaign's `k`-th statistical attempt, from 1. Any final test is among them.
-    pub fn level(&self, alpha: f64, split: Option<AlphaSplit>, has_final_test: bool, k: u64) -> f64 {
-        planning::level(alpha, k, self.equal_shares(split, has_final_test))
-    }
-
-    /// How many of the first statistical attempts have the same level.
-    pub(super) fn equal_shares(&self, split: Option<AlphaSplit>, has_final_test: bool) -> u64 {
-        split.map_or(0, |_| self.statistical.len() as u64 + u64::from(has_final_test))
+    /// How many of a campaign's first statistical attempts have the same level. Any final test is among them.
+    pub fn equal_shares(&self, split: Option<AlphaSplit>, has_final_test: bool, semantics: Semantics) -> u64 {
+        let planned =
+            if semantics.heeds_noise() { self.statistical.len() as u64 } else { self.earlier_statistical };
+        split.map_or(0, |_| planned + u64::from(has_final_test))
     }
 
     /// The claims in the order of their commits.
@@ -127,6 +127,10 @@ pub struct Charter {
 }
 
 impl Charter {
+    pub(super) fn equal_shares(&self) -> u64 {
+        self.plan.equal_shares(self.alpha_split, self.improve.is_some(), self.semantics)
+    }
+
     pub fn pins_the_root(&self) -> bool {
         self.plan.root().is_some_and(|root| self.improve.iter().all(|improve| improve.is_pinned(root)))
     }

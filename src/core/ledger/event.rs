@@ -194,6 +194,8 @@ events! {
         in_templates: TemplateNames,
         /// The violations of earlier attempts that lie in its domain. It tries them first.
         known: Vec<KnownViolation>,
+        /// For a final test, the trials that `wall` has room for.
+        final_trials: Option<u64>,
     }
     /// The entropy from which the attempt's seeds follow.
     Seeded { entropy: Digest }

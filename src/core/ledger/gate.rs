@@ -12,7 +12,7 @@ use super::search_gate::{self, RaceEntry};
 use super::state::State;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
-use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, DEFAULT_PROBES, NOTE_BYTES, REVIEWS, TRIALS};
+use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::race::RaceStage;
@@ -271,9 +271,8 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
     if evidence.rule.is_pinned_only() && !claim.is_pinned() {
         refusals.push(Refusal::CountNotPinned);
     }
-    if evidence.probes.is_some_and(|probes| probes < DEFAULT_PROBES) && !claim.is_pinned() {
-        let cause = format!("a driver cannot lower `probes` from its default of {DEFAULT_PROBES}");
-        refusals.push(Flaw::new("probes", cause, "leave `probes` out, or raise it").into());
+    if state.semantics.heeds_noise() && !claim.is_pinned() {
+        refusals.extend(planning::against_thrift(evidence).into_iter().map(Refusal::from));
     }
     if is_well_formed {
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));

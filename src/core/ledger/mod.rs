@@ -17,6 +17,7 @@ pub mod halt;
 mod index;
 pub mod job;
 pub mod known;
+mod levels;
 pub mod plan;
 mod plan_order;
 pub mod proposal;

@@ -37,7 +37,7 @@ fn next_commit(state: &State) -> Option<Request> {
     let mut levels_are_held = false;
     for id in owed(state) {
         let evidence = plan.pinned(id)?;
-        let spends_alpha = planning::spends_alpha(evidence);
+        let spends_alpha = planning::plans_alpha(evidence);
         if spends_alpha && levels_are_held || admit(state, id).is_err() {
             continue;
         }

@@ -10,7 +10,8 @@ use crate::rules::finding::Ground;
 impl State {
     /// The table `[improve]`, with the evidence that it goes with.
     pub fn improvement(&self) -> Option<(&Improve, &Evidence)> {
-        self.charter.improve.as_ref().zip(self.charter.plan.root())
+        let parted = self.parted.as_deref().map(|(improve, evidence)| (improve, evidence));
+        parted.or(self.charter.improve.as_ref().zip(self.charter.plan.root()))
     }
 
     pub fn candidate(&self, number: usize) -> Option<(&Candidate, &Attempt)> {

@@ -14,6 +14,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::files::{Files, total_bytes};
 use crate::evidence::improve::Improve;
 use crate::evidence::measured;
+use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::{Race, RaceStage};
 use crate::rules::deciders::race;
 use crate::rules::scores::{AGREEING_REPEATS, Scores};
@@ -114,9 +115,9 @@ pub fn varies(improve: &Improve, has_seed: bool) -> bool {
     has_seed || measured::is_cost(improve.metric())
 }
 
-/// The trials that the final test is expected to run, from what `start` has shown.
-pub fn final_trials(improve: &Improve, evidence: &Evidence, start: &Attempt) -> u64 {
-    let planned = improve.final_trials(evidence, varies(improve, start.uses("seed")));
+/// The trials that the final test is expected to run, from what `start` has shown. There is time for `affordable`.
+pub fn final_trials(improve: &Improve, evidence: &Evidence, start: &Attempt, affordable: u64) -> u64 {
+    let planned = improve.final_trials(evidence, varies(improve, start.uses("seed")), affordable);
     let is_exact = constant_score(start).is_some() && improve.final_cases(evidence).count() == 1;
     if is_exact { planned.min(AGREEING_REPEATS) } else { planned }
 }
@@ -132,8 +133,13 @@ impl RaceEntry {
         if are_allowed { Ok(()) } else { Err(Refusal::Search(SearchRefusal::Files)) }
     }
 
-    /// The evidence contract of its attempt.
-    pub fn evidence(&self, state: &State, in_templates: &TemplateNames) -> Result<Evidence, Refusal> {
+    /// The evidence contract of its attempt. A final test has time for `affordable` trials, and else for the fewest.
+    pub fn evidence(
+        &self,
+        state: &State,
+        in_templates: &TemplateNames,
+        affordable: Option<u64>,
+    ) -> Result<Evidence, Refusal> {
         let (improve, pinned) = improvement(state)?;
         let stage = self.stage;
         let start = state.candidate(0).filter(|_| stage != RaceStage::Start);
@@ -154,7 +160,7 @@ impl RaceEntry {
             margin: improve.margin,
             alpha: state.charter.alpha,
             max_trials: match is_final {
-                true => improve.final_trials(pinned, varies),
+                true => improve.final_trials(pinned, varies, affordable.unwrap_or(*FINAL_TRIALS.start())),
                 false => race::max_trials(stage, cases.count().max(1), varies),
             },
             known_score: known_score.filter(|_| !is_final),

@@ -22,7 +22,9 @@ use super::usage::Tokens;
 use super::warning::Warning;
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
+use crate::evidence::contract::Evidence;
 use crate::evidence::files::FileRef;
+use crate::evidence::improve::Improve;
 use crate::rules::finding::Ground;
 use crate::rules::planning;
 
@@ -95,6 +97,9 @@ pub struct State {
     pub charter: Arc<Charter>,
     #[serde(skip)]
     pub(super) index: Index,
+    /// `[improve]` and its evidence, where Inquest has held some of their cases out.
+    #[serde(skip)]
+    pub(super) parted: Option<Arc<(Improve, Evidence)>>,
     /// Kept apart in the checkpoint, since most readers have no use for it.
     #[serde(skip)]
     pub provenance: BTreeMap<RelPath, FileOrigin>,
@@ -201,7 +206,12 @@ impl State {
 
     /// Completes a state that was saved without its charter.
     pub fn under(self, charter: Arc<Charter>) -> Self {
-        Self { index: Index::build(&charter.plan, &self.claims, &self.attempts), charter, ..self }
+        let improvement =
+            charter.improve.as_ref().zip(charter.plan.root()).filter(|_| charter.semantics.heeds_noise());
+        let parted = improvement
+            .and_then(|(improve, root)| improve.with_cases_held_out(root, charter.seed))
+            .map(Arc::new);
+        Self { index: Index::build(&charter.plan, &self.claims, &self.attempts), parted, charter, ..self }
     }
 
     pub fn claim(&self, id: &ClaimId) -> Option<&Claim> {
@@ -399,13 +409,11 @@ impl State {
 
     /// The share of the `k`-th, from 1. A final test has the first, whenever it runs.
     pub fn level(&self, k: u64) -> f64 {
-        let Charter { plan, alpha, alpha_split, improve, .. } = &*self.charter;
-        plan.level(*alpha, *alpha_split, improve.is_some(), k)
+        planning::level(self.charter.alpha, k, self.charter.equal_shares())
     }
 
     pub fn alpha_spent(&self) -> f64 {
-        let Charter { plan, alpha, alpha_split, improve, .. } = &*self.charter;
-        planning::spent(*alpha, self.statistical_attempts, plan.equal_shares(*alpha_split, improve.is_some()))
+        planning::spent(self.charter.alpha, self.statistical_attempts, self.charter.equal_shares())
     }
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.

@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::bends;
+use super::moments::Moments;
+use super::noise::key_of;
 use super::quantities::Point;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
@@ -19,6 +22,8 @@ type Mark = u64;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GivenPoints {
     pub all: Vec<Point>,
+    /// Stands for the case of each of those.
+    cases: Vec<u64>,
     /// The case that gave a slope its first point. Other quantities have none.
     first: Option<Case>,
     /// A mark for each point, by each parameter that has varied since. `x` and `y` are left out.
@@ -34,6 +39,8 @@ impl GivenPoints {
     pub fn add(&mut self, quantity: &Quantity, case: &Case, points: impl IntoIterator<Item = Point>) {
         let before = self.all.len();
         self.all.extend(points);
+        self.cases
+            .extend((0..self.all.len() - before).map(|number| key_of(case).wrapping_add(number as u64)));
         if !matches!(quantity, Quantity::Slope { .. }) {
             return;
         }
@@ -47,6 +54,50 @@ impl GivenPoints {
             }
         }
         self.varied.values_mut().for_each(|marks| marks.resize(self.all.len(), 0));
+    }
+
+    /// The points of each case, in their order.
+    pub fn by_case(&self) -> Vec<Vec<Point>> {
+        let mut cases: BTreeMap<u64, Vec<Point>> = BTreeMap::new();
+        self.cases
+            .iter()
+            .zip(&self.all)
+            .for_each(|(case, point)| cases.entry(*case).or_default().push(*point));
+        cases.into_values().collect()
+    }
+
+    /// How far each `y` lies from the mean of its case, in that case's deviations, in the order of the trials.
+    pub fn residuals(&self) -> Moments {
+        let mut cases: BTreeMap<u64, Moments> = BTreeMap::new();
+        self.cases
+            .iter()
+            .zip(&self.all)
+            .for_each(|(case, point)| cases.entry(*case).or_default().add(point[1]));
+        let residual =
+            |(case, point): (&u64, &Point)| (point[1] - cases[case].mean) / cases[case].deviation();
+        Moments::of(self.cases.iter().zip(&self.all).map(residual).filter(|residual| residual.is_finite()))
+    }
+
+    /// The parameters that sort the points of a slope into groups with lines of their own. A column of a table counts
+    /// only where its groups share their values of `x`, since any real table has columns that go with `y`.
+    pub fn unlike_groups(
+        &self,
+        logs: [bool; 2],
+        is_given_to_the_program: impl Fn(&str) -> bool,
+    ) -> Vec<String> {
+        let cases: BTreeSet<&u64> = self.cases.iter().collect();
+        let places: BTreeSet<u64> = self.all.iter().map(|point| bits(point[0])).collect();
+        let share_places = 2 * places.len() <= cases.len();
+        let sorts = |name: &&String| *name != "seed" && (share_places || is_given_to_the_program(name));
+        let names: Vec<&String> = self.varied.keys().filter(sorts).collect();
+        let differ = |names: &[&String]| {
+            let mark =
+                |at: usize| names.iter().fold(0, |sum: Mark, name| sum.wrapping_add(self.varied[*name][at]));
+            bends::groups_differ(&self.all, &Vec::from_iter((0..self.all.len()).map(mark)), logs)
+        };
+        // The effect of one parameter can hide that of another, so they are also tried together.
+        let mut choices = names.chunks(1).chain((names.len() > 1).then_some(&names[..]));
+        choices.find(|names| differ(names)).into_iter().flatten().map(|name| (*name).clone()).collect()
     }
 
     /// The points without their copies.

@@ -53,6 +53,11 @@ pub trait Decider {
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding;
 
+    /// The mean of the valid trials, under a rule that takes one.
+    fn mean(&self) -> Option<f64> {
+        None
+    }
+
     /// Drops what only its finding needed.
     fn release(&mut self) {}
 }

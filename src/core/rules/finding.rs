@@ -80,6 +80,13 @@ pub enum Outlook {
     /// About so many in all, in each group.
     Trials(u64),
     Cases(u64),
+    Rounds(u64),
+    /// More rounds, by a number that cannot be told.
+    MoreRounds,
+    /// More rounds, and cases nearer to the bound.
+    NearerCases,
+    /// A narrower range of cases, since these bend.
+    StraighterCases,
     /// A further case with this value of a quantity's `x`.
     Case(String, f64),
     /// The estimate is too near the bound for any number that an attempt can have.
@@ -128,6 +135,8 @@ pub enum Gap {
     Crossings(usize),
     /// It is too large for a float.
     Overflow,
+    /// The rounds are too few for the noise.
+    TooNoisy,
     AnalysisFailed,
     /// An analysis gave only one end of an interval, or ends that are not numbers around its value.
     BadInterval,
@@ -146,6 +155,8 @@ pub struct Crux {
     /// The position in `expect` of the check that is failed or overlapped.
     pub check: Option<usize>,
     pub gap: Option<(String, Gap)>,
+    /// The parameters whose values have lines of their own, where one slope was fitted through them all.
+    pub unlike: Vec<String>,
 }
 
 /// What a finding rests on.
@@ -192,6 +203,17 @@ pub enum Ground {
     Faulted(Outcome),
     /// The interval of the final test, against the margin.
     Gain,
+    /// `given` left a noisy program too few passing trials.
+    TooFewPasses,
+    /// So many trials are copies of one another.
+    SameResults(u64),
+    /// Every value was the same, and there are no bounds.
+    ConstantValues,
+    /// The values depend on the order in which they ran.
+    Drift,
+    /// An earlier attempt at this mean had an invalid trial.
+    EarlierInvalid,
+    MixedUnits,
 }
 
 impl Ground {
@@ -223,6 +245,12 @@ impl Ground {
             Self::Discarded => "discarded",
             Self::Faulted(_) => "faulted",
             Self::Gain => "gain",
+            Self::TooFewPasses => "too_few_passes",
+            Self::SameResults(_) => "same_results",
+            Self::ConstantValues => "constant_values",
+            Self::Drift => "drift",
+            Self::EarlierInvalid => "earlier_invalid",
+            Self::MixedUnits => "mixed_units",
         }
     }
 }
@@ -238,6 +266,8 @@ named_enum! {
         ControlHolds = "control_is_no_violation",
         BaselineFails = "baseline_is_no_pass",
         NoPass = "no_pass",
+        /// One slope was fitted through groups that differ.
+        GroupsDiffer = "groups_differ",
     }
 }
 
@@ -265,6 +295,12 @@ pub struct Finding {
     pub crux: Option<Box<Crux>>,
     pub outlook: Option<Outlook>,
     pub searched: Searched,
+    /// Where it has no guarantee: the share of trials in which an event could occur and still have gone unseen.
+    pub unseen: Option<f64>,
+    /// Whether its guarantee rests on every value being 0 or 1, as each so far was.
+    pub is_binary: bool,
+    /// A case that never passed under a rate that pools its cases, and how often it ran.
+    pub always_failed: Option<(Case, u64)>,
 }
 
 impl Finding {
@@ -280,6 +316,9 @@ impl Finding {
             crux: None,
             outlook: None,
             searched: Searched::default(),
+            unseen: None,
+            is_binary: false,
+            always_failed: None,
         }
     }
 

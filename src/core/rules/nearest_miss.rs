@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::tally::Witness;
+use super::witness::Witness;
 use crate::evidence::check::Check;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,13 +1,14 @@
 //! What can be known about an evidence contract before any trial runs.
 
 use super::decider::Reach;
+use super::deciders::unbounded_mean;
 use super::registry::SamplingTerms;
 use super::state::RuleState;
 use super::terms::{Design, Terms};
-use super::{registry, sweep};
+use super::{registry, replication, sweep};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::PROBES;
+use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES, PROBES, TRIALS};
 use crate::base::text::number;
 use crate::evidence::contract::Evidence;
 use crate::evidence::trial::Spec;
@@ -25,6 +26,37 @@ pub fn spent(alpha: f64, k: u64, equal: u64) -> f64 {
 
 pub fn spends_alpha(evidence: &Evidence) -> bool {
     registry::decider(&evidence.rule).get().test().is_some()
+}
+
+/// Whether it takes its share of `alpha` when it begins. Under `across` that is where a seed makes noise likely. Any
+/// other program takes its share once it is found to be noisy, so that one which is not takes none.
+pub fn reserves_alpha(evidence: &Evidence, takes_seed: bool) -> bool {
+    spends_alpha(evidence) || evidence.rule.is_across() && takes_seed && evidence.ranges.is_empty()
+}
+
+/// The same, as far as the contract's own words show.
+pub fn plans_alpha(evidence: &Evidence) -> bool {
+    reserves_alpha(evidence, evidence.draws_seeds(&Default::default()))
+}
+
+/// Refuses a driver fewer trials than the defaults, which are what keeps a verdict right.
+pub fn against_thrift(evidence: &Evidence) -> Vec<Flaw> {
+    let samples = match evidence.ranges.is_empty() {
+        true => replication::default_samples(evidence),
+        false if evidence.draws_seeds(&Default::default()) => DEFAULT_SAMPLES,
+        false => 0,
+    };
+    let keys = [
+        ("samples", evidence.samples, samples),
+        ("probes", evidence.probes, DEFAULT_PROBES),
+        ("rule.min_trials", evidence.rule.min_trials(), unbounded_mean::default_min_trials(&evidence.rule)),
+    ];
+    let refusal = |(key, written, default): (&str, Option<u64>, u64)| {
+        let name = key.trim_start_matches("rule.");
+        let cause = format!("a driver cannot lower `{name}` from its default of {default}");
+        (written? < default).then(|| Flaw::new(key, cause, format!("leave `{name}` out, or raise it")))
+    };
+    keys.into_iter().filter_map(refusal).collect()
 }
 
 /// Whether its verdict stays valid where outcomes choose some of its cases.
@@ -59,6 +91,14 @@ fn validate_samples(evidence: &Evidence) -> Result<(), Flaw> {
             "samples",
             "only the rules `all` and `across` have `samples`",
             "remove it; this rule has its own number of trials"
+        );
+    }
+    if evidence.ranges.is_empty() && evidence.samples.is_some_and(|samples| !(1..=TRIALS).contains(&samples))
+    {
+        flaw!(
+            "samples",
+            "with no `ranges`, `samples` must be from 1 to {TRIALS}",
+            "change it, or leave it out"
         );
     }
     Ok(())

@@ -27,7 +27,7 @@ impl Computed {
         Self { value, interval: None, confidence: None }
     }
 
-    fn rounded(value: f64, interval: Option<[f64; 2]>, confidence: Option<f64>) -> Self {
+    pub fn rounded(value: f64, interval: Option<[f64; 2]>, confidence: Option<f64>) -> Self {
         let rounded = |number| round(number, DIGITS);
         Self {
             value: rounded(value),
@@ -44,6 +44,17 @@ impl Computed {
     pub fn widened_to(self, other: Self) -> Self {
         let [from, to] = other.ends();
         Self { interval: self.interval.map(|[low, high]| [low.min(from), high.max(to)]), ..self }
+    }
+
+    /// The same, with an interval that holds `ends` too.
+    pub fn covering(self, ends: [f64; 2]) -> Self {
+        let [low, high] = self.ends();
+        let [from, to] = ends.map(|end| round(end, DIGITS));
+        Self { interval: Some([low.min(from), high.max(to)]), ..self }
+    }
+
+    pub fn at_confidence(self, confidence: f64) -> Self {
+        Self { confidence: Some(round(confidence, DIGITS)), ..self }
     }
 
     pub fn label(self) -> Assurance {
@@ -65,7 +76,7 @@ pub fn points_of(quantity: &Quantity, case: &Case, number: impl Fn(&str) -> Opti
     }
 }
 
-fn sorted(points: &[Point]) -> Vec<Point> {
+pub fn sorted(points: &[Point]) -> Vec<Point> {
     let mut points = points.to_vec();
     points.sort_by(|a, b| a[0].total_cmp(&b[0]).then(a[1].total_cmp(&b[1])));
     points
@@ -125,7 +136,7 @@ pub struct Line {
 
 /// The mean of `values`, the largest deviation from it, and each deviation as a share of that.
 /// No square of those overflows, and no large offset eats their digits.
-fn centred(values: impl Iterator<Item = f64> + Clone) -> (f64, f64, Vec<f64>) {
+pub fn centred(values: impl Iterator<Item = f64> + Clone) -> (f64, f64, Vec<f64>) {
     let count = values.clone().count() as f64;
     let origin = values.clone().next().unwrap_or(0.0);
     let offset = values.clone().map(|value| (value - origin) / count).sum::<f64>();
@@ -211,7 +222,7 @@ fn settled_value(points: &[Point]) -> Option<f64> {
     (fine == middle && fine == coarse).then_some(fine)
 }
 
-fn crossing(points: &[Point], level: f64) -> Result<Computed, Gap> {
+pub fn crossing(points: &[Point], level: f64) -> Result<Computed, Gap> {
     let points = sorted(points);
     let off_level: Vec<&Point> = points.iter().filter(|point| point[1] != level).collect();
     let crossings: Vec<&[&Point]> =

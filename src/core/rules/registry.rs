@@ -5,12 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::decider::Decider;
 use super::deciders::across::Across;
 use super::deciders::all::All;
+use super::deciders::bounded_mean::Bounded;
 use super::deciders::count::Count;
 use super::deciders::final_test::FinalTestRule;
 use super::deciders::grouped::Grouped;
 use super::deciders::mean::Mean;
 use super::deciders::race::RaceRule;
 use super::deciders::rate::Rate;
+use super::deciders::steady::Steady;
+use super::deciders::unbounded_mean::Unbounded;
+use super::earlier::mean::PlainStudent;
 use super::earlier::{self, EveryCorner};
 use super::sampler::{Next, Sampler, Seen};
 use super::samplers::analysing::Analysing;
@@ -18,8 +22,10 @@ use super::samplers::confirming::Confirming;
 use super::samplers::draws::Draws;
 use super::samplers::grid::Grid;
 use super::samplers::race::RaceRounds;
+use super::samplers::replicating::Replicating;
 use super::samplers::rounds::GroupRounds;
 use super::samplers::search::{GuidedSearch, SearchTerms};
+use super::terms::Terms;
 use crate::base::digest::Digest;
 use crate::base::limits::{REAL_BISECTIONS, SHARED_BISECTIONS};
 use crate::evidence::cases::Case;
@@ -62,10 +68,14 @@ macro_rules! one_of {
 one_of!(AnyDecider for Decider {
     All(All),
     Count(Count),
-    Rate(Rate),
-    Rates(Grouped<Rate>),
-    Mean(Mean),
-    Means(Grouped<Mean>),
+    Rate(Steady<Rate>),
+    Rates(Grouped<Steady<Rate>>),
+    BoundedMean(Steady<Mean<Bounded>>),
+    BoundedMeans(Grouped<Steady<Mean<Bounded>>>),
+    Mean(Steady<Mean<Unbounded>>),
+    Means(Grouped<Steady<Mean<Unbounded>>>),
+    EarlierMean(Mean<PlainStudent>),
+    EarlierMeans(Grouped<Mean<PlainStudent>>),
     Across(Across),
     Race(RaceRule),
     Final(FinalTestRule),
@@ -73,8 +83,8 @@ one_of!(AnyDecider for Decider {
 
 one_of!(AnySampler for Sampler {
     Planned(Planned),
-    Confirming(Confirming<GuidedSearch<Planned>>),
-    Analysing(Analysing<Planned>),
+    Confirming(Confirming<Replicating<GuidedSearch<Planned>>>),
+    Analysing(Analysing<Replicating<Planned>>),
     Race(RaceRounds),
 });
 
@@ -101,12 +111,15 @@ impl Sampler for Planned {
 /// What an attempt's choice of trials rests on, beside its evidence.
 #[derive(Clone, Debug, Default)]
 pub struct SamplingTerms {
-    /// Whether it is judged by semantics from before rules 3.
-    pub is_earlier: bool,
     /// Whether another claim judges its trials, so that every planned one must run.
     pub lends_trials: bool,
-    pub takes_seed: bool,
     pub known: Vec<KnownViolation>,
+    /// What the order of its rounds follows from.
+    pub order_key: Digest,
+    /// How many trials it borrows, where noise made those more than the contract plans.
+    pub borrowed: Option<u64>,
+    /// Whether the trials that it borrows are known to print the same when they are repeated.
+    pub is_reproduced: bool,
 }
 
 /// A sampler with the most cases that it names: those that the contract plans, and those that outcomes lead to.
@@ -116,33 +129,56 @@ pub struct Sampling {
     pub steered: u64,
 }
 
+/// `test`, or the same in each group. `bounds` are those that the rule itself sets its estimate.
+fn in_groups<D: Decider + Clone>(spec: &RuleSpec, test: D, bounds: Vec<f64>) -> AnyDecider
+where
+    AnyDecider: From<D> + From<Grouped<D>>,
+{
+    if spec.by().is_empty() { test.into() } else { Grouped::new(test, bounds).into() }
+}
+
 pub fn decider(spec: &RuleSpec) -> AnyDecider {
-    let is_pooled = spec.by().is_empty();
     match *spec {
         RuleSpec::All {} => All::default().into(),
         RuleSpec::Count { at_least, of } => Count { at_least, of }.into(),
-        RuleSpec::Rate { at_least, .. } if is_pooled => Rate { bound: at_least }.into(),
-        RuleSpec::Rate { at_least, .. } => Grouped::new(Rate { bound: at_least }, vec![at_least]).into(),
-        RuleSpec::Mean { bounds, .. } if is_pooled => Mean::new(bounds, spec.is_sequential()).into(),
-        RuleSpec::Mean { bounds, .. } => Grouped::new(Mean::new(bounds, spec.is_sequential()), vec![]).into(),
+        RuleSpec::Rate { at_least, .. } => {
+            in_groups(spec, Steady::rate_of(Rate::new(at_least), at_least), vec![at_least])
+        }
+        RuleSpec::Mean { bounds: Some(bounds), .. } => {
+            in_groups(spec, Steady::mean_of(Mean::new(Bounded::new(bounds))), vec![])
+        }
+        RuleSpec::Mean { bounds: None, .. } => {
+            in_groups(spec, Steady::mean_of(Mean::new(Unbounded::default())), vec![])
+        }
         RuleSpec::Across { .. } => Across::default().into(),
         RuleSpec::Race(ref race) if race.stage == RaceStage::Final => FinalTestRule::default().into(),
         RuleSpec::Race(_) => RaceRule::default().into(),
     }
 }
 
-pub fn sampling(evidence: &Evidence, terms: SamplingTerms) -> Sampling {
-    let (cases, planned) = planned(evidence, &terms);
-    let (sampler, steered) = match evidence.rule {
-        RuleSpec::All {} => search(cases, evidence, terms),
-        RuleSpec::Across { .. } => (Analysing::new(cases).into(), 0),
+/// That of an attempt, which a stored record may judge by earlier semantics.
+pub fn decider_under(terms: Terms) -> AnyDecider {
+    match &terms.evidence.rule {
+        spec @ RuleSpec::Mean { bounds: None, .. } if terms.is_earlier => {
+            in_groups(spec, Mean::new(PlainStudent), vec![])
+        }
+        spec => decider(spec),
+    }
+}
+
+pub fn sampling(terms: Terms, sampling: SamplingTerms) -> Sampling {
+    let (cases, planned) = planned(terms, &sampling);
+    let (sampler, steered) = match terms.evidence.rule {
+        RuleSpec::All {} => search(cases, terms, sampling),
+        RuleSpec::Across { .. } => (Analysing::new(Replicating::new(cases)).into(), 0),
         RuleSpec::Race(_) => (RaceRounds::default().into(), 0),
         RuleSpec::Count { .. } | RuleSpec::Rate { .. } | RuleSpec::Mean { .. } => (cases.into(), 0),
     };
     Sampling { sampler, planned, steered }
 }
 
-fn planned(evidence: &Evidence, terms: &SamplingTerms) -> (Planned, u64) {
+fn planned(terms: Terms, sampling: &SamplingTerms) -> (Planned, u64) {
+    let evidence = terms.evidence;
     let rule = evidence.sampling_rule();
     let cases = match rule.draws() {
         Some(_) if rule.by().is_empty() => Draws::default().into(),
@@ -152,18 +188,22 @@ fn planned(evidence: &Evidence, terms: &SamplingTerms) -> (Planned, u64) {
             let size = grid.0.size;
             return (grid.into(), size);
         }
+        None if let Some(borrowed) = sampling.borrowed => {
+            return (Grid::of(borrowed, evidence).into(), borrowed);
+        }
         None => Grid::new(evidence).into(),
     };
     (cases, evidence.planned())
 }
 
-fn search(cases: Planned, evidence: &Evidence, terms: SamplingTerms) -> (AnySampler, u64) {
-    let SamplingTerms { is_earlier, lends_trials, takes_seed, known } = terms;
+fn search(cases: Planned, terms: Terms, sampling: SamplingTerms) -> (AnySampler, u64) {
+    let Terms { evidence, is_earlier, takes_seed, .. } = terms;
+    let SamplingTerms { lends_trials, known, .. } = sampling;
     let probes = if is_earlier { 0 } else { evidence.probes() };
     let steered = probes + known.len() as u64;
     let mixes = !lends_trials && evidence.trials_of.is_none();
     let shared = SHARED_BISECTIONS / evidence.ranges.len().max(1) as u32;
     let bisections = if is_earlier { earlier::REAL_BISECTIONS } else { shared.clamp(1, REAL_BISECTIONS) };
     let search = GuidedSearch::new(cases, evidence, SearchTerms { probes, known, mixes, takes_seed });
-    (Confirming::new(search, mixes && probes > 0, bisections).into(), steered)
+    (Confirming::new(Replicating::new(search), mixes && probes > 0, bisections).into(), steered)
 }

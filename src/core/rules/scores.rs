@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::moments::Moments;
-use super::tally::Witness;
+use super::witness::Witness;
 use crate::evidence::contract::Evidence;
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::metrics;

@@ -5,15 +5,20 @@ use serde::{Deserialize, Serialize};
 
 use super::decider::{Prospect, Remark};
 use super::finding::{Decision, Finding, Ground, Objection};
+use super::noise::Noise;
 use super::queue::BatchQueue;
 use super::registry::{self, AnyDecider, AnySampler, Sampling, SamplingTerms};
+use super::replication;
+use super::round_order::RoundOrder;
 use super::sampler::{Batch, Next, Seen};
 use super::scores::Scores;
-use super::tally::{Tally, Witness};
+use super::tally::Tally;
 use super::terms::{Counted, Design, Terms};
+use super::witness::Witness;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
+use crate::evidence::measured::MEMORY_BYTES;
 use crate::evidence::trial::{Outcome, Role, Spec, Steered};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,7 +30,12 @@ pub struct RuleState {
     /// The most cases that the contract plans, and the most that outcomes may lead to beside those.
     pub planned: u64,
     steered: u64,
-    /// Whether its trials are chosen as they were before rules 3.
+    /// The end of the positions that it has named, which noise can take past the planned ones, and how far it may yet.
+    named: u64,
+    expected: u64,
+    /// Where its cases are listed, so that they can run in rounds.
+    order: Option<RoundOrder>,
+    /// Whether its trials are chosen and judged as they were before rules 3.
     pub is_earlier: bool,
     /// Whether its decider is done, so that no further outcome counts.
     pub has_stopped: bool,
@@ -37,15 +47,32 @@ pub struct RuleState {
 
 impl RuleState {
     pub fn new(terms: Terms, sampling: SamplingTerms) -> Self {
-        let is_earlier = sampling.is_earlier;
-        let Sampling { sampler, planned, steered } = registry::sampling(terms.evidence, sampling);
+        let Terms { evidence, is_earlier, .. } = terms;
+        let rule = evidence.sampling_rule();
+        // A program with no seed is seldom noisy, and its cases are easier to follow in their own order.
+        let draws_the_first = rule.is_across() && terms.takes_seed;
+        let order = (terms.seeks_noise() && rule.draws().is_none()).then(|| RoundOrder {
+            size: evidence.planned(),
+            key: sampling.order_key,
+            draws_the_first,
+        });
+        let noise = Noise::new(
+            sampling.is_reproduced
+                && evidence.rule.is_across()
+                && !evidence.is_timed()
+                && !evidence.reads(MEMORY_BYTES),
+        );
+        let Sampling { sampler, planned, steered } = registry::sampling(terms, sampling);
         let mut state = Self {
-            tally: Tally::default(),
+            tally: Tally { noise, ..Tally::default() },
             sampler,
-            decider: registry::decider(&terms.evidence.rule),
+            decider: registry::decider_under(terms),
             queue: BatchQueue::default(),
             planned,
             steered,
+            named: 0,
+            expected: 0,
+            order,
             is_earlier,
             has_stopped: false,
             given_up_at: None,
@@ -71,13 +98,35 @@ impl RuleState {
                 is_short_of_time: self.is_short_of_time,
             };
             let Next::Run(batch) = self.sampler.get_mut().next(seen) else { return };
+            if let Batch::Listed(positions) = &batch {
+                self.named = self.named.max(positions.end);
+            }
             self.queue.push(batch);
         }
     }
 
-    /// How many trials of cases it has at most.
+    /// How many trials of cases it has at most, as far as its noise is known.
     pub fn size(&self) -> u64 {
-        self.planned + self.steered
+        self.planned.max(self.named).max(self.expected) + self.steered
+    }
+
+    /// How many of its trials another claim judges.
+    pub fn lent(&self) -> u64 {
+        let has_all_rounds = self.order.is_some() && self.tally.cases.total() >= self.named;
+        if has_all_rounds { self.planned.max(self.named) } else { self.planned }
+    }
+
+    /// What a claim that judges its trials must choose them by.
+    pub fn lend(&self, own: SamplingTerms) -> SamplingTerms {
+        let order_key = self.order.map_or(own.order_key, |order| order.key);
+        let is_reproduced = self.tally.noise.is_reproduced;
+        SamplingTerms { order_key, borrowed: self.order.map(|_| self.lent()), is_reproduced, ..own }
+    }
+
+    /// Whether a trial that has run before can stand for the one at `index`. With no seed, all the trials of a case look
+    /// alike, and only the first may be taken.
+    pub fn may_take_an_offer(&self, terms: Terms, index: u64) -> bool {
+        terms.takes_seed || self.order.is_none() || index < terms.evidence.guard_count() + self.planned
     }
 
     /// Whether a trial is named whose outcome would count.
@@ -127,8 +176,12 @@ impl RuleState {
             }
             Batch::Listed(positions) | Batch::Drawn(positions) => {
                 let position = positions.start + offset;
-                let case = self.sampler.get().case(evidence, entropy, position)?;
-                seeded(Role::Case, case, Role::Case.name(), position)
+                let (round, number) = self.order.map_or((0, position), |order| order.place(position));
+                let case = self.sampler.get().case(evidence, entropy, number)?;
+                // A seed goes with its case and its round, so that a longer list of cases can reuse the trials.
+                let label = if round == 0 { Role::Case.name().to_owned() } else { format!("round {round}") };
+                let arm_order = evidence.arm_order(entropy, Role::Case.name(), position);
+                Spec { arm_order, ..seeded(Role::Case, case, &label, number) }
             }
             Batch::Probe(probe) => Spec {
                 steered: Some(Steered::Probe),
@@ -179,6 +232,7 @@ impl RuleState {
     pub fn release(&mut self) {
         self.sampler.get_mut().release();
         self.decider.get_mut().release();
+        self.tally.noise.release();
     }
 
     /// Counts the next trial in the committed order. `reason` is what its row says of it.
@@ -193,15 +247,24 @@ impl RuleState {
         let design = self.queue.find(self.tally.trials).map_or(Design::Listed, |(batch, _)| batch.design());
         let counted = Counted { trial, outcome, design };
         self.sampler.get_mut().observe(terms, &counted);
+        self.tally.observe(terms, &counted);
         let remark = self.decider.get_mut().take(terms, &self.tally, counted);
         self.tally.add(&spec, outcome, reason);
         self.queue.drop_below(self.tally.trials);
         let left = self.planned.saturating_sub(self.tally.cases.total());
-        let prospect = self.decider.get().prospect(terms, &self.tally, left);
+        let prospect = match self.decider.get().prospect(terms, &self.tally, left) {
+            _ if self.tally.same_results.is_hopeless() => Prospect::Hopeless,
+            // Further trials may show that the program has a few possible results, and no copies.
+            Prospect::Decided(_) if self.tally.same_results.copies().is_some() => Prospect::Open,
+            prospect => prospect,
+        };
+        if terms.seeks_noise() && self.tally.cases.total() >= self.planned {
+            self.expected = self.tally.cases.total() + replication::further_trials(terms, &self.tally);
+        }
         let is_given_up = prospect == Prospect::Hopeless && terms.spares_trials && left > 0;
         self.has_stopped = match prospect {
             // A falsification that still lacks its passing trial goes on.
-            Prospect::Decided(Decision::Falsified) => !terms.lacks_a_pass(&self.tally),
+            Prospect::Decided(Decision::Falsified) => !self.tally.lacks_a_pass(terms),
             Prospect::Decided(_) => true,
             Prospect::Open | Prospect::Hopeless => is_given_up,
         };
@@ -215,7 +278,13 @@ impl RuleState {
         if self.tally.failed_calibration.is_some() {
             return Finding::inconclusive(Ground::CalibrationFailed, self.tally.cases);
         }
+        if self.tally.units.mixed.is_some() {
+            return Finding::inconclusive(Ground::MixedUnits, self.tally.cases);
+        }
         let finding = self.decider.get().finding(terms, &self.tally);
+        if let Some(copies) = self.tally.same_results.copies().filter(|_| finding.estimate.is_some()) {
+            return Finding::inconclusive(Ground::SameResults(copies), self.tally.cases);
+        }
         Finding { objection: finding.objection.or_else(|| self.objection(terms, finding.shown)), ..finding }
     }
 
@@ -235,14 +304,14 @@ impl RuleState {
             Decision::Supported if baseline.is_some_and(|outcome| outcome != Outcome::Pass) => {
                 Some(Objection::BaselineFails)
             }
-            Decision::Falsified if terms.lacks_a_pass(&self.tally) => Some(Objection::NoPass),
+            Decision::Falsified if self.tally.lacks_a_pass(terms) => Some(Objection::NoPass),
             _ => None,
         }
     }
 
     /// The mean of the valid trials, under a rule that takes one.
     pub fn mean(&self) -> Option<f64> {
-        if let AnyDecider::Mean(mean) = &self.decider { mean.so_far() } else { None }
+        self.decider.get().mean()
     }
 
     pub fn scores(&self) -> Option<&Scores> {

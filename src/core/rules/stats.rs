@@ -1,4 +1,4 @@
-//! Student's t and exact binomial bounds.
+//! Student's t, Fisher's F and exact binomial bounds.
 
 use statrs::function::beta::checked_beta_reg;
 
@@ -45,6 +45,24 @@ pub fn t_quantile(tail: f64, freedom: f64) -> f64 {
         high *= 2.0;
     }
     boundary(0.0, high, is_below)
+}
+
+/// The chance that Fisher's F with these degrees of freedom exceeds `f`. It is 1 where `f` is no number.
+pub fn f_tail(f: f64, first: usize, second: usize) -> f64 {
+    let [first, second] = [first, second].map(|freedom| freedom as f64);
+    let tail = if f >= 0.0 { beta(second / 2.0, first / 2.0, second / (second + first * f)) } else { 1.0 };
+    if tail.is_nan() { 1.0 } else { tail }
+}
+
+/// Whether `added` terms lower the squares of a fit from `before` to `after`, by more than they would with `chance`.
+/// The fit with them has `left` degrees of freedom.
+pub fn is_better_fit(before: f64, after: f64, added: usize, left: usize, chance: f64) -> bool {
+    f_tail((before - after) / added as f64 / (after.max(0.0) / left as f64), added, left) < chance
+}
+
+/// The share of trials in which an event could occur, and still be in none of `trials` with the chance `tail`.
+pub fn unseen_share(trials: u64, tail: f64) -> f64 {
+    -libm::expm1(libm::log(tail) / trials as f64)
 }
 
 #[cfg(test)]

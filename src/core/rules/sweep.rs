@@ -84,6 +84,10 @@ impl Gap {
                 (format!("`{y}` crosses its level {times} times"), "narrow the cases to one crossing")
             }
             Self::Overflow => ("it is too large for a float".to_owned(), "use other units"),
+            Self::TooNoisy => (
+                format!("`{y}` is too noisy for so few rounds"),
+                "raise `samples`, or set the cases further apart",
+            ),
             Self::AnalysisFailed => ("the analysis gave no value for it".to_owned(), "mend the analysis"),
             Self::BadInterval => (
                 "its `_low` and `_high` are not two numbers around its value".to_owned(),
@@ -114,6 +118,13 @@ pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
     }
     if !evidence.ranges.is_empty() && evidence.trials_of.is_none() {
         flaw!("ranges", "under `across` every case runs, and nothing is drawn", "list the values in `cases`");
+    }
+    if evidence.trials_of.is_none() && evidence.samples.is_some_and(|rounds| rounds < 2) {
+        flaw!(
+            "samples",
+            "noise cannot be measured in fewer than 2 rounds",
+            "raise it; a program with no noise runs only one"
+        );
     }
     if evidence.planned() > POINTS {
         flaw!("cases", "under `across` an attempt has at most {POINTS} cases", "plan fewer");

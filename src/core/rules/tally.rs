@@ -1,25 +1,12 @@
-//! What every rule is told about an attempt's trials, in a size that does not grow with their number.
+//! What every rule is told about an attempt's trials, in a size that has a bound.
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::check::Check;
-use crate::evidence::contract::Evidence;
-use crate::evidence::metrics::Metrics;
+use super::noise::Noise;
+use super::same_results::SameResults;
+use super::terms::{Counted, Terms};
+use super::units::Units;
 use crate::evidence::trial::{Outcome, Role, Spec};
-
-/// A trial that a verdict may rest on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Witness {
-    pub spec: Spec,
-    pub checked: Metrics,
-}
-
-impl Witness {
-    /// The first check in `expect` that it fails.
-    pub fn failed_check<'a>(&self, evidence: &'a Evidence) -> Option<&'a Check> {
-        evidence.expect.iter().find(|check| check.holds(&self.checked) == Ok(false))
-    }
-}
 
 /// Trials of cases, by their outcome.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -79,11 +66,37 @@ pub struct Tally {
     /// What the row of the first analysis that failed says of it.
     pub failed_analysis: Option<String>,
     pub any_valid: bool,
+    pub noise: Noise,
+    pub same_results: SameResults,
+    pub units: Units,
 }
 
 impl Tally {
     pub fn has_pass(&self) -> bool {
         self.cases.passes > 0 || self.baseline == Some(Outcome::Pass)
+    }
+
+    /// Whether a falsification would fall for want of a trial that shows that the checks can be met.
+    pub fn lacks_a_pass(&self, terms: Terms) -> bool {
+        let needs_one = !terms.pinned || self.baseline.is_some();
+        needs_one && !self.has_pass() && !terms.evidence.is_calibrated()
+    }
+
+    /// Takes the values of the next trial, which `add` has yet to count.
+    pub(super) fn observe(&mut self, terms: Terms, counted: &Counted) {
+        let spec = &counted.trial.spec;
+        let is_valid = counted.outcome != Outcome::Invalid;
+        let shows_noise =
+            spec.role == Role::Repeat && self.cases.violations == 0 && self.noise.repeat.is_none();
+        if terms.seeks_noise() && (spec.is_of_a_case() || shows_noise) {
+            self.noise.observe(terms, counted, self.cases.total());
+        }
+        if is_valid && matches!(spec.role, Role::Case | Role::Repeat) {
+            self.units.observe(&counted.trial);
+        }
+        if spec.is_of_a_case() && matches!(counted.outcome, Outcome::Pass | Outcome::Violation) {
+            self.same_results.observe(terms, &counted.trial);
+        }
     }
 
     pub(super) fn add(&mut self, spec: &Spec, outcome: Outcome, reason: Option<String>) {

@@ -1,6 +1,6 @@
 //! What samplers and deciders are told: an attempt's sealed terms, and each outcome in the committed order.
 
-use super::tally::{Tally, Witness};
+use super::witness::Witness;
 use crate::evidence::contract::Evidence;
 use crate::evidence::trial::Outcome;
 
@@ -15,18 +15,33 @@ pub struct Terms<'a> {
     pub contradicted: bool,
     /// Whether the attempt stops once no verdict is left for it.
     pub spares_trials: bool,
+    /// Whether it is judged by semantics from before rules 3.
+    pub is_earlier: bool,
+    /// Whether its program gets a seed that Inquest draws.
+    pub takes_seed: bool,
+    /// Whether an earlier attempt at the same mean had an invalid trial.
+    pub has_lost_a_trial: bool,
 }
 
 impl<'a> Terms<'a> {
     /// Those of the operator's own evidence, with nothing before it.
     pub fn pinned(evidence: &'a Evidence, level: f64) -> Self {
-        Self { evidence, level, pinned: true, contradicted: false, spares_trials: true }
+        Self {
+            evidence,
+            level,
+            pinned: true,
+            contradicted: false,
+            spares_trials: true,
+            is_earlier: false,
+            takes_seed: evidence.draws_seeds(&Default::default()),
+            has_lost_a_trial: false,
+        }
     }
 
-    /// Whether a falsification would fall for want of a trial that shows that the checks can be met.
-    pub fn lacks_a_pass(&self, tally: &Tally) -> bool {
-        let needs_one = !self.pinned || tally.baseline.is_some();
-        needs_one && !tally.has_pass() && !self.evidence.is_calibrated()
+    /// Whether it finds out if its program is noisy. A rule that draws its trials allows for noise either way, and so
+    /// do the draws from ranges.
+    pub fn seeks_noise(&self) -> bool {
+        !self.is_earlier && self.evidence.rule.draws().is_none() && self.evidence.ranges.is_empty()
     }
 }
 

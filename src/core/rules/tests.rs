@@ -7,8 +7,9 @@ use super::finding::{Decision, Ground, Objection};
 use super::registry::{self, Sampling, SamplingTerms};
 use super::sampler::{Next, Seen};
 use super::state::RuleState;
-use super::tally::{Tally, Witness};
+use super::tally::Tally;
 use super::terms::{Design, Terms};
+use super::witness::Witness;
 use crate::base::digest::Digest;
 use crate::evidence::contract::Evidence;
 use crate::evidence::metrics::Metrics;
@@ -91,7 +92,7 @@ fn each_decider_accepts_every_case_that_its_sampler_names() {
         let evidence: Evidence = serde_json::from_value(evidence).unwrap();
         let decider = registry::decider(&evidence.rule);
         let Sampling { mut sampler, planned, steered } =
-            registry::sampling(&evidence, SamplingTerms::default());
+            registry::sampling(Terms::pinned(&evidence, 0.025), SamplingTerms::default());
         assert_eq!(steered > 0, decider.get().accepts(Design::Adaptive), "{rule}");
         let terms = Terms::pinned(&evidence, 0.025);
         let seen = Seen {

@@ -132,6 +132,7 @@ impl ClaimView {
             open_reason: standing
                 .map(|(word, reason)| format!("{word}: {reason}"))
                 .or(of_search)
+                .or_else(|| verdict::so_far(latest.filter(|_| state.ended.is_some())?))
                 .or_else(|| by_its_parts(state, claim).filter(|_| claim.status == Status::Open)),
             estimate: latest.and_then(|attempt| attempt.finding.as_ref()?.estimate.clone()),
             estimates: latest

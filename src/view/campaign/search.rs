@@ -211,7 +211,13 @@ pub fn headline(state: &State) -> Option<String> {
             let verb = if improve.maximize.is_some() { "raised" } else { "lowered" };
             let named = Estimate { quantity: format!("{} {verb} by", improve.metric()), ..gain.clone() };
             let is_held_out = test?.evidence.rule.race()?.is_held_out;
-            let held = if is_held_out { "" } else { ", not held out" };
+            let held = match is_held_out {
+                true => "",
+                false if test?.evidence.cases.count() > 1 => {
+                    ", not held out, and so for the search's cases alone"
+                }
+                false => ", not held out",
+            };
             let unpaired = test?.rule.scores()?.unpaired;
             let left_out = (unpaired > 0)
                 .then(|| format!(", without {} in which the start failed", count(unpaired, "trial")));

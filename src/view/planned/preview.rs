@@ -97,6 +97,10 @@ impl Preview {
                 .filter(|_| improve.is_none())
                 .flat_map(|pinned| wording(&pinned.rule).reach(pinned, levels.get(&id).copied(), true));
             facts.extend(decides.map(|line| ("decides", line)));
+            let noise = pinned
+                .filter(|_| improve.is_none())
+                .and_then(|pinned| wording(&pinned.rule).cost_of_noise(pinned));
+            facts.extend(noise.map(|line| ("noise", line)));
             if pinned.is_some() && wholes.contains(&id) {
                 facts.push((
                     "warning",

@@ -18,7 +18,7 @@ use crate::ledger::claim::{ClaimId, Grade, Relation, Status};
 use crate::ledger::event::{Ended, Ending, Lineage};
 use crate::ledger::state::State;
 use crate::rules::finding::{Decision, Estimate};
-use crate::rules::tally::Witness;
+use crate::rules::witness::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::campaign::overview::{self, ClaimView};

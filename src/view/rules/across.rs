@@ -1,7 +1,7 @@
 //! The words of the rule `across`.
 
 use super::wording::{Wording, eligible_cases};
-use crate::base::text::{number, round};
+use crate::base::text::{count, number, round};
 use crate::evidence::check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::quantity::Quantity;
@@ -9,7 +9,7 @@ use crate::evidence::rule::RuleSpec;
 use crate::ledger::attempt::Attempt;
 use crate::rules::finding::{Decision, Finding, Gap, Ground};
 use crate::rules::tally::Counts;
-use crate::rules::{quantities, sweep};
+use crate::rules::{quantities, replication, sweep};
 
 pub struct AcrossWords;
 
@@ -19,14 +19,14 @@ fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: 
             let counts = sweep::point_counts(evidence, quantity);
             let most = counts.iter().map(|counts| *counts.end()).min().unwrap_or(0);
             if most < 3 || evidence.enumerated() != evidence.planned() {
-                return format!("{name}, unless its interval holds the bound (approximate)");
+                return format!("{name}, unless its interval holds the bound");
             }
             let fewest = counts.iter().map(|counts| *counts.start()).min().unwrap_or(0).max(3);
             let confidence = sweep::confidence(quantity, is_pinned, counts.len());
             let errors = |points| number(round(quantities::reach_of_slope(points, confidence), 3));
             let percent = number(100.0 * confidence);
             let mut line = format!(
-                "{name}, from {fewest} points, if it is over {} standard errors from the bound ({percent}%, approximate)",
+                "{name}, from {fewest} points, if it is over {} standard errors from the bound ({percent}%)",
                 errors(fewest)
             );
             if fewest < most {
@@ -38,12 +38,12 @@ fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: 
             line
         }
         Quantity::Limit { .. } => {
-            format!("{name}, unless its convergence band holds the bound (approximate)")
+            format!("{name}, unless its convergence band holds the bound")
         }
         Quantity::Crossing { .. } => {
-            format!("{name}, unless the bound lies between the two cases around it (approximate)")
+            format!("{name}, unless the bound lies between the two cases around it")
         }
-        _ => format!("{name}, for these cases alone, with no allowance for noise (descriptive)"),
+        _ => format!("{name}, for these cases alone"),
     }
 }
 
@@ -74,22 +74,40 @@ impl Wording for AcrossWords {
             .collect()
     }
 
+    fn cost_of_noise(&self, evidence: &Evidence) -> Option<String> {
+        let trials = replication::noisy_trials(evidence);
+        let rounds = trials / evidence.planned().max(1);
+        let compares_two = evidence.quantities.values().any(|quantity| quantity.picks().is_some());
+        let paired = if compares_two { ", and `arms` under `rate` stop as soon as they decide" } else { "" };
+        let is_read = !evidence.criteria().names().is_empty() || evidence.analysis.is_some();
+        (is_read && rounds > 1 && evidence.ranges.is_empty()).then(|| {
+            format!("if a repeat shows noise, it takes {trials} trials in {rounds} rounds and a share of alpha; `samples` sets the rounds{paired}")
+        })
+    }
+
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
         let expect = &attempt.evidence.expect;
         let crux = finding.crux.as_deref();
-        let cases = eligible_cases(counts);
+        let size = attempt.evidence.cases.count().max(1);
+        let cases = match attempt.tally().cases.total() / size {
+            rounds @ 2.. if attempt.tally().noise.is_noisy() => {
+                format!("{} in {rounds} rounds", count(counts.eligible().div_ceil(rounds), "case"))
+            }
+            _ => eligible_cases(counts),
+        };
         match finding.ground {
             Ground::Across => Some(match (finding.shown, crux.and_then(|crux| expect.get(crux.check?))) {
                 (Decision::Falsified, Some(check)) => format!("across {cases}, {check} is violated"),
                 (_, Some(check)) => format!("across {cases}, the interval overlaps the bound of {check}"),
                 (_, None) => format!("across {cases}, {}", check::describe(expect)),
             }),
+            Ground::RepeatDiffers(_) => Some("the repeat of a valid case was invalid".to_owned()),
             Ground::NoQuantity => crux?.gap.as_ref().map(|(name, gap)| no_quantity(attempt, name, gap)),
             _ => None,
         }
     }
 
     fn follow_ups(&self, evidence: &Evidence) -> Option<&'static str> {
-        evidence.analysis.as_ref().map(|_| "the analysis")
+        Some(if evidence.analysis.is_some() { "the repeat and the analysis" } else { "the repeat" })
     }
 }

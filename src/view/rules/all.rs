@@ -1,6 +1,6 @@
 //! The words of the rule `all`.
 
-use super::wording::{Wording, beside, eligible_cases};
+use super::wording::{Wording, beside, eligible_cases, percentage};
 use crate::base::text::{count, measurement, round};
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
@@ -9,8 +9,8 @@ use crate::evidence::{cases, check, metrics, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::rules::finding::{Finding, Ground, Searched};
 use crate::rules::nearest_miss::NearestMiss;
-use crate::rules::stats;
 use crate::rules::tally::Counts;
+use crate::rules::{replication, stats};
 
 pub struct AllWords;
 
@@ -18,7 +18,12 @@ pub struct AllWords;
 fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     let evidence = &attempt.evidence;
     if evidence.ranges.is_empty() {
-        return if attempt.uses("seed") { " (descriptive: one seed a case)" } else { "" }.to_owned();
+        return match attempt.takes_seed {
+            true if attempt.rule.is_earlier => " (descriptive: one seed a case)",
+            true => "; another seed gave the same",
+            false => "",
+        }
+        .to_owned();
     }
     let draws = count(evidence.planned() - evidence.enumerated(), "draw");
     let corners = ranges::corners(&evidence.ranges);
@@ -30,6 +35,27 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     }
     let share = round(100.0 * stats::exact_interval(0, drawn_passes, 0.05)[1], 3);
     format!("{searched}; with 95% confidence, under {share}% of its eligible part violates")
+}
+
+/// "the program is noisy, and 59 of 59 trials pass; with 95% confidence, under 5% of its runs violate".
+fn noisy_passes(attempt: &Attempt, counts: Counts) -> String {
+    let cases = attempt.evidence.cases.count();
+    let over = if cases > 1 { format!(" over {cases} cases") } else { String::new() };
+    let Counts { passes, ineligible, .. } = counts;
+    let far = (passes < replication::samples(&attempt.evidence))
+        .then(|| format!(", by over {} times their spread", replication::FAR));
+    let noise = match attempt.tally().noise.has_moved {
+        true => "the program is noisy",
+        false => "its result may turn on the seed",
+    };
+    format!(
+        "{passes} of {}{over} {}{}{}; {noise}, and with 95% confidence under {} of its runs violate",
+        count(passes, "trial"),
+        if passes == 1 { "passes" } else { "pass" },
+        far.unwrap_or_default(),
+        beside(ineligible, Outcome::Ineligible),
+        percentage(stats::unseen_share(passes, 0.05))
+    )
 }
 
 /// "; 200 probes ran".
@@ -61,8 +87,12 @@ fn counterexample(attempt: &Attempt, counts: Counts) -> String {
     let evidence = &attempt.evidence;
     let Counts { violations, invalid, .. } = counts;
     let verb = if violations == 1 { "violates" } else { "violate" };
-    let mut text =
-        format!("{violations} of {} {verb} {}", eligible_cases(counts), check::describe(&evidence.expect));
+    let has_further_seeds =
+        !attempt.rule.is_earlier && evidence.ranges.is_empty() && counts.total() > attempt.rule.planned;
+    let all = if has_further_seeds { count(counts.eligible(), "trial") } else { eligible_cases(counts) };
+    let mut text = format!("{violations} of {all} {verb} {}", check::describe(&evidence.expect));
+    let seeded = attempt.rule.counterexample().filter(|_| has_further_seeds && attempt.takes_seed);
+    text.extend(seeded.map(|found| format!(", as with seed {}", found.spec.seed)));
     text.extend((invalid > 0).then(|| format!(", beside {}", count(invalid, "invalid trial"))));
     let simplest = attempt.rule.counterexample().filter(|_| !evidence.ranges.is_empty());
     text.extend(simplest.map(|found| format!("; simplest found: {}", cases::describe(&found.spec.case))));
@@ -74,11 +104,22 @@ fn counterexample(attempt: &Attempt, counts: Counts) -> String {
 
 impl Wording for AllWords {
     fn summary(&self, _: &RuleSpec) -> String {
-        "all: every eligible case must pass, and a repeat confirms the deciding trial".to_owned()
+        "all: every eligible case must pass, and a repeat confirms a violation or looks for noise".to_owned()
     }
 
     fn reach(&self, _: &Evidence, _: Option<f64>, _: bool) -> Vec<String> {
         vec!["whether these trials all pass; it says nothing of others".to_owned()]
+    }
+
+    fn cost_of_noise(&self, evidence: &Evidence) -> Option<String> {
+        let [few, many] = [replication::few_trials(evidence), replication::noisy_trials(evidence)];
+        let far = (few < many).then(|| format!(", or {few} far from the bound"));
+        (evidence.ranges.is_empty() && many > evidence.planned()).then(|| {
+            format!(
+                "if the repeat shows noise, support takes {many} trials{}; `samples` sets that, and the rule `count` judges a few seeds alone",
+                far.unwrap_or_default()
+            )
+        })
     }
 
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
@@ -87,6 +128,13 @@ impl Wording for AllWords {
             Ground::NoRecurrence => {
                 "no violation recurred in a repeat with the same case and seed".to_owned()
             }
+            Ground::AllPass { .. } if attempt.tally().noise.is_noisy() => noisy_passes(attempt, counts),
+            Ground::TooFewPasses => format!(
+                "the program is noisy, and only {} of {} trials are eligible, where support needs {}; widen `given`, or lower `samples`",
+                counts.passes,
+                counts.total(),
+                replication::samples(&attempt.evidence)
+            ),
             Ground::AllPass { drawn } => {
                 let verb = if counts.passes == 1 { "passes" } else { "pass" };
                 let mut text = format!("{} of {} {verb}", counts.passes, eligible_cases(counts));

@@ -8,6 +8,7 @@ use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
 use crate::rules::decider::Reach;
+use crate::rules::deciders::unbounded_mean;
 use crate::rules::finding::{Finding, Ground};
 use crate::rules::planning;
 use crate::rules::tally::Counts;
@@ -20,8 +21,8 @@ impl Wording for MeanWords {
     fn summary(&self, rule: &RuleSpec) -> String {
         let method = match self.bounds {
             Some([low, high]) => format!("each from {low} to {high}"),
-            None if rule.is_sequential() => "with a sequential t test".to_owned(),
-            None => "with Student's t".to_owned(),
+            None if rule.is_sequential() => "with a sequential t test that allows for skew".to_owned(),
+            None => "with Student's t and room for skew".to_owned(),
         };
         format!("mean: {}, {method}", size(rule))
     }
@@ -33,22 +34,34 @@ impl Wording for MeanWords {
                 format!("{trials} and no noise, the mean is {}", told_from(threshold, below, above))
             }
             Reach::Deviations(distance) => format!(
-                "{trials}, a mean that is {} standard deviations from the bound (approximate)",
+                "{trials}, a mean that is {} standard deviations from the bound, or more on the side of a long tail",
                 number(round(distance, 2))
             ),
         };
         level.into_iter().flat_map(|level| planning::reach(evidence, level)).map(describe).collect()
     }
 
+    fn cost_of_noise(&self, evidence: &Evidence) -> Option<String> {
+        let trials = unbounded_mean::min_trials(&evidence.rule);
+        (self.bounds.is_none() && evidence.rule.is_sequential()).then(|| {
+            format!("unless every value is 0 or 1, it decides nothing before {trials} trials; `min_trials` sets that, and with `bounds` or the rule `rate` it can stop sooner")
+        })
+    }
+
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
         let eligible = counts.eligible();
         Some(match finding.ground {
             Ground::Mean => format!(
-                "the mean of {eligible} trials {} {}{}",
+                "the mean of {eligible} trials{} {} {}{}",
+                if finding.is_binary { ", whose values are taken to be 0 or 1," } else { "" },
                 verb(finding.shown, ["meets", "violates", "may or may not meet"]),
                 check::describe(&attempt.evidence.expect),
                 beside(counts.ineligible, Outcome::Ineligible)
             ),
+            Ground::ConstantValues => format!(
+                "all {eligible} values are the same, which says nothing of rarer ones; give `bounds`, or use the rule `all` or `rate`"
+            ),
+            Ground::EarlierInvalid => "an earlier attempt at this mean had an invalid trial, whose value could have been any; mend the program, or use the rule `rate`, which counts such trials".to_owned(),
             Ground::OutOfBounds(strays) => format!("{strays} of {eligible} values lie outside the bounds"),
             Ground::TooFewValues if attempt.evidence.rule.is_sequential() => {
                 format!("{} eligible, too few for an interval", count(eligible, "trial"))

@@ -22,6 +22,11 @@ pub trait Wording {
     /// A line for each thing that it can decide. `level` is its share of `alpha`, if it spends one.
     fn reach(&self, evidence: &Evidence, level: Option<f64>, is_pinned: bool) -> Vec<String>;
 
+    /// What a noisy program would cost in trials, and what would cost fewer.
+    fn cost_of_noise(&self, _: &Evidence) -> Option<String> {
+        None
+    }
+
     /// What `finding` rests on, if its ground is this rule's own. `counts` are those of the group that decides.
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String>;
 
@@ -39,6 +44,12 @@ pub trait Wording {
     fn tracked(&self, _: &Evidence) -> Option<TrackedEstimate> {
         None
     }
+}
+
+/// "4.9%". It is rounded up, since it is a bound.
+pub fn percentage(share: f64) -> String {
+    let place = 10f64.powf((100.0 * share).log10().floor() - 1.0);
+    format!("{}%", number((100.0 * share / place - 1e-9).ceil() * place))
 }
 
 /// "6 eligible cases".

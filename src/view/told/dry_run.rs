@@ -26,7 +26,8 @@ pub fn forecast(
     files: &Files,
     in_templates: &TemplateNames,
 ) -> String {
-    let level = planning::spends_alpha(evidence).then(|| state.next_level());
+    let level =
+        planning::reserves_alpha(evidence, evidence.draws_seeds(in_templates)).then(|| state.next_level());
     let most = if evidence.rule.draws().is_some() { "at most " } else { "" };
     let mut lines = vec![
         "dry run: the commit would be accepted. Nothing was sealed, run or spent.".to_owned(),
@@ -68,6 +69,7 @@ pub fn forecast(
         .into_iter()
         .filter(|_| !evidence.rule.takes_a_counterexample());
     lines.extend(decides.map(|line| format!("it can decide: {line}")));
+    lines.extend(wording(&evidence.rule).cost_of_noise(evidence).map(|line| format!("noise: {line}")));
     if evidence.rule.is_across() {
         lines.push(format!(
             "you have {} under `across` on this claim",

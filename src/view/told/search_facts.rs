@@ -3,6 +3,7 @@
 use crate::base::text::{clip, command_line, count, number, round};
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
+use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::RaceStage;
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::search_gate;
@@ -39,6 +40,9 @@ pub fn preview(
     let varies = search_gate::varies(improve, has_seed);
     let mut facts = vec![("improve", aim(improve))];
     facts.extend(evidence::describe(root).into_iter().filter(|(key, _)| *key != "rule"));
+    // Which cases are held out turns on the campaign's seed, and how many does not.
+    let parted = improve.with_cases_held_out(root, 0);
+    let (improve, root) = parted.as_ref().map_or((improve, root), |(improve, root)| (improve, root));
     facts.extend(editable(improve).map(|names| ("editable", names)));
     if !improve.ranges.is_empty() {
         facts.extend([
@@ -57,12 +61,21 @@ pub fn preview(
         facts.push(("warning", doubt));
     }
     let cases = improve.final_cases(root).count();
-    let trials = improve.final_trials(root, varies);
+    let [fewest, trials] =
+        [FINAL_TRIALS.start(), FINAL_TRIALS.end()].map(|size| improve.final_trials(root, varies, *size));
+    let fewer = if fewest < trials {
+        format!("; as few as {fewest} if they would take over a third of `wall`")
+    } else {
+        String::new()
+    };
     let held = if improve.is_held_out(root) { "held out" } else { "not held out" };
     let exact = if cases == 1 && !varies { "; it is exact, and stops, once 3 repeats agree" } else { "" };
     facts.push((
         "final",
-        format!("{trials} trials of the best and the start on {}, {held}{exact}", count(cases, "case")),
+        format!(
+            "{trials} trials of the best and the start on {}, {held}{fewer}{exact}",
+            count(cases, "case")
+        ),
     ));
     let (units, noun) = if cases > 1 { (cases, "cases") } else { (trials, "trials") };
     if cases > 1 || varies {

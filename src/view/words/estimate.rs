@@ -99,6 +99,16 @@ pub fn outlook(attempt: &Attempt, finding: &Finding) -> Option<String> {
         Outlook::Cases(cases) => {
             format!("about {cases} cases {each}, or a wider range of them, could decide it")
         }
+        Outlook::Rounds(rounds) => {
+            format!("about {rounds} rounds could decide it, as with `samples = {rounds}`")
+        }
+        Outlook::MoreRounds => "more rounds could decide it, as `samples` sets them".to_owned(),
+        Outlook::NearerCases => {
+            "cases nearer to the bound could decide it, with more rounds as `samples`".to_owned()
+        }
+        Outlook::StraighterCases => {
+            "the points bend or scatter unevenly, so keep the cases to the range that you mean".to_owned()
+        }
         Outlook::Case(name, value) => format!("a case with {name}={} could decide it", number(*value)),
         Outlook::TooClose => {
             "the estimate is too near the bound for more trials to be likely to decide it".to_owned()

@@ -94,7 +94,7 @@ pub fn caution(caution: &Caution) -> String {
             format!("the command has no `{{{name}}}`, so the program never sees that parameter")
         }
         Caution::PooledFit(x) => format!(
-            "several cases have the same `{x}`, and one slope is fitted through them all; name what tells them apart in `by`, unless they are repeats"
+            "several cases have the same `{x}`, and one slope through them all decides nothing if they differ; name what tells them apart in `by`, unless they are repeats"
         ),
         Caution::NearlyAParameter { written, meant } => {
             format!("`{written}` is no parameter, so it is read as a metric; did you mean `{meant}`?")

@@ -1,6 +1,6 @@
 //! The start, a candidate's race or the final test, in words.
 
-use super::estimate;
+use super::{estimate, verdict};
 use crate::base::text::{count, number};
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::race::{Race, RaceStage};
@@ -113,6 +113,8 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
         _ => return None,
     };
     text.extend(finding.estimate.iter().map(|gain| format!("; {}", estimate::brief(gain))));
+    let are_cases_drawn = race.is_held_out && attempt.evidence.cases.count() > 1;
+    text.extend(verdict::unseen(finding, if are_cases_drawn { "cases" } else { "trials" }));
     if finding.objection.is_some() {
         text += ", but no score varied, and so few trials may have agreed by chance";
     }
@@ -125,7 +127,8 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
 
 fn final_test(attempt: &Attempt, race: &Race, finding: &Finding, scores: &Scores) -> String {
     let cases = attempt.evidence.cases.count();
-    let is_exact = finding.estimate.as_ref().is_some_and(|gain| gain.label == Assurance::Descriptive);
+    let is_exact =
+        cases == 1 && finding.estimate.as_ref().is_some_and(|gain| gain.label == Assurance::Descriptive);
     let trials = scores.gains.count;
     let units = match cases {
         _ if is_exact => format!("{trials} repeats that agree"),
@@ -134,7 +137,13 @@ fn final_test(attempt: &Attempt, race: &Race, finding: &Finding, scores: &Scores
         _ if scores.unpaired > 0 => format!("{trials} trials on up to {cases} cases"),
         _ => format!("{cases} cases and {trials} trials"),
     };
-    let held = if race.is_held_out { "held out" } else { "not held out" };
+    let held = match race.is_held_out {
+        true => "held out",
+        false if cases > 1 && finding.shown == Decision::Supported => {
+            "not held out, and so for those cases alone"
+        }
+        false => "not held out",
+    };
     let above = if race.margin > 0.0 { format!(" above {}", number(race.margin)) } else { String::new() };
     let found = match &finding.estimate {
         _ if finding.shown == Decision::Supported => format!("shows a gain{above}"),

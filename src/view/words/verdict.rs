@@ -8,10 +8,12 @@ use crate::ledger::approval::Fate;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::card::Ruling;
 use crate::rules::finding::{Decision, Finding, Ground, Objection};
+use crate::rules::stats;
 use crate::rules::tally::Counts;
+use crate::rules::units::MixedUnits;
 use crate::view::planned::forecast;
 use crate::view::rules::registry::wording;
-use crate::view::rules::wording::beside;
+use crate::view::rules::wording::{beside, percentage};
 
 /// Why `attempt` has `finding`.
 pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
@@ -26,7 +28,9 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
             estimate::counterpart(attempt, finding).map(|other| format!("; {}", estimate::brief(other))),
         );
     }
-    text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, found))));
+    text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, finding, found))));
+    text.extend(unseen(finding, "trials"));
+    text.extend(always_failed(finding));
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));
     if let Some(named) = attempt.evidence.trials_of.as_ref().filter(|_| finding.ground != Ground::NoSource) {
@@ -38,6 +42,53 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
         );
     }
     text
+}
+
+/// What a verdict with no guarantee could have missed. `units` are what was drawn.
+pub fn unseen(finding: &Finding, units: &str) -> Option<String> {
+    let share = finding.unseen.filter(|_| finding.decision() != Decision::Inconclusive)?;
+    Some(format!("; an event in under {} of {units} could have gone unseen", percentage(share)))
+}
+
+/// A pooled rate can hide a case that always fails.
+fn always_failed(finding: &Finding) -> Option<String> {
+    let (case, times) = finding.always_failed.as_ref()?;
+    let trials = if *times == 1 { "its one trial".to_owned() } else { format!("all its {times} trials") };
+    Some(format!("; {} failed in {trials}, and `by` would judge each case", cases::describe(case)))
+}
+
+/// What the trials of an attempt show that has no finding, since its campaign ended first.
+pub fn so_far(attempt: &Attempt) -> Option<String> {
+    let counts = attempt.tally().cases;
+    if attempt.finding.is_some() || attempt.rule.is_earlier || counts.total() == 0 {
+        return None;
+    }
+    let Counts { passes, violations, ineligible, invalid } = counts;
+    let outcomes = match attempt.evidence.rule.is_across() {
+        true => format!("{passes} valid"),
+        false => format!("{passes} pass, {violations} violate"),
+    };
+    let mut text = format!(
+        "no verdict after {} of {}; so far {outcomes}{}{}",
+        counts.total(),
+        count(attempt.rule.size(), "trial"),
+        beside(ineligible, Outcome::Ineligible),
+        beside(invalid, Outcome::Invalid)
+    );
+    let finding = attempt.rule.finding(attempt.terms());
+    text.extend(finding.estimate.map(|found| {
+        format!("; {} {}{}", found.quantity, number(found.value), estimate::place(&found.group))
+    }));
+    if attempt.evidence.rule.takes_a_counterexample()
+        && attempt.tally().noise.is_noisy()
+        && violations + invalid == 0
+    {
+        text += &format!(
+            "; with 95% confidence under {} of its runs violate",
+            percentage(stats::unseen_share(passes, 0.05))
+        );
+    }
+    Some(text)
 }
 
 /// An attempt's decision and its reason, with what a review did to them.
@@ -92,6 +143,9 @@ fn given_up(attempt: &Attempt, finding: &Finding, last: &Spec) -> String {
         finding.counts.total(),
         attempt.rule.size()
     );
+    if matches!(finding.ground, Ground::SameResults(_) | Ground::EarlierInvalid) {
+        return text;
+    }
     let is_named = finding.ground == Ground::InvalidTrials;
     let unnamed = || format!("; the last was {}, with seed {}", cases::describe(&last.case), last.seed);
     text.extend((!is_named).then(|| first_invalid(attempt).unwrap_or_else(unnamed)));
@@ -156,6 +210,14 @@ fn ground_of(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
     words.ground(attempt, finding, counts).unwrap_or_else(common)
 }
 
+fn mixed_units(MixedUnits { metric, units }: &MixedUnits) -> String {
+    let [first, second] = units.each_ref().map(|unit| match unit.is_empty() {
+        true => "no unit".to_owned(),
+        false => format!("the unit `{}`", clip(unit, 40)),
+    });
+    format!("`{metric}` has {first} in one trial and {second} in another; let the program print it in one")
+}
+
 fn common_ground(attempt: &Attempt, finding: &Finding, counts: Counts) -> String {
     let evidence = &attempt.evidence;
     let crux = finding.crux.as_deref();
@@ -202,12 +264,24 @@ fn common_ground(attempt: &Attempt, finding: &Finding, counts: Counts) -> String
             attempt.rule.size(),
             beside(invalid, Outcome::Invalid)
         ),
+        Ground::SameResults(copies) if attempt.takes_seed => format!(
+            "{copies} different seeds gave one and the same result, which is one observation; the program ignores its seed or clamps it, or else has no noise and needs the rule `all`"
+        ),
+        Ground::SameResults(copies) => format!(
+            "{copies} trials gave one and the same result, which is one observation; give the program `{{seed}}`, or use the rule `all`"
+        ),
+        Ground::Drift => format!(
+            "the values of {} drift with the order in which they ran, so they are no independent sample; let the machine settle{}",
+            count(counts.eligible(), "trial"),
+            if evidence.arms.is_empty() { ", or compare two `arms`, which share a drift" } else { "" }
+        ),
+        Ground::MixedUnits => attempt.tally().units.mixed.as_ref().map(mixed_units).unwrap_or_default(),
         Ground::Forked => "the campaign was forked during this attempt".to_owned(),
         other => other.code().to_owned(),
     }
 }
 
-fn objection(attempt: &Attempt, objection: Objection) -> String {
+fn objection(attempt: &Attempt, finding: &Finding, objection: Objection) -> String {
     let named = |outcome: Option<Outcome>| outcome.map_or("unknown", Outcome::name);
     match objection {
         Objection::ConstantValues => {
@@ -215,6 +289,16 @@ fn objection(attempt: &Attempt, objection: Objection) -> String {
         }
         Objection::Contradicted => {
             "an earlier attempt had a violation beside a pass, or from this very program, which rules out support".to_owned()
+        }
+        Objection::GroupsDiffer => {
+            let names = finding.crux.iter().flat_map(|crux| &crux.unlike);
+            let by: Vec<&String> = attempt.evidence.rule.by().iter().chain(names.clone()).collect();
+            let names: Vec<&str> = names.map(String::as_str).collect();
+            format!(
+                "no one line fits, since each `{}` has its own; write rule = {{ kind = \"across\", by = {} }}",
+                names.join("` and `"),
+                serde_json::json!(by)
+            )
         }
         Objection::NoControl => "support needs a `control`, a case that is a violation".to_owned(),
         Objection::ControlHolds => {

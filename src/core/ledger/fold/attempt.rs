@@ -11,6 +11,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::domain::CaseNumbers;
 use crate::evidence::files;
 use crate::evidence::outcome::outcome_of;
+use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::RaceStage;
 use crate::evidence::trial::{Interruption, Limit, Outcome, Role};
 use crate::ledger::action::{Action, Commit};
@@ -21,10 +22,10 @@ use crate::ledger::claim::{Claim, ClaimId, Grade};
 use crate::ledger::event::{
     Built, Committed, Decided, Grounds, Paced, Proposed, Row, Seeded, Trial, TrialsInterrupted, TrialsStarted,
 };
-use crate::ledger::gate;
 use crate::ledger::search_gate::{self, RaceEntry};
 use crate::ledger::state::{Pending, State};
 use crate::ledger::warning::Warning;
+use crate::ledger::{gate, levels};
 use crate::rules::planning;
 use crate::rules::registry::SamplingTerms;
 use crate::rules::state::RuleState;
@@ -56,7 +57,11 @@ fn admitted(
     if let Some(stage) = search_gate::stage_of(state, pending.actor, &action) {
         let entry = gate::entry(state, pending.actor, &action, stage)?;
         entry.seal(state, &committed.files)?;
-        let evidence = Box::new(entry.evidence(state, &committed.in_templates)?);
+        let is_sized = stage == RaceStage::Final && state.semantics.heeds_noise();
+        let has_its_size =
+            committed.final_trials.map_or(!is_sized, |trials| is_sized && FINAL_TRIALS.contains(&trials));
+        require(has_its_size, Breach::UncalledTrial)?;
+        let evidence = Box::new(entry.evidence(state, &committed.in_templates, committed.final_trials)?);
         return Ok((
             Commit { claim: ClaimId::root(), evidence, background: false, dry_run: false },
             Some(entry),
@@ -80,9 +85,18 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         .and_then(|position| Some((position, state.attempts.get(position)?)));
     let evidence = &*commit.evidence;
     let lends_trials = state.charter.plan.lends_trials(&claim.id);
+    let order = state.order_of_attempt(pending.id, &claim.id);
+    // A claim must number the trials that it borrows as their own attempt did.
+    let is_earlier = lent.map_or(!state.semantics.steers(), |(_, lender)| lender.rule.is_earlier);
+    let takes_seed = evidence.draws_seeds(&committed.in_templates);
+    let spends_alpha = planning::reserves_alpha(evidence, takes_seed && !is_earlier);
+    let left_level = levels::left_by_a_slip(state, claim, evidence, program).filter(|_| spends_alpha);
     let terms = Terms {
         evidence,
-        level: state.next_level(),
+        is_earlier,
+        takes_seed,
+        has_lost_a_trial: levels::has_lost_a_trial(state, evidence, program, order),
+        level: left_level.unwrap_or_else(|| state.next_level()),
         pinned: claim.is_pinned(),
         contradicted: gate::is_contradicted(state, claim, program),
         spares_trials: state.semantics.spares_trials() && !lends_trials,
@@ -92,22 +106,24 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
     let may_steer = state.semantics.steers() && planning::may_steer(evidence);
     require(known.is_empty() || may_steer && known.len() <= KNOWN_VIOLATIONS, Breach::UncalledTrial)?;
     require(known.iter().all(|one| case_numbers.holds(evidence, &one.case)), Breach::OutsideDomain)?;
-    let sampling = SamplingTerms {
-        // A claim must number the trials that it borrows as their own attempt did.
-        is_earlier: lent.map_or(!state.semantics.steers(), |(_, lender)| lender.rule.is_earlier),
-        lends_trials,
-        takes_seed: evidence.draws_seeds(&committed.in_templates),
-        known: known.clone(),
+    let order_key = Digest::of_json(&(state.seed, &claim.id, number, "order"));
+    let own = SamplingTerms { lends_trials, known: known.clone(), order_key, ..SamplingTerms::default() };
+    let sampling = match lent {
+        Some((_, lender)) => lender.rule.lend(own),
+        None => own,
     };
     let mut attempt = Attempt {
         claim: commit.claim.clone(),
         number,
         action: pending.id,
-        order: state.order_of_attempt(pending.id, &claim.id),
+        order,
         files: committed.files.clone(),
         program,
         pinned: terms.pinned,
         contradicted: terms.contradicted,
+        has_lost_a_trial: terms.has_lost_a_trial,
+        corrects_a_slip: left_level.is_some(),
+        takes_seed,
         earlier: state.count_related(claim, program) as u32,
         entropy: None,
         former_entropy: lent.map_or_else(
@@ -132,7 +148,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         ahead: Ahead::default(),
         trail: Digest::default(),
         finding: None,
-        level: planning::spends_alpha(&commit.evidence).then_some(terms.level),
+        level: spends_alpha.then_some(terms.level),
         needs_review: state.charter.reviewed && !claim.is_pinned(),
         card: None,
         fate: None,
@@ -152,7 +168,8 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         warn(state, Warning::Caution(commit.claim.clone(), caution));
     }
     let position = state.attempts.len();
-    state.statistical_attempts = state.statistical_attempts.saturating_add(attempt.level.is_some().into());
+    let takes_a_level = spends_alpha && left_level.is_none();
+    state.statistical_attempts = state.statistical_attempts.saturating_add(takes_a_level.into());
     if let Some(entry) = entry {
         search::enter(state, row, entry, &mut attempt);
     }
@@ -260,6 +277,7 @@ pub fn interrupted(state: &mut State, row: &Row, cut: &TrialsInterrupted) -> Res
 
 pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> {
     let heeds_exit_codes = state.semantics.reads_records();
+    let next_level = state.next_level();
     let attempt = undecided(state, row)?;
     let is_called_for = !attempt.has_result(trial.index) && attempt.spec(trial.index) == Some(trial.spec());
     require(is_called_for, Breach::UncalledTrial)?;
@@ -268,13 +286,19 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
     let outcome = outcome_of(&attempt.evidence, &trial.spec(), trial.exit, metrics);
     let is_borrowed = attempt.borrows(trial.index);
     let may_be_reused = || {
-        attempt.evidence.may_reuse()
+        attempt.may_take_an_offer(trial.index)
             && !matches!(trial.role, Role::Repeat | Role::Analysis)
             && outcome != Outcome::Invalid
     };
     require(trial.reused_from.is_some() == is_borrowed || may_be_reused(), Breach::Reuse)?;
     require(outcome == trial.outcome, Breach::Outcome)?;
-    if let Some(case) = attempt.record(trial, row.active_ms) {
+    let drifted = attempt.record(trial, row.active_ms);
+    // Noise that no seed explains could not be foreseen, so its share of `alpha` is taken now.
+    if attempt.level.is_none() && attempt.evidence.rule.is_across() && attempt.tally().noise.is_noisy() {
+        attempt.level = Some(next_level);
+        state.statistical_attempts = state.statistical_attempts.saturating_add(1);
+    }
+    if let Some(case) = drifted {
         warn(state, Warning::Drift(trial.claim.clone(), case));
     }
     if is_borrowed {

@@ -1,11 +1,11 @@
 //! The rule `across`: every case runs, and the checks speak of quantities that the trials of a group give together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::Flaw;
-use crate::base::limits::POINTS;
+use crate::base::limits::TRIALS;
 use crate::base::text::round;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
@@ -16,11 +16,13 @@ use crate::evidence::quantity::Quantity;
 use crate::evidence::trial::{Outcome, Role};
 use crate::rules::copies::GivenPoints;
 use crate::rules::decider::{Decider, Remark};
-use crate::rules::finding::{self, Crux, Decision, Estimate, Finding, Gap, Ground, Outlook};
-use crate::rules::quantities::{self, Computed, Convergence, Point};
-use crate::rules::sweep;
-use crate::rules::tally::{Counts, Tally, Witness};
+use crate::rules::finding::{Crux, Decision, Estimate, Finding, Gap, Ground, Objection, Outlook};
+use crate::rules::noisy_quantities::{self, Replicates};
+use crate::rules::quantities::{self, Computed, Point};
+use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::{Counted, Design, Terms};
+use crate::rules::witness::Witness;
+use crate::rules::{bends, outlook, stats, sweep};
 
 /// What the trials of one group have given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,8 +30,8 @@ struct GroupData {
     counts: Counts,
     /// By the name of the quantity.
     points: BTreeMap<String, GivenPoints>,
-    /// The result of its analysis, which is empty if that failed.
-    analysed: Option<Metrics>,
+    /// The result of each of its analyses, which is empty if that failed.
+    analysed: Vec<Metrics>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,10 +41,29 @@ pub struct Across {
     groups: LazyGroups,
 }
 
+/// What the quantities of every group are computed under.
+#[derive(Clone, Copy)]
+struct Footing<'a> {
+    terms: Terms<'a>,
+    groups: usize,
+    is_noisy: bool,
+    /// How often each case ran, if that was more than once.
+    rounds: Option<u64>,
+}
+
+impl Footing<'_> {
+    /// The chance with which an interval from rounds may miss on each side. The groups and the checked quantities share
+    /// the attempt's level.
+    fn tail(&self) -> f64 {
+        let checked: BTreeSet<&String> = self.terms.evidence.expect.iter().flat_map(Check::names).collect();
+        self.terms.level / (2 * self.groups * checked.len().max(1)) as f64
+    }
+}
+
 type Results<'a> = BTreeMap<&'a str, Result<Computed, Gap>>;
 
-fn from_analysis(analysed: Option<&Metrics>, name: &str) -> Result<Computed, Gap> {
-    let get = |suffix: &str| analysed?.get(&format!("{name}{suffix}"));
+fn from_analysis(analysed: &Metrics, name: &str) -> Result<Computed, Gap> {
+    let get = |suffix: &str| analysed.get(&format!("{name}{suffix}"));
     let value = get("").and_then(|value| value.as_f64()).ok_or(Gap::AnalysisFailed)?;
     match [LOW, HIGH].map(|suffix| get(suffix).map(|end| end.as_f64())) {
         [None, None] => Ok(Computed::exact(value)),
@@ -88,33 +109,16 @@ fn subject<'a>(
     Ok([low - first.max(second), high - first.min(second)].map(|end| round(end, 12)))
 }
 
-/// What could take the interval of `quantity` off `threshold`.
-fn outlook(quantity: &Quantity, points: &[Point], found: Computed, threshold: f64) -> Option<Outlook> {
-    let distance = (found.value - threshold).abs();
-    let x = quantity.x()?.to_owned();
-    match quantity {
-        Quantity::Slope { scale, .. } => {
-            let line = quantities::fit(points, scale.logs());
-            let confidence = found.confidence?;
-            let decides = |times: f64| {
-                let count = (line.points as f64 * times).round() as usize;
-                quantities::reach_of_slope(count, confidence) * line.standard_error / times.sqrt() < distance
-            };
-            Some(
-                finding::needed(line.points as u64, POINTS, decides)
-                    .map_or(Outlook::TooClose, Outlook::Cases),
-            )
-        }
-        Quantity::Limit { .. } if distance == 0.0 => Some(Outlook::TooClose),
-        Quantity::Limit { .. } => {
-            let converging = Convergence::of(points).ok()?;
-            let reach = converging.band() + (converging.limit - converging.finest[1]).abs();
-            let shrink = libm::pow(distance / reach, 1.0 / converging.order).min(0.5);
-            Some(Outlook::Case(x, round(converging.finest[0] * shrink * 0.9, 2)))
-        }
-        Quantity::Crossing { .. } => Some(Outlook::Case(x, threshold)),
-        _ => None,
-    }
+/// A slope with an interval that allows for a bend and, where seeds are listed as cases, for unequal noise.
+fn with_its_doubts(found: Computed, quantity: &Quantity, points: &[Point], evidence: &Evidence) -> Computed {
+    let (Quantity::Slope { scale, .. }, Some(confidence)) = (quantity, found.confidence) else {
+        return found;
+    };
+    let found = bends::covering_bends(found, points, scale.logs());
+    let is_sampled = evidence.uses("seed") && (evidence.has_parameter("seed") || !evidence.ranges.is_empty());
+    let error = bends::error_under_unequal_scatter(points, scale.logs()).filter(|_| is_sampled);
+    let reach = error.map_or(0.0, |error| quantities::reach_of_slope(points.len(), confidence) * error);
+    found.covering([found.value - reach, found.value + reach])
 }
 
 impl GroupData {
@@ -122,42 +126,89 @@ impl GroupData {
         self.points.get(name).map(GivenPoints::counted).unwrap_or_default()
     }
 
-    fn compute(
-        &self,
-        name: &str,
-        quantity: &Quantity,
-        is_pinned: bool,
-        groups: usize,
-    ) -> Result<Computed, Gap> {
+    /// The points of `name` by their case, if further rounds could have given others.
+    fn noisy_points(&self, name: &str, footing: Footing) -> Option<Replicates> {
+        let given = self.points.get(name).filter(|_| footing.is_noisy)?;
+        let is_a_metric = footing
+            .terms
+            .evidence
+            .quantities
+            .get(name)
+            .is_some_and(|quantity| !footing.terms.evidence.has_parameter(quantity.y()));
+        Some(Replicates::new(given)).filter(|points| points.may_vary(footing.terms.takes_seed && is_a_metric))
+    }
+
+    fn compute(&self, name: &str, quantity: &Quantity, footing: Footing) -> Result<Computed, Gap> {
+        let terms = footing.terms;
+        let confidence = sweep::confidence(quantity, terms.pinned, footing.groups);
+        if let Some(noisy) = self.noisy_points(name, footing) {
+            quantities::admit(quantity, &noisy.means(), !terms.pinned)?;
+            let is_stated = matches!(quantity, Quantity::Slope { confidence: Some(_), .. });
+            let stated = if is_stated { (1.0 - confidence) / 2.0 } else { 1.0 };
+            return noisy.compute(quantity, footing.tail().min(stated));
+        }
         let from = |points: &[Point]| {
-            quantities::admit(quantity, points, !is_pinned)?;
-            quantities::compute(quantity, points, sweep::confidence(quantity, is_pinned, groups))
+            quantities::admit(quantity, points, !terms.pinned)?;
+            let found = quantities::compute(quantity, points, confidence)?;
+            Ok(if terms.is_earlier {
+                found
+            } else {
+                with_its_doubts(found, quantity, points, terms.evidence)
+            })
         };
+        let given = self.points.get(name);
+        if footing.rounds.is_some() {
+            return from(&given.map(|given| Replicates::new(given).means()).unwrap_or_default());
+        }
         // A driver's slope may not repeat an `x`, not even as a copy.
-        let with_copies = from(self.points.get(name).map_or(&[], |given| &given.all))?;
+        let with_copies = from(given.map_or(&[], |given| &given.all))?;
         // What looks like a copy may be a second subject with the same answer, so a verdict must hold either way.
         Ok(from(&self.counted_points(name))?.widened_to(with_copies))
     }
 
-    fn results<'a>(&self, terms: Terms<'a>, groups: usize) -> Results<'a> {
-        let computed = terms
-            .evidence
-            .quantities
-            .iter()
-            .map(|(name, quantity)| (name.as_str(), self.compute(name, quantity, terms.pinned, groups)));
-        let analysed = terms.evidence.analysis_metrics().into_iter();
-        computed.chain(analysed.map(|name| (name, from_analysis(self.analysed.as_ref(), name)))).collect()
+    fn analysed(&self, name: &str, footing: Footing) -> Result<Computed, Gap> {
+        let rounds: Vec<Computed> =
+            self.analysed.iter().map(|result| from_analysis(result, name)).collect::<Result<_, _>>()?;
+        noisy_quantities::mean_of_rounds(&rounds, footing.tail()).ok_or(Gap::AnalysisFailed)
     }
 
-    fn finding(&self, terms: Terms, groups: usize) -> Finding {
+    fn results<'a>(&self, footing: Footing<'a>) -> Results<'a> {
+        let evidence = footing.terms.evidence;
+        let computed = evidence
+            .quantities
+            .iter()
+            .map(|(name, quantity)| (name.as_str(), self.compute(name, quantity, footing)));
+        let analysed = evidence.analysis_metrics().into_iter();
+        computed.chain(analysed.map(|name| (name, self.analysed(name, footing)))).collect()
+    }
+
+    /// The parameters whose values have lines of their own under a slope that is checked.
+    fn unlike_groups(&self, terms: Terms) -> Vec<String> {
         let evidence = terms.evidence;
+        let of_slope = |name: &String| {
+            let Quantity::Slope { scale, .. } = evidence.quantities.get(name)? else { return None };
+            let unlike =
+                self.points.get(name)?.unlike_groups(scale.logs(), |parameter| evidence.uses(parameter));
+            Some(unlike).filter(|unlike| !unlike.is_empty())
+        };
+        evidence
+            .expect
+            .iter()
+            .flat_map(Check::names)
+            .filter(|_| !terms.is_earlier)
+            .find_map(of_slope)
+            .unwrap_or_default()
+    }
+
+    fn finding(&self, footing: Footing) -> Finding {
+        let evidence = footing.terms.evidence;
         if self.counts.invalid > 0 {
             return Finding::inconclusive(Ground::InvalidTrials, self.counts);
         }
         if self.counts.eligible() == 0 {
             return Finding::inconclusive(Ground::NoneEligible, self.counts);
         }
-        let results = self.results(terms, groups);
+        let results = self.results(footing);
         let estimate = |name: &str| {
             let found = *results.get(name)?.as_ref().ok()?;
             let [low, high] = found.ends();
@@ -194,17 +245,31 @@ impl GroupData {
                 (None, None, None) => (Decision::Supported, Ground::Across, Crux::default()),
             };
         let check = evidence.expect.get(crux.check.unwrap_or(0)).filter(|_| ground == Ground::Across);
-        let overlapped = check
-            .filter(|check| decision == Decision::Inconclusive && check.other.is_none() && check.op.orders());
+        let overlapped = check.filter(|check| {
+            decision == Decision::Inconclusive
+                && check.other.is_none()
+                && (check.op.orders() || footing.is_noisy)
+        });
         let outlook = overlapped.and_then(|check| {
             let name = check.metric.as_str();
-            outlook(
-                evidence.quantities.get(name)?,
-                &self.counted_points(name),
-                *results.get(name)?.as_ref().ok()?,
-                check.threshold()?,
-            )
+            let found = *results.get(name)?.as_ref().ok()?;
+            let quantity = evidence.quantities.get(name);
+            let is_noisy = quantity.is_none() || self.noisy_points(name, footing).is_some();
+            match (quantity, footing.rounds.filter(|_| is_noisy)) {
+                (Some(Quantity::Crossing { .. }), Some(_)) => Some(Outlook::NearerCases),
+                (Some(Quantity::Trend { .. }), Some(_)) => Some(Outlook::MoreRounds),
+                (_, Some(rounds)) => {
+                    Some(outlook::of_rounds(found, check.threshold()?, rounds, TRIALS / evidence.planned()))
+                }
+                (_, None) => {
+                    outlook::of_cases(quantity?, &self.counted_points(name), found, check.threshold()?)
+                }
+            }
         });
+        let unlike = if ground == Ground::Across { self.unlike_groups(footing.terms) } else { Vec::new() };
+        let has_verdict = decision != Decision::Inconclusive;
+        // One case that misses an event is enough to mislead.
+        let unseen = footing.rounds.filter(|_| footing.is_noisy && has_verdict);
         Finding {
             estimate: check.and_then(|check| estimate(&check.metric)),
             estimates: results.keys().filter_map(|name| estimate(name)).collect(),
@@ -214,8 +279,12 @@ impl GroupData {
                     Some((Default::default(), (*name).to_owned(), found.clone().err()?))
                 })
                 .collect(),
-            crux: Some(Box::new(crux)),
-            outlook,
+            objection: (!unlike.is_empty()).then_some(Objection::GroupsDiffer),
+            outlook: outlook.filter(|_| unlike.is_empty()),
+            crux: Some(Box::new(Crux { unlike, ..crux })),
+            unseen: unseen.map(|rounds| {
+                stats::unseen_share(rounds, footing.tail() / self.counts.total().div_ceil(rounds) as f64)
+            }),
             ..Finding::new(decision, ground, self.counts)
         }
     }
@@ -243,7 +312,7 @@ impl Decider for Across {
         let position = self.groups(terms.evidence).position(&spec.case).filter(|_| is_of_a_group)?;
         let data = self.data.entry(position).or_default();
         if spec.role == Role::Analysis {
-            data.analysed = Some(if outcome == Outcome::Pass { checked } else { Metrics::new() });
+            data.analysed.push(if outcome == Outcome::Pass { checked } else { Metrics::new() });
             return None;
         }
         *data.counts.of(outcome) += 1;
@@ -261,9 +330,16 @@ impl Decider for Across {
 
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
         let groups = &self.groups(terms.evidence).all;
+        if tally.noise.repeat == Some(Outcome::Invalid) {
+            return Finding::inconclusive(Ground::RepeatDiffers(Outcome::Invalid), tally.cases);
+        }
+        let evidence = terms.evidence;
+        let rounds = tally.cases.total().div_ceil(evidence.cases.count().max(1));
+        let rounds = Some(rounds).filter(|rounds| *rounds > 1 && terms.seeks_noise());
+        let footing = Footing { terms, groups: groups.len(), is_noisy: tally.noise.is_noisy(), rounds };
         let nothing = GroupData::default();
         let findings = groups.iter().enumerate().map(|(position, group)| {
-            (group.values.clone(), self.data.get(&position).unwrap_or(&nothing).finding(terms, groups.len()))
+            (group.values.clone(), self.data.get(&position).unwrap_or(&nothing).finding(footing))
         });
         let room = |estimate: &Estimate| {
             let checks = terms.evidence.expect.iter().filter(|check| check.metric == estimate.quantity);

@@ -1,4 +1,4 @@
-//! The rule `all`: every eligible case must pass, and a repeat confirms the trial that decides.
+//! The rule `all`: every eligible case must pass, a noisy program on many seeds, and a repeat confirms a violation.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,10 @@ use crate::rules::decider::{Decider, Remark};
 use crate::rules::finding::{Decision, Finding, Ground, Searched};
 use crate::rules::nearest_miss::NearestMisses;
 use crate::rules::repeats::Repeats;
-use crate::rules::tally::{Tally, Witness};
+use crate::rules::replication;
+use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::{Counted, Design, Terms};
+use crate::rules::witness::Witness;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct All {
@@ -39,7 +41,8 @@ impl All {
 
     /// It had a violation, and either a pass as well or that same program, which could then pass only by luck.
     pub fn contradicts(&self, tally: &Tally, same_program: bool) -> bool {
-        let repeats = &self.repeats.outcomes;
+        let repeats: Vec<Outcome> =
+            self.repeats.outcomes.iter().copied().chain(self.repeats.of_a_pass).collect();
         let violated = tally.cases.violations > 0 || repeats.contains(&Outcome::Violation);
         violated && (tally.has_pass() || repeats.contains(&Outcome::Pass) || same_program)
     }
@@ -55,7 +58,7 @@ impl Decider for All {
         let evidence = terms.evidence;
         let has_drifted = counted.trial.spec.role == Role::Repeat
             && self.repeats.due().is_some_and(|first| differ(evidence, first, &counted.trial));
-        self.repeats.observe(&counted);
+        self.repeats.observe(terms, &counted);
         let Counted { trial, outcome, design } = counted;
         if trial.spec.is_of_a_case() {
             self.probes += u64::from(trial.spec.steered == Some(Steered::Probe));
@@ -73,19 +76,25 @@ impl Decider for All {
         has_drifted.then_some(Remark::Drifted)
     }
 
-    fn finding(&self, _: Terms, tally: &Tally) -> Finding {
-        let counts = tally.cases;
-        let finding = match self.repeats.outcomes.first() {
+    fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
+        let is_noisy = tally.noise.is_noisy();
+        let has_only_a_repeat = tally.cases.violations == 0 && self.repeats.has_violation();
+        let counts =
+            Counts { violations: tally.cases.violations + u64::from(has_only_a_repeat), ..tally.cases };
+        let finding = match self.repeats.of_a_pass {
             _ if self.counterexample().is_some() => {
                 Finding::new(Decision::Falsified, Ground::Counterexample, counts)
             }
             _ if counts.violations > 0 => Finding::inconclusive(Ground::NoRecurrence, counts),
             _ if counts.invalid > 0 => Finding::inconclusive(Ground::InvalidTrials, counts),
-            None => Finding::inconclusive(Ground::NoneEligible, counts),
-            Some(Outcome::Pass) => {
-                Finding::new(Decision::Supported, Ground::AllPass { drawn: self.drawn_passes }, counts)
+            _ if counts.passes == 0 => Finding::inconclusive(Ground::NoneEligible, counts),
+            Some(outcome) if outcome != Outcome::Pass && !(is_noisy && outcome == Outcome::Ineligible) => {
+                Finding::inconclusive(Ground::RepeatDiffers(outcome), counts)
             }
-            Some(outcome) => Finding::inconclusive(Ground::RepeatDiffers(*outcome), counts),
+            _ if is_noisy && replication::lacking_passes(terms, tally) > 0 => {
+                Finding::inconclusive(Ground::TooFewPasses, counts)
+            }
+            _ => Finding::new(Decision::Supported, Ground::AllPass { drawn: self.drawn_passes }, counts),
         };
         let nearest_miss = self.misses.nearest().cloned().map(Box::new);
         Finding { searched: Searched { probes: self.probes, known: self.known, nearest_miss }, ..finding }

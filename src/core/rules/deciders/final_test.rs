@@ -4,9 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::evidence::race::Race;
 use crate::rules::decider::{Decider, Prospect, Remark};
+use crate::rules::drift::Series;
 use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection};
 use crate::rules::moments::Moments;
 use crate::rules::scores::{AGREEING_REPEATS, Scores};
+use crate::rules::stats;
 use crate::rules::tally::Tally;
 use crate::rules::terms::{Counted, Design, Terms};
 
@@ -15,6 +17,8 @@ pub struct FinalTestRule {
     pub scores: Scores,
     /// The gains in each case, where there are several.
     by_case: Vec<Moments>,
+    /// The gains in their order, where there is one case.
+    series: Series,
 }
 
 impl FinalTestRule {
@@ -28,6 +32,16 @@ impl FinalTestRule {
         let mut cases = Moments::default();
         self.by_case.iter().filter(|gains| gains.count > 0).for_each(|gains| cases.add(gains.mean));
         if self.by_case.is_empty() { self.scores.gains } else { cases }
+    }
+
+    /// A rare loss shows as skew among the single trials, before it does among the means of the cases.
+    fn interval(&self, tail: f64) -> [f64; 2] {
+        if self.by_case.is_empty() {
+            return self.scores.gains.interval_in_order(tail);
+        }
+        let [low, high] = self.units().interval(tail);
+        let [from, to] = self.scores.gains.interval(tail);
+        [low.min(from), high.max(to)]
     }
 }
 
@@ -45,6 +59,8 @@ impl Decider for FinalTestRule {
         if cases > 1 {
             self.by_case.resize(cases as usize, Moments::default());
             self.by_case.get_mut(case as usize)?.add(race.gain(own, rivals));
+        } else if !terms.is_earlier {
+            self.series.add(race.gain(own, rivals));
         }
         None
     }
@@ -64,17 +80,39 @@ impl Decider for FinalTestRule {
             (None, Some(race)) if units.count >= 2 => race,
             (None, _) => return Finding::inconclusive(Ground::TooFewValues, tally.cases),
         };
+        if self.series.drifts_near([race.margin].into_iter()) {
+            return Finding::inconclusive(Ground::Drift, tally.cases)
+                .with(Estimate::bare("gain", units.mean));
+        }
         let is_exact = self.is_exact(race);
-        let ends = if is_exact { [units.mean; 2] } else { units.student(terms.level / 2.0) };
+        let tail = terms.level / 2.0;
+        let ends = match is_exact {
+            true => [units.mean; 2],
+            false if terms.is_earlier => units.student(tail),
+            false => self.interval(tail),
+        };
         // A gain that is the margin but for rounding is not above it.
         let rounding = 4.0 * f64::EPSILON * self.scores.own.mean.abs().max(self.scores.rivals.mean.abs());
         let is_shown = ends[0] > race.margin + rounding;
         let shown = if is_shown { Decision::Supported } else { Decision::Inconclusive };
         let may_be_chance = is_shown && !is_exact && !self.scores.outweigh_chance(terms.level / 2.0);
         let objection = may_be_chance.then_some(Objection::ConstantValues);
-        Finding { objection, ..Finding::new(shown, Ground::Gain, tally.cases) }.with(match is_exact {
-            true => Estimate::bare("gain", units.mean),
-            false => Estimate::new("gain", units.mean, ends, terms.level, Assurance::Approximate),
-        })
+        let gains = self.scores.gains.count;
+        // An interval over cases speaks of other cases like them, which cases that chose the winner cannot do.
+        let is_descriptive = is_exact
+            || !terms.is_earlier
+                && is_shown
+                && !race.is_held_out
+                && units.count == gains
+                && !self.by_case.is_empty();
+        let are_cases_drawn = race.is_held_out && !self.by_case.is_empty();
+        let unseen = (!is_descriptive && !terms.is_earlier)
+            .then(|| stats::unseen_share(if are_cases_drawn { units.count } else { gains }, tail));
+        Finding { objection, unseen, ..Finding::new(shown, Ground::Gain, tally.cases) }.with(
+            match is_descriptive {
+                true => Estimate::bare("gain", units.mean),
+                false => Estimate::new("gain", units.mean, ends, terms.level, Assurance::Approximate),
+            },
+        )
     }
 }

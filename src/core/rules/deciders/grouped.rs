@@ -36,7 +36,7 @@ fn share(evidence: &Evidence, level: f64) -> f64 {
     level / groups::count(&evidence.cases, evidence.rule.by()).max(1) as f64
 }
 
-impl<R: Decider + StatisticalTest + Clone> Grouped<R> {
+impl<R: Decider + Clone> Grouped<R> {
     pub fn new(fresh: R, bounds: Vec<f64>) -> Self {
         Self { fresh, bounds, tests: Vec::new(), groups: LazyGroups::default() }
     }
@@ -58,7 +58,7 @@ impl<R: Decider + StatisticalTest + Clone> Grouped<R> {
     }
 }
 
-impl<R: Decider + StatisticalTest + Clone> Decider for Grouped<R> {
+impl<R: Decider + Clone> Decider for Grouped<R> {
     fn accepts(&self, design: Design) -> bool {
         self.fresh.accepts(design)
     }
@@ -131,16 +131,16 @@ impl<R: Decider + StatisticalTest + Clone> Decider for Grouped<R> {
     }
 }
 
-impl<R: StatisticalTest> StatisticalTest for Grouped<R> {
+impl<R: Decider> StatisticalTest for Grouped<R> {
     fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
-        self.fresh.can_decide(evidence, trials, share(evidence, level))
+        self.fresh.test().is_some_and(|test| test.can_decide(evidence, trials, share(evidence, level)))
     }
 
     fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
-        self.fresh.reach(evidence, trials, share(evidence, level))
+        self.fresh.test().map(|test| test.reach(evidence, trials, share(evidence, level))).unwrap_or_default()
     }
 
     fn fewest_to_support(&self, evidence: &Evidence, level: f64) -> Option<u64> {
-        self.fresh.fewest_to_support(evidence, share(evidence, level))
+        self.fresh.test()?.fewest_to_support(evidence, share(evidence, level))
     }
 }

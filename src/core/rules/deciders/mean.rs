@@ -1,4 +1,6 @@
 //! The rule `mean`: an interval for the mean of a metric, or of its paired difference from another.
+//!
+//! This is what its methods share. Each method is a [`MeanMethod`].
 
 use serde::{Deserialize, Serialize};
 
@@ -8,13 +10,12 @@ use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Role};
-use crate::rules::betting::{Betting, Capital};
-use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
-use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Objection, Outlook};
+use crate::rules::decider::{Decider, Prospect, Remark, StatisticalTest};
+use crate::rules::finding::{Decision, Finding, Ground, Outlook};
 use crate::rules::moments::Moments;
-use crate::rules::stats;
 use crate::rules::tally::Tally;
 use crate::rules::terms::{Counted, Design, Terms};
+use crate::rules::witness::Witness;
 
 fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), Flaw> {
     let Some(first) = evidence.expect.first() else { return Ok(()) };
@@ -46,7 +47,7 @@ fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), 
     }
 }
 
-fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
+pub fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
     let ends_that_meet = |check: &Check| interval.iter().filter(|end| check.is_met_by(**end)).count();
     match expect.iter().map(ends_that_meet).min() {
         Some(2) => Decision::Supported,
@@ -55,118 +56,120 @@ fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
     }
 }
 
+/// Whether `counted` is an eligible case.
+pub fn is_a_value(counted: &Counted) -> bool {
+    counted.trial.spec.role == Role::Case && matches!(counted.outcome, Outcome::Pass | Outcome::Violation)
+}
+
+/// What `counted` adds to the mean, unless that is outside `bounds` or too large to add up.
+pub fn value_of(evidence: &Evidence, counted: &Counted, bounds: Option<[f64; 2]>) -> Option<f64> {
+    let value = evidence.expect.first()?.measure(|name| counted.trial.checked.get(name)?.as_f64())?;
+    let [low, high] = bounds.unwrap_or([-MEAN_VALUE, MEAN_VALUE]);
+    (low..=high).contains(&value).then_some(value)
+}
+
+/// A way from values to an interval for their mean.
+pub trait MeanMethod: StatisticalTest {
+    /// The range that no value can leave.
+    fn bounds(&self) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// Takes a value, if it needs more of it than the moments hold.
+    fn add(&mut self, _: &Evidence, _: &Witness, _value: f64) {}
+
+    /// The interval that would decide if there were `count` values like those of `moments`.
+    fn deciding_interval(&self, terms: Terms, moments: Moments, count: u64) -> Option<[f64; 2]>;
+
+    /// Whether `trials` with these values may give a verdict, if their interval does.
+    fn is_ready(&self, _: Terms, _: Moments, _trials: u64) -> bool {
+        true
+    }
+
+    /// `finding` with its estimate, unless there is no interval yet.
+    fn complete(&self, terms: Terms, moments: Moments, finding: Finding) -> Option<Finding>;
+}
+
+/// What an estimate of the mean is called.
+pub fn quantity(evidence: &Evidence) -> String {
+    format!("mean {}", evidence.expect.first().map(Check::subject).unwrap_or_default())
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mean {
-    bounds: Option<[f64; 2]>,
-    is_sequential: bool,
+pub struct Mean<M> {
+    method: M,
     moments: Moments,
     /// Values outside the bounds, or too large to add up.
     strays: u64,
-    /// For a sequential test with bounds, from its first value on.
-    betting: Option<Box<Betting>>,
 }
 
-impl Mean {
-    pub fn new(bounds: Option<[f64; 2]>, is_sequential: bool) -> Self {
-        Self { bounds, is_sequential, moments: Moments::default(), strays: 0, betting: None }
-    }
-
-    /// The interval that `moments` give, under every method but betting.
-    fn interval_of(&self, moments: Moments, tail: f64) -> Option<[f64; 2]> {
-        match self.bounds {
-            _ if moments.count < 2 => None,
-            Some(bounds) => Some(moments.bounded(bounds, tail)),
-            None if self.is_sequential => moments.sequential_student(tail),
-            None => Some(moments.student(tail)),
-        }
+impl<M: MeanMethod> Mean<M> {
+    pub fn new(method: M) -> Self {
+        Self { method, moments: Moments::default(), strays: 0 }
     }
 
     /// The decision if there were `count` values like those so far.
     fn decision_at(&self, terms: Terms, count: u64) -> Decision {
-        let tail = terms.level / 2.0;
-        let interval = match &self.betting {
-            Some(betting) => Some(betting.shown(tail, count as f64 / self.moments.count as f64)),
-            None if count == self.moments.count => self.interval_of(self.moments, tail),
-            None => self.interval_of(self.moments.grown_to(count), tail),
-        };
+        let interval = self.method.deciding_interval(terms, self.moments, count);
         interval.map_or(Decision::Inconclusive, |interval| judge(&terms.evidence.expect, interval))
     }
 
-    /// The interval if `count` values within the bounds were all `value`.
-    fn without_noise(&self, [low, high]: [f64; 2], value: f64, count: u64, tail: f64) -> [f64; 2] {
-        if !self.is_sequential {
-            return Moments { count, mean: value, ..Moments::default() }.bounded([low, high], tail);
-        }
-        let lower = |share: f64| {
-            stats::boundary(0.0, share, |bound| Capital::after(&[(share, count)], bound).has_won(tail, 1.0))
-        };
-        let width = high - low;
-        [low + width * lower((value - low) / width), high - width * lower((high - value) / width)]
-    }
-
-    /// The mean of the valid trials.
-    pub fn so_far(&self) -> Option<f64> {
-        (self.moments.count > 0 && self.strays == 0).then_some(self.moments.mean)
-    }
-
-    fn is_spoiled(&self, tally: &Tally) -> bool {
-        tally.cases.invalid > 0 || self.strays > 0
-    }
-
-    fn is_constant(&self) -> bool {
-        self.bounds.is_none() && self.moments.squares <= 0.0
+    fn decision(&self, terms: Terms, tally: &Tally) -> Decision {
+        let is_ready =
+            self.moments.count >= 2 && self.method.is_ready(terms, self.moments, tally.cases.total());
+        if is_ready { self.decision_at(terms, self.moments.count) } else { Decision::Inconclusive }
     }
 }
 
-impl Decider for Mean {
+impl<M: MeanMethod> Decider for Mean<M> {
     fn accepts(&self, design: Design) -> bool {
         design == Design::Drawn
     }
 
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        if let RuleSpec::Mean { trials: Some(_), max_trials: Some(_), .. }
-        | RuleSpec::Mean { trials: None, max_trials: None, .. } = evidence.rule
-        {
+        let RuleSpec::Mean { trials, max_trials, min_trials, .. } = evidence.rule else { return Ok(()) };
+        if trials.is_some() == max_trials.is_some() {
             flaw!(
                 "rule",
                 "`mean` needs exactly one of `max_trials` and `trials`",
                 "with `max_trials` it stops as soon as it is decided, and with `trials` they all run"
             );
         }
-        validate_checks(evidence, self.bounds)
+        if min_trials > trials.or(max_trials) {
+            flaw!(
+                "rule.min_trials",
+                "`min_trials` is more than the rule may run",
+                "lower it, or raise `max_trials`"
+            );
+        }
+        validate_checks(evidence, self.method.bounds())
     }
 
     fn test(&self) -> Option<&dyn StatisticalTest> {
-        Some(self)
+        Some(&self.method)
     }
 
     fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
-        let Counted { trial, outcome, .. } = counted;
-        if trial.spec.role != Role::Case || !matches!(outcome, Outcome::Pass | Outcome::Violation) {
+        if !is_a_value(&counted) {
             return None;
         }
-        let expect = &terms.evidence.expect;
-        let value = expect.first().and_then(|check| check.measure(|name| trial.checked.get(name)?.as_f64()));
-        let [low, high] = self.bounds.unwrap_or([-MEAN_VALUE, MEAN_VALUE]);
-        let Some(value) = value.filter(|value| (low..=high).contains(value)) else {
-            self.strays += 1;
-            return None;
-        };
-        self.moments.add(value);
-        if let Some(bounds) = self.bounds.filter(|_| self.is_sequential) {
-            let start = || Box::new(Betting::new(bounds, expect.iter().filter_map(Check::threshold)));
-            self.betting.get_or_insert_with(start).add(value);
+        match value_of(terms.evidence, &counted, self.method.bounds()) {
+            Some(value) => {
+                self.moments.add(value);
+                self.method.add(terms.evidence, &counted.trial, value);
+            }
+            None => self.strays += 1,
         }
         None
     }
 
-    /// Values that are all the same say nothing of rarer ones, so without bounds they stop no test.
     fn prospect(&self, terms: Terms, tally: &Tally, _: u64) -> Prospect {
-        if self.is_spoiled(tally) {
+        if tally.cases.invalid > 0 || self.strays > 0 || terms.has_lost_a_trial {
             return Prospect::Hopeless;
         }
-        let may_stop = self.is_sequential && !self.is_constant() && self.moments.count >= 2;
-        match may_stop.then(|| self.decision_at(terms, self.moments.count)) {
+        let rule = &terms.evidence.rule;
+        let may_stop = rule.is_sequential() && tally.cases.total() >= rule.min_trials().unwrap_or(0);
+        match may_stop.then(|| self.decision(terms, tally)) {
             None | Some(Decision::Inconclusive) => Prospect::Open,
             Some(decision) => Prospect::Decided(decision),
         }
@@ -177,64 +180,24 @@ impl Decider for Mean {
         if counts.invalid > 0 {
             return Finding::inconclusive(Ground::InvalidTrials, counts);
         }
+        if terms.has_lost_a_trial {
+            return Finding::inconclusive(Ground::EarlierInvalid, counts);
+        }
         if self.strays > 0 {
             return Finding::inconclusive(Ground::OutOfBounds(self.strays), counts);
         }
-        let tail = terms.level / 2.0;
-        let betting = self.betting.as_ref().filter(|_| self.moments.count >= 2);
-        let interval =
-            betting.map(|betting| betting.interval(tail)).or_else(|| self.interval_of(self.moments, tail));
-        let (Some(first), Some(interval)) = (terms.evidence.expect.first(), interval) else {
-            return Finding::inconclusive(Ground::TooFewValues, counts);
-        };
-        let label = if self.bounds.is_some() { Assurance::Guaranteed } else { Assurance::Approximate };
-        let estimate = Estimate::new(
-            format!("mean {}", first.subject()),
-            self.moments.mean,
-            interval,
-            terms.level,
-            label,
-        );
-        let decision = self.decision_at(terms, self.moments.count);
+        let decision = self.decision(terms, tally);
         let decides = |times: f64| {
             self.decision_at(terms, (self.moments.count as f64 * times) as u64) != Decision::Inconclusive
         };
-        let outlook =
-            (decision == Decision::Inconclusive).then(|| Outlook::of_trials(counts.total(), decides));
-        let is_doubted = decision != Decision::Inconclusive && self.is_constant() && !terms.pinned;
-        let objection = is_doubted.then_some(Objection::ConstantValues);
-        Finding { outlook, objection, ..Finding::new(decision, Ground::Mean, counts).with(estimate) }
-    }
-}
-
-impl StatisticalTest for Mean {
-    /// Tries the most telling results: every value the same, at either end of the bounds or midway between them.
-    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool {
-        let Some([low, high]) = self.bounds else {
-            return self.interval_of(Moments { count: trials, ..Moments::default() }, level / 2.0).is_some();
-        };
-        let decides = |value: f64| {
-            judge(&evidence.expect, self.without_noise([low, high], value, trials, level / 2.0))
-                != Decision::Inconclusive
-        };
-        trials >= 2 && [low, high, low.midpoint(high)].into_iter().any(decides)
+        let finding = Finding::new(decision, Ground::Mean, counts);
+        let finding = self.method.complete(terms, self.moments, finding).filter(|_| self.moments.count >= 2);
+        let Some(finding) = finding else { return Finding::inconclusive(Ground::TooFewValues, counts) };
+        let is_open = finding.shown == Decision::Inconclusive && finding.ground == Ground::Mean;
+        Finding { outlook: is_open.then(|| Outlook::of_trials(counts.total(), decides)), ..finding }
     }
 
-    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
-        let tail = level / 2.0;
-        let Some([low, high]) = self.bounds else {
-            let unit =
-                Moments { count: trials, squares: trials.saturating_sub(1) as f64, ..Moments::default() };
-            return Vec::from_iter(self.interval_of(unit, tail).map(|[_, reach]| Reach::Deviations(reach)));
-        };
-        let ends = |value: f64| self.without_noise([low, high], value, trials, tail);
-        let around = |threshold: f64| Reach::Beyond {
-            threshold,
-            below: (ends(low)[1] < threshold)
-                .then(|| stats::boundary(low, high, |value| ends(value)[1] < threshold)),
-            above: (ends(high)[0] > threshold)
-                .then(|| stats::boundary(low, high, |value| ends(value)[0] <= threshold)),
-        };
-        evidence.expect.iter().filter_map(Check::threshold).map(around).collect()
+    fn mean(&self) -> Option<f64> {
+        (self.moments.count > 0 && self.strays == 0).then_some(self.moments.mean)
     }
 }

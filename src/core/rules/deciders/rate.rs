@@ -4,15 +4,20 @@
 //! fixed grid of higher rates. While that hypothesis holds, the average is a nonnegative supermartingale
 //! that starts at 1, so by Ville's inequality it ever reaches 1/a with a chance of at most a.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::{Flaw, flaw};
+use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::rules::decider::{Decider, Prospect, Reach, StatisticalTest};
+use crate::evidence::trial::Outcome;
+use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
 use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Outlook};
+use crate::rules::noise::{WATCHED_CASES, key_of};
 use crate::rules::stats;
 use crate::rules::tally::{Counts, Tally};
-use crate::rules::terms::{Design, Terms};
+use crate::rules::terms::{Counted, Design, Terms};
 
 /// The grid is denser near the bound, where small differences need many trials.
 const GRID: u32 = 24;
@@ -34,9 +39,15 @@ fn shown_above(p: f64, successes: u64, failures: u64, tail: f64) -> bool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
     pub bound: f64,
+    /// Where it pools several listed cases: each that has never passed with its violations, and none for the others.
+    cases: BTreeMap<u64, Option<(Case, u64)>>,
 }
 
 impl Rate {
+    pub fn new(bound: f64) -> Self {
+        Self { bound, cases: BTreeMap::new() }
+    }
+
     /// An invalid trial counts against whichever verdict is being drawn. Each direction has half the level.
     fn decision(&self, counts: Counts, level: f64) -> Decision {
         let Counts { passes, violations, invalid, .. } = counts;
@@ -68,6 +79,22 @@ impl Decider for Rate {
 
     fn test(&self) -> Option<&dyn StatisticalTest> {
         Some(self)
+    }
+
+    fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
+        let evidence = terms.evidence;
+        let is_a_value = super::mean::is_a_value(&counted);
+        let mut case = counted.trial.spec.case;
+        case.retain(|name, _| !evidence.ranges.contains_key(name));
+        if !is_a_value || !(2..=WATCHED_CASES as u64).contains(&evidence.cases.count()) {
+            return None;
+        }
+        let failures = self.cases.entry(key_of(&case)).or_insert(Some((case, 0)));
+        match failures {
+            Some((_, violations)) if counted.outcome == Outcome::Violation => *violations += 1,
+            _ => *failures = None,
+        }
+        None
     }
 
     /// While every trial is valid, the last ones still narrow the interval, so they run.
@@ -106,7 +133,9 @@ impl Decider for Rate {
         let decides = |times: f64| self.decision(counts.times(times), terms.level) != Decision::Inconclusive;
         let outlook =
             (decision == Decision::Inconclusive).then(|| Outlook::of_trials(counts.total(), decides));
-        Finding { outlook, ..Finding::new(decision, Ground::Rate, counts).with(estimate) }
+        let failing = self.cases.values().flatten().filter(|_| counts.passes > 0 && !terms.is_earlier);
+        let always_failed = failing.max_by_key(|(_, violations)| *violations).cloned();
+        Finding { outlook, always_failed, ..Finding::new(decision, Ground::Rate, counts).with(estimate) }
     }
 }
 

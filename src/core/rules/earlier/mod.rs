@@ -1,4 +1,7 @@
-//! How attempts chose their trials under earlier semantics. Stored records need this, and no new attempt reaches it.
+//! How attempts chose and judged their trials under earlier semantics. Stored records need this, and no new attempt
+//! reaches it.
+
+pub mod mean;
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,5 @@
-//! Another sampler's cases, and then the analysis of each group that has all of its trials.
+//! Another sampler's cases, and then the analysis of each group that has all of its trials. A noisy program gets
+//! one for each round.
 
 use std::collections::BTreeSet;
 
@@ -9,6 +10,7 @@ use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups::{Groups, LazyGroups};
 use crate::evidence::trial::{Outcome, Role, Spec};
+use crate::rules::replication;
 use crate::rules::sampler::{Batch, Next, Sampler, Seen};
 use crate::rules::terms::{Counted, Terms};
 
@@ -18,13 +20,21 @@ pub struct Analysing<S> {
     /// The positions of the groups that have an eligible case and no analysis yet, and of those with an invalid case.
     eligible: BTreeSet<usize>,
     spoiled: BTreeSet<usize>,
+    /// How many rounds of the first of those have had their analysis.
+    analysed_rounds: u32,
     #[serde(skip)]
     groups: LazyGroups,
 }
 
 impl<S> Analysing<S> {
     pub fn new(cases: S) -> Self {
-        Self { cases, eligible: BTreeSet::new(), spoiled: BTreeSet::new(), groups: LazyGroups::default() }
+        Self {
+            cases,
+            eligible: BTreeSet::new(),
+            spoiled: BTreeSet::new(),
+            analysed_rounds: 0,
+            groups: LazyGroups::default(),
+        }
     }
 
     fn groups(&self, evidence: &Evidence) -> &Groups {
@@ -54,9 +64,16 @@ impl<S: Sampler> Sampler for Analysing<S> {
             next => return next,
         }
         let Some(&position) = self.eligible.difference(&self.spoiled).next() else { return Next::Done };
-        self.eligible.remove(&position);
+        let rounds = replication::analysed_rounds(seen.terms.evidence, seen.tally);
+        // An analysis has no use for a seed, so that holds the number of its round, or 0 for all the trials.
+        let round = if rounds.is_some() { self.analysed_rounds + 1 } else { 0 };
+        self.analysed_rounds = round;
+        if rounds.is_none_or(|rounds| u64::from(round) == rounds) {
+            self.eligible.remove(&position);
+            self.analysed_rounds = 0;
+        }
         let Some(group) = self.groups(seen.terms.evidence).all.get(position) else { return Next::Done };
-        Next::Run(Batch::Trial(Spec::new(Role::Analysis, group.values.clone(), 0)))
+        Next::Run(Batch::Trial(Spec::new(Role::Analysis, group.values.clone(), round)))
     }
 
     fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case> {

@@ -42,14 +42,14 @@ impl<S: Sampler> Sampler for Confirming<S> {
             return shrink.record(ranges, &counted.trial.spec, counted.outcome);
         }
         self.cases.observe(terms, counted);
-        self.repeats.observe(counted);
+        self.repeats.observe(terms, counted);
         let recurred = self.repeats.recurred().filter(|_| !ranges.is_empty());
         self.shrink = recurred.map(|violation| Shrink::new(violation.spec.clone(), self.real_bisections));
     }
 
     fn next(&mut self, seen: Seen) -> Next {
         let has_enough =
-            self.ends_early && !self.repeats.want_a_violation() && !seen.terms.lacks_a_pass(seen.tally);
+            self.ends_early && !self.repeats.want_a_violation() && !seen.tally.lacks_a_pass(seen.terms);
         if !self.are_cases_done && !has_enough {
             match self.cases.next(seen) {
                 Next::Done => self.are_cases_done = true,

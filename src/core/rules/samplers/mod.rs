@@ -6,6 +6,7 @@ pub(super) mod draws;
 pub mod grid;
 mod history;
 pub(super) mod race;
+pub(super) mod replicating;
 pub(super) mod rounds;
 pub(super) mod search;
 mod shrink;

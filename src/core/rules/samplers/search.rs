@@ -96,7 +96,7 @@ impl<S> GuidedSearch<S> {
 
     /// How many more probes could be of use, as far as the outcomes so far show.
     fn useful_probes(&self, seen: Seen) -> u64 {
-        let awaits_a_pass = seen.tally.cases.violations > 0 && seen.terms.lacks_a_pass(seen.tally);
+        let awaits_a_pass = seen.tally.cases.violations > 0 && seen.tally.lacks_a_pass(seen.terms);
         let planned_left = self.corners.left() + self.draws.left();
         let has_only_failed = planned_left == 0 && !self.history.has_valid_trial();
         if seen.is_short_of_time || awaits_a_pass || has_only_failed {

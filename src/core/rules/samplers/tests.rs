@@ -15,8 +15,8 @@ use crate::evidence::trial::{Exit, Role, Spec, Steered};
 use crate::rules::finding::{Decision, Finding, Ground};
 use crate::rules::registry::SamplingTerms;
 use crate::rules::state::RuleState;
-use crate::rules::tally::Witness;
 use crate::rules::terms::Terms;
+use crate::rules::witness::Witness;
 
 /// A pass is a `y` over 0. The ranges are `x0`, `x1` and so on, from 0 to 1.
 fn evidence(dimensions: usize, more: Value) -> Evidence {

@@ -2,6 +2,16 @@
 
 use crate::base::digest::{Digest, share_of_bits};
 
+/// The step of the generator's counter.
+pub const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The number that the generator gives at `counter`.
+pub fn scrambled(counter: u64) -> u64 {
+    let mixed = (counter ^ (counter >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
+}
+
 /// The SplitMix64 generator. A proposal takes thousands of numbers, and a hash for each would cost more than the model.
 pub struct RandomStream(u64);
 
@@ -11,10 +21,8 @@ impl RandomStream {
     }
 
     fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
+        self.0 = self.0.wrapping_add(STRIDE);
+        scrambled(self.0)
     }
 
     /// A number from 0 to just under 1.

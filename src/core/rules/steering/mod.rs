@@ -5,7 +5,7 @@
 mod basins;
 mod climb;
 mod descent;
-mod dice;
+pub(super) mod dice;
 mod factor;
 mod fitting;
 mod goal;
