@@ -5,9 +5,11 @@ use std::collections::HashSet;
 use super::rereading::Rereadings;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::evidence::criteria::Criteria;
 use crate::evidence::measured::{Measured, SECONDS};
+use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, Written};
-use crate::evidence::{arm_run, measured};
+use crate::evidence::{arm_run, derived, measured};
 use crate::format::v1;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Event, Row, Trial};
@@ -225,35 +227,46 @@ impl Verifier<'_> {
     fn trial(&mut self, seq: u64, trial: &Trial, attempt: &Attempt, state: &State) {
         let evidence = &attempt.evidence;
         let criteria = evidence.criteria_at(trial.role, trial.index);
-        let is_on_stdout = criteria.output.is_none() && !criteria.is_judged;
-        let needed = [
-            trial.stdout.filter(|_| is_on_stdout),
-            trial.stderr.filter(|_| is_on_stdout && !criteria.patterns.is_empty()),
-            trial.output,
-        ];
-        let [Ok(stdout), Ok(stderr), Ok(output)] =
-            needed.map(|digest| digest.map_or(Ok(Vec::new()), |digest| self.record.read_object(digest)))
+        let streams = [trial.stdout, trial.stderr, trial.output, trial.judge_log];
+        let [Ok(stdout), Ok(stderr), Ok(output), Ok(judge_log)] =
+            streams.map(|digest| digest.map_or(Ok(Vec::new()), |digest| self.record.read_object(digest)))
         else {
             return;
         };
         let measured = Measured::recorded(trial.exit.code, trial.metrics.as_ref(), &trial.arms);
-        let written = Written { stdout: &stdout, stderr: &stderr, output: &output, arms: &trial.arms };
-        let today = reading::read(&criteria, written, &measured);
+        let written = Written {
+            stdout: &stdout,
+            stderr: &stderr,
+            output: &output,
+            judge_log: &judge_log,
+            arms: &trial.arms,
+        };
+        let completed = |mut metrics: Metrics| {
+            derived::complete(&criteria, &trial.case, &mut metrics);
+            metrics
+        };
+        let mut then = reading::read(&criteria, written, &measured);
+        let is_earlier = !state.semantics.heeds_failures();
+        if is_earlier {
+            self.rereadings.note(attempt, trial, then.metrics.map(completed));
+            then = reading::read(&Criteria { is_earlier, ..criteria.clone() }, written, &measured);
+        }
         let follows = if state.semantics.reads_records() {
             let is_timed_alike = measured
                 .get(SECONDS)
                 .and_then(|time| time.as_f64())
                 .is_none_or(|time| (time * 1000.0 - trial.duration_ms as f64).abs() <= 1.0);
-            let is_confined = || {
-                criteria.is_judged
-                    && today.metrics.as_ref().map(|found| criteria.confined(found)) == trial.metrics
+            let is_recorded = |found: Option<Metrics>| {
+                trial.metrics == if is_earlier { found } else { found.map(completed) }
             };
-            (today.metrics == trial.metrics || is_confined())
-                && today.places == trial.places
+            let confined =
+                then.metrics.as_ref().filter(|_| criteria.is_judged).map(|found| criteria.confined(found));
+            (is_recorded(then.metrics) || confined.is_some() && is_recorded(confined))
+                && then.places == trial.places
                 && is_timed_alike
         } else {
-            self.rereadings.note(attempt, trial, today.metrics);
-            v1::reading::extract(evidence, if is_on_stdout { &stdout } else { &output }) == trial.metrics
+            v1::reading::extract(evidence, if criteria.output.is_none() { &stdout } else { &output })
+                == trial.metrics
         };
         let ran_in_order = trial.arms.iter().map(|run| &run.name).eq(&trial.arm_order)
             && arm_run::worst(&trial.arms).map(|run| run.exit).unwrap_or_default() == trial.exit;

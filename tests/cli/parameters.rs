@@ -76,7 +76,10 @@ fn a_value_that_no_case_can_have_is_named() {
 }
 
 fn with_cases(bytes: &[u8]) -> Lab {
-    let lab = lab(&[], json!({"command": ["echo", "{id}", "{x}", "{on}"], "cases": "cases.csv"}));
+    let lab = lab(
+        &[],
+        json!({"command": ["echo", "{id}", "{x}", "{on}"], "cases": "cases.csv", "derived": {"twice": "2 * x"}}),
+    );
     lab.write("cases.csv", bytes);
     lab
 }
@@ -92,14 +95,18 @@ fn a_file_of_cases_reads_alike_however_it_was_saved() {
         "\u{feff}id,x,on,,\r\n007,0.50,TRUE,,\r\n\r\né,1.00E-05,FALSE,,\r\n,,,,\r\n".as_bytes(),
         "sep=;\nid;x;on\n007;0,5;True\né;0,00001;False\n".as_bytes(),
         "\"\",\"id\", x ,on\r1,\"007\", 0.5,true\r2,é,1e-05,false\r".as_bytes(),
+        "Runs of May;;\n\nid;x;on\n007;0,5;true\n# the small one\né;0,00001;false\n".as_bytes(),
+        "# id,x,on\n007,0.5,true\n#note\né,1e-5,false\n".as_bytes(),
+        "id,x,on\n007,0.5,true\n\u{feff}ID,X,ON\né,1e-5,false\n".as_bytes(),
         &utf16,
     ] {
         let lab = with_cases(bytes);
         lab.run().code(0);
-        let cases: Vec<Value> = lab.trials()[..2].iter().map(|trial| trial["case"].clone()).collect();
-        assert_eq!(
-            cases,
-            [json!({"id": "007", "x": 0.5, "on": true}), json!({"id": "é", "x": 0.00001, "on": false})]
+        let numbers = lab.trials().into_iter().take(2).map(|trial| trial["metrics"]["twice"].clone());
+        assert_eq!(numbers.collect::<Vec<_>>(), [1.0, 0.00002]);
+        assert!(
+            printed(&lab, 1).to_lowercase().starts_with("007 0.5")
+                && printed(&lab, 2).to_lowercase().ends_with(" false\n")
         );
     }
 }
@@ -116,11 +123,50 @@ fn an_ambiguous_file_of_cases_is_refused_with_its_line() {
         (b"id,x,on\n\xe9,1,b\n", ":2", "UTF-8"),
         (b"1,2,3\n4,5,6\n", ":1", "no name"),
         (b"id,x,on\n", ":1", "no case"),
+        (b"id,x,on\n-,[mm],-\na,1,b\n", ":2", "row of units"),
+        (b"id,x,on\na,1,b\nb,2,c\nsum,3,d\n", ":4", "a total"),
+        (b"id,x,on\na,1,b\nx,id,on\n2,b,c\n", ":3", "second header"),
+        (b"id,x,on\na,1,b\n#b,2,c\n", ":3", "a comment or a case"),
+        (b"a,1,b\nid,x,on\nb,2,c\n", ":1", "above the header"),
+        (b"ID,X,ON\na,1,b\n", "", "capitals matter"),
+        (b"id,x\na,1\n", "", "no column is called `on`"),
     ] {
         let lab = with_cases(bytes);
         lab.run().code(2).says(&format!("cases.csv{place}")).says(cause);
         assert!(!lab.path("run").exists());
     }
+}
+
+#[test]
+fn a_cell_reaches_the_program_as_typed_and_is_still_a_number() {
+    let evidence = json!({
+        "command": ["echo", "y: {h}"],
+        "cases": "cases.csv",
+        "rule": {"kind": "across"},
+        "given": [{"metric": "h", "op": "<", "value": 100}],
+        "quantities": {"s": {"kind": "slope", "x": "h", "y": "y"}, "r": {"kind": "ratio", "y": "y", "of": {"h": 45}, "to": {"h": 3.1}}},
+        "analysis": ["python3", "-c", "import json; print('all:', sum(t['case']['h'] for t in json.load(open('trials.json'))))"],
+        "expect": [{"metric": "s", "op": ">", "value": 0.99}, {"metric": "r", "op": ">", "value": 14}, {"metric": "all", "op": ">", "value": 50}],
+    });
+    let lab = lab(&[], evidence);
+    lab.write("cases.csv", "h\n3.10\n45.000\n2e0\n1E3\n");
+    lab.run().code(0).says("root supported");
+    let trials = lab.trials();
+    for (cell, outcome) in [("3.10", "pass"), ("45.000", "pass"), ("1E3", "ineligible")] {
+        let position = trials.iter().position(|trial| trial["case"]["h"] == cell).unwrap();
+        assert_eq!(
+            (printed(&lab, position as u64 + 1), &trials[position]["outcome"]),
+            (format!("y: {cell}\n"), &json!(outcome))
+        );
+    }
+    lab.inquest(&["try", "c.json", "--case", "h=1E3"]).says("y: 1E3");
+    lab.verifies();
+}
+
+#[test]
+fn a_parameter_in_a_setup_is_refused() {
+    let evidence = json!({"setup": ["sh", "-c", "echo ${n} {n} > size"], "command": ["echo", "{n}"], "cases": {"n": [1, 2]}});
+    lab(&[], evidence).inquest(&["check", "c.json"]).code(2).says("`setup` runs once").says("`{n}`");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! How a program's output becomes an outcome, and what a person is told when it cannot.
 
+mod hints;
+mod keys;
+
 use serde_json::{Value, json};
 
 use crate::common::{Lab, with};

@@ -238,15 +238,34 @@ fn flaw_of(error: &serde_path_to_error::Error<serde_json::Error>) -> Flaw {
         Some((word, _)) if message.starts_with("missing field") => {
             Flaw::new(&key, format!("missing key `{word}`{}", within(&key)), format!("add `{word}`"))
         }
+        _ if let Some(line) = command_in_a_text(&key, &message) => {
+            let is_for_a_shell = line.contains(|c| ";&|<>$*`(\n".contains(c))
+                || line.split(' ').next().is_some_and(|first| first.contains('='));
+            let words = shlex::split(&line).filter(|_| !is_for_a_shell);
+            let words = words.unwrap_or_else(|| vec!["sh".to_owned(), "-c".to_owned(), line]);
+            let words: Vec<String> = words.into_iter().map(|word| Value::from(word).to_string()).collect();
+            let name = key.rsplit('.').next().unwrap_or_default();
+            let cause = format!("`{key}` is one text, and must be a list of a program and its arguments");
+            Flaw::new(&key, cause, format!("write {name} = [{}]", words.join(", ")))
+        }
         _ => {
-            let (cause, hint) = match message.rsplit_once("; ") {
-                Some((cause, hint)) => (cause.to_owned(), hint),
-                None => wrong_type(&message),
-            };
+            // Serde's own messages quote the value, which may hold a semicolon.
+            let (cause, hint) =
+                match message.rsplit_once("; ").filter(|_| !message.starts_with("invalid type")) {
+                    Some((cause, hint)) => (cause.to_owned(), hint),
+                    None => wrong_type(&message),
+                };
             let place = if key.is_empty() { String::new() } else { format!("`{key}`: ") };
             Flaw::new(&key, format!("{place}{cause}"), hint)
         }
     }
+}
+
+/// The text that stands at `key`, if that is a command's and `message` says that a list was expected.
+fn command_in_a_text(key: &str, message: &str) -> Option<String> {
+    let quoted = message.strip_prefix("invalid type: string ")?.rsplit_once(", expected a sequence")?.0;
+    let is_a_command = ["command", "setup", "judge", "analysis"].contains(&key.rsplit('.').next()?);
+    serde_json::from_str(quoted).ok().filter(|_| is_a_command)
 }
 
 /// Serde's message without Rust's names for types, and how to write a value of the type.

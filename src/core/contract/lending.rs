@@ -38,8 +38,9 @@ impl Contract {
             };
             let whole = evidence.over_trials_of(id, source).map_err(|flaw| flaw.under(&key))?;
             let criteria = whole.criteria();
-            let measured = criteria.names().into_iter().filter(|name| criteria.is_cost(name));
-            costs.entry(id.to_owned()).or_default().extend(measured.map(str::to_owned));
+            let measured = criteria.expanded(criteria.names()).into_iter();
+            let measured = measured.filter(|name| criteria.is_cost(name) && criteria.formula(name).is_none());
+            costs.entry(id.to_owned()).or_default().extend(measured);
             filled.insert(key, whole);
         }
         for (id, (key, evidence)) in ids.iter().zip(self.pinned_mut()) {

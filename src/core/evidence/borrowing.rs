@@ -18,13 +18,20 @@ impl Evidence {
         self.admit_source(id, source)?;
         let mut patterns = source.patterns.clone();
         patterns.extend(self.patterns.clone());
+        let mut reduce = source.reduce.clone();
+        reduce.extend(self.reduce.clone());
+        let mut derived = source.derived.clone();
+        derived.extend(self.derived.clone());
+        let mut ignore_lines = source.ignore_lines.clone();
+        ignore_lines
+            .extend(self.ignore_lines.iter().filter(|own| !source.ignore_lines.contains(own)).cloned());
         let whole = Self {
             trials_of: Some(TrialsOf::Found { claim: id.to_owned(), rule: source.rule.clone() }),
             patterns,
-            reduce: source.reduce.clone(),
-            ignore_lines: source.ignore_lines.clone(),
+            reduce,
+            ignore_lines,
             on_failure: self.on_failure,
-            derived: source.derived.clone(),
+            derived,
             given: self.given.clone(),
             expect: self.expect.clone(),
             rule: self.rule.clone(),
@@ -56,7 +63,9 @@ impl Evidence {
             keys["cases"] = [evidence.cases == whole.cases, evidence.cases == Default::default()].into();
             keys
         });
-        let is_own = |key: &&String| !["trials_of", "patterns"].contains(&key.as_str());
+        let is_own = |key: &&String| {
+            !["trials_of", "patterns", "reduce", "ignore_lines", "derived"].contains(&key.as_str())
+        };
         let mut keys = own.as_object().into_iter().flat_map(|table| table.keys()).filter(is_own);
         if let Some(key) = keys.find(|key| own[key] != filled[key] && own[key] != empty[key]) {
             flaw!(

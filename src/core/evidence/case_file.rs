@@ -1,45 +1,26 @@
 //! Cases from a CSV file, as spreadsheets save it: a header of names, and a row a case.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::case_layout::{self, AtLine, CaseRow, DELIMITERS, at_line};
 use super::case_list::CaseList;
+use super::case_value::spelled_number;
 use super::cases::CaseValue;
 use super::reading::Numeral;
 use crate::base::error::Error;
 use crate::base::limits::CASE_COLUMNS;
 use crate::base::long_integer;
 
-const DELIMITERS: [u8; 3] = [b',', b';', b'\t'];
-
-/// An error, and its line.
-type AtLine<T> = Result<T, (u64, Error)>;
-
-macro_rules! at_line {
-    ($line:expr, $message:expr, $hint:expr) => {
-        return Err(($line, Error::input(format!($message), format!($hint))))
-    };
-}
-
 /// The rows that are not blank, each without the empty cells at its end.
 #[derive(Default)]
 struct UnquotedRows {
     /// Every cell, and after each a NUL, which no file of cases holds.
     cells: String,
-    /// The line of each row, and how many cells it has.
-    shapes: Vec<(u64, usize)>,
-}
-
-struct CaseRow<'a> {
-    line: u64,
-    cells: &'a [&'a str],
-}
-
-impl CaseRow<'_> {
-    fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).copied().unwrap_or_default()
-    }
+    /// The line of each row, how many cells it has, and whether it begins with a bare `#`.
+    shapes: Vec<(u64, usize, bool)>,
 }
 
 impl UnquotedRows {
@@ -59,14 +40,16 @@ impl UnquotedRows {
                 .take_while(|byte| **byte == b'\n')
                 .count();
             rows.cells.extend(cells[..=last].iter().flat_map(|cell| [cell, "\0"]));
-            rows.shapes.push((position.line() + blank_lines as u64, last + 1));
+            let is_marked = text.as_bytes().get(position.byte() as usize + blank_lines) == Some(&b'#');
+            rows.shapes.push((position.line() + blank_lines as u64, last + 1, is_marked));
         }
         rows
     }
 
     fn rows<'a>(&self, mut cells: &'a [&'a str]) -> Vec<CaseRow<'a>> {
-        let row = |&(line, length): &(u64, usize)| CaseRow {
+        let row = |&(line, length, is_marked): &(u64, usize, bool)| CaseRow {
             line,
+            is_marked,
             cells: cells.split_off(..length).unwrap_or_default(),
         };
         self.shapes.iter().map(row).collect()
@@ -129,14 +112,10 @@ fn has_decimal_comma(rows: &[CaseRow], delimiter: u8) -> AtLine<bool> {
     Ok(is_sure)
 }
 
-/// A number, unless the program would then see something else: `007`, or a long identifier.
-fn number(cell: &str, decimal_comma: bool) -> Option<Value> {
-    let digits = cell.trim_start_matches(['+', '-']).as_bytes();
-    let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);
-    let pointed = if decimal_comma { cell.replacen(',', ".", 1) } else { cell.to_owned() };
-    let number = Numeral::parse(&pointed).filter(|_| !is_padded && pointed.parse::<f64>().is_ok())?;
-    let is_whole = digits.iter().all(u8::is_ascii_digit);
-    (!is_whole || !number.value.is_f64()).then(|| number.value.into())
+/// `cell` with a point for its decimal comma, which few programs would read.
+fn pointed(cell: &str, decimal_comma: bool) -> Cow<'_, str> {
+    let changed = (decimal_comma && cell.contains(',')).then(|| cell.replacen(',', ".", 1));
+    changed.filter(|number| spelled_number(number).is_some()).map_or(cell.into(), Cow::Owned)
 }
 
 /// Whether `cell` is a number as a spreadsheet displays it, or its error: `−1`, `(2)`, `1 000`, `5%`, `#DIV/0!`.
@@ -148,14 +127,8 @@ fn is_displayed(cell: &str) -> bool {
         || cell.starts_with('#') && (cell.ends_with(['!', '?']) || cell == "#N/A")
 }
 
-/// The values of one column. It is of numbers only if every cell is one, and no two cells become the same one.
 fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLine<Vec<CaseValue>> {
-    let mut spellings = BTreeMap::new();
-    let are_numbers = rows.iter().map(|row| row.cell(at)).all(|cell| match number(cell, decimal_comma) {
-        Some(value) => *spellings.entry(value.to_string()).or_insert(cell) == cell,
-        None => false,
-    });
-    let has_numbers = rows.iter().any(|row| number(row.cell(at), decimal_comma).is_some());
+    let has_numbers = rows.iter().any(|row| spelled_number(&pointed(row.cell(at), decimal_comma)).is_some());
     if let Some(row) = rows.iter().find(|row| has_numbers && is_displayed(row.cell(at))) {
         let cell = row.cell(at);
         at_line!(
@@ -164,26 +137,19 @@ fn column(rows: &[CaseRow], at: usize, name: &str, decimal_comma: bool) -> AtLin
             "write it like -1234.5 or, if it is text, as a list of one string"
         );
     }
-    let are_truths = rows.iter().all(|row| row.cell(at).to_lowercase().parse::<bool>().is_ok());
     let value = |row: &CaseRow| {
         let cell = row.cell(at);
-        let as_number = number(cell, decimal_comma);
         let value = match serde_json::from_str(cell) {
             _ if cell.is_empty() => at_line!(
                 row.line,
                 "this case has no value for `{name}`",
-                "fill the cell in; [] leaves the word out"
+                "fill the cell in, where [] leaves the word out; or delete the row, if it is a note"
             ),
             Ok(Value::Array(_)) if long_integer::find(cell.as_bytes()).next().is_some() => {
                 return Err((row.line, long_integer::refusal()));
             }
             Ok(list @ Value::Array(_)) => list,
-            _ if are_truths => cell.eq_ignore_ascii_case("true").into(),
-            _ if are_numbers => as_number.unwrap_or_default(),
-            // Beside words, a number stays one if that changes nothing of what the program gets.
-            _ => as_number
-                .filter(|value| cell.contains(',') || *value.to_string() == *cell)
-                .unwrap_or(cell.into()),
+            _ => CaseValue::of_cell(&pointed(cell, decimal_comma)).0,
         };
         CaseValue::try_from(value)
             .or_else(|cause| at_line!(row.line, "the value of `{name}` is {cause}", "mend that cell"))
@@ -226,18 +192,19 @@ fn names(header: &CaseRow, rows: &[CaseRow]) -> AtLine<Vec<(usize, String)>> {
     Ok(names)
 }
 
-pub fn parse(bytes: &[u8]) -> AtLine<CaseList> {
+/// `wanted` are names that its header is likely to have.
+pub fn parse(bytes: &[u8], wanted: &BTreeSet<&str>) -> AtLine<CaseList> {
     let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
     if let Some(line) = text.lines().position(|line| line.contains(['\u{fffd}', '\0'])) {
         at_line!(line as u64 + 1, "this line is not UTF-8 text", "save the file as \"CSV UTF-8\"");
     }
+    let text = case_layout::without_remarks(&text, wanted)?;
     let (delimiter, skipped) = delimiter(&text)?;
     let unquoted = UnquotedRows::read(&text, delimiter);
     let cells: Vec<&str> = unquoted.cells.split_terminator('\0').collect();
-    let all = unquoted.rows(&cells);
-    let Some((header, rows @ [_, ..])) = all.get(skipped..).and_then(<[_]>::split_first) else {
-        at_line!(1, "the file holds no case", "give it a row of names, and a row for each case");
-    };
+    let mut all = unquoted.rows(&cells).into_iter().skip(skipped);
+    let header = &all.next().unwrap_or(CaseRow { line: 1, cells: &[], is_marked: false });
+    let rows: Vec<CaseRow> = all.collect();
     let has_open_quote = |row: &&CaseRow| {
         text.matches('"').count() % 2 == 1 && row.cells.iter().any(|cell| cell.contains('\n'))
     };
@@ -250,6 +217,10 @@ pub fn parse(bytes: &[u8]) -> AtLine<CaseList> {
             "the header has more than {CASE_COLUMNS} columns",
             "give each case a row, and each parameter a column"
         );
+    }
+    let rows = &case_layout::cases(header, rows)?;
+    if rows.is_empty() {
+        at_line!(1, "the file holds no case", "give it a row of names, and a row for each case");
     }
     let names = names(header, rows)?;
     let decimal_comma = has_decimal_comma(rows, delimiter)?;

@@ -6,6 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::reading::number::Numeral;
+
 /// A finite number, a string or a boolean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "Value")]
@@ -59,7 +61,42 @@ impl fmt::Display for CaseValue {
     }
 }
 
+/// The number that `cell` spells, unless it looks like an identifier: `007`, or more digits than an integer has.
+pub fn spelled_number(cell: &str) -> Option<Value> {
+    let digits = cell.trim_start_matches(['+', '-']).as_bytes();
+    let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);
+    let number = Numeral::parse(cell).filter(|_| !is_padded && cell.parse::<f64>().is_ok())?;
+    let is_whole = digits.iter().all(u8::is_ascii_digit);
+    (!is_whole || !number.value.is_f64()).then(|| number.value.into())
+}
+
+fn spelled_value(cell: &str) -> Option<Value> {
+    spelled_number(cell).or_else(|| Some(cell.to_ascii_lowercase().parse::<bool>().ok()?.into()))
+}
+
 impl CaseValue {
+    /// A cell of a file of cases. It stays a text unless the program would get the same word for its value.
+    pub fn of_cell(cell: &str) -> Self {
+        Self(spelled_value(cell).filter(|value| word(value) == cell).unwrap_or(cell.into()))
+    }
+
+    /// Whether it is a text only so that the program gets it as it was typed, as `0.50`, `1E3` and `TRUE` are.
+    pub fn is_as_typed(&self) -> bool {
+        self.0.as_str().is_some_and(|text| spelled_value(text).is_some_and(|value| word(&value) != text))
+    }
+
+    /// The number or the boolean that such a text stands for, or else the value itself.
+    pub fn meaning(&self) -> Value {
+        let text = self.0.as_str().filter(|_| self.is_as_typed());
+        text.and_then(spelled_value).unwrap_or_else(|| self.0.clone())
+    }
+
+    /// The number that it counts as in a quantity or a formula.
+    pub fn number(&self) -> Option<f64> {
+        let meaning = self.meaning();
+        meaning.as_f64().or(meaning.as_bool().map(f64::from))
+    }
+
     /// What a program is given.
     pub fn words(&self) -> Vec<String> {
         self.0.as_array().map_or(std::slice::from_ref(&self.0), Vec::as_slice).iter().map(word).collect()

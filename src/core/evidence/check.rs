@@ -178,7 +178,10 @@ impl Check {
     /// Whether the check holds, or why it cannot be made.
     pub fn holds(&self, metrics: &Metrics) -> Result<bool, Unusable> {
         let measured = |name: &str| usable(metrics, name);
-        let left = measured(&self.metric)?;
+        let is_on_a_truth = self.value.as_ref().is_some_and(|value| value.0.is_boolean());
+        let truth =
+            is_on_a_truth.then(|| metrics.get(&format!("{}{}", self.metric, metrics::TRUTH))).flatten();
+        let left = truth.map_or_else(|| measured(&self.metric), Ok)?;
         let right = match (&self.other, &self.value) {
             (Some(other), _) => measured(other)?,
             (None, value) => value.as_ref().map_or(&Value::Null, |value| &value.0),
@@ -216,9 +219,20 @@ pub fn usable<'a>(metrics: &'a Metrics, name: &str) -> Result<&'a Value, Unusabl
 #[derive(Clone, Debug, PartialEq)]
 pub enum Unusable {
     Missing(String),
-    NotFinite { metric: String, value: String },
-    Incomparable { check: Box<Check>, value: Value },
-    NoNumber { metric: String, value: Value },
+    NotFinite {
+        metric: String,
+        value: String,
+    },
+    Incomparable {
+        check: Box<Check>,
+        value: Value,
+    },
+    NoNumber {
+        metric: String,
+        value: Value,
+    },
+    /// Two metrics that are compared or combined, each with its unit.
+    Units(Box<[(String, Option<String>); 2]>),
 }
 
 impl fmt::Display for Check {

@@ -307,7 +307,8 @@ impl Evidence {
     /// Whether any of its trials is read for the metric `bare`.
     pub fn reads(&self, bare: &str) -> bool {
         let criteria = self.criteria();
-        criteria.reads(bare) || self.calibrated_names().any(|name| criteria.bare(name) == bare)
+        criteria.reads(bare)
+            || criteria.expanded(self.calibrated_names()).iter().any(|name| criteria.bare(name) == bare)
     }
 
     pub fn is_timed(&self) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cases::Case;
-use super::check::Check;
-use super::contract::Evidence;
-use super::measured;
-use super::metrics::{self, Metrics};
+use super::check::{Check, Unusable};
+use super::contract::{Evidence, OnFailure, Reduction};
+use super::metrics::{self, Metrics, UNIT};
 use super::trial::Role;
+use super::{formula, measured};
 use crate::base::path::RelPath;
 
 pub const LOW: &str = "_low";
@@ -28,6 +28,14 @@ pub struct Criteria<'a> {
     pub patterns: &'a BTreeMap<String, String>,
     pub output: Option<&'a RelPath>,
     pub arms: &'a BTreeMap<String, Case>,
+    pub reduce: &'a BTreeMap<String, Reduction>,
+    pub derived: &'a BTreeMap<String, String>,
+    /// Whether a crash is a violation.
+    pub counts_failures: bool,
+    /// Whether the output is read as rows of reading 2 were. Only `verify` asks for that.
+    pub is_earlier: bool,
+    pub command: &'a [String],
+    pub evidence: &'a Evidence,
 }
 
 impl<'a> Criteria<'a> {
@@ -47,13 +55,132 @@ impl<'a> Criteria<'a> {
         name.split_once('.').filter(|(arm, _)| self.arms.contains_key(*arm)).map_or(name, |(_, bare)| bare)
     }
 
-    /// Whether it reads the metric `bare`, of any arm.
-    pub fn reads(&self, bare: &str) -> bool {
-        self.names().into_iter().any(|name| self.bare(name) == bare)
+    /// The arm whose metric `name` is.
+    pub fn arm<'n>(&self, name: &'n str) -> Option<&'n str> {
+        Some(name.split_once('.')?.0).filter(|arm| self.arms.contains_key(*arm))
     }
 
+    /// Whether it reads the metric `bare`, of any arm.
+    pub fn reads(&self, bare: &str) -> bool {
+        self.expanded(self.names()).iter().any(|name| self.bare(name) == bare)
+    }
+
+    /// Whether `name` is a time or a size, or is derived from one.
     pub fn is_cost(&self, name: &str) -> bool {
-        measured::is_cost(self.bare(name))
+        self.expanded([name]).iter().any(|own| measured::is_cost(self.bare(own)))
+    }
+
+    pub fn checks_exit_code(&self) -> bool {
+        self.checks().flat_map(Check::names).any(|name| self.bare(name) == measured::EXIT_CODE)
+    }
+
+    /// The checks on `name`. A name with no arm stands for that of every arm.
+    fn checks_on(&self, name: &str) -> impl Iterator<Item = &'a Check> {
+        self.checks().filter(move |check| check.names().any(|own| own == name || self.bare(own) == name))
+    }
+
+    /// Whether a check compares `name` with a text.
+    pub fn is_text(&self, name: &str) -> bool {
+        self.checks_on(name).any(|check| check.value.as_ref().is_some_and(|value| value.0.is_string()))
+    }
+
+    /// Whether a check or a quantity can use `name` only as a number.
+    pub fn is_number(&self, name: &str) -> bool {
+        let needs_one = |check: &Check| {
+            check.op.orders()
+                || check.is_scaled()
+                || check.value.as_ref().is_some_and(|value| value.0.is_number())
+        };
+        self.numbers.contains(&name) || self.checks_on(name).any(needs_one)
+    }
+
+    /// Whether `name` is a parameter of the case, or of an arm.
+    pub fn is_parameter(&self, name: &str) -> bool {
+        let bare = self.bare(name);
+        self.evidence.has_parameter(bare)
+            || self.arms.values().take(1).any(|values| values.contains_key(bare))
+    }
+
+    /// Whether `name` stands for the parameter's value where the result has no such metric.
+    ///
+    /// Programs often print a result under a parameter's name. So where `expect` needs nothing else from the output,
+    /// the name must be printed: otherwise a program that prints nothing would pass.
+    pub fn takes_from_the_case(&self, name: &str) -> bool {
+        let bare = self.bare(name);
+        if !self.is_parameter(name)
+            || self.patterns.contains_key(bare)
+            || self.numbers.iter().any(|own| self.bare(own) == bare)
+        {
+            return false;
+        }
+        let is_printed = |own: &str| !self.is_parameter(own) && !measured::is_measured(self.bare(own));
+        let expected = self.expect.iter().flat_map(Check::names).map(String::as_str);
+        let mut own = self.expect.iter().filter(|check| check.names().any(|own| self.bare(own) == bare));
+        expected.chain(self.numbers.iter().copied()).any(is_printed)
+            || own.all(|check| check.names().any(|other| !self.is_parameter(other)))
+    }
+
+    /// The formula of `name`, if it is derived.
+    pub fn formula(&self, name: &str) -> Option<&'a str> {
+        self.derived.get(self.bare(name)).map(String::as_str)
+    }
+
+    /// What `written` stands for in the formula of `name`: an arm's derived metric is made of that arm's metrics.
+    pub fn input(&self, name: &str, written: &str) -> String {
+        let arm = self.arm(name).filter(|_| self.arm(written).is_none());
+        arm.map_or_else(|| written.to_owned(), |arm| format!("{arm}.{written}"))
+    }
+
+    /// The names in the formula of `name`.
+    pub fn inputs(&self, name: &str) -> Vec<String> {
+        self.formula(name)
+            .into_iter()
+            .flat_map(formula::names)
+            .map(|written| self.input(name, written))
+            .collect()
+    }
+
+    /// `names`, and all from which they are derived.
+    pub fn expanded<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> BTreeSet<String> {
+        let mut waiting: Vec<String> = names.into_iter().map(str::to_owned).collect();
+        let mut all = BTreeSet::new();
+        while let Some(name) = waiting.pop() {
+            if !all.contains(&name) {
+                waiting.extend(self.inputs(&name));
+                all.insert(name);
+            }
+        }
+        all
+    }
+
+    /// The printed and measured metrics that its derived ones need.
+    pub fn formula_inputs(&self) -> BTreeSet<String> {
+        let mut all = self.expanded(self.names().into_iter().filter(|name| self.formula(name).is_some()));
+        all.retain(|name| self.formula(name).is_none() && !self.is_parameter(name));
+        all
+    }
+
+    /// The unit that `name` was printed with, or is measured in.
+    pub fn unit<'m>(&self, metrics: &'m Metrics, name: &str) -> Option<&'m str> {
+        match self.bare(name) {
+            measured::SECONDS | measured::CPU_SECONDS => Some("s"),
+            measured::MEMORY_BYTES => Some("B"),
+            _ => metrics.get(&format!("{name}{UNIT}"))?.as_str(),
+        }
+    }
+
+    /// Whether two metrics have different units. Of one metric in two arms, a unit and none differ too.
+    pub fn mixes_units(&self, metrics: &Metrics, one: &str, other: &str) -> bool {
+        let is_printed = |name: &str| !measured::is_measured(self.bare(name));
+        match (self.unit(metrics, one), self.unit(metrics, other)) {
+            (Some(own), Some(others)) => own != others && (is_printed(one) || is_printed(other)),
+            (own, others) => own != others && self.bare(one) == self.bare(other),
+        }
+    }
+
+    pub fn unlike_units(&self, metrics: &Metrics, one: &str, other: &str) -> Unusable {
+        let with_unit = |name: &str| (name.to_owned(), self.unit(metrics, name).map(str::to_owned));
+        Unusable::Units(Box::new([with_unit(one), with_unit(other)]))
     }
 
     /// Whether `name` must stand in a record of the output.
@@ -71,8 +198,12 @@ impl<'a> Criteria<'a> {
             self.checks().any(|check| takes_text(check) && check.names().any(|own| own == name))
         };
         let mut kept = self.checked(metrics);
+        let inputs = self.formula_inputs();
+        kept.extend(metrics::select_with_notes(metrics, &Vec::from_iter(inputs.iter().map(String::as_str))));
         kept.retain(|name, value| match value.as_str() {
-            Some(text) => may_be_text(name) || metrics::NOT_FINITE.contains(&text),
+            Some(text) => {
+                may_be_text(name) || metrics::is_a_note(name) || metrics::NOT_FINITE.contains(&text)
+            }
             None => value.is_number() || value.is_boolean(),
         });
         let numbers =
@@ -81,9 +212,9 @@ impl<'a> Criteria<'a> {
         kept
     }
 
-    /// The metrics that it reads, by the names that it gives them.
+    /// The metrics that it reads, by the names that it gives them, with their units.
     pub fn checked(&self, metrics: &Metrics) -> Metrics {
-        let mut checked = metrics::select(metrics, &self.names());
+        let mut checked = metrics::select_with_notes(metrics, &self.names());
         for name in self.numbers.iter().filter(|_| self.has_intervals) {
             checked.extend(metrics::select(metrics, &[&format!("{name}{LOW}"), &format!("{name}{HIGH}")]));
         }
@@ -106,6 +237,12 @@ impl Evidence {
             patterns: &self.patterns,
             output: self.output.as_ref(),
             arms: &self.arms,
+            reduce: &self.reduce,
+            derived: &self.derived,
+            counts_failures: self.on_failure == Some(OnFailure::Violation),
+            is_earlier: false,
+            command: &self.command,
+            evidence: self,
         }
     }
 
@@ -118,7 +255,9 @@ impl Evidence {
     /// The first such check that leaves `case` out, whatever its trial gives.
     pub fn excluding(&self, case: &Case) -> Option<&Check> {
         let values = || case.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect();
-        self.given.iter().find(|check| self.is_on_the_case(check) && check.holds(&values()) != Ok(true))
+        let meanings = || case.iter().map(|(name, value)| (name.clone(), value.meaning())).collect();
+        let holds = |check: &Check| check.holds(&values()).or_else(|_| check.holds(&meanings()));
+        self.given.iter().find(|check| self.is_on_the_case(check) && holds(check) != Ok(true))
     }
 
     /// The role of the trial at `index`, as far as its criteria turn on that, unless it is an analysis.
@@ -145,6 +284,10 @@ impl Evidence {
                 patterns: const { &BTreeMap::new() },
                 output: None,
                 arms: const { &BTreeMap::new() },
+                reduce: const { &BTreeMap::new() },
+                derived: const { &BTreeMap::new() },
+                command: self.analysis.as_deref().unwrap_or_default(),
+                ..self.criteria()
             },
             Role::Case | Role::Control | Role::Baseline | Role::Repeat => self.criteria(),
         }

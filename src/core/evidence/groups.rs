@@ -31,7 +31,9 @@ pub fn key(case: &Case, by: &[String]) -> String {
 
 /// Whether `case` has every value of `part`.
 pub fn has_values(case: &Case, part: &Case) -> bool {
-    part.iter().all(|(name, value)| case.get(name).is_some_and(|own| spelling(own) == spelling(value)))
+    let is_alike =
+        |own: &CaseValue, value| [own, &CaseValue(own.meaning())].map(spelling).contains(&spelling(value));
+    part.iter().all(|(name, value)| case.get(name).is_some_and(|own| is_alike(own, value)))
 }
 
 /// How many groups there are, without listing the cases of a product.

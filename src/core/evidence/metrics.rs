@@ -15,6 +15,20 @@ pub const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 /// Where a checked metric was printed with a unit, that is kept under the metric's name with this ending.
 pub const UNIT: &str = "@unit";
 
+/// A boolean that counts as 1 or 0, and that a check also compares with `true` or `false`, is kept under this ending.
+pub const TRUTH: &str = "@truth";
+
+/// It is there if a trial shows a sign of failure, or crashes under `on_failure = "violation"`.
+pub const FAILURE: &str = "@failure";
+/// Its values: the program failed, or it could not start or its judge failed.
+pub const PROGRAM: &str = "program";
+pub const EQUIPMENT: &str = "equipment";
+
+/// Whether only Inquest writes a metric of this name.
+pub fn is_a_note(name: &str) -> bool {
+    name == FAILURE || name.ends_with(UNIT) || name.ends_with(TRUTH)
+}
+
 /// The value at a key, or else at a dotted path through tables and lists.
 pub fn lookup<'a>(metrics: &'a Metrics, name: &str) -> Option<&'a Value> {
     metrics.get(name).or_else(|| {
@@ -58,9 +72,14 @@ pub fn describe_for(outcome: Outcome, metrics: &Metrics) -> String {
 }
 
 fn spelled(metrics: &Metrics, spell: fn(f64) -> String) -> String {
-    let pairs = flatten(metrics).into_iter().map(|(name, value)| match value.as_f64() {
-        Some(number) if value.is_f64() => format!("{name}={}", spell(number)),
-        _ => format!("{name}={}", text::clip(&value.to_string(), 60)),
+    let plain = flatten(metrics).into_iter().filter(|(name, _)| name == FAILURE || !is_a_note(name));
+    let pairs = plain.map(|(name, value)| {
+        let unit = metrics.get(&format!("{name}{UNIT}")).and_then(Value::as_str).unwrap_or_default();
+        match value.as_f64() {
+            _ if name == FAILURE => "a failure of the program".to_owned(),
+            Some(number) if value.is_f64() => format!("{name}={}{unit}", spell(number)),
+            _ => format!("{name}={}{unit}", text::clip(&value.to_string(), 60)),
+        }
     });
     pairs.collect::<Vec<_>>().join(" ")
 }
@@ -114,6 +133,17 @@ pub fn select(metrics: &Metrics, names: &[&str]) -> Metrics {
     names.iter().filter_map(|name| Some(((*name).to_owned(), lookup(metrics, name)?.clone()))).collect()
 }
 
+/// The same, with what Inquest has noted of each.
+pub fn select_with_notes(metrics: &Metrics, names: &[&str]) -> Metrics {
+    let mut selected = select(metrics, names);
+    let is_own = |note: &str| {
+        [UNIT, TRUTH].iter().filter_map(|end| note.strip_suffix(end)).any(|name| names.contains(&name))
+    };
+    let notes = metrics.iter().filter(|(name, _)| *name == FAILURE || is_own(name));
+    selected.extend(notes.map(|(name, value)| (name.clone(), value.clone())));
+    selected
+}
+
 /// Keeps a row small: a large result is cut down to its `checked` metrics and the plain values that fit.
 pub fn bounded(metrics: Metrics, checked: &[&str]) -> Metrics {
     let size = |value: &Value| value.to_string().len();
@@ -123,7 +153,7 @@ pub fn bounded(metrics: Metrics, checked: &[&str]) -> Metrics {
     {
         return metrics;
     }
-    let mut kept = select(&metrics, checked);
+    let mut kept = select_with_notes(&metrics, checked);
     kept.retain(|_, value| depth(value) == 0 && size(value) <= METRICS_BYTES);
     let mut room = METRICS_BYTES;
     for (name, value) in metrics.into_iter().filter(|(_, value)| depth(value) == 0) {

@@ -3,8 +3,9 @@
 use super::check::{Check, Unusable, usable};
 use super::contract::Evidence;
 use super::criteria::Criteria;
+use super::derived;
 use super::measured::EXIT_CODE;
-use super::metrics::{self, Metrics};
+use super::metrics::{self, FAILURE, Metrics};
 use super::trial::{Exit, Outcome, Role, Spec};
 
 /// An outcome, with what brought it about.
@@ -15,16 +16,19 @@ pub enum Classification {
     Violation(Check),
     /// The first check of `given` that fails.
     Ineligible(Check),
+    /// It crashed or, with the code 0, showed a sign of failure.
     Failed(Exit),
     NoResult,
     Unusable(Unusable),
+    /// A failure, which `on_failure` makes a violation.
+    Counted(Box<Self>),
 }
 
 impl Classification {
     pub fn outcome(&self) -> Outcome {
         match self {
             Self::Pass => Outcome::Pass,
-            Self::Violation(_) => Outcome::Violation,
+            Self::Violation(_) | Self::Counted(_) => Outcome::Violation,
             Self::Ineligible(_) => Outcome::Ineligible,
             Self::Failed(_) | Self::NoResult | Self::Unusable(_) => Outcome::Invalid,
         }
@@ -50,12 +54,57 @@ fn require_number(metrics: &Metrics, name: &str) -> Result<(), Unusable> {
     }
 }
 
+/// Two metrics in different units that a check compares, or that are one metric of two arms.
+fn mixed_units(criteria: &Criteria, metrics: &Metrics) -> Option<Unusable> {
+    let compared =
+        criteria.checks().filter_map(|check| Some((check.metric.as_str(), check.other.as_deref()?)));
+    let of_arms = criteria.numbers.iter().filter_map(|one| {
+        Some((*criteria.numbers.iter().find(|other| criteria.bare(other) == criteria.bare(one))?, *one))
+    });
+    let are_there = |one, other| usable(metrics, one).and(usable(metrics, other)).is_ok();
+    let mut pairs = compared.chain(of_arms);
+    let (one, other) =
+        pairs.find(|(one, other)| are_there(one, other) && criteria.mixes_units(metrics, one, other))?;
+    Some(criteria.unlike_units(metrics, one, other))
+}
+
 pub fn classify(criteria: &Criteria, exit: Exit, metrics: Option<&Metrics>) -> Classification {
+    let found = match (by_its_checks(criteria, exit, metrics), metrics) {
+        (Classification::Unusable(Unusable::Missing(name)), Some(metrics))
+            if criteria.formula(&name).is_some() =>
+        {
+            Classification::Unusable(
+                derived::obstacle(criteria, metrics, &name).unwrap_or(Unusable::Missing(name)),
+            )
+        }
+        (found, _) => found,
+    };
+    let Some(metrics) = metrics.filter(|_| criteria.counts_failures) else { return found };
+    let is_an_answer = match found {
+        Classification::Failed(exit) => {
+            let has_run = exit.limit.is_none() && !matches!(exit.code, 126 | 127);
+            has_run && metrics.get(FAILURE).is_some_and(|failure| failure == metrics::PROGRAM)
+        }
+        Classification::Unusable(Unusable::NotFinite { .. }) => true,
+        _ => false,
+    };
+    match criteria.given.iter().find(|check| check.holds(metrics) == Ok(false)) {
+        _ if !is_an_answer => found,
+        Some(check) => Classification::Ineligible((*check).clone()),
+        None => Classification::Counted(Box::new(found)),
+    }
+}
+
+fn by_its_checks(criteria: &Criteria, exit: Exit, metrics: Option<&Metrics>) -> Classification {
     let is_a_value = || metrics.is_some_and(|metrics| is_a_value(criteria, exit, metrics));
-    if !(exit.succeeded() || exit.is_the_programs_own() && is_a_value()) {
+    let shows_failure = metrics.is_some_and(|metrics| metrics.contains_key(FAILURE));
+    if shows_failure || !(exit.succeeded() || exit.is_the_programs_own() && is_a_value()) {
         return Classification::Failed(exit);
     }
     let Some(metrics) = metrics else { return Classification::NoResult };
+    if let Some(unusable) = mixed_units(criteria, metrics) {
+        return Classification::Unusable(unusable);
+    }
     let given = first_failure(criteria.given.iter().copied(), metrics);
     // `given` may be there to leave out the very trials that have no number.
     if given == Ok(None)

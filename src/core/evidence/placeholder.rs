@@ -121,6 +121,12 @@ fn is_within(one: &[char], other: &[char], edits: usize) -> bool {
             .any(|(own, theirs, cost)| is_swap(own, theirs) && goes_on(own, theirs, cost))
 }
 
+/// Whether `written` is `name` with a typing mistake, or with two if it is long.
+pub fn is_a_slip(written: &str, name: &str) -> bool {
+    let edits = NameSpelling::of(written).distance(&NameSpelling::of(name));
+    edits.is_some_and(|edits| edits <= name.len() / 4)
+}
+
 /// The names of the parameters, ready to be compared with many others.
 pub struct ParameterSpellings<'a>(BTreeMap<&'a str, NameSpelling>);
 

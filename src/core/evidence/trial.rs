@@ -90,12 +90,27 @@ impl Exit {
     }
 }
 
+/// The signals by which programs commonly end, with Linux's numbers.
+const SIGNALS: [(i32, &str); 8] = [
+    (4, "crashed on an illegal instruction"),
+    (6, "aborted"),
+    (7, "crashed with a bus error"),
+    (8, "crashed with an arithmetic error, such as a division by zero"),
+    (9, "was killed"),
+    (11, "crashed with a segmentation fault"),
+    (13, "wrote to a pipe that was closed"),
+    (15, "was terminated"),
+];
+
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.limit {
             Some(Limit::Stopped) => f.write_str("was stopped by the driver"),
             Some(limit) => write!(f, "hit the {limit} limit"),
-            None => write!(f, "exited with code {}", self.code),
+            None => match SIGNALS.iter().find(|(number, _)| 128 + number == self.code) {
+                Some((_, words)) => write!(f, "{words} (code {})", self.code),
+                None => write!(f, "exited with code {}", self.code),
+            },
         }
     }
 }

@@ -6,7 +6,7 @@ use super::cases::Cases;
 use super::caution::TemplateNames;
 use super::contract::{CANDIDATE_FOLDER, Evidence};
 use super::files::Files;
-use super::placeholder::names_in_word;
+use super::placeholder::{names_in_template, names_in_word};
 use super::reading::pattern::{BadPattern, Pattern, estimated_bytes};
 use super::selection::ParameterSelection;
 use super::{measured, ranges};
@@ -45,6 +45,10 @@ impl Evidence {
         }
         results.extend([
             self.validate_patterns(),
+            self.validate_reduce(),
+            self.validate_ignore_lines(),
+            self.validate_on_failure(),
+            self.validate_derived(),
             self.validate_keep(),
             self.validate_env(),
             ranges::validate(&self.ranges),
@@ -184,6 +188,20 @@ impl Evidence {
                     "give `{name}` a value there"
                 );
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses a placeholder in `setup`, unless it `is_tuned`. Stored attempts may have one, so this is not in `flaws`.
+    pub fn validate_setup(&self, is_tuned: impl Fn(&str) -> bool) -> Result<(), Flaw> {
+        let known = self.placeholders();
+        let mut names = self.setup.iter().flatten().flat_map(|word| names_in_template(word.as_bytes()));
+        if let Some(name) = names.find(|name| known.contains(name) && !is_tuned(name)) {
+            flaw!(
+                "setup",
+                "`setup` runs once, before any case, so it has no one `{{{name}}}`",
+                "do that step in `command`, as in [\"sh\", \"-c\", \"BUILD && RUN\"]"
+            );
         }
         Ok(())
     }

@@ -45,8 +45,18 @@ impl Evidence {
             );
         }
         let criteria = self.criteria();
-        let mut names = criteria.names().into_iter().chain(self.calibrated_names());
-        if let Some(name) = names.find(|name| criteria.bare(name) == *name) {
+        if self.validate_derived().is_err() {
+            return Ok(());
+        }
+        let checked: Vec<&str> = criteria.names().into_iter().chain(self.calibrated_names()).collect();
+        let is_of_the_case = |name: &str| {
+            self.has_parameter(name) && (criteria.takes_from_the_case(name) || !checked.contains(&name))
+        };
+        let lacks_an_arm = |name: &str| {
+            criteria.arm(name).is_none() && criteria.formula(name).is_none() && !is_of_the_case(name)
+        };
+        let needs_one = |name: &&&str| criteria.expanded([**name]).iter().any(|own| lacks_an_arm(own));
+        if let Some(&name) = checked.iter().find(needs_one) {
             let (arm, bare) = name.split_once('.').unwrap_or(("", name));
             let meant = nearest(arm, self.arms.keys().map(String::as_str)).filter(|_| !arm.is_empty());
             let example = meant.map_or(format!("{first}.{name}"), |meant| format!("{meant}.{bare}"));

@@ -28,10 +28,10 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
         control: _,
         baseline: _,
         patterns: _,
-        reduce: _,
-        ignore_lines: _,
+        reduce,
+        ignore_lines,
         on_failure: _,
-        derived: _,
+        derived,
         output: _,
         keep: _,
         rule,
@@ -52,6 +52,9 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
     let keys = [
         ("quantities", *quantities != new.quantities),
         ("analysis", *analysis != new.analysis),
+        ("derived", *derived != new.derived),
+        ("reduce", *reduce != new.reduce),
+        ("ignore_lines", *ignore_lines != new.ignore_lines),
         ("arms", *arms != new.arms),
         ("calibration", *calibration != new.calibration),
     ];
@@ -93,10 +96,10 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
         control: _,
         baseline: _,
         patterns,
-        reduce: _,
-        ignore_lines: _,
+        reduce,
+        ignore_lines,
         on_failure: _,
-        derived: _,
+        derived,
         output,
         keep: _,
         rule: _,
@@ -110,6 +113,9 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
     old.method() == new.method()
         && *output == new.output
         && *patterns == new.patterns
+        && *reduce == new.reduce
+        && *ignore_lines == new.ignore_lines
+        && *derived == new.derived
         && *analysis == new.analysis
         && quantities(old).eq(quantities(new))
 }

@@ -14,7 +14,7 @@ pub struct Semantics {
 
 impl Semantics {
     pub const FIRST: Self = Self { reading: 1, gate: 1, rules: 1 };
-    pub const CURRENT: Self = Self { reading: 2, gate: 2, rules: 3 };
+    pub const CURRENT: Self = Self { reading: 3, gate: 2, rules: 3 };
 
     /// Whether this build can judge by them.
     pub fn are_known(self) -> bool {
@@ -36,6 +36,11 @@ impl Semantics {
     /// Whether results are read by the grammar of records, with patterns and measured metrics.
     pub fn reads_records(self) -> bool {
         self.reading >= 2
+    }
+
+    /// Whether reading heeds signs of failure, units, and records that a rank or a fold tells apart.
+    pub fn heeds_failures(self) -> bool {
+        self.reading >= 3
     }
 
     /// Whether an attempt that can reach no verdict stops, and a fork keeps the seeds of the trials that it can reuse.

@@ -6,8 +6,11 @@ use crate::evidence::check::Unusable;
 use crate::evidence::complaint::{self, Complaint};
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
+use crate::evidence::derived;
 use crate::evidence::measured::Measured;
+use crate::evidence::metrics::Metrics;
 use crate::evidence::outcome::{Classification, by_its_case, classify};
+use crate::evidence::reading::place::Stream;
 use crate::evidence::reading::{self, Reading, Written};
 use crate::evidence::trial::{Exit, Outcome, Spec};
 use crate::exec::command::{Completion, Hindrance};
@@ -30,6 +33,11 @@ pub struct Judgement {
     pub was_judged: bool,
     /// Whether there is more to say of that, which might quote a hidden file.
     pub is_withheld: bool,
+    /// What the last record holds, if it has no checked metric.
+    pub unchecked: Option<Metrics>,
+    pub exit: Exit,
+    /// The seed that the trial was given, once its case is known.
+    pub seed: Option<u32>,
 }
 
 impl Judgement {
@@ -40,14 +48,26 @@ impl Judgement {
         let Written { stdout, stderr, .. } = failed_arm.map_or(written, |run| written.of_arm(run));
         let failed_arm = failed_arm.map(|run| run.name.clone());
         let complaint = match classification.outcome() {
-            Outcome::Pass | Outcome::Violation => None,
+            _ if reading.sign.is_some() && exit.succeeded() => None,
+            Outcome::Pass | Outcome::Violation if !matches!(classification, Classification::Counted(_)) => {
+                None
+            }
             _ if exit.limit.is_some() => None,
             _ if exit.code != 0 => complaint::last_words(stdout, stderr),
             // Some solvers report an error, and exit with 0 all the same.
             Outcome::Invalid if reading.doubt.is_none() => complaint::error(stdout, stderr),
-            Outcome::Invalid | Outcome::Ineligible => None,
+            _ => None,
+        };
+        let unchecked = match criteria.output {
+            _ if classification != Classification::NoResult => None,
+            Some(_) => reading::survey(Stream::File, written.output),
+            None => reading::survey(
+                Stream::Stdout,
+                if criteria.is_judged { written.output } else { written.stdout },
+            ),
         };
         Self {
+            unchecked,
             reading,
             classification,
             complaint,
@@ -56,11 +76,22 @@ impl Judgement {
             failed_arm,
             was_judged: false,
             is_withheld: false,
+            exit,
+            seed: None,
         }
     }
 
-    /// Leaves the trial out if `given` does so by its case, whatever it gave.
+    /// Adds the metrics that need the case, and leaves the trial out if `given` does so by its case, whatever it gave.
     pub fn heed_the_case(&mut self, evidence: &Evidence, spec: &Spec) {
+        self.seed = Some(spec.seed);
+        let criteria = evidence.criteria_at(spec.role, spec.index);
+        if let Some(metrics) = &mut self.reading.metrics
+            && derived::complete(&criteria, &spec.case, metrics)
+        {
+            self.classification = classify(&criteria, self.exit, Some(metrics));
+            let is_valid = matches!(self.classification, Classification::Pass | Classification::Violation(_));
+            self.complaint.take_if(|_| is_valid);
+        }
         if let Some(excluded) = by_its_case(evidence, spec) {
             self.classification = excluded;
         }
@@ -72,6 +103,7 @@ impl Judgement {
             stdout,
             stderr,
             output: finished.output.as_deref().unwrap_or_default(),
+            judge_log: finished.judge_log.as_deref().unwrap_or_default(),
             arms: &finished.arms,
         };
         let measured = if finished.arms.is_empty() {
@@ -93,12 +125,11 @@ impl Judgement {
             ..Self::new(criteria, *exit, written, &measured)
         };
         if was_judged {
-            let log = finished.judge_log.as_deref().unwrap_or_default();
             let is_invalid = judgement.classification.outcome() == Outcome::Invalid && exit.limit.is_none();
             judgement.complaint = match exit.code {
-                _ if !is_invalid => None,
-                0 => complaint::error(written.output, log),
-                _ => complaint::last_words(written.output, log),
+                _ if !is_invalid || judgement.reading.sign.is_some() => None,
+                0 => complaint::error(written.output, written.judge_log),
+                _ => complaint::last_words(written.output, written.judge_log),
             };
         }
         judgement
@@ -107,6 +138,8 @@ impl Judgement {
     /// Drops all that quotes a judge's output.
     pub fn withhold(&mut self, criteria: &Criteria) {
         self.reading.doubt = None;
+        self.unchecked = None;
+        self.reading.sign.take_if(|(culprit, _)| culprit.is_the_judge);
         self.reading.metrics = self.reading.metrics.as_ref().map(|found| criteria.confined(found));
         let quoted = match &self.classification {
             Classification::Unusable(Unusable::NoNumber { metric, .. }) => Some(metric),

@@ -28,9 +28,17 @@ fn value(value: &serde_json::Value) -> String {
     clip(&value.to_string(), 80).into_owned()
 }
 
+/// " ms", or nothing.
+fn unit(found: &Metrics, name: &str) -> String {
+    let unit = found.get(&format!("{name}{}", metrics::UNIT)).and_then(|unit| unit.as_str());
+    unit.map_or(String::new(), |unit| format!(" {unit}"))
+}
+
 /// The metrics that `checked` does not name.
 pub fn others(found: &Metrics, checked: &[&str]) -> Vec<(String, String)> {
-    let all = metrics::flatten(found).into_iter().filter(|(name, _)| !checked.contains(&name.as_str()));
+    let all = metrics::flatten(found)
+        .into_iter()
+        .filter(|(name, _)| !checked.contains(&name.as_str()) && !metrics::is_a_note(name));
     all.take(LISTED).map(|(name, found)| (name, value(found))).collect()
 }
 
@@ -42,24 +50,34 @@ pub fn lines(
     cautions: &[Caution],
 ) -> Vec<String> {
     let reading = &judgement.reading;
-    let checked = evidence.criteria().names();
+    let criteria = evidence.criteria();
+    let checked = criteria.names();
     let mut lines: Vec<String> =
         cautions.iter().map(|caution| format!("warning: {}", evidence::caution(caution))).collect();
     for name in &checked {
         let Some(found) = reading.metrics.as_ref().and_then(|found| metrics::lookup(found, name)) else {
             continue;
         };
-        let source = reading
-            .places
-            .get(*name)
-            .map_or("measured".to_owned(), |place| format!("from {}", doubt::place(*place)));
-        lines.push(format!("{name} = {}  ({source})", value(found)));
+        let reduced = criteria.reduce.get(criteria.bare(name));
+        let source = match (reading.places.get(*name), criteria.formula(name)) {
+            (Some(place), _) if let Some(how) = reduced => {
+                format!("the {how}, up to {}", doubt::place(*place))
+            }
+            (Some(place), _) => format!("from {}", doubt::place(*place)),
+            (None, Some(formula)) => formula.to_owned(),
+            (None, None) if criteria.is_parameter(name) => "a parameter".to_owned(),
+            (None, None) => "measured".to_owned(),
+        };
+        let unit = reading.metrics.as_ref().map(|found| unit(found, name)).unwrap_or_default();
+        lines.push(format!("{name} = {}{unit}  ({source})", value(found)));
     }
-    let rest = unchecked.or(reading.metrics.as_ref()).into_iter().flat_map(|found| others(found, &checked));
-    lines.extend(rest.map(|(name, value)| format!("{name} = {value}  (not checked)")));
-    let reason = trial::reason(&evidence.criteria(), judgement)
-        .map(|reason| format!(": {reason}"))
-        .unwrap_or_default();
+    if let Some(found) = unchecked.or(reading.metrics.as_ref()) {
+        let rest = others(found, &checked).into_iter();
+        lines.extend(
+            rest.map(|(name, value)| format!("{name} = {value}{}  (not checked)", unit(found, &name))),
+        );
+    }
+    let reason = trial::reason(&criteria, judgement).map(|reason| format!(": {reason}")).unwrap_or_default();
     let has_a_score = evidence.measure.iter().any(|name| !measured::is_cost(name));
     lines.push(match evidence.expect.is_empty() && !has_a_score && judgement.complaint.is_none() {
         true => "no outcome yet: add a check to `expect`".to_owned(),

@@ -140,9 +140,8 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     })?;
     let one = |((position, name), points): ((usize, &String), GivenPoints)| {
         let quantity = evidence.quantities.get(name)?;
-        let x = |spec: &Spec| {
-            quantity.x().map_or(Some(spec.index as f64 + 1.0), |x| spec.case.get(x)?.0.as_f64())
-        };
+        let x =
+            |spec: &Spec| quantity.x().map_or(Some(spec.index as f64 + 1.0), |x| spec.case.get(x)?.number());
         let invalid =
             invalid.iter().filter(|(own, _)| *own == position).filter_map(|(_, spec)| x(spec)).collect();
         Some(Plot { invalid, ..plot(attempt, name, quantity, shown.get(&position)?, &points.counted()) })

@@ -26,7 +26,7 @@ impl Parameter {
     /// Where `case` lies along it.
     pub fn of(&self, case: &Case) -> Option<f64> {
         if self.names.is_empty() {
-            return case.get(&self.name)?.0.as_f64();
+            return case.get(&self.name)?.number();
         }
         let own = spelled(case, &self.name);
         self.names.iter().position(|name| *name == own).map(|at| at as f64)
@@ -52,7 +52,7 @@ pub fn varying(trials: &[Trial]) -> Vec<Parameter> {
         own().for_each(|trial| _ = seen.entry(spelled(&trial.case, name)).or_insert(trial.index));
         let values = seen.len();
         let is_numeric =
-            trials.iter().all(|trial| trial.case.get(name).is_none_or(|value| value.0.is_number()));
+            trials.iter().all(|trial| trial.case.get(name).is_none_or(|value| value.meaning().is_number()));
         trials.iter().for_each(|trial| _ = seen.entry(spelled(&trial.case, name)).or_insert(trial.index));
         let mut names: Vec<(String, u64)> = seen.into_iter().filter(|_| !is_numeric).collect();
         names.sort_by_key(|(_, first)| *first);

@@ -1,6 +1,6 @@
 //! The trials of each group, as the files that its analysis reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
@@ -8,6 +8,7 @@ use super::trial_table::{self, TableReader};
 use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::base::path::RelPath;
+use crate::evidence::cases::Cases;
 use crate::evidence::groups;
 use crate::evidence::trial::{Outcome, Role};
 use crate::exec::backend::job::Handout;
@@ -20,13 +21,32 @@ fn place(trial: &Trial, name: &RelPath) -> String {
     format!("kept/{}/{name}", trial.index + 1)
 }
 
-fn handout(trials: &[Trial]) -> Result<Handout> {
+/// The parameters that hold numbers or booleans, of which a file of cases has kept some as they were typed.
+fn typed_columns(cases: &Cases) -> BTreeSet<&String> {
+    let mut names = cases.names();
+    let mut spellings = BTreeMap::new();
+    for (name, value) in cases.values() {
+        let is_a_text = value.0.is_string() && !value.is_as_typed();
+        // `1.1` and `1.10` are versions.
+        if is_a_text || *spellings.entry((name, value.meaning().to_string())).or_insert(value) != value {
+            names.remove(name);
+        }
+    }
+    names.retain(|_| matches!(cases, Cases::List(_)));
+    names
+}
+
+fn handout(trials: &[Trial], typed: &BTreeSet<&String>) -> Result<Handout> {
     let listed = trials.iter().map(|trial| {
         let kept: BTreeMap<&RelPath, String> =
             trial.kept.keys().map(|name| (name, place(trial, name))).inserted();
+        let case = trial
+            .case
+            .iter()
+            .map(|(name, own)| (name, if typed.contains(name) { own.meaning() } else { own.0.clone() }));
         json!({
             "trial": trial.index + 1,
-            "case": trial.case,
+            "case": BTreeMap::from_iter(case),
             "seed": trial.seed,
             "metrics": trial.metrics,
             "kept": kept,
@@ -64,5 +84,6 @@ pub fn by_group(record: &Record, attempt: &Attempt) -> Result<BTreeMap<String, H
         .flatten()
         .flat_map(|trial| trial.kept.values())
         .try_for_each(|file| record.check_object(file.sha256))?;
-    groups.into_iter().map(|(key, trials)| Ok((key, handout(&trials)?))).collect()
+    let typed = typed_columns(&attempt.evidence.cases);
+    groups.into_iter().map(|(key, trials)| Ok((key, handout(&trials, &typed)?))).collect()
 }

@@ -200,7 +200,7 @@ pub fn explain(state: &State, refusal: &Refusal) -> Error {
             let command = serde_json::json!(state.charter.plan.pinned(id).map(|pinned| &pinned.command));
             say!(
                 "a repair of the pinned claim `{id}` keeps its command, its result file and its sealed files",
-                "use the command {command} with no `files`, keep any `setup`, `judge`, `capability`, `env`, `stdin`, `templates`, `patterns`, `output`, `arms`, `quantities` and `analysis`, and change only the cases and the checks"
+                "use the command {command} with no `files`, keep any `setup`, `judge`, `capability`, `env`, `stdin`, `templates`, `patterns`, `reduce`, `ignore_lines`, `derived`, `output`, `arms`, `quantities` and `analysis`, and change only the cases and the checks"
             )
         }
     }

@@ -1,6 +1,8 @@
-//! Why a metric could not be read, and the `patterns` entry that would read it.
+//! Why a metric could not be read, and what would mend that.
 
-use crate::base::limits::OUTPUT_DEPTH;
+use super::remedy;
+use crate::base::limits::{OUTPUT_DEPTH, RECORDS};
+use crate::evidence::criteria::Criteria;
 use crate::evidence::reading::place::{Doubt, Obscurity, Place, Places, Stream};
 
 /// "line 3 of stdout".
@@ -24,29 +26,14 @@ pub fn places(places: &Places) -> Option<String> {
     )
 }
 
-/// The quoted line up to the metric's value as a regex, from at most two words before its name.
-fn pattern(Doubt { metric, quote, .. }: &Doubt) -> String {
+/// The number with a comma in it that is the metric's value, or the last one in a row of a table.
+fn number_with_a_comma(Doubt { metric, quote, .. }: &Doubt) -> Option<&str> {
     let leaf = metric.rsplit('.').next().unwrap_or(metric);
-    let Some(at) = quote.to_ascii_lowercase().rfind(&leaf.to_ascii_lowercase()) else {
-        return format!(r"{}[ \t]*[:=][ \t]*(\S+)", regex::escape(leaf));
-    };
-    let (before, rest) = quote.split_at(at);
-    let words = before
-        .split(' ')
-        .rev()
-        .skip(1)
-        .take_while(|word| !word.is_empty() && word.chars().all(char::is_alphabetic));
-    let lead: usize = words.take(if before.ends_with(' ') { 2 } else { 0 }).map(|word| word.len() + 1).sum();
-    let after_name = rest[leaf.len()..].trim_start();
-    let is_a_bound = after_name.starts_with(['<', '>']);
-    let separators = ['"', '\'', ' ', '\t', ':', '=', ',', '>'];
-    let value = if is_a_bound { after_name } else { after_name.trim_start_matches(separators) };
-    let name = regex::escape(quote[at - lead..quote.len() - value.len()].trim_end()).replace('\'', ".");
-    let is_in_a_list = value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';', ']']));
-    let spaced = name.split_whitespace().collect::<Vec<_>>().join(r"\s+");
-    // R prints an extreme p-value as a bound, and the others with an equals sign.
-    let sign = if value.starts_with(['<', '>']) { r"[=<>]+[ \t]*" } else { "" };
-    format!(r"\b{spaced}[ \t]*{sign}{}", if is_in_a_list { r"([^\s,;)}\]]+)" } else { r"(\S+)" })
+    let rest = quote.rsplit_once(leaf).map_or(quote.as_str(), |(_, rest)| rest);
+    let rest = &rest[rest.find(|c: char| c.is_ascii_digit() || c == '[')?..];
+    let word = rest[..rest.find(|c: char| !c.is_ascii_digit() && !",.".contains(c)).unwrap_or(rest.len())]
+        .trim_end_matches([',', '.']);
+    word.contains(',').then_some(word)
 }
 
 fn has_several_values(doubt: &Doubt) -> bool {
@@ -59,25 +46,30 @@ fn is_in_other_capitals(Doubt { metric, quote, .. }: &Doubt) -> bool {
     !quote.contains(metric.as_str()) && quote.to_ascii_lowercase().contains(&metric.to_ascii_lowercase())
 }
 
-fn entry(doubt: &Doubt) -> String {
-    let is_bare = doubt.metric.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-    let key = if is_bare { doubt.metric.clone() } else { serde_json::json!(doubt.metric).to_string() };
-    format!("patterns = {{ {key} = '{}' }}", pattern(doubt))
-}
-
-pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
+pub fn describe(criteria: &Criteria, doubt: &Doubt, suggests_a_pattern: bool) -> String {
     let name = &doubt.metric;
     let what = match doubt.kind {
         Obscurity::Broken => {
             format!("begins an object that is malformed or cut short, or has over {OUTPUT_DEPTH} levels")
         }
-        Obscurity::Cut => "has no line break, and may be a later result cut short".to_owned(),
+        Obscurity::Cut => "has no line break, and may be a result cut short".to_owned(),
         Obscurity::Unfinished => format!("begins a later step that gives no `{name}`"),
         Obscurity::Disagrees => format!("gives `{name}` another value than the result before it"),
         Obscurity::Afterword => "follows the result, and is an object without it".to_owned(),
         Obscurity::Rivals => {
             format!("gives `{name}` another value than an earlier record with another label")
         }
+        Obscurity::Apart => {
+            format!(
+                "is the last of records that a rank, a fold, a seed or the like tells apart, and they differ in `{name}`"
+            )
+        }
+        Obscurity::Stray => format!("gives `{name}` outside every record, so `reduce` would leave it out"),
+        Obscurity::Countless => {
+            format!("is the last of over {RECORDS} records, which are too many to reduce")
+        }
+        Obscurity::Units => format!("is the last of records that give `{name}` in different units"),
+        Obscurity::Commented => "begins with `#`, and may be a comment or a row of data".to_owned(),
         Obscurity::Several => "begins a list of several results".to_owned(),
         Obscurity::Twice => format!("names `{name}` a second time, so which one is meant is ambiguous"),
         Obscurity::Elsewhere if is_in_other_capitals(doubt) => {
@@ -100,18 +92,34 @@ pub fn describe(doubt: &Doubt, suggests_a_pattern: bool) -> String {
             format!("comes after the last match for `{name}`, with a value that the pattern does not take")
         }
     };
+    let with_a_comma = number_with_a_comma(doubt);
     let remedy = match doubt.kind {
         Obscurity::Inexact => {
             "; compare it with == to another metric, or to its digits as a string".to_owned()
         }
-        Obscurity::Partial | Obscurity::Unmatched => r"; capture the whole value, as (\S+) does".to_owned(),
-        _ if !suggests_a_pattern => String::new(),
-        Obscurity::Ragged | Obscurity::Blank | Obscurity::Unordered | Obscurity::Comma => {
-            r"; to pick a cell yourself, add a line like patterns = { NAME = '^FIRST_CELL,([^,\s]+)' }"
-                .to_owned()
+        Obscurity::Apart | Obscurity::Unordered | Obscurity::Several => {
+            let line = remedy::reduce(criteria, name);
+            format!("; to join them by max, min, mean, sum or last, write {line}")
         }
+        Obscurity::Unreadable | Obscurity::Partial | Obscurity::Comma | Obscurity::Elsewhere
+            if let Some(number) = with_a_comma =>
+        {
+            format!(
+                "; `{number}` has a decimal comma, or one that groups digits; let the program print a plain number with a decimal point, as most do in the C locale"
+            )
+        }
+        Obscurity::Partial | Obscurity::Unmatched => r"; capture the whole value, as (\S+) does".to_owned(),
+        Obscurity::Cut => "; end the output with a line break".to_owned(),
+        Obscurity::Commented => "; take the `#` off a row of data, or leave the row out".to_owned(),
+        Obscurity::Ragged | Obscurity::Blank | Obscurity::Comma | Obscurity::Countless | Obscurity::Units => {
+            String::new()
+        }
+        _ if !suggests_a_pattern => String::new(),
         Obscurity::Unreadable if has_several_values(doubt) => format!("; `{name}` has several values there"),
-        _ => format!("; to say what counts, add a line like {}", entry(doubt)),
+        _ => remedy::patterns(criteria, doubt).map_or(String::new(), |line| {
+            let caution = if doubt.quote.contains('%') { ", where 95% is 95" } else { "" };
+            format!("; to say what counts{caution}, write {line}")
+        }),
     };
     format!("{} {what}: `{}`{remedy}", place(doubt.place), doubt.quote)
 }

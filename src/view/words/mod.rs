@@ -9,6 +9,7 @@ pub mod estimate;
 pub mod evidence;
 pub mod halt;
 pub mod race;
+mod remedy;
 pub mod route;
 pub mod rows;
 pub mod scope;

@@ -14,7 +14,7 @@ fn parameter(name: &str, values: &[&CaseValue]) -> String {
     let mut seen = BTreeSet::new();
     let spelled: Vec<String> =
         values.iter().map(|value| value.words().join(" ")).filter(|word| seen.insert(word.clone())).collect();
-    let numbers: Option<Vec<f64>> = values.iter().map(|value| value.0.as_f64()).collect();
+    let numbers: Option<Vec<f64>> = values.iter().map(|value| value.meaning().as_f64()).collect();
     let listed = Vec::from_iter(spelled.iter().take(VALUES_NAMED).map(|word| clip(word, 60))).join(", ");
     match numbers {
         _ if spelled.len() <= VALUES_NAMED => format!("{name} = {listed}"),

@@ -1,12 +1,13 @@
 //! One trial, in words.
 
-use super::doubt;
+use super::{doubt, remedy};
 use crate::base::error::{Error, ErrorKind};
 use crate::base::text::{clip, command_line, likeness, nearest};
 use crate::evidence::check::Unusable;
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
 use crate::evidence::outcome::Classification;
+use crate::evidence::placeholder::is_a_slip;
 use crate::evidence::reading::place::Obscurity;
 use crate::evidence::trial::{Interruption, Outcome, Role, Spec, Steered};
 use crate::evidence::{measured, metrics};
@@ -16,8 +17,28 @@ use crate::ledger::event::Trial;
 
 /// Why a trial has its outcome, unless that is a pass.
 pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
-    let cause = match &judgement.classification {
+    let cause = cause(criteria, judgement, &judgement.classification)?;
+    let details = details(criteria, judgement);
+    Some(if details.is_empty() { cause } else { format!("{cause} ({})", details.join("; ")) })
+}
+
+fn cause(criteria: &Criteria, judgement: &Judgement, classification: &Classification) -> Option<String> {
+    Some(match classification {
         Classification::Pass => return None,
+        Classification::Counted(failure) => cause(criteria, judgement, failure)?,
+        Classification::Failed(exit) if exit.succeeded() => {
+            let culprit = judgement.reading.sign.as_ref().map(|(culprit, _)| culprit);
+            let whose = match (
+                culprit.is_none_or(|own| own.is_the_judge),
+                culprit.and_then(|own| own.arm.as_ref()),
+            ) {
+                (true, Some(arm)) => format!("the judge of the arm {arm}"),
+                (true, None) => "the judge".to_owned(),
+                (false, Some(arm)) => format!("the arm {arm}"),
+                (false, None) => "the program".to_owned(),
+            };
+            format!("{whose} exited with code 0, but shows a sign of failure")
+        }
         Classification::Violation(check) | Classification::Ineligible(check) => format!("not {check}"),
         Classification::Failed(exit) => match &judgement.failed_arm {
             Some(arm) if judgement.was_judged => format!("the judge of the arm {arm} {exit}"),
@@ -27,12 +48,27 @@ pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
         },
         Classification::NoResult => match (criteria.output, &judgement.reading.doubt) {
             (_, Some(_)) => "the result cannot be read".to_owned(),
-            (Some(path), None) => format!("the program left no result in `{path}`"),
+            (Some(path), None) => {
+                let near = criteria.names().iter().find_map(|name| near_name(judgement, criteria.bare(name)));
+                format!("the program left no result in `{path}`{}", near.unwrap_or_default())
+            }
             (None, None) => {
-                let names: Vec<&str> =
-                    criteria.names().into_iter().filter(|name| criteria.is_in_record(name)).collect();
+                let inputs = criteria.formula_inputs();
+                let mut names = criteria.names();
+                names.retain(|name| {
+                    criteria.formula(name).is_none()
+                        && !criteria.takes_from_the_case(name)
+                        && !inputs.contains(*name)
+                });
+                names.extend(inputs.iter().map(String::as_str));
+                names.retain(|name| criteria.is_in_record(name));
                 let whose = if criteria.is_judged { "the judge's " } else { "" };
-                format!("no record on {whose}stdout names `{}`", names.join("` or `"))
+                let near = names.iter().find_map(|name| near_name(judgement, criteria.bare(name)));
+                format!(
+                    "no record on {whose}stdout names `{}`{}",
+                    names.join("` or `"),
+                    near.unwrap_or_default()
+                )
             }
         },
         Classification::Unusable(Unusable::Missing(metric))
@@ -41,14 +77,14 @@ pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
             format!("the pattern for `{metric}` finds no value")
         }
         Classification::Unusable(Unusable::Missing(metric)) => {
-            let found = judgement.reading.metrics.iter().flat_map(metrics::flatten).map(|(name, _)| name);
-            let found: Vec<String> = found
-                .chain(measured::NAMES.map(String::from))
-                .filter(|name| is_alike(name, metric))
-                .collect();
-            let near = nearest(metric, found.iter().map(String::as_str))
-                .map(|near| format!("; did you mean `{near}`?"));
-            format!("the metric `{metric}` is missing{}", near.unwrap_or_default())
+            format!("the metric `{metric}` is missing{}", near_name(judgement, metric).unwrap_or_default())
+        }
+        Classification::Unusable(Unusable::Units(both)) => {
+            let [one, other] = both.each_ref().map(|(name, unit)| match unit {
+                Some(unit) => format!("`{name}` is in {unit}"),
+                None => format!("`{name}` has no unit"),
+            });
+            format!("{one} and {other}; let the program print both in one unit")
         }
         Classification::Unusable(Unusable::NotFinite { metric, value }) => {
             format!("the metric `{metric}` is not finite ({value})")
@@ -63,13 +99,21 @@ pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
                 clip(&value.to_string(), 60)
             )
         }
-    };
-    let details = details(criteria, judgement);
-    Some(if details.is_empty() { cause } else { format!("{cause} ({})", details.join("; ")) })
+    })
 }
 
-fn is_alike(name: &str, wanted: &str) -> bool {
-    name != wanted && (name.ends_with(&format!(".{wanted}")) || likeness(wanted, name) > 0.9)
+/// "; did you mean `error`?"
+fn near_name(judgement: &Judgement, wanted: &str) -> Option<String> {
+    let is_alike = |name: &String| {
+        name != wanted
+            && (name.ends_with(&format!(".{wanted}"))
+                || likeness(wanted, name) > 0.9
+                || is_a_slip(wanted, name))
+    };
+    let found = judgement.reading.metrics.iter().chain(&judgement.unchecked).flat_map(metrics::flatten);
+    let found: Vec<String> =
+        found.map(|(name, _)| name).chain(measured::NAMES.map(String::from)).filter(is_alike).collect();
+    Some(format!("; did you mean `{}`?", nearest(wanted, found.iter().map(String::as_str))?))
 }
 
 pub fn script_fault(fault: ScriptFault) -> &'static str {
@@ -84,9 +128,19 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
     let mut details =
         Vec::from_iter(judgement.complaint.iter().map(|said| format!("{}: {}", said.stream, said.line)));
     let has_failed = matches!(judgement.classification, Classification::Failed(_));
+    let sign = judgement.reading.sign.as_ref().map(|(_, sign)| sign).filter(|_| judgement.exit.succeeded());
+    details.extend(sign.map(|sign| format!("`{}`", sign.line)));
     if judgement.classification.outcome() != Outcome::Invalid {
         return details;
     }
+    details.extend(
+        sign.map(|sign| {
+            format!("if that is harmless, write {}", remedy::ignore_lines(criteria.evidence, sign))
+        }),
+    );
+    let complaint = judgement.seed.zip(judgement.complaint.as_ref());
+    let smaller = complaint.and_then(|(seed, said)| remedy::smaller_seeds(criteria.evidence, seed, said));
+    details.extend(smaller.map(|line| format!("for smaller seeds, {line}")));
     details.extend(match (&judgement.reading.doubt, judgement.absence) {
         _ if judgement.is_withheld => Some(
             "its words are withheld, since it reads hidden files; the operator has them in `inquest logs`"
@@ -101,6 +155,7 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
             );
             let is_plain = has_none && found.kind == Obscurity::Unreadable;
             Some(doubt::describe(
+                criteria,
                 found,
                 !is_plain && !criteria.patterns.contains_key(criteria.bare(&found.metric)),
             ))
@@ -132,7 +187,10 @@ pub fn purpose(trial: &Trial) -> &'static str {
 
 /// Its metrics or, if it is invalid, the reason.
 pub fn result(trial: &Trial) -> String {
-    let found = trial.metrics.as_ref().filter(|_| trial.outcome != Outcome::Invalid);
+    let found = trial
+        .metrics
+        .as_ref()
+        .filter(|found| trial.outcome != Outcome::Invalid && !found.contains_key(metrics::FAILURE));
     let mut text = found
         .map(|found| metrics::describe_for(trial.outcome, found))
         .or(trial.reason.clone())

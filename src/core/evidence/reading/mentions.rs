@@ -35,7 +35,7 @@ const OTHERS: [&str; 22] = [
 pub struct NameOccurrence<'a> {
     pub at: usize,
     /// What its line has before it and after it.
-    before: &'a str,
+    pub before: &'a str,
     after: &'a str,
     next_line: &'a str,
 }
@@ -128,6 +128,20 @@ impl NameOccurrence<'_> {
         leading_number(first_word(self.given().unwrap_or(self.told()))).is_some() || self.is_bounded()
     }
 
+    /// Whether a `:` or `=` gives it a number, or a word in place of one.
+    pub fn gives_a_figure(&self) -> bool {
+        let is_figure = self.given().is_some_and(|said| self.has_number() || is_no_number(first_word(said)));
+        is_figure && !self.is_anothers()
+    }
+
+    fn is_anothers(&self) -> bool {
+        let qualifier = self
+            .before
+            .strip_suffix(' ')
+            .and_then(|before| before.rsplit(|c: char| !c.is_alphabetic()).next());
+        qualifier.is_some_and(|word| OTHERS.iter().any(|other| other.eq_ignore_ascii_case(word)))
+    }
+
     /// R gives a tiny value as a bound: `p-value < 2.2e-16`.
     fn is_bounded(&self) -> bool {
         let bound = self.after.trim_start().strip_prefix(['<', '>', '≈', '~', '≤', '≥']);
@@ -152,11 +166,7 @@ impl NameOccurrence<'_> {
 
     /// Whether it gives the metric another value than `value`. A sentence counts only with `heeds_prose`.
     pub fn disagrees(&self, value: &Node, heeds_prose: bool) -> bool {
-        let qualifier = self
-            .before
-            .strip_suffix(' ')
-            .and_then(|before| before.rsplit(|c: char| !c.is_alphabetic()).next());
-        if qualifier.is_some_and(|word| OTHERS.iter().any(|other| other.eq_ignore_ascii_case(word))) {
+        if self.is_anothers() {
             return false;
         }
         let starts_its_line = self.before.trim().is_empty();

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::number::{Numeral, is_no_number};
 use crate::base::limits::METRIC_DOTS;
 use crate::evidence::metrics::not_finite;
+use crate::evidence::units;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Node {
@@ -84,6 +85,40 @@ impl Node {
         }
     }
 
+    /// The number that it is, spells or counts as, with any unit.
+    pub fn amount(&self) -> Option<(Numeral, Option<String>)> {
+        let with_unit = || units::split(self.text()?).map(|(number, unit)| (number, Some(unit)));
+        let number = self.number().or_else(|| Numeral::parse(if self.truth()? { "1" } else { "0" }));
+        number.map(|number| (number, None)).or_else(with_unit)
+    }
+
+    pub fn truth(&self) -> Option<bool> {
+        match self {
+            Self::Bool(truth) => Some(*truth),
+            _ => self.text()?.trim().to_ascii_lowercase().parse().ok(),
+        }
+    }
+
+    /// The items of a list, or else itself.
+    pub fn items(&self) -> &[Self] {
+        match self {
+            Self::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The plain values of a table and of the tables in it down to `depth`, as in `rank=2, status="ok", `.
+    pub fn fields(&self, depth: usize) -> String {
+        let Self::Table(pairs) = self else { return String::new() };
+        let field = |(name, node): &(String, Self)| match node.unboxed() {
+            Self::Table(_) if depth > 1 => node.fields(depth - 1),
+            Self::Table(_) | Self::List(_) => String::new(),
+            Self::Word(word) => format!("{name}={word}, "),
+            plain => format!("{name}={}, ", plain.to_value()),
+        };
+        pairs.iter().map(field).collect()
+    }
+
     pub fn text(&self) -> Option<&str> {
         match self {
             Self::Text(text) | Self::Word(text) => Some(text),
@@ -129,23 +164,34 @@ impl Extract {
     }
 }
 
+/// What is looked for in a text.
+#[derive(Clone, Copy, Default)]
+pub struct Query<'a> {
+    pub names: &'a [&'a str],
+    /// Those of them that `reduce` names.
+    pub reduced: &'a [&'a str],
+    /// Whether it is read as rows of reading 2 were: with no units, and with every row after a `#` a comment.
+    pub is_earlier: bool,
+}
+
+pub const STEPS: [&str; 13] = [
+    "step",
+    "steps",
+    "global_step",
+    "_step",
+    "epoch",
+    "iter",
+    "iteration",
+    "batch",
+    "generation",
+    "round",
+    "cycle",
+    "time",
+    "t",
+];
+
 /// Whether a column or a pair of this name counts a program's progress.
 pub fn is_step(name: &str) -> bool {
-    const STEPS: [&str; 13] = [
-        "step",
-        "steps",
-        "global_step",
-        "_step",
-        "epoch",
-        "iter",
-        "iteration",
-        "batch",
-        "generation",
-        "round",
-        "cycle",
-        "time",
-        "t",
-    ];
     STEPS.iter().any(|step| step.eq_ignore_ascii_case(name))
 }
 

@@ -2,20 +2,31 @@
 
 use std::ops::Range;
 
-use super::node::{Extract, Node, is_step};
+use super::node::{Extract, Node, Query, is_step};
 use super::pieces::label_of;
 use crate::base::limits::{METRIC_NAME_BYTES, UNCHECKED_VALUES};
+use crate::evidence::units;
 
 const BETWEEN: [char; 3] = [',', ';', '|'];
 
 /// A value's text, and what follows it. A comma before a digit is part of the value.
-fn first_value(text: &str) -> (&str, &str) {
+fn first_value(text: &str, is_earlier: bool) -> (&str, &str) {
     let quoted = text.strip_prefix('"').and_then(|inner| Some(inner.find('"')? + 2));
     let ends = |(at, c): &(usize, char)| {
         let is_in_number = *c == ',' && text[at + 1..].starts_with(|c: char| c.is_ascii_digit());
         c.is_whitespace() || BETWEEN.contains(c) && !is_in_number
     };
-    text.split_at(quoted.or_else(|| Some(text.char_indices().find(ends)?.0)).unwrap_or(text.len()))
+    let end = quoted.or_else(|| Some(text.char_indices().find(ends)?.0)).unwrap_or(text.len());
+    // Several words are one text, up to the next pair.
+    let words = &text[..text.find(BETWEEN).unwrap_or(text.len())];
+    if !is_earlier && words.chars().all(|c| c.is_alphabetic() || c == ' ') {
+        return text.split_at(words.trim_end().len());
+    }
+    let unit = (!is_earlier && end < text.len()).then(|| units::leading(&text[end..])).flatten();
+    // In `epoch: 1 min loss: 0.3`, `min` begins a name.
+    let is_own =
+        |unit: &&str| units::split(&text[..end + unit.len()]).is_some() && !text[end..].starts_with(" min ");
+    text.split_at(end + unit.filter(is_own).map_or(0, str::len))
 }
 
 fn named(text: &str) -> Option<(&str, &str)> {
@@ -25,13 +36,13 @@ fn named(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The pairs of a line that holds nothing else.
-fn several(line: &str) -> Option<Vec<(&str, &str)>> {
+fn several(line: &str, is_earlier: bool) -> Option<Vec<(&str, &str)>> {
     let mut pairs = Vec::new();
     let mut rest = line;
     let mut may_have_spaces = true;
     while !rest.is_empty() {
         let (name, after) = named(rest).filter(|(name, _)| may_have_spaces || !name.contains(' '))?;
-        let (value, after) = first_value(after);
+        let (value, after) = first_value(after, is_earlier);
         if value.is_empty()
             || value.contains([':', '=']) && !value.starts_with(|c: char| c.is_ascii_digit() || c == '"')
         {
@@ -45,8 +56,8 @@ fn several(line: &str) -> Option<Vec<(&str, &str)>> {
 }
 
 /// The names and values of a line. It has none if it is prose.
-pub fn split(line: &str) -> Vec<(&str, &str)> {
-    several(line.trim()).unwrap_or_else(|| Vec::from_iter(named(line)))
+pub fn split<'a>(line: &'a str, query: Query) -> Vec<(&'a str, &'a str)> {
+    several(line.trim(), query.is_earlier).unwrap_or_else(|| Vec::from_iter(named(line)))
 }
 
 fn node(value: &str) -> Node {
@@ -85,7 +96,7 @@ impl PairBlock<'_> {
 
 /// Gathers lines into blocks. Prose ends a block, and so does a checked name that comes again.
 pub struct PairBlocks<'a> {
-    names: &'a [&'a str],
+    query: Query<'a>,
     pub open: PairBlock<'a>,
     /// The latest step that a pair has named.
     step: Option<(&'a str, &'a str)>,
@@ -93,16 +104,21 @@ pub struct PairBlocks<'a> {
 }
 
 impl<'a> PairBlocks<'a> {
-    /// With no `names`, every number counts as checked.
-    pub fn new(names: &'a [&'a str]) -> Self {
-        Self { names, open: PairBlock::default(), step: None, heading: None }
+    /// With no names, every number counts as checked.
+    pub fn new(query: Query<'a>) -> Self {
+        Self { query, open: PairBlock::default(), step: None, heading: None }
+    }
+
+    fn has_unit(&self, value: &str) -> bool {
+        !self.query.is_earlier && units::split(value).is_some_and(|(_, unit)| unit != "%")
     }
 
     fn is_checked(&self, (name, value): &(&str, &str)) -> bool {
-        if self.names.is_empty() {
-            self.open.offsets.len() < UNCHECKED_VALUES && node(value).number().is_some()
+        if self.query.names.is_empty() {
+            self.open.offsets.len() < UNCHECKED_VALUES
+                && (node(value).number().is_some() || self.has_unit(value))
         } else {
-            self.names.contains(name)
+            self.query.names.contains(name)
         }
     }
 
@@ -117,7 +133,7 @@ impl<'a> PairBlocks<'a> {
         }
         let indent = line.len() - line.trim_start().len();
         self.heading.take_if(|(depth, _)| indent <= *depth);
-        let pairs = split(line);
+        let pairs = split(line, self.query);
         let has = |name: &str| self.open.offsets.iter().any(|(own, _)| own == name);
         let is_over = pairs.is_empty() || pairs.iter().any(|(name, _)| has(name));
         let closed = if is_over { self.close() } else { None };
@@ -136,6 +152,7 @@ impl<'a> PairBlocks<'a> {
 
     fn add(&mut self, pair @ (name, value): (&'a str, &'a str), label: &mut String, span: &Range<usize>) {
         let is_checked = self.is_checked(&pair);
+        let has_unit = self.has_unit(value);
         let block = &mut self.open;
         if is_checked {
             if !block.has_result() {
@@ -148,12 +165,12 @@ impl<'a> PairBlocks<'a> {
             block.line = span.clone();
             return block.pairs.push(pair);
         }
-        if Node::plain(value).is_none() && label.len() < METRIC_NAME_BYTES {
+        if Node::plain(value).is_none() && !has_unit && label.len() < METRIC_NAME_BYTES {
             *label += &label_of(value);
         } else if is_step(name) && !name.eq_ignore_ascii_case("time") && name != "t" {
             self.step = Some(pair);
         }
-        if block.pairs.len() < UNCHECKED_VALUES && !value.is_empty() && !value.contains(' ') {
+        if block.pairs.len() < UNCHECKED_VALUES && !value.is_empty() && (has_unit || !value.contains(' ')) {
             block.pairs.retain(|(own, _)| *own != name);
             block.pairs.push(pair);
         }

@@ -7,13 +7,19 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use regex::{Captures, Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+use super::node::Node;
 use super::number::{Numeral, is_no_number};
 use super::place::Obscurity;
+use super::screen::line_at;
+use super::series::{Entry, Series};
 use crate::base::limits::{ALL_COMPILED_BYTES, COMPILED_BYTES, PATTERN_BYTES};
 use crate::base::units::Size;
+use crate::evidence::units;
 
 /// Matches are gone through one by one only within so many bytes, since each search may read to the end.
 const WINDOW: usize = 1024;
+/// How much of a match's line is looked at, on each side of its value.
+const CONTEXT: usize = 200;
 /// Each trial needs the same few patterns.
 const KEPT: usize = 256;
 /// About what a literal byte, or one range of a class, takes once compiled.
@@ -160,7 +166,61 @@ fn is_partial(text: &str, span: &Range<usize>, ends_the_match: bool) -> bool {
     goes_back || ends_the_match && goes_on
 }
 
+/// A regex that is only matched, and so may have any groups.
+pub fn plain(source: &str) -> Result<Arc<Pattern>, BadPattern> {
+    Pattern::compile(source).or_else(|bad| match bad {
+        BadPattern::Groups(_) => Pattern::compile(&format!("(?<value>{source})")),
+        _ => Err(bad),
+    })
+}
+
+/// The value at `span`, with the unit that follows it if that is to be kept.
+pub fn value(text: &str, span: Range<usize>, keeps_unit: bool) -> Node {
+    let word = text[span.clone()].trim();
+    let number = word.strip_suffix([',', ';', '.']).filter(|bare| Numeral::parse(bare).is_some());
+    let unit = (keeps_unit && Numeral::parse(word).is_some()).then(|| units::leading(&text[span.end..]));
+    Node::Word(format!("{}{}", number.unwrap_or(word), unit.flatten().unwrap_or_default()))
+}
+
+fn entry(text: &str, own: Range<usize>, keeps_unit: bool) -> Entry {
+    let start = text.ceil_char_boundary(own.start.saturating_sub(CONTEXT));
+    let line = line_at(&text[start..text.floor_char_boundary(own.end + CONTEXT)], own.start - start);
+    let span = start + line.start..start + line.end;
+    let is_partial = Numeral::parse(&text[own.clone()]).is_some() && is_partial(text, &own, true);
+    // A part of a number must not enter a reduction, and the whole word will not pass for a number.
+    let value =
+        if is_partial { Node::Word(text[span.clone()].to_owned()) } else { value(text, own, keeps_unit) };
+    Entry { context: text[span.clone()].to_owned(), span, values: vec![Some(value)] }
+}
+
 impl Pattern {
+    pub fn is_match(&self, line: &str) -> bool {
+        self.whole.is_match(line)
+    }
+
+    /// Its last matches, up to the one whose value is at `last`. The context of each is its line.
+    pub fn series(&self, text: &str, last: &Range<usize>, keeps_unit: bool) -> Series {
+        let mut series = Series::default();
+        let mut at = 0;
+        // A search may read to the end of its text, so each one gets only a window of it.
+        while at < last.start {
+            let start = at;
+            let end = text.ceil_char_boundary(start + 2 * WINDOW);
+            let found = self.whole.captures_at(&text[..end], start);
+            let is_whole = |found: &Captures| found.get_match().end() < end || end == text.len();
+            let Some(found) = found.filter(is_whole) else {
+                at = text.ceil_char_boundary(start + WINDOW);
+                continue;
+            };
+            at = text.ceil_char_boundary(found.get_match().end().max(start + 1));
+            if let Some(own) = found.get(self.group).filter(|own| own.end() <= last.start) {
+                series.push(entry(text, own.range(), keeps_unit));
+            }
+        }
+        series.push(entry(text, last.clone(), keeps_unit));
+        series
+    }
+
     pub fn compile(source: &str) -> Result<Arc<Self>, BadPattern> {
         let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(pattern) = known().get(source) {

@@ -6,7 +6,7 @@ use super::literal;
 use super::node::Node;
 
 /// How much of the text beside an object goes into its label.
-const LABEL_BYTES: usize = 200;
+pub const LABEL_BYTES: usize = 200;
 
 pub enum Piece {
     /// A line with no object in it.

@@ -64,6 +64,16 @@ pub enum Obscurity {
     Afterword,
     /// Records under different labels give different values.
     Rivals,
+    /// Records that a rank, a fold or a seed tells apart give different values.
+    Apart,
+    /// A line gives a value that `reduce` would leave out, since it is no record.
+    Stray,
+    /// There are too many records to reduce.
+    Countless,
+    /// The values to reduce have different units.
+    Units,
+    /// The last row of a table begins with `#`, and may be data.
+    Commented,
     /// A list holds several results.
     Several,
     /// One record or header has the name twice.

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::mentions;
-use super::node::{Extract, Node, is_final};
+use super::node::{Extract, Node, Query, is_final};
 use super::pairs::{self, PairBlock, PairBlocks};
-use super::pieces::{Piece, Pieces, label_of};
+use super::pieces::{LABEL_BYTES, Piece, Pieces, label_of};
 use super::place::{Obscurity, PlacedObscurity};
+use super::screen::line_at;
+use super::series::{Entry, Series};
 
 const LEVEL_KEYS: [&str; 8] =
     ["level", "levelname", "severity", "lvl", "log.level", "log_level", "@level", "record.level.name"];
@@ -47,7 +49,8 @@ struct ResultRecord<'a> {
 
 struct RecordSearch<'a> {
     text: &'a str,
-    names: &'a [&'a str],
+    query: Query<'a>,
+    series: &'a mut Series,
     last: Option<ResultRecord<'a>>,
     /// The latest thing that keeps `last` from standing.
     snag: Option<PlacedObscurity>,
@@ -57,12 +60,12 @@ struct RecordSearch<'a> {
 
 impl<'a> RecordSearch<'a> {
     fn is_result(&self, node: &Node) -> bool {
-        self.names.iter().any(|name| node.named(name).is_some())
-            || self.names.is_empty() && !is_quiet_log(node)
+        self.query.names.iter().any(|name| node.named(name).is_some())
+            || self.query.names.is_empty() && !is_quiet_log(node)
     }
 
     fn snag(&mut self, kind: Obscurity, at: usize) {
-        self.snag = Some(PlacedObscurity::new(kind, self.names.first().unwrap_or(&""), at));
+        self.snag = Some(PlacedObscurity::new(kind, self.query.names.first().unwrap_or(&""), at));
     }
 
     fn offer(&mut self, mut new: ResultRecord<'a>) {
@@ -78,20 +81,48 @@ impl<'a> RecordSearch<'a> {
             if old.is_object
                 && old.label.is_empty()
                 && !new.label.is_empty()
-                && !self.names.iter().any(differs)
+                && !self.query.names.iter().any(differs)
                 && !is_final(&new.label)
             {
                 return;
             }
             new.follows_a_whole_line = self.text[old.span.end..].starts_with('\n');
+            let is_rival = |name: &&str| differs(name) && !self.query.reduced.contains(name);
             new.rival = match &new.label {
                 label if label.is_empty() || is_final(label) => None,
                 label if *label == old.label => old.rival,
-                _ => self.names.iter().copied().find(differs),
+                _ => self.query.names.iter().copied().find(is_rival),
             };
         }
-        self.snag.take_if(|snag| snag.at < new.span.start);
+        self.snag.take_if(|snag| {
+            snag.at < new.span.start && (snag.kind != Obscurity::Broken || self.query.reduced.is_empty())
+        });
+        if new.is_object && !self.has_object() {
+            *self.series = Series::default();
+        }
+        self.series.push(self.entry(&new));
         self.last = Some(new);
+    }
+
+    fn entry(&self, record: &ResultRecord) -> Entry {
+        let Extract { node, offsets, .. } = &record.extract;
+        let span = offsets.first().map_or(record.span.start, |(_, at)| *at)..record.span.end;
+        let context = if record.is_object {
+            let before =
+                &self.text[self.text.ceil_char_boundary(span.start.saturating_sub(LABEL_BYTES))..span.start];
+            format!(
+                "{} {}",
+                before[line_at(before, before.len())].rsplit('}').next().unwrap_or_default(),
+                node.fields(2)
+            )
+        } else {
+            self.text[span.clone()].to_owned()
+        };
+        Entry {
+            span,
+            context,
+            values: self.query.names.iter().map(|name| node.named(name).cloned()).collect(),
+        }
     }
 
     fn has_object(&self) -> bool {
@@ -118,7 +149,10 @@ impl<'a> RecordSearch<'a> {
         let node = match node {
             Node::List(mut items) if items.len() == 1 && self.is_result(&items[0]) => items.remove(0),
             Node::List(items) if items.iter().any(|item| self.is_result(item)) => {
-                return self.snag(Obscurity::Several, span.start);
+                if self.query.reduced.is_empty() {
+                    return self.snag(Obscurity::Several, span.start);
+                }
+                return items.into_iter().for_each(|item| self.object(item, span.clone(), label.clone()));
             }
             Node::List(_) => return,
             node => node,
@@ -147,7 +181,7 @@ impl<'a> RecordSearch<'a> {
     fn broken(&mut self, span: Range<usize>, label: &str) {
         let source = &self.text[span.clone()];
         let names_one =
-            self.names.iter().any(|name| source.contains(name.rsplit('.').next().unwrap_or(name)));
+            self.query.names.iter().any(|name| source.contains(name.rsplit('.').next().unwrap_or(name)));
         let is_alike = self.last.as_ref().is_some_and(|last| last.label == label);
         if label.is_empty() || is_final(label) || is_alike || names_one || span.end == self.text.len() {
             self.snag(Obscurity::Broken, span.start);
@@ -155,7 +189,7 @@ impl<'a> RecordSearch<'a> {
     }
 
     fn scan(&mut self) {
-        let mut blocks = PairBlocks::new(self.names);
+        let mut blocks = PairBlocks::new(self.query);
         for piece in Pieces::new(self.text) {
             match piece {
                 Piece::Line(_) if self.has_object() => {}
@@ -183,7 +217,7 @@ impl<'a> RecordSearch<'a> {
         let begins_a_line = tail.contains('\x1b') || "[1]".starts_with(tail);
         let words = label_of(tail);
         let is_alike = label_of(&self.text[last.span.clone()]).starts_with(&words)
-            || self.names.iter().any(|name| name.starts_with(tail));
+            || self.query.names.iter().any(|name| name.starts_with(tail));
         (begins_a_line || !last.is_object && !words.is_empty() && is_alike).then_some(start)
     }
 
@@ -193,14 +227,17 @@ impl<'a> RecordSearch<'a> {
         let mut at = last.span.end;
         self.text[at..].split_inclusive(['\n', '\r']).find_map(|line| {
             at += line.len();
-            pairs::split(line).iter().any(|pair| pair.0 == name && pair.1 != value).then_some(at - line.len())
+            pairs::split(line, self.query)
+                .iter()
+                .any(|pair| pair.0 == name && pair.1 != value)
+                .then_some(at - line.len())
         })
     }
 
     fn objection(&self, last: &ResultRecord, lowered: &str) -> Option<PlacedObscurity> {
-        let first = self.names.first()?;
+        let first = self.query.names.first()?;
         let disagreement = |name: &&str| {
-            let value = last.extract.node.named(name)?;
+            let value = last.extract.node.named(name).filter(|_| !self.query.reduced.contains(name))?;
             let mut later = mentions::find(self.text, lowered, last.span.end, name);
             let found = later.find(|mention| mention.disagrees(value, !last.is_object))?;
             Some(PlacedObscurity::new(Obscurity::Disagrees, name, found.at))
@@ -208,13 +245,16 @@ impl<'a> RecordSearch<'a> {
         let rival = last.rival.map(|name| PlacedObscurity::new(Obscurity::Rivals, name, last.span.start));
         let cut = || Some(PlacedObscurity::new(Obscurity::Cut, first, self.cut(last)?));
         let unfinished = || Some(PlacedObscurity::new(Obscurity::Unfinished, first, self.later_step(last)?));
-        rival.or_else(|| self.names.iter().find_map(disagreement)).or_else(cut).or_else(unfinished)
+        rival.or_else(|| self.query.names.iter().find_map(disagreement)).or_else(cut).or_else(unfinished)
     }
 
     /// The last place where a name that `found` lacks stands beside a number, or in other capitals.
     fn elsewhere(&self, found: Option<&Extract>, lowered: &str) -> Option<PlacedObscurity> {
-        let name =
-            self.names.iter().find(|name| found.is_none_or(|found| found.node.named(name).is_none()))?;
+        let name = self
+            .query
+            .names
+            .iter()
+            .find(|name| found.is_none_or(|found| found.node.named(name).is_none()))?;
         let mention = mentions::find(self.text, lowered, 0, name)
             .filter(|mention| mention.has_number() || !self.text[mention.at..].starts_with(name))
             .last()?;
@@ -222,9 +262,9 @@ impl<'a> RecordSearch<'a> {
     }
 }
 
-/// The last record that names one of `names`. With no names, it is the last record of any kind.
-pub fn choose(text: &str, names: &[&str]) -> Chosen {
-    let mut search = RecordSearch { text, names, last: None, snag: None, stranger: None };
+/// The last record that names one of the names. With none, it is the last record of any kind.
+pub fn choose(text: &str, query: Query, series: &mut Series) -> Chosen {
+    let mut search = RecordSearch { text, query, series, last: None, snag: None, stranger: None };
     search.scan();
     let lowered = text.to_ascii_lowercase();
     let (found, snag) = match (search.last.take(), search.snag.take()) {
@@ -235,7 +275,7 @@ pub fn choose(text: &str, names: &[&str]) -> Chosen {
         (_, Some(snag)) => return (None, Some(snag)),
         (Some(last), None) => match search.objection(&last, &lowered) {
             Some(snag) => return (None, Some(snag)),
-            None => (Some(located(last, text, names)), None),
+            None => (Some(located(last, text, query.names)), None),
         },
         (None, None) => (None, None),
     };

@@ -1,6 +1,7 @@
 //! Output as a person would see it: without colours, and without R's `[1]` and its quotes.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
@@ -16,9 +17,22 @@ static ESCAPES: LazyLock<Option<Regex>> =
 static R_LINES: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r#"(?mR)^\[1\] (?:"((?:[^"\\\n\r]|\\.)*)["\\]?[ ]*$)?"#).ok());
 
+#[derive(Clone)]
 pub struct CleanedOutput {
     pub stream: Stream,
     pub text: String,
+}
+
+/// A regex for words of ASCII, which stays fast in text that has other letters too.
+pub fn ascii_regex(source: &str) -> Option<regex::bytes::Regex> {
+    regex::bytes::RegexBuilder::new(source).unicode(false).multi_line(true).crlf(true).build().ok()
+}
+
+/// The line of `text` that holds the offset `at`, without its line break.
+pub fn line_at(text: &str, at: usize) -> Range<usize> {
+    let (before, after) = text.as_bytes().split_at(at.min(text.len()));
+    let start = memchr::memrchr2(b'\n', b'\r', before).map_or(0, |end| end + 1);
+    start..before.len() + memchr::memchr2(b'\n', b'\r', after).unwrap_or(after.len())
 }
 
 fn replaced(text: String, regex: &Option<Regex>, with: impl regex::Replacer) -> String {
@@ -58,12 +72,14 @@ impl CleanedOutput {
         Self { stream, text }
     }
 
-    /// A pattern is written for what R prints, so this is for records alone.
-    pub fn without_r_prefixes(self) -> Self {
-        match self.text.contains("[1] ") {
-            true => Self { text: replaced(self.text, &R_LINES, unescaped), ..self },
-            false => self,
+    pub fn drop_r_prefixes(&mut self) {
+        if self.text.contains("[1] ") {
+            self.text = replaced(std::mem::take(&mut self.text), &R_LINES, unescaped);
         }
+    }
+
+    pub fn line_at(&self, at: usize) -> Range<usize> {
+        line_at(&self.text, at)
     }
 
     pub fn place(&self, at: usize) -> Place {

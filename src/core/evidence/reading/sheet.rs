@@ -2,10 +2,12 @@
 
 use csv::StringRecord;
 
-use super::node::{Extract, Node, is_final, is_step};
+use super::node::{Extract, Node, Query, is_final, is_step};
 use super::number::Numeral;
 use super::pieces::label_of;
 use super::place::{Obscurity, PlacedObscurity};
+use super::screen::line_at;
+use super::series::{Entry, Series};
 use crate::base::limits::PREAMBLE_ROWS;
 
 /// Rows that differ in one of these are samples side by side, and the last is no summary of them.
@@ -42,7 +44,10 @@ fn is_label(cell: &str) -> bool {
 
 struct Sheet<'a> {
     text: &'a str,
-    names: &'a [&'a str],
+    query: Query<'a>,
+    series: &'a mut Series,
+    /// A row after the last that begins with `#`, and has a number where a checked metric is.
+    commented: Option<StringRecord>,
     delimiter: u8,
     header: StringRecord,
     /// The columns that count progress.
@@ -72,8 +77,8 @@ impl Sheet<'_> {
     }
 
     fn take(&mut self, row: StringRecord) -> Result<(), PlacedObscurity> {
-        let name = self.names[0];
-        if row.iter().any(|field| self.names.contains(&title(field))) {
+        let name = self.query.names[0];
+        if row.iter().any(|field| self.query.names.contains(&title(field))) {
             let is_same = row.iter().map(title).eq(self.header.iter().map(title));
             if !is_same && !is_comment(&row) {
                 return Err(self.snag(Obscurity::Twice, name, &row));
@@ -88,14 +93,24 @@ impl Sheet<'_> {
         }
         // A spreadsheet leaves empty rows at its end. So does a table of nothing but floats that has gone to NaN.
         let is_key = |(name, cell): (&str, &str)| {
-            !self.names.contains(&title(name))
+            !self.query.names.contains(&title(name))
                 && (is_step(title(name)) || is_label(cell) || cell.parse::<i64>().is_ok())
         };
         let is_padding =
             width(&row) == 0 && self.last.last().is_none_or(|last| self.header.iter().zip(last).any(is_key));
         if is_comment(&row) || is_padding {
+            let is_figure = |(name, cell): (&str, &str)| {
+                self.query.names.contains(&title(name))
+                    && Node::plain(cell.trim_start_matches(['#', ' '])).is_some()
+            };
+            let may_be_data = row.len() == self.header.len() && self.header.iter().zip(&row).any(is_figure);
+            if may_be_data && !is_padding && !self.query.is_earlier {
+                self.commented = Some(row);
+            }
             return Ok(());
         }
+        self.commented.take_if(|_| self.query.reduced.is_empty());
+        self.series.push(self.entry(&row));
         self.first_step = self.first_step.or(self.step(&row));
         // A logger leaves some counters empty in some rows.
         let is_same = |last: &StringRecord| {
@@ -111,6 +126,16 @@ impl Sheet<'_> {
         Ok(())
     }
 
+    fn entry(&self, row: &StringRecord) -> Entry {
+        let cells = || self.header.iter().map(title).zip(row).filter(|(_, cell)| !cell.is_empty());
+        let value = |name: &&str| Some(self.cell(cells().find(|(own, _)| own == name)?.1));
+        Entry {
+            span: line_at(self.text, offset(row, self.text)),
+            context: cells().map(|(name, cell)| format!("{name}={cell}, ")).collect(),
+            values: self.query.names.iter().map(value).collect(),
+        }
+    }
+
     /// Whether two rows are about different things: two models, two folds, or a row and a summary.
     fn are_apart(&self, row: &StringRecord, other: &StringRecord) -> bool {
         let mut cells = self.header.iter().map(title).zip(row.iter().zip(other));
@@ -118,7 +143,7 @@ impl Sheet<'_> {
             let is_sample = SAMPLES.iter().any(|known| known.eq_ignore_ascii_case(name));
             let is_summary = is_label(own) && Numeral::parse(others).is_some();
             let differs =
-                own != others && !own.is_empty() && !others.is_empty() && !self.names.contains(&name);
+                own != others && !own.is_empty() && !others.is_empty() && !self.query.names.contains(&name);
             let is_a_remark = REMARKS.iter().any(|known| known.eq_ignore_ascii_case(name));
             // Beside a step, `ckpt_1` and `ckpt_2` are one thing.
             let is_renamed =
@@ -163,7 +188,7 @@ impl Sheet<'_> {
             .iter()
             .filter(differs)
             .any(|before| number(before).zip(number(row)).is_some_and(|(a, b)| a > b));
-        if has_rival || goes_back || is_shuffled {
+        if (has_rival || goes_back || is_shuffled) && !self.query.reduced.contains(&name) {
             return Err(self.snag(Obscurity::Unordered, name, row));
         }
         let is_grouped = value
@@ -176,7 +201,10 @@ impl Sheet<'_> {
     }
 
     fn result(&self) -> Result<Extract, PlacedObscurity> {
-        let name = self.names[0];
+        let name = self.query.names[0];
+        if let Some(row) = &self.commented {
+            return Err(self.snag(Obscurity::Commented, name, row));
+        }
         let Some(last) = self.last.last() else {
             return Err(self.snag(Obscurity::Blank, name, &self.header));
         };
@@ -190,10 +218,10 @@ impl Sheet<'_> {
             .iter()
             .map(title)
             .zip(last)
-            .filter(|(name, _)| !name.is_empty() && !self.names.contains(name));
+            .filter(|(name, _)| !name.is_empty() && !self.query.names.contains(name));
         let mut pairs: Vec<_> = unchecked.map(|(name, field)| (name.to_owned(), self.cell(field))).collect();
         let mut offsets = Vec::new();
-        for name in self.names {
+        for name in self.query.names {
             if let Some((row, field)) = self.value(name, last)? {
                 pairs.push(((*name).to_owned(), self.cell(field)));
                 offsets.push(((*name).to_owned(), offset(row, self.text)));
@@ -203,7 +231,13 @@ impl Sheet<'_> {
     }
 }
 
-fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract, PlacedObscurity>> {
+fn read_with(
+    text: &str,
+    query: Query,
+    series: &mut Series,
+    delimiter: u8,
+) -> Option<Result<Extract, PlacedObscurity>> {
+    let names = query.names;
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
     let rows = reader.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
@@ -229,8 +263,19 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
     let steps = (0..header.len())
         .filter(|at| is_step(title(&header[*at])) && !names.contains(&title(&header[*at])))
         .collect();
-    let mut sheet =
-        Sheet { text, names, delimiter, header, steps, last: Vec::new(), before: None, first_step: None };
+    *series = Series::default();
+    let mut sheet = Sheet {
+        text,
+        query,
+        series,
+        commented: None,
+        delimiter,
+        header,
+        steps,
+        last: Vec::new(),
+        before: None,
+        first_step: None,
+    };
     // A column called `time` may be a cost, which rises and falls.
     let is_time = |at: &usize| ["time", "t"].contains(&&*title(&sheet.header[*at]).to_lowercase());
     if !sheet.steps.iter().all(is_time) {
@@ -240,9 +285,11 @@ fn read_with(text: &str, names: &[&str], delimiter: u8) -> Option<Result<Extract
 }
 
 /// Nothing, unless a row near the start names a checked metric under one of the delimiters.
-pub fn read(text: &str, names: &[&str]) -> Option<Result<Extract, PlacedObscurity>> {
+pub fn read(text: &str, query: Query, series: &mut Series) -> Option<Result<Extract, PlacedObscurity>> {
     let mut first = None;
-    for found in [b',', b';', b'\t'].into_iter().filter_map(|delimiter| read_with(text, names, delimiter)) {
+    for found in
+        [b',', b';', b'\t'].into_iter().filter_map(|delimiter| read_with(text, query, series, delimiter))
+    {
         if !matches!(found, Err(PlacedObscurity { kind: Obscurity::Ragged, .. })) {
             return Some(found);
         }

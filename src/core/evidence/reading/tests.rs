@@ -10,17 +10,17 @@ use crate::evidence::reading::place::Obscurity::{self, *};
 use crate::evidence::reading::{Reading, Written, read};
 use crate::evidence::trial::{Exit, Outcome};
 
-fn evidence(more: Value) -> Evidence {
+pub fn evidence(more: Value) -> Evidence {
     let mut base = json!({"command": ["x"], "expect": [{"metric": "loss", "op": "<", "value": 1}]});
     crate::base::json::lay_over(&mut base, &more);
     serde_json::from_value(base).unwrap()
 }
 
-fn reading(evidence: &Evidence, text: &str) -> Reading {
+pub fn reading(evidence: &Evidence, text: &str) -> Reading {
     let bytes = text.as_bytes();
     read(
         &evidence.criteria(),
-        Written { stdout: bytes, stderr: b"", output: bytes, arms: &[] },
+        Written { stdout: bytes, output: bytes, ..Written::default() },
         &Default::default(),
     )
 }
@@ -36,7 +36,7 @@ fn value(evidence: &Evidence, text: &str) -> Option<f64> {
 }
 
 #[track_caller]
-fn all_read(evidence: &Evidence, wanted: f64, texts: &[&str]) {
+pub fn all_read(evidence: &Evidence, wanted: f64, texts: &[&str]) {
     let wrong: Vec<_> = texts
         .iter()
         .filter(|text| value(evidence, text) != Some(wanted))
@@ -46,7 +46,7 @@ fn all_read(evidence: &Evidence, wanted: f64, texts: &[&str]) {
 }
 
 #[track_caller]
-fn all_doubted(evidence: &Evidence, texts: &[(&str, Option<Obscurity>)]) {
+pub fn all_doubted(evidence: &Evidence, texts: &[(&str, Option<Obscurity>)]) {
     let is_right = |text: &str, kind| {
         outcome(evidence, text) == Outcome::Invalid
             && reading(evidence, text).doubt.map(|doubt| doubt.kind) == kind
@@ -163,7 +163,7 @@ fn an_earlier_value_never_stands_in() {
             ("loss: 0.5\nloss:\n", Some(Unreadable)),
             ("loss: 0.5\nloss: *******\n", Some(Unreadable)),
             ("loss: 95%\n", Some(Unreadable)),
-            ("loss: 3 ms\n", Some(Unreadable)),
+            ("loss: 3 widgets\n", Some(Unreadable)),
             ("loss: 1,234\n", Some(Unreadable)),
             ("loss: 1.5-100\n", Some(Unreadable)),
             ("epoch=1 loss=0.5\nepoch=2 status=diverged\n", Some(Unfinished)),
@@ -312,6 +312,59 @@ fn a_pattern_gives_its_last_match_whole() {
 }
 
 #[test]
+fn a_unit_is_kept_and_no_other_word_is() {
+    let by_pattern = evidence(json!({"patterns": {"loss": r"peak ([\d.]+)"}}));
+    for (evidence, text, unit) in [
+        (&evidence(json!({})), "loss: 4.5 s\n", Some("s")),
+        (&evidence(json!({})), "n: 3 kg, loss = 4.5ms, m: 2\n", Some("ms")),
+        (&evidence(json!({})), "t=1 loss=4.5 s=2\n", None),
+        (&evidence(json!({})), "{\"loss\": \"4.5 days\"}", Some("days")),
+        (&evidence(json!({})), "{\"loss\": 4.5, \"unit\": \"MB\"}", Some("MB")),
+        (&evidence(json!({})), "{\"loss\": 4.5, \"loss@unit\": \"s\", \"@failure\": 1}", None),
+        (&evidence(json!({"output": "o"})), "n,loss\n1,4.5 GiB\n", Some("GiB")),
+        (&by_pattern, "peak 4.5 µs after two cycles\n", Some("µs")),
+        (&by_pattern, "peak 4.5 after two cycles\n", None),
+        (&by_pattern, "peak 4.5%\n", Some("%")),
+    ] {
+        let mut wanted = json!({"loss": 4.5});
+        unit.into_iter().for_each(|unit| wanted["loss@unit"] = unit.into());
+        assert_eq!(
+            Value::from(evidence.checked(&reading(evidence, text).metrics.unwrap())),
+            wanted,
+            "{text}"
+        );
+    }
+    all_doubted(&by_pattern, &[("peak 1 min 30 s\n", Some(Partial))]);
+    let compared = evidence(json!({"expect": [{"metric": "a", "op": "<", "other": "b"}]}));
+    let outcomes = ["a: 2 s\nb: 900 ms\n", "a: 2 ms\nb: 900 ms\n"].map(|text| outcome(&compared, text));
+    assert_eq!(outcomes, [Outcome::Invalid, Outcome::Pass]);
+}
+
+#[test]
+fn a_boolean_is_1_or_0_where_a_number_is_needed() {
+    all_read(&evidence(json!({})), 0.0, &["loss: False\n", "{\"loss\": false}"]);
+    let both = evidence(json!({"given": [{"metric": "loss", "op": "==", "value": true}]}));
+    assert_eq!(
+        ["loss: TRUE\n", "loss: false\n"].map(|text| outcome(&both, text)),
+        [Outcome::Violation, Outcome::Ineligible]
+    );
+}
+
+#[test]
+fn stored_rows_are_read_as_they_were() {
+    let evidence = evidence(json!({}));
+    let criteria = crate::evidence::criteria::Criteria { is_earlier: true, ..evidence.criteria() };
+    for (text, wanted) in [
+        ("rank: 0, loss: 9\nrank: 1, loss: 0.5\nKilled\n", json!({"rank": 1, "loss": 0.5})),
+        ("loss: 3 ms\nn: 2 kg\n", json!({"loss": "3 ms"})),
+        ("loss: True\n", json!({"loss": true})),
+    ] {
+        let written = Written { stdout: text.as_bytes(), ..Written::default() };
+        assert_eq!(json!(read(&criteria, written, &Default::default()).metrics), wanted);
+    }
+}
+
+#[test]
 fn a_program_cannot_print_a_measured_metric() {
     let timed = evidence(json!({"given": [{"metric": "@seconds", "op": "<", "value": 1}]}));
     assert_eq!(outcome(&timed, "{\"loss\": 0.5, \"@seconds\": 0}"), Outcome::Invalid);
@@ -338,6 +391,9 @@ fn hostile_output_is_read_to_its_end() {
         "{ ",
         "[1] \"",
         "step,loss\n1,\n",
+        "{\"loss\": 1, \"status\": \"failed\"}",
+        "Traceback (most recent call last):\n ",
+        "not converged ",
     ] {
         let text = unit.repeat((1 << 20) / unit.len());
         readers.iter().for_each(|evidence| assert!(reading(evidence, &text).places.len() <= 1));

@@ -7,7 +7,8 @@ use serde_json::Value;
 use super::node::Node;
 use super::number::Numeral;
 use crate::evidence::check::Check;
-use crate::evidence::metrics::not_finite;
+use crate::evidence::criteria::Criteria;
+use crate::evidence::metrics::{Metrics, TRUTH, UNIT, not_finite};
 
 pub type Nodes<'a> = BTreeMap<&'a str, Node>;
 
@@ -17,7 +18,7 @@ fn as_number(node: &Node) -> Option<Node> {
 }
 
 fn as_truth(node: &Node) -> Option<Node> {
-    Node::plain(node.text()?.trim()).filter(|node| matches!(node, Node::Bool(_)))
+    node.truth().map(Node::Bool)
 }
 
 /// `node` as `check` can compare it with `other`, if that is not how it stands.
@@ -42,6 +43,38 @@ pub fn plain(node: &Node) -> Node {
         Node::Word(word) => Node::plain(word).unwrap_or_else(|| Node::Text(word.clone())),
         other => other.clone(),
     }
+}
+
+/// Parts each number from its unit, and counts a boolean as 1 or 0 where a number is needed. Returns what that loses.
+pub fn count(nodes: &mut Nodes, criteria: &Criteria, numbers: &[&str]) -> Metrics {
+    let mut notes = Metrics::new();
+    let printed = nodes.clone();
+    for (name, node) in nodes.iter_mut().filter(|(name, _)| !criteria.is_text(name)) {
+        let Some((number, unit)) = node.amount() else { continue };
+        let own = || criteria.checks().filter(|check| check.names().any(|own| own == name));
+        let others: Vec<&Node> =
+            own().flat_map(Check::names).filter_map(|other| printed.get(other.as_str())).collect();
+        let is_needed = criteria.is_number(name)
+            || numbers.contains(name)
+            || others.iter().any(|other| other.number().is_some());
+        match (node.truth(), unit) {
+            (Some(truth), _) if is_needed => {
+                let is_compared =
+                    own().any(|check| check.value.as_ref().is_some_and(|value| value.0.is_boolean()));
+                notes.extend(is_compared.then(|| (format!("{name}{TRUTH}"), truth.into())));
+            }
+            // A check of 0.9 may mean 90%, so only a pattern, which its author has looked at, takes a percentage.
+            (_, Some(unit)) if unit == "%" && !criteria.patterns.contains_key(criteria.bare(name)) => {
+                continue;
+            }
+            (_, Some(unit)) if is_needed || others.iter().all(|other| other.amount().is_some()) => {
+                notes.insert(format!("{name}{UNIT}"), unit.into());
+            }
+            _ => continue,
+        }
+        *node = Node::Number(number);
+    }
+    notes
 }
 
 /// Types `nodes`, of which `numbers` are such whatever the checks say. Fails with the name of a number whose lost digits would decide a check.
