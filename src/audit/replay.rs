@@ -69,7 +69,7 @@ impl Replay {
         let scratch = tempfile::tempdir()?;
         let control = Control::default();
         let [all, judges] = [&holdings.own, &holdings.judges]
-            .map(|own| record.manifest.inputs.clone().into_iter().chain(own.clone()).collect());
+            .map(|own| record.manifest.inputs.clone().into_iter().chain(own.files.clone()).collect());
         let mut equip = |words: &[String]| -> Result<_> {
             let mut tooling = toolchain.tooling_for(evidence, &words[0], &all)?;
             let Circumstances { variables, imports, .. } = &attempt.circumstances;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::exit::ExitStatus;
 use super::output;
 use crate::base::error::{Result, refuse};
+use crate::base::path::RelPath;
 use crate::base::text::{count, literal, lossy};
 use crate::ledger::claim::Status;
 use crate::ledger::state::State;
@@ -34,9 +35,17 @@ pub struct Args {
     candidate: Option<usize>,
 }
 
+/// The working folder, from the top of its git repository, if it lies below that.
+fn folder_in_repository() -> Option<RelPath> {
+    let here = std::env::current_dir().ok()?;
+    RelPath::below(here.ancestors().find(|above| above.join(".git").exists())?, &here)
+}
+
 fn print_patch(record: &Record, changes: &[FileChange]) -> Result<()> {
     let mut stdout = std::io::stdout();
-    let headers: Vec<String> = changes.iter().filter_map(FileChange::git_header).collect();
+    let folder = folder_in_repository();
+    let headers: Vec<String> =
+        changes.iter().filter_map(|change| change.git_header(folder.as_ref())).collect();
     let contents = changes.iter().map(|change| change.content(record));
     for patch in contents.chain(headers.iter().map(|header| Ok(header.clone().into_bytes()))) {
         let patch = patch?;
@@ -49,7 +58,7 @@ fn print_patch(record: &Record, changes: &[FileChange]) -> Result<()> {
     }
     if !headers.is_empty() {
         output::tell(
-            "it ends with modes or empty files; below the top of a repository git skips those in silence, so run it from the top with --directory",
+            "it ends with modes or empty files, which git applies only in the folder where the patch was printed",
         );
     }
     Ok(stdout.flush()?)

@@ -59,8 +59,10 @@ fn for_command(args: &Args, contract: &Path) -> Result<ExitStatus> {
         );
     }
     let folder = folder_of(contract);
+    let services = super::process::runner_services()?;
     let mut scaffold = Scaffold::new(&args.command, &args.input, folder)?;
-    let mut trial = Rehearsal::new(&scaffold.source(folder)?, None, &[], super::process::runner_services()?)?;
+    while scaffold.add_files_read(folder, &services.environment)? {}
+    let mut trial = Rehearsal::new(&scaffold.source(folder)?, None, &[], services)?;
     let mirror = Mirror::default();
     announce(&format!("in {}", trial.sandbox()), &trial.evidence.argv(&trial.spec.case, trial.spec.seed))?;
     let (finished, judgement, found) = trial.run(mirror.echo())?;

@@ -45,6 +45,8 @@ pub struct Invocation {
     pub(crate) shared_layers: usize,
     /// For a trial, the folder that holds its own folders and those of the trials that follow.
     pub(crate) nursery: Option<PathBuf>,
+    /// Whether it lasts for as long as a process that its program has left behind is at work.
+    pub(crate) awaits_children: bool,
 }
 
 impl Invocation {
@@ -58,6 +60,7 @@ impl Invocation {
             setting,
             shared_layers: 0,
             nursery: None,
+            awaits_children: false,
         }
     }
 
@@ -127,6 +130,8 @@ pub enum Hindrance {
     /// Landlock refused it a socket.
     Socket,
     Script(ScriptFault),
+    /// The program had ended, and a process that it left behind had not.
+    Straggler,
 }
 
 /// What keeps the kernel from reading a script's `#!` line, as an editor on Windows leaves it.

@@ -8,7 +8,7 @@ use super::command::{Control, Executor, Invocation};
 use super::folders::TrialFolders;
 use super::sandbox::executor::SandboxExecutor;
 use super::sandbox::kind::Sandbox;
-use super::sandbox::overlay;
+use super::sandbox::{bubblewrap, overlay};
 use crate::base::error::Result;
 use crate::store::scratch::Scratch;
 
@@ -35,6 +35,11 @@ impl Launcher {
     /// Whether a command sees its directory under a fixed name, wherever that really is.
     pub fn has_own_mounts(&self) -> bool {
         matches!(self.sandbox, Some(Sandbox::Bubblewrap(_)))
+    }
+
+    /// The path under which a command knows its `directory`.
+    pub fn name_of<'a>(&self, directory: &'a Path) -> &'a Path {
+        if self.has_own_mounts() { Path::new(bubblewrap::DIRECTORY) } else { directory }
     }
 
     /// Whether trials in `parent` can share `layers`. It is tried once.

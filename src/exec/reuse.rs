@@ -44,7 +44,7 @@ pub struct Identifier {
 
 impl TrialSurroundings<'_> {
     pub fn identifier(&self) -> Identifier {
-        let Tooling { path, runtime, setting, .. } = self.tooling;
+        let Tooling { path, runtime, setting, layout, .. } = self.tooling;
         let data: Vec<_> = self.data.iter().map(|set| (&set.content, set.path.to_string_lossy())).collect();
         let path = path.as_ref().map(|path| path.to_string_lossy());
         let Collection { output, keep } = self.evidence.collection();
@@ -58,7 +58,9 @@ impl TrialSurroundings<'_> {
             &setting.own_imports,
             &setting.devices,
         );
-        Identifier { surroundings: Digest::of_json(&(files, machine)), takes_seed: self.takes_seed }
+        let plain = Digest::of_json(&(files, machine));
+        let surroundings = layout.map_or(plain, |layout| Digest::of_json(&(plain, layout)));
+        Identifier { surroundings, takes_seed: self.takes_seed }
     }
 }
 

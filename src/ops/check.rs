@@ -12,8 +12,9 @@ use crate::runner::services::Services;
 use crate::view::planned::preview::Preview;
 
 pub fn check(source: &Source, services: &Services) -> Result<Preview> {
-    let inputs = source.inputs()?.files;
-    let mut toolchain = source.equip(&inputs, services)?.toolchain;
+    let inputs = source.inputs()?;
+    let mut toolchain = source.equip_new(&inputs, services)?.0.toolchain;
+    let inputs = inputs.files;
     let programs = source
         .contract
         .pinned()

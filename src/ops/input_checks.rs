@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::by_hand::mentions::is_script;
 use super::inputs::Inputs;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{EDITABLE_BYTES, EDITABLE_FILES};
@@ -140,11 +141,13 @@ pub fn check_files(evidence: &Evidence, inputs: &Files, folder: &Path) -> Result
     if let Some(name) = evidence.files.iter().find(|name| !is_input(inputs, name)) {
         flaw!("files", "`{name}` is not among the inputs", "add it to `inputs`");
     }
-    if let Some(name) = evidence.output.as_ref().filter(|name| is_input(inputs, name)) {
+    if let Some(name) =
+        evidence.output.as_ref().filter(|name| is_input(inputs, name) && !inputs.contains_key(name))
+    {
         flaw!(
             "output",
-            "the result file `{name}` is also an input",
-            "each trial must write its result anew; take it out of `inputs`"
+            "the result file `{name}` is a folder of inputs",
+            "name the file that the program writes"
         );
     }
     for (key, word) in evidence.programs().filter(|(_, word)| word.contains('/')) {
@@ -172,13 +175,10 @@ fn check_script(
     inputs: &Files,
     folder: &Path,
 ) -> Result<(), Flaw> {
-    let is_script = |name: &RelPath| {
-        [".py", ".sh", ".R", ".jl", ".js", ".pl"].iter().any(|ending| name.as_str().ends_with(ending))
-    };
     let script = words.get(1).filter(|word| !word.contains(['{', '=']) && !word.starts_with('-'));
     match script
         .and_then(|word| RelPath::try_from(word.clone()).ok())
-        .filter(|name| is_script(name) && !is_input(inputs, name) && evidence.setup.is_none())
+        .filter(|name| is_script(name.as_str()) && !is_input(inputs, name) && evidence.setup.is_none())
     {
         Some(name) if folder.join(name.as_str()).exists() => {
             flaw!(key, "the {key} runs `{name}`, which is not among the inputs", "add it to `inputs`")

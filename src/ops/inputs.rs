@@ -1,31 +1,32 @@
 //! The operator's inputs: finding them, hashing them, and storing them in a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::by_hand::left_out::{DOT_ENV, holds_a_secret};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::document::Document;
 use crate::base::error::{Context, Result, refuse};
-use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
-use crate::base::path::RelPath;
+use crate::base::limits::{INPUT_BYTES, SEALED_FILES, WORKSPACE_ENTRIES};
+use crate::base::path::{RelPath, base_name};
 use crate::base::units::Size;
 use crate::contract::Contract;
-use crate::evidence::files::{FileRef, Files, are_large, is_litter};
+use crate::evidence::files::{FileRef, Files, Layout, are_large, empty_folders, is_litter};
 use crate::exec::runtime::editable::is_foreign;
 use crate::store::disk::{self, Disk};
 use crate::store::layout::{INPUT_STAMPS, INPUTS};
-use crate::store::objects::{Objects, copy_out, describe_file};
+use crate::store::objects::{Objects, describe_file, lay_out, time_of};
 use crate::store::record::Record;
 use crate::store::stamp::Stamp;
 use crate::store::tree;
 
 /// A whole folder is taken without litter, and without these. The first holds keys, and the rest are caches.
-const NO_INPUT: [&str; 5] = [".env", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"];
+const NO_INPUT: [&str; 5] = [DOT_ENV, ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"];
 
 type Stamps = BTreeMap<RelPath, (Stamp, FileRef)>;
 
@@ -34,6 +35,8 @@ pub struct Inputs {
     pub files: Files,
     sources: BTreeMap<RelPath, PathBuf>,
     bytes: u64,
+    times: BTreeMap<RelPath, Timestamp>,
+    folders: BTreeSet<RelPath>,
     /// What each file looked like when an earlier launch hashed it, and what it looks like now.
     earlier: Stamps,
     stamps: Stamps,
@@ -61,7 +64,18 @@ impl Inputs {
         }
     }
 
-    pub fn add(&mut self, folder: &Path, name: &RelPath) -> Result<()> {
+    /// Adds a file or a folder that the contract lists. From a folder, the result files `outputs` are left out.
+    pub fn add_named(&mut self, folder: &Path, name: &RelPath, outputs: &[&RelPath]) -> Result<()> {
+        if base_name(name.as_str()) == DOT_ENV && holds_a_secret(&folder.join(name.as_str())) {
+            refuse!(
+                "the input `{name}` seems to hold a key, and every input is stored in the record",
+                "take it out of `inputs`, and give its other settings in `env` under [execution]"
+            );
+        }
+        self.add(folder, name, outputs)
+    }
+
+    fn add(&mut self, folder: &Path, name: &RelPath, outputs: &[&RelPath]) -> Result<()> {
         let path = name.resolve(folder)?;
         let Ok(found) = path.metadata() else {
             refuse!(
@@ -70,7 +84,7 @@ impl Inputs {
             );
         };
         if found.is_dir() {
-            return self.add_folder(folder, name, &path);
+            return self.add_folder(folder, name, &path, outputs);
         }
         if !found.is_file() {
             refuse!("the input `{name}` is not a file or a folder", "remove it from the inputs");
@@ -94,6 +108,7 @@ impl Inputs {
         };
         self.stamps.extend(is_settled.then(|| (name.clone(), (stamp, file))));
         self.files.insert(name.clone(), file);
+        self.times.extend(time_of(&found).map(|time| (name.clone(), time)));
         self.sources.insert(name.clone(), path);
         Ok(())
     }
@@ -118,20 +133,50 @@ impl Inputs {
             .require_git(is_in_git);
         for entry in walk.filter_entry(is_wanted).build() {
             let entry = entry.map_err(std::io::Error::other).cannot("read", folder)?;
-            if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
+            if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+                RelPath::below(&root, entry.path()).iter().try_for_each(|name| self.note_folder(name))?;
+            } else if entry.file_type().is_some_and(|kind| kind.is_file() || kind.is_symlink()) {
                 let path = entry.path().display();
                 let Some(name) = RelPath::below(&root, entry.path()) else {
                     refuse!("the name of {path} is not UTF-8, or is too long", "rename it")
                 };
-                self.add(&root, &name).map_err(|error| {
+                self.add(&root, &name, &[]).map_err(|error| {
                     error.with_hint("list it in .gitignore, or give it as `data` under [execution]")
                 })?;
             }
         }
+        self.add_ignored_empty_folders(&root)
+    }
+
+    fn note_folder(&mut self, name: &RelPath) -> Result<()> {
+        if self.folders.len() >= WORKSPACE_ENTRIES / 2 {
+            let most = WORKSPACE_ENTRIES / 2;
+            refuse!("with `{name}` the inputs pass {most} folders", "list only those that the program needs");
+        }
+        self.folders.insert(name.clone());
         Ok(())
     }
 
-    fn add_folder(&mut self, folder: &Path, name: &RelPath, path: &Path) -> Result<()> {
+    /// Git is often told to ignore a folder for results, which the program expects to be there.
+    fn add_ignored_empty_folders(&mut self, root: &Path) -> Result<()> {
+        let taken = self.folders.iter().map(|name| root.join(name.as_str())).chain([root.to_owned()]);
+        let inner = taken.flat_map(|folder| disk::entries(&folder));
+        let folders =
+            inner.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path());
+        let empty = folders.filter(|folder| disk::entries(folder).next().is_none());
+        let names: Vec<RelPath> = empty.filter_map(|folder| RelPath::below(root, &folder)).collect();
+        names.iter().try_for_each(|name| self.note_folder(name))
+    }
+
+    /// The times of the files, and the folders that hold none and are not hidden.
+    pub fn layout(&self, contract: &Contract) -> Layout {
+        let open = self.files.keys().filter(|name| !contract.hides(name));
+        let folders = self.folders.iter().filter(|name| !contract.hides(name)).cloned().collect();
+        Layout { times: self.times.clone(), folders: empty_folders(&folders, open), ..Layout::default() }
+    }
+
+    fn add_folder(&mut self, folder: &Path, name: &RelPath, path: &Path, outputs: &[&RelPath]) -> Result<()> {
+        self.note_folder(name)?;
         let real = path.canonicalize().cannot("open", path)?;
         if folder
             .join(name.as_str())
@@ -144,7 +189,8 @@ impl Inputs {
         for entry in path.read_dir().cannot("read", path)? {
             let entry = entry.cannot("read", path)?;
             let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
-            if entry.file_name().to_str().is_some_and(is_litter) || !is_file && Record::exists(&entry.path())
+            if entry.file_name().to_str().is_some_and(|name| is_litter(name) || name == DOT_ENV)
+                || !is_file && Record::exists(&entry.path())
             {
                 continue;
             }
@@ -156,7 +202,9 @@ impl Inputs {
                 let path = entry.path().display().to_string();
                 refuse!("the name of {path} is not UTF-8, or is too long", "rename it");
             };
-            self.add(folder, &inner)?;
+            if !outputs.contains(&&inner) {
+                self.add(folder, &inner, outputs)?;
+            }
         }
         Ok(())
     }
@@ -189,7 +237,7 @@ impl Inputs {
         for ((name, path), file) in self.sources.iter().zip(self.files.values()) {
             let stored = if is_shared && fixed.contains_key(name) {
                 let target = folder.join(name.as_str());
-                copy_out(path, file, &target)?;
+                lay_out(path, file, self.times.get(name).copied().unwrap_or_default(), &target)?;
                 Digest::of_file(&target).cannot("read", &target)?.0
             } else {
                 Objects::of(dir).put_file(disk, path)?.sha256

@@ -20,7 +20,7 @@ use crate::catalog::guide::Guide;
 use crate::evidence::files::{Files, are_large};
 use crate::exec::runtime::data::DataSet;
 use crate::format::line::VERSION;
-use crate::format::manifest::{FORMAT, Launch, Manifest};
+use crate::format::manifest::{FORMAT, Launch, LaunchState, Manifest};
 use crate::ledger::semantics::Semantics;
 use crate::runner::dispatcher::Ready;
 use crate::runner::equipment::Equipment;
@@ -88,7 +88,7 @@ fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
 pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
     let inputs = source.inputs_for(dir)?;
     if !Record::exists(dir) {
-        let equipment = source.equip(&inputs.files, &services)?;
+        let (equipment, launch_state) = source.equip_new(&inputs, &services)?;
         let guide = source.guide(&services.environment)?;
         if let Some(name) = guide.as_ref().and_then(|(guide, _)| guide.capability()) {
             equipment.toolchain.catalog.capability(name)?;
@@ -107,7 +107,7 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
         let (folder, lock) = claim_directory(dir)?;
         if !Record::exists(folder.path()) {
             offers::store(&reusable.offers, folder.path())?;
-            write(source, inputs, &equipment, guide, folder.path(), &services)?;
+            write(source, inputs, launch_state, &equipment, guide, folder.path(), &services)?;
             let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
             return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));
         }
@@ -118,6 +118,7 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
 fn write(
     source: &Source,
     inputs: Inputs,
+    launch_state: LaunchState,
     equipment: &Equipment,
     guide: Option<(Guide, PathBuf)>,
     dir: &Path,
@@ -150,11 +151,13 @@ fn write(
         completion: contract.completion,
         seed,
         alpha: contract.alpha,
+        spent_levels: 0,
         reviewed: contract.reviewer.is_some(),
         alpha_split: contract.alpha_split,
         approval: contract.approval,
         retractions: contract.retractions,
         shared_inputs: are_large(&fixed),
+        launch_state: Some(launch_state),
         inputs: fixed,
         editable,
         hidden,

@@ -2,6 +2,7 @@
 
 pub mod announce;
 pub mod best;
+mod by_hand;
 pub mod check;
 pub mod control;
 #[cfg(any(feature = "tui", feature = "web"))]

@@ -5,8 +5,10 @@ use super::source::Source;
 use crate::base::error::Result;
 use crate::base::limits::COMPARED_DATA_BYTES;
 use crate::exec::runtime::data::{self, DataSet};
+use crate::exec::runtime::inherited;
 use crate::exec::runtime::programs::Runtimes;
 use crate::exec::runtime::surroundings::Surroundings;
+use crate::exec::sandbox::variables::IMPORTS;
 use crate::ledger::event::Runtime;
 use crate::ledger::state::State;
 use crate::process::environment::Environment;
@@ -28,9 +30,14 @@ pub fn changes(source: &Source, record: &Record, environment: &Environment) -> R
     let state = record.fold()?.state;
     let runtimes = programs(source, &state, environment);
     let editables = runtimes.known().values().flat_map(|program| program.needs.editables.clone());
-    let code = Surroundings::new(editables.collect(), Vec::new(), &record.manifest.all_inputs());
+    let variables = record.manifest.launch_state.clone().unwrap_or_default().variables;
+    let imports = variables.get(IMPORTS).into_iter().flat_map(|list| inherited::imports(list));
+    let (_, named) = inherited::mounts(&variables, &source.folder, environment);
+    let code =
+        Surroundings::new(editables.chain(imports).collect(), Vec::new(), &record.manifest.all_inputs());
     let declared = data::find_each(&source.contract.execution.data, &source.folder, environment);
-    let sets: Vec<DataSet> = declared.filter_map(|(_, found)| found.ok()).chain(code.watched()).collect();
+    let sets: Vec<DataSet> =
+        declared.filter_map(|(_, found)| found.ok()).chain(named).chain(code.watched()).collect();
     let has_changed = |recorded: &&Runtime| match sets.iter().find(|set| set.name == recorded.name) {
         Some(set) => set.differs_from(recorded, COMPARED_DATA_BYTES).unwrap_or(false),
         None => runtimes.known().get(&recorded.name).is_some_and(|now| now.runtime != **recorded),

@@ -21,16 +21,16 @@ use crate::evidence::reading::place::Stream;
 use crate::evidence::reading::{self, Numeral};
 use crate::evidence::selection::ParameterSelection;
 use crate::evidence::trial::{Role, Spec};
-use crate::exec::backend::job::{Finished, Job, JobContext, Layer, Performed};
+use crate::exec::backend::inputs::{SealedFiles, StoredInputs};
+use crate::exec::backend::job::{Finished, Job, JobContext, Performed};
 use crate::exec::backend::judgement::Judgement;
-use crate::exec::command::Control;
+use crate::exec::command::{Control, Setting};
 use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::process::clock::TICK;
 use crate::rules::planning;
 use crate::runner::services::Services;
-use crate::store::layout::{INPUTS, OBJECTS, SCRATCH};
-use crate::store::objects::Objects;
+use crate::store::layout::{OBJECTS, SCRATCH};
 use crate::store::scratch::Scratch;
 use crate::view::words::trial::fault;
 
@@ -40,12 +40,12 @@ pub struct Rehearsal {
     pub spec: Spec,
     pub cautions: Vec<Caution>,
     toolchain: Toolchain,
-    /// The inputs that every command has, the editable ones with what a setup has made, and those that only a judge gets.
-    inputs: Files,
-    built: Files,
+    inputs: StoredInputs,
+    /// The editable inputs with what a setup has made, and the inputs that only a judge gets.
+    built: SealedFiles,
     hidden: Files,
     services: Services,
-    scratch: Scratch,
+    _scratch: Scratch,
 }
 
 /// Is shown all of stdout and stderr so far.
@@ -177,7 +177,7 @@ impl Rehearsal {
             };
             source.template_names(&chosen, &inputs.files)?;
         }
-        let toolchain = source.equip(&inputs.files, &services)?.toolchain;
+        let (equipment, state) = source.equip_new(&inputs, &services)?;
         let scratch = Scratch(tempfile::Builder::new().prefix("inquest-try-").tempdir()?.keep());
         std::fs::create_dir(scratch.0.join(OBJECTS)).cannot("make", &scratch.0)?;
         inputs.store(&source.contract, &*services.disk, &scratch.0)?;
@@ -193,12 +193,19 @@ impl Rehearsal {
             evidence,
             spec,
             cautions,
-            toolchain,
-            inputs: fixed,
-            built: editable,
+            toolchain: equipment.toolchain,
+            inputs: StoredInputs {
+                run: scratch.0.clone(),
+                is_shared: are_large(&fixed),
+                fixed,
+                others: editable.clone().into_iter().chain(hidden.clone()).collect(),
+                layout: state.layout,
+                sealed_at: state.sealed_at,
+            },
+            built: SealedFiles { files: editable, layout: None },
             hidden,
             services,
-            scratch,
+            _scratch: scratch,
         })
     }
 
@@ -209,8 +216,14 @@ impl Rehearsal {
     /// Runs the setup, or else the trial.
     fn perform(&mut self, is_setup: bool, echo: impl Echo) -> Result<Finished> {
         let words = self.evidence.setup.as_ref().filter(|_| is_setup).unwrap_or(&self.evidence.command);
-        let held =
-            self.inputs.clone().into_iter().chain(self.built.clone()).chain(self.hidden.clone()).collect();
+        let held = self
+            .inputs
+            .fixed
+            .clone()
+            .into_iter()
+            .chain(self.built.files.clone())
+            .chain(self.hidden.clone())
+            .collect();
         let mut tooling = self.toolchain.tooling_for(&self.evidence, &words[0], &held)?;
         tooling.setting.measures_memory = true;
         if is_setup {
@@ -219,23 +232,19 @@ impl Rehearsal {
         }
         tooling.judge = self.toolchain.judge_tooling(&self.evidence, &held, true)?;
         let mut context = self.context(&tooling).for_trials(&self.evidence);
+        context.submitted =
+            self.inputs.others.keys().filter(|name| !self.hidden.contains_key(name)).cloned().collect();
         if let Some(judge) = &tooling.judge {
-            let mut judges = self.context(judge);
+            let mut judges = self.built.clone();
             judges.files.extend(self.hidden.clone());
-            context = context.judged_in(judges, judge.sees_hidden);
+            context =
+                context.judged_in(self.inputs.context(judges, judge.setting.clone()), judge.sees_hidden);
         }
         self.attend(&context, &self.toolchain.job(&tooling, &self.evidence, &self.spec), echo)
     }
 
     fn context(&self, tooling: &Tooling) -> JobContext {
-        let mut context =
-            JobContext::new(self.scratch.0.clone(), self.built.clone(), tooling.setting.clone());
-        if are_large(&self.inputs) {
-            context.layers.push(Layer { folder: INPUTS.to_owned(), files: self.inputs.clone() });
-        } else {
-            context.files.extend(self.inputs.clone());
-        }
-        context
+        self.inputs.context(self.built.clone(), tooling.setting.clone())
     }
 
     /// Waits for the job, and ends it on a signal.
@@ -274,12 +283,10 @@ impl Rehearsal {
     /// Runs the setup, and gives the trial what it makes.
     pub fn set_up(&mut self, echo: impl Echo) -> Result<Finished> {
         let finished = self.perform(true, echo)?;
-        for (name, path) in
-            finished.kept.iter().filter(|(name, _)| Some(name) != self.evidence.output.as_ref())
-        {
-            self.built
-                .insert(name.clone(), Objects::of(&self.scratch.0).put_file(&*self.services.disk, path)?);
-        }
+        let context = self.inputs.context(self.built.clone(), Setting::default());
+        let built = context.store_built(&finished, self.evidence.output.as_ref(), &*self.services.disk)?;
+        self.built.files.extend(built);
+        self.built.layout.clone_from(&finished.layout);
         Ok(finished)
     }
 

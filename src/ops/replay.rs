@@ -25,7 +25,7 @@ pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted
         contract.execution.sandbox = SandboxChoice::Auto;
     }
     let folder = origin.filter(|_| trusted).map_or(record.dir.clone(), |origin| origin.folder.into());
-    let source = Source::new(contract, &folder);
+    let source = Source { is_trusted: trusted, ..Source::new(contract, &folder) };
     let inputs = record.manifest.all_inputs();
     if let Some(path) = source.outside(&inputs).first().filter(|_| !trusted) {
         refuse!(
@@ -33,5 +33,5 @@ pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted
             ["if you trust this record, ", Mention::TurnOn(Argument::Trust)]
         );
     }
-    replay::replay(record, &state, claim, &mut source.equip(&inputs, services)?.toolchain)
+    replay::replay(record, &state, claim, &mut source.equip(&record.manifest, services)?.toolchain)
 }

@@ -88,7 +88,7 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
         );
     }
     let private = private.into_iter().map(Into::into).collect();
-    let source = Source { private, ..Source::new(contract, &record.place()) };
+    let source = Source { private, is_trusted: false, ..Source::new(contract, &record.place()) };
     source.contract.validate()?;
     take_up(record, &source, services, permit)
 }
@@ -132,6 +132,9 @@ pub fn repeat(
         .or_else(|| difference("the input ", &hashes(&record.manifest.all_inputs()), &hashes(&inputs.files)));
     if found.is_none() {
         found = other_catalog(&record, source, &services)?;
+    }
+    if let Some(then) = record.manifest.launch_state.as_ref().filter(|_| found.is_none()) {
+        found = source.difference(then, inputs, &services.environment)?;
     }
     if let Some(found) = found {
         let remedy = match is_reported(&record).unwrap_or(false) {
@@ -223,7 +226,7 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
     }
     journal.require_objects()?;
     let source = Source { recalled_libraries: journal.state().library_folders.clone(), ..source.clone() };
-    let mut equipment = source.equip(&journal.record.manifest.all_inputs(), &services)?;
+    let mut equipment = source.equip(&journal.record.manifest, &services)?;
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
         let found = equipment.toolchain.current(&recorded.name);
         if found.as_ref() != Some(recorded) {

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::by_hand::left_out::{DOT_ENV, holds_a_secret};
+use super::by_hand::program::ProgramText;
+use super::rehearse::for_one_trial;
 use super::source::Source;
 use crate::base::document::{self, typed};
 use crate::base::error::{Result, refuse};
@@ -12,6 +15,7 @@ use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, place::Stream};
 use crate::exec::backend::job::Finished;
 use crate::exec::runtime::editable::is_foreign;
+use crate::process::environment::Environment;
 use crate::view::planned::rehearsal;
 
 const HYPOTHESIS: &str = "State here what you expect to be true.";
@@ -96,6 +100,26 @@ impl Scaffold {
             }
         }
         Ok(Self { command: command.to_vec(), inputs, output: None, found: None })
+    }
+
+    /// Adds the files that the inputs so far read, and tells whether there were any.
+    pub fn add_files_read(&mut self, folder: &Path, environment: &Environment) -> Result<bool> {
+        let source = self.source(folder)?;
+        let source = Source { contract: for_one_trial(&source.contract), ..source };
+        let inputs = source.inputs()?.files;
+        let program = ProgramText::of(&source.contract, folder, &inputs);
+        let before = self.inputs.len();
+        for file in source.left_out(&program, &inputs, environment) {
+            let Some(name) = file.name.filter(|_| !file.path.ends_with(DOT_ENV)) else { continue };
+            if holds_a_secret(&file.path) {
+                refuse!(
+                    "the program reads `{name}`, which may hold a key, and every input is stored in the record",
+                    "if it holds none, add `--input {name}`"
+                );
+            }
+            self.inputs.insert(name);
+        }
+        Ok(self.inputs.len() > before)
     }
 
     /// The contract under which the command is tried. It keeps the files that may hold a result.

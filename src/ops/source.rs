@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::by_hand::left_out::{self, LeftOut};
+use super::by_hand::program::ProgramText;
+use super::by_hand::{self, shell};
 use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned, check_unseen};
 use super::inputs::{InputKinds, Inputs};
 use crate::base::document::{self, Document, Flaw};
@@ -18,8 +21,9 @@ use crate::evidence::cases::Cases;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
+use crate::exec::runtime::inherited;
 use crate::exec::runtime::toolchain::is_own_program;
-use crate::format::manifest::Origin;
+use crate::format::manifest::{LaunchState, Manifest, Origin};
 use crate::process::environment::Environment;
 use crate::runner::equipment::Equipment;
 use crate::runner::services::Services;
@@ -45,6 +49,8 @@ pub struct Source {
     pub own_files: Vec<PathBuf>,
     /// The folders of libraries that its campaign has used so far.
     pub recalled_libraries: Vec<String>,
+    /// Whether the paths that a record holds may be followed.
+    pub is_trusted: bool,
 }
 
 impl Source {
@@ -59,6 +65,7 @@ impl Source {
             reuse: Vec::new(),
             own_files: Vec::new(),
             recalled_libraries: Vec::new(),
+            is_trusted: true,
         }
     }
 
@@ -189,9 +196,11 @@ impl Source {
 
     fn fill(&self, mut inputs: Inputs) -> Result<Inputs> {
         self.contract.validate().map_err(|flaw| self.locate(flaw))?;
+        let outputs: Vec<&RelPath> =
+            self.contract.pinned().filter_map(|(_, evidence)| evidence.output.as_ref()).collect();
         for (index, name) in self.contract.inputs.iter().enumerate() {
             let added = match name {
-                InputPath::Named(name) => inputs.add(&self.folder, name),
+                InputPath::Named(name) => inputs.add_named(&self.folder, name, &outputs),
                 InputPath::Whole => inputs.add_whole(&self.folder, self.no_inputs()),
             };
             added.map_err(|error| self.locate(Flaw { key: format!("inputs.{index}"), error }))?;
@@ -248,9 +257,71 @@ impl Source {
             .collect()
     }
 
-    pub fn equip(&self, inputs: &Files, services: &Services) -> Result<Equipment> {
+    /// The files that the program reads and that are not among `inputs`.
+    pub(super) fn left_out(
+        &self,
+        program: &ProgramText,
+        inputs: &Files,
+        environment: &Environment,
+    ) -> Vec<LeftOut> {
+        let folder = &self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone());
+        let apart = &self.no_inputs();
+        left_out::Search { program, contract: &self.contract, folder, inputs, apart, environment }.run()
+    }
+
+    fn launch_state(
+        &self,
+        program: &ProgramText,
+        inputs: &Inputs,
+        environment: &Environment,
+    ) -> Result<LaunchState> {
+        let Self { contract, folder, .. } = self;
+        let survey = shell::Survey { program, contract, folder, inputs: &inputs.files, environment };
+        let shell = survey.run().map_err(|flaw| self.locate(flaw))?;
+        Ok(by_hand::launch_state(program, inputs.layout(contract), shell))
+    }
+
+    /// How a launch now would differ from the one that found `then`, beyond the contract and the inputs' content.
+    pub fn difference(
+        &self,
+        then: &LaunchState,
+        inputs: &Inputs,
+        environment: &Environment,
+    ) -> Result<Option<String>> {
+        let program = ProgramText::of(&self.contract, &self.folder, &inputs.files);
+        let left_out = self.left_out(&program, &inputs.files, environment);
+        left_out::refuse_any(&left_out, |_| true).map_err(|flaw| self.locate(flaw))?;
+        Ok(by_hand::difference(then, &self.launch_state(&program, inputs, environment)?, &program))
+    }
+
+    /// Equips a new campaign, unless its trials would miss something that a run by hand has.
+    pub fn equip_new(&self, inputs: &Inputs, services: &Services) -> Result<(Equipment, LaunchState)> {
+        let program = ProgramText::of(&self.contract, &self.folder, &inputs.files);
+        let state = self.launch_state(&program, inputs, &services.environment)?;
+        let mut equipment = self.gather(&inputs.files, &state, services)?;
+        let left_out = self.left_out(&program, &inputs.files, &services.environment);
+        if !left_out.is_empty() {
+            let shown = equipment.toolchain.shown_paths();
+            let is_shown = |path: &Path| {
+                shown.as_ref().is_none_or(|shown| shown.iter().any(|place| path.starts_with(place)))
+            };
+            left_out::refuse_any(&left_out, is_shown).map_err(|flaw| self.locate(flaw))?;
+        }
+        Ok((equipment, state))
+    }
+
+    /// Equips the campaign of `manifest` as its launch did.
+    pub fn equip(&self, manifest: &Manifest, services: &Services) -> Result<Equipment> {
+        let state = manifest.launch_state.clone().unwrap_or_default();
+        if !self.is_trusted {
+            inherited::require_the_same_shell(&state, &services.environment)?;
+        }
+        self.gather(&manifest.all_inputs(), &state, services)
+    }
+
+    fn gather(&self, inputs: &Files, state: &LaunchState, services: &Services) -> Result<Equipment> {
         let Self { contract, folder, recalled_libraries, .. } = self;
-        Equipment::gather(contract, folder, inputs, recalled_libraries, self.hidden_paths(), services)
+        Equipment::gather(contract, folder, inputs, recalled_libraries, state, self.hidden_paths(), services)
             .map_err(|flaw| self.locate(flaw))
     }
 }

@@ -13,6 +13,7 @@ use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::exec::sandbox::enclosure::Enclosure;
 use crate::exec::sandbox::kind::Sandbox;
+use crate::format::manifest::LaunchState;
 use crate::provider::{self, Provider};
 
 pub struct Equipment {
@@ -38,6 +39,7 @@ impl Equipment {
         folder: &Path,
         inputs: &Files,
         recalled_libraries: &[String],
+        state: &LaunchState,
         hidden_paths: Vec<PathBuf>,
         services: &Services,
     ) -> Result<Self, Flaw> {
@@ -62,7 +64,7 @@ impl Equipment {
             None => Launcher::sandboxed(sandbox(contract, services)?),
         };
         let mut toolchain =
-            Toolchain::gather(contract, folder, inputs, launcher, environment, recalled_libraries)?;
+            Toolchain::gather(contract, folder, inputs, launcher, environment, recalled_libraries, state)?;
         toolchain.hidden_paths = hidden_paths;
         choice::check(&toolchain, services.host()).map_err(Flaw::at("execution.slurm"))?;
         let find = |agent| InstalledAgent::find(agent, folder, &toolchain, services);

@@ -1,10 +1,12 @@
 //! Content, stored once under its SHA-256.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::disk::{self, Disk, TemporaryFile, folder_of};
 use super::layout::OBJECTS;
@@ -25,15 +27,39 @@ pub fn describe_file(path: &Path) -> io::Result<FileRef> {
 
 /// The mode that a trial's files have.
 pub fn mode_of(file: &FileRef) -> u32 {
-    if file.executable { 0o555 } else { 0o444 }
+    if file.executable { 0o755 } else { 0o644 }
 }
 
-/// Writes a read-only copy of `file` from `source`, as a reflink where the file system makes them.
-pub fn copy_out(source: &Path, file: &FileRef, target: &Path) -> Result<()> {
+pub fn time_of(found: &Metadata) -> Option<Timestamp> {
+    Timestamp::try_from(found.modified().ok()?).ok()
+}
+
+pub fn set_time(file: &File, time: Timestamp) -> io::Result<()> {
+    file.set_modified(time.try_into().map_err(io::Error::other)?)
+}
+
+/// Whether a file still has the `time` that it was given. A file system may have rounded that down.
+pub fn has_time(found: &Metadata, time: Timestamp) -> bool {
+    let step = SignedDuration::from_secs(2);
+    time_of(found).is_some_and(|own| own <= time && time.duration_since(own) < step)
+}
+
+/// Copies `source`, as a reflink where the file system makes them.
+fn copy(source: &Path, mode: u32, target: &Path) -> Result<File> {
     let mut source = File::open(source).cannot("read", source)?;
-    let create = || File::options().write(true).create_new(true).mode(mode_of(file)).open(target);
+    let create = || File::options().write(true).create_new(true).mode(mode).open(target);
     let copy = create().or_else(|_| fs::create_dir_all(folder_of(target)).and_then(|()| create()));
-    copy.and_then(|mut copy| io::copy(&mut source, &mut copy)).map(drop).cannot("write", target)
+    copy.and_then(|mut copy| io::copy(&mut source, &mut copy).map(|_| copy)).cannot("write", target)
+}
+
+/// Writes a read-only copy of `file` from `source`.
+pub fn copy_out(source: &Path, file: &FileRef, target: &Path) -> Result<()> {
+    copy(source, mode_of(file) & 0o555, target).map(drop)
+}
+
+/// Writes a copy of `file` as a trial has it: writable, and last written at `time`.
+pub fn lay_out(source: &Path, file: &FileRef, time: Timestamp, target: &Path) -> Result<()> {
+    set_time(&copy(source, mode_of(file), target)?, time).cannot("write", target)
 }
 
 impl Objects {

@@ -11,6 +11,15 @@ use crate::base::limits::{PATH_DEPTH, WORKSPACE_ENTRIES};
 /// Shows `visit` everything below `root` that is not a folder, and follows no link. Returns false if
 /// there are too many entries or levels to see them all.
 pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata)) -> bool {
+    walk_with_folders(root, |path, found| {
+        if !found.is_dir() {
+            visit(path, found);
+        }
+    })
+}
+
+/// Like `walk`, and shows the folders too.
+pub fn walk_with_folders(root: &Path, mut visit: impl FnMut(&Path, &Metadata)) -> bool {
     let mut folders = vec![(root.to_owned(), 0, None)];
     let mut seen = 0;
     while let Some((name, depth, identity)) = folders.pop() {
@@ -34,7 +43,8 @@ pub fn walk(root: &Path, mut visit: impl FnMut(&Path, &Metadata)) -> bool {
             let path = name.join(entry.file_name());
             match entry.metadata().or_else(|_| open_up().and_then(|()| entry.metadata())) {
                 Ok(metadata) if metadata.is_dir() => {
-                    folders.push((path, depth + 1, Some(identity_of(&metadata))))
+                    visit(&path, &metadata);
+                    folders.push((path, depth + 1, Some(identity_of(&metadata))));
                 }
                 Ok(metadata) => visit(&path, &metadata),
                 Err(_) => {}

@@ -1,5 +1,10 @@
 //! Runtimes as they come, and data with links. What a trial runs must be what the record says.
 
+mod children;
+mod files;
+mod left_out;
+mod shell;
+
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
@@ -214,9 +219,9 @@ fn a_trial_knows_its_host_its_group_and_its_processors() {
 }
 
 #[test]
-fn a_pool_that_needs_a_socket_names_the_sandbox() {
-    let pool = "import multiprocessing as m\nwith m.get_context('forkserver').Pool(2) as p: print('x:', p.map(abs, [-1])[0])";
-    lab(&["python3", "-c", pool], json!({"execution": {"sandbox": "landlock"}}))
+fn a_program_that_needs_a_port_names_the_sandbox() {
+    let server = "import socket; socket.create_server(('127.0.0.1', 0)); print('x: 1')";
+    lab(&["python3", "-c", server], json!({"execution": {"sandbox": "landlock"}}))
         .run()
         .code(3)
         .says("Landlock sandbox refused it a socket");

@@ -18,6 +18,7 @@ conda actionlint actionlint actionlint
 conda mdbook mdbook mdbook
 conda model/llama llama-server 'llama.cpp=*=cpu*'
 conda conda python3 python=3.12 six
+conda octave octave-cli octave
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
 "$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn optuna pytest pandas matplotlib nbclient ipykernel gguf huggingface_hub 'mcp==2.4.*'

@@ -16,6 +16,13 @@ pub const STATEMENT_BYTES: usize = 64 * KIB;
 pub const SEALED_FILES: usize = 10_000;
 /// All inputs together.
 pub const INPUT_BYTES: u64 = 1024 * MIB as u64;
+/// What a launch reads of a program, to find the files and variables that it names: one text, one executable, and all.
+pub const SEARCHED_TEXT_BYTES: u64 = MIB as u64;
+pub const SEARCHED_EXECUTABLE_BYTES: u64 = 32 * MIB as u64;
+pub const SEARCHED_BYTES: usize = 16 * MIB;
+/// The folders in which a name from one text is looked for, and the entries that are read of each.
+pub const SEARCHED_FOLDERS: usize = 32;
+pub const SEARCHED_ENTRIES: usize = 10_000;
 /// Claims in a campaign.
 pub const CLAIMS: usize = 10_000;
 /// Cases or trials that one attempt plans.

@@ -1,6 +1,6 @@
 //! The two files that are written once, at launch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::contract::{Budget, Contract};
 use crate::evidence::contract::Evidence;
-use crate::evidence::files::Files;
+use crate::evidence::files::{Files, Layout};
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, Charter, CompletionPolicy, Plan};
 use crate::ledger::claim::Approver;
@@ -35,6 +35,9 @@ pub struct Manifest {
     pub alpha: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alpha_split: Option<AlphaSplit>,
+    /// How many levels of `alpha` the campaigns that it reuses had spent.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub spent_levels: u64,
     pub reviewed: bool,
     #[serde(default)]
     pub approval: bool,
@@ -51,6 +54,9 @@ pub struct Manifest {
     /// Whether the inputs lie in a folder under their own names, where trials share them, and not among the objects.
     #[serde(default)]
     pub shared_inputs: bool,
+    /// A manifest of format 1 or 2 has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch_state: Option<LaunchState>,
     pub evidence: Option<Evidence>,
     pub claims: Vec<PlannedClaim>,
     pub budget: Budget,
@@ -59,6 +65,40 @@ pub struct Manifest {
     pub guided_commissioning: Option<Digest>,
     /// The digest of each file that launch wrote under `operator_input/`.
     pub operator_input: BTreeMap<RelPath, Digest>,
+}
+
+/// What a run by hand would have met at the launch, beside the content of the inputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LaunchState {
+    #[serde(skip_serializing_if = "Layout::is_empty")]
+    pub layout: Layout,
+    /// The time of a file that a driver wrote. It is later than that of any input.
+    pub sealed_at: Timestamp,
+    /// Identifies the order of the inputs' times, if the program shows a sign of comparing them, as `make` does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order: Option<Digest>,
+    /// The empty folders that the program names.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub named_folders: BTreeSet<RelPath>,
+    /// The variables of the operator's shell that trials get.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
+    /// The programs outside the system's that scripts call by name, with their paths.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub programs: BTreeMap<String, String>,
+}
+
+impl LaunchState {
+    /// Identifies what a result can depend on in the layout, if there is any such thing.
+    pub fn layout_digest(&self) -> Option<Digest> {
+        let matters = self.order.is_some() || !self.named_folders.is_empty();
+        matters.then(|| Digest::of_json(&(self.order, &self.named_folders)))
+    }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// For a manifest that names none.

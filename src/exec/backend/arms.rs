@@ -61,21 +61,18 @@ impl JobContext {
         if job.arms.is_empty() {
             return self.perform_judged(launcher, job, parent, control);
         }
-        let mut whole = Finished {
-            completion: Completion::default(),
-            output: None,
-            judge_log: None,
-            sandbox: String::new(),
-            kept: Vec::new(),
-            scratch: Vec::new(),
-            arms: Vec::new(),
-        };
+        let mut whole = Finished::default();
         for (name, job) in &job.arms {
             if control.is_stopped() {
                 return Ok(Performed::Interrupted(MachineFault::new(Interruption::Runner, "")));
             }
             let rivals = self.rival.as_ref().filter(|(arm, _)| arm == name);
-            let rivals = rivals.map(|(_, files)| Self { files: files.clone(), ..self.clone() });
+            let rivals = rivals.map(|(_, rival)| Self {
+                run: self.run.clone(),
+                setting: self.setting.clone(),
+                shown_as: self.shown_as,
+                ..Self::clone(rival)
+            });
             match rivals.as_ref().unwrap_or(self).perform_judged(launcher, job, parent, control)? {
                 Performed::Finished(arm) => add(&mut whole, name, arm),
                 interrupted @ Performed::Interrupted(_) => return Ok(interrupted),

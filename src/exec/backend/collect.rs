@@ -166,15 +166,11 @@ impl AttemptWork {
     /// Seals what the setup made.
     pub fn collect_setup(&self, finished: &Finished) -> Result<Built> {
         let completion = &finished.completion;
-        let too_many = (finished.kept.len() > SEALED_FILES).then_some(Limit::Workspace);
+        let beside = finished.layout.as_ref().map_or(0, |layout| layout.folders.len() + layout.links.len());
+        let too_many = (finished.kept.len().max(beside) > SEALED_FILES).then_some(Limit::Workspace);
         let exit = Exit { limit: completion.exit.limit.or(too_many), ..completion.exit };
-        let mut files = Files::new();
-        for (name, path) in finished.kept.iter().filter(|_| exit.succeeded()) {
-            // Each trial must write its own result.
-            if Some(name) != self.evidence.output.as_ref() && File::open(path).is_ok() {
-                files.insert(name.clone(), self.record.objects().put_file(&*self.disk, path)?);
-            }
-        }
+        let store = || self.context.store_built(finished, self.evidence.output.as_ref(), &*self.disk);
+        let files = exit.succeeded().then(store).transpose()?.unwrap_or_default();
         let complaint =
             (!exit.succeeded()).then(|| complaint::last_words(&completion.stdout, &completion.stderr));
         let error = complaint.flatten().map(|complaint| complaint.line);
@@ -182,6 +178,7 @@ impl AttemptWork {
             exit,
             error,
             files,
+            layout: finished.layout.clone().filter(|_| exit.succeeded()),
             stdout: self.store(&completion.stdout)?,
             stderr: self.store(&completion.stderr)?,
         })

@@ -1,18 +1,19 @@
 //! One trial's work: make its directory, run its command, and pick up what it left.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::error::{Context, Error, Result};
 use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::contract::Evidence;
-use crate::evidence::files::{FileRef, Files};
+use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::placeholder;
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault, Setting};
@@ -23,7 +24,7 @@ use crate::exec::sandbox::{overlay, room};
 use crate::ledger::action::ActionId;
 use crate::store::disk::{self, RealDisk};
 use crate::store::live::{self, LiveOutput};
-use crate::store::objects::{Objects, copy_out, mode_of};
+use crate::store::objects::{Objects, copy_out, lay_out, mode_of};
 use crate::store::scratch::Scratch;
 use crate::store::tree;
 
@@ -35,30 +36,33 @@ pub struct Layer {
 }
 
 /// What all trials of an attempt have in common.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct JobContext {
     /// The run directory.
     pub run: PathBuf,
     /// The files that are copied from the objects for each trial.
     pub files: Files,
-    /// The files that trials share, where the machine has a safe way to do that.
-    #[serde(default)]
+    /// The files that trials share, where the machine has a safe way to do that. A later layer covers an earlier one.
     pub layers: Vec<Layer>,
+    /// Whether the layers are copied even there.
+    pub must_copy: bool,
+    pub layout: Layout,
+    /// The time of each file for which the layout has none.
+    pub sealed_at: Timestamp,
+    pub is_setup: bool,
     pub output: Option<RelPath>,
     pub keep: Vec<String>,
     pub setting: Setting,
-    #[serde(default)]
     pub templates: Vec<RelPath>,
     /// The attempt under whose name the output is shown while a trial runs.
-    #[serde(default)]
     pub shown_as: Option<ActionId>,
-    /// In a race, the arm that has other files in place of `files`.
-    #[serde(default)]
-    pub rival: Option<(String, Files)>,
-    #[serde(default)]
+    /// In a race, the arm that has other files.
+    pub rival: Option<(String, Box<JobContext>)>,
     pub judge: Option<Box<JobContext>>,
+    /// The files that make up a candidate. Its judge gets them, beside what the command wrote.
+    pub submitted: BTreeSet<RelPath>,
     /// Whether it can read hidden files, so that nothing it prints may be quoted.
-    #[serde(default)]
     pub sees_hidden: bool,
 }
 
@@ -89,7 +93,7 @@ pub struct Handout {
     pub kept: Files,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Finished {
     pub completion: Completion,
     /// The result file, if the contract names one and the program left it, or else a judge's stdout.
@@ -99,6 +103,8 @@ pub struct Finished {
     pub sandbox: String,
     /// The files that `keep` names, and where they are for as long as `scratch` lives.
     pub kept: Vec<(RelPath, PathBuf)>,
+    /// How a setup left its directory.
+    pub layout: Option<Layout>,
     pub scratch: Vec<Scratch>,
     pub arms: Vec<ArmRun>,
 }
@@ -110,26 +116,9 @@ pub enum Performed {
 }
 
 impl JobContext {
-    /// One with `files` among the objects of `run`, and nothing else.
-    pub fn new(run: PathBuf, files: Files, setting: Setting) -> Self {
-        Self {
-            run,
-            files,
-            layers: Vec::new(),
-            output: None,
-            keep: Vec::new(),
-            setting,
-            templates: Vec::new(),
-            shown_as: None,
-            rival: None,
-            judge: None,
-            sees_hidden: false,
-        }
-    }
-
-    /// Everything that a setup makes is kept.
+    /// Everything that a setup changes is kept. That is plain to see only in a whole copy.
     pub fn for_setup(self) -> Self {
-        Self { keep: vec!["*".to_owned()], ..self }
+        Self { is_setup: true, must_copy: true, ..self }
     }
 
     pub fn for_trials(self, evidence: &Evidence) -> Self {
@@ -191,6 +180,7 @@ impl JobContext {
         let mut invocation =
             Invocation::new(job.argv.clone(), place.join(WORK), place.join(TEMPORARY), setting);
         invocation.nursery = place.parent().map(Path::to_owned);
+        invocation.awaits_children = true;
         let has_moved = || scratch.0.canonicalize().is_ok_and(|now| now != place);
         if let Some(action) = self.shown_as {
             let mut output = LiveOutput::new(live::paths(&self.run, action, job.index));
@@ -200,6 +190,7 @@ impl JobContext {
             .furnish(launcher, &mut invocation, &scratch.0)
             .and_then(|()| self.fit(job, &mut invocation, &scratch.0))
             .and_then(|()| add_files(&directory).cannot("write to", &directory))
+            .and_then(|()| self.make_links(&directory))
             .and_then(|()| launcher.executor.execute(&invocation, control));
         control.listen(None);
         let mut completion = match executed {
@@ -225,11 +216,16 @@ impl JobContext {
                 script.and_then(|(_, path)| libraries::script_fault(&path)).map(Hindrance::Script);
         }
         let most = self.setting.limits.output.0;
-        let mut output = self.output.as_ref().and_then(|name| read_result(name, &directory, most + 1));
+        let mut output = self.result_in(&directory, most + 1);
         if output.take_if(|bytes| bytes.len() as u64 > most).is_some() {
             completion.exit.limit.get_or_insert(Limit::Output);
         }
-        let mut kept = self.kept_in(&directory);
+        let (mut kept, layout) = if self.is_setup {
+            let (built, layout) = self.built_in(&directory, launcher.name_of(&invocation.directory));
+            (built, Some(layout))
+        } else {
+            (self.kept_in(&directory), None)
+        };
         let Handout { tables, kept: handed } = &job.handout;
         kept.retain(|(name, _)| {
             !handed.contains_key(name) && tables.iter().all(|(table, _)| name.as_str() != *table)
@@ -240,6 +236,7 @@ impl JobContext {
             judge_log: None,
             sandbox: launcher.executor.name(),
             kept,
+            layout,
             scratch: vec![scratch],
             arms: Vec::new(),
         }))
@@ -255,20 +252,57 @@ impl JobContext {
     fn furnish(&self, launcher: &Launcher, invocation: &mut Invocation, place: &Path) -> Result<()> {
         let directory = place.join(WORK);
         let objects = Objects::of(&self.run);
+        let lay = |source: PathBuf, name: &RelPath, file| {
+            lay_out(&source, file, self.time_of(name), &directory.join(name.as_str()))
+        };
         for (name, file) in &self.files {
-            copy_out(&objects.path(file.sha256), file, &directory.join(name.as_str()))?;
+            lay(objects.path(file.sha256), name, file)?;
+        }
+        for name in &self.layout.folders {
+            let folder = directory.join(name.as_str());
+            // A driver's file may have taken the name.
+            match fs::create_dir_all(&folder) {
+                Err(error) if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotADirectory) => {
+                }
+                made => made.cannot("make", &folder)?,
+            }
         }
         let layers = self.layer_paths()?;
-        if !layers.is_empty() && launcher.can_overlay(disk::folder_of(place), &layers) {
+        if !layers.is_empty() && !self.must_copy && launcher.can_overlay(disk::folder_of(place), &layers) {
             return overlay::lay(invocation, &layers).cannot("make", place);
         }
         for Layer { folder, files } in &self.layers {
-            let folder = self.run.join(folder);
             for (name, file) in files {
-                copy_out(&folder.join(name.as_str()), file, &directory.join(name.as_str()))?;
+                lay(self.run.join(folder).join(name.as_str()), name, file)?;
             }
         }
         Ok(())
+    }
+
+    /// The links come last, so that nothing is written through one.
+    fn make_links(&self, directory: &Path) -> Result<()> {
+        for (name, target) in &self.layout.links {
+            let Ok(path) = name.resolve(directory) else { continue };
+            if path.symlink_metadata().is_err() {
+                fs::create_dir_all(disk::folder_of(&path))
+                    .and_then(|()| symlink(target, &path))
+                    .cannot("make", &path)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn time_of(&self, name: &RelPath) -> Timestamp {
+        self.layout.times.get(name).copied().unwrap_or(self.sealed_at)
+    }
+
+    /// The file that a command starts with under `name`.
+    pub(super) fn given(&self, name: &RelPath) -> Option<&FileRef> {
+        self.files.get(name).or_else(|| self.layers.iter().find_map(|layer| layer.files.get(name)))
+    }
+
+    pub(super) fn given_names(&self) -> impl Iterator<Item = &RelPath> {
+        self.files.keys().chain(self.layers.iter().flat_map(|layer| layer.files.keys()))
     }
 
     /// The input or the sealed file `name`, and where the run has it.
@@ -326,33 +360,4 @@ impl JobContext {
             copy_out(&Objects::of(&self.run).path(file.sha256), file, &target)
         })
     }
-
-    /// The plain files in `directory` that are not sealed and that `keep` names, or names a folder of.
-    fn kept_in(&self, directory: &Path) -> Vec<(RelPath, PathBuf)> {
-        let pattern = |glob: &String| glob::Pattern::new(RelPath::try_from(glob.clone()).ok()?.as_str()).ok();
-        let globs: Vec<_> = self.keep.iter().filter_map(pattern).collect();
-        let is_named = |name: &RelPath| {
-            Path::new(name.as_str()).ancestors().any(|path| globs.iter().any(|glob| glob.matches_path(path)))
-        };
-        let is_sealed = |name: &RelPath| {
-            self.files.contains_key(name) || self.layers.iter().any(|layer| layer.files.contains_key(name))
-        };
-        let mut kept = Vec::new();
-        if !globs.is_empty() {
-            tree::walk(directory, |path, file| {
-                let name = RelPath::below(directory, path)
-                    .filter(|name| file.is_file() && !is_sealed(name) && is_named(name));
-                kept.extend(name.map(|name| (name, path.to_owned())));
-            });
-        }
-        kept.sort();
-        kept
-    }
-}
-
-/// A link out of the directory, a pipe or a device is no result.
-fn read_result(name: &RelPath, directory: &Path, most: u64) -> Option<Vec<u8>> {
-    let path = name.resolve(directory).ok().filter(|path| path.is_file())?;
-    let mut bytes = Vec::new();
-    File::open(path).ok()?.take(most).read_to_end(&mut bytes).ok().map(|_| bytes)
 }

@@ -15,13 +15,15 @@ use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::devices;
 use crate::store::{disk, tree};
 
-/// Copies the plain files in `from`, read-only. A link or a pipe is left out, so the judge can meet neither.
-fn copy_plain_files(from: &Path, to: &Path) -> io::Result<()> {
+/// Copies what the command of `context` wrote in `from`, read-only. A link or a pipe is left out, so the judge can
+/// meet neither.
+fn copy_written_files(context: &JobContext, from: &Path, to: &Path) -> io::Result<()> {
     let mut files = Vec::new();
     tree::walk(from, |path, found| {
-        files.extend(
-            RelPath::below(from, path).filter(|_| found.is_file()).map(|name| (name, found.permissions())),
-        );
+        let is_judged =
+            |name: &RelPath| context.submitted.contains(name) || context.was_written(name, path, found);
+        let name = RelPath::below(from, path).filter(|name| found.is_file() && is_judged(name));
+        files.extend(name.map(|name| (name, found.permissions())));
     });
     fs::create_dir_all(to)?;
     for (name, permissions) in files {
@@ -59,7 +61,7 @@ impl JobContext {
         let mut judges = Self { run: self.run.clone(), ..Self::clone(judges) };
         let own_devices = devices::VISIBLE.iter().filter_map(|name| self.setting.env.get_key_value(*name));
         judges.setting.env.extend(own_devices.map(|(name, value)| (name.clone(), value.clone())));
-        let hand_over = |directory: &Path| copy_plain_files(&left, &directory.join(CANDIDATE_FOLDER));
+        let hand_over = |directory: &Path| copy_written_files(self, &left, &directory.join(CANDIDATE_FOLDER));
         let Finished { completion: Completion { exit, stdout, stderr, hindrance, .. }, output, .. } =
             match judges.perform_one(launcher, judge, parent, control, &hand_over)? {
                 Performed::Finished(judged) => judged,

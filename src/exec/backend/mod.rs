@@ -3,6 +3,7 @@
 mod arms;
 pub mod choice;
 pub mod collect;
+pub mod inputs;
 pub mod interface;
 pub mod job;
 mod judge;
@@ -11,3 +12,4 @@ mod local;
 pub mod shared;
 mod slot;
 pub mod slurm;
+mod written;

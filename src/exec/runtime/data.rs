@@ -136,7 +136,12 @@ impl DataSet {
     }
 
     /// `declared` are the real paths of all the operator's data sets.
-    fn find(name: &str, path: &Path, declared: &[PathBuf], environment: &Environment) -> Result<Self> {
+    pub(super) fn find(
+        name: &str,
+        path: &Path,
+        declared: &[PathBuf],
+        environment: &Environment,
+    ) -> Result<Self> {
         let path = path.canonicalize().cannot("find the data set", path)?;
         let reach = links::follow(&path, declared, environment)?;
         Ok(Self::new(format!("data:{name}"), path, Members::Whole(reach)))

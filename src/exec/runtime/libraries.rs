@@ -24,7 +24,7 @@ fn head(path: &Path) -> Vec<u8> {
     bytes
 }
 
-fn is_binary(path: &Path) -> bool {
+pub fn is_binary(path: &Path) -> bool {
     head(path).starts_with(b"\x7fELF")
 }
 

@@ -31,7 +31,7 @@ fn links(folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
 
 /// Whether `target` is more than data: a folder that holds the set or a home, the machine's settings, or a
 /// hidden folder such as `.ssh` that the set itself is not in.
-fn is_too_much(target: &Path, set: &Path, environment: &Environment) -> bool {
+pub fn is_too_much(target: &Path, set: &Path, environment: &Environment) -> bool {
     let is_hidden = |part: &Component| part.as_os_str().as_encoded_bytes().starts_with(b".");
     let shared = target.components().zip(set.components()).take_while(|(a, b)| a == b).count();
     let is_a_store =

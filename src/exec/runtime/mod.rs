@@ -5,6 +5,7 @@ pub mod companions;
 pub mod data;
 pub mod editable;
 pub mod footprint;
+pub mod inherited;
 mod jobs;
 pub mod libraries;
 mod links;

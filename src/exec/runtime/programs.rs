@@ -38,6 +38,8 @@ pub struct Tooling {
     pub footprint: Footprint,
     /// The thread counts among its variables that Inquest chose.
     pub threads: BTreeMap<String, String>,
+    /// Identifies what a result can depend on in the times and the folders of the inputs.
+    pub layout: Option<Digest>,
     pub sees_hidden: bool,
     /// That of the judge that follows it.
     pub judge: Option<Box<Tooling>>,
@@ -80,6 +82,7 @@ impl Tooling {
             setting,
             footprint: Footprint::default(),
             threads: BTreeMap::new(),
+            layout: None,
             sees_hidden: false,
             judge: None,
         }
@@ -137,6 +140,11 @@ impl Runtimes {
         let first =
             self.first.as_ref().filter(|_| !name.contains('/')).and_then(|folders| search(folders, name));
         self.learn(name, first.or_else(|| self.environment.locate(name, &self.folder)))
+    }
+
+    /// Takes the program `name` from where the launch found it.
+    pub fn admit_at(&mut self, name: &str, path: &Path) -> Result<&Program> {
+        self.learn(name, Some(path.to_owned()))
     }
 
     pub fn known(&self) -> &BTreeMap<String, Program> {

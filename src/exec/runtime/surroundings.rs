@@ -1,5 +1,5 @@
-//! The code outside the run that trials load from where it lies: editable installs, and libraries on the
-//! operator's search path. Each is mounted and watched, so that the record says what ran.
+//! The code outside the run that trials load from where it lies: editable installs, and modules and libraries on the
+//! operator's search paths. Each is mounted and watched, so that the record says what ran.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -10,7 +10,8 @@ use super::data::{self, DataSet};
 use super::footprint::{Footprint, Footprints};
 use super::programs::{Program, Runtimes, Tooling};
 use super::surroundings::Surroundings;
-use super::{companions, libraries, threads};
+use super::{companions, inherited, libraries, threads};
+use crate::base::digest::Digest;
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
@@ -22,7 +23,8 @@ use crate::evidence::measured;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::kind::Sandbox;
-use crate::exec::sandbox::{devices, visible};
+use crate::exec::sandbox::{devices, variables, visible};
+use crate::format::manifest::LaunchState;
 use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
 use crate::process::environment::Environment;
@@ -38,6 +40,10 @@ pub struct Toolchain {
     /// Where the originals of the hidden inputs are. A data set or a runtime may lie around them.
     pub hidden_paths: Vec<PathBuf>,
     surroundings: Surroundings,
+    /// The variables that trials inherit from the shell of the launch, and the places that those name.
+    variables: BTreeMap<String, String>,
+    named_places: Vec<PathBuf>,
+    layout: Option<Digest>,
     environment: Environment,
     runtimes: Runtimes,
     capabilities: BTreeMap<String, InstalledCapability>,
@@ -75,12 +81,14 @@ impl Toolchain {
         launcher: Launcher,
         environment: &Environment,
         recalled: &[String],
+        state: &LaunchState,
     ) -> Result<Self, Flaw> {
         let execution = &contract.execution;
         let data: Vec<DataSet> = data::find_each(&execution.data, folder, environment)
             .map(|(name, found)| found.map_err(Flaw::at(format!("execution.data.{name}"))))
             .collect::<Result<_, _>>()?;
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
+        let (named_places, named_sets) = inherited::mounts(&state.variables, folder, environment);
         let mut toolchain = Self {
             contract: Arc::new(contract.clone()),
             launcher: Arc::new(launcher),
@@ -89,6 +97,9 @@ impl Toolchain {
             footprints: Arc::new(Footprints::new(environment.clone())),
             hidden_paths: Vec::new(),
             surroundings: Surroundings::default(),
+            variables: state.variables.clone(),
+            named_places,
+            layout: state.layout_digest(),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
             environment: environment.clone(),
             runtimes: Runtimes::new(environment.clone(), folder),
@@ -105,8 +116,12 @@ impl Toolchain {
         }
         // A script or a driver may call for Python later. A campaign that never does can do without it.
         let _ = toolchain.runtimes.admit("python3");
+        for (name, path) in &state.programs {
+            // The word may only look like a program's name.
+            let _ = toolchain.runtimes.admit_at(name, Path::new(path));
+        }
         toolchain.surroundings = toolchain.look_around(inputs, recalled);
-        toolchain.data = data.into_iter().chain(toolchain.surroundings.watched()).collect();
+        toolchain.data = data.into_iter().chain(named_sets).chain(toolchain.surroundings.watched()).collect();
         Ok(toolchain)
     }
 
@@ -127,8 +142,10 @@ impl Toolchain {
         let is_open = contract.has_free_driver()
             || contract.pinned().next().is_none()
             || contract.pinned().any(loads_more);
-        let editables =
-            self.programs().filter(|_| is_open).flat_map(|program| program.needs.editables.clone());
+        let imports =
+            self.variables.get(variables::IMPORTS).into_iter().flat_map(|list| inherited::imports(list));
+        let editables = self.programs().flat_map(|program| program.needs.editables.clone());
+        let editables = editables.chain(imports).filter(|_| is_open);
         let mut folders = libraries::search_folders(&self.environment, recalled);
         let is_linked = |folder: &PathBuf| {
             self.programs()
@@ -287,6 +304,13 @@ impl Toolchain {
             Some(name) => self.capability(name)?.tooling(word, &contract)?,
             None => self.runtimes.tooling(word, &contract)?,
         };
+        let own = capability.and_then(|name| self.capabilities.get(name)).map(|found| &found.capability.env);
+        let inherited = self.variables.iter().filter(|(name, _)| {
+            !contract.execution.env.contains_key(*name) && own.is_none_or(|own| !own.contains_key(*name))
+        });
+        tooling.setting.env.extend(inherited.map(|(name, value)| (name.clone(), value.clone())));
+        tooling.setting.readable.extend(self.named_places.iter().cloned());
+        tooling.layout = self.layout;
         let open = self.data.iter().filter(|set| !self.is_hidden(set));
         tooling.setting.readable.extend(open.flat_map(DataSet::mounts).cloned());
         tooling.setting.hidden.extend(self.secrets());
@@ -330,27 +354,34 @@ impl Toolchain {
         Ok(Some(Box::new(tooling)))
     }
 
-    /// The files of this machine that pinned commands name by a whole path, and that their sandbox does not show.
-    pub fn files_out_of_sight(&mut self) -> BTreeSet<PathBuf> {
-        let mut unseen = BTreeSet::new();
+    /// The paths that some pinned command may read where they lie, unless nothing is hidden from it.
+    pub fn shown_paths(&mut self) -> Option<Vec<PathBuf>> {
         if matches!(self.launcher.sandbox, None | Some(Sandbox::None)) {
-            return unseen;
+            return None;
         }
         let contract = Arc::clone(&self.contract);
-        for (_, evidence) in contract.pinned() {
-            let named = evidence.command.iter().skip(1).map(PathBuf::from);
-            let is_own = |path: &PathBuf| ["/proc", "/dev"].iter().all(|mount| !path.starts_with(mount));
-            let files: Vec<_> =
-                named.filter(|path| path.is_absolute() && is_own(path) && path.is_file()).collect();
-            if files.is_empty() {
-                continue;
-            }
-            let Ok(tooling) = self.tooling(evidence.capability.as_deref(), None) else { continue };
-            let shown = visible::readable(&tooling.setting);
-            unseen
-                .extend(files.into_iter().filter(|file| !shown.iter().any(|place| file.starts_with(place))));
-        }
-        unseen
+        let capabilities: BTreeSet<_> =
+            contract.pinned().map(|(_, evidence)| evidence.capability.as_deref()).collect();
+        let toolings = capabilities.into_iter().filter_map(|capability| self.tooling(capability, None).ok());
+        let mut shown: Vec<PathBuf> =
+            toolings.flat_map(|tooling| visible::readable(&tooling.setting)).collect();
+        shown.extend(self.secrets());
+        Some(shown)
+    }
+
+    /// The files of this machine that pinned commands name by a whole path, and that their sandbox does not show.
+    pub fn files_out_of_sight(&mut self) -> BTreeSet<PathBuf> {
+        let contract = Arc::clone(&self.contract);
+        let named =
+            contract.pinned().flat_map(|(_, evidence)| evidence.command.iter().skip(1)).map(PathBuf::from);
+        let is_own = |path: &PathBuf| ["/proc", "/dev"].iter().all(|mount| !path.starts_with(mount));
+        let mut files: BTreeSet<_> =
+            named.filter(|path| path.is_absolute() && is_own(path) && path.is_file()).collect();
+        let shown = (!files.is_empty()).then(|| self.shown_paths()).flatten();
+        files.retain(|file| {
+            shown.as_ref().is_some_and(|shown| !shown.iter().any(|place| file.starts_with(place)))
+        });
+        files
     }
 
     /// The runtime or the data set that the record calls `name`, if it is there now.

@@ -1,15 +1,17 @@
 //! Starting a command under bubblewrap.
 
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use super::warden::confinement::{Ids, Unconfined};
 use super::warden::handle::{NotStarted, Started, Warden};
 use super::warden::message::{CommandDescription, FIRST_EXTRA};
-use super::{names, overlay, variables, visible};
+use super::warden::sweep;
+use super::{names, overlay, seccomp, variables, visible};
 use crate::exec::command::Invocation;
 
 /// Where the working directory appears, so that no output depends on where the run is.
@@ -32,14 +34,20 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
     let (reports, status) = UnixStream::pair()?;
     reports.set_nonblocking(true)?;
     let files = names::open()?;
-    let extras: Vec<_> =
-        [status.as_fd()].into_iter().chain(files.iter().map(|(_, file)| file.as_fd())).collect();
-    let sources: Vec<_> = files.iter().map(|(path, _)| *path).zip(FIRST_EXTRA + 1..).collect();
+    // The filter is far smaller than a pipe's buffer.
+    let (filter, mut into_filter) = std::io::pipe()?;
+    into_filter.write_all(&seccomp::NamespaceFilter::new()?.bytes())?;
+    drop(into_filter);
+    let extras: Vec<_> = [status.as_fd(), filter.as_fd()]
+        .into_iter()
+        .chain(files.iter().map(|(_, file)| file.as_fd()))
+        .collect();
+    let sources: Vec<_> = files.iter().map(|(path, _)| *path).zip(FIRST_EXTRA + 2..).collect();
     let mut argv = vec![OsString::from(bwrap)];
     argv.extend(arguments(
         invocation,
         &visible::readable(&invocation.setting),
-        FIRST_EXTRA,
+        [FIRST_EXTRA, FIRST_EXTRA + 1],
         &sources,
         Ids::current().is_root(),
     ));
@@ -53,11 +61,11 @@ pub fn kernel_cover(is_root: bool) -> Vec<OsString> {
     if is_root { ["--ro-bind", "/proc/sys", "/proc/sys"].map(OsString::from).into() } else { Vec::new() }
 }
 
-/// Bubblewrap reports on the descriptor `status` and copies `files` from theirs. The command gets none of those.
+/// Bubblewrap reports on the descriptor `status`, and reads its filter and `files` from theirs. The command gets none.
 fn arguments(
     invocation: &Invocation,
     readable: &[PathBuf],
-    status: RawFd,
+    [status, filter]: [RawFd; 2],
     files: &[(&str, RawFd)],
     is_root: bool,
 ) -> Vec<OsString> {
@@ -65,8 +73,13 @@ fn arguments(
     macro_rules! add {
         ($($word:expr),+) => { words.extend([$(OsString::from($word)),+]) };
     }
-    add!("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL");
-    add!("--json-status-fd", status.to_string());
+    add!("--unshare-all");
+    // Bubblewrap exits when the command does, and its init would take the command's children along.
+    if !invocation.awaits_children {
+        add!("--die-with-parent");
+    }
+    add!("--new-session", "--cap-drop", "ALL");
+    add!("--json-status-fd", status.to_string(), "--seccomp", filter.to_string());
     // These are for the command alone. A variable such as LD_PRELOAD must not act on bubblewrap itself.
     for (name, value) in variables::all(invocation, Path::new(DIRECTORY), Path::new(TEMPORARY), None) {
         add!("--setenv", name, value);
@@ -97,13 +110,31 @@ fn arguments(
     words
 }
 
-/// Whether the reports on `status` show that the command itself ran. Only then is there an exit code among them.
-pub fn has_run(mut status: impl Read) -> bool {
-    let mut reports = Vec::new();
-    // The descriptor does not block, so this ends with an error once all is read.
-    let _ = status.read_to_end(&mut reports);
-    let reports = serde_json::Deserializer::from_slice(&reports).into_iter::<serde_json::Value>();
-    reports.map_while(Result::ok).any(|report| report["exit-code"].is_number())
+/// What bubblewrap has said about a command.
+pub struct Reports(Vec<serde_json::Value>);
+
+impl Reports {
+    pub fn read(mut status: impl Read) -> Self {
+        let mut reports = Vec::new();
+        // The descriptor does not block, so this ends with an error once all is read.
+        let _ = status.read_to_end(&mut reports);
+        Self(serde_json::Deserializer::from_slice(&reports).into_iter().map_while(Result::ok).collect())
+    }
+
+    /// Whether the command itself ran. Only then is there an exit code.
+    pub fn has_run(&self) -> bool {
+        self.0.iter().any(|report| report["exit-code"].is_number())
+    }
+
+    /// Ends a sandbox that has lost its warden. The namespace shows that the PID is still that of its init.
+    pub fn kill_init(&self) {
+        let Some(first) = self.0.first() else { return };
+        let Some(pid) = first["child-pid"].as_i64().and_then(|pid| i32::try_from(pid).ok()) else { return };
+        let namespace = std::fs::metadata(format!("/proc/{pid}/ns/mnt")).ok().map(|found| found.ino());
+        if namespace.is_some() && namespace == first["mnt-namespace"].as_u64() {
+            sweep::kill(pid);
+        }
+    }
 }
 
 #[cfg(test)]
@@ -113,11 +144,11 @@ mod tests {
     #[test]
     fn the_argument_list_is_pinned() {
         let invocation = Invocation::probe(Path::new("/scratch"), ":");
-        let words =
-            arguments(&invocation, &["/opt/venv".into()], 7, &[("/etc/hosts", 8)], true).join(" ".as_ref());
+        let words = arguments(&invocation, &["/opt/venv".into()], [6, 7], &[("/etc/hosts", 8)], true)
+            .join(" ".as_ref());
         assert_eq!(
             words,
-            "--unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 7 \
+            "--unshare-all --die-with-parent --new-session --cap-drop ALL --json-status-fd 6 --seccomp 7 \
              --setenv HOME /tmp --setenv JOBLIB_TEMP_FOLDER /tmp --setenv TMPDIR /tmp --proc /proc --dev /dev \
              --ro-bind /proc/sys /proc/sys --bind /scratch /tmp --bind /scratch /dev/shm --file 8 /etc/hosts --ro-bind /opt/venv /opt/venv \
              --bind /scratch /experiment --chdir /experiment --remount-ro /dev --remount-ro / -- /bin/sh -c :"

@@ -166,8 +166,12 @@ fn run_reported(bwrap: &Path, invocation: &Invocation, control: &Control) -> Res
             Err(why) => return unstarted(why, &[libc::E2BIG]),
         };
     let done = monitor::supervise(&mut warden, started, invocation, &folders, control)?;
+    let reports = bubblewrap::Reports::read(reports);
+    if !warden.is_fit {
+        reports.kill_init();
+    }
     let is_explained = done.fault.is_some() || done.exit.limit.is_some() || done.exit.code == 127;
-    if is_explained || control.is_stopped() || bubblewrap::has_run(reports) {
+    if is_explained || control.is_stopped() || reports.has_run() {
         return Ok(done);
     }
     let cause = if done.exit.code > 128 { Interruption::WardenKilled } else { Interruption::NoSandbox };

@@ -15,7 +15,7 @@ use super::warden::message::{FIRST_EXTRA, MappedCommand};
 use crate::exec::command::Invocation;
 
 /// The newest level whose rights the rules below were written for.
-const NEWEST_ABI: i32 = 6;
+const NEWEST_ABI: i32 = 9;
 
 /// What bubblewrap makes anew, and programs cannot do without. A group's limits tell them how many cores they have.
 const FACTS: [&str; 8] = [

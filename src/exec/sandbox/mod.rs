@@ -1,6 +1,6 @@
 //! Confining one command, and holding it to its limits.
 
-mod bubblewrap;
+pub mod bubblewrap;
 pub mod devices;
 pub mod enclosure;
 pub mod executor;
@@ -15,9 +15,11 @@ pub mod room;
 mod seccomp;
 mod select;
 mod standby;
+mod stragglers;
 #[cfg(test)]
 mod tests;
 mod usage;
-mod variables;
+pub mod variables;
 pub mod visible;
+mod waiting;
 mod warden;

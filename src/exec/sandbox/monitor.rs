@@ -9,6 +9,7 @@ use nix::poll::{PollFd, PollFlags, poll};
 
 use super::gatekeeper::SyscallSupervisor;
 use super::room;
+use super::stragglers::Stragglers;
 use super::usage::{self, Stored};
 use super::warden::handle::{Started, Warden};
 use super::warden::message::{ExitAndUsage, Notice};
@@ -78,7 +79,12 @@ impl Meter<'_> {
         self.temporary_bytes = temporary
             .bytes
             .saturating_add(self.gatekeeper.as_ref().map_or(0, SyscallSupervisor::shared_bytes));
-        let too_much = work.bytes.saturating_add(temporary.bytes) > limits.workspace.0.max(before.bytes);
+        // What a trial was given does not count, so that it has the same room with a copy as with an overlay.
+        let room = match self.invocation.nursery {
+            Some(_) => limits.workspace.0.saturating_add(before.bytes),
+            None => limits.workspace.0.max(before.bytes),
+        };
+        let too_much = work.bytes.saturating_add(temporary.bytes) > room;
         if work.largest > limits.file.0.max(before.largest) || temporary.largest > limits.file.0 {
             Some(Limit::File)
         } else if too_much || work.too_many && !before.too_many || temporary.too_many {
@@ -125,8 +131,8 @@ pub fn supervise(
 ) -> io::Result<Completion> {
     // A warden that is dismissed may be gone before its peak is read again.
     let at_start = if invocation.setting.measures_memory { usage::peak_bytes(warden.pid()) } else { 0 };
-    let mut completion = watch(warden, started, invocation, folders, control)?;
-    let Some(Notice::Ended(ExitAndUsage { code, elapsed, cpu, peak_bytes })) = warden.next_notice() else {
+    let (mut completion, last_notice) = watch(warden, started, invocation, folders, control)?;
+    let Some(Notice::Ended(ExitAndUsage { code, elapsed, cpu, peak_bytes })) = last_notice else {
         completion.exit.code = 128 + libc::SIGKILL;
         completion.used = Used::default();
         if completion.exit.limit.is_none() {
@@ -134,7 +140,9 @@ pub fn supervise(
         }
         return Ok(completion);
     };
-    completion.exit.code = code;
+    // A program that ended well has not finished if its children were cut off.
+    let was_cut_off = completion.hindrance == Some(Hindrance::Straggler);
+    completion.exit.code = if was_cut_off && code == 0 { 128 + libc::SIGKILL } else { code };
     // The warden's clock is the closer one, but also runs while the runner is stopped.
     completion.duration = completion.duration.min(elapsed);
     completion.used.cpu = Some(cpu);
@@ -148,13 +156,14 @@ pub fn supervise(
     Ok(completion)
 }
 
+/// Returns what was seen of the command, and the warden's last notice about it.
 fn watch(
     warden: &mut Warden,
     started: Started,
     invocation: &Invocation,
     folders: &CommandFolders,
     control: &Control,
-) -> io::Result<Completion> {
+) -> io::Result<(Completion, Option<Notice>)> {
     let start = started.asked_at;
     let limits = &invocation.setting.limits;
     let mut pipes = started.pipes.map(Some);
@@ -179,6 +188,11 @@ fn watch(
     let mut output = [Vec::new(), Vec::new()];
     let mut limit = None;
     let mut alive = true;
+    let mut last_notice = None;
+    let mut stragglers = None;
+    let mut idle_since = None;
+    let mut was_cut_off = false;
+    let mut looks = Schedule(Instant::now(), POLL);
     let mut buffer = vec![0; 64 * 1024];
     loop {
         let listener =
@@ -208,7 +222,15 @@ fn watch(
             gatekeeper.answer();
         }
         if !ready[2].is_empty() {
-            alive = false;
+            match warden.next_notice() {
+                Some(Notice::Outlived { child }) => {
+                    stragglers = Some(Stragglers::new(meter.root, child, &pipes))
+                }
+                notice => {
+                    last_notice = notice;
+                    alive = false;
+                }
+            }
             continue;
         }
         disk.when_due(|| meter.look_at_disk());
@@ -216,11 +238,15 @@ fn watch(
             .or((awake() - start > limits.command.0).then_some(Limit::Time))
             .or_else(|| files.when_due(|| meter.files())?)
             .or_else(|| processes.when_due(|| meter.processes(control))?);
-        if limit.is_some() || control.is_stopped() {
+        if idle_since.is_none() && !was_cut_off {
+            idle_since = stragglers.as_mut().and_then(|left| looks.when_due(|| left.idle_since())?);
+        }
+        if limit.is_some() || control.is_stopped() || idle_since.is_some() {
+            was_cut_off = idle_since.is_none();
             warden.dismiss();
         }
     }
-    let duration = awake() - start;
+    let duration = idle_since.unwrap_or_else(awake) - start;
     meter.look_at_disk();
     let limit = limit.or_else(|| meter.files());
     // A program may have lost a write and gone on, so no result from under a full disk is believed.
@@ -228,9 +254,11 @@ fn watch(
     let fault = is_spoilt.then(|| MachineFault::new(Interruption::DiskFull, ""));
     let [stdout, stderr] = output;
     let used = Used { cpu: None, memory_bytes: Some(meter.peak_bytes) };
-    let hindrance =
+    let socket =
         meter.gatekeeper.filter(|gatekeeper| gatekeeper.has_refused_a_socket).map(|_| Hindrance::Socket);
-    Ok(Completion { exit: Exit { code: 0, limit }, stdout, stderr, duration, fault, used, hindrance })
+    let hindrance = stragglers.filter(|_| was_cut_off).map(|_| Hindrance::Straggler).or(socket);
+    let exit = Exit { code: 0, limit };
+    Ok((Completion { exit, stdout, stderr, duration, fault, used, hindrance }, last_notice))
 }
 
 /// What is ready on each descriptor, after at most `patience`.

@@ -21,7 +21,7 @@ fn beside(invocation: &Invocation, name: &str) -> PathBuf {
     invocation.directory.with_file_name(name)
 }
 
-/// Lays `layers`, which are canonical paths, under the directory of `invocation`.
+/// Lays `layers`, which are canonical paths, under the directory of `invocation`. The last lies on top.
 pub fn lay(invocation: &mut Invocation, layers: &[PathBuf]) -> io::Result<()> {
     for (number, layer) in layers.iter().enumerate() {
         std::os::unix::fs::symlink(layer, beside(invocation, &format!("layer{number}")))?;
@@ -53,7 +53,7 @@ impl Mount {
             return Ok(None);
         }
         let layers: Vec<String> =
-            (0..invocation.shared_layers).map(|number| format!("../layer{number}")).collect();
+            (0..invocation.shared_layers).rev().map(|number| format!("../layer{number}")).collect();
         // Nothing of a trial's directory has to outlast a crash, so it is `volatile` and never synced.
         let options =
             format!("lowerdir={},upperdir=.,workdir=../{STATE},userxattr,volatile", layers.join(":"));

@@ -17,7 +17,7 @@ use super::warden::call::checked;
 use super::warden::confinement::{Confinement, Ids, drop_capabilities, map_ids};
 use super::warden::handle::Warden;
 use super::warden::message::{CommandDescription, MappedCommand};
-use super::{usage, variables};
+use super::{seccomp, usage, variables};
 use crate::exec::command::Invocation;
 
 /// Keeps the layout alive until its stdin closes.
@@ -35,6 +35,7 @@ struct Replica {
     own: Ids,
     /// The same user and group, as bubblewrap's namespace numbers them.
     joined: Ids,
+    filter: seccomp::NamespaceFilter,
 }
 
 /// Whether a trial would see just what bubblewrap itself would show it.
@@ -66,7 +67,14 @@ pub fn warden(bwrap: &Path, invocation: &Invocation, nursery: &Path) -> io::Resu
     let user_namespace = unsafe {
         OwnedFd::from_raw_fd(checked(libc::ioctl(mount_namespace.as_raw_fd(), libc::NS_GET_USERNS))?)
     };
-    Warden::start(Replica { user_namespace, mount_namespace, own: Ids::current(), joined: Ids::current() })
+    let filter = seccomp::NamespaceFilter::new()?;
+    Warden::start(Replica {
+        user_namespace,
+        mount_namespace,
+        filter,
+        own: Ids::current(),
+        joined: Ids::current(),
+    })
 }
 
 /// What its warden needs in order to run `invocation`.
@@ -120,7 +128,7 @@ unsafe impl Confinement for Replica {
             checked(libc::setns(self.mount_namespace.as_raw_fd(), libc::CLONE_NEWNS))?;
         }
         self.joined = Ids::current();
-        Ok(None)
+        self.filter.install().map(|()| None)
     }
 
     fn namespaces(&self) -> libc::c_int {

@@ -1,4 +1,4 @@
-//! The system calls that Landlock does not govern: some are refused, and some are put to the gatekeeper.
+//! The system calls that neither Landlock nor a namespace governs: some are refused, and some are put to the gatekeeper.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -13,6 +13,9 @@ use seccompiler::{
 use super::gatekeeper;
 use super::warden::call::checked;
 use super::warden::sweep;
+
+/// From this level on, Landlock keeps a command from every Unix socket that is not its own.
+pub const UNIX_SOCKETS_ABI: i32 = 9;
 
 /// A system call, and the test of one argument (position, comparison, value) that narrows it.
 type Match = (i64, Option<(u8, SeccompCmpOp, i64)>);
@@ -80,15 +83,40 @@ fn always(calls: &[i64]) -> Vec<Match> {
     calls.iter().map(|call| (*call, None)).collect()
 }
 
+/// The user's keyrings, and the parts of the kernel that experiments do without and exploits do not.
+const NEVER_NEEDED: [i64; 5] =
+    [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key, libc::SYS_bpf, libc::SYS_userfaultfd];
+
+/// The filter of a command that has namespaces of its own.
+pub struct NamespaceFilter(BpfProgram);
+
+impl NamespaceFilter {
+    pub fn new() -> io::Result<Self> {
+        let mut refused = always(&NEVER_NEEDED);
+        // Such a socket leads to a virtual machine's host, whatever the network namespace.
+        refused.push((libc::SYS_socket, Some((0, Eq, libc::AF_VSOCK.into()))));
+        let absent = always(&[libc::SYS_io_uring_setup]);
+        Ok(Self(chain(&compile(&refused, errno(libc::EPERM))?, &compile(&absent, errno(libc::ENOSYS))?)))
+    }
+
+    /// The filter as the kernel reads it.
+    pub fn bytes(&self) -> Vec<u8> {
+        let encoded =
+            |op: &sock_filter| [&op.code.to_ne_bytes()[..], &[op.jt, op.jf], &op.k.to_ne_bytes()].concat();
+        self.0.iter().flat_map(encoded).collect()
+    }
+
+    /// For a process with the capabilities of its user namespace. It makes only system calls.
+    pub fn install(&self) -> io::Result<()> {
+        load(&self.0, 0).map(drop)
+    }
+}
+
 impl Filters {
     pub fn new(abi: i32) -> io::Result<Self> {
         use libc::*;
         let mut refused = always(&[
             SYS_ptrace,
-            SYS_keyctl,
-            SYS_add_key,
-            SYS_request_key,
-            SYS_bpf,
             SYS_perf_event_open,
             SYS_unshare,
             SYS_setns,
@@ -99,18 +127,22 @@ impl Filters {
             SYS_semget,
             SYS_mq_open,
         ]);
-        // A datagram pair could still send to any socket that has a path. The kernel reads SOCK_RAW as one too.
-        refused.extend(
-            [SOCK_DGRAM, SOCK_RAW].map(|kind| (SYS_socketpair, Some((1, MaskedEq(0xf), kind.into())))),
-        );
+        refused.extend(always(&NEVER_NEEDED));
+        let has_unix_sockets = abi >= UNIX_SOCKETS_ABI;
+        if !has_unix_sockets {
+            // A datagram pair could still send to any socket that has a path. The kernel reads SOCK_RAW as one too.
+            refused.extend(
+                [SOCK_DGRAM, SOCK_RAW].map(|kind| (SYS_socketpair, Some((1, MaskedEq(0xf), kind.into())))),
+            );
+        }
         refused.push((SYS_prlimit64, Some((0, Ne, 0))));
         refused.push((SYS_clone, Some((0, MaskedEq(CLONE_NEWUSER as u64), CLONE_NEWUSER.into()))));
         // These take their flags in memory, where a filter cannot see them; callers fall back to older calls.
         // The last three are setxattrat, removexattrat and file_setattr.
         let absent = always(&[SYS_io_uring_setup, SYS_openat2, SYS_clone3, 463, 466, 469]);
         let mut asked = always(&gatekeeper::metadata_calls().map(|(call, ..)| call).collect::<Vec<_>>());
-        // The gatekeeper refuses every socket too, and notes that one was wanted.
-        asked.push((SYS_socket, None));
+        // The gatekeeper refuses each of these sockets, and notes that one was wanted.
+        asked.push((SYS_socket, has_unix_sockets.then_some((0, Ne, AF_UNIX.into()))));
         if abi < 3 {
             refused.push((SYS_truncate, None));
             let truncating = |(call, _, path): (i64, _, usize)| {

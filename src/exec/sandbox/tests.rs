@@ -1,7 +1,9 @@
 //! What an experiment can and cannot do, at each Landlock level and under bubblewrap.
 
 use std::fs;
+use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -9,6 +11,7 @@ use std::time::Duration;
 use super::executor::SandboxExecutor;
 use super::kind::Sandbox;
 use super::landlock;
+use super::seccomp::UNIX_SOCKETS_ABI;
 use crate::base::text;
 use crate::base::units::{Size, Span};
 use crate::contract::{Budget, SandboxChoice};
@@ -157,6 +160,47 @@ fn every_landlock_level_confines_and_lets_ordinary_work_through() {
         confines(&lab);
         leaves_nothing_to_the_next(&lab, "300.3");
         lets_ordinary_work_through(&lab);
+    }
+}
+
+#[test]
+fn landlock_allows_a_command_its_own_unix_sockets_and_no_other() {
+    let place = tempfile::tempdir().unwrap();
+    let path = place.path().join("socket");
+    let name = format!("inquest-test-{}", std::process::id());
+    let _by_path = UnixListener::bind(&path).unwrap();
+    let _by_name = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
+    let mailbox = place.path().join("mailbox");
+    let _mailbox = UnixDatagram::bind(&mailbox).unwrap();
+    let start = "from socket import *; s = socket(AF_UNIX)";
+    for abi in 1..=landlock::abi() {
+        let mut lab = Lab::new(Sandbox::Landlock { abi });
+        lab.setting.readable.push(place.path().to_owned());
+        for outside in [
+            format!("s.connect('{}')", path.display()),
+            format!("s.connect('\\0{name}')"),
+            format!("socket(AF_UNIX, SOCK_DGRAM).sendto(b'x', '{}')", mailbox.display()),
+        ] {
+            assert!(
+                lab.python(&format!("{start}; {outside}")).1.contains("PermissionError"),
+                "{abi}: {outside}"
+            );
+        }
+        let own = format!("{start}; s.bind('own'); s.listen(); socket(AF_UNIX).connect('own')");
+        assert_eq!(lab.python(&own).0.succeeded(), abi >= UNIX_SOCKETS_ABI, "{abi}");
+    }
+}
+
+#[test]
+#[ignore = "live: needs bubblewrap"]
+fn bubblewrap_filters_system_calls() {
+    // With these arguments, the call fails with EFAULT where it is not filtered.
+    let script = format!(
+        "import ctypes; c = ctypes.CDLL(None, use_errno=True); c.syscall({}, 0, 0, 0, 0, 0); print(ctypes.get_errno())",
+        libc::SYS_add_key
+    );
+    for is_trial in [true, false] {
+        assert_eq!(Lab { is_trial, ..in_bubblewrap() }.python(&script).1, format!("{}\n", libc::EPERM));
     }
 }
 

@@ -1,7 +1,7 @@
 //! The words and the variables of one command, some of which name its own folders.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use super::warden::message::CommandDescription;
 use crate::base::collections::Inserted;
 use crate::exec::command::Invocation;
 
-const IMPORTS: &str = "PYTHONPATH";
+pub const IMPORTS: &str = "PYTHONPATH";
 
 /// The command in its own directory, with no variables yet.
 pub fn launch(invocation: &Invocation) -> CommandDescription {
@@ -19,6 +19,7 @@ pub fn launch(invocation: &Invocation) -> CommandDescription {
         directory: invocation.directory.clone(),
         // One byte over the limit is allowed, so that a file which was cut can be told from one that fits.
         file_bytes: invocation.setting.limits.file.0 + 1,
+        awaits_children: invocation.awaits_children,
         ..CommandDescription::default()
     }
 }
@@ -34,10 +35,11 @@ pub fn all(
     let own = ["HOME", "TMPDIR", "JOBLIB_TEMP_FOLDER"].map(|name| (name.into(), temporary.into()));
     let given = setting.env.iter().chain(&invocation.env).map(|(name, value)| (name.into(), value.into()));
     let mut variables: BTreeMap<OsString, OsString> = own.into_iter().chain(given).inserted();
-    for folder in setting.own_imports.iter().map(|folder| directory.join(folder)).chain(more) {
-        let list = variables.entry(IMPORTS.into()).or_default();
-        list.push(if list.is_empty() { "" } else { ":" });
-        list.push(folder);
+    let own_imports = setting.own_imports.iter().map(|folder| directory.join(folder).into_os_string());
+    let imports: Vec<OsString> =
+        own_imports.chain(variables.remove(OsStr::new(IMPORTS))).chain(more.map(OsString::from)).collect();
+    if !imports.is_empty() {
+        variables.insert(IMPORTS.into(), imports.join(OsStr::new(":")));
     }
     variables
 }

@@ -10,7 +10,8 @@ pub const SYSTEM: [&str; 8] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib64", "/lib32", "/nix/store", "/gnu/store"];
 
 /// What programs need of the machine's settings. The rest of `/etc` can hold secrets.
-const CONFIGURATION: [&str; 16] = [
+const CONFIGURATION: [&str; 17] = [
+    "/etc/localtime",
     "/etc/ld.so.cache",
     "/etc/alternatives",
     "/sys/devices/system",

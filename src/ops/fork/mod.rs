@@ -48,6 +48,7 @@ pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<So
     let folder = origin.map_or(parent.place(), |origin| origin.folder.into());
     Ok(Source {
         private,
+        is_trusted: trusted,
         originals: [Some(parent.operator_input(HYPOTHESIS)?), None],
         ..Source::new(contract, &folder)
     })
@@ -82,7 +83,7 @@ pub fn fork(
     }
     let inputs = &parent.manifest.all_inputs();
     let now = services.clock.now();
-    let equipment = source.equip(inputs, services)?;
+    let equipment = source.equip(&parent.manifest, services)?;
     let draft = Scratch::within(disk::folder_of(dir), ".forking-")
         .map_err(|error| error.with_kind(ErrorKind::Input))?;
     [OBJECTS, OPERATOR, WORKSPACE]

@@ -56,8 +56,9 @@ fn hunks(old: &[u8], new: &[u8]) -> Vec<u8> {
 
 impl FileChange<'_> {
     /// What only git's own header can say: a mode, or an empty file. Git takes a path in that from the top of the
-    /// repository, and any other from the current folder. So these stand apart, after the contents of all files.
-    pub fn git_header(&self) -> Option<String> {
+    /// repository, and any other from the current folder. So these stand apart, after the contents of all files,
+    /// and name the `folder` of the repository in which the patch is applied.
+    pub fn git_header(&self, folder: Option<&RelPath>) -> Option<String> {
         let mode = |is_executable: bool| if is_executable { "100755" } else { "100644" };
         let was_executable = self.old.is_some_and(|old| old.executable);
         let said = match (self.old, self.new) {
@@ -68,7 +69,10 @@ impl FileChange<'_> {
             }
             _ => return None,
         };
-        Some(format!("diff --git {} {}\n{said}\n", quoted("a", self.name), quoted("b", self.name)))
+        let [old, new] = ["a", "b"].map(|side| {
+            quoted(&folder.map_or(side.to_owned(), |folder| format!("{side}/{folder}")), self.name)
+        });
+        Some(format!("diff --git {old} {new}\n{said}\n"))
     }
 
     /// The change of its bytes, if there is one.
@@ -103,7 +107,7 @@ pub fn between(record: &Record, old: &Files, new: &Files) -> Result<String> {
             Some(patch) => text += &lossy(&patch).replace("\r\n", "\n"),
             None => text += &format!("{} differs, and is not shown\n", change.name),
         }
-        text.extend(change.git_header());
+        text.extend(change.git_header(None));
     }
     Ok(text)
 }

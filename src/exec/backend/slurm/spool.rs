@@ -253,6 +253,7 @@ impl Spool {
                 .enumerate()
                 .map(|(number, name)| (name, self.path(id, format!("{}.{number}", done.index))))
                 .collect(),
+            layout: None,
             scratch: Vec::new(),
             arms: done.arms,
         })

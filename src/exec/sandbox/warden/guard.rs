@@ -3,12 +3,13 @@
 use std::io;
 use std::ops::Range;
 use std::os::fd::RawFd;
-use std::time::Instant;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
 
 use super::call::checked;
 use super::confinement::Confinement;
 use super::message::{ExitAndUsage, FIRST_STREAM, MappedCommand, Notice};
-use super::start::{SpawnArguments, Stacks};
+use super::start::{RUNNING, SpawnArguments, Stacks};
 use super::sweep::{self, Reaper};
 
 /// Under a name of its own, the warden survives a `pkill` that is meant for the runner.
@@ -106,7 +107,7 @@ fn run(request: &MappedCommand, confinement: &dyn Confinement, stacks: Stacks) -
         libc::socketpair(libc::AF_UNIX, libc::SOCK_STREAM | libc::SOCK_CLOEXEC, 0, ends.as_mut_ptr())
     })?;
     let [failures, heard] = ends;
-    let start = SpawnArguments { request, confinement, stacks, failures };
+    let start = SpawnArguments { request, confinement, stacks, failures, outlived: AtomicI32::new(RUNNING) };
     let began = Instant::now();
     let child = start.begin()?;
     for fd in FIRST_STREAM..=failures {
@@ -120,13 +121,21 @@ fn run(request: &MappedCommand, confinement: &dyn Confinement, stacks: Stacks) -
         Notice::Started { root }.send(LIFELINE, None);
     }
     let mut reaper = Reaper::new(SIGNALS);
-    let status = reaper.wait_for(child, LIFELINE);
+    let outlived = || Some(start.outlived.load(Ordering::Acquire)).filter(|code| *code != RUNNING);
+    let mut status = reaper.wait_for(child, LIFELINE, || outlived().is_some());
+    let has_ended = status.is_some() || outlived().is_some();
+    if has_ended && request.awaits_children() && !(status.is_some() && reaper.wait_for_all(-1, sweep::GRACE))
+    {
+        Notice::Outlived { child: child as u32 }.send(LIFELINE, None);
+        status = status.or_else(|| reaper.wait_for(child, LIFELINE, || false));
+        reaper.wait_for_all(LIFELINE, Duration::MAX);
+    }
     if status.is_none() {
         sweep::kill(child);
     }
     reaper.clear();
     let totals = ExitAndUsage {
-        code: sweep::code_of(status),
+        code: outlived().unwrap_or(sweep::code_of(status)),
         elapsed: began.elapsed(),
         cpu: reaper.cpu,
         peak_bytes: reaper.peak_bytes,

@@ -33,6 +33,8 @@ pub struct CommandDescription {
     pub sources: [PathBuf; 2],
     /// The size that no file may pass.
     pub file_bytes: u64,
+    /// Whether what it leaves behind lives on until it ends, or the warden is dismissed.
+    pub awaits_children: bool,
 }
 
 /// What precedes a request's words, each of which ends in NUL.
@@ -42,6 +44,7 @@ struct RequestHeader {
     arguments: u64,
     variables: u64,
     file_bytes: u64,
+    awaits_children: bool,
 }
 
 /// A header or a notice, as numbers.
@@ -62,9 +65,14 @@ impl CommandDescription {
         [&self.directory].into_iter().chain(&self.sources).try_for_each(|path| add(&[path.as_os_str()]))?;
         self.argv.iter().try_for_each(|word| add(&[word]))?;
         self.env.iter().try_for_each(|(name, value)| add(&[name, "=".as_ref(), value]))?;
-        let header: Packet =
-            [text.len() as u64, self.argv.len() as u64, self.env.len() as u64, self.file_bytes, 0]
-                .map(u64::to_ne_bytes);
+        let header: Packet = [
+            text.len() as u64,
+            self.argv.len() as u64,
+            self.env.len() as u64,
+            self.file_bytes,
+            self.awaits_children.into(),
+        ]
+        .map(u64::to_ne_bytes);
         let whole = [header.as_flattened(), &text].concat();
         let rights = [ControlMessage::ScmRights(fds)];
         let sent = retrying(|| {
@@ -115,8 +123,12 @@ impl MappedCommand {
         if message.msg_flags & libc::MSG_CTRUNC != 0 {
             return Err(io::Error::from_raw_os_error(libc::EMFILE));
         }
-        let [text_bytes, arguments, variables, file_bytes, _] = packet.map(u64::from_ne_bytes);
-        Self::read_words(lifeline, RequestHeader { text_bytes, arguments, variables, file_bytes })
+        let [text_bytes, arguments, variables, file_bytes, awaits] = packet.map(u64::from_ne_bytes);
+        let awaits_children = awaits != 0;
+        Self::read_words(
+            lifeline,
+            RequestHeader { text_bytes, arguments, variables, file_bytes, awaits_children },
+        )
     }
 
     fn read_words(lifeline: RawFd, header: RequestHeader) -> io::Result<Self> {
@@ -164,6 +176,10 @@ impl MappedCommand {
     pub fn file_bytes(&self) -> u64 {
         self.header.file_bytes
     }
+
+    pub fn awaits_children(&self) -> bool {
+        self.header.awaits_children
+    }
 }
 
 impl Drop for MappedCommand {
@@ -196,6 +212,10 @@ pub enum Notice {
     Started {
         root: u32,
     },
+    /// The command has ended, and other processes of its tree have not. `child` is the one that the warden started.
+    Outlived {
+        child: u32,
+    },
     /// No process of the tree is left.
     Ended(ExitAndUsage),
     /// The init was killed from outside, and the command with it.
@@ -223,6 +243,7 @@ impl Notice {
                 [4, code as u64, elapsed.as_micros() as u64, cpu.as_micros() as u64, peak_bytes]
             }
             Self::InitKilled => [5, 0, 0, 0, 0],
+            Self::Outlived { child } => [6, child.into(), 0, 0, 0],
         }
         .map(u64::to_ne_bytes)
     }
@@ -239,6 +260,7 @@ impl Notice {
                 cpu: Duration::from_micros(cpu),
                 peak_bytes,
             }),
+            [6, child, ..] => Self::Outlived { child: child as u32 },
             _ => Self::InitKilled,
         }
     }

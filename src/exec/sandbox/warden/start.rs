@@ -4,6 +4,7 @@
 
 use std::io;
 use std::os::fd::RawFd;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Instant;
 
 use super::call::{checked, map};
@@ -14,6 +15,8 @@ use super::sweep;
 /// Only pages that are used cost memory. For a script with no `#!`, `execvp` puts all the arguments on the stack.
 const COMMAND_STACK: usize = 8 << 20;
 const INIT_STACK: usize = 256 << 10;
+/// No exit code is this.
+pub const RUNNING: i32 = -1;
 
 unsafe extern "C" {
     static mut environ: *const *const libc::c_char;
@@ -40,6 +43,8 @@ pub struct SpawnArguments<'a> {
     pub stacks: Stacks,
     /// Where a process says why it could not go on. It closes at the exec.
     pub failures: RawFd,
+    /// Where an init puts the command's exit code, while it waits for what the command has left behind.
+    pub outlived: AtomicI32,
 }
 
 impl SpawnArguments<'_> {
@@ -131,18 +136,23 @@ extern "C" fn init(start: *mut libc::c_void) -> libc::c_int {
         // SAFETY: the command has its own copies, and nothing here uses them again.
         unsafe { libc::close(fd) };
     }
-    sweep::code_of(outlast(child))
+    sweep::code_of(outlast(child, start))
 }
 
 /// Reaps every other process of this PID namespace, and returns the wait status of `command`.
-fn outlast(command: libc::pid_t) -> Option<i32> {
+fn outlast(command: libc::pid_t, start: &SpawnArguments) -> Option<i32> {
     let mut ended: Option<(i32, Instant)> = None;
     loop {
         let is_lenient = ended.is_some_and(|(_, at)| at.elapsed() < sweep::GRACE);
+        let overdue = ended.filter(|_| !is_lenient).map(|(status, _)| sweep::code_of(Some(status)));
+        let is_awaited = start.request.awaits_children();
+        if let Some(code) = overdue.filter(|_| is_awaited) {
+            start.outlived.store(code, Ordering::Release);
+        }
         let mut status = 0;
         // SAFETY: these are system calls on values of this stack. In here, -1 means the namespace's other processes.
         let reaped = unsafe {
-            if ended.is_some() && !is_lenient {
+            if overdue.is_some() && !is_awaited {
                 libc::kill(-1, libc::SIGKILL);
             }
             libc::waitpid(-1, &mut status, libc::__WALL | if is_lenient { libc::WNOHANG } else { 0 })

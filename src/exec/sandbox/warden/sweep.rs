@@ -8,6 +8,9 @@ const KILLED: i32 = 128 + libc::SIGKILL;
 /// What a command leaves behind has this long to end by itself. A `tee` may still be passing its output on.
 pub const GRACE: Duration = Duration::from_millis(20);
 
+/// How long the warden rests, at most, before it looks at what no signal tells it.
+const LOOK_MS: i32 = 20;
+
 static PASSWORD: OnceLock<u64> = OnceLock::new();
 
 /// A warden is under the same seccomp filter as its commands, and must still kill when no runner answers for it. So
@@ -80,31 +83,40 @@ impl Reaper {
         watched[0].revents != 0
     }
 
-    /// The wait status of `child`, or nothing if the lifeline closed first.
-    pub fn wait_for(&mut self, child: libc::pid_t, lifeline: RawFd) -> Option<i32> {
+    /// The wait status of `child`, or nothing if the lifeline closed or `gives_up` held first.
+    pub fn wait_for(
+        &mut self,
+        child: libc::pid_t,
+        lifeline: RawFd,
+        gives_up: impl Fn() -> bool,
+    ) -> Option<i32> {
         loop {
             match self.reap() {
                 Reaped::Child(pid, status) if pid == child => return Some(status),
                 Reaped::Child(..) => {}
-                Reaped::NoneYet if !self.rest(lifeline, 1000) => {}
+                Reaped::NoneYet if !gives_up() && !self.rest(lifeline, LOOK_MS) => {}
                 Reaped::NoneYet | Reaped::NoneLeft => return None,
+            }
+        }
+    }
+
+    /// Whether every child ended within `patience`, and before the lifeline closed.
+    pub fn wait_for_all(&mut self, lifeline: RawFd, patience: Duration) -> bool {
+        let since = Instant::now();
+        loop {
+            match self.reap() {
+                Reaped::NoneLeft => return true,
+                Reaped::Child(..) => {}
+                Reaped::NoneYet if since.elapsed() < patience && !self.rest(lifeline, LOOK_MS) => {}
+                Reaped::NoneYet => return false,
             }
         }
     }
 
     /// Returns once this process has no child. Each round's victims hand their own children up to it.
     pub fn clear(&mut self) {
-        let since = Instant::now();
-        loop {
-            match self.reap() {
-                Reaped::NoneLeft => return,
-                Reaped::Child(..) => {}
-                Reaped::NoneYet if since.elapsed() < GRACE => _ = self.rest(-1, 1),
-                Reaped::NoneYet => {
-                    kill_children();
-                    self.rest(-1, 5);
-                }
-            }
+        while !self.wait_for_all(-1, GRACE) {
+            kill_children();
         }
     }
 }
