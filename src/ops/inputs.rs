@@ -168,10 +168,10 @@ impl Inputs {
         names.iter().try_for_each(|name| self.note_folder(name))
     }
 
-    /// The times of the files, and the folders that hold none and are not hidden.
-    pub fn layout(&self, contract: &Contract) -> Layout {
+    /// The times of the files, and those of its folders and of `more` that hold none and are not hidden.
+    pub fn layout(&self, contract: &Contract, more: &BTreeSet<RelPath>) -> Layout {
         let open = self.files.keys().filter(|name| !contract.hides(name));
-        let folders = self.folders.iter().filter(|name| !contract.hides(name)).cloned().collect();
+        let folders = self.folders.union(more).filter(|name| !contract.hides(name)).cloned().collect();
         Layout { times: self.times.clone(), folders: empty_folders(&folders, open), ..Layout::default() }
     }
 

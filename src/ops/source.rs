@@ -278,7 +278,8 @@ impl Source {
         let Self { contract, folder, .. } = self;
         let survey = shell::Survey { program, contract, folder, inputs: &inputs.files, environment };
         let shell = survey.run().map_err(|flaw| self.locate(flaw))?;
-        Ok(by_hand::launch_state(program, inputs.layout(contract), shell))
+        let layout = inputs.layout(contract, &by_hand::result_folders(program, folder));
+        Ok(by_hand::launch_state(program, layout, shell))
     }
 
     /// How a launch now would differ from the one that found `then`, beyond the contract and the inputs' content.

@@ -115,7 +115,7 @@ impl Examiner<'_> {
             found.problems.extend(other_program.map(|why| refusal::explain(state, &why)));
         }
         let mut all = state.charter.with_inputs(&found.files);
-        found.problems.extend(self.against_files(evidence, &found.files, &all));
+        found.problems.extend(self.against_files(evidence, &found.files));
         found.note(self.toolchain.check_data_names(evidence, actor == DriverKind::Plan))?;
         if actor == DriverKind::Plan {
             all.extend(state.charter.hidden.clone());
@@ -145,9 +145,9 @@ impl Examiner<'_> {
         }
     }
 
-    fn against_files(&self, evidence: &Evidence, sealed: &Files, all: &Files) -> Vec<Error> {
-        // It would be there whatever the program did.
-        let result = evidence.output.iter().filter(|name| all.contains_key(name)).map(|name| {
+    fn against_files(&self, evidence: &Evidence, sealed: &Files) -> Vec<Error> {
+        // The operator's input may be one that the program rewrites. Any other is left from an earlier run.
+        let result = evidence.output.iter().filter(|name| sealed.contains_key(name)).map(|name| {
             Error::input(
                 format!("the result file `{name}` is sealed, and each trial must write its own"),
                 "take it out of `files`",

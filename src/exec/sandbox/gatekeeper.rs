@@ -85,6 +85,9 @@ impl SyscallSupervisor {
         {
             return;
         }
+        if self.lend_nameless_file(&request).is_some() {
+            return;
+        }
         let (error, flags) = if self.allows(&request) {
             (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32)
         } else {
@@ -93,6 +96,28 @@ impl SyscallSupervisor {
         let mut response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
         // SAFETY: as above. It fails only if the caller has died meanwhile.
         unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut response) };
+    }
+
+    /// C's `tmpfile` asks for a nameless file in /tmp, whatever `TMPDIR` says. It gets one in the experiment's own.
+    fn lend_nameless_file(&self, request: &libc::seccomp_notif) -> Option<()> {
+        let call = open_calls().find(|call| call.0 == i64::from(request.data.nr))?;
+        let flags = request.data.args[call.2 + 1] as i32;
+        if flags & libc::O_TMPFILE != libc::O_TMPFILE || target(request, call)? != Path::new("/tmp") {
+            return None;
+        }
+        // The experiment cannot replace its folder with a link, since it may not write to the one above.
+        let file = tempfile::tempfile_in(&self.own_folders[1]).ok()?;
+        let mut lent = libc::seccomp_notif_addfd {
+            id: request.id,
+            flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
+            srcfd: file.as_raw_fd().unsigned_abs(),
+            newfd: 0,
+            newfd_flags: (flags & libc::O_CLOEXEC).unsigned_abs(),
+        };
+        // SAFETY: the descriptor is a listener, and this request reads exactly such a structure.
+        let sent =
+            unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut lent) };
+        (sent >= 0).then_some(())
     }
 
     fn allows(&mut self, request: &libc::seccomp_notif) -> bool {

@@ -161,10 +161,12 @@ impl Filters {
             refused.extend([0x8901, 0x8902].map(|request| (SYS_ioctl, Some((1, Eq, request)))));
         }
         let refusing = compile(&asked, errno(EPERM))?;
-        let creating = |(call, _, path): (i64, _, usize)| {
-            (call, Some((path as u8 + 1, MaskedEq(O_CREAT as u64), O_CREAT.into())))
-        };
-        asked.extend(gatekeeper::open_calls().map(creating));
+        for flag in [O_CREAT, O_TMPFILE] {
+            let creating = |(call, _, path): (i64, _, usize)| {
+                (call, Some((path as u8 + 1, MaskedEq(flag as u64), flag.into())))
+            };
+            asked.extend(gatekeeper::open_calls().map(creating));
+        }
         let fixed = chain(&compile(&refused, errno(EPERM))?, &compile(&absent, errno(ENOSYS))?);
         Ok(Self {
             asking: chain(&fixed, &compile(&asked, SECCOMP_RET_USER_NOTIF)?),

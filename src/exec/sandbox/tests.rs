@@ -123,6 +123,7 @@ fn lets_ordinary_work_through(lab: &Lab) {
     let pool =
         "import multiprocessing as m\nwith m.get_context('fork').Pool(2) as p: print(p.map(abs, [-1, -2]))";
     assert_eq!(lab.python(pool), (Exit::default(), "[1, 2]\n".to_owned()));
+    assert!(lab.python("import ctypes; assert ctypes.CDLL(None).tmpfile()").0.succeeded());
     assert_ne!(lab.run(&["no-such-program"]).0.code, 0);
     for _ in 0..20 {
         assert!(lab.execute(&["/bin/sleep", "0.01"]).duration >= Duration::from_millis(10));

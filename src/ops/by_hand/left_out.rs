@@ -9,7 +9,7 @@ use super::secrets::{is_secret_name, names_set_in};
 use super::tools::SHARED_FILES;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS};
-use crate::base::path::{RelPath, base_name};
+use crate::base::path::{InputPath, RelPath, base_name};
 use crate::contract::Contract;
 use crate::evidence::files::{Files, is_litter};
 use crate::exec::runtime::editable::is_foreign;
@@ -52,6 +52,7 @@ fn is_settings(path: &str) -> bool {
     let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
     let is_a_shells = ["bash", "zsh", "profile"].iter().any(|shell| name.contains(shell));
     SETTINGS_ENDINGS.contains(&ending)
+        || name == "conf"
         || name.starts_with(DOT_ENV)
         || name.starts_with('.') && name.ends_with("rc") && !is_a_shells
         || SETTINGS_WORDS.iter().any(|word| stem.contains(word))
@@ -131,14 +132,18 @@ impl Search<'_> {
 
     /// The files that `mention` may stand for, if it is one that could matter.
     fn files_named(&self, mention: &Mention, folders: &[PathBuf]) -> Vec<PathBuf> {
-        let path = mention.path.as_str();
+        // An ending alone is joined to a name as the program runs.
+        let is_an_ending = |ending: &&str| SETTINGS_ENDINGS.contains(ending) && mention.path != DOT_ENV;
+        let completed =
+            mention.path.strip_prefix('.').filter(is_an_ending).map(|ending| format!("{BLANK}.{ending}"));
+        let path = completed.as_deref().unwrap_or(&mention.path);
         let is_setting = mention.is_literal && is_settings(path);
         let is_outside = path.starts_with(['/', '~']) || path.starts_with("../");
         let could_matter = match mention.usage {
             Use::Write => false,
             _ if path.contains(BLANK) => is_setting,
-            _ if path.contains('*') => is_setting || mention.usage == Use::Read && path.contains('/'),
-            Use::Read => true,
+            _ if path.contains('*') => is_setting || mention.usage != Use::Unknown && path.contains('/'),
+            Use::Read | Use::List => true,
             Use::Unknown => is_setting || mention.is_literal && is_outside && is_script(path),
         };
         if !could_matter || !path.contains(char::is_alphanumeric) {
@@ -154,7 +159,9 @@ impl Search<'_> {
             let last = base_name(path);
             let (listed, names) = match place.parent() {
                 Some(folder) if last.contains(['*', BLANK]) => (folder, pattern(last)),
-                _ if mention.usage == Use::Read && !is_outside && place.is_dir() => (&*place, pattern("*")),
+                _ if (mention.usage == Use::List || is_setting) && !is_outside && place.is_dir() => {
+                    (&*place, pattern("*"))
+                }
                 _ => {
                     files.push(place);
                     continue;
@@ -169,7 +176,10 @@ impl Search<'_> {
             };
             let matching: Vec<PathBuf> = entries.filter(matches).collect();
             // Where the program picks one of several, the operator may have listed just those that it needs.
-            let is_chosen = last.contains(BLANK) && matching.iter().any(|file| self.is_input(file));
+            let is_listed = !self.contract.inputs.contains(&InputPath::Whole);
+            let is_chosen = is_listed
+                && (last.contains(BLANK) || mention.usage == Use::Unknown)
+                && matching.iter().any(|file| self.is_input(file));
             files.extend(matching.into_iter().filter(|_| !is_chosen));
         }
         files.retain(|file| file.is_file());
@@ -211,7 +221,7 @@ fn is_read(mention: &Mention, path: &Path, is_relative: bool, written: &[glob::P
     }
     let is_written = written.iter().any(|pattern| pattern.matches(&name));
     if is_settings(&name) {
-        mention.usage == Use::Read || !is_written
+        mention.usage != Use::Unknown || !is_written
     } else {
         !is_written && (is_relative || is_script(&name))
     }
@@ -230,7 +240,7 @@ pub fn refuse_any(files: &[LeftOut], is_shown: impl Fn(&Path) -> bool) -> Result
              or make it a data set, and name it as {{data.NAME}}"
         );
     };
-    if path.ends_with(DOT_ENV) {
+    if path.ends_with(DOT_ENV) || base_name(name.as_str()).contains(DOT_ENV) && holds_a_secret(path) {
         flaw!(
             "inputs",
             "{by} reads `{name}`, which is not given to trials, since such files hold keys",
@@ -244,6 +254,6 @@ pub fn refuse_any(files: &[LeftOut], is_shown: impl Fn(&Path) -> bool) -> Result
     flaw!(
         "inputs",
         "{by} reads `{name}`, which is not among the inputs, so a trial would run without it{more}",
-        "add \"{name}\" to `inputs`, which also takes a file that git ignores; if trials are to do without it, move it away"
+        "add \"{name}\" to `inputs`, which takes a file that git ignores too, and stores it in the record; if trials are to do without it, move it away"
     );
 }

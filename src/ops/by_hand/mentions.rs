@@ -32,7 +32,8 @@ const READING: [&str; 17] = [
     "dlmread",
 ];
 const LISTING: [&str; 8] = ["glob", "iglob", "rglob", "listdir", "iterdir", "scandir", "walk", "wildcard"];
-const READING_COMMANDS: [&str; 10] = ["cat", ".", "-f", "-e", "-r", "-s", "-d", "in", "ls", "list.files"];
+const READING_COMMANDS: [&str; 8] = ["cat", ".", "-f", "-e", "-r", "-s", "-d", "in"];
+const LISTING_COMMANDS: [&str; 3] = ["ls", "find", "list.files"];
 const WRITING: [&str; 13] = [
     "write",
     "save",
@@ -62,11 +63,15 @@ static WRITTEN_AFTER: LazyLock<Option<Regex>> = LazyLock::new(|| {
     .ok()
 });
 static READ_AFTER: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"^["']?\)*\.(read|exists|is_file|is_dir|open|r?glob|iterdir)"#).ok());
+    LazyLock::new(|| Regex::new(r#"^["']?\)*\.(read|exists|is_file|is_dir|open)"#).ok());
+static LISTED_AFTER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r#"^["']?\)*\.(r?glob|iterdir)"#).ok());
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     Read,
+    /// It reads what a folder holds.
+    List,
     Write,
     Unknown,
 }
@@ -98,8 +103,10 @@ fn use_by(verb: &str) -> Option<Use> {
     };
     if WRITING_COMMANDS.contains(&verb) || lower.contains(".to_") || has(&WRITING) {
         Some(Use::Write)
+    } else if LISTING_COMMANDS.contains(&verb) || has(&LISTING) {
+        Some(Use::List)
     } else {
-        (READING_COMMANDS.contains(&verb) || has(&READING) || has(&LISTING)).then_some(Use::Read)
+        (READING_COMMANDS.contains(&verb) || has(&READING)).then_some(Use::Read)
     }
 }
 
@@ -151,6 +158,9 @@ impl<'a> Word<'a> {
         let lead = self.before.trim_end_matches(QUOTES).trim_end();
         if matches(&WRITTEN_AFTER) || lead.ends_with('>') && !lead.ends_with("=>") {
             return Use::Write;
+        }
+        if matches(&LISTED_AFTER) {
+            return Use::List;
         }
         if matches(&READ_AFTER) || lead.ends_with('<') {
             return Use::Read;

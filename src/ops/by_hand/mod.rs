@@ -10,13 +10,16 @@ mod secrets;
 pub mod shell;
 mod tools;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 
+use self::mentions::Use;
 use self::program::ProgramText;
 use self::shell::Shell;
 use crate::base::digest::Digest;
+use crate::base::path::RelPath;
 use crate::evidence::files::Layout;
 use crate::format::manifest::LaunchState;
 
@@ -41,6 +44,18 @@ fn reads_times(program: &ProgramText) -> bool {
     program.tools().any(|tool| tool.reads_times)
         || program.words.iter().any(|word| asks(word))
         || program.called.contains("ls") && program.called.iter().any(|word| lists_by_time(word))
+}
+
+/// The folders in `folder` that the program writes into, if it makes none itself. Git often ignores such a one.
+pub fn result_folders(program: &ProgramText, folder: &Path) -> BTreeSet<RelPath> {
+    if ["mkdir", "makedirs"].iter().any(|word| program.words.contains(*word)) {
+        return BTreeSet::new();
+    }
+    let written =
+        program.texts.iter().flat_map(|text| &text.mentions).filter(|mention| mention.usage == Use::Write);
+    let above =
+        written.filter_map(|mention| RelPath::try_from(mention.path.rsplit_once('/')?.0.to_owned()).ok());
+    above.filter(|name| folder.join(name.as_str()).is_dir()).collect()
 }
 
 pub fn launch_state(program: &ProgramText, layout: Layout, shell: Shell) -> LaunchState {

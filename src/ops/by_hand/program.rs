@@ -42,6 +42,8 @@ pub struct ProgramText {
     pub called: BTreeSet<String>,
     /// The words that may be variables that it reads.
     pub variables: BTreeSet<String>,
+    /// How a path begins that leads into a data set, or wherever one of the contract's variables does.
+    elsewhere: Vec<String>,
 }
 
 /// The text in the file at `path`. That of an executable is its strings, each quoted on a line.
@@ -103,7 +105,9 @@ fn commands(contract: &Contract) -> String {
 impl ProgramText {
     /// Reads the commands of `contract`, and those of the `inputs` in `folder` that they lead to.
     pub fn of(contract: &Contract, folder: &Path, inputs: &Files) -> Self {
-        let mut program = Self::default();
+        let given =
+            contract.execution.env.keys().flat_map(|name| [format!("${name}/"), format!("${{{name}}}/")]);
+        let mut program = Self { elsewhere: given.chain(["{data.".to_owned()]).collect(), ..Self::default() };
         program.add(None, &commands(contract));
         let mut unread: Vec<&RelPath> =
             inputs.keys().filter(|name| !NO_CODE.contains(&ending(name.as_str()))).collect();
@@ -174,7 +178,9 @@ impl ProgramText {
                     ));
                 }
                 let is_literal = is_shell || word.is_quoted();
-                if word.text.contains("{data.") || !(word.is_quoted() || word.text.contains(['.', '/'])) {
+                if self.elsewhere.iter().any(|start| word.text.starts_with(start))
+                    || !(word.is_quoted() || word.text.contains(['.', '/']))
+                {
                     continue;
                 }
                 let usage = if is_makefile && word.is_target() { Use::Write } else { word.usage() };

@@ -12,6 +12,7 @@ fn a_file_that_is_read_and_is_no_input_stops_the_launch() {
         ("TABLE=weights.txt\nif [ -e \"$TABLE\" ]; then :; fi", "weights.txt"),
         ("for part in extra/*.txt; do :; done", "extra/one.txt"),
         ("python3 -c \"import os; os.path.join('extra', 'tuning.yaml')\"", "extra/tuning.yaml"),
+        ("python3 -c \"'site' + '.ini'\"", "site.ini"),
         ("python3 -c '\ntry:\n  import mine\nexcept ImportError: pass'", "mine.py"),
     ] {
         for inputs in [".", "main.sh"] {
@@ -41,6 +42,17 @@ fn what_a_run_by_hand_left_behind_stops_nothing() {
     sh(&lab, "sh main.sh; touch big.csv old.ini; echo TOKEN=abc > .env");
     lab.run().code(0).says("root supported");
     assert!(!lab.read("run/mvp_manifest.json").contains("x.txt\":"));
+}
+
+#[test]
+fn an_ignored_folder_for_results_is_there_and_empty() {
+    let lab = lab(
+        &["sh", "-c", "echo 1 > results/new.txt && echo x: $(ls results | wc -l)"],
+        json!({"inputs": ["."]}),
+    );
+    lab.write(".gitignore", "results/");
+    lab.write("results/old.txt", "");
+    lab.run().code(0).says("root supported");
 }
 
 #[test]
