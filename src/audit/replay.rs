@@ -2,10 +2,10 @@
 
 use crate::base::collections::Inserted;
 use crate::base::error::Result;
+use crate::evidence::cases;
 use crate::evidence::check::Check;
 use crate::evidence::metrics::{self, Metrics};
 use crate::evidence::trial::{Limit, Outcome, Role};
-use crate::evidence::{cases, groups};
 use crate::exec::backend::job::Performed;
 use crate::exec::backend::judgement::Judgement;
 use crate::exec::backend::shared::{Holdings, SharedFiles};
@@ -95,8 +95,7 @@ impl Replay {
             let spec = trial.spec();
             let (context, job) = match analyser.as_ref().filter(|_| spec.role == Role::Analysis) {
                 Some((context, tooling)) => {
-                    let handout =
-                        handouts.remove(&groups::key(&spec.case, evidence.rule.by())).unwrap_or_default();
+                    let handout = handouts.remove(&handout::key(evidence, &spec)).unwrap_or_default();
                     (context, toolchain.analysis_job(tooling, evidence, &spec, handout))
                 }
                 None => (&context, toolchain.job(&tooling, evidence, &spec)),

@@ -24,6 +24,7 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
         .collect();
     let reusable = ReusableTrials::gather(source, &inputs)?;
     let unfit = reusable.unfit.clone();
+    let spent_levels = reusable.spent_levels();
     let forecasts = Forecaster::plan(source, &inputs, reusable, &mut toolchain)?.into_iter().collect();
     let pinned = source.contract.claims().filter_map(|(id, evidence)| Some((id, evidence?)));
     let cautions = pinned.map(|(id, evidence)| {
@@ -43,6 +44,7 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
         root_has_seed: root.is_some_and(|(_, root)| has_seed(&root)),
         forecasts,
         unfit,
+        spent_levels,
         cautions: cautions.collect::<Result<_>>()?,
         mounts: toolchain.data.iter().flat_map(DataSet::unnamed).cloned().collect(),
         contract: source.contract.clone(),

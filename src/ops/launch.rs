@@ -107,7 +107,8 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
         let (folder, lock) = claim_directory(dir)?;
         if !Record::exists(folder.path()) {
             offers::store(&reusable.offers, folder.path())?;
-            write(source, inputs, launch_state, &equipment, guide, folder.path(), &services)?;
+            let found = LaunchFindings { inputs, launch_state, guide, spent_levels: reusable.spent_levels() };
+            write(source, found, &equipment, folder.path(), &services)?;
             let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
             return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));
         }
@@ -115,15 +116,22 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
     resume::repeat(source, &inputs, dir, services, permit)
 }
 
-fn write(
-    source: &Source,
+/// What a launch has found beside its contract.
+struct LaunchFindings {
     inputs: Inputs,
     launch_state: LaunchState,
-    equipment: &Equipment,
     guide: Option<(Guide, PathBuf)>,
+    spent_levels: u64,
+}
+
+fn write(
+    source: &Source,
+    found: LaunchFindings,
+    equipment: &Equipment,
     dir: &Path,
     services: &Services,
 ) -> Result<()> {
+    let LaunchFindings { inputs, launch_state, guide, spent_levels } = found;
     let contract = &source.contract;
     let disk = &*services.disk;
     let now = services.clock.now();
@@ -151,7 +159,7 @@ fn write(
         completion: contract.completion,
         seed,
         alpha: contract.alpha,
-        spent_levels: 0,
+        spent_levels,
         reviewed: contract.reviewer.is_some(),
         alpha_split: contract.alpha_split,
         approval: contract.approval,

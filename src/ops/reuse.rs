@@ -15,6 +15,7 @@ use crate::exec::runtime::programs::Tooling;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::Runtime;
+use crate::ledger::state::State;
 use crate::store::offers::{self, Offer};
 use crate::store::record::Record;
 use crate::view::planned::forecast::{MachineChange, Unfit};
@@ -26,6 +27,10 @@ pub struct ReusableTrials {
     /// The campaigns that offer nothing, and why.
     pub unfit: Vec<(String, Unfit)>,
     pub precedents: BTreeMap<Digest, Precedent>,
+    /// Of the campaigns that spent `alpha` on one of the launch's statements and programs: the most levels that one had
+    /// used, and the attempts of that kind that they all made themselves.
+    most_levels: u64,
+    own_attempts: u64,
 }
 
 /// What the latest attempt with some program ran under.
@@ -55,13 +60,16 @@ struct ReuseRequirement<'a> {
     inputs: &'a Files,
     /// The launch's programs, unless a driver may bring any other.
     programs: Option<Vec<Digest>>,
+    statements: Vec<&'a str>,
 }
 
 impl<'a> ReuseRequirement<'a> {
-    fn new(source: &Source, inputs: &'a Files) -> Self {
+    fn new(source: &'a Source, inputs: &'a Files) -> Self {
         let contract = &source.contract;
         let pinned = contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs));
-        Self { inputs, programs: (!contract.has_free_driver()).then(|| pinned.collect()) }
+        let further = contract.claim.iter().map(|claim| claim.statement.as_str());
+        let statements = further.chain([contract.hypothesis.trim()]).collect();
+        Self { inputs, programs: (!contract.has_free_driver()).then(|| pinned.collect()), statements }
     }
 
     fn differing_input(&self, record: &Record) -> Option<Unfit> {
@@ -133,6 +141,22 @@ impl ReusableTrials {
         Ok(reusable)
     }
 
+    /// The levels of `alpha` that a launch must leave to those campaigns. One that reused another counts that one's too.
+    pub fn spent_levels(&self) -> u64 {
+        self.most_levels.max(self.own_attempts)
+    }
+
+    fn count_levels(&mut self, state: &State, need: &ReuseRequirement) {
+        let claims = need.statements.iter().flat_map(|statement| state.stating(statement));
+        let attempts = claims.flat_map(|claim| state.attempts_of(claim));
+        let spending: Vec<&Attempt> =
+            attempts.filter(|attempt| attempt.level.is_some() && need.fits(attempt)).collect();
+        if !spending.is_empty() {
+            self.most_levels = self.most_levels.max(state.statistical_attempts);
+            self.own_attempts += spending.iter().filter(|attempt| !attempt.inherited).count() as u64;
+        }
+    }
+
     fn add(&mut self, dir: &Path, need: &ReuseRequirement) -> Result<()> {
         let name = dir.display().to_string();
         let record = Record::open(dir)?;
@@ -142,6 +166,7 @@ impl ReusableTrials {
         }
         let mut fold = record.fold_from_start()?;
         fold.catch_up()?;
+        self.count_levels(&fold.state, need);
         let attempts: Vec<&Attempt> =
             fold.state.attempts.iter().filter(|attempt| need.fits(attempt)).collect();
         let before = self.offers.len();

@@ -301,10 +301,10 @@ fn each_candidate_is_built_from_its_own_folder_and_the_patch_applies() {
         let root = lab.0.path().display();
         git(&lab, folder, &format!("git apply {root}/best.patch; diff -r src {root}/{number}/src")).code(0);
     }
-    // Below the top, git skips the modes and the empty file, and must still take every content.
     lab.write("repo/other/src/main.sh", "echo loss: 10\n");
     lab.write("repo/other/src/old one.txt", "old\n");
-    git(&lab, "repo/other", "git apply ../../best.patch; diff -r -x empty src ../../2/src").code(0);
+    let best = format!("{} best ../../run --patch --candidate 2", crate::common::INQUEST);
+    git(&lab, "repo/other", &format!("{best} | git apply; diff -r src ../../2/src; test -x src/z")).code(0);
     git(&lab, "", "test -x repo/src/main.sh; test -x repo/src/z; diff -r 1/src run/workspace/src").code(0);
     lab.write("1/src/main.sh", "my own work");
     lab.inquest(&["best", "run", "--output", "1"]).code(2).says("holds work");

@@ -176,14 +176,14 @@ impl Contract {
         0.05
     }
 
-    /// The level of each pinned attempt that spends `alpha`, if all of them run.
-    pub fn levels(&self) -> BTreeMap<ClaimId, f64> {
+    /// The level of each pinned attempt that spends `alpha`, if all of them run and `spent` levels are gone.
+    pub fn levels(&self, spent: u64) -> BTreeMap<ClaimId, f64> {
         let plan = self.plan();
         let root = ClaimId::root();
         let spending = self.improve.iter().map(|_| &root).chain(&plan.statistical);
         let equal = plan.equal_shares(self.alpha_split, self.improve.is_some(), Default::default());
         let level = |k| planning::level(self.alpha, k, equal);
-        spending.zip(1..).map(|(id, k)| (id.clone(), level(k))).collect()
+        spending.zip(spent + 1..).map(|(id, k)| (id.clone(), level(k))).collect()
     }
 
     pub fn plan(&self) -> Plan {

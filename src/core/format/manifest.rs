@@ -121,6 +121,7 @@ impl Manifest {
             seed: self.seed,
             alpha: self.alpha,
             alpha_split: self.alpha_split,
+            spent_levels: self.spent_levels,
             reviewed: self.reviewed,
             approval: self.approval,
             retractions: self.retractions,

@@ -11,7 +11,7 @@ use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::domain::KnownViolation;
-use crate::evidence::files::{FileRef, Files};
+use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Steered};
@@ -169,7 +169,7 @@ rows! {
         files: Files,
         stdout: Option<Digest>,
         stderr: Option<Digest>,
-    }
+    } optional { layout: Option<Layout> }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
     "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
     "paced": StoredPace for Paced(event::Paced) { is_short: bool, reserve_ms: u64 }

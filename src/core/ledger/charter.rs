@@ -110,6 +110,8 @@ pub struct Charter {
     pub seed: u64,
     pub alpha: f64,
     pub alpha_split: Option<AlphaSplit>,
+    /// The levels of `alpha` that the campaigns which it reuses had spent on its claims.
+    pub spent_levels: u64,
     /// Whether a verdict that is not pinned waits for a review.
     pub reviewed: bool,
     /// Whether it also waits for the operator.

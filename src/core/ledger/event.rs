@@ -22,7 +22,7 @@ use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::domain::KnownViolation;
-use crate::evidence::files::{FileRef, Files};
+use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Spec, Steered};
@@ -206,6 +206,8 @@ events! {
         /// The most telling line that a failure printed.
         error: Option<String>,
         files: Files,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        layout: Option<Layout>,
         stdout: Option<Digest>,
         stderr: Option<Digest>,
     }

@@ -188,7 +188,7 @@ impl State {
             attempts: Vec::new(),
             retractions: Vec::new(),
         };
-        let statistical_attempts = charter.improve.is_some().into();
+        let statistical_attempts = charter.spent_levels.saturating_add(charter.improve.is_some().into());
         Self {
             seed: charter.seed,
             semantics: charter.semantics,

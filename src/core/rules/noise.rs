@@ -50,7 +50,7 @@ fn deciding_names(evidence: &Evidence) -> Vec<&str> {
     let criteria = evidence.criteria();
     let checked = criteria.checks().flat_map(Check::names).map(String::as_str);
     let variables = evidence.quantities.values().flat_map(|quantity| quantity.variables());
-    let metrics = checked.chain(variables).filter(|name| !evidence.has_parameter(name));
+    let metrics = checked.chain(variables.filter(|name| !evidence.has_parameter(name)));
     metrics.chain(evidence.analysis.as_ref().map(|_| EVERY_METRIC)).collect()
 }
 
@@ -169,7 +169,13 @@ impl Noise {
     fn note_pass(&mut self, terms: Terms, names: &[&str], trial: &Witness, before: u64) {
         let evidence = terms.evidence;
         if terms.takes_seed {
-            let all = || names.iter().map(|name| (*name).to_owned()).collect();
+            let all = || {
+                names
+                    .iter()
+                    .filter(|name| !evidence.has_parameter(name))
+                    .map(|name| (*name).to_owned())
+                    .collect()
+            };
             let is_a_coin =
                 |name: &String| name.ends_with(EXIT_CODE) || trial.checked.get(name).is_some_and(is_binary);
             self.coins.get_or_insert_with(all).retain(is_a_coin);

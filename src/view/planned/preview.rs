@@ -28,6 +28,8 @@ pub struct Preview {
     pub forecasts: BTreeMap<ClaimId, Forecast>,
     pub cautions: BTreeMap<ClaimId, Vec<Caution>>,
     pub root_has_seed: bool,
+    /// The levels of `alpha` that the campaigns to reuse have spent.
+    pub spent_levels: u64,
     /// The campaigns that were named for reuse and offer nothing.
     pub unfit: Vec<(String, Unfit)>,
     /// What is mounted and watched beyond the data sets that the contract names.
@@ -40,7 +42,7 @@ impl Preview {
         let contract = &self.contract;
         let mut lines: Vec<String> =
             self.facts().iter().map(|(key, value)| format!("{key:12}{value}")).collect();
-        let levels = contract.levels();
+        let levels = contract.levels(self.spent_levels);
         let plan = contract.plan();
         let wholes: BTreeSet<&ClaimId> = contract
             .claim

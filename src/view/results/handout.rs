@@ -8,12 +8,14 @@ use super::trial_table::{self, TableReader};
 use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::base::path::RelPath;
-use crate::evidence::cases::Cases;
+use crate::evidence::cases::{Case, Cases};
+use crate::evidence::contract::Evidence;
 use crate::evidence::groups;
-use crate::evidence::trial::{Outcome, Role};
+use crate::evidence::trial::{Outcome, Role, Spec};
 use crate::exec::backend::job::Handout;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Trial;
+use crate::rules::replication;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 
@@ -71,12 +73,25 @@ fn handout(trials: &[Trial], typed: &BTreeSet<&String>) -> Result<Handout> {
     })
 }
 
-/// Those of the eligible cases of `attempt`, by the key of their group.
+fn key_of(evidence: &Evidence, case: &Case, round: u64) -> String {
+    format!("{round} {}", groups::key(case, evidence.rule.by()))
+}
+
+/// Where [`by_group`] has the files of `analysis`. Its seed is the number of its round, or 0 for all the trials.
+pub fn key(evidence: &Evidence, analysis: &Spec) -> String {
+    key_of(evidence, &analysis.case, analysis.seed.into())
+}
+
+/// Those of the eligible cases of `attempt`, for each group and, if the program is noisy, each round.
 pub fn by_group(record: &Record, attempt: &Attempt) -> Result<BTreeMap<String, Handout>> {
+    let evidence = &attempt.evidence;
+    let has_rounds = replication::analysed_rounds(evidence, attempt.tally()).is_some();
     let mut groups: BTreeMap<String, Vec<Trial>> = BTreeMap::new();
     with_trials(record, attempt, |trials| {
-        for trial in trials.filter(|trial| trial.role == Role::Case && trial.outcome == Outcome::Pass) {
-            groups.entry(groups::key(&trial.case, attempt.evidence.rule.by())).or_default().push(trial);
+        let cases = (0..).zip(trials.filter(|trial| trial.role == Role::Case));
+        for (position, trial) in cases.filter(|(_, trial)| trial.outcome == Outcome::Pass) {
+            let round = if has_rounds { 1 + position / evidence.planned().max(1) } else { 0 };
+            groups.entry(key_of(evidence, &trial.case, round)).or_default().push(trial);
         }
     })?;
     groups

@@ -169,7 +169,8 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
         _ => Some("print a JSON object or a `name: value` line, or add a `patterns` entry".to_owned()),
     });
     details.extend(judgement.hindrance.filter(|_| has_failed).map(|hindrance| match hindrance {
-        Hindrance::Socket => "the Landlock sandbox refused it a socket, which MPI and a forkserver pool need; use sandbox = \"bubblewrap\"".to_owned(),
+        Hindrance::Socket => "the Landlock sandbox refused it a socket, as MPI needs; use sandbox = \"bubblewrap\"".to_owned(),
+        Hindrance::Straggler => "it had ended, but a process that it left in the background was still at work and was cut off; have it stop that process, or raise the limit".to_owned(),
         Hindrance::Script(fault) => format!("the script {}", script_fault(fault)),
     }));
     details

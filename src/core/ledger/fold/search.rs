@@ -24,7 +24,7 @@ pub fn enter(state: &mut State, row: &Row, entry: RaceEntry, attempt: &mut Attem
     attempt.rival = rival.filter(|_| entry.stage != RaceStage::Start).map(|(rival, _)| rival.attempt);
     if is_final {
         attempt.built = state.candidate(best).and_then(|(_, best)| best.built.clone());
-        attempt.level = Some(state.level(1));
+        attempt.level = Some(state.level(state.charter.spent_levels.saturating_add(1)));
         state.search.final_test = Some(position);
         return;
     }
