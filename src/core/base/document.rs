@@ -245,8 +245,12 @@ fn flaw_of(error: &serde_path_to_error::Error<serde_json::Error>) -> Flaw {
             let words = words.unwrap_or_else(|| vec!["sh".to_owned(), "-c".to_owned(), line]);
             let words: Vec<String> = words.into_iter().map(|word| Value::from(word).to_string()).collect();
             let name = key.rsplit('.').next().unwrap_or_default();
-            let cause = format!("`{key}` is one text, and must be a list of a program and its arguments");
-            Flaw::new(&key, cause, format!("write {name} = [{}]", words.join(", ")))
+            let cause = format!("`{key}`: found one text, expected a list of a program and its arguments");
+            Flaw::new(
+                &key,
+                cause,
+                format!("with its words in brackets, write {name} = [{}]", words.join(", ")),
+            )
         }
         _ => {
             // Serde's own messages quote the value, which may hold a semicolon.

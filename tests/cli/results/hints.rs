@@ -36,7 +36,7 @@ fn each_line_for_reading_works() {
         ("{\"x\": 1, \"success\": false}", check("x", "<", 2), 1),
         ("x: 1\nValueError: no plot", check("x", "<", 2), 1),
         ("label: cast iron, x: 1", both.clone(), 0),
-        ("x: 1\nThe label is cast iron", both, 1),
+        ("x: 1\nchosen label: cast iron", both, 1),
         ("x: 95%", check("x", "==", 95), 1),
         ("The final x is 1.", check("x", "<", 2), 1),
     ] {
@@ -86,8 +86,8 @@ fn a_misspelt_metric_gets_the_name_that_was_printed() {
 fn a_command_in_one_text_gets_the_list_that_runs_it() {
     for text in ["cd .; echo x: 1", "echo 'x: 1'"] {
         let evidence = json!({"command": text, "expect": check("x", "<", 2)});
-        let said = Lab::with_contract(json!({"evidence": evidence})).run().code(2).says("must be a list");
-        let line: toml::Table = said.stderr.split_once("hint: write ").unwrap().1.parse().unwrap();
+        let said = Lab::with_contract(json!({"evidence": evidence})).run().code(2).says("expected a list");
+        let line: toml::Table = said.stderr.split_once(", write ").unwrap().1.parse().unwrap();
         follow(with(evidence, json!(line)), 0);
     }
 }

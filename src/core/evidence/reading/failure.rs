@@ -309,23 +309,26 @@ impl<'a> SignSearch<'a> {
             }
         }
         fields.extend(lines.into_values().map(|(at, found)| (at, found, false)));
+        let mut ignored = 0..0;
         fields.into_iter().find_map(|(at, found, has_a_message)| {
             let has_failed = has_a_message || reports_failure(&name(&found), &text_of(&found, 2));
-            if !has_failed || self.checked.contains(&name(&found)) {
+            if !has_failed || self.checked.contains(&name(&found)) || ignored.contains(&at) {
                 return None;
             }
             // A record may spread over many lines, so the field is looked for as it was printed.
-            let all = self.forms.field.captures_iter(text.bytes());
-            let printed = all
-                .filter(|own| {
-                    own[1] == found[1]
-                        && own[2].starts_with(
-                            found[2].split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default(),
-                        )
-                })
-                .last();
-            let (at, words) =
-                printed.map_or((at, text_of(&found, 2)), |own| (own.get_match().start(), text_of(&own, 0)));
+            let word = found[2].split(|byte| !byte.is_ascii_alphanumeric()).next().unwrap_or_default();
+            let is_alike = |own: &Captures| own[1] == found[1] && own[2].starts_with(word);
+            let from = |start: usize| {
+                let all = self.forms.field.captures_iter(if text.is_a_table {
+                    &[]
+                } else {
+                    &text.bytes()[start..]
+                });
+                all.filter(is_alike).map(move |own| (start + own.get_match().start(), text_of(&own, 0)))
+            };
+            let printed = from(at.min(text.bytes().len())).next().or_else(|| from(0).last());
+            let (at, words) = printed.unwrap_or((at, text_of(&found, 2)));
+            ignored = text.screen.line_at(at);
             self.sign(text.line(at), words)
         })
     }

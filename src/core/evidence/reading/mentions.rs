@@ -109,7 +109,7 @@ fn agrees(said: &str, value: &Node) -> bool {
 
 impl NameOccurrence<'_> {
     /// The text after its `:`, `=` or `=>`.
-    fn given(&self) -> Option<&str> {
+    pub fn given(&self) -> Option<&str> {
         let rest = self
             .after
             .trim_start_matches(['"', '\'', '\\', ']', '*'])

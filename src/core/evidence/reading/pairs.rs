@@ -18,9 +18,9 @@ fn first_value(text: &str, is_earlier: bool) -> (&str, &str) {
     };
     let end = quoted.or_else(|| Some(text.char_indices().find(ends)?.0)).unwrap_or(text.len());
     // Several words are one text, up to the next pair.
-    let words = &text[..text.find(BETWEEN).unwrap_or(text.len())];
-    if !is_earlier && words.chars().all(|c| c.is_alphabetic() || c == ' ') {
-        return text.split_at(words.trim_end().len());
+    let rest = text.trim_start_matches(|c: char| c.is_alphabetic() || c == ' ');
+    if !is_earlier && (rest.is_empty() || rest.starts_with(BETWEEN)) {
+        return text.split_at(text[..text.len() - rest.len()].trim_end().len());
     }
     let unit = (!is_earlier && end < text.len()).then(|| units::leading(&text[end..])).flatten();
     // In `epoch: 1 min loss: 0.3`, `min` begins a name.

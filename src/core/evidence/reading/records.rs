@@ -248,7 +248,7 @@ impl<'a> RecordSearch<'a> {
         rival.or_else(|| self.query.names.iter().find_map(disagreement)).or_else(cut).or_else(unfinished)
     }
 
-    /// The last place where a name that `found` lacks stands beside a number, or in other capitals.
+    /// The last place where a name that `found` lacks stands beside a value, or in other capitals.
     fn elsewhere(&self, found: Option<&Extract>, lowered: &str) -> Option<PlacedObscurity> {
         let name = self
             .query
@@ -256,7 +256,11 @@ impl<'a> RecordSearch<'a> {
             .iter()
             .find(|name| found.is_none_or(|found| found.node.named(name).is_none()))?;
         let mention = mentions::find(self.text, lowered, 0, name)
-            .filter(|mention| mention.has_number() || !self.text[mention.at..].starts_with(name))
+            .filter(|mention| {
+                mention.has_number()
+                    || mention.given().is_some() && !self.query.is_earlier
+                    || !self.text[mention.at..].starts_with(name)
+            })
             .last()?;
         Some(PlacedObscurity::new(Obscurity::Elsewhere, name, mention.at))
     }
