@@ -118,7 +118,11 @@ impl Replay {
             let [then, now] =
                 [trial.metrics, judgement.reading.metrics].map(|found| compared(found.unwrap_or_default()));
             // No two runs take the same time or memory, so of those only the outcome is compared.
-            let is_same = |name: &String| criteria.is_cost(name) || then.get(name) == now.get(name);
+            let is_same = |name: &String| {
+                // Rows of an earlier reading have no units.
+                let is_new = name.ends_with(metrics::UNIT) && !then.contains_key(name);
+                criteria.is_cost(name) || is_new || then.get(name) == now.get(name)
+            };
             // Under a rule that samples, one trial's time is noise, and so is the outcome that turns on it.
             let is_noisy = evidence.rule.draws().is_some()
                 && criteria.checks().flat_map(Check::names).any(|name| criteria.is_cost(name));

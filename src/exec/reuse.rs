@@ -88,7 +88,12 @@ type RankedOffer = (Arc<Offer>, Option<Order>);
 /// Reads an offer's output anew, since the checks and the patterns may have changed.
 pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec<u8>; 3]) -> Judgement {
     let measured = Measured::recorded(offer.exit.code, Some(&offer.costs), &offer.arms);
-    Judgement::new(criteria, offer.exit, Written { stdout, stderr, output, arms: &offer.arms }, &measured)
+    Judgement::new(
+        criteria,
+        offer.exit,
+        Written { stdout, stderr, output, judge_log: &[], arms: &offer.arms },
+        &measured,
+    )
 }
 
 impl OfferIndex {
@@ -123,7 +128,7 @@ impl OfferIndex {
     }
 
     /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
-    pub fn find(&self, identity: Digest, index: u64, terms: &ReuseTerms) -> Option<&Arc<Offer>> {
+    pub fn find(&self, identity: Digest, spec: &Spec, terms: &ReuseTerms) -> Option<&Arc<Offer>> {
         let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
         let is_earlier = |rank: Option<Order>| rank.zip(terms.order).is_none_or(|(rank, own)| rank < own);
         let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
@@ -135,9 +140,10 @@ impl OfferIndex {
                 && Duration::from_millis(offer.duration_ms) <= terms.limits.command.0
         };
         let chosen = all().find(fits)?;
-        let criteria = terms.evidence.criteria_at(terms.evidence.role_at(index), index);
+        let criteria = terms.evidence.criteria_at(spec.role, spec.index);
         let result = |offer: &Offer| -> Result<_> {
-            let judgement = judge(offer, &criteria, &offer.read()?);
+            let mut judgement = judge(offer, &criteria, &offer.read()?);
+            judgement.heed_the_case(terms.evidence, spec);
             let is_valid = offer.was_valid && judgement.classification.outcome() != Outcome::Invalid;
             Ok(judgement.reading.metrics.filter(|_| is_valid).map(|metrics| criteria.checked(&metrics)))
         };

@@ -95,12 +95,14 @@ impl<'a> Forecaster<'a> {
         let contract = &self.source.contract;
         let entropy = contract.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
         let terms = ReuseTerms { evidence, limits: &contract.budget, order: None };
-        let identities: Vec<Digest> =
-            planning::planned_trials(evidence, entropy).map(|spec| identifier.identity(&spec)).collect();
-        let is_reused = |(identity, index): &(&Digest, u64)| {
-            self.coming.contains(*identity) || self.known_offers.find(**identity, *index, &terms).is_some()
-        };
-        forecast.reused = identities.iter().zip(0..).filter(is_reused).count() as u64;
+        let mut identities = Vec::new();
+        for spec in planning::planned_trials(evidence, entropy) {
+            let identity = identifier.identity(&spec);
+            let is_reused =
+                self.coming.contains(&identity) || self.known_offers.find(identity, &spec, &terms).is_some();
+            forecast.reused += u64::from(is_reused);
+            identities.push(identity);
+        }
         forecast.change = self
             .precedents
             .get(&surroundings.program)

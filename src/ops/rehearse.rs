@@ -74,7 +74,10 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
     let values: Case = given
         .iter()
         .filter(|(name, _)| is_own(name))
-        .map(|(name, text)| (name.clone(), case_value(text)))
+        .map(|(name, text)| {
+            let mut listed = evidence.values().filter(|(own, value)| *own == name && value.0 == **text);
+            (name.clone(), listed.next().map_or_else(|| case_value(text), |(_, value)| value.clone()))
+        })
         .collect();
     let has = |case: &Case, name: &String, value: &CaseValue| {
         case.get(name).is_some_and(|own| {

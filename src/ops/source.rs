@@ -16,11 +16,12 @@ use crate::base::phrase::Phrase;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
-use crate::evidence::case_file;
 use crate::evidence::cases::Cases;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
+use crate::evidence::placeholder::names_in_template;
+use crate::evidence::{case_columns, case_file};
 use crate::exec::runtime::inherited;
 use crate::exec::runtime::toolchain::is_own_program;
 use crate::format::manifest::{LaunchState, Manifest, Origin};
@@ -86,7 +87,8 @@ impl Source {
     pub fn filled_in(mut self) -> Result<Self> {
         let mut contract = self.contract.clone();
         for (key, evidence) in contract.pinned_mut() {
-            let Some(path) = self.read_cases(&key, &mut evidence.cases)? else { continue };
+            let Some((path, cases)) = self.read_cases(&key, evidence, &evidence.cases)? else { continue };
+            evidence.cases = cases;
             // The plan's commit must fit into one action.
             if json::is_longer_than(evidence, ACTION_BYTES - 1000) {
                 let cause = format!(
@@ -102,24 +104,35 @@ impl Source {
             }
             self.own_files.push(path);
         }
-        if let Some(cases) = contract.improve.as_mut().and_then(|improve| improve.final_test.cases.as_mut()) {
-            let path = self.read_cases("improve.final", cases)?;
-            self.own_files.extend(path);
+        if let Some((improve, root)) = contract.improve.as_mut().zip(self.contract.evidence.as_ref())
+            && let Some(named) = &mut improve.final_test.cases
+            && let Some((path, cases)) = self.read_cases("improve.final", root, named)?
+        {
+            *named = cases;
+            self.own_files.push(path);
         }
         contract.lend_trials().map_err(|flaw| self.locate(flaw))?;
         Ok(Self { contract, ..self })
     }
 
-    /// Replaces the name of a file with its cases, and returns its path.
-    fn read_cases(&self, key: &str, cases: &mut Cases) -> Result<Option<PathBuf>> {
+    /// The path and the cases of the file that `cases` names, for `evidence`.
+    fn read_cases(&self, key: &str, evidence: &Evidence, cases: &Cases) -> Result<Option<(PathBuf, Cases)>> {
         let Cases::File(name) = cases else { return Ok(None) };
         let path = self.folder.join(name);
         let bytes = document::read(&path)
             .map_err(|error| self.locate(Flaw { key: format!("{key}.cases"), error }))?;
-        let listed =
-            case_file::parse(&bytes).map_err(|(line, error)| error.at(format!("{}:{line}", path.display())));
-        *cases = Cases::List(listed?);
-        Ok(Some(path))
+        let mut needed = evidence.needed_columns();
+        needed.retain(|name| {
+            self.contract.improve.as_ref().is_none_or(|improve| !improve.ranges.contains_key(*name))
+        });
+        // A template that cannot be read is refused later, with the other inputs.
+        let read = |name: &RelPath| document::read(&name.resolve(&self.folder).ok()?).ok();
+        let templates: Vec<Vec<u8>> = evidence.templates.iter().take(16).filter_map(read).collect();
+        let likely = templates.iter().flat_map(|text| names_in_template(text)).take(1000).collect();
+        let listed = case_file::parse(&bytes, &needed.union(&likely).copied().collect())
+            .map_err(|(line, error)| error.at(format!("{}:{line}", path.display())))?;
+        case_columns::require(&listed, &needed, &likely).map_err(|error| error.at(path.display()))?;
+        Ok(Some((path, Cases::List(listed))))
     }
 
     /// The placeholders in the templates of `evidence`.
@@ -209,7 +222,11 @@ impl Source {
         let InputKinds { fixed: mut open, editable, .. } = inputs.by_kind(&self.contract);
         open.extend(editable);
         for (key, evidence) in self.contract.runnable() {
+            let tuned = self.contract.improve.as_ref().filter(|_| key == "evidence");
             let in_templates = check_unseen(&self.contract, &evidence)
+                .and_then(|()| {
+                    evidence.validate_setup(|name| tuned.is_some_and(|own| own.ranges.contains_key(name)))
+                })
                 .and_then(|()| check_files(&evidence, &inputs.files, &self.folder))
                 .and_then(|()| self.template_names(&evidence, &open))
                 .map_err(|flaw| self.locate(flaw.under(&key)))?;

@@ -218,7 +218,7 @@ fn find_offers(
         order: attempt.pinned.then_some(attempt.order),
     };
     let offer = |spec: Spec| {
-        let offer = known_offers.find(identifier.identity(&spec), spec.index, &terms)?;
+        let offer = known_offers.find(identifier.identity(&spec), &spec, &terms)?;
         Some((spec.index, Arc::clone(offer)))
     };
     let may_take = |spec: &Spec| {

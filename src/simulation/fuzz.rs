@@ -145,13 +145,13 @@ fn a_result_gives_an_outcome_and_metrics_that_a_row_can_hold() {
         let sample = *pick(&mut dice, &samples);
         let output = mangle(&mut dice, sample);
         let contract = pick(&mut dice, &contracts);
-        let written = Written { stdout: &output, stderr: &output, output: &output, arms: &[] };
+        let written = Written { stdout: &output, stderr: &output, output: &output, ..Written::default() };
         let exit = Exit { code: i32::from(dice.below(9) == 0), limit: None };
         let judgement = Judgement::new(&contract.criteria(), exit, written, &Default::default());
         let row = json!({"metrics": judgement.reading.metrics, "reason": trial::reason(&contract.criteria(), &judgement)});
         assert_eq!(serde_json::from_str::<Value>(&row.to_string()).unwrap(), row);
         reading::survey(Stream::File, &output);
-        let _ = case_file::parse(&output);
+        let _ = case_file::parse(&output, &["x"].into());
     }
 }
 

@@ -227,6 +227,14 @@ pub const MEASURE_NAMES: usize = 64;
 pub const PATTERNS: usize = 2 * CHECKS;
 pub const COMPILED_BYTES: usize = 10 * MIB;
 pub const ALL_COMPILED_BYTES: usize = 160 * MIB;
+/// The regexes of `ignore_lines`, each within the limits of a pattern.
+pub const IGNORED_LINES: usize = 64;
+/// The formulas of one evidence contract, and the length and the levels of brackets of each.
+pub const DERIVED: usize = 32;
+pub const FORMULA_BYTES: usize = 1000;
+pub const FORMULA_DEPTH: usize = 32;
+/// The last records of an output that are compared or reduced.
+pub const RECORDS: usize = 100_000;
 /// The ends of an integer range. Every integer up to this has an exact float.
 pub const INTEGER_END: f64 = 9e15;
 /// The size of a mean's bounds and values.

@@ -76,10 +76,19 @@ impl Evidence {
                 || self.quantities.values().any(|quantity| quantity.variables().any(|own| own == name));
             may_be_a_label && is_named && self.rule.is_across() && matches!(self.cases, Cases::List(_))
         };
+        // A tolerance may be there only for a check or a formula.
+        let criteria = self.criteria();
+        let read = criteria.expanded(criteria.names());
+        let is_read = |name: &String| {
+            let is_named = read.iter().any(|own| criteria.bare(own) == name);
+            may_be_a_label && is_named && criteria.takes_from_the_case(name)
+        };
         // The launch has seen to it that a race's ranges are used.
         let mut parameters =
             self.parameters().chain(self.arm_parameters().filter(|_| self.rule.race().is_none()));
-        Some(Caution::UnusedParameter(parameters.find(|name| !is_used(name) && !is_a_label(name))?.clone()))
+        Some(Caution::UnusedParameter(
+            parameters.find(|name| !is_used(name) && !is_a_label(name) && !is_read(name))?.clone(),
+        ))
     }
 
     fn caution_on_quantities(&self) -> Option<Caution> {

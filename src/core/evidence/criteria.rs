@@ -260,6 +260,12 @@ impl Evidence {
         self.given.iter().find(|check| self.is_on_the_case(check) && holds(check) != Ok(true))
     }
 
+    /// Whether a reading before 3 left `case` out, which took no text for the number that it spells.
+    pub fn was_excluding(&self, case: &Case) -> bool {
+        let values = case.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect();
+        self.given.iter().any(|check| self.is_on_the_case(check) && check.holds(&values).is_err())
+    }
+
     /// The role of the trial at `index`, as far as its criteria turn on that, unless it is an analysis.
     pub fn role_at(&self, index: u64) -> Role {
         self.guards().nth(index as usize).map_or(Role::Case, |(role, _)| role)

@@ -274,6 +274,13 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
     if state.semantics.heeds_noise() && !claim.is_pinned() {
         refusals.extend(planning::against_thrift(evidence).into_iter().map(Refusal::from));
     }
+    if is_well_formed
+        && state.semantics.heeds_failures()
+        && !claim.is_pinned()
+        && !search_gate::is_improved(state, id)
+    {
+        refusals.extend(evidence.against_a_driver().into_iter().map(Refusal::from));
+    }
     if is_well_formed {
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));
     }

@@ -39,7 +39,7 @@ pub fn points(
     metric: impl Fn(&str) -> Option<f64>,
 ) -> Vec<Point> {
     let number =
-        |name: &str| if evidence.has_parameter(name) { case.get(name)?.0.as_f64() } else { metric(name) };
+        |name: &str| if evidence.has_parameter(name) { case.get(name)?.number() } else { metric(name) };
     quantities::points_of(quantity, case, number)
 }
 
@@ -230,7 +230,7 @@ fn validate_quantity(evidence: &Evidence, name: &str, quantity: &Quantity) -> Re
     }
     let names = evidence.cases.names();
     for variable in quantity.variables().filter(|variable| names.iter().any(|name| name == variable)) {
-        let lacks_a_number = |case: &Case| case.get(variable).is_none_or(|value| !value.0.is_number());
+        let lacks_a_number = |case: &Case| case.get(variable).is_none_or(|value| value.number().is_none());
         let selection = ParameterSelection::new(&evidence.cases, |name| name == variable);
         if let Some(index) = (0..evidence.cases.count()).find(|index| lacks_a_number(&selection.get(*index)))
         {
@@ -314,6 +314,25 @@ fn foresee(evidence: &Evidence, needs_distinct_x: bool) -> Result<(), Flaw> {
                 );
             }
         }
+    }
+    Ok(())
+}
+
+/// Refuses a slope that has three points only because a case is listed again. Stored attempts may have one, so the
+/// fold does not ask for this.
+pub fn require_distinct_cases(evidence: &Evidence) -> Result<(), Flaw> {
+    let is_a_slope = |(_, quantity): &(&String, &Quantity)| matches!(quantity, Quantity::Slope { .. });
+    let slope = evidence.quantities.iter().find(is_a_slope).filter(|_| evidence.enumerated() == evidence.planned());
+    let Some((name, _)) = slope.filter(|_| evidence.ranges.is_empty()) else { return Ok(()) };
+    let classes = groups::positions(&evidence.cases, &Vec::from_iter(evidence.parameters().cloned()));
+    let distinct = |members: Vec<u64>| BTreeSet::from_iter(members.iter().map(|index| classes[*index as usize])).len();
+    let fewest = groups::members(&evidence.cases, evidence.rule.by()).into_iter().map(distinct).min();
+    if let Some(fewest @ ..3) = fewest {
+        flaw!(
+            format!("quantities.{name}"),
+            "`{name}` needs 3 points, and has {fewest}, since a case that is listed again counts once",
+            "add cases with other values"
+        );
     }
     Ok(())
 }

@@ -25,6 +25,10 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
     facts.extend(evidence.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));
     facts.extend(evidence.stdin.iter().map(|name| ("stdin", name.clone())));
     facts.extend(evidence.patterns.iter().map(|(name, pattern)| ("pattern", format!("{name}: {pattern}"))));
+    facts.extend(evidence.reduce.iter().map(|(name, how)| ("reduce", format!("{name}: {how}"))));
+    facts.extend(evidence.derived.iter().map(|(name, formula)| ("derived", format!("{name}: {formula}"))));
+    facts.extend(evidence.ignore_lines.iter().map(|source| ("ignores", source.clone())));
+    facts.extend(evidence.on_failure.map(|outcome| ("on failure", outcome.to_string())));
     facts.extend(evidence.capability.iter().map(|name| ("runs with", name.clone())));
     facts.extend((!evidence.cases.names().is_empty()).then(|| ("cases", evidence.cases.count().to_string())));
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));

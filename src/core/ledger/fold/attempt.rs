@@ -277,6 +277,7 @@ pub fn interrupted(state: &mut State, row: &Row, cut: &TrialsInterrupted) -> Res
 
 pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> {
     let heeds_exit_codes = state.semantics.reads_records();
+    let is_read_earlier = !state.semantics.heeds_failures();
     let next_level = state.next_level();
     let attempt = undecided(state, row)?;
     let is_called_for = !attempt.has_result(trial.index) && attempt.spec(trial.index) == Some(trial.spec());
@@ -291,7 +292,8 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
             && outcome != Outcome::Invalid
     };
     require(trial.reused_from.is_some() == is_borrowed || may_be_reused(), Breach::Reuse)?;
-    require(outcome == trial.outcome, Breach::Outcome)?;
+    let was_left_out = || is_read_earlier && trial.outcome == Outcome::Ineligible && attempt.evidence.was_excluding(&trial.case);
+    require(outcome == trial.outcome || was_left_out(), Breach::Outcome)?;
     let drifted = attempt.record(trial, row.active_ms);
     // Noise that no seed explains could not be foreseen, so its share of `alpha` is taken now.
     if attempt.level.is_none() && attempt.evidence.rule.is_across() && attempt.tally().noise.is_noisy() {
