@@ -299,7 +299,7 @@ impl Source {
     pub fn equip_new(&self, inputs: &Inputs, services: &Services) -> Result<(Equipment, LaunchState)> {
         let program = ProgramText::of(&self.contract, &self.folder, &inputs.files);
         let state = self.launch_state(&program, inputs, &services.environment)?;
-        let mut equipment = self.gather(&inputs.files, &state, services)?;
+        let mut equipment = self.gather(&inputs.files, Some(&state), services)?;
         let left_out = self.left_out(&program, &inputs.files, &services.environment);
         if !left_out.is_empty() {
             let shown = equipment.toolchain.shown_paths();
@@ -313,14 +313,14 @@ impl Source {
 
     /// Equips the campaign of `manifest` as its launch did.
     pub fn equip(&self, manifest: &Manifest, services: &Services) -> Result<Equipment> {
-        let state = manifest.launch_state.clone().unwrap_or_default();
-        if !self.is_trusted {
-            inherited::require_the_same_shell(&state, &services.environment)?;
+        let state = manifest.launch_state.as_ref();
+        if let Some(state) = state.filter(|_| !self.is_trusted) {
+            inherited::require_the_same_shell(state, &services.environment)?;
         }
-        self.gather(&manifest.all_inputs(), &state, services)
+        self.gather(&manifest.all_inputs(), state, services)
     }
 
-    fn gather(&self, inputs: &Files, state: &LaunchState, services: &Services) -> Result<Equipment> {
+    fn gather(&self, inputs: &Files, state: Option<&LaunchState>, services: &Services) -> Result<Equipment> {
         let Self { contract, folder, recalled_libraries, .. } = self;
         Equipment::gather(contract, folder, inputs, recalled_libraries, state, self.hidden_paths(), services)
             .map_err(|flaw| self.locate(flaw))

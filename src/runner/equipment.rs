@@ -39,7 +39,7 @@ impl Equipment {
         folder: &Path,
         inputs: &Files,
         recalled_libraries: &[String],
-        state: &LaunchState,
+        state: Option<&LaunchState>,
         hidden_paths: Vec<PathBuf>,
         services: &Services,
     ) -> Result<Self, Flaw> {

@@ -90,10 +90,9 @@ pub struct LaunchState {
 }
 
 impl LaunchState {
-    /// Identifies what a result can depend on in the layout, if there is any such thing.
-    pub fn layout_digest(&self) -> Option<Digest> {
-        let matters = self.order.is_some() || !self.named_folders.is_empty();
-        matters.then(|| Digest::of_json(&(self.order, &self.named_folders)))
+    /// Identifies what a result can depend on in the layout.
+    pub fn layout_digest(&self) -> Digest {
+        Digest::of_json(&(self.order, &self.named_folders))
     }
 }
 

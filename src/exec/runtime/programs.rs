@@ -38,7 +38,8 @@ pub struct Tooling {
     pub footprint: Footprint,
     /// The thread counts among its variables that Inquest chose.
     pub threads: BTreeMap<String, String>,
-    /// Identifies what a result can depend on in the times and the folders of the inputs.
+    /// Identifies what a result can depend on in the times and the folders of the inputs. A record of format 1 or 2
+    /// has none, so its trials, which lacked both, stand for no new one.
     pub layout: Option<Digest>,
     pub sees_hidden: bool,
     /// That of the judge that follows it.

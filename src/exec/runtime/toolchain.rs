@@ -81,14 +81,15 @@ impl Toolchain {
         launcher: Launcher,
         environment: &Environment,
         recalled: &[String],
-        state: &LaunchState,
+        state: Option<&LaunchState>,
     ) -> Result<Self, Flaw> {
+        let variables = state.map(|state| state.variables.clone()).unwrap_or_default();
         let execution = &contract.execution;
         let data: Vec<DataSet> = data::find_each(&execution.data, folder, environment)
             .map(|(name, found)| found.map_err(Flaw::at(format!("execution.data.{name}"))))
             .collect::<Result<_, _>>()?;
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
-        let (named_places, named_sets) = inherited::mounts(&state.variables, folder, environment);
+        let (named_places, named_sets) = inherited::mounts(&variables, folder, environment);
         let mut toolchain = Self {
             contract: Arc::new(contract.clone()),
             launcher: Arc::new(launcher),
@@ -97,9 +98,9 @@ impl Toolchain {
             footprints: Arc::new(Footprints::new(environment.clone())),
             hidden_paths: Vec::new(),
             surroundings: Surroundings::default(),
-            variables: state.variables.clone(),
+            variables,
             named_places,
-            layout: state.layout_digest(),
+            layout: state.map(LaunchState::layout_digest),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
             environment: environment.clone(),
             runtimes: Runtimes::new(environment.clone(), folder),
@@ -116,7 +117,7 @@ impl Toolchain {
         }
         // A script or a driver may call for Python later. A campaign that never does can do without it.
         let _ = toolchain.runtimes.admit("python3");
-        for (name, path) in &state.programs {
+        for (name, path) in state.into_iter().flat_map(|state| &state.programs) {
             // The word may only look like a program's name.
             let _ = toolchain.runtimes.admit_at(name, Path::new(path));
         }

@@ -8,7 +8,7 @@ use super::program::{self, Mention, ProgramText, Text, pattern};
 use super::secrets::{is_secret_name, names_set_in};
 use super::tools::SHARED_FILES;
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS};
+use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS, SEARCHED_TEXT_BYTES};
 use crate::base::path::{InputPath, RelPath, base_name};
 use crate::contract::Contract;
 use crate::evidence::files::{Files, is_litter};
@@ -20,6 +20,11 @@ pub const DOT_ENV: &str = ".env";
 const SETTINGS_ENDINGS: [&str; 12] =
     ["ini", "cfg", "conf", "config", "toml", "yaml", "yml", "properties", "nml", "env", "mk", "rc"];
 const SETTINGS_WORDS: [&str; 7] = ["config", "setting", "param", "option", "local", "override", "prefs"];
+/// A small file with one of these endings is taken for read, if an input names it and nothing seems to write it.
+const TABLE_ENDINGS: [&str; 8] = ["json", "txt", "dat", "csv", "xml", "in", "inp", "par"];
+/// A file of such a name is left from a run by hand, and each trial must make its own.
+const RESULT_WORDS: [&str; 9] =
+    ["out", "result", "metric", "report", "score", "summary", "pred", "history", "cache"];
 /// Logs, prose and what a compiler leaves decide no result.
 const NEVER_READ: [&str; 8] = ["log", "md", "rst", "o", "a", "d", "pyc", "mod"];
 /// A trial has its own of these, or what it needs of them.
@@ -58,6 +63,10 @@ fn is_settings(path: &str) -> bool {
         || SETTINGS_WORDS.iter().any(|word| stem.contains(word))
 }
 
+fn is_table(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| TABLE_ENDINGS.contains(&ending))
+}
+
 pub fn holds_a_secret(path: &Path) -> bool {
     program::read(path).is_some_and(|text| names_set_in(&text).any(is_secret_name))
 }
@@ -77,7 +86,7 @@ impl Search<'_> {
             let folders = self.folders_of(text);
             for mention in &text.mentions {
                 let is_whole_path = mention.path.starts_with('/');
-                for path in self.files_named(mention, &folders) {
+                for path in self.files_named(mention, &folders, text.name.is_some()) {
                     let is_inside = path.starts_with(self.folder) && !mention.path.starts_with('~');
                     let is_relative = is_inside && !(is_whole_path && path == Path::new(&mention.path));
                     if is_read(mention, &path, is_relative, &written) {
@@ -131,7 +140,7 @@ impl Search<'_> {
     }
 
     /// The files that `mention` may stand for, if it is one that could matter.
-    fn files_named(&self, mention: &Mention, folders: &[PathBuf]) -> Vec<PathBuf> {
+    fn files_named(&self, mention: &Mention, folders: &[PathBuf], is_in_an_input: bool) -> Vec<PathBuf> {
         // An ending alone is joined to a name as the program runs.
         let is_an_ending = |ending: &&str| SETTINGS_ENDINGS.contains(ending) && mention.path != DOT_ENV;
         let completed =
@@ -144,7 +153,8 @@ impl Search<'_> {
             _ if path.contains(BLANK) => is_setting,
             _ if path.contains('*') => is_setting || mention.usage != Use::Unknown && path.contains('/'),
             Use::Read | Use::List => true,
-            Use::Unknown => is_setting || mention.is_literal && is_outside && is_script(path),
+            Use::Unknown if is_outside => is_setting || mention.is_literal && is_script(path),
+            Use::Unknown => is_setting || mention.is_literal && is_in_an_input && is_table(path),
         };
         if !could_matter || !path.contains(char::is_alphanumeric) {
             return Vec::new();
@@ -219,12 +229,21 @@ fn is_read(mention: &Mention, path: &Path, is_relative: bool, written: &[glob::P
     if path.extension().is_some_and(|ending| NEVER_READ.iter().any(|never| ending == *never)) {
         return false;
     }
-    let is_written = written.iter().any(|pattern| pattern.matches(&name));
+    // Some writers add the ending themselves.
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let is_written = written.iter().any(|pattern| pattern.matches(&name) || pattern.matches(&stem));
     if is_settings(&name) {
-        mention.usage != Use::Unknown || !is_written
-    } else {
-        !is_written && (is_relative || is_script(&name))
+        return mention.usage != Use::Unknown || !is_written;
     }
+    if !is_relative {
+        return is_script(&name) && !is_written;
+    }
+    let inner = Path::new(&mention.path).parent().unwrap_or(Path::new("")).join(&*stem);
+    let inner = inner.to_string_lossy().to_lowercase();
+    let mut words = inner.split(|c: char| !c.is_alphabetic());
+    let is_a_result = words.any(|word| RESULT_WORDS.iter().any(|sign| word.starts_with(sign)));
+    let is_small = path.metadata().is_ok_and(|found| found.len() <= SEARCHED_TEXT_BYTES);
+    !is_written && !is_a_result && (mention.usage != Use::Unknown || is_small)
 }
 
 /// Refuses the first of `files` that a trial would miss. `is_shown` tells what the sandbox shows where it lies.

@@ -12,6 +12,12 @@ pub fn is_secret_name(name: &str) -> bool {
     })
 }
 
+/// Whether a variable is a secret beyond doubt, and so no setting that a result could depend on.
+pub fn is_surely_secret(name: &str, value: &str) -> bool {
+    let lower = name.to_lowercase();
+    SECRET_PARTS.iter().any(|part| lower.contains(part)) || is_secret_name(name) && !is_plain(value)
+}
+
 /// Whether `value` is made of a few words and numbers, as a key or an address with a password is not.
 pub fn is_plain(value: &str) -> bool {
     let is_word = |piece: &str| {

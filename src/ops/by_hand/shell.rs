@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::program::{self, ProgramText, variable_names};
-use super::secrets::{is_plain, is_secret_name};
+use super::secrets::{is_plain, is_secret_name, is_surely_secret};
 use super::tools::{LIBRARY_VARIABLES, is_among};
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::SEARCHED_BYTES;
@@ -184,7 +184,9 @@ impl Survey<'_> {
         for (name, value) in exported {
             let is_named = self.program.variables.contains(name);
             let is_a_tools = self.program.tools().any(|tool| is_among(name, tool.variables));
-            let is_heeded = is_among(name, &LIBRARY_VARIABLES) && !name.ends_with("_NUM_THREADS");
+            let is_heeded = is_among(name, &LIBRARY_VARIABLES)
+                && !name.ends_with("_NUM_THREADS")
+                && !value.starts_with('/');
             let is_activation = activation.contains(name);
             let may_be_read = is_a_tools
                 || is_heeded
@@ -200,7 +202,7 @@ impl Survey<'_> {
                 .filter(|_| name != IMPORTS && (!is_condas || is_secret_name(name)))
             {
                 None => _ = passed.insert(name.to_owned(), value.to_owned()),
-                Some(obstacle) if is_named => flaw!(
+                Some(obstacle) if is_named && !is_surely_secret(name, value) => flaw!(
                     "execution.env",
                     "the program names the variable `{name}`, which your shell sets and which {obstacle}",
                     "give trials a value in `env` under [execution], which is recorded; \

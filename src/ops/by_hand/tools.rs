@@ -69,7 +69,7 @@ pub const LIBRARY_VARIABLES: [&str; 17] = [
     "NUMBA_",
     "JAX_",
     "XLA_",
-    "TF_",
+    "TF_ENABLE_",
     "TORCH_",
     "KERAS_",
     "CUBLAS_",

@@ -10,6 +10,7 @@ fn a_file_that_is_read_and_is_no_input_stops_the_launch() {
     for (program, file) in [
         ("[ -f site.conf ] && . ./site.conf", "site.conf"),
         ("TABLE=weights.txt\nif [ -e \"$TABLE\" ]; then :; fi", "weights.txt"),
+        (": --deck deck.json", "deck.json"),
         ("for part in extra/*.txt; do :; done", "extra/one.txt"),
         ("python3 -c \"import os; os.path.join('extra', 'tuning.yaml')\"", "extra/tuning.yaml"),
         ("python3 -c \"'site' + '.ini'\"", "site.ini"),
@@ -36,10 +37,10 @@ fn a_file_that_is_read_and_is_no_input_stops_the_launch() {
 #[test]
 fn what_a_run_by_hand_left_behind_stops_nothing() {
     let lab = lab(&["sh", "main.sh"], json!({"inputs": ["."]}));
-    lab.write("main.sh", "# reads old.ini\nOUT=out/x.yaml\nmkdir -p out; echo 1 > $OUT; echo 1 > x.txt\necho x: $(cat x.txt) | tee run.log");
+    lab.write("main.sh", "# reads old.ini\n[ -f results.csv ]\nOUT=out/x.yaml\nmkdir -p out; echo 1 > $OUT; echo 1 > x.txt\necho x: $(cat x.txt) | tee run.log");
     lab.write("plot.py", "open('big.csv')");
     lab.write(".gitignore", "out\n*.log\n*.txt\n*.csv\n*.ini\n");
-    sh(&lab, "sh main.sh; touch big.csv old.ini; echo TOKEN=abc > .env");
+    sh(&lab, "sh main.sh; touch results.csv big.csv old.ini; echo TOKEN=abc > .env");
     lab.run().code(0).says("root supported");
     assert!(!lab.read("run/mvp_manifest.json").contains("x.txt\":"));
 }
