@@ -26,6 +26,7 @@ use crate::exec::runtime::inherited;
 use crate::exec::runtime::toolchain::is_own_program;
 use crate::format::manifest::{LaunchState, Manifest, Origin};
 use crate::process::environment::Environment;
+use crate::rules::sweep;
 use crate::runner::equipment::Equipment;
 use crate::runner::services::Services;
 use crate::store::tree;
@@ -227,6 +228,7 @@ impl Source {
                 .and_then(|()| {
                     evidence.validate_setup(|name| tuned.is_some_and(|own| own.ranges.contains_key(name)))
                 })
+                .and_then(|()| sweep::require_distinct_cases(&evidence))
                 .and_then(|()| check_files(&evidence, &inputs.files, &self.folder))
                 .and_then(|()| self.template_names(&evidence, &open))
                 .map_err(|flaw| self.locate(flaw.under(&key)))?;

@@ -312,7 +312,10 @@ fn copies_of_a_point_do_not_narrow_a_slope_and_repeats_that_differ_do() {
         assert_eq!(figures(&lab.claim("root")["estimates"][0], 2), "4.00 -3.34 11.34");
         lab.verifies();
     }
-    slope(ignores_its_seed, json!({"n": [1, 1.0, 2, 2]})).inquest(&["check", "c.json"]).code(2).says("needs 3 points, and has 2");
+    slope(ignores_its_seed, json!({"n": [1, 1.0, 2, 2]}))
+        .inquest(&["check", "c.json"])
+        .code(2)
+        .says("needs 3 points, and has 2");
     slope("echo y: $((4 * {n} + {seed}))", json!({"n": [1, 2, 3], "seed": [1, 2, 3]}))
         .run()
         .code(0)

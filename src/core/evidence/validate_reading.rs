@@ -54,7 +54,7 @@ impl Evidence {
     }
 
     pub(super) fn validate_on_failure(&self) -> Result<(), Flaw> {
-        let needs_numbers = self.rule.is_across() || serde_json::json!(self.rule)["kind"] == "mean";
+        let needs_numbers = self.rule.is_across() || self.rule.is_mean();
         if self.on_failure == Some(OnFailure::Violation) && needs_numbers {
             flaw!(
                 "on_failure",

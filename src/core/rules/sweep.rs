@@ -322,10 +322,12 @@ fn foresee(evidence: &Evidence, needs_distinct_x: bool) -> Result<(), Flaw> {
 /// fold does not ask for this.
 pub fn require_distinct_cases(evidence: &Evidence) -> Result<(), Flaw> {
     let is_a_slope = |(_, quantity): &(&String, &Quantity)| matches!(quantity, Quantity::Slope { .. });
-    let slope = evidence.quantities.iter().find(is_a_slope).filter(|_| evidence.enumerated() == evidence.planned());
+    let slope =
+        evidence.quantities.iter().find(is_a_slope).filter(|_| evidence.enumerated() == evidence.planned());
     let Some((name, _)) = slope.filter(|_| evidence.ranges.is_empty()) else { return Ok(()) };
     let classes = groups::positions(&evidence.cases, &Vec::from_iter(evidence.parameters().cloned()));
-    let distinct = |members: Vec<u64>| BTreeSet::from_iter(members.iter().map(|index| classes[*index as usize])).len();
+    let distinct =
+        |members: Vec<u64>| BTreeSet::from_iter(members.iter().map(|index| classes[*index as usize])).len();
     let fewest = groups::members(&evidence.cases, evidence.rule.by()).into_iter().map(distinct).min();
     if let Some(fewest @ ..3) = fewest {
         flaw!(

@@ -292,7 +292,9 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
             && outcome != Outcome::Invalid
     };
     require(trial.reused_from.is_some() == is_borrowed || may_be_reused(), Breach::Reuse)?;
-    let was_left_out = || is_read_earlier && trial.outcome == Outcome::Ineligible && attempt.evidence.was_excluding(&trial.case);
+    let was_left_out = || {
+        is_read_earlier && trial.outcome == Outcome::Ineligible && attempt.evidence.was_excluding(&trial.case)
+    };
     require(outcome == trial.outcome || was_left_out(), Breach::Outcome)?;
     let drifted = attempt.record(trial, row.active_ms);
     // Noise that no seed explains could not be foreseen, so its share of `alpha` is taken now.
