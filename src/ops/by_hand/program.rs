@@ -66,15 +66,19 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().filter(move |line| line.len() <= LINE_BYTES && !is_comment(line.trim_start()))
 }
 
-/// The names in `text` that stand where a variable's would: after a `$`, in quotes, or as a field of `env`.
+/// The names in `text` that stand where a variable's would: after a `$`, in quotes, as a field of `env`, or on a line
+/// that takes them bare, as a shell's arithmetic does.
 pub fn variable_names(text: &str) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    lines(text).flat_map(move |line| {
-        let starts = ["$", "${", "$(", "\"", "'", "env.", "ENV{", "ifdef "];
-        let starts = starts.into_iter().flat_map(move |start| line.match_indices(start));
-        let rests = starts.map(move |(at, start)| &line[at + start.len()..]);
-        rests.filter_map(move |rest| rest.split(|c| !is_part(c)).next()).filter(|name| !name.is_empty())
-    })
+    const BEFORE: [&str; 8] = ["$", "${", "$(", "\"", "'", "env.", "ENV{", "env:"];
+    const TAKING_BARE: [&str; 7] = ["$((", "(( ", "for ((", "printenv", "process.env", "ifdef ", "ifndef "];
+    let is_between = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let names = lines(text).flat_map(move |line| {
+        let starts = BEFORE.into_iter().flat_map(move |start| line.match_indices(start));
+        let marked = starts.filter_map(move |(at, start)| line[at + start.len()..].split(is_between).next());
+        let bare = if TAKING_BARE.iter().any(|sign| line.contains(sign)) { line } else { "" };
+        marked.chain(bare.split(is_between))
+    });
+    names.filter(|name| !name.is_empty())
 }
 
 fn ending(name: &str) -> &str {

@@ -12,7 +12,7 @@ const RUN: [&str; 4] = ["run", "c.json", "-o", "run"];
 #[test]
 fn a_variable_that_the_program_reads_is_passed_on_and_recorded() {
     let lab = lab(&["sh", "main.sh"], json!({"inputs": ["main.sh"]}));
-    lab.write("main.sh", "env; echo x: ${ORDER:-1}");
+    lab.write("main.sh", "env; echo x: $((ORDER ? ORDER : 1))");
     let run = |order: &str| Output::of(lab.command(&RUN).env("ORDER", order).env("UNREAD", "canary"));
     run("4").code(0).says("root falsified");
     sh(&lab, "! grep -r canary run");
