@@ -36,7 +36,7 @@ fn each_claim_is_a_test_case_and_only_a_supported_one_passes() {
 #[test]
 fn a_pass_carries_the_campaigns_warnings() {
     let lab = Lab::with_contract(
-        json!({"evidence": with(echo(json!([1, 20])), json!({"command": ["echo", "x: 1"]}))}),
+        json!({"evidence": with(echo(json!([20])), json!({"command": ["echo", "x: 1"]}))}),
     );
     lab.run().code(0);
     lab.inquest(&["report", "run", "--junit", "-"]).code(0).says("the program never sees that parameter");

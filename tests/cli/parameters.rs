@@ -69,6 +69,29 @@ fn a_near_miss_is_warned_of_and_a_missing_file_is_refused() {
 }
 
 #[test]
+fn a_parameter_that_the_program_never_gets_is_refused_unless_it_labels_or_counts() {
+    let check = |more: Value| lab(&[], with(json!({"command": ["echo", "{n}"]}), more)).inquest(&["check", "c.json"]);
+    let forgotten = [
+        json!({"cases": {"n": [1, 2, 3], "dt": [0.1, 0.9]}}),
+        json!({"cases": [{"n": 1, "dt": 0.1, "label": "a"}, {"n": 1, "dt": 0.9, "label": "b"}]}),
+        json!({"cases": {"n": [1]}, "ranges": {"dt": {"min": 0, "max": 1}}}),
+        json!({"cases": {"n": [1]}, "arms": {"a": {"dt": 1}, "b": {"dt": 2}}, "expect": [{"metric": "a.@exit_code", "op": "==", "other": "b.@exit_code"}]}),
+    ];
+    for more in forgotten {
+        check(more).code(2).says("the command has no `{dt}`, so every value");
+    }
+    let harmless = [
+        json!({"cases": {"n": [1, 2], "dt": [0.1]}}),
+        json!({"cases": {"n": [1, 2], "repeat": [1, 2, 3]}}),
+        json!({"cases": [{"n": 1, "label": "a"}, {"n": 2, "label": "b"}, {"n": 2, "label": "c"}]}),
+        json!({"cases": {"n": [1], "dt": [0.1, 0.9]}, "env": {"DT": "{dt}"}}),
+    ];
+    for more in harmless {
+        check(more).code(0);
+    }
+}
+
+#[test]
 fn a_value_that_no_case_can_have_is_named() {
     for (cases, place) in [(json!({"a": [1, null]}), "`a[1]`"), (json!([{"a": 1}, {"a": {}}]), "`[1].a`")] {
         lab(&[], json!({"command": ["echo", "{a}"], "cases": cases})).run().code(2).says(place);

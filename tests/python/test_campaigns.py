@@ -105,7 +105,7 @@ def test_a_value_that_json_lacks_is_named_with_its_remedy(values, cause, hint):
 def test_warnings_and_the_reason_for_no_verdict_are_logged(caplog):
     inquest_lab.run(sweep([1]), "clean")
     assert not caplog.text
-    assert inquest_lab.run(sweep([1, 20], "echo y: 1"), "unused").verdict == "supported"
+    assert inquest_lab.run(sweep([20], "echo y: 1"), "unused").verdict == "supported"
     assert "the program never sees that parameter" in caplog.text
     inquest_lab.run(sweep([1], "echo no module {x} >&2; exit 1"), "broken", detach=True).wait()
     assert "no verdict: inconclusive" in caplog.text and "no module 1" in caplog.text

@@ -9,10 +9,14 @@ use super::contract::Evidence;
 use super::groups;
 use super::placeholder::{ParameterSpellings, names_in_template};
 use super::quantity::Quantity;
+use crate::base::document::{Flaw, flaw};
 
 /// So many names of a template are compared with the parameters, and so many near misses are told of.
 const COMPARED: usize = 2000;
 const TOLD: usize = 5;
+
+/// A parameter with one of these names only counts the repeats of a case, so the program need not get it.
+const COUNTERS: [&str; 8] = ["i", "rep", "repeat", "repetition", "replica", "replicate", "run", "trial"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Caution {
@@ -68,6 +72,13 @@ impl Evidence {
         {
             return Some(Caution::NoSeed);
         }
+        Some(Caution::UnusedParameter(self.unused_parameters(in_templates).into_iter().next()?))
+    }
+
+    /// The parameters that the program does not get, and that nothing else reads.
+    fn unused_parameters(&self, in_templates: &TemplateNames) -> Vec<String> {
+        let written: BTreeSet<&str> = self.written_names().collect();
+        let is_used = |name: &str| written.contains(name) || in_templates.contains(name);
         // A column such as a step size may be there only for a quantity, beside the one that the program gets.
         let may_be_a_label =
             self.criteria().names().is_empty() || self.parameters().any(|name| is_used(name));
@@ -84,11 +95,40 @@ impl Evidence {
             may_be_a_label && is_named && criteria.takes_from_the_case(name)
         };
         // The launch has seen to it that a race's ranges are used.
-        let mut parameters =
+        let parameters =
             self.parameters().chain(self.arm_parameters().filter(|_| self.rule.race().is_none()));
-        Some(Caution::UnusedParameter(
-            parameters.find(|name| !is_used(name) && !is_a_label(name) && !is_read(name))?.clone(),
-        ))
+        parameters.filter(|name| !is_used(name) && !is_a_label(name) && !is_read(name)).cloned().collect()
+    }
+
+    /// Refuses a parameter whose values would all run the program's default, while the verdict spoke of each. A column
+    /// of labels passes, since the other columns tell its cases apart.
+    pub fn require_used_parameters(&self, in_templates: &TemplateNames) -> Result<(), Flaw> {
+        let mut unused = self.unused_parameters(in_templates);
+        unused.retain(|name| !COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name)));
+        if unused.is_empty() || self.trials_of.is_some() {
+            return Ok(());
+        }
+        let (dropped, kept): (Vec<String>, Vec<String>) =
+            self.cases.names().into_iter().cloned().partition(|name| unused.contains(name));
+        let all = groups::count(&self.cases, &[kept.as_slice(), &dropped].concat());
+        let most_run_alike = all >= groups::count(&self.cases, &kept).saturating_mul(2);
+        for name in &unused {
+            let key = if self.ranges.contains_key(name) {
+                "ranges"
+            } else if !dropped.contains(name) {
+                "arms"
+            } else if most_run_alike && groups::count(&self.cases, std::slice::from_ref(name)) > 1 {
+                "cases"
+            } else {
+                continue;
+            };
+            flaw!(
+                key,
+                "the command has no `{{{name}}}`, so every value of that parameter would run alike",
+                "put `{{{name}}}` in `command`, `env` or a template, or name the parameter `repeat` if it only counts repeats"
+            );
+        }
+        Ok(())
     }
 
     fn caution_on_quantities(&self) -> Option<Caution> {
