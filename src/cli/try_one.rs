@@ -7,6 +7,7 @@ use super::flags::Equipping;
 use super::mirror::{Mirror, announce};
 use super::output::{self, BOLD};
 use crate::base::error::Result;
+use crate::base::text::literal;
 use crate::evidence::rendering::fill_words;
 use crate::evidence::trial::Outcome;
 use crate::ops::rehearse::Rehearsal;
@@ -41,10 +42,10 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let mirror = Mirror::default();
     if let Some(setup) = &trial.evidence.setup {
         announce("setup", setup)?;
-        let exit = trial.set_up(mirror.echo())?.completion.exit;
+        let completion = trial.set_up(mirror.echo())?.completion;
         mirror.finish()?;
-        if !exit.succeeded() {
-            output::say(format!("\nthe setup {exit}"))?;
+        if let Some(failure) = trial.setup_failure(&completion) {
+            output::say(format!("\n{}", literal(&failure)))?;
             return Ok(if trial.was_stopped() { ExitStatus::Cancelled } else { ExitStatus::Failure });
         }
     }

@@ -18,13 +18,13 @@ use crate::evidence::measured;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::placeholder::substitute;
 use crate::evidence::reading::place::Stream;
-use crate::evidence::reading::{self, Numeral};
+use crate::evidence::reading::{self, Numeral, failure};
 use crate::evidence::selection::ParameterSelection;
 use crate::evidence::trial::{Role, Spec};
 use crate::exec::backend::inputs::{SealedFiles, StoredInputs};
 use crate::exec::backend::job::{Finished, Job, JobContext, Performed};
 use crate::exec::backend::judgement::Judgement;
-use crate::exec::command::{Control, Setting};
+use crate::exec::command::{Completion, Control, Setting};
 use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::process::clock::TICK;
@@ -33,6 +33,7 @@ use crate::runner::services::Services;
 use crate::store::layout::{OBJECTS, SCRATCH};
 use crate::store::scratch::Scratch;
 use crate::view::words::trial::fault;
+use crate::view::words::verdict;
 
 /// A trial that is ready to run. Its folder goes with it.
 pub struct Rehearsal {
@@ -291,6 +292,14 @@ impl Rehearsal {
         self.built.files.extend(built);
         self.built.layout.clone_from(&finished.layout);
         Ok(finished)
+    }
+
+    /// How the setup that ended in `completion` has failed, if it has.
+    pub fn setup_failure(&self, completion: &Completion) -> Option<String> {
+        let Completion { exit, stdout, stderr, .. } = completion;
+        let death =
+            exit.succeeded().then(|| failure::death_in_setup(&self.evidence, stdout, stderr)).flatten();
+        (!exit.succeeded() || death.is_some()).then(|| verdict::failed_setup(*exit, death.as_deref()))
     }
 
     /// The trial's command, or each arm's: a title, and the words as its program gets them.

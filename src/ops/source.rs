@@ -233,7 +233,9 @@ impl Source {
                 .and_then(|()| self.template_names(&evidence, &open))
                 .map_err(|flaw| self.locate(flaw.under(&key)))?;
             if tuned.is_none() {
-                evidence.require_used_parameters(&in_templates).map_err(|flaw| self.locate(flaw.under(&key)))?;
+                evidence
+                    .require_used_parameters(&in_templates)
+                    .map_err(|flaw| self.locate(flaw.under(&key)))?;
             } else {
                 check_tuned(&self.contract, &evidence, &in_templates)
                     .and_then(|()| check_distinct(&self.contract, &evidence, &in_templates))

@@ -50,8 +50,8 @@ pub fn try_one(state: &ServerState, fields: &Fields, interrupt: Interrupt) -> Re
         let built = trial.set_up(|_: &[Vec<u8>; 2]| {})?.completion;
         lines.push(literal(&format!("setup: {}", command_line(&setup))));
         lines.extend(printed(&built));
-        if !built.exit.succeeded() {
-            lines.push(format!("the setup {}", built.exit));
+        if let Some(failure) = trial.setup_failure(&built) {
+            lines.push(literal(&failure));
             return Ok(FormAnswer { lines, ..FormAnswer::default() });
         }
     }

@@ -155,6 +155,23 @@ fn setup_runs_once_and_cannot_supply_a_result() {
 }
 
 #[test]
+fn a_build_that_fails_behind_a_pipe_decides_nothing() {
+    let lab = |recipe: &str, more| {
+        let evidence = with(echo(json!([1])), json!({"setup": ["sh", "-c", "make 2>&1 | tee build.log"]}));
+        let lab = Lab::with_contract(json!({"inputs": ["Makefile"], "evidence": with(evidence, more)}));
+        lab.write("Makefile", format!("all:\n\t{recipe}\n"));
+        lab
+    };
+    let broken = lab("false", json!({}));
+    broken.inquest(&["try", "c.json"]).code(1).says("but printed `make: *** ");
+    broken.run().code(3).says("but printed `make: *** ");
+    assert!(broken.trials().is_empty());
+    broken.verifies();
+    lab("false", json!({"ignore_lines": ["^make: "]})).run().code(0);
+    lab("an-optional-tool || true", json!({})).run().code(0);
+}
+
+#[test]
 fn a_csv_result_is_read_as_people_save_it_and_a_cut_row_is_invalid() {
     let files = [
         ("step,x\n1,50\n2,1.5\n", json!(1.5)),

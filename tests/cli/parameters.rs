@@ -70,7 +70,8 @@ fn a_near_miss_is_warned_of_and_a_missing_file_is_refused() {
 
 #[test]
 fn a_parameter_that_the_program_never_gets_is_refused_unless_it_labels_or_counts() {
-    let check = |more: Value| lab(&[], with(json!({"command": ["echo", "{n}"]}), more)).inquest(&["check", "c.json"]);
+    let check =
+        |more: Value| lab(&[], with(json!({"command": ["echo", "{n}"]}), more)).inquest(&["check", "c.json"]);
     let forgotten = [
         json!({"cases": {"n": [1, 2, 3], "dt": [0.1, 0.9]}}),
         json!({"cases": [{"n": 1, "dt": 0.1, "label": "a"}, {"n": 1, "dt": 0.9, "label": "b"}]}),

@@ -126,3 +126,13 @@ fn a_stored_evaluation_verifies() {
     let lab = copy_of(&Path::new(REPO).join("tests/records/format1/evaluation"));
     lab.inquest(&["verify", "run"]).code(0).says("2 verdicts");
 }
+
+#[test]
+fn verify_notes_only_the_earlier_verdicts_that_todays_rules_would_change() {
+    let verified = |name: &str| {
+        copy_of(&Path::new(REPO).join("tests/records").join(name)).inquest(&["verify", "run"]).code(0)
+    };
+    verified("format2/search").says("today's rules would run more trials before they gave a verdict");
+    verified("format2/mean").says("today's rules would");
+    assert!(!verified("format2/all").stdout.contains("today's"));
+}

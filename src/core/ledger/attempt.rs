@@ -263,7 +263,7 @@ impl Attempt {
             _ if self.inherited => Some(Ground::Forked),
             _ if self.lender.is_some_and(|lender| !lender.is_whole) => Some(Ground::NoSource),
             _ if self.lacks_files => Some(Ground::FilesDropped),
-            Some(built) if !built.exit.succeeded() => Some(Ground::SetupFailed),
+            Some(built) if built.has_failed() => Some(Ground::SetupFailed),
             _ => self.clash.as_ref().map(|_| Ground::SetupClash),
         }
     }

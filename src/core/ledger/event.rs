@@ -298,6 +298,13 @@ events! {
     }
 }
 
+impl Built {
+    /// A pipe or a script can hide a failure from the exit code.
+    pub fn has_failed(&self) -> bool {
+        !self.exit.succeeded() || self.error.is_some()
+    }
+}
+
 impl From<Answered> for Event {
     fn from(answered: Answered) -> Self {
         Self::Answered(answered)

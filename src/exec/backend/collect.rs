@@ -18,7 +18,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
 use crate::evidence::files::Files;
 use crate::evidence::measured::{Measured, Used};
-use crate::evidence::reading::Written;
+use crate::evidence::reading::{Written, failure};
 use crate::evidence::trial::{Exit, Limit};
 use crate::exec::command::Control;
 use crate::exec::runtime::data::DataSet;
@@ -170,15 +170,17 @@ impl AttemptWork {
         let too_many = (finished.kept.len().max(beside) > SEALED_FILES).then_some(Limit::Workspace);
         let exit = Exit { limit: completion.exit.limit.or(too_many), ..completion.exit };
         let store = || self.context.store_built(finished, self.evidence.output.as_ref(), &*self.disk);
-        let files = exit.succeeded().then(store).transpose()?.unwrap_or_default();
-        let complaint =
-            (!exit.succeeded()).then(|| complaint::last_words(&completion.stdout, &completion.stderr));
-        let error = complaint.flatten().map(|complaint| complaint.line);
+        let error = match exit.succeeded() {
+            true => failure::death_in_setup(&self.evidence, &completion.stdout, &completion.stderr),
+            false => complaint::last_words(&completion.stdout, &completion.stderr).map(|last| last.line),
+        };
+        let has_worked = exit.succeeded() && error.is_none();
+        let files = has_worked.then(store).transpose()?.unwrap_or_default();
         Ok(Built {
             exit,
             error,
             files,
-            layout: finished.layout.clone().filter(|_| exit.succeeded()),
+            layout: finished.layout.clone().filter(|_| has_worked),
             stdout: self.store(&completion.stdout)?,
             stderr: self.store(&completion.stderr)?,
         })

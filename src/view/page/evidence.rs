@@ -169,7 +169,7 @@ impl Sections<'_> {
     fn attempt(&mut self, claim: &Claim, attempt: &Attempt) -> Result<Value> {
         let (standing, reason) =
             verdict::standing(attempt).unwrap_or(("undecided", "its trials are not all done".to_owned()));
-        let failed_setup = attempt.built.as_ref().filter(|built| !built.exit.succeeded()).map(|built| {
+        let failed_setup = attempt.built.as_ref().filter(|built| built.has_failed()).map(|built| {
             let streams = failures::streams(
                 self.record,
                 &[("stderr", built.stderr), ("stdout", built.stdout)],

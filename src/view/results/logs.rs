@@ -74,7 +74,7 @@ pub fn choose(
     }
     let mut last = None;
     for (position, attempt) in attempts {
-        if attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded()) {
+        if attempt.built.as_ref().is_some_and(|built| built.has_failed()) {
             return Ok(Some(OutputSource { position, index: None }));
         }
         let note = |trial: &Trial| {
@@ -187,7 +187,7 @@ pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
             .as_ref()
             .or(tally.first_invalid.as_ref())
             .map(|(spec, _)| (spec.index + 1).to_string());
-        let has_failed = attempt.built.as_ref().is_some_and(|built| !built.exit.succeeded())
+        let has_failed = attempt.built.as_ref().is_some_and(|built| built.has_failed())
             || tally.failed_analysis.is_some()
             || [tally.control, tally.baseline].contains(&Some(Outcome::Invalid));
         // Where the exit code is a `given`, a program that cannot run is ineligible and not invalid.

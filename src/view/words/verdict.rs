@@ -2,6 +2,7 @@
 
 use super::{estimate, race};
 use crate::base::text::{clip, count, number};
+use crate::evidence::trial::Exit;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::evidence::{cases, check, groups};
 use crate::ledger::approval::Fate;
@@ -251,8 +252,7 @@ fn common_ground(attempt: &Attempt, finding: &Finding, counts: Counts) -> String
         Ground::TooFewValues => "fewer than two trials are eligible".to_owned(),
         Ground::SetupFailed => {
             let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
-            let said = attempt.built.as_ref().and_then(|built| built.error.as_ref());
-            format!("the setup {exit}{}", said.map(|line| format!(" ({line})")).unwrap_or_default())
+            failed_setup(exit, attempt.built.as_ref().and_then(|built| built.error.as_deref()))
         }
         Ground::SetupClash => {
             let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -306,5 +306,16 @@ fn objection(attempt: &Attempt, finding: &Finding, objection: Objection) -> Stri
         }
         Objection::BaselineFails => format!("the baseline must pass, and its outcome is {}", named(attempt.tally().baseline)),
         Objection::NoPass => "falsification needs a trial that passes, among the cases or as the `baseline`".to_owned(),
+    }
+}
+
+/// How a setup that failed has ended, with the line that tells why.
+pub fn failed_setup(exit: Exit, line: Option<&str>) -> String {
+    match line {
+        Some(line) if exit.succeeded() => {
+            format!("the setup {exit} but printed `{line}`; mend it, or name that line in `ignore_lines`")
+        }
+        Some(line) => format!("the setup {exit} ({line})"),
+        None => format!("the setup {exit}"),
     }
 }

@@ -8,9 +8,11 @@ use regex::bytes::{Captures, Regex};
 
 use super::node::Node;
 use super::pattern::{self, Pattern};
+use super::place::Stream;
 use super::screen::{CleanedOutput, ascii_regex};
 use crate::base::limits::ERROR_QUOTE_BYTES;
 use crate::base::text::clip;
+use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
 
 /// A process has died. Nothing that is printed later makes up for that.
@@ -187,9 +189,13 @@ impl<'a> SignSearch<'a> {
         (!self.ignored.iter().any(|pattern| pattern.is_match(line))).then_some(sign)
     }
 
+    fn deaths(&self, text: &Text) -> impl Iterator<Item = Sign> {
+        let all = text.matches(&self.forms.death, 0);
+        all.filter_map(|found| self.sign(text.line(found.get_match().start()), text_of(&found, 0)))
+    }
+
     fn death(&self, text: &Text) -> Option<Sign> {
-        let mut all = text.matches(&self.forms.death, 0);
-        all.find_map(|found| self.sign(text.line(found.get_match().start()), text_of(&found, 0)))
+        self.deaths(text).next()
     }
 
     /// Whether a traceback from `frame` may have ended its process. That of the command's own script has not, since
@@ -362,6 +368,16 @@ impl<'a> SignSearch<'a> {
             kinds.iter().find_map(|kind| self.texts.iter().find_map(|text| kind(self, text)))
         })
     }
+}
+
+/// The line which shows that a process of a `setup` died, whatever its exit code. A build looks for tools that it can
+/// do without, so a missing one is no sign.
+pub fn death_in_setup(evidence: &Evidence, stdout: &[u8], stderr: &[u8]) -> Option<String> {
+    let texts = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
+        .map(|(stream, bytes)| Text::new(CleanedOutput::new(stream, bytes)));
+    let search = SignSearch::new(&evidence.criteria(), &[], &[], &texts)?;
+    let mut signs = texts.iter().flat_map(|text| search.deaths(text));
+    Some(signs.find(|sign| !could_not_start(sign.line.as_bytes()))?.line)
 }
 
 /// Whether a program that failed says that its script, a module or a library could not be loaded.
