@@ -72,9 +72,6 @@ const LAWS: [(&str, Law, Option<f64>); 14] = [
     ("Chi-squared, mirrored", |source| 1.05 - 0.05 * source.dice.normal().powi(2), None),
 ];
 
-/// Where too few values leave the level unmet, although the law has no rare event. The manual gives each of these.
-const UNMET: [(&str, &str); 0] = [];
-
 struct Study {
     name: &'static str,
     evidence: Evidence,
@@ -199,7 +196,6 @@ fn levels_hold(studies: &[Study], campaigns: u64) {
         }
         println!("| {label} | {} |", cells.join(" | "));
     }
-    misses.retain(|miss| !UNMET.contains(miss));
     assert_eq!(misses, []);
 }
 

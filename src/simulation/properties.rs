@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::disk::FailingDisk;
 use super::study::{Study, evidence, verified};
+use crate::evidence::groups;
 use crate::evidence::trial::{Outcome, Role};
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
@@ -79,11 +80,11 @@ fn check_claim(state: &State, claim: &Claim, repeats: &RepeatedActions) {
     let last = || attempts.last().unwrap().tally();
     match claim.status {
         Status::Supported => {
-            assert!(
-                last().control == Some(Outcome::Violation)
-                    && repeats[&claim.id] == [Outcome::Pass]
-                    && last().cases.violations == 0
-            );
+            assert!(last().control == Some(Outcome::Violation) && last().cases.violations == 0);
+            // A case that is listed twice stands for the repeat.
+            let cases = &attempts.last().unwrap().evidence.cases;
+            let has_twins = groups::count(cases, &["x".to_owned()]) < cases.count();
+            assert!(repeats.get(&claim.id).map_or(has_twins, |outcomes| *outcomes == [Outcome::Pass]));
             assert!(attempts.iter().all(|a| a.tally().cases.passes == 0 || a.tally().cases.violations == 0));
         }
         Status::Falsified => {

@@ -97,6 +97,7 @@ fn a_mark_windows_line_ends_and_utf16_give_the_same_campaign() {
 fn hostile_text_stays_text() {
     let mut evidence = echo(json!([1]));
     evidence["cases"]["label"] = json!(["=1+1", "\u{1b}[2J\nforged"]);
+    evidence["env"] = json!({"LABEL": "{label}"});
     let lab = Lab::with_contract(json!({"evidence": evidence}));
     lab.write("h.txt", b"\x1b[31m[red]\ncompleted <script>|\xff");
     let run = lab.inquest(&["run", "c.json", "--hypothesis-file", "h.txt", "-o", "run"]).code(0);

@@ -125,7 +125,7 @@ fn no_command_reads_a_hidden_input_or_data_set_even_inside_one_that_it_may_read(
             theft(&lab).replace("cat key", "cat {data.all}/* {data.all}/*/* key")
         );
         let execution = json!({"sandbox": sandbox, "jobs": 2, "data": {"vault": "vault", "all": "."}});
-        let evidence = with(judged(&script, key), json!({"cases": {"n": [1, 2, 3]}}));
+        let evidence = with(judged(&script, key), json!({"cases": {"repeat": [1, 2, 3]}}));
         lab.write(
             "home/c.json",
             with(hiding(evidence, execution), json!({"hypothesis": "It knows."})).to_string(),

@@ -90,5 +90,5 @@ fn many_listed_cases_are_checked_in_each_form() {
 fn many_unknown_placeholders_are_checked_against_many_parameters() {
     let words = ["echo".to_owned()].into_iter().chain((0..12_000).map(|n| format!("{{u{n}}}")));
     let cases: Value = (0..50_000).map(|n| json!({format!("name{n}"): 1})).collect();
-    check(evidence(json!({"command": Vec::from_iter(words), "cases": cases}))).code(0);
+    check(evidence(json!({"command": Vec::from_iter(words), "cases": cases}))).code(2).says("no `{name0}`");
 }

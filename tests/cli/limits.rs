@@ -33,9 +33,9 @@ fn claims(count: usize) -> Value {
 }
 
 fn ranges(count: usize) -> Value {
-    evidence(
-        json!({"ranges": (0..count).map(|n| (format!("r{n}"), json!({"min": 0, "max": 1}))).collect::<Value>()}),
-    )
+    let ranges: Value = (0..count).map(|n| (format!("r{n}"), json!({"min": 0, "max": 1}))).collect();
+    let all: String = (0..count).map(|n| format!("{{r{n}}} ")).collect();
+    evidence(json!({"ranges": ranges, "env": {"ALL": all}}))
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_contract_is_taken_at_each_limit_and_refused_past_it() {
             "too long",
         ),
         (
-            evidence(json!({"ranges": {"n": {"min": 0, "max": 9e15, "integer": true}}})),
+            evidence(json!({"ranges": {"n": {"min": 0, "max": 9e15, "integer": true}}, "env": {"N": "{n}"}})),
             evidence(json!({"ranges": {"n": {"min": 0, "max": 1e16, "integer": true}}})),
             "9e15",
         ),

@@ -74,6 +74,8 @@ fn a_parameter_that_the_program_never_gets_is_refused_unless_it_labels_or_counts
         |more: Value| lab(&[], with(json!({"command": ["echo", "{n}"]}), more)).inquest(&["check", "c.json"]);
     let forgotten = [
         json!({"cases": {"n": [1, 2, 3], "dt": [0.1, 0.9]}}),
+        json!({"cases": {"n": [1], "dt": [1, 2, 3]}}),
+        json!({"cases": {"n": [1], "dt": [1, 2, 4]}, "env": {"SEED": "{seed}"}}),
         json!({"cases": [{"n": 1, "dt": 0.1, "label": "a"}, {"n": 1, "dt": 0.9, "label": "b"}]}),
         json!({"cases": {"n": [1]}, "ranges": {"dt": {"min": 0, "max": 1}}}),
         json!({"cases": {"n": [1]}, "arms": {"a": {"dt": 1}, "b": {"dt": 2}}, "expect": [{"metric": "a.@exit_code", "op": "==", "other": "b.@exit_code"}]}),
@@ -84,6 +86,8 @@ fn a_parameter_that_the_program_never_gets_is_refused_unless_it_labels_or_counts
     let harmless = [
         json!({"cases": {"n": [1, 2], "dt": [0.1]}}),
         json!({"cases": {"n": [1, 2], "repeat": [1, 2, 3]}}),
+        json!({"cases": {"n": [1, 2], "k": Vec::from_iter(0..10)}}),
+        json!({"cases": {"n": [1, 2], "k": [1, 2, 3]}, "env": {"SEED": "{seed}"}}),
         json!({"cases": [{"n": 1, "label": "a"}, {"n": 2, "label": "b"}, {"n": 2, "label": "c"}]}),
         json!({"cases": {"n": [1], "dt": [0.1, 0.9]}, "env": {"DT": "{dt}"}}),
     ];

@@ -76,10 +76,11 @@ fn a_change_to_anything_that_a_trial_sees_runs_it_again() {
         json!({"stdin": "p.sh"}),
         json!({"templates": ["p.sh"]}),
         json!({"keep": []}),
-        timed,
     ] {
         assert_eq!(again(&base(more)), "1 2 1");
     }
+    // A time is noisy, so further trials follow.
+    assert!(again(&base(timed)).starts_with("1 2 2 "));
     assert_eq!(again(&with(base(json!({})), json!({"budget": {"memory": "1GiB"}}))), "1 2 1");
     assert_eq!(again(&with(base(json!({})), json!({"budget": {"memory": "8GiB"}}))), "1");
     lab.write("data/a", "2");
@@ -146,6 +147,6 @@ fn a_fork_keeps_the_finished_trials_of_an_open_attempt() {
     if lab.inquest(&["status", "child", "--json"]).json()["phase"] != "completed" {
         lab.inquest(&["resume", "child"]).code(0);
     }
-    assert_eq!(lab.read("ran"), "3\n4\n1\n");
+    assert_eq!(lab.read("ran"), "3\n4\n4\n");
     lab.inquest(&["verify", "child"]).code(0);
 }

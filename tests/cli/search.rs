@@ -117,8 +117,8 @@ fn a_search_is_the_same_with_any_jobs_and_after_kills() {
 
 #[test]
 fn a_forged_proposal_or_earlier_violation_outside_the_domain_fails_verify() {
-    let looser = with(short(), json!({"cases": {"n": [1, 2]}}));
-    let root = with(well(0.05), json!({"cases": {"n": [1, 2]}}));
+    let looser = with(short(), json!({"cases": {"n": [1, 2]}, "env": {"N": "{n}"}}));
+    let root = with(well(0.05), json!({"cases": {"n": [1, 2]}, "env": {"N": "{n}"}}));
     let lab = Lab::with_contract(
         json!({"seed": 1, "evidence": root, "claim": [claim("looser", "repairs", looser)]}),
     );

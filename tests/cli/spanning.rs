@@ -173,7 +173,7 @@ fn what_cannot_be_computed_says_why_as_early_as_that_is_known() {
     for (more, words) in refused {
         pinned(with(sweep(SQUARES), more)).inquest(&["check", "c.json"]).code(2).says(words);
     }
-    pinned(with(sweep(SQUARES), json!({"cases": {"n": [1, 2], "m": [1, 2]}})))
+    pinned(with(sweep(SQUARES), json!({"cases": {"n": [1, 2], "m": [1, 2]}, "env": {"M": "{m}"}})))
         .inquest(&["check", "c.json"])
         .says("one slope through them all decides nothing if they differ");
     let known = json!([{"case": {"n": 3}, "expect": [check("y", "==", 10.0)]}]);

@@ -1,6 +1,6 @@
 //! What is allowed in an evidence contract, and most likely a mistake.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,8 +15,18 @@ use crate::base::document::{Flaw, flaw};
 const COMPARED: usize = 2000;
 const TOLD: usize = 5;
 
-/// A parameter with one of these names only counts the repeats of a case, so the program need not get it.
+/// Whole numbers that go up by one are taken to count repeats, if there are this many or each has its own seed.
+const FEWEST_TO_COUNT: usize = 10;
+/// A parameter with one of these names counts repeats, whatever its values.
 const COUNTERS: [&str; 8] = ["i", "rep", "repeat", "repetition", "replica", "replicate", "run", "trial"];
+
+/// `None` stands for a value that is no whole number.
+fn go_up_by_one(values: &BTreeSet<Option<i64>>) -> bool {
+    match (values.first(), values.last()) {
+        (Some(Some(first)), Some(Some(last))) => first.abs_diff(*last) < values.len() as u64,
+        _ => false,
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Caution {
@@ -104,7 +114,18 @@ impl Evidence {
     /// of labels passes, since the other columns tell its cases apart.
     pub fn require_used_parameters(&self, in_templates: &TemplateNames) -> Result<(), Flaw> {
         let mut unused = self.unused_parameters(in_templates);
-        unused.retain(|name| !COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name)));
+        let takes_seed = in_templates.contains("seed") || self.written_names().any(|name| name == "seed");
+        let mut numbers: BTreeMap<&String, BTreeSet<Option<i64>>> = BTreeMap::new();
+        for (name, value) in self.cases.values().filter(|_| !unused.is_empty()) {
+            numbers.entry(name).or_default().insert(value.0.as_i64());
+        }
+        unused.retain(|name| {
+            let counts = |own: &BTreeSet<Option<i64>>| {
+                (takes_seed || own.len() >= FEWEST_TO_COUNT) && go_up_by_one(own)
+            };
+            !COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name))
+                && !numbers.get(name).is_some_and(counts)
+        });
         if unused.is_empty() || self.trials_of.is_some() {
             return Ok(());
         }

@@ -4,7 +4,8 @@ use crate::base::text::{measurement, number, round};
 use crate::evidence::cases::{self, Case};
 use crate::evidence::quantity::{FitScale, Quantity};
 use crate::ledger::attempt::Attempt;
-use crate::rules::finding::{Assurance, Estimate, Finding, Outlook};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Outlook};
+use crate::view::rules::wording::percentage;
 
 /// So many of an attempt's estimates get a line in a list.
 const LISTED: usize = 200;
@@ -141,4 +142,10 @@ pub fn quantity(quantity: &Quantity) -> String {
         }
         Quantity::Crossing { x, y, level } => format!("the {x} at which {y} crosses {}", number(*level)),
     }
+}
+
+/// What a verdict with no guarantee could have missed. `units` are what was drawn.
+pub fn unseen(finding: &Finding, units: &str) -> Option<String> {
+    let share = finding.unseen.filter(|_| finding.decision() != Decision::Inconclusive)?;
+    Some(format!("; an event in under {} of {units} could have gone unseen", percentage(share)))
 }

@@ -1,6 +1,6 @@
 //! The start, a candidate's race or the final test, in words.
 
-use super::{estimate, verdict};
+use super::estimate;
 use crate::base::text::{count, number};
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::race::{Race, RaceStage};
@@ -114,7 +114,7 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
     };
     text.extend(finding.estimate.iter().map(|gain| format!("; {}", estimate::brief(gain))));
     let are_cases_drawn = race.is_held_out && attempt.evidence.cases.count() > 1;
-    text.extend(verdict::unseen(finding, if are_cases_drawn { "cases" } else { "trials" }));
+    text.extend(estimate::unseen(finding, if are_cases_drawn { "cases" } else { "trials" }));
     if finding.objection.is_some() {
         text += ", but no score varied, and so few trials may have agreed by chance";
     }

@@ -30,7 +30,7 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
         );
     }
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, finding, found))));
-    text.extend(unseen(finding, "trials"));
+    text.extend(estimate::unseen(finding, "trials"));
     text.extend(always_failed(finding));
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));
@@ -43,12 +43,6 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
         );
     }
     text
-}
-
-/// What a verdict with no guarantee could have missed. `units` are what was drawn.
-pub fn unseen(finding: &Finding, units: &str) -> Option<String> {
-    let share = finding.unseen.filter(|_| finding.decision() != Decision::Inconclusive)?;
-    Some(format!("; an event in under {} of {units} could have gone unseen", percentage(share)))
 }
 
 /// A pooled rate can hide a case that always fails.

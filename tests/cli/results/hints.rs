@@ -50,7 +50,7 @@ fn each_line_for_smaller_seeds_works_under_its_rule() {
     let evidence = json!({"command": ["sh", "-c", program, "a b", "--seed={seed}", "{n}"], "cases": {"n": [1, 2]}, "expect": check("x", "<", 90)});
     for more in [
         json!({}),
-        json!({"command": ["sh", "-c", format!("set -- $SEED 1; {program}")], "env": {"SEED": "{seed}"}, "cases": {}, "ranges": {"n": {"min": 1, "max": 2}}, "rule": {"kind": "count", "at_least": 3, "of": 3}}),
+        json!({"command": ["sh", "-c", format!("set -- $SEED 1 {{n}}; {program}")], "env": {"SEED": "{seed}"}, "cases": {}, "ranges": {"n": {"min": 1, "max": 2}}, "rule": {"kind": "count", "at_least": 3, "of": 3}}),
         json!({"rule": {"kind": "count", "at_least": 3, "of": 3}}),
         json!({"rule": {"kind": "rate", "at_least": 0.5, "max_trials": 40}, "cases": {}, "ranges": {"n": {"min": 1, "max": 2, "integer": true}}}),
         json!({"rule": {"kind": "mean", "trials": 40, "bounds": [0, 100]}}),
