@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::by_hand::left_out::{DOT_ENV, holds_a_secret};
+use super::by_hand::left_out::{DOT_ENV, holds_a_secret, is_a_contract};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
-use crate::base::document::Document;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{INPUT_BYTES, SEALED_FILES, WORKSPACE_ENTRIES};
 use crate::base::path::{RelPath, base_name};
@@ -47,12 +46,6 @@ pub struct InputKinds {
     pub fixed: Files,
     pub editable: Files,
     pub hidden: Files,
-}
-
-/// A widened copy of a contract must not make its original an input, and so end all reuse.
-fn is_a_contract(path: &Path) -> bool {
-    let may_be_one = path.is_file() && path.extension().is_some_and(|ending| ending == "toml");
-    may_be_one && Document::open(path).and_then(|document| document.parse::<Contract>()).is_ok()
 }
 
 impl Inputs {

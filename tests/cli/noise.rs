@@ -45,7 +45,11 @@ fn levels(lab: &Lab, run: &str) -> Vec<Value> {
 fn all_runs_as_many_seeds_as_the_noise_calls_for() {
     let two = json!({"cases": {"n": [1, 2]}, "expect": check("y", "<", 3.0)});
     let table = [
-        (awk("print \"y:\", n / 3 + 0.25", two.clone()), 3, "2 of 2 cases pass; another seed gave the same"),
+        (
+            awk("print \"y:\", n / 3 + 0.25", two.clone()),
+            3,
+            "2 of 2 cases pass; another seed gave the same, so a failure on under 64% of seeds",
+        ),
         (awk("print \"y:\", n + u / 2", two.clone()), 60, "under 5% of its runs violate"),
         (unseeded("print \"y:\", n + u / 2", two.clone()), 60, "59 of 59 trials over 2 cases pass"),
         (awk("print \"y:\", n + u / 1000", two.clone()), 6, "by over 100 times their spread"),

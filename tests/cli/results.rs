@@ -165,3 +165,11 @@ fn a_bound_in_place_of_a_value_is_counted_as_invalid_and_gets_a_pattern_that_rea
         Lab::with_contract(json!({"evidence": evidence})).run().code(0).says(counts);
     }
 }
+
+#[test]
+fn no_pattern_is_offered_for_a_bound_that_leaves_the_check_open() {
+    let expect = json!([{"metric": "p-value", "op": "<", "value": 1e-20}]);
+    let evidence = json!({"command": ["echo", "t = 1, df = 9, p-value < 2.2e-16"], "expect": expect});
+    let said = Lab::with_contract(json!({"evidence": evidence})).run().code(3).says("2.2e-16");
+    assert!(!said.stdout.contains("patterns ="));
+}

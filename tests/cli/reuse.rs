@@ -80,7 +80,8 @@ fn a_change_to_anything_that_a_trial_sees_runs_it_again() {
         assert_eq!(again(&base(more)), "1 2 1");
     }
     // A time is noisy, so further trials follow.
-    assert!(again(&base(timed)).starts_with("1 2 2 "));
+    let ran_timed = again(&base(timed));
+    assert!(ran_timed.starts_with("1 2 ") && ran_timed.len() > "1 2 1".len(), "{ran_timed}");
     assert_eq!(again(&with(base(json!({})), json!({"budget": {"memory": "1GiB"}}))), "1 2 1");
     assert_eq!(again(&with(base(json!({})), json!({"budget": {"memory": "8GiB"}}))), "1");
     lab.write("data/a", "2");

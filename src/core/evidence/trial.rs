@@ -62,6 +62,8 @@ named_enum! {
         Output = "output",
         /// It started too many processes.
         Processes = "processes",
+        /// It failed after the sandbox had refused it a socket, so its failure may not be its own.
+        Sandbox = "sandbox",
         /// The driver stopped its attempt.
         Stopped = "stopped",
     }
@@ -106,6 +108,7 @@ impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.limit {
             Some(Limit::Stopped) => f.write_str("was stopped by the driver"),
+            Some(Limit::Sandbox) => write!(f, "failed with code {}", self.code),
             Some(limit) => write!(f, "hit the {limit} limit"),
             None => match SIGNALS.iter().find(|(number, _)| 128 + number == self.code) {
                 Some((_, words)) => write!(f, "{words} (code {})", self.code),

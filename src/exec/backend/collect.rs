@@ -115,9 +115,10 @@ impl AttemptWork {
             }
         }
         let completion = &finished.completion;
+        let judgement = self.guarded(criteria, Judgement::of(finished, criteria));
         Ok(Collected {
-            judgement: self.guarded(criteria, Judgement::of(finished, criteria)),
-            exit: completion.exit,
+            exit: judgement.exit,
+            judgement,
             duration: completion.duration,
             stdout: self.store(&completion.stdout)?,
             stderr: self.store(&completion.stderr)?,

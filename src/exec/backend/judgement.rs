@@ -12,7 +12,7 @@ use crate::evidence::metrics::Metrics;
 use crate::evidence::outcome::{Classification, by_its_case, classify};
 use crate::evidence::reading::place::Stream;
 use crate::evidence::reading::{self, Reading, Written};
-use crate::evidence::trial::{Exit, Outcome, Spec};
+use crate::evidence::trial::{Exit, Limit, Outcome, Spec};
 use crate::exec::command::{Completion, Hindrance};
 
 /// Why a result file holds no result.
@@ -118,12 +118,13 @@ impl Judgement {
         };
         let was_judged =
             arm_run::worst(&finished.arms).map_or(finished.judge_log.is_some(), |run| run.was_judged);
-        let mut judgement = Self {
-            absence,
-            hindrance: *hindrance,
-            was_judged,
-            ..Self::new(criteria, *exit, written, &measured)
-        };
+        let mut read = Self::new(criteria, *exit, written, &measured);
+        let is_a_failure = exit.code != 0 || matches!(read.classification, Classification::Counted(_));
+        let would_count = read.classification.outcome() != Outcome::Invalid;
+        if is_a_failure && would_count && *hindrance == Some(Hindrance::Socket) {
+            read = Self::new(criteria, Exit { limit: Some(Limit::Sandbox), ..*exit }, written, &measured);
+        }
+        let mut judgement = Self { absence, hindrance: *hindrance, was_judged, ..read };
         if was_judged {
             let is_invalid = judgement.classification.outcome() == Outcome::Invalid && exit.limit.is_none();
             judgement.complaint = match exit.code {

@@ -7,7 +7,7 @@ use super::mentions::{BLANK, Use, is_script};
 use super::program::{self, Mention, ProgramText, Text, pattern};
 use super::secrets::{is_secret_name, names_set_in};
 use super::tools::SHARED_FILES;
-use crate::base::document::{Flaw, flaw};
+use crate::base::document::{Document, Flaw, flaw};
 use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS, SEARCHED_TEXT_BYTES};
 use crate::base::path::{InputPath, RelPath, base_name};
 use crate::contract::Contract;
@@ -69,6 +69,12 @@ fn is_table(path: &str) -> bool {
 
 pub fn holds_a_secret(path: &Path) -> bool {
     program::read(path).is_some_and(|text| names_set_in(&text).any(is_secret_name))
+}
+
+/// A widened copy of a contract must not make its original an input, and so end all reuse.
+pub fn is_a_contract(path: &Path) -> bool {
+    let may_be_one = path.is_file() && path.extension().is_some_and(|ending| ending == "toml");
+    may_be_one && Document::open(path).and_then(|document| document.parse::<Contract>()).is_ok()
 }
 
 impl Search<'_> {
@@ -210,6 +216,7 @@ impl Search<'_> {
             && !self.apart.iter().any(|apart| path.starts_with(apart))
             && !name.as_str().split('/').any(is_litter)
             && !above.any(is_foreign)
+            && !is_a_contract(path)
             && (!path.ends_with(DOT_ENV) || self.has_unmet_settings(path))
     }
 

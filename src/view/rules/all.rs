@@ -19,11 +19,13 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     let evidence = &attempt.evidence;
     if evidence.ranges.is_empty() {
         return match attempt.takes_seed {
-            true if attempt.rule.is_earlier => " (descriptive: one seed a case)",
-            true => "; another seed gave the same",
-            false => "",
-        }
-        .to_owned();
+            true if attempt.rule.is_earlier => " (descriptive: one seed a case)".to_owned(),
+            true => format!(
+                "; another seed gave the same, so a failure on under {} of seeds could have gone unseen, which the rule `rate` would test",
+                percentage(stats::unseen_share(attempt.tally().cases.passes + 1, 0.05))
+            ),
+            false => String::new(),
+        };
     }
     let draws = count(evidence.planned() - evidence.enumerated(), "draw");
     let corners = ranges::corners(&evidence.ranges);

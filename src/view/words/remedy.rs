@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::json;
 
 use crate::base::text::command_line;
+use crate::evidence::check::Check;
 use crate::evidence::complaint::Complaint;
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
@@ -41,6 +42,9 @@ fn table<'a>(key: &str, entries: impl Iterator<Item = (&'a str, String)>) -> Str
     format!("{key} = {{ {} }}", entries.into_iter().map(entry).collect::<Vec<_>>().join(", "))
 }
 
+/// R prints an extreme p-value as a bound, and the others with an equals sign.
+const ANY_SIGN: &str = r"[=<>]+[ \t]*";
+
 /// The quoted line up to the metric's value as a regex, from at most two words before its name.
 fn regex_for(metric: &str, quote: &str, is_text: bool) -> Option<String> {
     let leaf = metric.rsplit('.').next().unwrap_or(metric);
@@ -61,8 +65,7 @@ fn regex_for(metric: &str, quote: &str, is_text: bool) -> Option<String> {
     let is_in_a_list =
         value.split(' ').next().is_some_and(|word| word.contains([',', '}', ')', ';', ']', '"']));
     let spaced = name.split_whitespace().collect::<Vec<_>>().join(r"\s+");
-    // R prints an extreme p-value as a bound, and the others with an equals sign.
-    let sign = if value.starts_with(['<', '>']) { r"[=<>]+[ \t]*" } else { "" };
+    let sign = if value.starts_with(['<', '>']) { ANY_SIGN } else { "" };
     let group = match (is_text, is_in_a_list) {
         (true, _) => r#"([^,;|"}\r\n]+)"#,
         (false, true) => r#"([^\s,;")}\]]+)"#,
@@ -77,7 +80,17 @@ pub fn patterns(criteria: &Criteria, doubt: &Doubt) -> Option<String> {
     let is_text = criteria.is_text(name);
     let source = regex_for(name, &doubt.quote, is_text)?;
     let span = pattern::Pattern::compile(&source).ok()?.find(&doubt.quote).ok()??;
+    let sign = doubt.quote[..span.start].trim_end().trim_end_matches('=').chars().next_back();
     let word = doubt.quote[span].trim_end_matches(['.', ',', ';']);
+    // A bound can stand for the value only where all that lies beyond it fares alike.
+    let is_clear_of_it = |check: &Check| {
+        let distance = check.threshold().zip(word.parse::<f64>().ok()).map(|(own, bound)| own - bound);
+        distance.is_some_and(|distance| if sign == Some('<') { distance > 0.0 } else { distance < 0.0 })
+    };
+    let mut checks = criteria.checks().filter(|check| check.metric == doubt.metric).peekable();
+    if source.contains(ANY_SIGN) && !(checks.peek().is_some() && checks.all(is_clear_of_it)) {
+        return None;
+    }
     let is_a_truth = word.to_ascii_lowercase().parse::<bool>().is_ok();
     let is_usable = is_text || is_a_truth || Numeral::parse(word).is_some() || units::split(word).is_some();
     let others = criteria.patterns.iter().map(|(name, source)| (name.as_str(), quoted(source)));

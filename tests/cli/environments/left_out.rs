@@ -98,3 +98,15 @@ fn a_script_outside_the_folder_is_refused_unless_the_sandbox_shows_it() {
     }
     lab.inquest(&["run", "study/c.json", "-o", "run"]).code(0).says("root supported");
 }
+
+#[test]
+fn another_contract_is_no_file_that_the_program_lacks() {
+    let evidence =
+        json!({"command": ["wc", "notes.txt"], "expect": [{"metric": "@exit_code", "op": "==", "value": 0}]});
+    let lab = Lab::with_contract(json!({"inputs": ["notes.txt"], "evidence": evidence}));
+    lab.write("notes.txt", "Its name ends in `.toml`.");
+    lab.write("other.toml", "hypothesis = 'h'");
+    lab.inquest(&["check", "c.json"]).code(0);
+    lab.write("other.toml", "steps = 3");
+    lab.inquest(&["check", "c.json"]).code(2).says("other.toml");
+}

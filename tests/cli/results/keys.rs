@@ -153,3 +153,25 @@ fn a_driver_cannot_count_crashes_check_parameters_alone_or_change_how_a_result_i
     has(&results[4], &["fixed `derived`", "fixed `reduce`", "fixed `ignore_lines`"]);
     lab.verifies();
 }
+
+#[test]
+fn a_failure_that_the_machine_caused_is_no_counterexample() {
+    let lab = |script: &str, more: Value| {
+        let evidence =
+            json!({"command": ["python3", "-c", script], "expect": [{"metric": "x", "op": "<", "value": 1}]});
+        Lab::with_contract(json!({"execution": {"sandbox": "landlock"}, "evidence": with(evidence, more)}))
+    };
+    let counted = json!({"on_failure": "violation"});
+    for more in [counted.clone(), json!({"expect": [{"metric": "@exit_code", "op": "==", "value": 0}]})] {
+        let lab = lab("import socket; socket.socket(); print('x: 0')", more);
+        lab.run().code(3).says("the Landlock sandbox refused it a socket");
+        lab.verifies();
+    }
+    for words in [
+        "ERROR: Cannot open file Cu.eam: No such file or directory",
+        "error: package statistics is not installed",
+    ] {
+        lab(&format!("print('{words}'); exit(1)"), counted.clone()).run().code(3);
+    }
+    lab("print('ERROR: Lost atoms'); exit(1)", counted).run().code(0).says("root falsified");
+}

@@ -19,7 +19,7 @@ use crate::evidence::criteria::Criteria;
 const DEATH: &str = r"^(?:\S+: (?:line )?\d+: +(?:\d+ )?)?(?:Killed|Aborted|Bus error|Illegal instruction|Floating point exception)(?:\.? *$|: \d|  | \()|Segmentation fault|Killed process \d|^FATAL(?: ERROR)?: |: command not found$|^\S+: \d+: \S+: not found$|core dumped|^Exception in thread |^Process [\w-]+:$|^thread '.*panicked at|^panic: |^Execution halted|^terminate called|^Fortran runtime error|^ERROR STOP|^ERROR: LoadError|^Node\.js v\d|^Program received signal|MPI_ABORT was invoked|exited on signal|^slurmstepd: error|^make(?:\[\d+\])?: \*\*\* ";
 /// An error, which a program may get over.
 const ERROR: &str = r#"^Traceback \(most recent call last\):|(?:^[ *!]*(?:[\w.]*(?:Error|Exception)(?: in [^:\n]*)?|error|Fatal error):|\b(?:ERROR|FATAL|CRITICAL)(?::(?:\w+:)?|\]| -)) *(?<word>[A-Za-z'"\[][\w/]*)"#;
-const UNCONVERGED: &str = r"(?i)(?:\b(?:not|never|cannot|no|without|fail(?:ed|s|ure) to|unable to)|n't)[ _](?:(?:yet|been|fully|reach|achieve) )*converge(?:d|nce)?\b|\bconvergence (?:(?:was|has|is) )?(?:not|fail)|ConvergenceWarning|^\W*(?:the )?(?:solver|simulation|run|job|training|optimi[sz]ation|calculation) (?:has )?failed\b|maximum number of \w+ (?:\w+ ){0,3}exceeded|\b(?:un|non-?)converged\b|\bdiverged\b";
+const UNCONVERGED: &str = r"(?i)(?:\b(?:not|never|cannot|no|without|fail(?:ed|s|ure) to|unable to)|n't)[ _](?:(?:yet|been|fully|reach|achieve) )*converg(?:e|ed|ence|ing)\b|not making good progress|\bconvergence (?:(?:was|has|is) )?(?:not|fail)|ConvergenceWarning|^\W*(?:the )?(?:solver|simulation|run|job|training|optimi[sz]ation|calculation) (?:has )?failed\b|maximum number of \w+ (?:\w+ ){0,3}exceeded|\b(?:un|non-?)converged\b|\bdiverged\b";
 /// The same words as a count of none, as a field that is false, or with what the program does about it.
 const HARMLESS: &str = r#"(?i)(?:^|[^\w.] |[(\[]|\b(?:with|and) )(?:0|no|none|zero) (?:\w+ ){0,3}(?:not |un|non-?)?(?:con|di)verge|\b(?:not|never) diverged|verged?["']? *[:=] *(?:0|0\.0|false|no|none|\[\])(?:[^\w.]|$)|[,;:.-] *(?:retrying|restarting|falling back|switching to|halving)|no convergence (?:problem|issue|warning|fail|error)"#;
 const CONVERGED: &str = r#"(?i)\bconverged\b(?:["']? *[:=] *(?<value>\w+))?|\bconvergence (?:(?:was|has been|is) )?(?:achieved|reached)"#;
@@ -28,7 +28,7 @@ const FIELD: &str = r#"(?i)\b(status|state|success|ok|converged|failed|error|exc
 const TESTS: &str = r"(?<failed>\b[1-9]\d* (?:failed|errors?)\b.* in [\d.]+s)|\b\d+ (?:passed|xfailed|skipped)\b.* in [\d.]+s|^Ran \d+ tests? in|^test result: |% tests passed";
 const FINISHED: &str = r"(?i)\b(?:done|finished|completed?|ended|success(?:ful(?:ly)?)?)\b";
 /// The program was never able to do its work.
-const NO_START: &str = r"^(?:ModuleNotFound|Import|Syntax|Indentation)Error: |can't open file|cannot open file '|[Cc]an(?:no|')t open \S+: No such file|there is no package called|Cannot find module|Could not find or load main class|error while loading shared libraries|: (?:command )?not found$";
+const NO_START: &str = r"^(?:ModuleNotFound|Import|Syntax|Indentation)Error: |can't open file|cannot open file '|No such file or directory|is not installed|not enough slots available|there is no package called|Cannot find module|Could not find or load main class|error while loading shared libraries|: (?:command )?not found$";
 
 struct Forms {
     death: Regex,
@@ -380,9 +380,9 @@ pub fn death_in_setup(evidence: &Evidence, stdout: &[u8], stderr: &[u8]) -> Opti
     Some(signs.find(|sign| !could_not_start(sign.line.as_bytes()))?.line)
 }
 
-/// Whether a program that failed says that its script, a module or a library could not be loaded.
-pub fn could_not_start(stderr: &[u8]) -> bool {
-    let last = &stderr[stderr.len().saturating_sub(4 * ERROR_QUOTE_BYTES)..];
+/// Whether what a program printed before it failed says that it lacks a file, a module or a library.
+pub fn could_not_start(printed: &[u8]) -> bool {
+    let last = &printed[printed.len().saturating_sub(4 * ERROR_QUOTE_BYTES)..];
     FORMS.as_ref().is_some_and(|forms| forms.no_start.is_match(last))
 }
 

@@ -117,7 +117,8 @@ impl<'a> TrialReading<'a> {
             Some((culprit, _)) => culprit.is_the_judge,
             None => criteria.is_judged && written.output.len() + written.judge_log.len() > 0,
         };
-        let is_no_answer = has_judge_failed || failure::could_not_start(written.stderr);
+        let is_no_answer =
+            has_judge_failed || [written.stdout, written.stderr].into_iter().any(failure::could_not_start);
         let failure = Some(if is_no_answer { metrics::EQUIPMENT } else { metrics::PROGRAM });
         let doubt = gathered.err().or(self.values.doubt.take());
         let values = FoundValues { all: Some(Metrics::new()), doubt, ..FoundValues::default() };

@@ -44,6 +44,8 @@ fn a_death_or_a_lack_of_convergence_counts_in_any_place() {
         "job.sh: line 2: ./mesher: command not found",
         "Solver failed",
         "SCF NOT CONVERGED after 50 cycles",
+        "pcg stopped at iteration 4 without converging to the desired tolerance",
+        "RuntimeWarning: The iteration is not making good progress, as measured by the",
         "Warning: the solver didn't converge; try restarting it",
         "fit.py:7: ConvergenceWarning: lbfgs failed to converge (status=1):",
         "convergence NOT achieved",
