@@ -119,8 +119,8 @@ fn two_scikit_learn_models_are_compared_over_seeds() {
         .unwrap()
         .trim_start_matches("toml");
     let lab = Lab::new();
-    // Its bounds would ask for some thirty pairs, and the sequential t test for ten.
-    let evidence = evidence.replace(", bounds = [-1, 1]", "");
+    // Its bounds would ask for some thirty pairs.
+    let evidence = evidence.replace("bounds = [-1, 1]", "min_trials = 10");
     lab.write(
         "inquest.toml",
         format!("hypothesis = 'A forest beats a tree.'\ninputs = ['fit.py']\n{evidence}"),
