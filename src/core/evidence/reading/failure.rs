@@ -382,7 +382,7 @@ pub fn death_in_setup(evidence: &Evidence, stdout: &[u8], stderr: &[u8]) -> Opti
 
 /// Whether what a program printed before it failed says that it lacks a file, a module or a library.
 pub fn could_not_start(printed: &[u8]) -> bool {
-    let last = &printed[printed.len().saturating_sub(4 * ERROR_QUOTE_BYTES)..];
+    let last = &printed[printed.len().saturating_sub(16 * ERROR_QUOTE_BYTES)..];
     FORMS.as_ref().is_some_and(|forms| forms.no_start.is_match(last))
 }
 
