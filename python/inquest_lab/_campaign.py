@@ -260,21 +260,23 @@ def run(
     driver: Driver | None = None,
     reuse: Lender | Iterable[Lender] = (),
     resume: bool = False,
+    revise: bool = False,
     accept_runtime_change: bool = False,
 ) -> Campaign:
-    """Runs a campaign in the directory `output`. Repeated, it goes on with that campaign, or returns it if it has ended.
+    """Runs a campaign in the directory `output`. Repeated, it goes on, or starts the next revision after an edit.
 
     `contract` is a file, or a dict whose paths are relative to the working directory. With `detach` this returns once
     the campaign runs. `reuse` names campaigns whose trials it may take, and `resume` also lifts a pause.
-    An interrupt stops the campaign and leaves it resumable.
+    `revise` starts a revision where none starts unasked. An interrupt stops the campaign and leaves it resumable.
     """
     place = None if output is None else _path(output)
     lenders = [reuse] if isinstance(reuse, (str, os.PathLike, Campaign)) else list(reuse)
     if driver is not None:
-        _refuse_beside_driver(detach=detach, reuse=lenders, accept_runtime_change=accept_runtime_change)
+        _refuse_beside_driver(detach=detach, reuse=lenders, revise=revise, accept_runtime_change=accept_runtime_change)
         given = contract if isinstance(contract, Mapping) else _path(contract)
         return _driven({"op": "create", "contract": given, "output": place}, driver)
     words = ["run", *(f"--reuse={_path(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
+    words += ["--revise"] if revise else []
     if isinstance(contract, Mapping):
         launch = Launch(words, "-", Path.cwd(), encode(contract))
     else:

@@ -18,8 +18,9 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::halt::Halt;
 use crate::ledger::state::State;
 use crate::ops::resume::{self, Opening, Permit};
+use crate::ops::run;
 use crate::ops::source::Source;
-use crate::ops::{control, fork, launch};
+use crate::ops::{control, fork};
 use crate::runner::handle::Runner;
 use crate::store::record::Record;
 use crate::view::campaign::claim_status::ClaimStatus;
@@ -27,7 +28,7 @@ use crate::view::campaign::snapshot::{Phase, RunnerView, Snapshot};
 use crate::view::told::{briefing, outcome};
 use crate::view::words::verdict;
 
-const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false };
+const PERMIT: Permit = Permit { lift_pause: true, runtime_change: false, revise: false };
 
 /// A campaign, held by its owner. While it can take steps, this process is its runner and holds its lock.
 ///
@@ -71,7 +72,7 @@ impl Campaign {
     }
 
     pub(super) fn launch(source: &Source, dir: &Path, setup: Setup) -> Result<Self> {
-        Self::new(dir, launch::launch(source, dir, setup.0.clone(), PERMIT)?, Some(source.clone()), setup)
+        Self::new(dir, run::open(source, dir, setup.0.clone(), PERMIT)?, Some(source.clone()), setup)
     }
 
     /// Starts the campaign of the launch contract file `contract` in `dir`, or takes it up if it is there.
@@ -216,7 +217,7 @@ impl Campaign {
         let dir = self.record.place();
         control::approve(&dir, grant, message, None, &services)?;
         self.take_up(match &self.source {
-            Some(source) => launch::launch(source, &dir, services, Permit::default())?,
+            Some(source) => run::open(source, &dir, services, Permit::default())?,
             None => resume::resume(&dir, services, Permit::default())?,
         })
     }

@@ -1,9 +1,8 @@
 //! `approve`: answers a retraction, or a verdict that waits.
 
-use std::path::PathBuf;
-
 use super::directive::give;
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use crate::base::error::Result;
 use crate::ops::directive::Directive;
 
@@ -13,8 +12,8 @@ use crate::ops::directive::Directive;
     after_help = "Examples:\n  inquest approve artifacts/study\n  inquest approve artifacts/study --deny 'The bound was right.'"
 )]
 pub struct Args {
-    /// The run directory; `inquest status` shows what waits there
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Deny it
     #[arg(long)]
     deny: bool,
@@ -23,5 +22,6 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    give(Directive::Approve { grants: !args.deny, message: args.message.clone(), request: None }, &args.dir)
+    let dir = args.dir.find()?;
+    give(Directive::Approve { grants: !args.deny, message: args.message.clone(), request: None }, &dir)
 }

@@ -36,7 +36,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "VERDICT", value_parser = verdicts())]
     expect: Option<ClaimStatus>,
     /// Go on although a runtime or a data set differs from the recorded one
-    #[arg(long)]
+    #[arg(long, hide_short_help = true)]
     pub accept_runtime_change: bool,
     /// This is the process that `--detach` started.
     #[arg(long, hide = true)]

@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::base::error::{Result, refuse};
 use crate::base::path::RelPath;
@@ -22,8 +23,8 @@ use crate::view::words::verdict;
     after_help = "Examples:\n  inquest best runs/tune --output tuned\n  inquest best runs/tune --patch | git apply"
 )]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Write its editable files into this folder, and the values of any ranges as values.json
     #[arg(long, short, value_name = "FOLDER")]
     output: Option<PathBuf>,
@@ -83,7 +84,8 @@ fn summary(state: &State, best: &Best) -> Vec<String> {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let record = Record::open(&args.dir)?;
+    let dir = args.dir.find()?;
+    let record = Record::open(&dir)?;
     let state = record.fold()?.state;
     let best = Best::of(&state, args.candidate)?;
     let changes: Vec<FileChange> = patch::changes(&state.charter.editable, best.files).collect();

@@ -1,9 +1,8 @@
 //! `cancel`: ends a campaign for good.
 
-use std::path::PathBuf;
-
 use super::directive::give;
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use crate::base::error::Result;
 use crate::ops::directive::Directive;
 
@@ -11,10 +10,11 @@ use crate::ops::directive::Directive;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest cancel artifacts/study")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    give(Directive::Cancel, &args.dir)
+    let dir = args.dir.find()?;
+    give(Directive::Cancel, &dir)
 }

@@ -51,7 +51,7 @@ struct ContestantsFile {
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let suite = Suite::load(&args.suite)?;
-    let mut services = super::process::runner_services()?;
+    let services = super::process::runner_services()?;
     let mut others = match &args.contestants {
         Some(path) => Document::open(path)?.parse::<ContestantsFile>()?.contestant,
         None => Vec::new(),
@@ -65,8 +65,6 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         });
         others.push(typed(&json!({"name": name, "model": model}))?);
     }
-    // Ctrl-C must not turn the campaign in flight into a score.
-    services.interrupt = services.interrupt.only_stopping();
     let board = crate::eval::run(&suite, suite.plan(others, args.seeds)?, &args.output, &services, |line| {
         output::tell(literal(&line))
     })?;

@@ -1,8 +1,7 @@
 //! `explain`: why a claim has its status.
 
-use std::path::PathBuf;
-
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output::{self, BOLD};
 use crate::audit::explain::explain;
 use crate::base::error::Result;
@@ -13,8 +12,8 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest explain artifacts/study fine_steps")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// The claim
     #[arg(default_value = "root")]
     claim: String,
@@ -24,7 +23,8 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let steps = explain(&Record::open(&args.dir)?, &args.claim)?;
+    let dir = args.dir.find()?;
+    let steps = explain(&Record::open(&dir)?, &args.claim)?;
     let indented =
         |lines: &[String]| lines.iter().map(|line| format!("\n  {}", literal(line))).collect::<String>();
     let sections: Vec<String> =

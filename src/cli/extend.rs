@@ -1,22 +1,21 @@
-//! `extend`: adds to the budget of a campaign that has not ended.
-
-use std::path::PathBuf;
+//! `extend`: adds to the budget of a campaign.
 
 use super::directive::give;
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use crate::base::error::Result;
 use crate::base::units::Span;
 use crate::ops::directive::{Directive, parse_cost, parse_count, parse_span};
 
-/// Add to the budget of a campaign that has not ended; it is recorded, and a live runner takes it up
+/// Add to a campaign's budget, also once it is spent; it is recorded, and a live runner takes it up
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  inquest extend artifacts/study --wall 2h",
     group = clap::ArgGroup::new("amount").required(true).multiple(true)
 )]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// More active time, such as 2h
     #[arg(long, value_name = "DURATION", group = "amount", value_parser = parse_span)]
     wall: Option<Span>,
@@ -32,5 +31,6 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    give(Directive::extend(args.wall, args.actions, args.tokens, args.cost), &args.dir)
+    let dir = args.dir.find()?;
+    give(Directive::extend(args.wall, args.actions, args.tokens, args.cost), &dir)
 }

@@ -6,6 +6,7 @@ use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
 use serde_json::{Value, json};
 
+use super::invocation::CONTRACT;
 use crate::base::document::{self, Document, typed};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::phrase::{Mention, phrase};
@@ -13,13 +14,17 @@ use crate::base::text;
 use crate::contract::Contract;
 use crate::ledger::proposal::validate_text;
 use crate::ops::settings::{
-    self, AGENT, ContractSetting, HYPOTHESIS, INSTRUCTION, KeyValue, MODEL, SANDBOX, SEED, Syntax,
+    self, AGENT, BASE_URL, ContractSetting, HYPOTHESIS, INSTRUCTION, JOBS, KeyValue, MODEL, SANDBOX, SEED,
+    Syntax, WALL,
 };
 use crate::ops::source::Source;
 
 /// The settings whose text may come from a file, each with the flag for that, in the order of `Source::originals`.
 const TEXT_FILES: [(ContractSetting, &str); 2] =
     [(HYPOTHESIS, "hypothesis-file"), (INSTRUCTION, "instruction-file")];
+
+/// The flags that `-h` shows. `--help` shows them all.
+const COMMON: [&str; 5] = [JOBS.flag, WALL.flag, SEED.flag, MODEL.flag, BASE_URL.flag];
 
 /// A flag for each setting of a contract.
 #[derive(Clone, Default)]
@@ -44,6 +49,7 @@ pub fn key_of(long: &str) -> Option<&'static str> {
 
 fn with_setting(command: Command, setting: &ContractSetting) -> Command {
     let arg = described(Arg::new(setting.flag), setting);
+    let arg = arg.hide_short_help(!COMMON.contains(&setting.flag));
     let syntax = setting.syntax;
     let arg = match syntax {
         Syntax::OneOf(words) => arg.value_parser(PossibleValuesParser::new(words).map(Value::from)),
@@ -55,7 +61,11 @@ fn with_setting(command: Command, setting: &ContractSetting) -> Command {
     let arg = arg.action(if syntax == Syntax::Words { ArgAction::Append } else { ArgAction::Set });
     match TEXT_FILES.iter().find(|(own, _)| own.key == setting.key) {
         Some((_, flag)) => {
-            let file = Arg::new(flag).long(flag).value_name("FILE").value_parser(PathBufValueParser::new());
+            let file = Arg::new(flag)
+                .hide_short_help(true)
+                .long(flag)
+                .value_name("FILE")
+                .value_parser(PathBufValueParser::new());
             command
                 .arg(arg.conflicts_with(flag))
                 .arg(file.help(format!("A file that holds the {}", setting.key)))
@@ -136,7 +146,10 @@ impl Flags {
             true => Source::read(Document::from_stdin()?, path),
             false => Source::load(path),
         };
-        self.over(path.map(load).transpose()?)
+        let states_one =
+            self.text_files[0].is_some() || self.given.iter().any(|(key, _)| *key == HYPOTHESIS.key);
+        let at_hand = Some(Path::new(CONTRACT)).filter(|path| !states_one && path.exists());
+        self.over(path.or(at_hand).map(load).transpose()?)
     }
 
     /// Like `source`, and with something that would test the hypothesis.

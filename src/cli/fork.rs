@@ -73,7 +73,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     if args.no_run {
         return output::say(output::path(&dir)).map(|()| ExitStatus::Success);
     }
-    let permit = Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change };
+    let permit =
+        Permit { lift_pause: args.resume, runtime_change: args.options.accept_runtime_change, revise: false };
     let opening = fork::take_up(&parent, branch, &source, &dir, services, permit);
     let again = Relaunch::of(&source, &dir);
     args.options.attend(opening, &dir, source.contract.notify.as_ref(), &source.folder, &again)

@@ -60,7 +60,7 @@ fn for_command(args: &Args, contract: &Path) -> Result<ExitStatus> {
     }
     let folder = folder_of(contract);
     let services = super::process::runner_services()?;
-    let mut scaffold = Scaffold::new(&args.command, &args.input, folder)?;
+    let mut scaffold = Scaffold::new(&args.command, &Default::default(), &args.input, folder)?;
     while scaffold.add_files_read(folder, &services.environment)? {}
     let mut trial = Rehearsal::new(&scaffold.source(folder)?, None, &[], services)?;
     let mirror = Mirror::default();

@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use crate::base::document::Document;
-use crate::base::error::Result;
+use crate::base::error::{Result, refuse};
 use crate::format::manifest::Origin;
 use crate::ops::launch;
 use crate::ops::resume::with_flags;
 use crate::ops::source::Source;
 use crate::store::record::Record;
 use crate::view::runs::history::DEFAULT_ROOT;
+
+/// The contract that commands look for in the working directory.
+pub const CONTRACT: &str = "inquest.toml";
 
 /// The run directory that `--output` names, or a new one.
 pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
@@ -22,6 +25,37 @@ pub fn directory(output: Option<&Path>) -> Result<PathBuf> {
             .map_or(dir.to_owned(), |text| text.replace("{date}", &now.strftime("%F").to_string()).into())
     };
     Ok(output.map(dated).unwrap_or(Path::new(DEFAULT_ROOT).join(launch::campaign_id(now)?)))
+}
+
+/// The run directory that a command is given, or else the one that `inquest.toml` names.
+pub fn found_directory(given: Option<&Path>) -> Result<PathBuf> {
+    if let Some(dir) = given {
+        return Ok(dir.to_owned());
+    }
+    // The rest of the contract may be in the middle of an edit.
+    #[derive(serde::Deserialize)]
+    struct Named {
+        run_directory: Option<PathBuf>,
+    }
+    let path = Path::new(CONTRACT);
+    let named = path.exists().then(|| Document::open(path)?.parse::<Named>()).transpose()?;
+    match named.and_then(|named| named.run_directory) {
+        Some(dir) => directory(Some(&dir)),
+        None => refuse!("no run directory is given", "name one, or set `run_directory` in {CONTRACT} here"),
+    }
+}
+
+/// The argument of a command that works on one campaign.
+#[derive(clap::Args)]
+pub struct RunDirectory {
+    /// The run directory [default: `run_directory` of inquest.toml]
+    dir: Option<PathBuf>,
+}
+
+impl RunDirectory {
+    pub fn find(&self) -> Result<PathBuf> {
+        found_directory(self.dir.as_deref())
+    }
 }
 
 /// This process's command.

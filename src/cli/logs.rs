@@ -1,9 +1,9 @@
 //! `logs`: a trial's whole output, also while it runs.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use super::relay::Relay;
 use crate::base::digest::Digest;
@@ -20,8 +20,8 @@ const POLL: Duration = Duration::from_millis(100);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest logs artifacts/study 3 --stderr")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// The trial's number [default: the one running, else the first invalid one, else the last]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     trial: Option<u64>,
@@ -81,7 +81,8 @@ fn show_judge(record: &Record, objects: [Option<Digest>; 2], gap: &str) -> Resul
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let record = Record::open(&args.dir)?;
+    let dir = args.dir.find()?;
+    let record = Record::open(&dir)?;
     let wanted = LogQuery { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
     let mut fold = record.fold()?;
     let mut relays = [(); 2].map(|()| Relay::raw(args.raw));
@@ -89,7 +90,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut has_title = false;
     loop {
         // The runner is looked at first, so that its last rows are read after it has gone.
-        let is_live = RunnerView::of(&args.dir).state != Liveness::Dead;
+        let is_live = RunnerView::of(&dir).state != Liveness::Dead;
         fold.catch_up()?;
         let state = &fold.state;
         if chosen.is_none() {

@@ -11,9 +11,10 @@ use crate::base::error::{ErrorKind, Result};
 use crate::driver::mcp::{self, SharedQueueLink};
 use crate::driver::queue::ActionQueue;
 use crate::ledger::event::Pauser;
+use crate::ops::announce;
 use crate::ops::resume::Permit;
+use crate::ops::run;
 use crate::ops::source::Source;
-use crate::ops::{announce, launch};
 use crate::process::clock::TICK;
 use crate::process::interrupt::Interrupt;
 use crate::runner::handle::Runner;
@@ -50,7 +51,7 @@ pub struct Args {
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.source(args.contract.as_deref())?;
     let dir = invocation::directory(Some(&args.output))?;
-    let mut services = super::process::runner_services()?;
+    let services = super::process::runner_services()?;
     if source.contract.has_free_driver() {
         let key = if source.contract.model.is_some() { "model" } else { "agent" };
         return Err(source.locate(Flaw::new(
@@ -60,13 +61,13 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         )));
     }
     source.origin = Some(invocation::origin(&source)?);
-    services.interrupt = services.interrupt.only_stopping();
     let interrupt = services.interrupt.clone();
-    let permit = Permit { lift_pause: args.resume, runtime_change: args.accept_runtime_change };
+    let permit =
+        Permit { lift_pause: args.resume, runtime_change: args.accept_runtime_change, revise: false };
     let open = |permit| {
         let start = Instant::now();
         loop {
-            match launch::launch(&source, &dir, services.clone(), permit) {
+            match run::open(&source, &dir, services.clone(), permit) {
                 Err(error) if error.kind() == ErrorKind::Locked && start.elapsed() < HANDOVER => {
                     std::thread::sleep(TICK)
                 }
@@ -77,7 +78,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut runner = open(permit)?;
     let queue_link = SharedQueueLink::new(match &mut runner {
         Some(runner) => runner.open_queue(),
-        None => ActionQueue::new(&source.contract.hypothesis, &Record::open(&dir)?.fold()?.state, || {}),
+        None => ActionQueue::new(&source.contract.statement(), &Record::open(&dir)?.fold()?.state, || {}),
     });
     let hang_up = interrupt.clone();
     mcp::serve_stdio(queue_link.clone(), move || hang_up.hang_up())?;

@@ -36,6 +36,7 @@ mod runs;
 mod serve;
 mod status;
 mod steer;
+mod sweep;
 mod trials;
 mod try_one;
 mod tui;
@@ -57,7 +58,7 @@ use crate::base::error::Result;
     name = "inquest",
     version,
     max_term_width = 100,
-    after_help = "Start with:\n  inquest init && inquest run inquest.toml"
+    after_help = "Start with:\n  inquest sweep n=1,2,4 -- python3 model.py {n}\n  inquest init && inquest run"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -66,6 +67,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
+    Sweep(sweep::Args),
     Init(init::Args),
     Check(Box<check::Args>),
     Try(try_one::Args),
@@ -103,6 +105,7 @@ enum Verb {
 
 fn dispatch(verb: Verb) -> Result<ExitStatus> {
     match verb {
+        Verb::Sweep(args) => sweep::main(&args),
         Verb::Init(args) => init::main(&args),
         Verb::Check(args) => check::main(&args),
         Verb::Try(args) => try_one::main(&args),

@@ -1,9 +1,8 @@
 //! `pause`: asks the runner to leave at its next boundary.
 
-use std::path::PathBuf;
-
 use super::directive::give;
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use crate::base::error::Result;
 use crate::ops::directive::Directive;
 
@@ -11,13 +10,14 @@ use crate::ops::directive::Directive;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest pause artifacts/study --wait && reboot")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Return only once it is paused
     #[arg(long)]
     wait: bool,
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    give(Directive::Pause { wait: args.wait }, &args.dir)
+    let dir = args.dir.find()?;
+    give(Directive::Pause { wait: args.wait }, &dir)
 }

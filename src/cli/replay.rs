@@ -1,8 +1,7 @@
 //! `replay`: runs the sealed trials again.
 
-use std::path::PathBuf;
-
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::base::error::Result;
 use crate::base::text::{count, literal};
@@ -13,8 +12,8 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest replay artifacts/study --claim root")]
 pub struct Args {
-    /// The run directory, which is not written to
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Replay only this claim's attempts
     #[arg(long, value_name = "ID")]
     claim: Option<String>,
@@ -24,8 +23,8 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let found =
-        replay(&Record::open(&args.dir)?, args.claim.as_deref(), &super::process::services(), args.trust)?;
+    let dir = args.dir.find()?;
+    let found = replay(&Record::open(&dir)?, args.claim.as_deref(), &super::process::services(), args.trust)?;
     found.notes.iter().for_each(|note| output::tell(format!("note: {}", literal(note))));
     let _ = output::say(match &found.difference {
         Some(difference) => format!("differs: {}", literal(difference)),

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::audit::verify::verify;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
@@ -21,8 +22,8 @@ use crate::view::runs::history;
     group = clap::ArgGroup::new("form").required(true).multiple(true)
 )]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// The page to write; - is stdout
     #[arg(long, value_name = "FILE", group = "form")]
     html: Option<PathBuf>,
@@ -90,6 +91,7 @@ fn problems(dir: &Path) -> Vec<String> {
 }
 
 pub fn main(Args { dir, html, junit }: &Args) -> Result<ExitStatus> {
+    let dir = &dir.find()?;
     if let Some(path) = html {
         HTML.write(path, page::report(dir, jiff::Timestamp::now())?)?;
     }

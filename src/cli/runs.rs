@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::exit::ExitStatus;
-use super::output;
-use crate::base::error::Result;
+use super::{invocation, output};
+use crate::base::error::{Result, refuse};
 use crate::base::table::Table;
 use crate::base::text::{clip, count, literal};
 use crate::ops::control;
+use crate::store::changeover;
+use crate::store::layout::REVISIONS;
 use crate::view::runs::compare::Comparison;
 use crate::view::runs::history::{self, DEFAULT_ROOT, ListedCampaign};
 
@@ -36,8 +38,7 @@ enum RunsVerb {
     },
     /// Set verdicts, metrics, costs and the differences of the contracts side by side
     Compare {
-        /// Two or more run directories
-        #[arg(num_args = 2.., required = true)]
+        /// Two or more run directories, or one whose revisions are compared
         dirs: Vec<PathBuf>,
         /// The form of the table
         #[arg(long, default_value = "markdown", value_parser = ["markdown", "json", "csv"])]
@@ -45,7 +46,7 @@ enum RunsVerb {
     },
     /// Remove the older ended campaigns; running, resumable and imported ones always stay
     Cleanup {
-        /// A folder of run directories
+        /// A folder of run directories, or one whose earlier revisions are removed
         #[arg(default_value = DEFAULT_ROOT)]
         dir: PathBuf,
         /// How many of the newest ended campaigns stay
@@ -62,7 +63,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         RunsVerb::List { dir, json } => list(dir, *json)?,
         RunsVerb::Cleanup { dir, keep, dry_run } => return cleanup(dir, *keep, *dry_run),
         RunsVerb::Compare { dirs, format } => {
-            let comparison = Comparison::of(dirs)?;
+            let comparison = Comparison::of(&compared(dirs)?)?;
             match format.as_str() {
                 "json" => output::json(&comparison)?,
                 "csv" => output::say(comparison.table(false).csv()?.trim_end())?,
@@ -71,6 +72,20 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         }
     }
     Ok(ExitStatus::Success)
+}
+
+fn compared(dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    if dirs.len() > 1 {
+        return Ok(dirs.to_vec());
+    }
+    let dir = invocation::found_directory(dirs.first().map(PathBuf::as_path))?;
+    let mut all = changeover::earlier(&dir);
+    if all.is_empty() {
+        let dir = dir.display();
+        refuse!("{dir} has no earlier revision to compare with", "give two or more run directories");
+    }
+    all.push(dir);
+    Ok(all)
 }
 
 fn list(root: &Path, as_json: bool) -> Result<()> {
@@ -123,6 +138,10 @@ fn list(root: &Path, as_json: bool) -> Result<()> {
 
 fn cleanup(root: &Path, keep: usize, dry_run: bool) -> Result<ExitStatus> {
     history::require(root)?;
+    // Of one campaign, it is the earlier revisions that go. The current one is among those that stay.
+    let revisions = root.join(REVISIONS);
+    let (root, keep) =
+        if history::is_campaign(root) { (&*revisions, keep.saturating_sub(1)) } else { (root, keep) };
     let mut removed = 0;
     let mut exit = ExitStatus::Success;
     let verb = if dry_run { "would remove" } else { "removed" };

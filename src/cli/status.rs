@@ -1,8 +1,7 @@
 //! `status`: one snapshot, the answer first.
 
-use std::path::PathBuf;
-
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::base::error::Result;
 use crate::view::campaign::snapshot::Snapshot;
@@ -13,8 +12,8 @@ use crate::view::words::audience::Audience;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest status artifacts/study --json | jq .verdict")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Print the snapshot as JSON
     #[arg(long)]
     json: bool,
@@ -29,7 +28,8 @@ struct WordedSnapshot {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let snapshot = reading::snapshot(&args.dir)?;
+    let dir = args.dir.find()?;
+    let snapshot = reading::snapshot(&dir)?;
     match super::process::audience() {
         _ if !args.json => output::say(status::render(&snapshot))?,
         Audience::CommandLine => output::json(&snapshot)?,

@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::base::error::Result;
 use crate::base::text::{count, literal};
@@ -18,8 +19,8 @@ use crate::view::words::trial::{purpose, result};
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest trials artifacts/study --csv > trials.csv")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Print a JSON list
     #[arg(long, conflicts_with = "csv")]
     json: bool,
@@ -35,7 +36,8 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let record = Record::open(&args.dir)?;
+    let dir = args.dir.find()?;
+    let record = Record::open(&dir)?;
     if let Some(folder) = &args.extract {
         let written = extract(&record, folder)?;
         output::say(format!("wrote {} below {}", count(written, "file"), output::path(folder)))?;

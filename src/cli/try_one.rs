@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::exit::ExitStatus;
 use super::flags::Equipping;
+use super::invocation::CONTRACT;
 use super::mirror::{Mirror, announce};
 use super::output::{self, BOLD};
 use crate::base::error::Result;
@@ -18,6 +19,7 @@ use crate::view::planned::rehearsal;
 #[command(after_help = "Example:\n  inquest try study.toml --case steps=64")]
 pub struct Args {
     /// A launch contract, in TOML or JSON
+    #[arg(default_value = CONTRACT)]
     contract: PathBuf,
     /// A parameter's value, or the seed; may be repeated [default: the first case]
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]

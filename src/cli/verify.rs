@@ -1,8 +1,7 @@
 //! `verify`: recomputes a record, offline.
 
-use std::path::PathBuf;
-
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::audit::verify::{KeptHead, Verification, verify};
 use crate::base::digest::Digest;
@@ -15,8 +14,8 @@ use crate::store::record::Record;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest verify artifacts/study --head \"$(cat head.txt)\"")]
 pub struct Args {
-    /// The run directory, or an evaluation's folder
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// A head that was kept elsewhere, which the last row must have
     #[arg(long, value_name = "HASH")]
     head: Option<Digest>,
@@ -29,8 +28,9 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let checked = match args.dir.join(EVALUATION).is_file() {
-        true => crate::eval::verify_all(&args.dir).map(|mut found| {
+    let dir = args.dir.find()?;
+    let checked = match dir.join(EVALUATION).is_file() {
+        true => crate::eval::verify_all(&dir).map(|mut found| {
             found.problems.extend(
                 args.head
                     .or(args.prefix)
@@ -39,7 +39,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             );
             found
         }),
-        false => Record::open(&args.dir).and_then(|record| {
+        false => Record::open(&dir).and_then(|record| {
             verify(&record, args.head.map(KeptHead::Last).or(args.prefix.map(KeptHead::Prefix)))
         }),
     };

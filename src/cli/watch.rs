@@ -1,9 +1,10 @@
 //! `watch`: follows new rows, one line a row. It only reads, so Ctrl-C stops nothing but the viewer.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::exit::ExitStatus;
+use super::invocation::RunDirectory;
 use super::output;
 use crate::base::error::Result;
 use crate::base::text;
@@ -21,8 +22,8 @@ use crate::view::words::rows;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  inquest watch artifacts/study --exit-status && echo completed")]
 pub struct Args {
-    /// The run directory
-    dir: PathBuf,
+    #[command(flatten)]
+    dir: RunDirectory,
     /// Print each row as it is in the transcript
     #[arg(long)]
     jsonl: bool,
@@ -41,11 +42,11 @@ enum Followed {
 }
 
 impl Followed {
-    fn open(args: &Args) -> Result<Self> {
-        if imported::detect(&args.dir) {
-            return Ok(Self::Imported(imported::Log::open(&args.dir, args.tail as usize)));
+    fn open(dir: &Path, args: &Args) -> Result<Self> {
+        if imported::detect(dir) {
+            return Ok(Self::Imported(imported::Log::open(dir, args.tail as usize)));
         }
-        let record = Box::new(Record::open(&args.dir)?);
+        let record = Box::new(Record::open(dir)?);
         let fold = Box::new(record.fold()?);
         Ok(Self::Own {
             printed: record.reader_at(fold.state.rows.saturating_sub(args.tail) + 1)?,
@@ -86,11 +87,12 @@ impl Followed {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let changes = Changes::of(&args.dir);
-    let mut followed = Followed::open(args)?;
+    let dir = &args.dir.find()?;
+    let changes = Changes::of(dir);
+    let mut followed = Followed::open(dir, args)?;
     loop {
         followed.print_new(args.jsonl)?;
-        if let Some(snapshot) = followed.without_runner(&args.dir)? {
+        if let Some(snapshot) = followed.without_runner(dir)? {
             let at_rest = !matches!(snapshot.phase, Phase::Initialized | Phase::Running | Phase::Incomplete);
             if snapshot.runner.state == Liveness::Dead
                 || at_rest && snapshot.runner.state == Liveness::Unknown

@@ -11,9 +11,10 @@ use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::ledger::event::Pauser;
+use crate::ops::check;
 use crate::ops::resume::Permit;
+use crate::ops::run;
 use crate::ops::source::Source;
-use crate::ops::{check, launch};
 use crate::runner::services::Services;
 use crate::store::disk;
 use crate::store::layout::{EVALUATION, REPORT};
@@ -71,8 +72,8 @@ pub fn run(
             .filter_map(|name| suite.folder.join(name.as_str()).canonicalize().ok());
         let source =
             Source { private: private.iter().cloned().chain(inputs).collect(), ..source(entry.contract()) };
-        let permit = Permit { lift_pause: true, runtime_change: false };
-        if let Some(mut runner) = launch::launch(&source, &place, services.clone(), permit)?.into_runner()? {
+        let permit = Permit { lift_pause: true, runtime_change: false, revise: false };
+        if let Some(mut runner) = run::open(&source, &place, services.clone(), permit)?.into_runner()? {
             runner.run()?;
         }
         let snapshot = reading::snapshot(&place)?;

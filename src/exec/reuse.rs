@@ -131,7 +131,9 @@ impl OfferIndex {
     pub fn find(&self, identity: Digest, spec: &Spec, terms: &ReuseTerms) -> Option<&Arc<Offer>> {
         let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
         let is_earlier = |rank: Option<Order>| rank.zip(terms.order).is_none_or(|(rank, own)| rank < own);
-        let all = || known.iter().filter(|(_, rank)| is_earlier(*rank)).map(|(offer, _)| offer);
+        // A run that a limit ended has no result that could disagree.
+        let counts = |(offer, rank): &&RankedOffer| is_earlier(*rank) && offer.exit.limit.is_none();
+        let all = || known.iter().filter(counts).map(|(offer, _)| offer);
         let fits = |offer: &&Arc<Offer>| {
             let is_within =
                 offer.limits.iter().zip(offers::limits(terms.limits)).all(|(then, now)| *then <= now);

@@ -1,7 +1,12 @@
 //! Making every check that a launch makes, and nothing else.
 
+use std::path::Path;
+
+use super::changes::{self, NextStep};
 use super::forecast::Forecaster;
+use super::resume::Permit;
 use super::reuse::ReusableTrials;
+use super::revision;
 use super::source::Source;
 use crate::base::error::Result;
 use crate::evidence::caution::Caution;
@@ -9,7 +14,30 @@ use crate::evidence::contract::Evidence;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::claim::ClaimId;
 use crate::runner::services::Services;
+use crate::store::record::Record;
 use crate::view::planned::preview::Preview;
+
+/// The same for a launch into `dir`, which may hold an earlier revision.
+pub fn check_in(source: &Source, dir: &Path, services: &Services) -> Result<Preview> {
+    if !Record::exists(dir) {
+        return check(source, services);
+    }
+    let current = Record::open(dir)?;
+    let state = current.fold()?.state;
+    let number = current.manifest.revision_number();
+    let step =
+        match changes::next_step(source, &source.inputs_for(dir)?, &current, services, Permit::default())? {
+            NextStep::Revise(change) => format!("{} would start, since {change}", number + 1),
+            NextStep::GoOn(None) if state.ended.is_some() => {
+                format!("{number} has ended and is up to date, so nothing would run")
+            }
+            NextStep::GoOn(_) => format!("{number} would go on, with the trials that it has"),
+        };
+    let mut preview = check(&revision::after(source, &current, &state), services)?;
+    // That line says what is new, so the earlier revisions need not.
+    preview.unfit.retain(|(name, _)| !Path::new(name).starts_with(current.place()));
+    Ok(Preview { revision: Some(step), ..preview })
+}
 
 pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     let inputs = source.inputs()?;
@@ -42,6 +70,7 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     };
     Ok(Preview {
         root_has_seed: root.is_some_and(|(_, root)| has_seed(&root)),
+        revision: None,
         forecasts,
         unfit,
         spent_levels,

@@ -70,7 +70,7 @@ fn refuse_if_ended(record: &Record) -> Result<()> {
 }
 
 /// Records `halt` in a campaign that has no runner.
-fn settle_idle(record: &Record, services: &Services, halt: Halt) -> Result<()> {
+pub(super) fn settle_idle(record: &Record, services: &Services, halt: Halt) -> Result<()> {
     let journal = Journal::open(record.clone(), Lock::take(&record.dir)?, Arc::clone(&services.disk))?;
     if journal.state().ended.is_some() {
         return Ok(());
@@ -144,8 +144,9 @@ pub fn steer(dir: &Path, advice: &str) -> Result<()> {
 /// Adds to the budget. Returns the budget once the addition is recorded, and nothing if a runner has yet to look.
 pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<Budget>> {
     let record = Record::hold(dir)?;
-    refuse_more_if_ended(&record.fold()?.state)?;
-    if more.cost > 0.0 && record.manifest.budget.cost.is_none() {
+    let state = record.fold()?.state;
+    refuse_more_if_ended(&state)?;
+    if more.cost > 0.0 && record.manifest.budget.with(&state.extra).cost.is_none() {
         refuse!(
             "the campaign has no cost budget to add to",
             "leave --cost out; nothing bounds its cost but its tokens"
@@ -153,11 +154,12 @@ pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<
     }
     let more = inbox::extend(&record.dir, more)?;
     let is_recorded = |state: &State| state.steering.ids.contains(&more.id);
-    let state = hand_over(&record, services, is_recorded, |recorder| recorder.extend(more.clone()))?;
+    let write = |recorder: &mut Recorder| recorder.extend(more.clone());
+    let state = hand_over(&record, services, is_recorded, State::can_be_extended, write)?;
     if is_recorded(&state) {
         return Ok(Some(record.manifest.budget.with(&state.extra)));
     }
-    if state.ended.is_some() {
+    if !state.can_be_extended() {
         inbox::taken_up(&record.dir, &more);
     }
     refuse_more_if_ended(&state)?;
@@ -165,8 +167,7 @@ pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<
 }
 
 fn refuse_more_if_ended(state: &State) -> Result<()> {
-    if let Some(ended) = &state.ended {
-        let phase = ended.phase;
+    if let Some(phase) = state.ending().filter(|_| !state.can_be_extended()) {
         refuse!(
             "the campaign has already ended ({phase})",
             [Operation::Fork, " goes on from it with a new budget"]
@@ -218,7 +219,13 @@ pub fn approve(
     inbox::approve(&record.dir, &answer)?;
     let is_answered =
         |state: &State| state.approvals.front().is_none_or(|waiting| waiting.row != request.row);
-    let state = hand_over(&record, services, is_answered, |recorder| recorder.approve(answer.clone()))?;
+    let state = hand_over(
+        &record,
+        services,
+        is_answered,
+        |state| state.ended.is_none(),
+        |recorder| recorder.approve(answer.clone()),
+    )?;
     let is_recorded = is_answered(&state);
     if !is_recorded {
         refuse_if_ended(&record)?;
@@ -234,24 +241,25 @@ pub fn approve(
 }
 
 /// Waits for the runner to record what the inbox holds or, where there is no runner, records it here.
-/// Returns the state once that is done, the campaign has ended, or the runner has taken too long.
+/// Returns the state once that is done, it can no longer be, or the runner has taken too long.
 fn hand_over(
     record: &Record,
     services: &Services,
     is_recorded: impl Fn(&State) -> bool,
+    can_record: impl Fn(&State) -> bool,
     write: impl Fn(&mut Recorder) -> Result<()>,
 ) -> Result<State> {
     let start = Instant::now();
     let mut fold = record.fold()?;
     loop {
         fold.catch_up()?;
-        if is_recorded(&fold.state) || fold.state.ended.is_some() {
+        if is_recorded(&fold.state) || !can_record(&fold.state) {
             return Ok(fold.state);
         }
         match Lock::take(&record.dir) {
             Ok(lock) => {
                 let journal = Journal::open(record.clone(), lock, Arc::clone(&services.disk))?;
-                if journal.state().ended.is_none() {
+                if can_record(journal.state()) {
                     let mut recorder = Recorder::open(journal, Arc::clone(&services.clock), Vec::new())?;
                     write(&mut recorder)?;
                     derived::write_all(&mut recorder.journal)?;

@@ -76,11 +76,11 @@ pub fn parse_cost(text: &str) -> Result<f64, String> {
 impl Directive {
     pub fn extend(wall: Option<Span>, actions: Option<u64>, tokens: Option<u64>, cost: Option<f64>) -> Self {
         Self::Extend(Extended {
-            id: String::new(),
             wall_ms: wall.map_or(0, |wall| wall.0.as_millis() as u64),
             actions: actions.unwrap_or(0),
             tokens: tokens.unwrap_or(0),
             cost: cost.unwrap_or(0.0),
+            ..Extended::default()
         })
     }
 

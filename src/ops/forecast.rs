@@ -93,7 +93,8 @@ impl<'a> Forecaster<'a> {
         };
         let identifier = surroundings.identifier();
         let contract = &self.source.contract;
-        let entropy = contract.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
+        let entropy =
+            self.source.seed().map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
         let terms = ReuseTerms { evidence, limits: &contract.budget, order: None };
         let mut identities = Vec::new();
         for spec in planning::planned_trials(evidence, entropy) {

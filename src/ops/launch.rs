@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::inputs::{InputKinds, Inputs};
-use super::resume::{self, Opening, Permit};
+use super::resume::Opening;
 use super::reuse::ReusableTrials;
 use super::source::Source;
 use crate::base::collections::Inserted;
@@ -20,7 +20,7 @@ use crate::catalog::guide::Guide;
 use crate::evidence::files::{Files, are_large};
 use crate::exec::runtime::data::DataSet;
 use crate::format::line::VERSION;
-use crate::format::manifest::{FORMAT, Launch, LaunchState, Manifest};
+use crate::format::manifest::{FORMAT, Launch, LaunchState, Manifest, Revision};
 use crate::ledger::semantics::Semantics;
 use crate::runner::dispatcher::Ready;
 use crate::runner::equipment::Equipment;
@@ -60,7 +60,7 @@ pub fn real_place(dir: &Path) -> Result<PathBuf> {
 }
 
 /// Makes `dir`, which must be new, empty, or left by a launch that did not get to its manifest.
-fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
+pub(super) fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
     let names: Vec<_> =
         dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name()).collect();
     // Without a lock beside it, a file of one of these names may well be the operator's own.
@@ -84,11 +84,21 @@ fn claim_directory(dir: &Path) -> Result<(Folder, Lock)> {
     Lock::take(folder.path()).map(|lock| (folder, lock))
 }
 
-/// Starts the campaign of `source` in `dir`, or takes up the same campaign if it is there already.
-pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
-    let inputs = source.inputs_for(dir)?;
-    if !Record::exists(dir) {
-        let (equipment, launch_state) = source.equip_new(&inputs, &services)?;
+/// A campaign that has passed every check, and is yet to be written.
+pub struct NewCampaign<'a> {
+    source: &'a Source,
+    inputs: &'a Inputs,
+    equipment: Equipment,
+    launch_state: LaunchState,
+    guide: Option<(Guide, PathBuf)>,
+    reusable: ReusableTrials,
+    contract_file: Option<Digest>,
+}
+
+impl<'a> NewCampaign<'a> {
+    /// Finds all that the campaign of `source` needs, in order to run in `dir`.
+    pub fn prepare(source: &'a Source, inputs: &'a Inputs, dir: &Path, services: &Services) -> Result<Self> {
+        let (equipment, launch_state) = source.equip_new(inputs, services)?;
         let guide = source.guide(&services.environment)?;
         if let Some(name) = guide.as_ref().and_then(|(guide, _)| guide.capability()) {
             equipment.toolchain.catalog.capability(name)?;
@@ -104,82 +114,77 @@ pub fn launch(source: &Source, dir: &Path, services: Services, permit: Permit) -
             );
         }
         let reusable = ReusableTrials::gather(source, &inputs.files)?;
-        let (folder, lock) = claim_directory(dir)?;
-        if !Record::exists(folder.path()) {
-            offers::store(&reusable.offers, folder.path())?;
-            let found = LaunchFindings { inputs, launch_state, guide, spent_levels: reusable.spent_levels() };
-            write(source, found, &equipment, folder.path(), &services)?;
-            let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
-            return Ok(Opening::Ready(Box::new(Ready { journal, equipment, services })));
+        Ok(Self {
+            source,
+            inputs,
+            equipment,
+            launch_state,
+            guide,
+            reusable,
+            contract_file: source.contract_file(dir),
+        })
+    }
+
+    /// Becomes ready to run, once it has been written to `folder`.
+    pub fn open(self, folder: Folder, lock: Lock, services: Services) -> Result<Opening> {
+        let journal = Journal::open(Record::within(folder)?, lock, Arc::clone(&services.disk))?;
+        Ok(Opening::Ready(Box::new(Ready { journal, equipment: self.equipment, services })))
+    }
+
+    pub fn write(&self, dir: &Path, revision: Option<Revision>, services: &Services) -> Result<()> {
+        let Self { source, inputs, equipment, guide, reusable, .. } = self;
+        offers::store(&reusable.offers, dir)?;
+        let contract = &source.contract;
+        let disk = &*services.disk;
+        let now = services.clock.now();
+        if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
+            let dir = crate::base::error::shown(dir).display().to_string();
+            refuse!(
+                "{dir} holds a transcript, and its {MANIFEST} is gone",
+                "restore that file, or choose another directory"
+            );
         }
+        fs::create_dir_all(dir.join(OBJECTS)).cannot("make", dir)?;
+        inputs.store(contract, disk, dir)?;
+        let InputKinds { fixed, editable, hidden } = inputs.by_kind(contract);
+        let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
+        let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
+        let seed = source.seed().unwrap_or(fresh_seed()?);
+        let manifest = Manifest {
+            format: FORMAT.to_owned(),
+            format_version: VERSION,
+            semantics: Semantics::CURRENT,
+            campaign_id: id_for(dir, now)?,
+            created_at: now,
+            revision,
+            contract_file: self.contract_file,
+            hypothesis: contract.statement(),
+            instruction: contract.trimmed_instruction(),
+            completion: contract.completion,
+            seed,
+            alpha: contract.alpha,
+            spent_levels: reusable.spent_levels(),
+            reviewed: contract.reviewer.is_some(),
+            alpha_split: contract.alpha_split,
+            approval: contract.approval,
+            retractions: contract.retractions,
+            shared_inputs: are_large(&fixed),
+            launch_state: Some(self.launch_state.clone()),
+            inputs: fixed,
+            editable,
+            hidden,
+            improve: contract.improve.clone(),
+            evidence: contract.evidence.clone(),
+            claims: contract.claim.clone(),
+            budget: contract.budget.clone(),
+            catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
+            guided_commissioning: guide.as_ref().map(|(guide, _)| guide.digest()),
+            operator_input,
+        };
+        disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
+        disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
+        disk.sync_folder(&dir.join("..")).cannot("sync", dir)
     }
-    resume::repeat(source, &inputs, dir, services, permit)
-}
-
-/// What a launch has found beside its contract.
-struct LaunchFindings {
-    inputs: Inputs,
-    launch_state: LaunchState,
-    guide: Option<(Guide, PathBuf)>,
-    spent_levels: u64,
-}
-
-fn write(
-    source: &Source,
-    found: LaunchFindings,
-    equipment: &Equipment,
-    dir: &Path,
-    services: &Services,
-) -> Result<()> {
-    let LaunchFindings { inputs, launch_state, guide, spent_levels } = found;
-    let contract = &source.contract;
-    let disk = &*services.disk;
-    let now = services.clock.now();
-    if dir.join(TRANSCRIPT).metadata().is_ok_and(|transcript| transcript.len() > 0) {
-        let dir = crate::base::error::shown(dir).display().to_string();
-        refuse!(
-            "{dir} holds a transcript, and its {MANIFEST} is gone",
-            "restore that file, or choose another directory"
-        );
-    }
-    fs::create_dir_all(dir.join(OBJECTS)).cannot("make", dir)?;
-    inputs.store(contract, disk, dir)?;
-    let InputKinds { fixed, editable, hidden } = inputs.by_kind(contract);
-    let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
-    let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
-    let seed = contract.seed.unwrap_or(fresh_seed()?);
-    let manifest = Manifest {
-        format: FORMAT.to_owned(),
-        format_version: VERSION,
-        semantics: Semantics::CURRENT,
-        campaign_id: id_for(dir, now)?,
-        created_at: now,
-        hypothesis: contract.hypothesis.trim().to_owned(),
-        instruction: contract.trimmed_instruction(),
-        completion: contract.completion,
-        seed,
-        alpha: contract.alpha,
-        spent_levels,
-        reviewed: contract.reviewer.is_some(),
-        alpha_split: contract.alpha_split,
-        approval: contract.approval,
-        retractions: contract.retractions,
-        shared_inputs: are_large(&fixed),
-        launch_state: Some(launch_state),
-        inputs: fixed,
-        editable,
-        hidden,
-        improve: contract.improve.clone(),
-        evidence: contract.evidence.clone(),
-        claims: contract.claim.clone(),
-        budget: contract.budget.clone(),
-        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
-        guided_commissioning: guide.map(|(guide, _)| guide.digest()),
-        operator_input,
-    };
-    disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
-    disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
-    disk.sync_folder(&dir.join("..")).cannot("sync", dir)
 }
 
 /// Writes the operator's texts, `launch.json` and the files `more`, and returns their digests.
@@ -203,7 +208,17 @@ pub fn write_operator_input(
         .collect();
     disk::replace(disk, &dir.join(GIT_ATTRIBUTES), b"* -text\n")?;
     let files = [
-        (HYPOTHESIS, hypothesis.or(Some(contract.hypothesis.clone().into_bytes()))),
+        (
+            HYPOTHESIS,
+            hypothesis.or(Some(
+                if contract.hypothesis.is_empty() {
+                    contract.statement()
+                } else {
+                    contract.hypothesis.clone()
+                }
+                .into_bytes(),
+            )),
+        ),
         (INSTRUCTION, instruction.or(contract.instruction.clone().map(String::into_bytes))),
         (
             LAUNCH,

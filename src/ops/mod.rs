@@ -3,6 +3,7 @@
 pub mod announce;
 pub mod best;
 mod by_hand;
+mod changes;
 pub mod check;
 pub mod control;
 #[cfg(any(feature = "tui", feature = "web"))]
@@ -20,7 +21,10 @@ pub mod rehearse;
 pub mod replay;
 pub mod resume;
 mod reuse;
+mod revision;
+pub mod run;
 pub mod scaffold;
 pub mod settings;
 pub mod source;
+pub mod sweep;
 pub mod workbench;

@@ -1,4 +1,4 @@
-//! What has changed on this machine since a campaign ended, so that its result is not taken for today's.
+//! What has changed on this machine since a campaign ran, so that its result is not taken for today's.
 
 use super::resume::relied_on;
 use super::source::Source;
@@ -26,9 +26,13 @@ fn programs(source: &Source, state: &State, environment: &Environment) -> Runtim
 
 /// The programs, data sets and editable installs that the evidence rests on, and that are now different.
 /// One that is gone is not among them, since nobody could expect a result from it.
-pub fn changes(source: &Source, record: &Record, environment: &Environment) -> Result<Vec<Runtime>> {
-    let state = record.fold()?.state;
-    let runtimes = programs(source, &state, environment);
+pub fn changes(
+    source: &Source,
+    record: &Record,
+    state: &State,
+    environment: &Environment,
+) -> Result<Vec<Runtime>> {
+    let runtimes = programs(source, state, environment);
     let editables = runtimes.known().values().flat_map(|program| program.needs.editables.clone());
     let variables = record.manifest.launch_state.clone().unwrap_or_default().variables;
     let imports = variables.get(IMPORTS).into_iter().flat_map(|list| inherited::imports(list));
@@ -42,5 +46,5 @@ pub fn changes(source: &Source, record: &Record, environment: &Environment) -> R
         Some(set) => set.differs_from(recorded, COMPARED_DATA_BYTES).unwrap_or(false),
         None => runtimes.known().get(&recorded.name).is_some_and(|now| now.runtime != **recorded),
     };
-    Ok(relied_on(&state).filter(has_changed).cloned().collect())
+    Ok(relied_on(state).filter(has_changed).cloned().collect())
 }

@@ -125,6 +125,9 @@ pub fn for_one_trial(contract: &Contract) -> Contract {
         contract.execution.backend = BackendChoice::Local;
         contract.execution.jobs = None;
     }
+    if contract.is_a_sweep() {
+        return contract;
+    }
     let is_improved = contract.improve.is_some();
     let needs_check =
         |key: &str, evidence: &Evidence| evidence.expect.is_empty() && !(is_improved && key == "evidence");

@@ -5,16 +5,10 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
-use super::inputs::Inputs;
 use super::source::Source;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
-use crate::base::json::first_difference;
 use crate::base::phrase::{Argument, Mention, Operation, phrase};
-use crate::base::text::{clip, command_line};
-use crate::catalog::Catalog;
-use crate::evidence::files::Files;
+use crate::base::text::command_line;
 use crate::exec::runtime::companions;
 use crate::format::manifest::{Launch, Origin};
 use crate::ledger::event::{Pauser, Runtime};
@@ -23,6 +17,7 @@ use crate::runner::derived;
 use crate::runner::dispatcher::Ready;
 use crate::runner::handle::Runner;
 use crate::runner::services::Services;
+use crate::store::changeover;
 use crate::store::inbox::{self, Order};
 use crate::store::journal::Journal;
 use crate::store::layout::REPORT;
@@ -35,6 +30,8 @@ use crate::view::words::halt;
 pub struct Permit {
     pub lift_pause: bool,
     pub runtime_change: bool,
+    /// Starting the next revision, where none starts unasked.
+    pub revise: bool,
 }
 
 /// `resume` has refused a campaign that only its launch can go on with.
@@ -72,6 +69,7 @@ pub fn is_reported(record: &Record) -> Result<bool> {
 
 /// Goes on from `launch.json` and the files inside the run alone.
 pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
+    changeover::take_up(dir, &*services.disk)?;
     let record = Record::hold(dir)?;
     if is_reported(&record)? {
         let dir = dir.display();
@@ -113,65 +111,6 @@ pub fn with_flags<Word: AsRef<OsStr>>(
     words
 }
 
-/// Goes on with a campaign that `source` launched before.
-pub fn repeat(
-    source: &Source,
-    inputs: &Inputs,
-    dir: &Path,
-    services: Services,
-    permit: Permit,
-) -> Result<Opening> {
-    let record = Record::hold(dir)?;
-    let hashes = |files: &Files| {
-        files.iter().map(|(name, file)| (name.to_string(), json!(file.sha256.short()))).collect::<Value>()
-    };
-    let launch = record.launch()?;
-    let mut found = (launch.contract != source.contract)
-        .then(|| difference("", &json!(launch.contract), &json!(source.contract)))
-        .flatten()
-        .or_else(|| difference("the input ", &hashes(&record.manifest.all_inputs()), &hashes(&inputs.files)));
-    if found.is_none() {
-        found = other_catalog(&record, source, &services)?;
-    }
-    if let Some(then) = record.manifest.launch_state.as_ref().filter(|_| found.is_none()) {
-        found = source.difference(then, inputs, &services.environment)?;
-    }
-    if let Some(found) = found {
-        let remedy = match is_reported(&record).unwrap_or(false) {
-            true => {
-                phrase![
-                    "that one has ended, so choose another ",
-                    Argument::Output,
-                    "; give ",
-                    Argument::Reuse,
-                    " the old one to take the trials that still fit"
-                ]
-            }
-            false if launch.outside.is_empty() => {
-                phrase![
-                    "undo that change, choose another ",
-                    Argument::Output,
-                    ", or go on as launched with ",
-                    Operation::Resume
-                ]
-            }
-            false => {
-                phrase![
-                    "undo that change, or choose another ",
-                    Argument::Output,
-                    "; to test the files as launched, use ",
-                    Operation::Fork,
-                    " and ",
-                    Mention::TurnOn(Argument::Trust)
-                ]
-            }
-        };
-        return Err(Error::input(format!("{} holds a different campaign: {found}", dir.display()), remedy));
-    }
-    inputs.remember(&record.dir);
-    take_up_unless_reported(record, source, services, permit)
-}
-
 pub fn take_up_unless_reported(
     record: Record,
     source: &Source,
@@ -179,28 +118,6 @@ pub fn take_up_unless_reported(
     permit: Permit,
 ) -> Result<Opening> {
     if is_reported(&record)? { Ok(Opening::AtRest) } else { take_up(record, source, services, permit) }
-}
-
-/// How the operator's skills, capabilities or guide differ from the launch. Built-in ones come with the program.
-fn other_catalog(record: &Record, source: &Source, services: &Services) -> Result<Option<String>> {
-    let catalog = Catalog::load(&source.contract, &source.folder, &services.environment)
-        .map_err(|flaw| source.locate(flaw))?;
-    let mut then = json!(record.manifest.catalog);
-    let mut now = json!({});
-    for (name, hash, is_built_in) in catalog.hashes() {
-        now[&name] = if is_built_in { then[&name].clone() } else { json!(hash) };
-    }
-    then["guide"] = json!(record.manifest.guided_commissioning);
-    now["guide"] = json!(source.guide(&services.environment)?.map(|(guide, _)| guide.digest()));
-    Ok(difference("the hash of ", &then, &now))
-}
-
-fn difference(noun: &str, old: &Value, new: &Value) -> Option<String> {
-    let (key, old, new) = first_difference(old, new)?;
-    let [old, new] = [old, new].map(|value| {
-        if value.is_null() { "absent".to_owned() } else { clip(&value.to_string(), 120).into_owned() }
-    });
-    Some(format!("{noun}`{key}` was {old} and is now {new}"))
 }
 
 fn take_up(record: Record, source: &Source, services: Services, permit: Permit) -> Result<Opening> {
@@ -225,7 +142,8 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
         return Ok(Opening::AtRest);
     }
     journal.require_objects()?;
-    let source = Source { recalled_libraries: journal.state().library_folders.clone(), ..source.clone() };
+    let mut source = Source { recalled_libraries: journal.state().library_folders.clone(), ..source.clone() };
+    source.contract = source.contract.adjusted(&journal.state().extra);
     let mut equipment = source.equip(&journal.record.manifest, &services)?;
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
         let found = equipment.toolchain.current(&recorded.name);

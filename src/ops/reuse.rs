@@ -60,15 +60,15 @@ struct ReuseRequirement<'a> {
     inputs: &'a Files,
     /// The launch's programs, unless a driver may bring any other.
     programs: Option<Vec<Digest>>,
-    statements: Vec<&'a str>,
+    statements: Vec<String>,
 }
 
 impl<'a> ReuseRequirement<'a> {
     fn new(source: &'a Source, inputs: &'a Files) -> Self {
         let contract = &source.contract;
         let pinned = contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs));
-        let further = contract.claim.iter().map(|claim| claim.statement.as_str());
-        let statements = further.chain([contract.hypothesis.trim()]).collect();
+        let further = contract.claim.iter().map(|claim| claim.statement.clone());
+        let statements = further.chain([contract.statement()]).collect();
         Self { inputs, programs: (!contract.has_free_driver()).then(|| pinned.collect()), statements }
     }
 
@@ -132,9 +132,9 @@ impl ReusableTrials {
         check_count(dirs.iter().map(|dir| need.least_offers(dir)).fold(0, u64::saturating_add))?;
         for dir in dirs {
             reusable.add(&dir, &need).map_err(|error| match error.kind() {
-                ErrorKind::Damaged => {
-                    error.at(dir.display()).with_hint("a damaged campaign cannot be reused; leave it out")
-                }
+                ErrorKind::Damaged => error
+                    .at(dir.display())
+                    .with_hint("a damaged campaign cannot be reused; leave it out, or move it away"),
                 _ => error,
             })?;
         }

@@ -1,7 +1,9 @@
 //! A first contract for a program that the user already has.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use serde_json::Value;
 
 use super::by_hand::left_out::{DOT_ENV, holds_a_secret};
 use super::by_hand::program::ProgramText;
@@ -9,6 +11,7 @@ use super::rehearse::for_one_trial;
 use super::source::Source;
 use crate::base::document::{self, typed};
 use crate::base::error::{Result, refuse};
+use crate::base::limits::SEALED_FILES;
 use crate::base::path::RelPath;
 use crate::base::text::{decode, literal};
 use crate::evidence::metrics::Metrics;
@@ -24,6 +27,7 @@ const MODULES: usize = 200;
 
 pub struct Scaffold {
     command: Vec<String>,
+    cases: BTreeMap<String, Vec<Value>>,
     pub inputs: BTreeSet<RelPath>,
     /// The first of the program's own files that holds a result, if stdout holds none.
     output: Option<RelPath>,
@@ -54,6 +58,22 @@ fn imported(script: &RelPath, folder: &Path) -> Vec<RelPath> {
         .collect()
 }
 
+/// `word` with each of the values that `cases` has for its placeholders.
+fn filled(word: &str, cases: &BTreeMap<String, Vec<Value>>) -> Vec<String> {
+    let mut words = vec![word.to_owned()];
+    for (name, values) in cases {
+        let placeholder = &format!("{{{name}}}");
+        let spelled = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        if word.contains(placeholder) {
+            let each = words
+                .iter()
+                .flat_map(|word| values.iter().map(move |value| word.replace(placeholder, &spelled(value))));
+            words = each.take(SEALED_FILES).collect();
+        }
+    }
+    words
+}
+
 /// The arguments, without those that name an output. One that is left from a run by hand is no input.
 fn read_arguments(command: &[String]) -> impl Iterator<Item = &String> {
     let is_output = |flag: &str| ["-o", "--out", "--output", "--outfile", "--output-file"].contains(&flag);
@@ -63,18 +83,23 @@ fn read_arguments(command: &[String]) -> impl Iterator<Item = &String> {
     command.windows(2).filter(is_read).map(|pair| &pair[1])
 }
 
-fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+pub(super) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     format!("[{}]", items.into_iter().map(|item| quoted(&item.to_string())).collect::<Vec<_>>().join(", "))
 }
 
 /// JSON's escapes are TOML's too, and keep a string on one line.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     serde_json::json!(text).to_string().replace('\x7f', "\\u007f")
 }
 
 impl Scaffold {
-    /// Its inputs are the files in `folder` that the command names, their modules, and `more`.
-    pub fn new(command: &[String], more: &[String], folder: &Path) -> Result<Self> {
+    /// Its inputs are the files in `folder` that the command names in any of its `cases`, their modules, and `more`.
+    pub fn new(
+        command: &[String],
+        cases: &BTreeMap<String, Vec<Value>>,
+        more: &[String],
+        folder: &Path,
+    ) -> Result<Self> {
         let named = |word: &str| {
             RelPath::try_from(word.to_owned()).ok().filter(|name| folder.join(name.as_str()).exists())
         };
@@ -89,17 +114,18 @@ impl Scaffold {
         let is_own =
             |word: &&String| word.contains('/') && named(word).is_some() && !word.contains("bin/python");
         let words = command.first().filter(is_own).into_iter().chain(read_arguments(command));
-        let parts = words.flat_map(|word| {
+        let words: Vec<String> = words.flat_map(|word| filled(word, cases)).collect();
+        let parts = words.iter().flat_map(|word| {
             [word.as_str(), word.rsplit('=').next().unwrap_or(word), word.split("::").next().unwrap_or(word)]
         });
         let mut waiting: Vec<RelPath> =
             parts.filter_map(named).filter(|name| !is_foreign(&folder.join(name.as_str()))).collect();
-        while let Some(name) = waiting.pop().filter(|_| inputs.len() < MODULES) {
-            if inputs.insert(name.clone()) {
+        while let Some(name) = waiting.pop() {
+            if inputs.insert(name.clone()) && inputs.len() < MODULES {
                 waiting.extend(imported(&name, folder));
             }
         }
-        Ok(Self { command: command.to_vec(), inputs, output: None, found: None })
+        Ok(Self { command: command.to_vec(), cases: cases.clone(), inputs, output: None, found: None })
     }
 
     /// Adds the files that the inputs so far read, and tells whether there were any.
@@ -126,6 +152,7 @@ impl Scaffold {
     pub fn source(&self, folder: &Path) -> Result<Source> {
         let evidence = serde_json::json!({
             "command": self.command,
+            "cases": self.cases,
             "expect": [],
             "keep": ["*.json", "*.jsonl", "*.csv", "*.tsv"],
         });
@@ -156,6 +183,7 @@ impl Scaffold {
         let metrics: Vec<(String, String)> = found.chain(measured).collect();
         let mut lines = vec![
             format!("hypothesis = {}", quoted(HYPOTHESIS)),
+            "run_directory = \"run\"".to_owned(),
             format!("inputs = {}", list(&self.inputs)),
             String::new(),
             "[evidence]".to_owned(),

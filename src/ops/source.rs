@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::by_hand::left_out::{self, LeftOut};
 use super::by_hand::program::ProgramText;
-use super::by_hand::{self, shell};
+use super::by_hand::{self, Difference, shell};
 use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned, check_unseen};
 use super::inputs::{InputKinds, Inputs};
+use crate::base::digest::Digest;
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::json;
@@ -51,6 +52,8 @@ pub struct Source {
     pub own_files: Vec<PathBuf>,
     /// The folders of libraries that its campaign has used so far.
     pub recalled_libraries: Vec<String>,
+    /// The seed of the revision before, which serves unless the contract names one.
+    pub kept_seed: Option<u64>,
     /// Whether the paths that a record holds may be followed.
     pub is_trusted: bool,
 }
@@ -67,6 +70,7 @@ impl Source {
             reuse: Vec::new(),
             own_files: Vec::new(),
             recalled_libraries: Vec::new(),
+            kept_seed: None,
             is_trusted: true,
         }
     }
@@ -82,6 +86,27 @@ impl Source {
             path.canonicalize().ok().filter(|path| path.is_file() && source.contract.seed.is_some()),
         );
         Self { document: Some(document), private, own_files: vec![path.to_owned()], ..source }.filled_in()
+    }
+
+    pub fn seed(&self) -> Option<u64> {
+        self.contract.seed.or(self.kept_seed)
+    }
+
+    /// The run directory that the contract names.
+    pub fn run_directory(&self) -> Option<PathBuf> {
+        let folder = self.folder.strip_prefix(".").unwrap_or(&self.folder);
+        self.contract.run_directory.as_ref().map(|dir| folder.join(dir))
+    }
+
+    /// Identifies the contract's file by the way to it from `dir`, which stays the same when a project is moved.
+    pub fn contract_file(&self, dir: &Path) -> Option<Digest> {
+        let file = self.own_files.first().filter(|file| self.document.is_some() && file.is_file())?;
+        let file = self.folder.canonicalize().ok()?.join(file.file_name()?);
+        let dir = std::path::absolute(dir).ok()?;
+        let real = |above: &Path| Some(above.canonicalize().ok()?.join(dir.strip_prefix(above).ok()?));
+        let dir = dir.ancestors().find_map(real)?;
+        let (steps, shared) = dir.ancestors().enumerate().find(|(_, above)| file.starts_with(above))?;
+        Some(Digest::of_json(&(steps, file.strip_prefix(shared).ok()?.to_string_lossy())))
     }
 
     /// Fills in each file of cases and each `trials_of`, so that the record holds what they stand for.
@@ -306,12 +331,12 @@ impl Source {
     }
 
     /// How a launch now would differ from the one that found `then`, beyond the contract and the inputs' content.
-    pub fn difference(
+    pub(super) fn difference(
         &self,
         then: &LaunchState,
         inputs: &Inputs,
         environment: &Environment,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Difference>> {
         let program = ProgramText::of(&self.contract, &self.folder, &inputs.files);
         let left_out = self.left_out(&program, &inputs.files, environment);
         left_out::refuse_any(&left_out, |_| true).map_err(|flaw| self.locate(flaw))?;

@@ -8,8 +8,6 @@ use nix::sys::signal::Signal;
 #[derive(Clone, Default)]
 pub struct Interrupt {
     signal: Arc<AtomicUsize>,
-    /// Whether SIGINT only stops the runner, like the other signals.
-    only_stops: bool,
 }
 
 impl Interrupt {
@@ -32,15 +30,6 @@ impl Interrupt {
 
     pub fn pending(&self) -> Option<Signal> {
         Signal::try_from(self.signal.load(Ordering::Relaxed) as i32).ok()
-    }
-
-    /// For a runner whose SIGINT is seldom meant for the campaign.
-    pub fn only_stopping(self) -> Self {
-        Self { only_stops: true, ..self }
-    }
-
-    pub fn cancels(&self) -> bool {
-        !self.only_stops && self.pending() == Some(Signal::SIGINT)
     }
 
     /// Stops the runner as a dropped terminal would.

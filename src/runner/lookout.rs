@@ -52,7 +52,7 @@ pub fn look(recorder: &Recorder, contract: &Contract, services: &Services) -> Ve
 }
 
 fn stop(order: Option<Order>, active: Duration, budget: &Budget, services: &Services) -> Option<Halt> {
-    if order == Some(Order::Cancel) || services.interrupt.cancels() {
+    if order == Some(Order::Cancel) {
         Some(Halt::Cancelled)
     } else if let Some(signal) = services.interrupt.pending() {
         Some(Halt::Signal(signal.as_str()))

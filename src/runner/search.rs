@@ -60,8 +60,7 @@ impl RaceAction<'_> {
             (files, _) => files.clone().unwrap_or_default(),
         };
         entry.seal(state, &files).map_err(explain)?;
-        let wall =
-            recorder.run().manifest.budget.wall.0.saturating_add(Duration::from_millis(state.extra.wall_ms));
+        let wall = recorder.run().manifest.budget.with(&state.extra).wall.0;
         let final_trials = (stage == RaceStage::Final).then(|| affordable_trials(state, wall));
         let evidence = entry.evidence(state, &TemplateNames::new(), final_trials).map_err(explain)?;
         if self.has_commands && evidence.is_timed() && self.actor != DriverKind::Plan {

@@ -11,6 +11,7 @@ mod noise;
 mod order;
 mod overlap;
 mod properties;
+mod revisions;
 mod spanning;
 mod study;
 mod waiting;

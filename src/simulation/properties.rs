@@ -90,6 +90,7 @@ fn check_claim(state: &State, claim: &Claim, repeats: &RepeatedActions) {
         Status::Falsified => {
             assert!(last().cases.passes > 0 && repeats[&claim.id].contains(&Outcome::Violation))
         }
+        Status::Measured => panic!("a claim with checks was only measured"),
         Status::Open | Status::Withdrawn => assert_eq!(claim.grade, None),
     }
 }

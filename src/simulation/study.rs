@@ -17,9 +17,10 @@ use crate::ledger::event::Call;
 use crate::ledger::route::ProviderKind;
 use crate::ledger::state::State;
 use crate::ledger::usage::Usage;
+use crate::ops::control;
 use crate::ops::resume::Permit;
+use crate::ops::run;
 use crate::ops::source::Source;
-use crate::ops::{control, launch};
 use crate::process::environment::Environment;
 use crate::provider::interface::{Entry, Outgoing};
 use crate::provider::{Failure, Provider, Reply};
@@ -130,7 +131,7 @@ impl Study {
 
     /// Makes the run directory, and takes no step.
     pub fn create(&self) {
-        launch::launch(&self.source, &self.dir(), self.services.clone(), Permit::default()).unwrap();
+        run::open(&self.source, &self.dir(), self.services.clone(), Permit::default()).unwrap();
     }
 
     /// Like `run`, with an operator who answers each request for approval in the same way.
@@ -153,12 +154,8 @@ impl Study {
     /// Does what a repeated `inquest run --resume` does. The workers finish in the order that `order` seeds.
     pub fn run(&self, disk: Arc<dyn Disk>, order: u64) -> Result<()> {
         let services = Services { disk, scheduler: Arc::new(Shuffler::new(order)), ..self.services.clone() };
-        let opening = launch::launch(
-            &self.source,
-            &self.dir(),
-            services,
-            Permit { lift_pause: true, ..Permit::default() },
-        )?;
+        let opening =
+            run::open(&self.source, &self.dir(), services, Permit { lift_pause: true, ..Permit::default() })?;
         opening.into_runner()?.map_or(Ok(()), |mut runner| runner.run())
     }
 }

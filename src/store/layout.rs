@@ -52,6 +52,10 @@ pub const OFFERS: &str = "reuse/offers.jsonl";
 pub const EXTENSIONS: &str = "operator_input/extensions";
 /// The operator's answer to a request for approval, while it waits for the runner.
 pub const APPROVAL: &str = "operator_input/approval.json";
+/// The earlier revisions, each under its number.
+pub const REVISIONS: &str = "revisions";
+/// The next revision, from the moment that it is whole until it is in its place.
+pub const NEXT_REVISION: &str = "revisions/.next";
 /// Keeps git from changing line ends.
 pub const GIT_ATTRIBUTES: &str = ".gitattributes";
 

@@ -1,5 +1,6 @@
 //! The run directory: its lock, transcript, objects and other files.
 
+pub mod changeover;
 mod checkpoint;
 pub mod disk;
 pub mod folder;

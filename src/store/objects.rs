@@ -85,6 +85,21 @@ impl Objects {
         Ok(file)
     }
 
+    /// Stores the object `digest` of another record, which is at `path` and has been checked, as one more name of it.
+    pub fn share(&self, disk: &dyn Disk, digest: Digest, path: &Path) -> Result<()> {
+        UNDER_WAY.fetch_add(1, Ordering::SeqCst);
+        let shared = match fs::hard_link(path, self.path(digest)) {
+            Ok(()) => disk::patiently(disk, || disk.sync_folder(&self.0)).cannot("write to", &self.0),
+            Err(_) => Ok(()),
+        };
+        UNDER_WAY.fetch_sub(shared.is_ok().into(), Ordering::SeqCst);
+        shared?;
+        match self.ensure(disk, digest, || File::open(path))? {
+            stored if stored == digest => Ok(()),
+            _ => Err(Error::damaged("an object changed while it was copied")),
+        }
+    }
+
     /// Stores what `open` gives, unless the object `digest` is there. Returns the digest of what is stored.
     fn ensure<R: Read>(
         &self,

@@ -118,6 +118,10 @@ impl Offer {
         self.home.join(layout::object(digest))
     }
 
+    pub fn check(&self, digest: Digest) -> Result<()> {
+        integrity::check(&self.home, &layout::object(digest), digest)
+    }
+
     pub fn read(&self) -> Result<[Vec<u8>; 3]> {
         let read = |digest: Digest| integrity::read(&self.home, &layout::object(digest), digest);
         let [stdout, stderr, output] = self.written.map(|digest| digest.map_or(Ok(Vec::new()), read));

@@ -14,7 +14,7 @@ use super::{checkpoint, foreign, integrity};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse, shown};
 use crate::base::path::RelPath;
-use crate::base::phrase::Mention;
+use crate::base::phrase::{Mention, Operation};
 use crate::evidence::files::FileRef;
 use crate::format::line::VERSION;
 use crate::format::manifest::{FORMAT, Launch, Manifest};
@@ -119,6 +119,16 @@ impl Record {
         let name = place.display();
         let bytes = match std::fs::read(&path) {
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                if dir.join(layout::NEXT_REVISION).exists() {
+                    refuse!(
+                        "{name} is changing over to its next revision",
+                        [
+                            "try again; if that was cut short, ",
+                            Operation::Resume,
+                            " or the same launch completes it"
+                        ]
+                    );
+                }
                 let lack = if dir.exists() {
                     format!("it has no {MANIFEST}")
                 } else {
@@ -206,7 +216,8 @@ impl Record {
         let is_whole = super::tree::walk(&folder, |path, found| {
             let is_input =
                 RelPath::below(&folder, path).is_some_and(|name| self.manifest.inputs.contains_key(&name));
-            if !is_input || !found.is_file() {
+            let is_litter = path.file_name().is_some_and(|name| name == ".DS_Store");
+            if !is_input && !is_litter || !found.is_file() {
                 stranger = Some(shown(path));
             }
         });

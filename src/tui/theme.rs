@@ -49,7 +49,7 @@ impl Theme {
             ClaimStatus::Supported => self.good,
             ClaimStatus::Falsified => self.bad,
             ClaimStatus::Open => self.caution,
-            ClaimStatus::Withdrawn | ClaimStatus::Imported(_) => self.muted,
+            ClaimStatus::Measured | ClaimStatus::Withdrawn | ClaimStatus::Imported(_) => self.muted,
         }
     }
 

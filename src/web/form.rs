@@ -71,7 +71,9 @@ pub fn contract(root: &Path, form: &Fields) -> Result<Value> {
     }
     let mut inputs = names("inputs", form.text("inputs"))?;
     if inputs.is_empty() {
-        inputs.extend(Scaffold::new(&command, &[], root)?.inputs.iter().map(ToString::to_string));
+        inputs.extend(
+            Scaffold::new(&command, &Default::default(), &[], root)?.inputs.iter().map(ToString::to_string),
+        );
         inputs.retain(|name| name != form.text("output").trim_start_matches("./"));
     }
     let evidence = json!({

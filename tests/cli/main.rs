@@ -49,6 +49,7 @@ mod rehearsal;
 mod results;
 mod reuse;
 mod review;
+mod revisions;
 mod routes;
 mod search;
 mod services;

@@ -299,3 +299,9 @@ pub const REPLY_BRACES: usize = 256;
 pub const IDLE_REPLY_BYTES: usize = 4000;
 /// Pieces of advice that outlast a compaction.
 pub const ADVICE_KEPT: usize = 8;
+/// A revision takes trials from so many of the latest ones.
+pub const REVISIONS_REUSED: usize = 10;
+/// A revision remembers so many verdicts of earlier ones.
+pub const EARLIER_VERDICTS: usize = 1000;
+/// The values of one range of `inquest sweep`.
+pub const SWEEP_VALUES: u32 = 100_000;

@@ -14,6 +14,7 @@ named_enum! {
     /// An argument that more than one front end offers, by its flag's name.
     Argument {
         AcceptRuntimeChange = "accept-runtime-change",
+        Revise = "revise",
         At = "at",
         MaxTrials = "max-trials",
         Output = "output",

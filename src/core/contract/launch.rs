@@ -9,23 +9,33 @@ use super::agent::Agent;
 use super::route::Route;
 use super::settings::{Budget, Execution, Intervention, Notify};
 use crate::base::path::{InputPath, RelPath};
+use crate::base::text::{clip, command_line};
+use crate::evidence::check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, CompletionPolicy, Plan};
 use crate::ledger::claim::{Approver, ClaimId, Kind};
+use crate::ledger::event::Extended;
 use crate::ledger::proposal::PlannedClaim;
 use crate::rules::planning;
+
+/// So much of a sweep's command stands in its statement.
+const STATED_BYTES: usize = 300;
 
 /// An Inquest launch contract. Paths are relative to the file that holds it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Contract {
-    /// The statement to test.
+    /// The statement to test. Without it, the checks in `expect` are that statement. With neither, this is a sweep.
+    #[serde(default)]
     pub hypothesis: String,
     /// Guidance for a model; never part of the hypothesis.
     pub instruction: Option<String>,
     #[serde(default)]
     pub completion: CompletionPolicy,
+    /// The default of `--output`. Commands find it from `inquest.toml` in the working directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run_directory: Option<String>,
     /// Files or folders, copied in under these paths. "." is all of this folder that git would not ignore.
     #[serde(default)]
     pub inputs: Vec<InputPath>,
@@ -74,6 +84,33 @@ pub struct Contract {
 }
 
 impl Contract {
+    /// What the root claims: the hypothesis, or else its checks, or else what it sweeps.
+    pub fn statement(&self) -> String {
+        match &self.evidence {
+            Some(root) if self.is_a_sweep() => {
+                format!("A sweep of {}", clip(&command_line(&root.command), STATED_BYTES))
+            }
+            Some(root) if self.hypothesis.is_empty() && self.improve.is_none() => {
+                check::describe(&root.expect)
+            }
+            _ => self.hypothesis.trim().to_owned(),
+        }
+    }
+
+    /// Whether it only measures, and claims nothing.
+    pub fn is_a_sweep(&self) -> bool {
+        self.hypothesis.is_empty()
+            && self.improve.is_none()
+            && self.evidence.as_ref().is_some_and(Evidence::is_a_sweep)
+    }
+
+    /// This contract with the budget and the `jobs` that a later launch has put in place of its own.
+    pub fn adjusted(mut self, extra: &Extended) -> Self {
+        self.budget = extra.budget.as_deref().cloned().unwrap_or(self.budget);
+        self.execution.jobs = extra.jobs.or(self.execution.jobs);
+        self
+    }
+
     /// Every pinned evidence contract, with its key in the document.
     pub fn pinned(&self) -> impl Iterator<Item = (String, &Evidence)> {
         let claims = self.claim.iter().enumerate();
@@ -138,6 +175,7 @@ impl Contract {
             hypothesis: hypothesis.to_owned(),
             instruction: None,
             completion: CompletionPolicy::default(),
+            run_directory: None,
             inputs: Vec::new(),
             hidden: Vec::new(),
             seed: None,

@@ -15,7 +15,10 @@ use crate::rules::planning;
 
 impl Contract {
     pub fn validate(&self) -> Result<(), Flaw> {
-        validate_text("hypothesis", &self.hypothesis)?;
+        validate_text("hypothesis", &self.statement())?;
+        if self.is_a_sweep() && (self.has_free_driver() || !self.claim.is_empty()) {
+            flaw!("hypothesis", "a sweep has no driver and no further claims", "write a hypothesis");
+        }
         if let Some(instruction) = self.instruction.as_deref().filter(|text| !text.trim().is_empty()) {
             validate_text("instruction", instruction)?;
         }
@@ -29,8 +32,10 @@ impl Contract {
             }
         }
         self.validate_improve()?;
-        self.runnable()
-            .try_for_each(|(key, evidence)| planning::validate(&evidence).map_err(|flaw| flaw.under(&key)))?;
+        for (key, evidence) in self.runnable() {
+            let checked = if self.is_a_sweep() { Ok(()) } else { evidence.require_a_check() };
+            planning::validate(&evidence).and(checked).map_err(|flaw| flaw.under(&key))?;
+        }
         self.validate_hidden()?;
         self.routes().try_for_each(|(key, route)| route.validate().map_err(|flaw| flaw.under(key)))?;
         self.validate_cost()?;

@@ -20,6 +20,10 @@ const FEWEST_TO_COUNT: usize = 10;
 /// A parameter with one of these names counts repeats, whatever its values.
 const COUNTERS: [&str; 8] = ["i", "rep", "repeat", "repetition", "replica", "replicate", "run", "trial"];
 
+pub fn is_a_counter(name: &str) -> bool {
+    COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name))
+}
+
 /// `None` stands for a value that is no whole number.
 fn go_up_by_one(values: &BTreeSet<Option<i64>>) -> bool {
     match (values.first(), values.last()) {
@@ -123,8 +127,7 @@ impl Evidence {
             let counts = |own: &BTreeSet<Option<i64>>| {
                 (takes_seed || own.len() >= FEWEST_TO_COUNT) && go_up_by_one(own)
             };
-            !COUNTERS.iter().any(|counter| counter.eq_ignore_ascii_case(name))
-                && !numbers.get(name).is_some_and(counts)
+            !is_a_counter(name) && !numbers.get(name).is_some_and(counts)
         });
         if unused.is_empty() || self.trials_of.is_some() {
             return Ok(());

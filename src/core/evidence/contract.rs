@@ -311,6 +311,12 @@ impl Evidence {
             || criteria.expanded(self.calibrated_names()).iter().any(|name| criteria.bare(name) == bare)
     }
 
+    /// Whether it runs each case once and checks nothing.
+    pub fn is_a_sweep(&self) -> bool {
+        let has_no_guard = self.control.is_none() && self.baseline.is_none() && self.on_failure.is_none();
+        self.expect.is_empty() && self.rule.takes_a_counterexample() && has_no_guard
+    }
+
     pub fn is_timed(&self) -> bool {
         self.reads(measured::SECONDS) || self.reads(measured::CPU_SECONDS)
     }
@@ -336,7 +342,7 @@ impl Evidence {
 
     /// How many trials are steered towards a violation at most, beside the planned ones.
     pub fn probes(&self) -> u64 {
-        let searches = self.rule.takes_a_counterexample() && !self.ranges.is_empty();
+        let searches = self.rule.takes_a_counterexample() && !self.ranges.is_empty() && !self.is_a_sweep();
         if searches { self.probes.unwrap_or(DEFAULT_PROBES) } else { 0 }
     }
 

@@ -96,13 +96,21 @@ impl Evidence {
         Ok(())
     }
 
-    fn validate_number_of_checks(&self) -> Result<(), Flaw> {
+    /// Only a sweep may do without.
+    pub fn require_a_check(&self) -> Result<(), Flaw> {
         if self.expect.is_empty() {
             flaw!(
                 "expect",
                 "`expect` has no check, so no trial could be a violation",
                 "add a check with `metric`, `op` and `value`"
             );
+        }
+        Ok(())
+    }
+
+    fn validate_number_of_checks(&self) -> Result<(), Flaw> {
+        if !self.is_a_sweep() {
+            self.require_a_check()?;
         }
         if self.checks().count() > CHECKS {
             flaw!("expect", "there are more than {CHECKS} checks", "split the claim into several");

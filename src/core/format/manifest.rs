@@ -12,7 +12,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::files::{Files, Layout};
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, Charter, CompletionPolicy, Plan};
-use crate::ledger::claim::Approver;
+use crate::ledger::claim::{Approver, ClaimId, Status};
 use crate::ledger::proposal::PlannedClaim;
 use crate::ledger::semantics::Semantics;
 
@@ -28,6 +28,12 @@ pub struct Manifest {
     pub semantics: Semantics,
     pub campaign_id: String,
     pub created_at: Timestamp,
+    /// The first revision has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
+    /// Identifies the way from the run directory to the contract's file, if it had one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract_file: Option<Digest>,
     pub hypothesis: String,
     pub instruction: Option<String>,
     pub completion: CompletionPolicy,
@@ -65,6 +71,24 @@ pub struct Manifest {
     pub guided_commissioning: Option<Digest>,
     /// The digest of each file that launch wrote under `operator_input/`.
     pub operator_input: BTreeMap<RelPath, Digest>,
+}
+
+/// How a campaign follows those that its directory held before.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Revision {
+    pub number: u64,
+    /// What had changed, in words.
+    pub change: String,
+    pub earlier_verdicts: Vec<EarlierVerdict>,
+    /// The claims whose checks were written when an earlier revision had run.
+    pub later_checks: BTreeSet<ClaimId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EarlierVerdict {
+    pub revision: u64,
+    pub statement: Digest,
+    pub status: Status,
 }
 
 /// What a run by hand would have met at the launch, beside the content of the inputs.
@@ -106,6 +130,10 @@ fn first_semantics() -> Semantics {
 }
 
 impl Manifest {
+    pub fn revision_number(&self) -> u64 {
+        self.revision.as_ref().map_or(1, |revision| revision.number)
+    }
+
     /// The inputs of every kind.
     pub fn all_inputs(&self) -> Files {
         let all = self.inputs.iter().chain(&self.editable).chain(&self.hidden);

@@ -83,7 +83,7 @@ impl Relation {
 
 named_enum! {
     /// A claim is open, and then one of the others. Only a retraction that is granted opens it again.
-    Status { Open = "open", Supported = "supported", Falsified = "falsified", Withdrawn = "withdrawn" }
+    Status { Open = "open", Supported = "supported", Falsified = "falsified", Measured = "measured", Withdrawn = "withdrawn" }
 }
 
 named_enum! {

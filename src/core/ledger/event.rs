@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::action::{ActionId, DriverKind, Request};
 use super::approval::Consent;
+use super::budget::Budget;
 use super::card::{Answered, Choice, Ruling};
 use super::circumstances::{Circumstances, ReusedFrom};
 use super::claim::{Approver, ClaimId};
@@ -17,6 +18,7 @@ use super::usage::{Exchange, Usage};
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::base::text::named_enum;
+use crate::base::units::Span;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
@@ -92,9 +94,20 @@ events! {
     /// The operator's words for the driver. They change no claim.
     #[derive(Serialize, Deserialize)]
     Advice { id: String, text: String }
-    /// The operator has added to the budget.
+    /// The operator has added to the budget, or has put another `budget` and other `jobs` in place of the launch's.
     #[derive(Default, Serialize, Deserialize)]
-    Extended { id: String, wall_ms: u64, actions: u64, tokens: u64, #[serde(default)] cost: f64 }
+    Extended {
+        id: String,
+        wall_ms: u64,
+        actions: u64,
+        tokens: u64,
+        #[serde(default)]
+        cost: f64,
+        #[serde(default)]
+        budget: Option<Box<Budget>>,
+        #[serde(default)]
+        jobs: Option<u64>,
+    }
 
     /// A request to a model failed. Without a wait, it is not tried again.
     Retry {
@@ -295,6 +308,19 @@ events! {
         reason: String,
         /// The object that holds each derived file as it was worded then.
         reports: BTreeMap<String, Digest>,
+    }
+}
+
+impl Budget {
+    pub fn with(&self, extra: &Extended) -> Self {
+        let base = extra.budget.as_deref().unwrap_or(self);
+        Self {
+            wall: Span(base.wall.0.saturating_add(std::time::Duration::from_millis(extra.wall_ms))),
+            actions: base.actions.saturating_add(extra.actions),
+            tokens: base.tokens.saturating_add(extra.tokens),
+            cost: base.cost.map(|cost| cost + extra.cost),
+            ..base.clone()
+        }
     }
 }
 

@@ -252,7 +252,10 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
     }
     refusals.extend(source(state, evidence).err());
     // The evidence under `[improve]` needs that table in order to be whole, and was checked with it at the launch.
-    let flaws = if search_gate::is_improved(state, id) { Vec::new() } else { planning::flaws(evidence) };
+    let mut flaws = if search_gate::is_improved(state, id) { Vec::new() } else { planning::flaws(evidence) };
+    if actor != DriverKind::Plan && evidence.is_a_sweep() {
+        flaws.splice(..0, evidence.require_a_check().err());
+    }
     let is_well_formed = flaws.is_empty();
     refusals.extend(flaws.into_iter().map(Refusal::from));
     let Some(claim) = state.claim(id) else { return refusals };

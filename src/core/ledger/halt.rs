@@ -38,6 +38,8 @@ pub enum Halt {
     /// An improvement campaign is over with no answer, perhaps because of this.
     NoGain(Box<Halt>),
     Cancelled,
+    /// The next revision has taken its place.
+    Revised,
     WallSpent(Span),
     DeadlinePassed(Timestamp),
     ActionsSpent(u64),
@@ -106,7 +108,7 @@ impl Halt {
             Self::Answered => Departure::End(Ending::Completed),
             Self::GaveUp | Self::PlanOver(_) | Self::NoGain(_) => Departure::End(Ending::Unresolved),
             Self::PlanRefused(_) | Self::StartFailed => Departure::End(Ending::Failed),
-            Self::Cancelled => Departure::End(Ending::Cancelled),
+            Self::Cancelled | Self::Revised => Departure::End(Ending::Cancelled),
             Self::WallSpent(_)
             | Self::DeadlinePassed(_)
             | Self::ActionsSpent(_)

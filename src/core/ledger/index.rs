@@ -48,7 +48,7 @@ impl PartVerdicts {
         let alike = match part.status {
             Status::Supported => &mut self.supported,
             Status::Falsified => &mut self.falsified,
-            Status::Open | Status::Withdrawn => return,
+            Status::Open | Status::Measured | Status::Withdrawn => return,
         };
         alike.insert((part.grade, position));
         self.grades.insert(position, part.grade);

@@ -58,6 +58,11 @@ impl Semantics {
         self.rules >= 3
     }
 
+    /// Whether a campaign whose budget is spent goes on when it gets more.
+    pub fn outlives_its_budget(self) -> bool {
+        self.rules >= 3
+    }
+
     /// Whether statements are compared with care for units, and for letters beyond ASCII.
     pub fn knows_units(self) -> bool {
         self.gate >= 2

@@ -12,7 +12,9 @@ use super::attempt::Attempt;
 use super::candidate::Search;
 use super::charter::{Charter, CompletionPolicy};
 use super::claim::{Approver, Claim, ClaimId, Grade, Kind, Order, Relation, Status};
-use super::event::{Advice, Briefed, Call, Ended, Extended, Heartbeat, Lineage, Paused, Queue, Runtime};
+use super::event::{
+    Advice, Briefed, Call, Ended, Ending, Extended, Heartbeat, Lineage, Paused, Queue, Runtime,
+};
 use super::index::{Index, statement_key};
 use super::job::{BackgroundJob, JobHistory, JobNumber};
 use super::route::RouteKnowledge;
@@ -380,12 +382,22 @@ impl State {
         self.claims.get(*self.index.open_repairs.last()?)
     }
 
+    pub fn ending(&self) -> Option<Ending> {
+        self.ended.as_ref().map(|ended| ended.phase)
+    }
+
+    /// Whether more budget would take it further. A spent budget was final under earlier rules.
+    pub fn can_be_extended(&self) -> bool {
+        self.ending()
+            .is_none_or(|ending| ending == Ending::BudgetExhausted && self.semantics.outlives_its_budget())
+    }
+
     /// The answer, once the completion policy is met.
     pub fn answer(&self) -> Option<Answer<'_>> {
         let root = self
             .claims
             .first()
-            .filter(|root| matches!(root.status, Status::Supported | Status::Falsified))?;
+            .filter(|root| matches!(root.status, Status::Supported | Status::Falsified | Status::Measured))?;
         let repairs = self.index.supported_repairs.iter().rev().filter_map(|at| self.claims.get(*at));
         let best = repairs
             .filter(|repair| self.repair_chain(repair).any(|claim| claim.relation == Relation::Root))

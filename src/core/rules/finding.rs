@@ -11,7 +11,7 @@ use crate::evidence::trial::Outcome;
 
 named_enum! {
     /// What an attempt concludes.
-    Decision { Supported = "supported", Falsified = "falsified", Inconclusive = "inconclusive" }
+    Decision { Supported = "supported", Falsified = "falsified", Measured = "measured", Inconclusive = "inconclusive" }
 }
 
 named_enum! {

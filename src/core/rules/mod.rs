@@ -10,7 +10,7 @@ pub mod deciders;
 mod drift;
 mod earlier;
 pub mod finding;
-mod moments;
+pub mod moments;
 pub mod nearest_miss;
 pub mod noise;
 mod noisy_quantities;

@@ -124,7 +124,7 @@ impl Noise {
             let first = self.telling.as_ref().and_then(|(.., first)| first.checked.get(WHOLE_OUTPUT));
             self.is_reproduced = first.is_some() && first == trial.checked.get(WHOLE_OUTPUT);
         }
-        if *outcome == Outcome::Invalid || names.is_empty() && terms.evidence.rule.is_across() {
+        if *outcome == Outcome::Invalid || names.is_empty() || terms.evidence.is_a_sweep() {
             return;
         }
         let key = key_of(&trial.spec.case);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decider::{Prospect, Remark};
 use super::finding::{Decision, Finding, Ground, Objection};
-use super::noise::Noise;
+use super::noise::{Noise, key_of};
 use super::queue::BatchQueue;
 use super::registry::{self, AnyDecider, AnySampler, Sampling, SamplingTerms};
 use super::replication;
@@ -18,6 +18,7 @@ use super::witness::Witness;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
+use crate::evidence::groups;
 use crate::evidence::measured::MEMORY_BYTES;
 use crate::evidence::trial::{Outcome, Role, Spec, Steered};
 
@@ -35,6 +36,8 @@ pub struct RuleState {
     expected: u64,
     /// Where its cases are listed, so that they can run in rounds.
     order: Option<RoundOrder>,
+    /// Whether a case's seed follows from its values. Cases that are alike, or drawn, have only their places.
+    seeds_by_value: bool,
     /// Whether its trials are chosen and judged as they were before rules 3.
     pub is_earlier: bool,
     /// Whether its decider is done, so that no further outcome counts.
@@ -56,6 +59,12 @@ impl RuleState {
             key: sampling.order_key,
             draws_the_first,
         });
+        let are_distinct = || {
+            let names = Vec::from_iter(evidence.cases.names().into_iter().cloned());
+            groups::count(&evidence.cases, &names) == evidence.cases.count()
+        };
+        let seeds_by_value =
+            order.is_some() && terms.takes_seed && evidence.ranges.is_empty() && are_distinct();
         let noise = Noise::new(
             sampling.is_reproduced
                 && evidence.rule.is_across()
@@ -73,6 +82,7 @@ impl RuleState {
             named: 0,
             expected: 0,
             order,
+            seeds_by_value,
             is_earlier,
             has_stopped: false,
             given_up_at: None,
@@ -181,7 +191,8 @@ impl RuleState {
                 // A seed goes with its case and its round, so that a longer list of cases can reuse the trials.
                 let label = if round == 0 { Role::Case.name().to_owned() } else { format!("round {round}") };
                 let arm_order = evidence.arm_order(entropy, Role::Case.name(), position);
-                Spec { arm_order, ..seeded(Role::Case, case, &label, number) }
+                let key = if self.seeds_by_value { key_of(&case) } else { number };
+                Spec { arm_order, ..seeded(Role::Case, case, &label, key) }
             }
             Batch::Probe(probe) => Spec {
                 steered: Some(Steered::Probe),

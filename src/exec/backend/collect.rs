@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::job::{Finished, JobContext};
 use crate::base::digest::Digest;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::limits::{KEPT_FILES, SEALED_FILES};
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::complaint;
@@ -142,20 +142,19 @@ impl AttemptWork {
                 .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(bytes))
                 .is_ok();
         let kept = if has_room { offer.kept.clone() } else { Files::new() };
-        for file in kept.values() {
-            if self.record.objects().put_file(&*self.disk, &offer.path(file.sha256))?.sha256 != file.sha256 {
-                return Err(Error::damaged("a kept file was changed"));
-            }
+        kept.values().try_for_each(|file| offer.check(file.sha256))?;
+        for digest in offer.written.into_iter().flatten().chain(kept.values().map(|file| file.sha256)) {
+            self.record.objects().share(&*self.disk, digest, &offer.path(digest))?;
         }
         let criteria = self.criteria(index);
-        let [stdout, stderr, output] = written.each_ref().map(|bytes| self.store(bytes));
+        let [stdout, stderr, output] = offer.written;
         Ok(Collected {
             judgement: self.guarded(&criteria, reuse::judge(offer, &criteria, &written)),
             exit: offer.exit,
             duration: Duration::from_millis(offer.duration_ms),
-            stdout: stdout?,
-            stderr: stderr?,
-            output: output?,
+            stdout,
+            stderr,
+            output,
             judge_log: None,
             unkept: offer.unkept + (offer.kept.len() - kept.len()) as u64,
             kept,

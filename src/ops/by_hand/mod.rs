@@ -77,15 +77,30 @@ pub fn launch_state(program: &ProgramText, layout: Layout, shell: Shell) -> Laun
     }
 }
 
+/// How a launch differs from an earlier one.
+pub struct Difference {
+    pub words: String,
+    /// Whether this shell lacks a variable that the earlier one had, as cron's does.
+    pub lacks_a_variable: bool,
+}
+
+impl From<String> for Difference {
+    fn from(words: String) -> Self {
+        Self { words, lacks_a_variable: false }
+    }
+}
+
 /// How a launch now would differ from the one that found `then`. A launch from cron lacks most variables, so one
 /// that is gone counts only if the program names it.
-pub fn difference(then: &LaunchState, now: &LaunchState, program: &ProgramText) -> Option<String> {
+pub fn difference(then: &LaunchState, now: &LaunchState, program: &ProgramText) -> Option<Difference> {
     if let Some(folder) = then.named_folders.symmetric_difference(&now.named_folders).next() {
         let change = if now.named_folders.contains(folder) { "new" } else { "gone" };
-        return Some(format!("the empty folder `{folder}` is {change}"));
+        return Some(format!("the empty folder `{folder}` is {change}").into());
     }
     if then.order != now.order {
-        return Some("the times of the inputs, which the program compares, are in another order".to_owned());
+        return Some(
+            "the times of the inputs, which the program compares, are in another order".to_owned().into(),
+        );
     }
     let named = then.variables.keys().filter(|name| program.variables.contains(*name));
     let name = now
@@ -95,5 +110,6 @@ pub fn difference(then: &LaunchState, now: &LaunchState, program: &ProgramText) 
         .find(|name| then.variables.get(*name) != now.variables.get(*name))?;
     let [old, new] = [then, now]
         .map(|state| state.variables.get(name).map_or("unset".to_owned(), |value| format!("{value:?}")));
-    Some(format!("the variable `{name}` was {old} and is now {new}"))
+    let words = format!("the variable `{name}` was {old} and is now {new}");
+    Some(Difference { words, lacks_a_variable: !now.variables.contains_key(name) })
 }

@@ -36,13 +36,14 @@ const LOST_FILES_NAMED: usize = 20;
 
 /// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
 pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<Source> {
-    let Launch { mut contract, outside, origin, private } = parent.launch()?;
+    let Launch { contract, outside, origin, private } = parent.launch()?;
     if let Some(path) = outside.first().filter(|_| !trusted) {
         refuse!(
             "the campaign uses {path}, outside the run",
             ["if you trust this record, ", Mention::TurnOn(Argument::Trust)]
         );
     }
+    let mut contract = contract.adjusted(&parent.fold()?.state.extra);
     contract.budget.deadline.take_if(|deadline| *deadline <= services.clock.now());
     let private = private.into_iter().map(Into::into).chain([parent.dir.canonicalize()?]).collect();
     let folder = origin.map_or(parent.place(), |origin| origin.folder.into());
@@ -97,6 +98,8 @@ pub fn fork(
     let manifest = disk::pretty(&Manifest {
         campaign_id: launch::id_for(dir, now)?,
         created_at: now,
+        revision: None,
+        contract_file: None,
         format_version: line::VERSION,
         instruction: source.contract.trimmed_instruction(),
         budget: source.contract.budget.clone(),

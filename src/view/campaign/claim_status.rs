@@ -10,6 +10,7 @@ pub enum ClaimStatus {
     Open,
     Supported,
     Falsified,
+    Measured,
     Withdrawn,
     /// A word of a Simjecture record that is none of those.
     Imported(String),
@@ -17,7 +18,7 @@ pub enum ClaimStatus {
 
 impl ClaimStatus {
     pub fn named(word: String) -> Self {
-        let known = [Self::Open, Self::Supported, Self::Falsified, Self::Withdrawn];
+        let known = [Self::Open, Self::Supported, Self::Falsified, Self::Measured, Self::Withdrawn];
         known.into_iter().find(|status| status.name() == word).unwrap_or(Self::Imported(word))
     }
 
@@ -26,6 +27,7 @@ impl ClaimStatus {
             Self::Open => Status::Open.name(),
             Self::Supported => Status::Supported.name(),
             Self::Falsified => Status::Falsified.name(),
+            Self::Measured => Status::Measured.name(),
             Self::Withdrawn => Status::Withdrawn.name(),
             Self::Imported(word) => word,
         }
@@ -36,6 +38,7 @@ impl ClaimStatus {
         match self {
             Self::Supported => "✓",
             Self::Falsified => "✗",
+            Self::Measured => "•",
             Self::Open => "○",
             Self::Withdrawn | Self::Imported(_) => "–",
         }
@@ -48,6 +51,7 @@ impl From<Status> for ClaimStatus {
             Status::Open => Self::Open,
             Status::Supported => Self::Supported,
             Status::Falsified => Self::Falsified,
+            Status::Measured => Self::Measured,
             Status::Withdrawn => Self::Withdrawn,
         }
     }

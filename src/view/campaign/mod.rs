@@ -7,6 +7,7 @@ pub mod job;
 pub mod overview;
 pub mod progress;
 pub mod reading;
+mod revision;
 pub mod search;
 pub mod snapshot;
 pub mod standing;

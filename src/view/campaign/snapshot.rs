@@ -11,11 +11,12 @@ use super::claim_status::ClaimStatus;
 use super::job::JobView;
 use super::overview::{self, ClaimView};
 use super::progress::Progress;
+use super::revision;
 use super::search::ImproveView;
 use super::usage::{self, TokenUsage};
 use crate::base::error::Result;
 use crate::base::phrase::Phrase;
-use crate::base::text::{count, named_enum};
+use crate::base::text::{count, literal, named_enum};
 use crate::base::units::millis;
 use crate::ledger::event::{Ending, Heartbeat, Lineage, Pauser, Queue};
 use crate::ledger::state::State;
@@ -23,7 +24,7 @@ use crate::process::identity::Liveness;
 use crate::store::pulse::Pulse;
 use crate::store::record::{Fold, Record};
 use crate::store::supervisor::Supervisor;
-use crate::view::results::logs;
+use crate::view::results::{logs, sweep_table};
 use crate::view::words::approval::{self, ApprovalView};
 use crate::view::words::route::RouteView;
 use crate::view::words::{halt, rows, warning};
@@ -107,6 +108,8 @@ impl RunnerView {
 pub struct Snapshot {
     pub schema_version: u32,
     pub campaign_id: String,
+    /// Its number among the campaigns that its directory has held, from 1.
+    pub revision: u64,
     /// What kind of Simjecture record this is, if it is one. Its verdicts are imported and not recomputed.
     pub imported: Option<String>,
     pub phase: Phase,
@@ -160,6 +163,12 @@ pub struct Snapshot {
     pub claims: Vec<ClaimView>,
     /// Null unless the contract has `[improve]`.
     pub improve: Option<ImproveView>,
+    /// What had changed since the revision before.
+    #[serde(skip)]
+    pub change: Option<String>,
+    /// The table of a sweep, in inert lines.
+    #[serde(skip)]
+    pub measured: Vec<String>,
     /// What the headline says beside the verdict.
     #[serde(skip)]
     pub reservations: Vec<String>,
@@ -190,7 +199,13 @@ impl Snapshot {
     pub const SCHEMA_VERSION: u32 = 1;
 
     pub fn read(record: &Record) -> Result<Self> {
-        Ok(Self::refresh(record, &mut record.fold_from_checkpoint(false)?))
+        let mut fold = record.fold_from_checkpoint(false)?;
+        let mut snapshot = Self::refresh(record, &mut fold);
+        if let Some(sweep) = fold.state.attempts.last().filter(|attempt| attempt.evidence.is_a_sweep()) {
+            snapshot.measured =
+                sweep_table::lines(record, sweep).unwrap_or_else(|error| vec![literal(&error.to_string())]);
+        }
+        Ok(snapshot)
     }
 
     /// Brings `fold` up to date. Damage becomes a warning beside what can still be read.
@@ -240,6 +255,9 @@ impl Snapshot {
         Self {
             schema_version: Self::SCHEMA_VERSION,
             campaign_id: record.manifest.campaign_id.clone(),
+            revision: record.manifest.revision_number(),
+            change: record.manifest.revision.as_ref().map(|revision| revision.change.clone()),
+            measured: Vec::new(),
             imported: None,
             phase,
             phase_label: phase.label().to_owned(),
@@ -282,7 +300,7 @@ impl Snapshot {
             progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),
             logs_command: logs::command(record, state),
             refused_with: state.paused.as_ref().and_then(|paused| paused.status),
-            claims: ClaimView::all(state),
+            claims: revision::claims(state, record.manifest.revision.as_ref()),
             improve: ImproveView::of(state),
         }
     }
@@ -315,9 +333,10 @@ impl Snapshot {
         self.claims.iter().flat_map(of).collect()
     }
 
-    /// Where a fork came from, and what its parents went on to decide.
+    /// What a revision has changed, or where a fork came from and what its parents went on to decide.
     pub fn descent(&self) -> Vec<String> {
-        self.lineage.iter().flat_map(rows::lineage).collect()
+        let revision = self.change.iter().map(|change| format!("revision {}: {change}", self.revision));
+        revision.chain(self.lineage.iter().flat_map(rows::lineage)).collect()
     }
 
     /// Why it stands still or has ended, unless it is complete.

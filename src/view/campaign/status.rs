@@ -29,7 +29,11 @@ pub fn render(snapshot: &Snapshot) -> String {
         vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.guarded_headline()))];
     lines.extend(snapshot.halt_reason().map(|reason| literal(&reason)));
     lines.extend(snapshot.unsaid_question().map(|question| literal(&question)));
-    lines.push(format!("{DIM}hypothesis:{DIM:#} {}\n", literal(&clip(&snapshot.hypothesis, 400))));
+    let label =
+        if snapshot.measured.is_empty() { format!("{DIM}hypothesis:{DIM:#} ") } else { String::new() };
+    lines.push(format!("{label}{}\n", literal(&clip(&snapshot.hypothesis, 400))));
+    lines.extend(snapshot.measured.iter().cloned());
+    lines.extend((!snapshot.measured.is_empty()).then(String::new));
     let branches = tree::branches(&snapshot.claims, |_| true);
     let name_width = branches.iter().map(|b| b.prefix.chars().count() + b.claim.id.len()).max().unwrap_or(0);
     let status_width =

@@ -49,6 +49,7 @@ pub fn read(dir: &Path, kind: Foreign) -> Snapshot {
     let repair = if found.claims.iter().any(is_repair) { " · repair supported" } else { "" };
     Snapshot {
         schema_version: Snapshot::SCHEMA_VERSION,
+        revision: 1,
         campaign_id: crate::view::runs::name::name(dir, dir),
         imported: Some(kind.to_string()),
         phase_label: found.phase.label().to_owned(),

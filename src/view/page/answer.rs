@@ -26,6 +26,7 @@ fn title(run: &Snapshot) -> &'static str {
         (ClaimStatus::Supported, true, _) => "The gain is confirmed",
         (ClaimStatus::Supported, ..) => "The hypothesis is supported",
         (ClaimStatus::Falsified, ..) => "The hypothesis is falsified",
+        (ClaimStatus::Measured, ..) => "Every case is measured",
         (_, true, true) => "No gain is confirmed",
         (_, _, true) => "The hypothesis is undecided",
         _ => "No verdict yet",

@@ -16,7 +16,7 @@ fn standing(PageCampaign { run, .. }: &PageCampaign) -> String {
 
 fn case(subject: &PageCampaign, claim: &ClaimView) -> Value {
     let element = match claim.status {
-        ClaimStatus::Supported => None,
+        ClaimStatus::Supported | ClaimStatus::Measured => None,
         ClaimStatus::Falsified => Some("failure"),
         ClaimStatus::Withdrawn => Some("skipped"),
         _ => Some("error"),

@@ -28,6 +28,8 @@ pub struct Preview {
     pub forecasts: BTreeMap<ClaimId, Forecast>,
     pub cautions: BTreeMap<ClaimId, Vec<Caution>>,
     pub root_has_seed: bool,
+    /// What a launch would do with the campaign that its directory holds.
+    pub revision: Option<String>,
     /// The levels of `alpha` that the campaigns to reuse have spent.
     pub spent_levels: u64,
     /// The campaigns that were named for reuse and offer nothing.
@@ -120,7 +122,8 @@ impl Preview {
         let bytes = Size(self.inputs.values().map(|file| file.bytes).sum());
         let deadline = budget.deadline.map(|deadline| format!(", until {deadline}")).unwrap_or_default();
         let cost = budget.cost.map(|cost| format!(", a cost of {cost}")).unwrap_or_default();
-        let mut facts = vec![("hypothesis", contract.hypothesis.trim().to_owned())];
+        let mut facts = vec![("hypothesis", contract.statement())];
+        facts.extend(self.revision.iter().map(|step| ("revision", step.clone())));
         facts.extend(contract.instruction.iter().map(|text| ("instruction", text.trim().to_owned())));
         facts.extend([
             ("completion", contract.completion.to_string()),

@@ -4,5 +4,6 @@ pub mod handout;
 pub mod logs;
 pub mod patch;
 pub mod spread;
+pub mod sweep_table;
 pub mod trial_table;
 pub mod trials;

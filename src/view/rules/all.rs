@@ -109,14 +109,17 @@ impl Wording for AllWords {
         "all: every eligible case must pass, and a repeat confirms a violation or looks for noise".to_owned()
     }
 
-    fn reach(&self, _: &Evidence, _: Option<f64>, _: bool) -> Vec<String> {
+    fn reach(&self, evidence: &Evidence, _: Option<f64>, _: bool) -> Vec<String> {
+        if evidence.is_a_sweep() {
+            return vec!["nothing, since it is a sweep; it records what each case prints".to_owned()];
+        }
         vec!["whether these trials all pass; it says nothing of others".to_owned()]
     }
 
     fn cost_of_noise(&self, evidence: &Evidence) -> Option<String> {
         let [few, many] = [replication::few_trials(evidence), replication::noisy_trials(evidence)];
         let far = (few < many).then(|| format!(", or {few} far from the bound"));
-        (evidence.ranges.is_empty() && many > evidence.planned()).then(|| {
+        (evidence.ranges.is_empty() && many > evidence.planned() && !evidence.is_a_sweep()).then(|| {
             format!(
                 "if the repeat shows noise, support takes {many} trials{}; `samples` sets that, and the rule `count` judges a few seeds alone",
                 far.unwrap_or_default()
@@ -129,6 +132,9 @@ impl Wording for AllWords {
             Ground::Counterexample => counterexample(attempt, counts),
             Ground::NoRecurrence => {
                 "no violation recurred in a repeat with the same case and seed".to_owned()
+            }
+            Ground::AllPass { .. } if attempt.evidence.is_a_sweep() => {
+                count(counts.passes, "case") + &beside(counts.ineligible, Outcome::Ineligible)
             }
             Ground::AllPass { .. } if attempt.tally().noise.is_noisy() => noisy_passes(attempt, counts),
             Ground::TooFewPasses => format!(
@@ -158,7 +164,7 @@ impl Wording for AllWords {
         steered(attempt, &finding.searched) + &miss.unwrap_or_default()
     }
 
-    fn follow_ups(&self, _: &Evidence) -> Option<&'static str> {
-        Some("the repeats")
+    fn follow_ups(&self, evidence: &Evidence) -> Option<&'static str> {
+        (!evidence.is_a_sweep()).then_some("the repeats")
     }
 }

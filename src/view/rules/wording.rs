@@ -66,7 +66,7 @@ pub(super) fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) 
     match decision {
         Decision::Supported => supported,
         Decision::Falsified => falsified,
-        Decision::Inconclusive => open,
+        Decision::Measured | Decision::Inconclusive => open,
     }
 }
 

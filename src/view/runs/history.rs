@@ -6,7 +6,8 @@ pub use super::name::name;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::{HISTORY_DEPTH, HISTORY_FOLDERS};
 use crate::process::identity::Liveness;
-use crate::store::layout::EVALUATION;
+use crate::store::disk;
+use crate::store::layout::{EVALUATION, REVISIONS};
 use crate::store::record::Record;
 use crate::view::campaign::reading;
 use crate::view::campaign::snapshot::Snapshot;
@@ -46,8 +47,10 @@ pub fn is_removable(root: &Path, entry: &ListedCampaign) -> bool {
             .canonicalize()
             .is_ok_and(|dir| dir.ancestors().any(|above| above.join(EVALUATION).is_file()))
     };
-    let holds_another =
-        || entry.dir.read_dir().into_iter().flatten().flatten().any(|inner| !find(&inner.path()).is_empty());
+    let holds_another = || {
+        disk::entries(&entry.dir)
+            .any(|inner| inner.file_name() != REVISIONS && !find(&inner.path()).is_empty())
+    };
     entry.snapshot.as_ref().is_ok_and(is_over) && entry.dir != root && !is_scored() && !holds_another()
 }
 

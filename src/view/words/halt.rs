@@ -4,6 +4,7 @@ use super::{approval, trial, verdict};
 use crate::base::phrase::{Argument, Mention, Operation, Phrase, phrase};
 use crate::base::text::{count, number};
 use crate::base::units::{Span, millis};
+use crate::evidence::contract::Evidence;
 use crate::evidence::trial::Interruption;
 use crate::ledger::claim::Status;
 use crate::ledger::event::Ending;
@@ -44,6 +45,7 @@ fn phrase_of(state: &State, halt: &Halt) -> Phrase {
         Halt::PlanOver(None) => return plan_over(state),
         Halt::PlanRefused(told) => format!("the plan was {told}"),
         Halt::Cancelled => "the operator cancelled it".to_owned(),
+        Halt::Revised => "the next revision took its place".to_owned(),
         Halt::WallSpent(wall) if state.awaits_final_test() => {
             let spent = format!("the wall budget of {wall} is spent before the final test is done; ");
             return phrase![spent, Operation::Fork, " goes on with it"];
@@ -102,8 +104,9 @@ fn plan_over(state: &State) -> Phrase {
     };
     match state.verdict() {
         Status::Falsified => "the hypothesis is falsified, and no repair of it is supported; \
-             add a [[claim]] that repairs it, or a [model] that looks for one, and run that as a new campaign"
+             add a [[claim]] that repairs it, or a [model] that looks for one, and run again"
             .into(),
+        _ if state.charter.plan.evidence().any(Evidence::is_a_sweep) => "not every case was measured".into(),
         _ if needs_more_trials() => {
             phrase![
                 "the trials ran out before they settled the hypothesis; ",
@@ -112,7 +115,7 @@ fn plan_over(state: &State) -> Phrase {
             ]
         }
         _ => "the contract's tests did not settle the hypothesis; \
-             see why with `inquest explain`, mend that, and run it as a new campaign"
+             see why with `inquest explain`, mend that, and run again"
             .into(),
     }
 }

@@ -5,7 +5,7 @@ use super::{action, route};
 use crate::base::text::{clip, count, literal, number};
 use crate::base::units::{Size, millis};
 use crate::evidence::cases;
-use crate::ledger::event::{Decided, Event, Heartbeat, Lineage, Queue, Row};
+use crate::ledger::event::{Decided, Event, Extended, Heartbeat, Lineage, Queue, Row};
 
 pub fn line(row: &Row) -> String {
     // Several attempts may be in flight, and these rows' own words name none.
@@ -30,6 +30,11 @@ pub fn describe(event: &Event) -> String {
         Event::Recovered(torn) => format!("a torn last line of {} was set aside", count(torn.bytes, "byte")),
         Event::Heartbeat(beat) => heartbeat(beat),
         Event::Advice(advice) => format!("advice: {}", advice.text),
+        Event::Extended(Extended { budget: Some(budget), jobs, .. }) => {
+            let at_once =
+                jobs.map(|jobs| format!(", with {} at once", count(jobs, "job"))).unwrap_or_default();
+            format!("the budget is now {}, and {} a trial{at_once}", budget.wall, budget.command)
+        }
         Event::Extended(more) => {
             let amounts = [
                 (more.wall_ms > 0, millis(more.wall_ms).to_string()),

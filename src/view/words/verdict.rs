@@ -185,7 +185,7 @@ fn ground(attempt: &Attempt, finding: &Finding) -> String {
             )
         }
         Decision::Falsified => format!("it fails in {} of {groups}; for {group}, {own}", crux.alike),
-        Decision::Inconclusive => {
+        Decision::Measured | Decision::Inconclusive => {
             format!("it is undecided in {} of {groups}; for {group}, {own}", crux.alike)
         }
     }

@@ -168,7 +168,9 @@ impl<'a> FoundValues<'a> {
         texts[0].screen.drop_r_prefixes();
         if !names.is_empty() {
             self.record(criteria, &mut texts[0], &names, &optional)?;
-        } else if criteria.is_open {
+        } else if criteria.is_open
+            || !criteria.is_earlier && (criteria.patterns.is_empty() || wanted.is_empty())
+        {
             self.all = last_record(&texts[0].screen, criteria.is_earlier);
         }
         if let Some(printed) = printed.filter(|printed| printed.text != texts[0].screen.text) {

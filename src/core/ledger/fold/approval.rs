@@ -16,6 +16,7 @@ pub fn let_stand(state: &mut State, row: u64, position: usize, grade: Grade) {
     let status = match attempt.decision() {
         Some(Decision::Supported) => Status::Supported,
         Some(Decision::Falsified) => Status::Falsified,
+        Some(Decision::Measured) => Status::Measured,
         Some(Decision::Inconclusive) | None => return,
     };
     let claim = attempt.claim.clone();

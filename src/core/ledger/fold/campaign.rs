@@ -70,6 +70,9 @@ pub fn extended(state: &mut State, more: &Extended) {
     extra.actions = extra.actions.saturating_add(more.actions);
     extra.tokens = extra.tokens.saturating_add(more.tokens);
     extra.cost += more.cost;
+    extra.budget = more.budget.clone().or(extra.budget.take());
+    extra.jobs = more.jobs.or(extra.jobs);
+    state.ended = None;
     remember(&mut state.steering, &more.id);
 }
 

@@ -18,7 +18,12 @@ use super::state::State;
 use super::warning::Warning;
 
 pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
-    require(state.ended.is_none() || matches!(row.event, Event::Forked(_)), Breach::AfterEnding)?;
+    let may_follow_an_ending = match row.event {
+        Event::Forked(_) => true,
+        Event::Extended(_) | Event::Recovered(_) => state.can_be_extended(),
+        _ => false,
+    };
+    require(state.ended.is_none() || may_follow_an_ending, Breach::AfterEnding)?;
     match &row.event {
         Event::FormatChanged(change) => campaign::format_changed(state, row.seq, change.semantics)?,
         Event::Started(_) => campaign::started(state),

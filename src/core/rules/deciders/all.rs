@@ -88,6 +88,9 @@ impl Decider for All {
             _ if counts.violations > 0 => Finding::inconclusive(Ground::NoRecurrence, counts),
             _ if counts.invalid > 0 => Finding::inconclusive(Ground::InvalidTrials, counts),
             _ if counts.passes == 0 => Finding::inconclusive(Ground::NoneEligible, counts),
+            _ if terms.evidence.is_a_sweep() => {
+                Finding::new(Decision::Measured, Ground::AllPass { drawn: 0 }, counts)
+            }
             Some(outcome) if outcome != Outcome::Pass && !(is_noisy && outcome == Outcome::Ineligible) => {
                 Finding::inconclusive(Ground::RepeatDiffers(outcome), counts)
             }
