@@ -8,8 +8,9 @@ use super::flags::Flags;
 use super::invocation::{self, Relaunch};
 use super::output;
 use crate::base::error::Result;
-use crate::base::phrase::{Argument, phrase};
+use crate::base::phrase::{Argument, Mention, phrase};
 use crate::base::text::literal;
+use crate::ledger::event::Ending;
 use crate::ops::resume::{self, Opening, Permit};
 use crate::ops::source::Source;
 use crate::ops::{outdated, run};
@@ -73,12 +74,19 @@ fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
     if !resume::is_reported(&record)? {
         return Ok(());
     }
-    output::note(&phrase![
-        "this campaign had already ended, so nothing ran; to run it afresh, choose another ",
-        Argument::Output
-    ]);
-    for changed in outdated::changes(source, &record, &record.fold()?.state, &super::process::environment())?
-    {
+    let state = record.fold()?.state;
+    let changes = outdated::changes(source, &record, &state, &super::process::environment())?;
+    output::note(&match state.ending() != Some(Ending::Completed) || !changes.is_empty() {
+        true => phrase![
+            "this campaign had already ended, so nothing ran; to run it again, ",
+            Mention::TurnOn(Argument::Revise)
+        ],
+        false => phrase![
+            "this campaign had already ended, so nothing ran; to run it again, choose another ",
+            Argument::Output
+        ],
+    });
+    for changed in changes {
         let name = literal(&changed.name);
         let (kind, _) = halt::relied_on(&changed.name);
         output::tell(format!("warning: {kind} has changed since this result was found: {name}"));

@@ -8,7 +8,9 @@ use super::invocation::{self, CONTRACT};
 use super::{output, run};
 use crate::base::document::Document;
 use crate::base::error::Result;
+use crate::contract::Jobs;
 use crate::ops::resume::Permit;
+use crate::ops::settings::Syntax;
 use crate::ops::source::Source;
 use crate::ops::sweep::{self, Axis, Sweep};
 use crate::store::disk;
@@ -30,9 +32,9 @@ pub struct Args {
     /// A further file or folder that the command needs; may be repeated
     #[arg(long, value_name = "PATH")]
     input: Vec<String>,
-    /// Trials at once
-    #[arg(long, short, value_name = "N")]
-    jobs: Option<u64>,
+    /// Trials at once; give 1 if the program times itself
+    #[arg(long, short, value_name = "N", default_value = Jobs::AUTO, value_parser = |text: &str| Syntax::Jobs.parse(text))]
+    jobs: serde_json::Value,
     #[command(flatten)]
     options: RunOptions,
     /// The command, with {NAME} where each value goes
@@ -45,7 +47,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     sweep::require_unedited(path)?;
     let services = super::process::services();
     let Args { axes, output, input, jobs, command, .. } = args;
-    let sweep = Sweep { axes, command, inputs: input, run_directory: output, jobs: *jobs };
+    let sweep = Sweep { axes, command, inputs: input, run_directory: output, jobs };
     let text = sweep.contract(Path::new("."), &services.environment)?;
     // A sweep that is refused must leave the contract of the last one.
     Source::read(Document::new(path, text.clone()), path)?.inputs()?;

@@ -115,6 +115,8 @@ pub struct Completion {
     /// Set if the machine failed it. All the rest then says nothing about the program.
     pub(crate) fault: Option<MachineFault>,
     pub(crate) used: Used,
+    /// The most memory that it was seen to use, whether or not that was measured closely.
+    pub(crate) rough_peak_bytes: u64,
     pub(crate) hindrance: Option<Hindrance>,
 }
 

@@ -1,27 +1,32 @@
 //! How a launch differs from the campaign that its directory holds, and what that calls for.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::by_hand::Difference;
+use super::forecast::Forecaster;
 use super::inputs::Inputs;
-use super::outdated;
 use super::resume::Permit;
+use super::reuse::ReusableTrials;
 use super::source::Source;
+use super::{outdated, revision};
 use crate::base::error::{Result, refuse};
-use crate::base::json::first_difference;
 use crate::base::phrase::{Argument, Mention};
-use crate::base::text::clip;
 use crate::catalog::Catalog;
-use crate::contract::Contract;
+use crate::contract::{Contract, Jobs};
 use crate::evidence::files::Files;
-use crate::ledger::event::{Ending, Extended, Pauser};
+use crate::ledger::event::{Ending, Extended, Pauser, Runtime};
 use crate::ledger::state::State;
+use crate::process::environment::is_own_output;
 use crate::runner::services::Services;
 use crate::store::record::Record;
+use crate::view::planned::forecast::MachineChange;
 use crate::view::words::halt;
 
-/// So many changed inputs are named.
-const INPUTS_NAMED: usize = 5;
+/// So many changes are named, and a value is quoted up to this length.
+const NAMED: usize = 6;
+const QUOTED_BYTES: usize = 60;
 
 #[derive(Debug)]
 pub enum NextStep {
@@ -77,33 +82,76 @@ pub fn next_step(
     }
     let current = launched.adjusted(&state.extra);
     let is_rebudgeted = current.budget != source.contract.budget;
-    let has_invalid_trials = state.attempts.iter().any(|attempt| attempt.cases().invalid > 0);
     let change = match state.ending() {
         _ if hindrance.is_some() => None,
         Some(Ending::Cancelled) => Some("the last one was cancelled".to_owned()),
-        _ if has_invalid_trials && source.contract.budget.allows_a_trial_more_than(&current.budget) => {
+        _ if has_invalid_trials(&state)
+            && source.contract.budget.allows_a_trial_more_than(&current.budget) =>
+        {
             Some("a trial's limits were raised".to_owned())
         }
         Some(Ending::BudgetExhausted) if is_rebudgeted && !state.can_be_extended() => {
             Some("the budget has changed".to_owned())
         }
         _ if permit.runtime_change => None,
-        _ => {
-            // Another program on PATH is more often cron's mistake than the operator's wish.
-            let changes = outdated::changes(source, record, &state, &services.environment)?;
-            let changed = changes.iter().find(|changed| changed.name.contains(':') || permit.revise);
-            changed
-                .map(|changed| format!("{} has changed: {}", halt::relied_on(&changed.name).0, changed.name))
+        Some(ending)
+            if permit.revise
+                && ending != Ending::Completed
+                && !(is_rebudgeted && state.can_be_extended()) =>
+        {
+            Some("the last one had no answer".to_owned())
         }
+        _ => on_the_machine(source, inputs, record, &state, services, permit)?,
     };
-    let jobs = source.contract.execution.jobs();
-    let is_adjusted = is_rebudgeted || jobs != current.execution.jobs() && state.ended.is_none();
+    let jobs_of =
+        |contract: &Contract| contract.execution.jobs.unwrap_or(Jobs::Count(contract.execution.jobs()));
+    let jobs = jobs_of(&source.contract);
+    let is_adjusted = is_rebudgeted || jobs != jobs_of(&current) && state.ended.is_none();
     let settings = (is_adjusted && state.can_be_extended()).then(|| Extended {
         budget: Some(Box::new(source.contract.budget.clone())),
         jobs: Some(jobs),
         ..Extended::default()
     });
     Ok(change.map_or(NextStep::GoOn(settings), NextStep::Revise))
+}
+
+/// What has changed outside the contract and its inputs.
+fn on_the_machine(
+    source: &Source,
+    inputs: &Inputs,
+    record: &Record,
+    state: &State,
+    services: &Services,
+    permit: Permit,
+) -> Result<Option<String>> {
+    // A run that may have failed for want of a package is worth the time that comparing them all takes.
+    let has_failed = state.ended.is_some() && has_invalid_trials(state);
+    // Another interpreter on PATH is more often cron's mistake than the operator's wish.
+    let counts = |changed: &&Runtime| {
+        changed.name.contains(':')
+            || permit.revise
+            || has_failed
+            || changed.version.is_none() && state.ended.is_some()
+    };
+    if let Some(changed) =
+        outdated::changes(source, record, state, &services.environment)?.iter().find(counts)
+    {
+        return Ok(Some(format!("{} has changed: {}", halt::relied_on(&changed.name).0, changed.name)));
+    }
+    if !has_failed && !permit.revise {
+        return Ok(None);
+    }
+    let source = &revision::after(source, record, state);
+    let mut toolchain = source.equip_new(inputs, services)?.0.toolchain;
+    let reusable = ReusableTrials::gather(source, &inputs.files)?;
+    let forecasts = Forecaster::plan(source, &inputs.files, reusable, &mut toolchain)?;
+    let has_other_packages =
+        forecasts.iter().any(|(_, forecast)| matches!(forecast.change, Some(MachineChange::Packages)));
+    Ok(has_other_packages.then(|| "an installed package or library has changed".to_owned()))
+}
+
+fn has_invalid_trials(state: &State) -> bool {
+    state.attempts.iter().any(|attempt| attempt.cases().invalid > 0)
 }
 
 /// Why no revision starts unasked. Cron must neither pay a model again nor undo what the operator did.
@@ -129,11 +177,15 @@ fn edits(
     contract.budget.clone_from(&launched.budget);
     contract.execution.jobs = launched.execution.jobs;
     contract.run_directory.clone_from(&launched.run_directory);
-    let in_contract = (contract != *launched).then(|| difference("", &json!(launched), &json!(contract)));
-    let mut found = Vec::from_iter(in_contract.flatten());
-    found.extend(changed_inputs(&record.manifest.all_inputs(), &inputs.files));
+    let in_contract = (contract != *launched).then(|| differences("", &json!(launched), &json!(contract)));
+    let mut found = in_contract.unwrap_or_default();
+    found.extend(changed_inputs(source, &record.manifest.all_inputs(), &inputs.files)?);
     if found.is_empty() {
         found.extend(other_catalog(record, source, services)?);
+    }
+    if found.len() > NAMED {
+        let more = format!("and {} more", found.len() - NAMED);
+        found.splice(NAMED.., [more]);
     }
     match &record.manifest.launch_state {
         _ if !found.is_empty() => Ok(Some(found.join("; ").into())),
@@ -142,21 +194,27 @@ fn edits(
     }
 }
 
-fn changed_inputs(then: &Files, now: &Files) -> Vec<String> {
-    let is_changed = |name: &&_| then.get(*name) != now.get(*name);
-    let mut names = now.keys().chain(then.keys().filter(|name| !now.contains_key(*name))).filter(is_changed);
-    let describe = |name| match (then.contains_key(name), now.contains_key(name)) {
-        (false, _) => format!("the input `{name}` is new"),
-        (_, false) => format!("the input `{name}` is gone"),
-        _ => format!("the input `{name}` has changed"),
-    };
-    let mut changes: Vec<String> = names.by_ref().take(INPUTS_NAMED).map(describe).collect();
-    changes.extend(Some(names.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")));
-    changes
+fn changed_inputs(source: &Source, then: &Files, now: &Files) -> Result<Vec<String>> {
+    let names = now.keys().chain(then.keys().filter(|name| !now.contains_key(*name)));
+    let mut changes = Vec::new();
+    for name in names.filter(|name| then.get(*name) != now.get(*name)) {
+        if is_own_output(&source.folder.join(name.as_str())) {
+            refuse!(
+                "this command prints into the input `{name}`, so every repeat would start a revision",
+                "keep that file in another folder, or name it in .gitignore"
+            );
+        }
+        changes.push(match (then.contains_key(name), now.contains_key(name)) {
+            (false, _) => format!("the input `{name}` is new"),
+            (_, false) => format!("the input `{name}` is gone"),
+            _ => format!("the input `{name}` has changed"),
+        });
+    }
+    Ok(changes)
 }
 
 /// How the operator's skills, capabilities or guide differ from the launch. Built-in ones come with the program.
-fn other_catalog(record: &Record, source: &Source, services: &Services) -> Result<Option<String>> {
+fn other_catalog(record: &Record, source: &Source, services: &Services) -> Result<Vec<String>> {
     let catalog = Catalog::load(&source.contract, &source.folder, &services.environment)
         .map_err(|flaw| source.locate(flaw))?;
     let mut then = json!(record.manifest.catalog);
@@ -166,13 +224,26 @@ fn other_catalog(record: &Record, source: &Source, services: &Services) -> Resul
     }
     then["guide"] = json!(record.manifest.guided_commissioning);
     now["guide"] = json!(source.guide(&services.environment)?.map(|(guide, _)| guide.digest()));
-    Ok(difference("the hash of ", &then, &now))
+    Ok(differences("", &then, &now))
 }
 
-fn difference(noun: &str, old: &Value, new: &Value) -> Option<String> {
-    let (key, old, new) = first_difference(old, new)?;
-    let [old, new] = [old, new].map(|value| {
-        if value.is_null() { "absent".to_owned() } else { clip(&value.to_string(), 120).into_owned() }
-    });
-    Some(format!("{noun}`{key}` was {old} and is now {new}"))
+/// Each key whose value differs, in words. A list counts as one value.
+fn differences(key: &str, old: &Value, new: &Value) -> Vec<String> {
+    if let Some((before, after)) = old.as_object().zip(new.as_object()) {
+        let names: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+        let inner = |name: &String| if key.is_empty() { name.clone() } else { format!("{key}.{name}") };
+        return names
+            .into_iter()
+            .flat_map(|name| differences(&inner(name), &old[name], &new[name]))
+            .collect();
+    }
+    let is_absent = |value: &Value| value.is_null() || value.as_array().is_some_and(Vec::is_empty);
+    let words = match [old, new].map(Value::to_string) {
+        _ if old == new => return Vec::new(),
+        _ if is_absent(old) => "is new".to_owned(),
+        _ if is_absent(new) => "is gone".to_owned(),
+        [old, new] if old.len().max(new.len()) <= QUOTED_BYTES => format!("was {old} and is now {new}"),
+        _ => "has changed".to_owned(),
+    };
+    vec![format!("`{key}` {words}")]
 }

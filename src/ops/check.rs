@@ -25,14 +25,21 @@ pub fn check_in(source: &Source, dir: &Path, services: &Services) -> Result<Prev
     let current = Record::open(dir)?;
     let state = current.fold()?.state;
     let number = current.manifest.revision_number();
-    let step =
-        match changes::next_step(source, &source.inputs_for(dir)?, &current, services, Permit::default())? {
-            NextStep::Revise(change) => format!("{} would start, since {change}", number + 1),
-            NextStep::GoOn(None) if state.ended.is_some() => {
-                format!("{number} has ended and is up to date, so nothing would run")
-            }
-            NextStep::GoOn(_) => format!("{number} would go on, with the trials that it has"),
-        };
+    let inputs = source.inputs_for(dir)?;
+    let next = |revise| {
+        changes::next_step(source, &inputs, &current, services, Permit { revise, ..Permit::default() })
+    };
+    let (next, condition) = match next(false) {
+        Ok(next) => (next, ""),
+        Err(_) => (next(true)?, " only with --revise"),
+    };
+    let step = match next {
+        NextStep::Revise(change) => format!("{} would start{condition}, since {change}", number + 1),
+        NextStep::GoOn(None) if state.ended.is_some() => {
+            format!("{number} has ended, so nothing would run; the rest is for a further revision")
+        }
+        NextStep::GoOn(_) => format!("{number} would go on, with the trials that it has"),
+    };
     let mut preview = check(&revision::after(source, &current, &state), services)?;
     // That line says what is new, so the earlier revisions need not.
     preview.unfit.retain(|(name, _)| !Path::new(name).starts_with(current.place()));

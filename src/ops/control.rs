@@ -24,6 +24,7 @@ use crate::runner::recorder::Recorder;
 use crate::runner::services::Services;
 use crate::store::inbox::{self, Order};
 use crate::store::journal::Journal;
+use crate::store::layout::REPORT;
 use crate::store::lock::Lock;
 use crate::store::record::Record;
 use crate::store::supervisor::Supervisor;
@@ -71,9 +72,10 @@ fn refuse_if_ended(record: &Record) -> Result<()> {
 
 /// Records `halt` in a campaign that has no runner.
 pub(super) fn settle_idle(record: &Record, services: &Services, halt: Halt) -> Result<()> {
-    let journal = Journal::open(record.clone(), Lock::take(&record.dir)?, Arc::clone(&services.disk))?;
+    let mut journal = Journal::open(record.clone(), Lock::take(&record.dir)?, Arc::clone(&services.disk))?;
     if journal.state().ended.is_some() {
-        return Ok(());
+        // A crash can come between the ending and its report.
+        return if record.dir.join(REPORT).exists() { Ok(()) } else { derived::write_all(&mut journal) };
     }
     let mut recorder = Recorder::open(journal, Arc::clone(&services.clock), Vec::new())?;
     depart(&mut recorder, &record.launch()?.contract, &services.environment, &halt)

@@ -20,7 +20,7 @@ use crate::ledger::state::State;
 use crate::runner::services::Services;
 use crate::store::changeover::{self, Changeover};
 use crate::store::folder::Folder;
-use crate::store::layout::OPERATOR;
+use crate::store::layout::{OPERATOR, REPORT};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
 
@@ -77,6 +77,14 @@ fn share_inputs(current: &Record, draft: &Record) {
     }
 }
 
+/// Gives each earlier revision its ending and its report. If that fails, the next launch tries again.
+pub fn close_earlier(dir: &Path, services: &Services) {
+    for place in changeover::earlier(dir).into_iter().filter(|place| !place.join(REPORT).exists()) {
+        let _ =
+            Record::hold(&place).and_then(|earlier| control::settle_idle(&earlier, services, Halt::Revised));
+    }
+}
+
 pub fn start(
     source: &Source,
     inputs: &Inputs,
@@ -101,9 +109,6 @@ pub fn start(
     share_inputs(&current, &Record::open(&draft)?);
     changeover.commit()?;
     drop(last_runner);
-    if state.ended.is_none() {
-        let earlier = Record::hold(&changeover::place_of(&dir, current.manifest.revision_number()))?;
-        control::settle_idle(&earlier, &services, Halt::Revised)?;
-    }
+    close_earlier(&dir, &services);
     campaign.open(Folder::hold(&dir)?, lock, services)
 }

@@ -14,6 +14,7 @@ use crate::store::record::Record;
 
 pub fn open(source: &Source, dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
     changeover::take_up(dir, &*services.disk)?;
+    revision::close_earlier(dir, &services);
     let inputs = source.inputs_for(dir)?;
     if !Record::exists(dir) {
         let campaign = NewCampaign::prepare(source, &inputs, dir, &services)?;

@@ -185,6 +185,7 @@ impl Scaffold {
             format!("hypothesis = {}", quoted(HYPOTHESIS)),
             "run_directory = \"run\"".to_owned(),
             format!("inputs = {}", list(&self.inputs)),
+            "execution.jobs = \"auto\"".to_owned(),
             String::new(),
             "[evidence]".to_owned(),
             format!("command = {}", list(&self.command)),

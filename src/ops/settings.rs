@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::directive::parse_span;
 use crate::base::error::{Error, Result};
+use crate::contract::Jobs;
 
 /// What `--provider` takes.
 pub const PROTOCOLS: [&str; 3] = ["openai", "openai-responses", "anthropic"];
@@ -22,6 +23,8 @@ pub enum Syntax {
     /// A path that is relative to the caller, whereas a contract's are relative to the contract.
     Path,
     Count,
+    /// A count, or "auto".
+    Jobs,
     Mebibytes,
     Number,
     /// Seconds, or a duration with its unit.
@@ -95,9 +98,9 @@ pub const CAPABILITIES: ContractSetting =
 pub const AGENT: ContractSetting =
     setting("agent.preset", "agent", "AGENT", Syntax::OneOf(&["claude", "codex"]))
         .help("An agent to drive the campaign, in place of a model");
-pub const JOBS: ContractSetting = setting("execution.jobs", "jobs", "N", Syntax::Count)
+pub const JOBS: ContractSetting = setting("execution.jobs", "jobs", "N", Syntax::Jobs)
     .short('j')
-    .help("Trials at once")
+    .help("Trials at once, or auto")
     .field("jobs", "Trials at once", "");
 pub const ACTIONS: ContractSetting = setting("budget.actions", "max-iterations", "N", Syntax::Count)
     .help("The budget of actions")
@@ -180,7 +183,8 @@ impl Syntax {
         match self {
             Self::Word | Self::Prose | Self::OneOf(_) | Self::Words => Ok(text.into()),
             Self::Path => Ok(absolute(Path::new(text))),
-            Self::Count => count().map(Value::from),
+            Self::Jobs if text == Jobs::AUTO => Ok(text.into()),
+            Self::Count | Self::Jobs => count().map(Value::from),
             Self::Mebibytes => count().map(|size| size.saturating_mul(1 << 20).into()),
             Self::Number => number(),
             Self::Time if parse_span(text).is_ok() => Ok(text.into()),

@@ -101,7 +101,7 @@ pub struct Sweep<'a> {
     /// Inputs beside those that the command names.
     pub inputs: &'a [String],
     pub run_directory: &'a str,
-    pub jobs: Option<u64>,
+    pub jobs: &'a Value,
 }
 
 impl Sweep<'_> {
@@ -116,10 +116,11 @@ impl Sweep<'_> {
         let mut scaffold = Scaffold::new(self.command, &cases, self.inputs, folder)?;
         while scaffold.add_files_read(folder, environment)? {}
         let mut lines = vec![
+            "# hypothesis = \"What you expect, once there is a check.\"".to_owned(),
             format!("run_directory = {}", quoted(self.run_directory)),
             format!("inputs = {}", list(&scaffold.inputs)),
+            format!("execution.jobs = {}", self.jobs),
         ];
-        lines.extend(self.jobs.map(|jobs| format!("execution.jobs = {jobs}")));
         lines.push(format!("\n[evidence]\ncommand = {}", list(self.command)));
         for (name, values) in &cases {
             let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));

@@ -80,3 +80,10 @@ pub fn search(path: &str, name: &str) -> Option<PathBuf> {
     let folders = path.split(':').map(Path::new).filter(|folder| folder.is_absolute());
     folders.map(|folder| folder.join(name)).find(|candidate| is_executable(candidate))
 }
+
+/// Whether this process's stdout or stderr goes to the file at `path`.
+pub fn is_own_output(path: &Path) -> bool {
+    let real = path.canonicalize().ok();
+    real.is_some()
+        && ["/proc/self/fd/1", "/proc/self/fd/2"].iter().any(|stream| std::fs::read_link(stream).ok() == real)
+}

@@ -147,6 +147,8 @@ impl Attempts {
             flight.identifier = None;
             return Ok(None);
         }
+        // An offer that is not linked is copied when its turn comes.
+        let _ = work.link_offers(reusable.values().filter(|_| attempt.lender.is_none()));
         let inheritance = self.backend.open(Arc::clone(&work), attempt)?;
         flight.stage = Stage::Running(work);
         flight.next = 0;

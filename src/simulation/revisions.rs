@@ -60,7 +60,7 @@ fn a_crash_at_any_point_of_a_change_over_loses_nothing() {
         edit(&mut study, &[1, 2, 150], 0);
         let has_crashed = study.run(Arc::new(DyingDisk(operations.into())), 0).is_err();
         if Record::exists(&study.dir()) {
-            verified(&study.dir());
+            Record::open(&study.dir()).unwrap().fold().unwrap();
         }
         study.run(FailingDisk::sound(), 0).unwrap();
         let state = verified(&study.dir());

@@ -50,21 +50,18 @@ fn a_dated_directory_and_an_expected_verdict_make_an_alarm() {
 }
 
 #[test]
-fn a_contract_or_input_that_differs_is_named_and_refused() {
+fn a_contract_or_input_that_differs_is_named_once_with_its_revision() {
     let contract = json!({"hypothesis": "h", "inputs": ["data.txt"], "evidence": echo(json!([1]))});
     let lab = Lab::with_contract(contract.clone());
     lab.write("data.txt", "one");
     lab.run().code(0);
-    for (change, name) in
-        [(json!({"hypothesis": "g"}), "hypothesis"), (json!({"budget": {"wall": "1m"}}), "wall")]
-    {
-        lab.write("c.json", with(contract.clone(), change).to_string());
-        tick(&lab, &[]).code(2).says(name);
-    }
     lab.write("c.json", format!("{contract:#}"));
     tick(&lab, &[]).code(0).silent();
     lab.write("data.txt", "two");
-    tick(&lab, &[]).code(2).says("data.txt");
+    tick(&lab, &[]).code(0).says("revision 2: the input `data.txt` has changed");
+    lab.write("c.json", with(contract, json!({"hypothesis": "g", "alpha": 0.01})).to_string());
+    tick(&lab, &[]).code(0).says("revision 3: `alpha` was 0.05 and is now 0.01; `hypothesis` was");
+    tick(&lab, &[]).code(0).silent();
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn an_editable_package_that_is_no_input_is_fingerprinted() {
 }
 
 #[test]
-fn an_old_result_says_what_has_changed_since() {
+fn changed_data_or_an_editable_install_starts_a_revision() {
     let lab = lab(
         &["python", "-c", "import pkg; print('x:', pkg.V)"],
         json!({"execution": {"data": {"table": "table.csv"}}}),
@@ -91,14 +91,14 @@ fn an_old_result_says_what_has_changed_since() {
     lab.write("table.csv", "1");
     assert!(!run().says("had already ended, so nothing ran").stderr.contains("warning"));
     lab.write("table.csv", "2");
-    run().says("warning: a data set has changed since this result was found: data:table");
+    run().says("revision 2 starts, since a data set has changed: data:table");
     lab.write("pkg/__init__.py", "V = 2");
-    run().says("warning: an editable install has changed");
+    run().says("revision 3 starts, since an editable install has changed");
     in_venv(&lab, &["run", "-q", "c.json", "-o", "run"]).code(0).silent();
 }
 
 #[test]
-fn an_old_result_says_that_its_program_has_changed() {
+fn an_edit_to_an_installed_program_starts_a_revision() {
     let lab = lab(&["./solver"], json!({}));
     lab.executable("solver", "echo x: 1");
     let evidence =
@@ -106,7 +106,10 @@ fn an_old_result_says_that_its_program_has_changed() {
     lab.write("c.json", json!({"hypothesis": "It is one.", "evidence": evidence}).to_string());
     lab.run().code(0);
     lab.executable("solver", "echo x: 2");
-    lab.inquest(&["run", "c.json", "-o", "run"]).code(0).says("the runtime has changed since");
+    lab.inquest(&["run", "c.json", "-o", "run"])
+        .code(0)
+        .says("the runtime has changed")
+        .says("root falsified");
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_capability_gives_its_runtime_mounts_and_variables_and_is_recorded() {
     lab.run().code(4);
     lab.resume().code(2).says("never follows a stored path");
     lab.write("lab/solver/SKILL.md", format!("{SKILL} Changed."));
-    lab.run().code(2).says("the hash of `skill solving`").says("use `inquest fork` and add --trust");
+    lab.run().code(2).says("`skill solving` has changed").says("add --revise");
     lab.write("lab/solver/SKILL.md", SKILL);
     lab.inquest(&["run", "c.json", "--output", "run", "--resume"]).code(0);
     let trial = &lab.trials()[0];
@@ -220,9 +220,12 @@ fn data_is_mounted_read_only_and_a_change_stops_the_trials() {
     lab.write("open", "");
     assert_eq!((runner.code(), lab.trials().len(), lab.read("began").as_str()), (4, 0, "1\n"));
     let again = ["run", "c.json", "--output", "run", "--resume"];
-    lab.inquest(&again).code(2).says("a data set has changed");
+    lab.inquest(&["check", "c.json", "-o", "run"])
+        .code(0)
+        .says("2 would start, since a data set has changed");
     lab.write("big/x", "1");
     lab.inquest(&again).code(0).says("3 of 3 cases pass");
+    assert_eq!(lab.status()["revision"], 1);
     std::fs::remove_dir_all(lab.path("run")).unwrap();
     ["open", "began"].iter().for_each(|name| std::fs::remove_file(lab.path(name)).unwrap());
     let mut runner = lab.held();

@@ -127,7 +127,7 @@ fn large_inputs_are_stored_once_and_no_trial_changes_what_another_sees() {
 
         lab.run().code(0);
         lab.write("data/7", "8\n");
-        lab.run().code(2).says("the input `data/7` was");
+        lab.inquest(&["check", "c.json", "-o", "run"]).code(0).says("the input `data/7` has changed");
         std::fs::remove_file(lab.path("run/inputs/data/7")).unwrap();
         lab.write("run/inputs/data/7", "8\n");
         lab.inquest(&["verify", "run"]).code(1).says("inputs/data/7");

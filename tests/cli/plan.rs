@@ -123,11 +123,7 @@ fn leaves_nothing_behind(sandbox: &str, marker: &str) {
         assert_eq!(lab.status()["phase"], "running");
         lab.run().code(75);
         runner.signal(signal);
-        let expected = if signal == Signal::SIGINT {
-            (130, 0, json!("cancelled"))
-        } else {
-            (-1, 4, json!("incomplete"))
-        };
+        let expected = (if signal == Signal::SIGINT { 4 } else { -1 }, 4, json!("incomplete"));
         assert_eq!((runner.code(), viewer.code(), lab.status()["phase"].clone()), expected);
         until("the sleepers to be gone", || processes_with(marker) == 0);
         lab.verifies();

@@ -1,18 +1,22 @@
 //! One folder and one command: sweeps, revisions, and going on after Ctrl-C or a spent budget.
 
 use std::os::unix::fs::MetadataExt;
+use std::process::Command;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::common::{Lab, echo, with};
+use crate::common::{Lab, Output, echo, with};
 
 const PROGRAM: &str = "echo $1 >> $LAB/ran; echo x: $1";
 
 fn contract(lab: &Lab, cases: Value, more: Value) -> Value {
     let evidence = with(echo(cases), json!({"command": ["sh", "p.sh", "{x}"]}));
     let execution = json!({"sandbox": "none", "env": {"LAB": lab.0.path()}});
-    with(json!({"hypothesis": "h", "inputs": ["p.sh"], "execution": execution, "evidence": evidence}), more)
+    let [evidence, execution] = [("evidence", evidence), ("execution", execution)]
+        .map(|(key, table)| with(table, more.get(key).cloned().unwrap_or(json!({}))));
+    let top = with(json!({"hypothesis": "h", "inputs": ["p.sh"]}), more);
+    with(top, json!({"execution": execution, "evidence": evidence}))
 }
 
 fn lab() -> Lab {
@@ -203,4 +207,43 @@ fn a_sweep_shows_its_failures_and_one_that_is_refused_writes_nothing() {
 fn a_hypothesis_still_needs_a_check() {
     let lab = Lab::with_contract(json!({"evidence": {"command": ["echo", "x: 1"]}}));
     lab.run().code(2).says("`expect` has no check");
+}
+
+#[test]
+fn jobs_that_the_machine_chooses_begin_with_one_and_stay_one_for_a_time() {
+    let most_at_once = |metric: &str| {
+        let lab = lab();
+        lab.write("p.sh", "touch $LAB/on$1; sleep 0.3; ls $LAB | grep -c ^on >> $LAB/seen; sleep 0.1; rm $LAB/on$1; echo x: 1");
+        let more = json!({"execution": {"jobs": "auto"}, "evidence": {"samples": 1, "expect": [{"metric": metric, "op": "<", "value": 50}]}});
+        ran(&lab, &contract(&lab, json!([1, 2, 3, 4, 5]), more));
+        let seen = lab.read("seen");
+        assert!(seen.starts_with("1\n"), "{seen}");
+        seen.lines().map(|count| count.parse::<usize>().unwrap()).max().unwrap()
+    };
+    assert_eq!(most_at_once("x") > 1, std::thread::available_parallelism().unwrap().get() > 1);
+    assert_eq!(most_at_once("@seconds"), 1);
+}
+
+#[test]
+fn a_run_that_lacked_a_package_runs_again_once_that_is_there() {
+    let lab = Lab::new();
+    Output::of(Command::new("python3").args(["-m", "venv", "--without-pip"]).arg(lab.path("venv"))).code(0);
+    let sweep =
+        || lab.inquest(&["sweep", "n=1", "--", "venv/bin/python", "-c", "import mine; print('y:', {n})"]);
+    sweep().code(3).says("No module named");
+    sweep().code(3).says("nothing ran");
+    let packages =
+        lab.path("venv/lib").read_dir().unwrap().next().unwrap().unwrap().path().join("site-packages");
+    std::fs::write(packages.join("mine.py"), "").unwrap();
+    sweep().code(0).says("revision 2 starts, since an installed package");
+}
+
+#[test]
+fn a_log_among_the_inputs_starts_no_revision() {
+    let lab = lab();
+    ran(&lab, &contract(&lab, json!([1]), json!({"inputs": ["."]})));
+    let log = std::fs::File::create(lab.path("cron.log")).unwrap();
+    let said = Output::of(lab.command(&["run", "c.json", "-o", "run", "-q"]).stdout(log));
+    said.code(2).says("prints into the input `cron.log`");
+    assert_eq!(lab.status()["revision"], 1);
 }

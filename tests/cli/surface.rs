@@ -197,13 +197,15 @@ fn every_released_exit_code_keeps_its_meaning() {
     lab.inquest(&["verify", "run", "--head", &"0".repeat(64)]).code(1);
     lab.inquest(&["status", "nowhere"]).code(2);
     Lab::with_contract(json!({"evidence": echo(json!(["text"]))})).run().code(3);
-    for (signal, code) in [(Signal::SIGTERM, 4), (Signal::SIGINT, 130)] {
-        let lab = Lab::gated(json!({}));
-        let mut runner = lab.held();
-        lab.resume().code(75);
-        runner.signal(signal);
-        assert_eq!(runner.code(), code);
-    }
+    let lab = Lab::gated(json!({}));
+    let mut runner = lab.held();
+    lab.resume().code(75);
+    runner.signal(Signal::SIGTERM);
+    assert_eq!(runner.code(), 4);
+    let lab = Lab::gated(json!({}));
+    let mut runner = lab.held();
+    lab.inquest(&["cancel", "run"]).code(0);
+    assert_eq!(runner.code(), 130);
 }
 
 /// Names each public item with its released type. The compiler does most of this test.

@@ -78,20 +78,6 @@ pub fn flatten(value: &Value) -> BTreeMap<String, Value> {
     fields
 }
 
-/// The first dotted key at which two values differ, with what each has there.
-pub fn first_difference(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
-    if old == new {
-        return None;
-    }
-    let [old, new] = [old, new].map(flatten);
-    let at = |fields: &BTreeMap<String, Value>, key: &str| fields.get(key).cloned().unwrap_or_default();
-    let differing = old.keys().chain(new.keys()).filter(|key| at(&old, key) != at(&new, key));
-    // An empty table that has gained a key says less than that key does.
-    let is_empty = |value: Value| value.as_object().is_some_and(serde_json::Map::is_empty);
-    let key = differing.min_by_key(|key| (is_empty(at(&old, key)) || is_empty(at(&new, key)), *key))?;
-    Some((key.clone(), at(&old, key), at(&new, key)))
-}
-
 /// Tables are merged, and any other value is replaced.
 pub fn lay_over(base: &mut Value, changes: &Value) {
     match changes.as_object().filter(|_| base.is_object()) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::route::Route;
-use super::settings::{Budget, Execution, Intervention, Notify};
+use super::settings::{Budget, Execution, Intervention, Jobs, Notify};
 use crate::base::path::{InputPath, RelPath};
 use crate::base::text::{clip, command_line};
 use crate::evidence::check;
@@ -95,6 +95,15 @@ impl Contract {
             }
             _ => self.hypothesis.trim().to_owned(),
         }
+    }
+
+    /// Whether the machine is to choose how many trials run at once. Times are only right from one at a time, a driver may
+    /// check one, and GPUs are shared out beforehand.
+    pub fn fills_the_machine(&self) -> bool {
+        let Execution { jobs, gpus, .. } = self.execution;
+        let may_be_timed =
+            || self.has_free_driver() || self.runnable().any(|(_, evidence)| evidence.is_timed());
+        jobs == Some(Jobs::Auto) && self.execution.has_devices_here() && gpus == 0 && !may_be_timed()
     }
 
     /// Whether it only measures, and claims nothing.

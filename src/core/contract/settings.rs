@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
 use crate::evidence::cases::variables;
-pub use crate::ledger::budget::Budget;
+pub use crate::ledger::budget::{Budget, Jobs};
 
 named_enum! {
     /// `auto` takes bubblewrap where it works, else Landlock, and else refuses.
@@ -29,8 +29,8 @@ pub struct Execution {
     #[schemars(with = "BTreeMap<String, crate::evidence::cases::Scalar>")]
     pub env: BTreeMap<String, String>,
     pub backend: BackendChoice,
-    /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue.
-    pub jobs: Option<u64>,
+    /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue. "auto" fills this machine.
+    pub jobs: Option<Jobs>,
     /// GPUs for each trial.
     pub gpus: u32,
     /// Data sets by name, mounted read-only and not copied. `{data.NAME}` in a command is the path.
@@ -44,8 +44,13 @@ impl Execution {
         self.backend == BackendChoice::Local
     }
 
+    /// "auto" counts as the default, until a machine has put its own number in.
     pub fn jobs(&self) -> u64 {
-        self.jobs.unwrap_or(if self.backend == BackendChoice::Slurm { 100 } else { 1 })
+        match (self.jobs, self.backend) {
+            (Some(Jobs::Count(count)), _) => count,
+            (_, BackendChoice::Slurm) => 100,
+            (_, BackendChoice::Local) => 1,
+        }
     }
 }
 

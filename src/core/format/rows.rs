@@ -17,7 +17,7 @@ use crate::evidence::reading::place::Places;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Steered};
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::approval::Consent;
-use crate::ledger::budget::Budget;
+use crate::ledger::budget::{Budget, Jobs};
 use crate::ledger::card::{Answered, Choice, Opinion, Ruling};
 use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use crate::ledger::claim::{Approver, ClaimId};
@@ -107,7 +107,7 @@ rows! {
         memory_bytes: u64,
     }
     "advice": StoredAdvice for Advice(event::Advice) { id: String, text: String }
-    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<u64> }
+    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<Jobs> }
     "retry": StoredRetry for Retry(event::Retry) {
         route: String,
         error: String,

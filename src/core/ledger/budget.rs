@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 use crate::base::units::{Size, Span};
 
@@ -73,4 +74,49 @@ fn deadline<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Timesta
         })
     };
     Option::<String>::deserialize(deserializer)?.map(parse).transpose()
+}
+
+/// How many trials run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum Jobs {
+    Count(u64),
+    /// As many as the machine bears.
+    Auto,
+}
+
+impl Jobs {
+    pub const AUTO: &str = "auto";
+}
+
+impl TryFrom<Value> for Jobs {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, String> {
+        let auto = (value == Self::AUTO).then_some(Self::Auto);
+        value
+            .as_u64()
+            .map(Self::Count)
+            .or(auto)
+            .ok_or("this is no number of jobs; write a whole number, or \"auto\"".to_owned())
+    }
+}
+
+impl From<Jobs> for Value {
+    fn from(jobs: Jobs) -> Self {
+        match jobs {
+            Jobs::Count(count) => count.into(),
+            Jobs::Auto => Jobs::AUTO.into(),
+        }
+    }
+}
+
+impl JsonSchema for Jobs {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Jobs".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"anyOf": [{"type": "integer", "minimum": 1}, {"const": Self::AUTO}]})
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::action::{ActionId, DriverKind, Request};
 use super::approval::Consent;
-use super::budget::Budget;
+use super::budget::{Budget, Jobs};
 use super::card::{Answered, Choice, Ruling};
 use super::circumstances::{Circumstances, ReusedFrom};
 use super::claim::{Approver, ClaimId};
@@ -106,7 +106,7 @@ events! {
         #[serde(default)]
         budget: Option<Box<Budget>>,
         #[serde(default)]
-        jobs: Option<u64>,
+        jobs: Option<Jobs>,
     }
 
     /// A request to a model failed. Without a wait, it is not tried again.

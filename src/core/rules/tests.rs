@@ -88,7 +88,8 @@ fn each_decider_accepts_every_case_that_its_sampler_names() {
     ];
     for rule in rules {
         let ranges = json!({"r": {"min": 0, "max": 1}});
-        let evidence = json!({"cases": {"n": [1, 2]}, "ranges": ranges, "expect": [], "rule": rule});
+        let expect = json!([{"metric": "x", "op": "<", "value": 1}]);
+        let evidence = json!({"cases": {"n": [1, 2]}, "ranges": ranges, "expect": expect, "rule": rule});
         let evidence: Evidence = serde_json::from_value(evidence).unwrap();
         let decider = registry::decider(&evidence.rule);
         let Sampling { mut sampler, planned, steered } =

@@ -131,6 +131,14 @@ impl AttemptWork {
         })
     }
 
+    /// Takes in the output of `offers`, which has been checked, with one sync for them all.
+    pub fn link_offers<'a>(&self, offers: impl Iterator<Item = &'a Arc<Offer>>) -> Result<()> {
+        let written = |offer: &'a Arc<Offer>| {
+            offer.written.into_iter().flatten().map(|digest| (digest, offer.path(digest)))
+        };
+        self.record.objects().link(&*self.disk, offers.flat_map(written))
+    }
+
     /// Copies a trial that has run before.
     pub fn collect_offer(&self, index: u64, offer: &Offer) -> Result<Collected> {
         let written = offer.read()?;
@@ -143,8 +151,10 @@ impl AttemptWork {
                 .is_ok();
         let kept = if has_room { offer.kept.clone() } else { Files::new() };
         kept.values().try_for_each(|file| offer.check(file.sha256))?;
+        let objects = self.record.objects();
+        objects.link(&*self.disk, kept.values().map(|file| (file.sha256, offer.path(file.sha256))))?;
         for digest in offer.written.into_iter().flatten().chain(kept.values().map(|file| file.sha256)) {
-            self.record.objects().share(&*self.disk, digest, &offer.path(digest))?;
+            objects.put_copy(&*self.disk, digest, &offer.path(digest))?;
         }
         let criteria = self.criteria(index);
         let [stdout, stderr, output] = offer.written;

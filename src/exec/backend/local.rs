@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::collect::AttemptWork;
+use super::demand::Demand;
 use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, JobKind, Report, Sink};
 use super::job::{Finished, Job, JobContext, Performed};
 use super::slot::{Slot, SlotTurn};
 use crate::base::error::Result;
 use crate::evidence::trial::{Interruption, Role};
-use crate::exec::command::{Control, MachineFault};
+use crate::exec::command::{Completion, Control, MachineFault};
 use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::exec::sandbox::devices;
@@ -25,8 +26,11 @@ use crate::store::layout::SCRATCH;
 const BRIEF: Duration = Duration::from_millis(50);
 /// A shutdown signals processes one by one. A trial that it killed waits this long for the runner's own signal.
 const OWN_SIGNAL: Duration = Duration::from_millis(250);
+/// A trial that has run for so long is taken to show what it needs.
+const SETTLED: Duration = Duration::from_secs(10);
 
 struct Running {
+    began: Instant,
     control: Arc<Control>,
     /// The slot that it holds while its command runs.
     slot: Option<Slot>,
@@ -36,6 +40,8 @@ pub struct Local {
     launcher: Arc<Launcher>,
     sink: Sink,
     jobs: usize,
+    /// Where the machine chooses how many of the slots are used.
+    demand: Option<Arc<Demand>>,
     free_slots: Vec<Slot>,
     running: BTreeMap<JobId, Running>,
     workers: WorkerGroup,
@@ -47,14 +53,30 @@ impl Local {
             launcher: Arc::clone(&toolchain.launcher),
             sink,
             jobs: jobs as usize,
+            demand: toolchain.fills_the_machine.then(|| Arc::new(Demand::new(jobs as usize))),
             free_slots: (0..jobs as usize).map(|slot| Slot::new(toolchain.gpus.get(slot).cloned())).collect(),
             running: BTreeMap::new(),
             workers: WorkerGroup::new(scheduler),
         }
     }
 
+    /// How many of the slots must stay empty.
+    fn held_back(&self) -> usize {
+        let Some(demand) = &self.demand else { return 0 };
+        let trials =
+            self.running.iter().filter(|(id, _)| id.kind != JobKind::Setup).map(|(_, running)| running);
+        for running in trials.filter(|running| running.began.elapsed() > SETTLED) {
+            let vitals = running.control.vitals();
+            demand.note(running.began.elapsed(), vitals.cpu_seconds, vitals.memory_bytes);
+        }
+        self.jobs.saturating_sub(demand.bearable())
+    }
+
     fn room(&self) -> usize {
-        self.free_slots.len().min((2 * self.jobs).saturating_sub(self.running.len()))
+        self.free_slots
+            .len()
+            .saturating_sub(self.held_back())
+            .min((2 * self.jobs).saturating_sub(self.running.len()))
     }
 
     fn start(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Option<Report> {
@@ -68,11 +90,12 @@ impl Local {
             control: Arc::default(),
             gpus: slot.as_ref().and_then(|slot| slot.gpus.clone()),
             jobs: self.jobs,
+            demand: self.demand.clone().filter(|_| kind != JobKind::Setup),
         };
         let control = Arc::clone(&worker.control);
         let spawn = |turn| self.workers.spawn(move || worker.run(&job, turn));
         let started = slot.as_mut().unwrap_or(&mut Slot::default()).start(spawn);
-        self.running.insert(id, Running { control, slot });
+        self.running.insert(id, Running { began: Instant::now(), control, slot });
         let error = started.err()?;
         Some(Report::Ended(id, JobEnd::Interrupted(MachineFault::new(Interruption::NoSandbox, error))))
     }
@@ -86,6 +109,7 @@ struct Worker {
     control: Arc<Control>,
     gpus: Option<String>,
     jobs: usize,
+    demand: Option<Arc<Demand>>,
 }
 
 impl Worker {
@@ -116,7 +140,10 @@ impl Worker {
 
     fn collect(&self, finished: &Finished) -> Result<JobEnd> {
         let ended_at = Instant::now();
-        let exit = finished.completion.exit;
+        let Completion { exit, duration, used, rough_peak_bytes, .. } = finished.completion;
+        if let Some(demand) = &self.demand {
+            demand.note(duration, used.cpu.unwrap_or_default().as_secs_f64(), rough_peak_bytes);
+        }
         let by_signal = [libc::SIGHUP, libc::SIGINT, libc::SIGKILL, libc::SIGTERM]
             .contains(&(exit.code.saturating_sub(128)));
         while by_signal

@@ -3,6 +3,7 @@
 mod arms;
 pub mod choice;
 pub mod collect;
+mod demand;
 pub mod inputs;
 pub mod interface;
 pub mod job;

@@ -17,13 +17,16 @@ const VARIABLES: [&str; 7] = [
     "LOKY_MAX_CPU_COUNT",
 ];
 
+pub fn cores() -> u64 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64)
+}
+
 /// The variables to add. `is_set` tells which ones the contract gives itself.
 pub fn share(
     execution: &Execution,
     environment: &Environment,
     is_set: impl Fn(&str) -> bool,
 ) -> BTreeMap<String, String> {
-    let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
     let asked =
         environment.get(VARIABLES[0]).and_then(|count| count.parse::<u64>().ok()).filter(|count| *count > 0);
     let threads = match (execution.backend, execution.jobs()) {

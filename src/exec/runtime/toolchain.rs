@@ -16,7 +16,7 @@ use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
 use crate::catalog::Catalog;
-use crate::contract::Contract;
+use crate::contract::{Contract, Jobs};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files};
 use crate::evidence::measured;
@@ -36,6 +36,8 @@ pub struct Toolchain {
     pub data: Arc<[DataSet]>,
     /// The GPUs of each trial that runs at once.
     pub gpus: Vec<String>,
+    /// Whether its contract's `jobs` are this machine's cores, of which trials get as many as it bears.
+    pub fills_the_machine: bool,
     pub footprints: Arc<Footprints>,
     /// Where the originals of the hidden inputs are. A data set or a runtime may lie around them.
     pub hidden_paths: Vec<PathBuf>,
@@ -90,8 +92,12 @@ impl Toolchain {
             .collect::<Result<_, _>>()?;
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
         let (named_places, named_sets) = inherited::mounts(&variables, folder, environment);
+        let fills_the_machine = contract.fills_the_machine();
+        let mut own = contract.clone();
+        own.execution.jobs = fills_the_machine.then(|| Jobs::Count(threads::cores())).or(execution.jobs);
         let mut toolchain = Self {
-            contract: Arc::new(contract.clone()),
+            contract: Arc::new(own),
+            fills_the_machine,
             launcher: Arc::new(launcher),
             catalog: Catalog::load(contract, folder, environment)?,
             data: Arc::default(),

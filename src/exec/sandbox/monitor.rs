@@ -146,6 +146,7 @@ pub fn supervise(
     // The warden's clock is the closer one, but also runs while the runner is stopped.
     completion.duration = completion.duration.min(elapsed);
     completion.used.cpu = Some(cpu);
+    completion.rough_peak_bytes = completion.rough_peak_bytes.max(peak_bytes);
     let inherited = invocation.setting.measures_memory.then(|| usage::peak_bytes(warden.pid()).max(at_start));
     // The kernel's peak is exact, but starts from the warden's size. Below that there are only the samples.
     completion.used.memory_bytes = inherited.map(|inherited| {
@@ -258,7 +259,19 @@ fn watch(
         meter.gatekeeper.filter(|gatekeeper| gatekeeper.has_refused_a_socket).map(|_| Hindrance::Socket);
     let hindrance = stragglers.filter(|_| was_cut_off).map(|_| Hindrance::Straggler).or(socket);
     let exit = Exit { code: 0, limit };
-    Ok((Completion { exit, stdout, stderr, duration, fault, used, hindrance }, last_notice))
+    Ok((
+        Completion {
+            exit,
+            stdout,
+            stderr,
+            duration,
+            fault,
+            used,
+            rough_peak_bytes: meter.peak_bytes,
+            hindrance,
+        },
+        last_notice,
+    ))
 }
 
 /// What is ready on each descriptor, after at most `patience`.

@@ -157,6 +157,7 @@ impl Search<'_> {
         let could_matter = match mention.usage {
             Use::Write => false,
             _ if path.contains(BLANK) => is_setting,
+            Use::List if path.contains('*') && is_table(path) => true,
             _ if path.contains('*') => is_setting || mention.usage != Use::Unknown && path.contains('/'),
             Use::Read | Use::List => true,
             Use::Unknown if is_outside => is_setting || mention.is_literal && is_script(path),

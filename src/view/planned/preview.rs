@@ -122,6 +122,10 @@ impl Preview {
         let bytes = Size(self.inputs.values().map(|file| file.bytes).sum());
         let deadline = budget.deadline.map(|deadline| format!(", until {deadline}")).unwrap_or_default();
         let cost = budget.cost.map(|cost| format!(", a cost of {cost}")).unwrap_or_default();
+        let jobs = match contract.fills_the_machine() {
+            true => "as many jobs as the machine bears".to_owned(),
+            false => count(execution.jobs(), "job"),
+        };
         let mut facts = vec![("hypothesis", contract.statement())];
         facts.extend(self.revision.iter().map(|step| ("revision", step.clone())));
         facts.extend(contract.instruction.iter().map(|text| ("instruction", text.trim().to_owned())));
@@ -140,7 +144,7 @@ impl Preview {
                 format!("{}, {} of memory, {} of files", budget.command, budget.memory, budget.workspace),
             ),
             ("sandbox", self.sandbox.clone()),
-            ("back end", format!("{}, {} at once", execution.backend, count(execution.jobs(), "job"))),
+            ("back end", format!("{}, {jobs} at once", execution.backend)),
         ]);
         facts.extend(
             self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),

@@ -25,7 +25,7 @@ use crate::view::campaign::overview::{self, ClaimView};
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::usage::{self, TokenUsage};
 use crate::view::results::spread::{SeedResult, Spread};
-use crate::view::words::evidence::{rule, spanning};
+use crate::view::words::evidence::{rule_of, spanning};
 use crate::view::words::{card, estimate, rows, verdict, warning};
 
 const SEEDS_LISTED: usize = 50;
@@ -145,7 +145,7 @@ impl<'a> AttemptReport<'a> {
                 metrics::describe_exactly(&witness.checked)
             )
         }));
-        facts.push(format!("Rule {}", rule(&evidence.rule)));
+        facts.push(format!("Rule {}", rule_of(evidence)));
         facts.extend(self.spread.lines());
         facts.extend(
             self.case_card

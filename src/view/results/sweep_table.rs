@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::base::error::Result;
 use crate::base::table::Table;
-use crate::base::text::{clip, count, measurement, number, round};
+use crate::base::text::{clip, count, number, round};
 use crate::evidence::caution::is_a_counter;
 use crate::evidence::metrics::{self, UNIT};
 use crate::evidence::trial::Outcome;
@@ -34,7 +34,7 @@ struct Group {
 fn spelled(value: &Value) -> String {
     match value {
         Value::String(text) => clip(text, CELL_BYTES).into_owned(),
-        Value::Number(own) if own.is_f64() => own.as_f64().map(measurement).unwrap_or_default(),
+        Value::Number(own) if own.is_f64() => own.as_f64().map(number).unwrap_or_default(),
         other => clip(&other.to_string(), CELL_BYTES).into_owned(),
     }
 }

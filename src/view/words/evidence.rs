@@ -34,7 +34,7 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
     facts.extend((!evidence.given.is_empty()).then(|| ("given", check::describe(&evidence.given))));
     facts.extend(spanning(evidence));
     facts.extend((!evidence.expect.is_empty()).then(|| ("expect", check::describe(&evidence.expect))));
-    facts.push(("rule", rule(&evidence.rule)));
+    facts.push(("rule", rule_of(evidence)));
     let searched = format!("{}, in {}", ranges::describe(&evidence.ranges), trials(planned, probes));
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
@@ -82,6 +82,10 @@ pub fn shared_machine(at_once: u64) -> String {
     format!(
         "a checked time is measured while up to {at_once} trials share the machine; use `jobs = 1` for times that can be trusted"
     )
+}
+
+pub fn rule_of(evidence: &Evidence) -> String {
+    if evidence.is_a_sweep() { "none: each case runs once".to_owned() } else { rule(&evidence.rule) }
 }
 
 pub fn rule(rule: &RuleSpec) -> String {

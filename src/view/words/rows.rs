@@ -31,8 +31,9 @@ pub fn describe(event: &Event) -> String {
         Event::Heartbeat(beat) => heartbeat(beat),
         Event::Advice(advice) => format!("advice: {}", advice.text),
         Event::Extended(Extended { budget: Some(budget), jobs, .. }) => {
-            let at_once =
-                jobs.map(|jobs| format!(", with {} at once", count(jobs, "job"))).unwrap_or_default();
+            let at_once = jobs
+                .map(|jobs| format!(", with jobs = {}", serde_json::Value::from(jobs)))
+                .unwrap_or_default();
             format!("the budget is now {}, and {} a trial{at_once}", budget.wall, budget.command)
         }
         Event::Extended(more) => {

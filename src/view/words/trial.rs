@@ -9,7 +9,7 @@ use crate::evidence::criteria::Criteria;
 use crate::evidence::outcome::Classification;
 use crate::evidence::placeholder::is_a_slip;
 use crate::evidence::reading::place::Obscurity;
-use crate::evidence::trial::{Interruption, Outcome, Role, Spec, Steered};
+use crate::evidence::trial::{Interruption, Limit, Outcome, Role, Spec, Steered};
 use crate::evidence::{measured, metrics};
 use crate::exec::backend::judgement::{Absence, Judgement};
 use crate::exec::command::{Hindrance, MachineFault, ScriptFault};
@@ -138,6 +138,14 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
             format!("if that is harmless, write {}", remedy::ignore_lines(criteria.evidence, sign))
         }),
     );
+    details.extend(judgement.exit.limit.and_then(|limit| {
+        let key = match limit {
+            Limit::Time => "command",
+            Limit::Memory | Limit::File | Limit::Workspace | Limit::Output => limit.name(),
+            _ => return None,
+        };
+        Some(format!("`budget.{key}` sets it"))
+    }));
     let complaint = judgement.seed.zip(judgement.complaint.as_ref());
     let smaller = complaint.and_then(|(seed, said)| remedy::smaller_seeds(criteria.evidence, seed, said));
     details.extend(smaller.map(|line| format!("for smaller seeds, {line}")));

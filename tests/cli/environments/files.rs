@@ -73,8 +73,7 @@ fn a_touch_that_changes_a_build_is_neither_repeated_nor_reused() {
     lab.inquest(&["run", "c.json", "-o", "same", "--reuse", "run"]).code(0).says("1 trial reused");
     assert_eq!(lab.inquest(&["status", "same", "--json"]).json()["state_hash"], lab.status()["state_hash"]);
     sh(&lab, "touch source");
-    lab.run().code(2).says("the times of the inputs");
-    lab.inquest(&["run", "c.json", "-o", "new", "--reuse", "run"]).code(0).says("root falsified");
+    lab.run().code(0).says("the times of the inputs").says("root falsified");
 }
 
 #[test]

@@ -11,6 +11,7 @@ fn a_file_that_is_read_and_is_no_input_stops_the_launch() {
         ("[ -f site.conf ] && . ./site.conf", "site.conf"),
         ("TABLE=weights.txt\nif [ -e \"$TABLE\" ]; then :; fi", "weights.txt"),
         (": --deck deck.json", "deck.json"),
+        ("python3 -c \"import glob; glob.glob('*.dat')\"", "a.dat"),
         ("for part in extra/*.txt; do :; done", "extra/one.txt"),
         ("python3 -c \"import os; os.path.join('extra', 'tuning.yaml')\"", "extra/tuning.yaml"),
         ("python3 -c \"'site' + '.ini'\"", "site.ini"),

@@ -19,8 +19,8 @@ fn a_variable_that_the_program_reads_is_passed_on_and_recorded() {
     lab.inquest(&["replay", "run"]).code(0);
     lab.inquest(&["fork", "run", "--at", "0", "--output", "child"]).code(0).says("root falsified");
     run("4").code(0);
-    run("1").code(2).says("the variable `ORDER` was \"4\" and is now \"1\"");
-    lab.inquest(&["run", "c.json", "-o", "new", "--reuse", "run"]).code(0).says("root supported");
+    lab.run().code(2).says("this shell lacks it");
+    run("1").code(0).says("the variable `ORDER` was \"4\" and is now \"1\"").says("root supported");
 }
 
 #[test]

@@ -243,6 +243,7 @@ impl Spool {
                 fault: None,
                 used: done.used,
                 hindrance: done.hindrance,
+                rough_peak_bytes: 0,
             },
             output: done.output.as_ref().map(decode).transpose()?,
             judge_log: done.judge_log.as_ref().map(decode).transpose()?,
