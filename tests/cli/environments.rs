@@ -93,7 +93,8 @@ fn changed_data_or_an_editable_install_starts_a_revision() {
     lab.write("table.csv", "2");
     run().says("revision 2 starts, since a data set has changed: data:table");
     lab.write("pkg/__init__.py", "V = 2");
-    run().says("revision 3 starts, since an editable install has changed");
+    let said = in_venv(&lab, &["run", "c.json", "-o", "run"]).code(0).says("root falsified");
+    said.says("revision 3 starts, since an editable install has changed");
     in_venv(&lab, &["run", "-q", "c.json", "-o", "run"]).code(0).silent();
 }
 

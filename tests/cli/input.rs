@@ -47,7 +47,8 @@ fn a_value_of_the_wrong_type_is_told_how_to_write_the_right_one() {
         (evidence(json!({"command": "echo x: 1"})), "expected a list", "in brackets"),
         (evidence(json!({"command": ["echo", 1]})), "expected a text", "in quotes"),
         (evidence(json!({"expect": ["x < 5"]})), "expected a table", "in braces"),
-        (json!({"execution": {"jobs": -1}}), "expected a whole number", "not negative"),
+        (json!({"execution": {"gpus": -1}}), "expected a whole number", "not negative"),
+        (json!({"execution": {"jobs": -1}}), "no number of jobs", "or \"auto\""),
     ] {
         Lab::with_contract(contract).run().code(2).says(cause).says(hint);
     }
