@@ -70,7 +70,7 @@ def test_an_error_has_its_cause_and_its_hint():
         inquest_lab.open(".")
     assert not os.listdir()
     campaign = inquest_lab.run(sweep([1]), "run")
-    for refused in [campaign.pause, campaign.resume, campaign.best, lambda: inquest_lab.run(sweep([2]), "run")]:
+    for refused in [campaign.pause, campaign.resume, campaign.best]:
         with pytest.raises(InquestError):
             refused()
     transcript = Path("run/transcript.jsonl")
@@ -115,13 +115,21 @@ def test_warnings_and_the_reason_for_no_verdict_are_logged(caplog):
     assert "among those that a driver may run" in caplog.text
 
 
-def test_a_call_that_is_repeated_after_its_data_changed_says_so(caplog):
+def test_a_call_that_is_repeated_after_its_data_changed_starts_a_revision(caplog):
     Path("data.txt").write_text("y: 1")
     contract = sweep([1], "cat {data.set} #{x}", execution={"data": {"set": "data.txt"}})
     inquest_lab.run(contract, "run")
-    Path("data.txt").write_text("y: 100")
     inquest_lab.run(contract, "run")
-    assert "nothing ran" in caplog.text and "another `output`" in caplog.text and "has changed" in caplog.text
+    assert "nothing ran" in caplog.text and "another `output`" in caplog.text
+    Path("data.txt").write_text("y: 100")
+    revised = inquest_lab.run(contract, "run")
+    assert (revised.verdict, revised.status()["revision"]) == ("falsified", 2)
+
+
+def test_a_sweep_is_measured():
+    swept = inquest_lab.run({"evidence": {"command": ["echo", "y: {x}"], "cases": {"x": [1, 2]}}}, "run")
+    assert swept.verdict == "measured"
+    assert [trial["metrics"]["y"] for trial in swept.trials()] == [1, 2]
 
 
 def test_python3_is_the_callers_although_its_environment_is_not_activated(monkeypatch):
@@ -176,9 +184,11 @@ def test_the_hints_of_a_paused_campaign_with_an_outside_path_lead_on(caplog):
     campaign = inquest_lab.run(contract, "run")
     assert "no verdict: it is paused" in caplog.text
     Path("y").write_text("y: 1000\n")
-    with pytest.raises(InquestError, match="use `fork\\(\\)` and pass `trust=True`"):
+    with pytest.raises(InquestError, match="pass `revise=True`"):
         campaign.resume()
     assert inquest_lab.open("run").fork("child", trust=True).verdict == "supported"
+    contract["intervention"] = []
+    assert inquest_lab.run(contract, "run", revise=True).verdict == "falsified"
 
 
 @pytest.mark.parametrize("trials", [0, 3])
@@ -239,7 +249,6 @@ def test_a_hint_names_arguments_and_methods_in_place_of_flags_and_commands():
     Path("taken").mkdir()
     Path("taken/file").touch()
     for refused, hint in [
-        (lambda: inquest_lab.run(sweep([2]), "run"), "another `output`; give `reuse` the old one"),
         (lambda: inquest_lab.run(contract, "taken"), "directory for `output`"),
         (lambda: inquest_lab.run(contract, "new", reuse="absent"), "give `reuse`"),
         (lambda: inquest_lab.run({"hypothesis": "h"}), "pass a `driver`"),
