@@ -131,7 +131,7 @@ fn a_spent_budget_goes_on_when_it_is_raised_or_extended() {
         assert_eq!(lab.status()["phase"], "budget_exhausted");
         assert_eq!(ran(&lab, &within("2s")), "");
         lab.verifies();
-        let before = lab.trials().len();
+        let before = lab.trials();
         lab.write("open", "");
         if is_extended {
             lab.inquest(&["extend", "run", "--wall", "1h"]).code(0);
@@ -139,7 +139,10 @@ fn a_spent_budget_goes_on_when_it_is_raised_or_extended() {
         let further = ran(&lab, &within(if is_extended { "2s" } else { "1h" }));
         let status = lab.status();
         assert_eq!((&status["verdict"], &status["revision"]), (&json!("supported"), &json!(1)));
-        assert_eq!(before + further.split(' ').count(), lab.trials().len());
+        let (all, further) = (lab.trials(), further.split(' ').count());
+        assert_eq!(all[..before.len()], before);
+        // One more trial may have begun while the deciding one was stored.
+        assert!([0, 1].map(|spare| all.len() - before.len() + spare).contains(&further), "{further}");
         assert_eq!(status["claims"][0]["contract_count"], 1);
         lab.verifies();
     }
