@@ -236,7 +236,13 @@ fn noise_with_no_seed_takes_a_share_of_alpha_and_a_steady_program_takes_none() {
     assert_eq!(levels(&lab, "run"), [Value::Null, json!(0.025)]);
     assert_eq!(lab.rows("trial").iter().filter(|trial| trial["claim"] == "root").count(), 4);
 
-    let lab = self::lab(unseeded("print \"y:\", 2 * n + u", slope(json!([1, 2, 3]), ">", 0.0)));
+    // The noise follows from a count of the runs, since noise that is truly random now and then looks like a drift.
+    let lab = Lab::new();
+    let mut evidence = unseeded("print \"y:\", 2 * n + u", slope(json!([1, 2, 3]), ">", 0.0));
+    evidence["command"][2] = json!("echo >> $RUNS; awk -v seed=$(cksum < $RUNS | cut -c1-7) -v n={n} \"$0\"");
+    let execution = json!({"sandbox": "none", "env": {"RUNS": lab.path("runs")}});
+    let contract = json!({"hypothesis": "h", "seed": 1, "execution": execution, "evidence": evidence});
+    lab.write("c.json", contract.to_string());
     lab.run().code(0).says("in 10 rounds");
     assert_eq!(levels(&lab, "run"), [0.025]);
     // Its trials all look alike, so one of them must not stand for ten.
