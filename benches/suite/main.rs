@@ -3,6 +3,7 @@
 mod actions;
 mod audit;
 mod claims;
+mod daily;
 mod dashboard;
 mod inputs;
 mod jobs;
@@ -25,12 +26,13 @@ use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 13] = [
+const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("status", status::run),
     ("watch", watch::run),
     ("actions", actions::run),
     ("trials", trials::run),
     ("peers", peers::run),
+    ("daily", daily::run),
     ("audit", audit::run),
     ("jobs", jobs::run),
     ("slots", slots::run),

@@ -4,17 +4,25 @@ use crate::base::collections::Inserted;
 use crate::base::error::Result;
 use crate::evidence::cases;
 use crate::evidence::check::Check;
+use crate::evidence::files::Files;
 use crate::evidence::metrics::{self, Metrics};
 use crate::evidence::trial::{Limit, Outcome, Role};
-use crate::exec::backend::job::Performed;
+use crate::exec::backend::collect::Collected;
+use crate::exec::backend::job::{Job, JobContext, Performed};
 use crate::exec::backend::judgement::Judgement;
 use crate::exec::backend::shared::{Holdings, SharedFiles};
 use crate::exec::command::Control;
+use crate::exec::pipeline::{Need, Pipeline, StageResults};
+use crate::exec::runtime::grants::Grant;
+use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
+use crate::exec::visibility::Surveyor;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::Trial;
 use crate::ledger::state::State;
+use crate::store::disk::RealDisk;
+use crate::store::layout::OBJECTS;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::results::handout;
@@ -47,7 +55,7 @@ pub fn replay(
         |attempt: &&Attempt| attempt.trials() > 0 && claim.is_none_or(|id| attempt.claim.as_str() == id);
     for attempt in state.attempts_in_order().into_iter().filter(chosen) {
         if replay.difference.is_none() {
-            replay.attempt(record, &files, (attempt, &Holdings::of(state, attempt)), toolchain)?;
+            replay.attempt(record, &files, (attempt, state), toolchain)?;
         }
     }
     Ok(replay)
@@ -57,53 +65,93 @@ fn has_ended_by_itself(trial: &Trial) -> bool {
     trial.exit.limit != Some(Limit::Stopped)
 }
 
+/// Gives a command and its stages the thread counts and the imports that they had.
+fn as_recorded(tooling: &mut Tooling, circumstances: &Circumstances) {
+    tooling.setting.env.retain(|name, _| !tooling.threads.contains_key(name));
+    tooling.setting.env.extend(circumstances.variables.clone());
+    if !circumstances.imports.is_empty() {
+        tooling.setting.own_imports.clone_from(&circumstances.imports);
+    }
+    tooling.stages.iter_mut().for_each(|stage| as_recorded(stage, circumstances));
+}
+
 impl Replay {
     fn attempt(
         &mut self,
         record: &Record,
         files: &SharedFiles,
-        (attempt, holdings): (&Attempt, &Holdings),
+        (attempt, state): (&Attempt, &State),
         toolchain: &mut Toolchain,
     ) -> Result<()> {
         let evidence = &attempt.evidence;
+        let holdings = &Holdings::of(state, attempt);
         let scratch = tempfile::tempdir()?;
+        std::fs::create_dir(scratch.path().join(OBJECTS))?;
         let control = Control::default();
         let [all, judges] = [&holdings.own, &holdings.judges]
             .map(|own| record.manifest.inputs.clone().into_iter().chain(own.files.clone()).collect());
-        let mut equip = |words: &[String]| -> Result<_> {
-            let mut tooling = toolchain.tooling_for(evidence, &words[0], &all)?;
-            let Circumstances { variables, imports, .. } = &attempt.circumstances;
-            tooling.setting.env.retain(|name, _| !tooling.threads.contains_key(name));
-            tooling.setting.env.extend(variables.clone());
-            if !imports.is_empty() {
-                tooling.setting.own_imports.clone_from(imports);
-            }
-            Ok(tooling)
-        };
-        let mut tooling = equip(&evidence.command)?;
+        let budget = record.manifest.budget.with(&state.extra);
+        let grant =
+            Grant { evidence, is_pinned: holdings.is_trusted, budget: &budget, folder: scratch.path() };
         let analyser = evidence.analysis.as_deref().map(|words| -> Result<_> {
-            let tooling = equip(words)?;
+            let mut tooling = toolchain.tooling_for(evidence, &words[0], &all)?;
+            as_recorded(&mut tooling, &attempt.circumstances);
+            toolchain.grant(&mut tooling, &grant);
             let context = files.context(holdings.own.clone(), tooling.setting.clone(), &control)?;
             Ok((context.for_analysis(evidence), tooling))
         });
         let analyser = analyser.transpose()?;
-        tooling.judge = toolchain.judge_tooling(evidence, &judges, holdings.is_trusted)?;
-        let context = files.for_trials(evidence, holdings, &tooling, &control)?;
+        let mut tooling = toolchain.trial_tooling(evidence, &all, &judges, holdings.is_trusted)?;
+        as_recorded(&mut tooling, &attempt.circumstances);
+        toolchain.grant(&mut tooling, &grant);
+        let mut context = files.for_trials(evidence, holdings, &tooling, &control)?;
+        context.store = Some(scratch.path().to_owned());
+        let machine = toolchain.machine();
+        let pipeline_of = |files: &Files| {
+            let held = state.charter.with_inputs(files);
+            let mut surveyor = Surveyor::new(&machine, None, &held, &tooling.setting, &control);
+            Pipeline::new(evidence, &tooling, &attempt.in_templates, None, &mut surveyor)
+        };
+        let mut pipeline = pipeline_of(&holdings.own);
+        if let Some((arm, files)) = &holdings.rival {
+            pipeline = pipeline.against(arm.clone(), pipeline_of(files));
+        }
+        let mut stages = StageResults::default();
+        let perform = |context: &JobContext, job: &Job| match context.perform(
+            &toolchain.launcher,
+            job,
+            scratch.path(),
+            &control,
+        )? {
+            Performed::Finished(finished) => Ok(finished),
+            Performed::Interrupted(interruption) => Err(fault(&interruption)),
+        };
         let mut handouts =
             analyser.as_ref().map(|_| handout::by_group(record, attempt)).transpose()?.unwrap_or_default();
         let mut compare = |trial: Trial| {
             let spec = trial.spec();
-            let (context, job) = match analyser.as_ref().filter(|_| spec.role == Role::Analysis) {
-                Some((context, tooling)) => {
-                    let handout = handouts.remove(&handout::key(evidence, &spec)).unwrap_or_default();
-                    (context, toolchain.analysis_job(tooling, evidence, &spec, handout))
-                }
-                None => (&context, toolchain.job(&tooling, evidence, &spec)),
-            };
             let criteria = evidence.criteria_at(spec.role, spec.index);
-            let mut judgement = match context.perform(&toolchain.launcher, &job, scratch.path(), &control)? {
-                Performed::Finished(finished) => Judgement::of(&finished, &criteria),
-                Performed::Interrupted(interruption) => return Err(fault(&interruption)),
+            let mut judgement = loop {
+                if let Some((context, tooling)) = analyser.as_ref().filter(|_| spec.role == Role::Analysis) {
+                    let handout = handouts.remove(&handout::key(evidence, &spec)).unwrap_or_default();
+                    let job = toolchain.analysis_job(tooling, evidence, &spec, handout);
+                    break Judgement::of(&perform(context, &job)?, &criteria);
+                }
+                match pipeline.need(&spec, &stages) {
+                    Need::Stage(label, run) => {
+                        let finished = perform(&context, &pipeline.stage_job(toolchain, label, &run))?;
+                        stages.add(context.seal(evidence, &finished, &RealDisk)?);
+                    }
+                    Need::Failed(built) => {
+                        break Collected::after(&built, &criteria, String::new()).judgement;
+                    }
+                    Need::Command(_, runs) => {
+                        break Judgement::of(
+                            &perform(&context, &pipeline.trial_job(toolchain, &spec, &runs))?,
+                            &criteria,
+                        );
+                    }
+                }
             };
             judgement.heed_the_case(evidence, &spec);
             let outcome = judgement.classification.outcome();

@@ -218,7 +218,9 @@ impl Verifier<'_> {
                 self.found.verdicts += 1;
                 self.found.notes.extend(row.action.and_then(|action| self.rereadings.change(action, state)));
             }
-            (Event::Trial(trial), Some(attempt)) => self.trial(row.seq, trial, attempt, state),
+            (Event::Trial(trial), Some(attempt)) if trial.failed_stage.is_none() => {
+                self.trial(row.seq, trial, attempt, state)
+            }
             _ => {}
         }
     }

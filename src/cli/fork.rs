@@ -1,6 +1,6 @@
 //! `fork`: a new campaign from a point of an old one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::attend::RunOptions;
 use super::exit::ExitStatus;
@@ -8,6 +8,7 @@ use super::flags::{self, Flags};
 use super::invocation::{self, Relaunch};
 use super::output;
 use crate::base::error::Result;
+use crate::base::text::literal;
 use crate::ops::fork;
 use crate::ops::resume::Permit;
 use crate::ops::settings::{FORK_ROW, FORK_TRIALS, SEED};
@@ -69,6 +70,12 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
         && (!args.no_run || fork::is_child(&Record::open(&dir)?, &parent, branch, &source)?);
     if !is_made {
         fork::fork(&parent, branch, &source, &dir, &services)?;
+        if let Some(name) = fork::edited_input(&parent, Path::new(".")) {
+            output::tell(literal(&format!(
+                "warning: `{name}` has been edited, and a fork runs the copy that its parent has; \
+                 `inquest run` into the parent's directory, with --revise, runs the new one"
+            )));
+        }
     }
     if args.no_run {
         return output::say(output::path(&dir)).map(|()| ExitStatus::Success);

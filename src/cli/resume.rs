@@ -1,11 +1,10 @@
 //! `resume`: goes on with a campaign from its own files.
 
-use std::path::Path;
-
 use super::attend::RunOptions;
 use super::exit::ExitStatus;
 use super::invocation::{Relaunch, RunDirectory};
 use crate::base::error::Result;
+use crate::ops::announce;
 use crate::ops::resume::{Permit, resume};
 use crate::store::record::Record;
 
@@ -24,8 +23,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let permit =
         Permit { lift_pause: true, runtime_change: args.options.accept_runtime_change, revise: false };
     let opening = resume(&dir, super::process::runner_services()?, permit);
-    let launch = Record::open(&dir)?.launch()?;
-    let notify = launch.contract.notify.filter(|_| launch.outside.is_empty());
+    let stored = announce::stored(&Record::open(&dir)?, &super::process::environment())?;
+    let (notify, folder) = stored.unzip();
     let again = Relaunch::resume(&dir);
-    args.options.attend(opening, &dir, notify.as_ref(), Path::new("."), &again)
+    args.options.attend(opening, &dir, notify.as_ref(), &folder.unwrap_or_default(), &again)
 }

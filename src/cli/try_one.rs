@@ -42,11 +42,11 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut trial =
         Rehearsal::new(&source, args.claim.as_deref(), &args.case, super::process::runner_services()?)?;
     let mirror = Mirror::default();
-    if let Some(setup) = &trial.evidence.setup {
-        announce("setup", setup)?;
-        let completion = trial.set_up(mirror.echo())?.completion;
+    while let Some((name, words)) = trial.next_build()? {
+        announce(&name, &words)?;
+        let (_, failure) = trial.build(mirror.echo())?;
         mirror.finish()?;
-        if let Some(failure) = trial.setup_failure(&completion) {
+        if let Some(failure) = failure {
             output::say(format!("\n{}", literal(&failure)))?;
             return Ok(if trial.was_stopped() { ExitStatus::Cancelled } else { ExitStatus::Failure });
         }

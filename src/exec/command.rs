@@ -4,11 +4,14 @@ use crate::evidence::measured::{Measured, Used};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::limits::{Bound, Bounds, LiveLimits};
+use super::secrets::Secrets;
+use crate::base::endpoint::Endpoint;
 use crate::base::error::Result;
 use crate::contract::Budget;
 use crate::evidence::trial::{Exit, Interruption};
@@ -36,7 +39,7 @@ pub struct Invocation {
     pub directory: PathBuf,
     /// An empty folder for temporary files.
     pub temporary: PathBuf,
-    /// The variables that the evidence contract gives this trial.
+    /// The variables that the evidence contract gives this trial, and any `secrets`.
     pub env: BTreeMap<String, String>,
     /// The file to feed to the command.
     pub stdin: Option<PathBuf>,
@@ -90,6 +93,11 @@ pub struct Setting {
     /// Whether its memory is measured closely, which costs time.
     #[serde(default)]
     pub measures_memory: bool,
+    #[serde(default)]
+    pub secrets: Secrets,
+    /// All that it may reach on the network.
+    #[serde(default)]
+    pub endpoints: Vec<Endpoint>,
 }
 
 impl Setting {
@@ -118,6 +126,7 @@ pub struct Completion {
     /// The most memory that it was seen to use, whether or not that was measured closely.
     pub(crate) rough_peak_bytes: u64,
     pub(crate) hindrance: Option<Hindrance>,
+    pub(crate) bound: Option<Bound>,
 }
 
 impl Completion {
@@ -131,6 +140,8 @@ impl Completion {
 pub enum Hindrance {
     /// Landlock refused it a socket.
     Socket,
+    /// An endpoint that it may reach did not answer.
+    Endpoint,
     Script(ScriptFault),
     /// The program had ended, and a process that it left behind had not.
     Straggler,
@@ -182,12 +193,22 @@ pub struct Control {
     stopped: AtomicBool,
     vitals: Mutex<Heartbeat>,
     audience: OutputListener,
+    limits: Arc<LiveLimits>,
 }
 
 impl Control {
     /// Whether the runner wants the command ended.
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn under(limits: Arc<LiveLimits>) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// The limits that a command with `setting` has now.
+    pub(crate) fn bounds(&self, setting: &Setting) -> Bounds {
+        self.limits.over(&setting.limits)
     }
 
     /// What the command has used so far.

@@ -1,92 +1,56 @@
-//! Telling that a trial is the same as one that has run, and which result may then stand for it.
+//! Which result that is on offer may stand for a trial or a stage.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::backend::built::sign_of_failure;
 use super::backend::judgement::Judgement;
-use super::runtime::data::Fingerprint;
-use super::runtime::footprint::Packages;
-use super::runtime::programs::Tooling;
 use crate::base::digest::Digest;
-use crate::base::error::Result;
 use crate::base::limits::OFFERED_VERSIONS;
 use crate::contract::Budget;
-use crate::evidence::contract::{Collection, Evidence};
+use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
-use crate::evidence::files::Files;
 use crate::evidence::measured::Measured;
+use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::Written;
+use crate::evidence::stages::StageRun;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::ledger::claim::Order;
-use crate::store::offers::{self, Offer};
-
-/// All that the trials of an attempt can see, but for their cases and seeds.
-pub struct TrialSurroundings<'a> {
-    pub evidence: &'a Evidence,
-    /// Identifies the method, the inputs and the sealed files.
-    pub program: Digest,
-    pub built: Option<&'a Files>,
-    pub tooling: &'a Tooling,
-    pub sandbox: &'a str,
-    pub packages: &'a Packages,
-    pub data: &'a [Fingerprint],
-    pub takes_seed: bool,
-}
-
-/// Gives each trial of an attempt its identity.
-#[derive(Clone, Copy, Debug)]
-pub struct Identifier {
-    surroundings: Digest,
-    takes_seed: bool,
-}
-
-impl TrialSurroundings<'_> {
-    pub fn identifier(&self) -> Identifier {
-        let Tooling { path, runtime, setting, layout, .. } = self.tooling;
-        let data: Vec<_> = self.data.iter().map(|set| (&set.content, set.path.to_string_lossy())).collect();
-        let path = path.as_ref().map(|path| path.to_string_lossy());
-        let Collection { output, keep } = self.evidence.collection();
-        let files = (self.program, self.built, output, keep, data);
-        let machine = (
-            path,
-            runtime,
-            self.packages.digest,
-            self.sandbox,
-            &setting.env,
-            &setting.own_imports,
-            &setting.devices,
-        );
-        let plain = Digest::of_json(&(files, machine));
-        let surroundings = layout.map_or(plain, |layout| Digest::of_json(&(plain, layout)));
-        Identifier { surroundings, takes_seed: self.takes_seed }
-    }
-}
-
-impl Identifier {
-    pub fn identity(self, spec: &Spec) -> Digest {
-        let seed = (self.takes_seed && !spec.case.contains_key("seed")).then_some(spec.seed);
-        Digest::of_json(&(self.surroundings, &spec.case, seed))
-    }
-}
+use crate::store::offers::{self, BuildOffer, Offer, Offers};
 
 /// What a trial must meet in order to be reused by an attempt.
 pub struct ReuseTerms<'a> {
     pub evidence: &'a Evidence,
+    /// As the operator has written them.
     pub limits: &'a Budget,
     /// Its place in the plan. It takes nothing from a later attempt of the plan, which may or may not be over.
     pub order: Option<Order>,
 }
 
-/// The offers by their identity, each with its attempt's place in this campaign's plan.
+impl ReuseTerms<'_> {
+    fn allow(&self, duration_ms: u64) -> bool {
+        self.limits.command.is_none_or(|most| Duration::from_millis(duration_ms) <= most.0)
+    }
+}
+
+/// The offers by their identity.
 #[derive(Default)]
-pub struct OfferIndex(HashMap<Digest, Vec<RankedOffer>>);
+pub struct OfferIndex {
+    /// Each with its attempt's place in this campaign's plan.
+    trials: HashMap<Digest, Vec<RankedOffer>>,
+    /// Two runs of a stage often differ in no more than a date, so the latest stands for all.
+    builds: HashMap<Digest, Arc<BuildOffer>>,
+}
 
 type RankedOffer = (Arc<Offer>, Option<Order>);
 
 /// Reads an offer's output anew, since the checks and the patterns may have changed.
 pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec<u8>; 3]) -> Judgement {
+    if let Some(number) = offer.failed_stage {
+        return Judgement::of_failed_stage(criteria, offer.exit, number, None);
+    }
     let measured = Measured::recorded(offer.exit.code, Some(&offer.costs), &offer.arms);
     Judgement::new(
         criteria,
@@ -96,26 +60,40 @@ pub fn judge(offer: &Offer, criteria: &Criteria, [stdout, stderr, output]: &[Vec
     )
 }
 
+/// The judgement of `offer` as the trial `spec` and its checked metrics, if it is valid as that.
+fn result(offer: &Offer, evidence: &Evidence, spec: &Spec) -> Option<(Judgement, Metrics)> {
+    let criteria = evidence.criteria_at(spec.role, spec.index);
+    let mut judgement = judge(offer, &criteria, &offer.read().ok()?);
+    judgement.heed_the_case(evidence, spec);
+    let checked = criteria.checked(judgement.reading.metrics.as_ref()?);
+    // Another metric may have had its last value in the part of the log that is gone.
+    let is_known = offer.read_before_cut.as_ref().is_none_or(|whole| criteria.checked(whole) == checked);
+    let is_valid = offer.was_valid && judgement.classification.outcome() != Outcome::Invalid;
+    (is_valid && is_known).then_some((judgement, checked))
+}
+
 impl OfferIndex {
     /// The offers that the launch of the run in `dir` brought. If one cannot be read none is taken, since it may be the
     /// one that disagrees.
     pub fn brought_to(dir: &Path) -> Self {
-        let mut known_offers = Self::default();
-        for offer in offers::load(dir) {
-            let Some(offer) = offer else { return Self::default() };
-            known_offers.add([offer], None);
-        }
-        known_offers
+        offers::load(dir).map(Self::of).unwrap_or_default()
+    }
+
+    pub fn of(offers: Offers) -> Self {
+        let mut index = Self::default();
+        index.add(offers.trials, None);
+        offers.builds.into_iter().for_each(|offer| index.add_build(offer));
+        index
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.trials.is_empty() && self.builds.is_empty()
     }
 
     pub fn add(&mut self, offers: impl IntoIterator<Item = Offer>, order: Option<Order>) {
         for offer in offers {
             // Most trials are offered once, and a list would begin with room for four.
-            let known = self.0.entry(offer.identity).or_insert_with(|| Vec::with_capacity(1));
+            let known = self.trials.entry(offer.identity).or_insert_with(|| Vec::with_capacity(1));
             let adds_nothing = |(other, rank): &RankedOffer| {
                 let is_alike = (other.written, other.exit, other.was_valid, other.limits)
                     == (offer.written, offer.exit, offer.was_valid, offer.limits);
@@ -127,33 +105,49 @@ impl OfferIndex {
         }
     }
 
-    /// The offer that may stand for the trial `identity`, if every time that it ran agrees.
-    pub fn find(&self, identity: Digest, spec: &Spec, terms: &ReuseTerms) -> Option<&Arc<Offer>> {
-        let known = self.0.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
-        let is_earlier = |rank: Option<Order>| rank.zip(terms.order).is_none_or(|(rank, own)| rank < own);
+    pub fn add_build(&mut self, offer: BuildOffer) {
+        if let Some(identity) = offer.built.identity {
+            self.builds.insert(identity, Arc::new(offer));
+        }
+    }
+
+    /// The offer that may stand for the setup or the `stage` with `identity`.
+    pub fn find_build(
+        &self,
+        identity: Digest,
+        stage: Option<&StageRun>,
+        terms: &ReuseTerms,
+    ) -> Option<Arc<BuildOffer>> {
+        let offer = self.builds.get(&identity).filter(|offer| terms.allow(offer.built.duration_ms))?;
+        let [stdout, stderr] =
+            [offer.built.stdout, offer.built.stderr].map(|digest| offer.home.read(digest).ok());
+        // `ignore_lines` may have changed.
+        sign_of_failure(terms.evidence, stage, &stdout?, &stderr?).is_none().then(|| Arc::clone(offer))
+    }
+
+    /// The offer that may stand for the trial `identity`, with its judgement, if every time that it ran agrees.
+    pub fn find(&self, identity: Digest, spec: &Spec, terms: &ReuseTerms) -> Option<(Arc<Offer>, Judgement)> {
+        let known = self.trials.get(&identity).filter(|known| known.len() <= OFFERED_VERSIONS)?;
+        let is_earlier = |rank: Option<Order>| rank.zip(terms.order).is_none_or(|(rank, own)| rank <= own);
         // A run that a limit ended has no result that could disagree.
         let counts = |(offer, rank): &&RankedOffer| is_earlier(*rank) && offer.exit.limit.is_none();
         let all = || known.iter().filter(counts).map(|(offer, _)| offer);
         let fits = |offer: &&Arc<Offer>| {
-            let is_within =
-                offer.limits.iter().zip(offers::limits(terms.limits)).all(|(then, now)| *then <= now);
+            let mut sizes = offer.limits.iter().zip(terms.limits.written_sizes());
             offer.may_be_taken
-                && is_within
-                && Duration::from_millis(offer.duration_ms) <= terms.limits.command.0
+                && terms.allow(offer.duration_ms)
+                && sizes.all(|(then, now)| now.is_none_or(|now| *then <= now.0))
         };
         let chosen = all().find(fits)?;
-        let criteria = terms.evidence.criteria_at(spec.role, spec.index);
-        let result = |offer: &Offer| -> Result<_> {
-            let mut judgement = judge(offer, &criteria, &offer.read()?);
-            judgement.heed_the_case(terms.evidence, spec);
-            let is_valid = offer.was_valid && judgement.classification.outcome() != Outcome::Invalid;
-            Ok(judgement.reading.metrics.filter(|_| is_valid).map(|metrics| criteria.checked(&metrics)))
+        let (judgement, checked) = result(chosen, terms.evidence, spec)?;
+        let is_open = terms.evidence.criteria_at(spec.role, spec.index).is_open;
+        let agrees = |other: &Arc<Offer>| {
+            let is_alike =
+                (other.written, other.exit, &other.kept) == (chosen.written, chosen.exit, &chosen.kept);
+            // An analysis may read any value of a trial, so all that they wrote must agree.
+            other.was_valid && is_alike
+                || !is_open && result(other, terms.evidence, spec).is_some_and(|(_, own)| own == checked)
         };
-        let mut results = all().map(|offer| result(offer).ok().flatten());
-        let first = results.next()??;
-        // An analysis may read any value of a trial, so all that they wrote must agree.
-        let is_alike = !criteria.is_open
-            || all().all(|offer| offer.written == chosen.written && offer.kept == chosen.kept);
-        (is_alike && results.all(|other| other.as_ref() == Some(&first))).then_some(chosen)
+        all().all(agrees).then(|| (Arc::clone(chosen), judgement))
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
+use super::ownership;
 use crate::base::error::{Error, ErrorKind, Result};
 use crate::contract::Notify;
 use crate::ledger::event::Pauser;
@@ -26,14 +27,22 @@ pub struct Announcement {
     pub failure: Option<Error>,
 }
 
-/// Like [`announce`], with the run's own `[notify]`. A stored path is never followed, so a notification that needs
-/// one waits for the launch to be repeated.
+/// The run's own `[notify]`, and the folder to run it in. A stranger's stored path is never followed, so a notification
+/// that needs one waits for the launch to be repeated.
+pub fn stored(record: &Record, environment: &Environment) -> Result<Option<(Notify, PathBuf)>> {
+    let launch = record.launch()?;
+    let folder = ownership::own_folder(record, environment).or(launch.outside.is_empty().then(|| ".".into()));
+    Ok(launch.contract.notify.zip(folder))
+}
+
+/// Like [`announce`], with the run's own `[notify]`.
 pub fn announce_stored(dir: &Path, snapshot: &Snapshot, environment: &Environment) -> Result<Option<Error>> {
-    let launch = Record::open(dir)?.launch()?;
-    if !launch.outside.is_empty() {
+    let record = Record::open(dir)?;
+    let (notify, folder) = stored(&record, environment)?.unzip();
+    if notify.is_none() && !record.launch()?.outside.is_empty() {
         return Ok(None);
     }
-    Ok(announce(dir, snapshot, launch.contract.notify.as_ref(), Path::new("."), environment).failure)
+    Ok(announce(dir, snapshot, notify.as_ref(), &folder.unwrap_or_default(), environment).failure)
 }
 
 /// Sends a notification that is still owed, and takes the standing to be shown.

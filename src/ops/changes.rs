@@ -81,38 +81,35 @@ pub fn next_step(
         return Ok(NextStep::Revise(change));
     }
     let current = launched.adjusted(&state.extra);
-    let is_rebudgeted = current.budget != source.contract.budget;
+    let budget = &source.contract.budget;
+    let is_as_it_was = record.manifest.format_version < 3 && current.budget == budget.spelled_out();
+    let is_rebudgeted = current.budget != *budget && !is_as_it_was;
+    let jobs_of =
+        |contract: &Contract| contract.execution.jobs.unwrap_or(Jobs::Count(contract.execution.jobs()));
+    let jobs = jobs_of(&source.contract);
+    let mut adjusted =
+        Extended { budget: Some(Box::new(budget.clone())), jobs: Some(jobs), ..Extended::default() };
+    let with_extensions = budget.with(&Extended { budget: None, ..state.extra.clone() });
+    adjusted.raises_limits =
+        is_rebudgeted && with_extensions.allows_a_trial_more_than(&current.budget.with(&state.extra));
+    let goes_on =
+        (is_rebudgeted || jobs != jobs_of(&current) && state.ended.is_none()) && state.takes(&adjusted);
     let change = match state.ending() {
         _ if hindrance.is_some() => None,
         Some(Ending::Cancelled) => Some("the last one was cancelled".to_owned()),
-        _ if has_invalid_trials(&state)
-            && source.contract.budget.allows_a_trial_more_than(&current.budget) =>
-        {
+        _ if adjusted.raises_limits && !goes_on && has_invalid_trials(&state) => {
             Some("a trial's limits were raised".to_owned())
         }
-        Some(Ending::BudgetExhausted) if is_rebudgeted && !state.can_be_extended() => {
+        Some(Ending::BudgetExhausted) if is_rebudgeted && !goes_on => {
             Some("the budget has changed".to_owned())
         }
         _ if permit.runtime_change => None,
-        Some(ending)
-            if permit.revise
-                && ending != Ending::Completed
-                && !(is_rebudgeted && state.can_be_extended()) =>
-        {
+        Some(ending) if permit.revise && ending != Ending::Completed && !goes_on => {
             Some("the last one had no answer".to_owned())
         }
         _ => on_the_machine(source, inputs, record, &state, services, permit)?,
     };
-    let jobs_of =
-        |contract: &Contract| contract.execution.jobs.unwrap_or(Jobs::Count(contract.execution.jobs()));
-    let jobs = jobs_of(&source.contract);
-    let is_adjusted = is_rebudgeted || jobs != jobs_of(&current) && state.ended.is_none();
-    let settings = (is_adjusted && state.can_be_extended()).then(|| Extended {
-        budget: Some(Box::new(source.contract.budget.clone())),
-        jobs: Some(jobs),
-        ..Extended::default()
-    });
-    Ok(change.map_or(NextStep::GoOn(settings), NextStep::Revise))
+    Ok(change.map_or(NextStep::GoOn(goes_on.then_some(adjusted)), NextStep::Revise))
 }
 
 /// What has changed outside the contract and its inputs.
@@ -151,7 +148,7 @@ fn on_the_machine(
 }
 
 fn has_invalid_trials(state: &State) -> bool {
-    state.attempts.iter().any(|attempt| attempt.cases().invalid > 0)
+    state.attempts.iter().any(|attempt| !attempt.is_void() && attempt.cases().invalid > 0)
 }
 
 /// Why no revision starts unasked. Cron must neither pay a model again nor undo what the operator did.

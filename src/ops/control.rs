@@ -12,6 +12,7 @@ use crate::base::phrase::{Operation, phrase};
 use crate::base::text::command_line;
 use crate::contract::Budget;
 use crate::ledger::approval::Consent;
+use crate::ledger::budget::CommandLimits;
 use crate::ledger::claim::Approver;
 use crate::ledger::event::{Approval, Ending, Extended, Pauser};
 use crate::ledger::halt::Halt;
@@ -147,7 +148,17 @@ pub fn steer(dir: &Path, advice: &str) -> Result<()> {
 pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<Budget>> {
     let record = Record::hold(dir)?;
     let state = record.fold()?.state;
-    refuse_more_if_ended(&state)?;
+    refuse_more_if_ended(&state, &more)?;
+    let limits = record.manifest.budget.with(&state.extra).limits();
+    if more.command.is_some_and(|time| time <= limits.time)
+        || more.memory.is_some_and(|size| size <= limits.memory)
+    {
+        let CommandLimits { time, memory, .. } = limits;
+        refuse!(
+            "a trial has at least {time} and {memory} of memory already",
+            "give the whole new limit, which must be higher"
+        );
+    }
     if more.cost > 0.0 && record.manifest.budget.with(&state.extra).cost.is_none() {
         refuse!(
             "the campaign has no cost budget to add to",
@@ -157,19 +168,19 @@ pub fn extend(dir: &Path, more: Extended, services: &Services) -> Result<Option<
     let more = inbox::extend(&record.dir, more)?;
     let is_recorded = |state: &State| state.steering.ids.contains(&more.id);
     let write = |recorder: &mut Recorder| recorder.extend(more.clone());
-    let state = hand_over(&record, services, is_recorded, State::can_be_extended, write)?;
+    let state = hand_over(&record, services, is_recorded, |state| state.takes(&more), write)?;
     if is_recorded(&state) {
         return Ok(Some(record.manifest.budget.with(&state.extra)));
     }
-    if !state.can_be_extended() {
+    if !state.takes(&more) {
         inbox::taken_up(&record.dir, &more);
     }
-    refuse_more_if_ended(&state)?;
+    refuse_more_if_ended(&state, &more)?;
     Ok(None)
 }
 
-fn refuse_more_if_ended(state: &State) -> Result<()> {
-    if let Some(phase) = state.ending().filter(|_| !state.can_be_extended()) {
+fn refuse_more_if_ended(state: &State, more: &Extended) -> Result<()> {
+    if let Some(phase) = state.ending().filter(|_| !state.takes(more)) {
         refuse!(
             "the campaign has already ended ({phase})",
             [Operation::Fork, " goes on from it with a new budget"]

@@ -9,12 +9,13 @@ use super::control;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::COST;
 use crate::base::text::{literal, number};
-use crate::base::units::Span;
+use crate::base::units::{Size, Span};
 use crate::contract::Budget;
 use crate::ledger::event::{Extended, Pauser};
 use crate::runner::services::Services;
 use crate::view::campaign::reading;
 use crate::view::campaign::snapshot::Phase;
+use crate::view::words::rows;
 
 /// The most actions or tokens that one addition may hold.
 const MOST_ADDED: u64 = 1 << 50;
@@ -63,6 +64,10 @@ pub fn parse_span(text: &str) -> Result<Span, String> {
     Span::try_from(json!(text))
 }
 
+pub fn parse_size(text: &str) -> Result<Size, String> {
+    Size::try_from(json!(text))
+}
+
 pub fn parse_count(text: &str) -> Result<u64, String> {
     let count = text.parse().ok().filter(|count| (1..=MOST_ADDED).contains(count));
     count.ok_or_else(|| format!("give a whole number from 1 to {MOST_ADDED}, in digits alone"))
@@ -73,33 +78,49 @@ pub fn parse_cost(text: &str) -> Result<f64, String> {
     cost.ok_or_else(|| format!("give a number above 0, and at most {COST}"))
 }
 
+/// What is added to a budget, and the new limits of one trial.
+pub struct Amounts {
+    pub wall: Option<Span>,
+    pub actions: Option<u64>,
+    pub tokens: Option<u64>,
+    pub cost: Option<f64>,
+    pub command: Option<Span>,
+    pub memory: Option<Size>,
+}
+
 impl Directive {
-    pub fn extend(wall: Option<Span>, actions: Option<u64>, tokens: Option<u64>, cost: Option<f64>) -> Self {
+    pub fn extend(Amounts { wall, actions, tokens, cost, command, memory }: Amounts) -> Self {
         Self::Extend(Extended {
             wall_ms: wall.map_or(0, |wall| wall.0.as_millis() as u64),
             actions: actions.unwrap_or(0),
             tokens: tokens.unwrap_or(0),
             cost: cost.unwrap_or(0.0),
+            command,
+            memory,
+            raises_limits: command.is_some() || memory.is_some(),
             ..Extended::default()
         })
     }
 
     /// An addition as it is typed into a form, where a field may be empty.
     #[cfg_attr(not(any(feature = "tui", feature = "web")), expect(dead_code))]
-    pub fn extend_typed([wall, actions, tokens, cost]: [&str; 4]) -> Result<Self> {
+    pub fn extend_typed(typed: [&str; 6]) -> Result<Self> {
         fn read<T>(name: &str, text: &str, parse: fn(&str) -> Result<T, String>) -> Result<Option<T>> {
             let refusal = |remedy| Error::input(format!("`{text}` is no amount of {name}"), remedy);
             (!text.is_empty()).then(|| parse(text).map_err(refusal)).transpose()
         }
-        if [wall, actions, tokens, cost].iter().all(|text| text.is_empty()) {
-            refuse!("there is nothing to add", "give more time, actions, tokens or cost");
+        if typed.iter().all(|text| text.is_empty()) {
+            refuse!("there is nothing to add", "give more time, actions, tokens or cost, or a new limit");
         }
-        Ok(Self::extend(
-            read("time", wall, parse_span)?,
-            read("actions", actions, parse_count)?,
-            read("tokens", tokens, parse_count)?,
-            read("cost", cost, parse_cost)?,
-        ))
+        let [wall, actions, tokens, cost, command, memory] = typed;
+        Ok(Self::extend(Amounts {
+            wall: read("time", wall, parse_span)?,
+            actions: read("actions", actions, parse_count)?,
+            tokens: read("tokens", tokens, parse_count)?,
+            cost: read("cost", cost, parse_cost)?,
+            command: read("time", command, parse_span)?,
+            memory: read("memory", memory, parse_size)?,
+        }))
     }
 
     /// Carries it out on the campaign in `dir`.
@@ -128,7 +149,11 @@ impl Directive {
                 let answer = format!("{word}: {}", approved.answered.question);
                 Receipt::saying([answer].into_iter().chain(after_approval(dir, &approved)?))
             }
-            Self::Extend(more) => Receipt::saying([after_extension(control::extend(dir, more, services)?)]),
+            Self::Extend(more) => {
+                let limits = more.raises_limits.then(|| after_new_limits(&more));
+                let budget = after_extension(control::extend(dir, more, services)?);
+                Receipt::saying([budget].into_iter().chain(limits))
+            }
         })
     }
 }
@@ -139,6 +164,18 @@ fn after_extension(recorded: Option<Budget>) -> String {
     };
     let cost = cost.map(|cost| format!(", at a cost of {} at most", number(cost))).unwrap_or_default();
     format!("the budget is now {wall}, {actions} actions and {tokens} tokens{cost}")
+}
+
+fn after_new_limits(more: &Extended) -> String {
+    let keys =
+        more.command.map(|_| "`budget.command`").into_iter().chain(more.memory.map(|_| "`budget.memory`"));
+    format!(
+        "{}; what hit the old limit runs again when the campaign goes on; a later revision takes {} from the contract",
+        rows::describe(
+            &Extended { command: more.command, memory: more.memory, ..Extended::default() }.into()
+        ),
+        Vec::from_iter(keys).join(" and ")
+    )
 }
 
 fn after_approval(dir: &Path, approved: &control::Approved) -> Result<Option<String>> {

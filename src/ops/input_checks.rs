@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::by_hand::mentions::is_script;
 use super::inputs::Inputs;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{EDITABLE_BYTES, EDITABLE_FILES};
-use crate::base::path::RelPath;
+use crate::base::path::{RelPath, is_script};
 use crate::base::text::nearest;
 use crate::base::units::Size;
 use crate::contract::Contract;
@@ -179,6 +178,7 @@ fn check_script(
     match script
         .and_then(|word| RelPath::try_from(word.clone()).ok())
         .filter(|name| is_script(name.as_str()) && !is_input(inputs, name) && evidence.setup.is_none())
+        .filter(|name| evidence.stages.is_empty() || folder.join(name.as_str()).exists())
     {
         Some(name) if folder.join(name.as_str()).exists() => {
             flaw!(key, "the {key} runs `{name}`, which is not among the inputs", "add it to `inputs`")

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::inputs::{InputKinds, Inputs};
+use super::ownership;
 use super::resume::Opening;
 use super::reuse::ReusableTrials;
 use super::source::Source;
@@ -183,6 +184,7 @@ impl<'a> NewCampaign<'a> {
         };
         disk::replace(disk, &dir.join(TRANSCRIPT), b"")?;
         disk::replace(disk, &dir.join(MANIFEST), &disk::pretty(&manifest)?)?;
+        ownership::seal(&Record::open(dir)?, &services.environment);
         disk.sync_folder(&dir.join("..")).cannot("sync", dir)
     }
 }

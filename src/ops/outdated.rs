@@ -3,7 +3,7 @@
 use super::resume::relied_on;
 use super::source::Source;
 use crate::base::error::Result;
-use crate::base::limits::COMPARED_DATA_BYTES;
+use crate::exec::command::Control;
 use crate::exec::runtime::data::{self, DataSet};
 use crate::exec::runtime::inherited;
 use crate::exec::runtime::programs::Runtimes;
@@ -42,8 +42,12 @@ pub fn changes(
     let declared = data::find_each(&source.contract.execution.data, &source.folder, environment);
     let sets: Vec<DataSet> =
         declared.filter_map(|(_, found)| found.ok()).chain(named).chain(code.watched()).collect();
-    let has_changed = |recorded: &&Runtime| match sets.iter().find(|set| set.name == recorded.name) {
-        Some(set) => set.differs_from(recorded, COMPARED_DATA_BYTES).unwrap_or(false),
+    data::recall(&sets, &record.dir);
+    let relied = sets.iter().filter(|set| state.runtimes.contains_key(&set.name));
+    let found = Vec::from_iter(relied.filter_map(|set| set.fingerprint(&Control::default()).ok()));
+    data::remember(&found, &record.dir);
+    let has_changed = |recorded: &&Runtime| match found.iter().find(|set| set.content.name == recorded.name) {
+        Some(set) => set.content != **recorded,
         None => runtimes.known().get(&recorded.name).is_some_and(|now| now.runtime != **recorded),
     };
     Ok(relied_on(state).filter(has_changed).cloned().collect())

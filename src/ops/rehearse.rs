@@ -10,7 +10,7 @@ use crate::base::long_integer;
 use crate::base::text::nearest;
 use crate::contract::{BackendChoice, Contract};
 use crate::evidence::cases::{self, Case, CaseValue, Cases};
-use crate::evidence::caution::Caution;
+use crate::evidence::caution::{Caution, TemplateNames};
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{Files, are_large};
@@ -18,22 +18,26 @@ use crate::evidence::measured;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::placeholder::substitute;
 use crate::evidence::reading::place::Stream;
-use crate::evidence::reading::{self, Numeral, failure};
+use crate::evidence::reading::{self, Numeral};
+use crate::evidence::rendering::fill_words;
 use crate::evidence::selection::ParameterSelection;
 use crate::evidence::trial::{Role, Spec};
 use crate::exec::backend::inputs::{SealedFiles, StoredInputs};
 use crate::exec::backend::job::{Finished, Job, JobContext, Performed};
 use crate::exec::backend::judgement::Judgement;
-use crate::exec::command::{Completion, Control, Setting};
+use crate::exec::command::{Completion, Control};
+use crate::exec::pipeline::{Need, Pipeline, StageResults};
+use crate::exec::runtime::grants::Grant;
 use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
+use crate::exec::visibility::Surveyor;
+use crate::ledger::event::Built;
 use crate::process::clock::TICK;
 use crate::rules::planning;
 use crate::runner::services::Services;
 use crate::store::layout::{OBJECTS, SCRATCH};
 use crate::store::scratch::Scratch;
-use crate::view::words::trial::fault;
-use crate::view::words::verdict;
+use crate::view::words::trial::{self, fault};
 
 /// A trial that is ready to run. Its folder goes with it.
 pub struct Rehearsal {
@@ -42,8 +46,11 @@ pub struct Rehearsal {
     pub cautions: Vec<Caution>,
     toolchain: Toolchain,
     inputs: StoredInputs,
-    /// The editable inputs with what a setup has made, and the inputs that only a judge gets.
-    built: SealedFiles,
+    in_templates: TemplateNames,
+    built: Option<Built>,
+    stages: StageResults,
+    editable: Files,
+    /// The inputs that only a judge gets.
     hidden: Files,
     services: Services,
     _scratch: Scratch,
@@ -209,7 +216,10 @@ impl Rehearsal {
                 layout: state.layout,
                 sealed_at: state.sealed_at,
             },
-            built: SealedFiles { files: editable, layout: None },
+            in_templates,
+            built: None,
+            stages: StageResults::default(),
+            editable,
             hidden,
             services,
             _scratch: scratch,
@@ -220,38 +230,56 @@ impl Rehearsal {
         self.toolchain.launcher.executor.name()
     }
 
-    /// Runs the setup, or else the trial.
-    fn perform(&mut self, is_setup: bool, echo: impl Echo) -> Result<Finished> {
-        let words = self.evidence.setup.as_ref().filter(|_| is_setup).unwrap_or(&self.evidence.command);
-        let held = self
-            .inputs
-            .fixed
-            .clone()
-            .into_iter()
-            .chain(self.built.files.clone())
-            .chain(self.hidden.clone())
-            .collect();
-        let mut tooling = self.toolchain.tooling_for(&self.evidence, &words[0], &held)?;
+    /// The context and the job of what has to run next, with its name unless that is the trial itself.
+    fn next_job(&mut self) -> Result<(Option<String>, JobContext, Job)> {
+        let evidence = &Evidence {
+            cases: Cases::List([self.spec.case.clone()].into_iter().collect()),
+            ..self.evidence.clone()
+        };
+        let sealed = SealedFiles::new(self.editable.clone(), self.built.as_ref());
+        let open: Files = self.inputs.fixed.clone().into_iter().chain(sealed.files.clone()).collect();
+        let held = open.clone().into_iter().chain(self.hidden.clone()).collect();
+        let setup = evidence.setup.as_ref().filter(|_| self.built.is_none());
+        let mut tooling = match setup {
+            Some(words) => self.toolchain.tooling_for(evidence, &words[0], &held)?,
+            None => self.toolchain.trial_tooling(evidence, &held, &held, true)?,
+        };
         tooling.setting.measures_memory = true;
-        if is_setup {
-            let job = self.toolchain.setup_job(&tooling, &self.evidence);
-            return self.attend(&self.context(&tooling).for_setup(), &job, echo);
+        let toolchain = &self.toolchain;
+        let grant =
+            Grant { evidence, is_pinned: true, budget: &toolchain.contract.budget, folder: &self.inputs.run };
+        toolchain.grant(&mut tooling, &grant);
+        let context = self.inputs.context(sealed.clone(), tooling.setting.clone());
+        if setup.is_some() {
+            return Ok((
+                Some("the setup".to_owned()),
+                context.for_setup(),
+                toolchain.setup_job(&tooling, evidence),
+            ));
         }
-        tooling.judge = self.toolchain.judge_tooling(&self.evidence, &held, true)?;
-        let mut context = self.context(&tooling).for_trials(&self.evidence);
-        context.submitted =
-            self.inputs.others.keys().filter(|name| !self.hidden.contains_key(name)).cloned().collect();
-        if let Some(judge) = &tooling.judge {
-            let mut judges = self.built.clone();
-            judges.files.extend(self.hidden.clone());
-            context =
-                context.judged_in(self.inputs.context(judges, judge.setting.clone()), judge.sees_hidden);
+        let context = self.for_trial(context, sealed, &tooling);
+        let machine = toolchain.machine();
+        let control = Control::default();
+        let mut surveyor = Surveyor::new(&machine, None, &open, &tooling.setting, &control);
+        let pipeline = Pipeline::new(evidence, &tooling, &self.in_templates, None, &mut surveyor);
+        match pipeline.need(&self.spec, &self.stages) {
+            Need::Stage(label, run) => Ok((
+                Some(format!("stage {}", label.run.number)),
+                context,
+                pipeline.stage_job(toolchain, label, &run),
+            )),
+            Need::Command(_, runs) => Ok((None, context, pipeline.trial_job(toolchain, &self.spec, &runs))),
+            Need::Failed(_) => refuse!("a stage of this trial has failed", "mend it, and try again"),
         }
-        self.attend(&context, &self.toolchain.job(&tooling, &self.evidence, &self.spec), echo)
     }
 
-    fn context(&self, tooling: &Tooling) -> JobContext {
-        self.inputs.context(self.built.clone(), tooling.setting.clone())
+    fn for_trial(&self, context: JobContext, mut sealed: SealedFiles, tooling: &Tooling) -> JobContext {
+        let mut context = context.for_trials(&self.evidence);
+        context.submitted = self.editable.keys().cloned().collect();
+        context.stage_settings = tooling.stages.iter().map(|stage| stage.setting.clone()).collect();
+        let Some(judge) = &tooling.judge else { return context };
+        sealed.files.extend(self.hidden.clone());
+        context.judged_in(self.inputs.context(sealed, judge.setting.clone()), judge.sees_hidden)
     }
 
     /// Waits for the job, and ends it on a signal.
@@ -287,22 +315,31 @@ impl Rehearsal {
         self.services.interrupt.pending().is_some()
     }
 
-    /// Runs the setup, and gives the trial what it makes.
-    pub fn set_up(&mut self, echo: impl Echo) -> Result<Finished> {
-        let finished = self.perform(true, echo)?;
-        let context = self.inputs.context(self.built.clone(), Setting::default());
-        let built = context.store_built(&finished, self.evidence.output.as_ref(), &*self.services.disk)?;
-        self.built.files.extend(built);
-        self.built.layout.clone_from(&finished.layout);
-        Ok(finished)
+    /// The name and the words of the setup or the stage that has to run next, if one does.
+    pub fn next_build(&mut self) -> Result<Option<(String, Vec<String>)>> {
+        let (name, _, job) = self.next_job()?;
+        let words = match &job.stage {
+            Some(label) => {
+                fill_words(&self.evidence.stages[label.run.number as usize - 1].command, &label.run.values, 0)
+            }
+            None => self.evidence.setup.clone().unwrap_or_default(),
+        };
+        Ok(name.map(|name| (name.trim_start_matches("the ").to_owned(), words)))
     }
 
-    /// How the setup that ended in `completion` has failed, if it has.
-    pub fn setup_failure(&self, completion: &Completion) -> Option<String> {
-        let Completion { exit, stdout, stderr, .. } = completion;
-        let death =
-            exit.succeeded().then(|| failure::death_in_setup(&self.evidence, stdout, stderr)).flatten();
-        (!exit.succeeded() || death.is_some()).then(|| verdict::failed_setup(*exit, death.as_deref()))
+    /// Runs that one, and gives what it makes to those after it. Returns what it did, and how it has failed if it has.
+    pub fn build(&mut self, echo: impl Echo) -> Result<(Completion, Option<String>)> {
+        let (name, context, job) = self.next_job()?;
+        let finished = self.attend(&context, &job, echo)?;
+        let built = context.seal(&self.evidence, &finished, &*self.services.disk)?;
+        let failure = built
+            .has_failed()
+            .then(|| trial::failed_build(&name.unwrap_or_default(), built.exit, built.error.as_deref()));
+        match built.stage {
+            Some(_) => self.stages.add(built),
+            None => self.built = Some(built),
+        }
+        Ok((finished.completion, failure))
     }
 
     /// The trial's command, or each arm's: a title, and the words as its program gets them.
@@ -317,7 +354,8 @@ impl Rehearsal {
 
     /// Runs the trial. The metrics are all that its output holds, where the checks find no result.
     pub fn run(&mut self, echo: impl Echo) -> Result<(Finished, Judgement, Option<Metrics>)> {
-        let finished = self.perform(false, echo)?;
+        let (_, context, job) = self.next_job()?;
+        let finished = self.attend(&context, &job, echo)?;
         let mut judgement = Judgement::of(&finished, &self.evidence.criteria());
         judgement.heed_the_case(&self.evidence, &self.spec);
         let survey = || match &finished.output {

@@ -1,5 +1,6 @@
 //! Equipping this machine to run a record's trials again.
 
+use super::ownership;
 use super::source::Source;
 use crate::audit::replay::{self, Replay};
 use crate::base::error::{Result, refuse};
@@ -9,9 +10,11 @@ use crate::format::manifest::Launch;
 use crate::runner::services::Services;
 use crate::store::record::Record;
 
-/// The record may be anyone's, so its choice of sandbox and its stored paths count only with `trusted`.
+/// The record may be anyone's, so its choice of sandbox and its stored paths count only with `trusted`, or if this
+/// user made it here.
 pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted: bool) -> Result<Replay> {
     let Launch { contract, origin, .. } = record.launch()?;
+    let trusted = trusted || ownership::own_folder(record, &services.environment).is_some();
     let state = record.fold()?.state;
     if let Some(id) = claim.filter(|id| state.claim_named(id).is_none()) {
         refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::ownership;
 use super::source::Source;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::phrase::{Argument, Mention, Operation, phrase};
@@ -41,7 +42,10 @@ pub struct OutsidePaths(Vec<String>);
 impl fmt::Display for OutsidePaths {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let paths = self.0.join(", ");
-        write!(f, "the launch used {paths}, outside the run, and `resume` never follows a stored path")
+        write!(
+            f,
+            "the launch used {paths}, outside the run, and `resume` follows a stored path only in a run that you made here"
+        )
     }
 }
 
@@ -67,7 +71,7 @@ pub fn is_reported(record: &Record) -> Result<bool> {
     Ok(record.dir.join(REPORT).exists() && record.fold()?.state.ended.is_some())
 }
 
-/// Goes on from `launch.json` and the files inside the run alone.
+/// Goes on from `launch.json` and the files inside the run. Paths outside it count only if this user made it here.
 pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening> {
     changeover::take_up(dir, &*services.disk)?;
     let record = Record::hold(dir)?;
@@ -79,14 +83,17 @@ pub fn resume(dir: &Path, services: Services, permit: Permit) -> Result<Opening>
         );
     }
     let Launch { contract, outside, origin, private } = record.launch()?;
-    if !outside.is_empty() && record.fold()?.state.ended.is_none() {
+    let own_folder = ownership::own_folder(&record, &services.environment);
+    if !outside.is_empty() && own_folder.is_none() && record.fold()?.state.ended.is_none() {
         let command = how_to_repeat(origin, &record.place());
         return Err(
             Error::caused_by(ErrorKind::Input, OutsidePaths(outside)).with_hint(format!("repeat {command}"))
         );
     }
     let private = private.into_iter().map(Into::into).collect();
-    let source = Source { private, is_trusted: false, ..Source::new(contract, &record.place()) };
+    let is_trusted = own_folder.is_some();
+    let source =
+        Source { private, is_trusted, ..Source::new(contract, &own_folder.unwrap_or(record.place())) };
     source.contract.validate()?;
     take_up(record, &source, services, permit)
 }
@@ -144,6 +151,9 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
     journal.require_objects()?;
     let mut source = Source { recalled_libraries: journal.state().library_folders.clone(), ..source.clone() };
     source.contract = source.contract.adjusted(&journal.state().extra);
+    let raised = source.contract.budget.with(&journal.state().extra);
+    source.contract.budget.command = raised.command;
+    source.contract.budget.memory = raised.memory;
     let mut equipment = source.equip(&journal.record.manifest, &services)?;
     for recorded in relied_on(journal.state()).filter(|_| !permit.runtime_change) {
         let found = equipment.toolchain.current(&recorded.name);

@@ -16,14 +16,14 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::Runtime;
 use crate::ledger::state::State;
-use crate::store::offers::{self, Offer};
+use crate::store::offers::{Gathering, Home, Offers};
 use crate::store::record::Record;
 use crate::view::planned::forecast::{MachineChange, Unfit};
 use crate::view::runs::history;
 
 #[derive(Default)]
 pub struct ReusableTrials {
-    pub offers: Vec<Offer>,
+    pub offers: Offers,
     /// The campaigns that offer nothing, and why.
     pub unfit: Vec<(String, Unfit)>,
     pub precedents: BTreeMap<Digest, Precedent>,
@@ -58,6 +58,8 @@ impl Precedent {
 /// What another campaign must have run for a launch to take its trials.
 struct ReuseRequirement<'a> {
     inputs: &'a Files,
+    /// Whether some command sees only a part of the inputs, so that any other campaign may have run it.
+    has_separate_files: bool,
     /// The launch's programs, unless a driver may bring any other.
     programs: Option<Vec<Digest>>,
     statements: Vec<String>,
@@ -69,7 +71,13 @@ impl<'a> ReuseRequirement<'a> {
         let pinned = contract.pinned().map(|(_, evidence)| evidence.program(&Files::new(), inputs));
         let further = contract.claim.iter().map(|claim| claim.statement.clone());
         let statements = further.chain([contract.statement()]).collect();
-        Self { inputs, programs: (!contract.has_free_driver()).then(|| pinned.collect()), statements }
+        let has_separate_files = contract.pinned().any(|(_, evidence)| evidence.has_separate_files());
+        Self {
+            inputs,
+            has_separate_files,
+            programs: (!contract.has_free_driver()).then(|| pinned.collect()),
+            statements,
+        }
     }
 
     fn differing_input(&self, record: &Record) -> Option<Unfit> {
@@ -81,6 +89,11 @@ impl<'a> ReuseRequirement<'a> {
 
     fn fits(&self, attempt: &Attempt) -> bool {
         self.programs.as_ref().is_none_or(|programs| programs.contains(&attempt.program))
+    }
+
+    /// Whether `attempt` may have run a command that the launch has too. Its setup may be the same for another program.
+    fn may_offer(&self, attempt: &Attempt) -> bool {
+        self.fits(attempt) || self.has_separate_files || attempt.evidence.setup.is_some()
     }
 
     /// At least this many trials are offered by the campaign in `dir`, going by its checkpoint. No row is read.
@@ -124,21 +137,26 @@ impl ReusableTrials {
     /// cannot be read may be the one that disagrees.
     pub fn gather(source: &Source, inputs: &Files) -> Result<Self> {
         let mut reusable = Self::default();
-        let dirs = campaigns(source)?;
-        if dirs.is_empty() {
+        let mut dirs = campaigns(source)?;
+        if dirs.is_empty() && source.revisions.is_empty() {
             return Ok(reusable);
         }
         let need = ReuseRequirement::new(source, inputs);
         check_count(dirs.iter().map(|dir| need.least_offers(dir)).fold(0, u64::saturating_add))?;
-        for dir in dirs {
-            reusable.add(&dir, &need).map_err(|error| match error.kind() {
-                ErrorKind::Damaged => error
-                    .at(dir.display())
-                    .with_hint("a damaged campaign cannot be reused; leave it out, or move it away"),
-                _ => error,
+        dirs.extend(source.revisions.iter().cloned());
+        let mut gathering = Gathering::default();
+        for dir in dirs.iter().rev() {
+            reusable.add(dir, source.revisions.contains(dir), &need, &mut gathering).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::Damaged => error
+                        .at(dir.display())
+                        .with_hint("a damaged campaign cannot be reused; leave it out, or move it away"),
+                    _ => error,
+                }
             })?;
         }
-        Ok(reusable)
+        reusable.unfit.reverse();
+        Ok(Self { offers: gathering.offers, ..reusable })
     }
 
     /// The levels of `alpha` that a launch must leave to those campaigns. One that reused another counts that one's too.
@@ -157,31 +175,39 @@ impl ReusableTrials {
         }
     }
 
-    fn add(&mut self, dir: &Path, need: &ReuseRequirement) -> Result<()> {
+    fn add(
+        &mut self,
+        dir: &Path,
+        is_a_revision: bool,
+        need: &ReuseRequirement,
+        gathering: &mut Gathering,
+    ) -> Result<()> {
         let name = dir.display().to_string();
         let record = Record::open(dir)?;
-        if let Some(why) = need.differing_input(&record) {
+        if let Some(why) = need.differing_input(&record).filter(|_| !need.has_separate_files) {
             self.unfit.push((name, why));
             return Ok(());
         }
-        let mut fold = record.fold_from_start()?;
+        // This run has written the checkpoints of its own revisions.
+        let mut fold =
+            if is_a_revision { record.fold_from_checkpoint(false)? } else { record.fold_from_start()? };
         fold.catch_up()?;
-        self.count_levels(&fold.state, need);
+        let state = &fold.state;
+        self.count_levels(state, need);
         let attempts: Vec<&Attempt> =
-            fold.state.attempts.iter().filter(|attempt| need.fits(attempt)).collect();
-        let before = self.offers.len();
-        for attempt in &attempts {
-            self.offers.extend(offers::of_attempt(&record, attempt)?);
-            let precedent = Precedent {
+            state.attempts.iter().filter(|attempt| need.may_offer(attempt)).collect();
+        for attempt in attempts.iter().rev() {
+            let precedent = || Precedent {
                 circumstances: attempt.circumstances.clone(),
-                runtimes: fold.state.runtimes.clone(),
+                runtimes: state.runtimes.clone(),
             };
-            self.precedents.insert(attempt.program, precedent);
-            check_count(self.offers.len() as u64)?;
+            self.precedents.entry(attempt.program).or_insert_with(precedent);
         }
-        if self.offers.len() == before {
+        let home = if is_a_revision { Home::of_revision(&record) } else { Home::of(&record) };
+        let before = gathering.offers.trials.len();
+        if !gathering.add(&record, &home, &attempts)? && gathering.offers.trials.len() == before {
             self.unfit.push((name, if attempts.is_empty() { Unfit::Method } else { Unfit::NoIdentity }));
         }
-        Ok(())
+        check_count((gathering.offers.trials.len() + gathering.offers.builds.len()) as u64)
     }
 }

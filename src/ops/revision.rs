@@ -20,7 +20,7 @@ use crate::ledger::state::State;
 use crate::runner::services::Services;
 use crate::store::changeover::{self, Changeover};
 use crate::store::folder::Folder;
-use crate::store::layout::{OPERATOR, REPORT};
+use crate::store::layout::{DATA_STAMPS, OPERATOR, REPORT};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
 
@@ -28,8 +28,7 @@ use crate::store::record::Record;
 pub fn after(source: &Source, current: &Record, state: &State) -> Source {
     let dir = current.place();
     let earlier = changeover::earlier(&dir).into_iter().rev().take(REVISIONS_REUSED - 1).rev();
-    let reuse = source.reuse.iter().cloned().chain(earlier).chain([dir]).collect();
-    Source { reuse, kept_seed: Some(state.seed), ..source.clone() }
+    Source { revisions: earlier.chain([dir]).collect(), kept_seed: Some(state.seed), ..source.clone() }
 }
 
 /// What the revision after `current` records of those before it.
@@ -107,6 +106,7 @@ pub fn start(
     let lock = Lock::take(&draft)?;
     campaign.write(&draft, Some(history(&source.contract, &current, &state, change)), &services)?;
     share_inputs(&current, &Record::open(&draft)?);
+    let _ = fs::copy(current.dir.join(DATA_STAMPS), draft.join(DATA_STAMPS));
     changeover.commit()?;
     drop(last_runner);
     close_earlier(&dir, &services);

@@ -7,6 +7,7 @@ use super::by_hand::program::ProgramText;
 use super::by_hand::{self, Difference, shell};
 use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned, check_unseen};
 use super::inputs::{InputKinds, Inputs};
+use super::{key_checks, unseen_inputs};
 use crate::base::digest::Digest;
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
@@ -48,6 +49,8 @@ pub struct Source {
     pub private: Vec<PathBuf>,
     /// Campaigns, or folders of them, whose trials it may take.
     pub reuse: Vec<PathBuf>,
+    /// The earlier revisions in its own directory, from the oldest, whose trials it may take too.
+    pub revisions: Vec<PathBuf>,
     /// The contract's file and its files of cases. They are no part of `inputs = ["."]`.
     pub own_files: Vec<PathBuf>,
     /// The folders of libraries that its campaign has used so far.
@@ -68,6 +71,7 @@ impl Source {
             origin: None,
             private: Vec::new(),
             reuse: Vec::new(),
+            revisions: Vec::new(),
             own_files: Vec::new(),
             recalled_libraries: Vec::new(),
             kept_seed: None,
@@ -187,7 +191,7 @@ impl Source {
         Err(self.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)))
     }
 
-    /// The paths outside the run on which the campaign depends.
+    /// The paths, the secrets and the endpoints outside the run on which the campaign depends.
     pub fn outside(&self, inputs: &Files) -> Vec<String> {
         let Contract { skills_directory, capability_directory, execution, .. } = &self.contract;
         let programs = self.contract.pinned().filter(|(_, evidence)| evidence.capability.is_none()).flat_map(
@@ -213,7 +217,13 @@ impl Source {
         });
         let paths: std::collections::BTreeSet<&str> =
             programs.chain(notify.map(|(_, word)| word).chain(folders).map(String::as_str)).collect();
-        paths.into_iter().map(str::to_owned).collect()
+        let secrets = execution.secrets.iter().map(|name| format!("the secret {name}"));
+        paths
+            .into_iter()
+            .map(str::to_owned)
+            .chain(secrets)
+            .chain(execution.connect.iter().map(ToString::to_string))
+            .collect()
     }
 
     /// The guide that the contract names, and the path of its manifest.
@@ -348,6 +358,11 @@ impl Source {
         let program = ProgramText::of(&self.contract, &self.folder, &inputs.files);
         let state = self.launch_state(&program, inputs, &services.environment)?;
         let mut equipment = self.gather(&inputs.files, Some(&state), services)?;
+        let Self { contract, folder, .. } = self;
+        let real_folder = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        key_checks::check(contract, folder, &inputs.files, &equipment.toolchain.secrets)
+            .and_then(|()| unseen_inputs::check(contract, &real_folder, &inputs.files, &services.environment))
+            .map_err(|flaw| self.locate(flaw))?;
         let left_out = self.left_out(&program, &inputs.files, &services.environment);
         if !left_out.is_empty() {
             let shown = equipment.toolchain.shown_paths();

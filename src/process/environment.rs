@@ -66,6 +66,10 @@ impl Environment {
         command
     }
 
+    pub fn without(&self, names: &[String]) -> Self {
+        self.0.clone().into_iter().filter(|(own, _)| names.iter().all(|name| own != name.as_str())).collect()
+    }
+
     pub fn variables(&self) -> &BTreeMap<OsString, OsString> {
         &self.0
     }

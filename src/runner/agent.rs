@@ -49,7 +49,7 @@ impl AgentSupervisor {
         let named = agent.settings.writable.iter().map(|path| environment.resolve(path, &dir));
         let writable: Vec<_> = named.chain(own_folders(&agent.settings, environment)).collect();
         let private = recorder.run().launch()?.private.into_iter().map(Into::into);
-        let hidden: Vec<_> = private.chain(agent.secrets.clone()).chain([dir]).collect();
+        let hidden: Vec<_> = private.chain(agent.hidden.clone()).chain([dir]).collect();
         let enclosure = Enclosure::new(agent.sandbox.clone(), &writable, &hidden)?;
         let socket = enclosure.folder().join("socket");
         let wanted = Arc::new(());
@@ -90,7 +90,7 @@ impl AgentSupervisor {
             agent: &self.agent.settings,
             program: &self.agent.program,
             enclosure: &self.enclosure,
-            environment: &services.environment,
+            environment: &services.environment.without(&self.agent.secrets),
             server: self.server.clone(),
             log: recorder.run().dir.join(AGENT_LOG),
         };

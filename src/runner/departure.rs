@@ -13,7 +13,7 @@ use crate::ledger::halt::{Departure, Halt};
 use crate::ledger::state::State;
 use crate::process::environment::Environment;
 use crate::store::inbox::{self, Order};
-use crate::store::layout::{PULSE, REUSE, SCRATCH, SHARED, WORKSPACE};
+use crate::store::layout::{PULSE, REUSE, SCRATCH, SHARED, UNFINISHED, WORKSPACE};
 use crate::store::{reports, tree};
 use crate::view::report;
 use crate::view::words::halt;
@@ -62,7 +62,8 @@ pub fn depart(
             );
             end(recorder, phase, reason)?;
             inbox::withdraw(&dir, Order::Cancel);
-            for name in [SHARED, REUSE] {
+            for name in [SHARED, REUSE].into_iter().chain((phase == Ending::Completed).then_some(UNFINISHED))
+            {
                 let _ = tree::remove(&dir.join(name));
             }
             remove_large_copies(recorder);

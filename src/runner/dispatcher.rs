@@ -235,6 +235,7 @@ impl Dispatcher {
             note_runtimes(&mut self.recorder, &mut self.equipment.toolchain, None, evidence, &inputs)?;
         }
         let sets = Arc::clone(&self.equipment.toolchain.data);
+        data::recall(&sets, &self.recorder.run().dir);
         self.is_equipped = sets.is_empty();
         if self.is_equipped {
             Ok(())
@@ -300,7 +301,7 @@ impl Dispatcher {
     }
 
     fn advance(&mut self, action: ActionId, step: AttemptStep) -> Result<()> {
-        if matches!(step, AttemptStep::Submit(_)) {
+        if matches!(step, AttemptStep::Submit(1..)) {
             self.keep_pace(action)?;
         }
         let Self { attempts, recorder, crew, models, .. } = self;
@@ -310,11 +311,10 @@ impl Dispatcher {
             AttemptStep::Abandon(spec) => return attempts.abandon(recorder, toolchain, action, spec),
             AttemptStep::Seed => return Attempts::seed(recorder, action),
             AttemptStep::Prepare => return attempts.prepare(recorder, toolchain, crew, action),
-            AttemptStep::Reuse(spec) => return attempts.reuse(recorder, action, spec),
             AttemptStep::Propose => return Attempts::propose(recorder, action),
             AttemptStep::SetUp => attempts.set_up(recorder, toolchain, action)?,
             AttemptStep::Analyse(spec) => attempts.analyse(recorder, toolchain, action, &spec)?,
-            AttemptStep::Submit(specs) => attempts.submit(recorder, toolchain, action, &specs)?,
+            AttemptStep::Submit(room) => attempts.submit(recorder, toolchain, action, room)?,
             AttemptStep::CallOff => {
                 attempts.call_off(action);
                 return Ok(());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::flight::{Flight, Stage};
+use super::flight::{Flight, FlightPhase};
 use super::jobs;
 use crate::base::limits::ATTEMPTS_IN_FLIGHT;
 use crate::contract::Contract;
@@ -98,10 +98,10 @@ pub enum AttemptStep {
     Prepare,
     SetUp,
     Analyse(Spec),
-    Reuse(Spec),
     /// Work out the case of a probe, and record it.
     Propose,
-    Submit(Vec<Spec>),
+    /// Look at the next trials, and start up to so many jobs.
+    Submit(u64),
     CallOff,
     /// Record a trial that a `stop` has killed.
     Abandon(Spec),
@@ -202,32 +202,32 @@ impl Situation<'_> {
         let unknown = Flight::default();
         let flight = self.flights.get(&attempt.action).unwrap_or(&unknown);
         let may_start = self.pause.is_none() && self.active >= flight.rests_until;
-        match &flight.stage {
+        match &flight.phase {
             _ if attempt.entropy.is_none() => Some(AttemptStep::Seed),
-            Stage::Preparing => None,
+            FlightPhase::Preparing => None,
             _ if attempt.is_stopped => self.for_stopped(attempt, flight),
-            Stage::Closed if !flight.out.is_empty() => None,
-            Stage::Closed if attempt.is_complete() => Some(AttemptStep::Decide),
-            Stage::Closed => may_start.then_some(AttemptStep::Prepare),
-            Stage::SettingUp(_) if attempt.due_setup().is_none() => Some(AttemptStep::CallOff),
-            Stage::SettingUp(_) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
+            FlightPhase::Closed if !flight.out.is_empty() => None,
+            FlightPhase::Closed if attempt.is_complete() => Some(AttemptStep::Decide),
+            FlightPhase::Closed => may_start.then_some(AttemptStep::Prepare),
+            FlightPhase::SettingUp(..) if attempt.due_setup().is_none() => Some(AttemptStep::CallOff),
+            FlightPhase::SettingUp(..) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
                 .then_some(AttemptStep::SetUp),
-            Stage::Analysing(..) => match attempt.due_analysis() {
+            FlightPhase::Analysing(..) => match attempt.due_analysis() {
                 Some(spec) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
                     .then_some(AttemptStep::Analyse(spec)),
                 None => Some(AttemptStep::CallOff),
             },
-            Stage::Running(_) if attempt.is_complete() || attempt.due_analysis().is_some() => {
+            FlightPhase::Running(_) if attempt.is_complete() || attempt.due_analysis().is_some() => {
                 Some(AttemptStep::CallOff)
             }
-            Stage::Running(_) if may_start => self.for_running(attempt, flight),
-            Stage::Running(_) => None,
+            FlightPhase::Running(_) if may_start => self.for_running(attempt, flight),
+            FlightPhase::Running(_) => None,
         }
     }
 
     fn for_stopped(&self, attempt: &Attempt, flight: &Flight) -> Option<AttemptStep> {
-        match (&flight.stage, attempt.unfinished().next()) {
-            (Stage::SettingUp(_) | Stage::Running(_), _) => Some(AttemptStep::CallOff),
+        match (&flight.phase, attempt.unfinished().next()) {
+            (FlightPhase::SettingUp(..) | FlightPhase::Running(_), _) => Some(AttemptStep::CallOff),
             _ if !flight.out.is_empty() => None,
             (_, None) => Some(AttemptStep::Decide),
             // A cluster may still hold the trials of an earlier runner, and is told of their end only once it is opened.
@@ -241,8 +241,8 @@ impl Situation<'_> {
         if !self.commands.is_empty() && attempt.evidence.is_timed() {
             return None;
         }
-        if let Some(spec) = flight.next_reused(attempt) {
-            return Some(AttemptStep::Reuse(spec));
+        if flight.has_offers && flight.next_trial(attempt, false).is_some() {
+            return Some(AttemptStep::Submit(0));
         }
         let is_over =
             |action: &ActionId| self.state.attempt(*action).is_none_or(|other| other.finding.is_some());
@@ -254,8 +254,7 @@ impl Situation<'_> {
         if room > 0 && attempt.due_probe().is_some() {
             return Some(AttemptStep::Propose);
         }
-        let specs = flight.coming(attempt, room);
-        (!specs.is_empty()).then_some(AttemptStep::Submit(specs))
+        (room > 0 && flight.next_trial(attempt, true).is_some()).then_some(AttemptStep::Submit(room))
     }
 
     fn for_decided(&self, attempt: &Attempt) -> Option<Due> {

@@ -29,7 +29,9 @@ pub struct InstalledAgent {
     pub program: PathBuf,
     pub sandbox: Sandbox,
     /// The hidden inputs and data.
-    pub secrets: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// The variables that it must not get.
+    pub secrets: Vec<String>,
 }
 
 impl Equipment {
@@ -66,6 +68,7 @@ impl Equipment {
         let mut toolchain =
             Toolchain::gather(contract, folder, inputs, launcher, environment, recalled_libraries, state)?;
         toolchain.hidden_paths = hidden_paths;
+        toolchain.check_endpoints().map_err(Flaw::at("execution.connect"))?;
         choice::check(&toolchain, services.host()).map_err(Flaw::at("execution.slurm"))?;
         let find = |agent| InstalledAgent::find(agent, folder, &toolchain, services);
         let agent = contract.agent.as_ref().map(find).transpose()?;
@@ -87,6 +90,12 @@ impl InstalledAgent {
         let sandbox =
             toolchain.launcher.sandbox.clone().map_or_else(|| sandbox(&toolchain.contract, services), Ok)?;
         Enclosure::check(&sandbox).map_err(Flaw::at("agent"))?;
-        Ok(Self { settings: agent.clone(), program, sandbox, secrets: toolchain.secrets() })
+        Ok(Self {
+            settings: agent.clone(),
+            program,
+            sandbox,
+            hidden: toolchain.hidden(),
+            secrets: toolchain.secrets.names.clone(),
+        })
     }
 }

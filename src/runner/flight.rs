@@ -4,28 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::base::digest::Digest;
 use crate::evidence::trial::Spec;
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::JobKind;
 use crate::exec::backend::job::Handout;
-use crate::exec::reuse::Identifier;
+use crate::exec::pipeline::{Pipeline, StageResults};
 use crate::exec::runtime::programs::Tooling;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
+use crate::ledger::event::Built;
 use crate::store::offers::Offer;
 
 /// With more trials to wait for than this, an attempt begins none until it has them.
 const DEFERRED_AT_MOST: usize = 1000;
 
 #[derive(Default)]
-pub enum Stage {
+pub enum FlightPhase {
     /// No job is given out. Some that were called off may still be ending.
     #[default]
     Closed,
     /// Its files and the data are being checked.
     Preparing,
-    SettingUp(Arc<AttemptWork>),
+    /// With the identity of the setup.
+    SettingUp(Arc<AttemptWork>, Digest),
     Running(Arc<AttemptWork>),
     /// With what each group's analysis reads.
     Analysing(Arc<AttemptWork>, BTreeMap<String, Handout>),
@@ -33,48 +36,96 @@ pub enum Stage {
 
 #[derive(Default)]
 pub struct Flight {
-    pub stage: Stage,
+    pub phase: FlightPhase,
     /// Whether the back end has taken it on, and so knows of any jobs that an earlier runner left.
     pub was_opened: bool,
     /// How its setup or its command is run.
     pub tooling: Option<Tooling>,
+    /// What it was last opened with. Results that come after it was called off need that too.
+    pub work: Option<Arc<AttemptWork>>,
     pub circumstances: Circumstances,
-    pub identifier: Option<Identifier>,
-    /// The results that stand for trials of its own, and are yet to be recorded.
-    pub reusable: BTreeMap<u64, Arc<Offer>>,
-    /// The first trial for which no offer has been looked for yet, if any offers could serve.
-    pub unsought_from: Option<u64>,
+    pub pipeline: Option<Arc<Pipeline>>,
+    pub stages: StageResults,
+    /// The trials of its lender, by their index.
+    pub lent: Vec<Offer>,
+    /// Whether trials that have run before may stand for its own. Each is then looked at although no slot is free.
+    pub has_offers: bool,
     /// The attempts that were running some of its trials when it was prepared, and those trials.
     pub awaited: Vec<ActionId>,
     pub deferred: BTreeSet<u64>,
     /// The jobs that have not ended, each with the attempt's setbacks at its start.
     pub out: BTreeMap<JobKind, u32>,
-    /// Every trial below this index is out or deferred, or has its result.
+    /// Every trial below this index has been looked at.
     pub next: u64,
+    /// Those of them that wait for a slot, that wait for a stage, and that are to be looked at again.
+    pub queued: BTreeSet<u64>,
+    pub blocked: BTreeMap<u64, JobKind>,
+    pub again: BTreeSet<u64>,
     /// The active time until which the machine is given to recover.
     pub rests_until: Duration,
 }
 
 impl Flight {
-    /// The first `most` trials that are known and not begun.
-    pub fn coming(&self, attempt: &Attempt, most: u64) -> Vec<Spec> {
-        let most = if self.deferred.len() > DEFERRED_AT_MOST { 0 } else { most };
-        let is_taken =
-            |index: &u64| self.out.contains_key(&JobKind::Trial(*index)) || self.deferred.contains(index);
-        let indexes = self.next.max(attempt.tally().trials)..;
-        let open = indexes.filter(|index| !attempt.has_result(*index) && !is_taken(index));
-        open.take(most as usize)
-            .map_while(|index| attempt.spec(index).filter(|_| !attempt.borrows(index)))
-            .collect()
+    fn is_free(&self, attempt: &Attempt, index: u64) -> bool {
+        !attempt.has_result(index)
+            && !self.out.contains_key(&JobKind::Trial(index))
+            && !self.deferred.contains(&index)
+            && !self.blocked.contains_key(&index)
     }
 
-    /// The first trial that need not run, if it is within reach.
-    pub fn next_reused(&self, attempt: &Attempt) -> Option<Spec> {
-        attempt.spec(*self.reusable.keys().next()?)
+    /// The first trial that has yet to be looked at.
+    fn fresh(&self, attempt: &Attempt) -> Option<u64> {
+        let is_new = |index: &u64| !self.queued.contains(index) && !self.again.contains(index);
+        (self.next.max(attempt.tally().trials)..).find(|index| self.is_free(attempt, *index) && is_new(index))
+    }
+
+    /// The trial to look at next. Those that wait for a slot are among them if it `has_a_slot`.
+    pub fn next_trial(&self, attempt: &Attempt, has_a_slot: bool) -> Option<Spec> {
+        if self.deferred.len() > DEFERRED_AT_MOST || attempt.is_complete() || attempt.due_analysis().is_some()
+        {
+            return None;
+        }
+        let urgent = attempt.breakdown.iter().flat_map(|breakdown| breakdown.urgent()).copied();
+        let mut urgent = urgent.filter(|index| has_a_slot && self.is_free(attempt, *index));
+        let earlier = self.again.first().into_iter().chain(self.queued.first().filter(|_| has_a_slot)).min();
+        urgent
+            .find_map(|index| attempt.spec(index))
+            .or_else(|| attempt.spec(earlier.copied().or_else(|| self.fresh(attempt))?))
+    }
+
+    /// Notes that the trial at `index` is being looked at.
+    pub fn take(&mut self, attempt: &Attempt, index: u64) {
+        if !self.queued.remove(&index) && !self.again.remove(&index) && self.fresh(attempt) == Some(index) {
+            self.next = index + 1;
+        }
     }
 
     /// A job has ended with no result, and is to be given out again.
     pub fn give_back(&mut self, job: JobKind) {
-        self.next = self.next.min(job.index().unwrap_or(self.next));
+        if let JobKind::Trial(index) = job {
+            self.again.insert(index);
+        }
+    }
+
+    /// The stage `job` has ended, with or without a result.
+    pub fn unblock(&mut self, job: JobKind) {
+        self.again.extend(self.blocked.extract_if(.., |_, awaited| *awaited == job).map(|(index, _)| index));
+    }
+
+    /// Takes the result of a stage, which tells how long others of its kind may take.
+    pub fn add_stage(&mut self, work: &AttemptWork, built: Built) {
+        let limits = built.stage.as_ref().and_then(|stage| work.limits.get(stage.number as usize));
+        if let Some(limits) = limits.filter(|_| !built.has_failed()) {
+            limits.note(1, Duration::from_millis(built.duration_ms));
+        }
+        self.stages.add(built);
+    }
+
+    /// Forgets which trials it has looked at.
+    pub fn start_over(&mut self) {
+        self.next = 0;
+        self.queued.clear();
+        self.blocked.clear();
+        self.again.clear();
     }
 }

@@ -74,8 +74,7 @@ pub fn violations(
     }
     if planning::may_steer(evidence) && !evidence.ranges.is_empty() {
         // Their metrics are not at hand, so they come between those that still fail and those that now pass.
-        let brought = offers::load(&record.dir).flatten().filter_map(|offer| offer.violation);
-        brought.for_each(|violation| ranking.add(*violation, 0.0));
+        offers::violations(&record.dir).for_each(|violation| ranking.add(violation, 0.0));
     }
     Ok(ranking.ranked.into_iter().map(|(_, violation)| violation).collect())
 }

@@ -5,6 +5,7 @@ use super::dispatcher::Dispatcher;
 use crate::base::error::Result;
 use crate::evidence::trial::Interruption;
 use crate::exec::backend::interface::Report;
+use crate::exec::runtime::data;
 use crate::ledger::event::{Advice, Heartbeat};
 use crate::ledger::halt::Halt;
 use crate::store::inbox;
@@ -27,7 +28,11 @@ impl Dispatcher {
             }
             RunnerEvent::Failed(error) => return Err(error),
             RunnerEvent::Advice(advice) => return self.take_advice(advice),
-            RunnerEvent::Extension(more) => return recorder.extend(more),
+            RunnerEvent::Extension(more) => {
+                recorder.extend(more)?;
+                self.attempts.follow_limits(recorder);
+                None
+            }
             // The reviewer's reply must meet the request that it was asked about.
             RunnerEvent::Approval(_)
                 if self.models.is_asking_reviewer && !recorder.state().awaits_operator() =>
@@ -77,6 +82,7 @@ impl Dispatcher {
             // Taking the campaign up has already refused a change that the operator did not accept.
             Chore::Surveyed(Ok(found)) => {
                 found.iter().try_for_each(|set| self.recorder.note_runtime(None, Some(&set.content)))?;
+                data::remember(&found, &self.recorder.run().dir);
                 self.is_equipped = true;
             }
             Chore::Prepared(action, prepared) => {

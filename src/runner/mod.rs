@@ -25,6 +25,8 @@ mod models;
 mod pacing;
 mod preparation;
 pub mod recorder;
+mod results;
 mod search;
 pub mod services;
+mod submission;
 mod workspace;

@@ -1,42 +1,51 @@
-//! Getting an attempt ready in a worker: its files checked, its runtime fingerprinted, and its reusable trials found.
+//! Getting an attempt ready in a worker: its files checked, its commands identified, and the offers read.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::base::collections::Inserted;
+use crate::base::digest::Digest;
 use crate::base::error::Result;
-use crate::evidence::trial::{Role, Spec};
-use crate::exec::backend::job::{Handout, JobContext};
+use crate::base::path::RelPath;
+use crate::evidence::files::{FileRef, Files};
+use crate::exec::backend::job::{Handout, Job, JobContext};
 use crate::exec::backend::shared::{Holdings, SharedFiles};
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
-use crate::exec::reuse::{Identifier, OfferIndex, ReuseTerms, TrialSurroundings};
-use crate::exec::runtime::data::{self, DataSet, Fingerprint};
-use crate::exec::runtime::footprint::{Footprints, Packages};
+use crate::exec::pipeline::{self, Pipeline};
+use crate::exec::reuse::OfferIndex;
+use crate::exec::runtime::data::{self, Fingerprint};
 use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
+use crate::exec::visibility::{Identifying, Machine, Surveyor};
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Built;
 use crate::ledger::state::State;
 use crate::store::layout::SCRATCH;
-use crate::store::offers::{self, Offer};
+use crate::store::offers::{self, BuildOffer, Home, Offer};
 use crate::store::record::Record;
 use crate::view::results::handout;
 
-/// Offers, by the index of the trial that each stands for.
-pub type Reusable = BTreeMap<u64, Arc<Offer>>;
-
 pub struct Prepared {
     pub context: JobContext,
-    pub data: Result<Vec<Fingerprint>>,
-    pub packages: Option<Packages>,
-    pub identifier: Option<Identifier>,
-    pub reusable: Reusable,
-    /// Whether offers may also stand for trials that its rule has yet to name.
-    pub has_offers: bool,
-    /// What each analysis reads, if it is those that are due.
-    pub handouts: Option<BTreeMap<String, Handout>>,
+    /// An error says that the data cannot be read.
+    pub found: Result<(Vec<Fingerprint>, Purpose)>,
+}
+
+/// What an attempt is ready for.
+pub enum Purpose {
+    /// With the identity of the setup.
+    Setup(Digest),
+    Trials {
+        pipeline: Box<Pipeline>,
+        /// The stages that it has recorded so far.
+        stages: Vec<Built>,
+        lent: Vec<Offer>,
+        has_offers: bool,
+    },
+    /// With what each analysis reads.
+    Analyses(BTreeMap<String, Handout>),
 }
 
 /// The offers, and the attempts whose trials are yet to be added to them.
@@ -52,47 +61,59 @@ pub struct Preparer {
     offers: Arc<Mutex<SharedOffers>>,
     arrivals: Sender<Attempt>,
     indexed: BTreeSet<ActionId>,
+    /// The attempts of earlier runners whose setups and stages are on offer.
+    builders: Arc<BTreeSet<ActionId>>,
 }
 
 pub struct Preparation {
     attempt: Attempt,
     holdings: Holdings,
+    /// The inputs with the files that it has sealed, and the same for its rival.
+    held: Files,
+    rival: Option<(Files, Option<Digest>)>,
     lender: Option<Attempt>,
     tooling: Tooling,
+    setup: Option<Job>,
     record: Record,
     files: Arc<SharedFiles>,
     offers: Arc<Mutex<SharedOffers>>,
-    data: Arc<[DataSet]>,
+    builders: Arc<BTreeSet<ActionId>>,
     launcher: Arc<Launcher>,
-    footprints: Arc<Footprints>,
+    machine: Machine,
 }
 
 impl Preparer {
-    pub fn new(record: Record) -> Self {
+    pub fn new(record: Record, state: &State) -> Self {
         let (sender, arrivals) = channel();
         let offers = Arc::new(Mutex::new(SharedOffers { known_offers: None, arrivals }));
+        let builders = state
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.evidence.builds() && offers::offers_builds(attempt));
         Self {
             files: Arc::new(SharedFiles::new(record.clone())),
             record,
             offers,
             arrivals: sender,
             indexed: BTreeSet::new(),
+            builders: Arc::new(builders.map(|attempt| attempt.action).collect()),
         }
     }
 
-    /// The offers for `trials`, which were named after their attempt was prepared.
-    pub fn offers_for(
-        &self,
-        attempt: &Attempt,
-        tooling: &Tooling,
-        identifier: Identifier,
-        trials: &[Spec],
-    ) -> Reusable {
-        let offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = offers.known_offers.as_ref();
-        found
-            .map(|known| find_offers(known, attempt, tooling, identifier, trials.iter().cloned()))
-            .unwrap_or_default()
+    /// Lends `visit` the offers, once a preparation has read them.
+    pub fn with_offers<T>(&self, visit: impl FnOnce(&mut OfferIndex) -> Option<T>) -> Option<T> {
+        self.offers.lock().unwrap_or_else(PoisonError::into_inner).known_offers.as_mut().and_then(visit)
+    }
+
+    /// Offers a setup or a stage that `attempt` has just run.
+    pub fn offer(&self, attempt: &Attempt, built: &Built) {
+        let offer = BuildOffer::of(&self.record, &Home::of(&self.record), built.clone());
+        if let Some(offer) = offer.filter(|_| offers::offers_builds(attempt)) {
+            self.with_offers(|known| {
+                known.add_build(offer);
+                Some(())
+            });
+        }
     }
 
     pub fn begin(
@@ -105,21 +126,28 @@ impl Preparer {
     ) -> Preparation {
         let sources = state
             .with_program(attempt.program)
-            .filter(|other| other.finding.is_some() && attempt.evidence.may_reuse());
+            .filter(|other| other.finding.is_some() && attempt.evidence.may_reuse(attempt.takes_seed));
         for source in sources.filter(|source| self.indexed.insert(source.action)) {
             let _ = self.arrivals.send(source.clone());
         }
+        let rival = attempt.rival.and_then(|position| state.attempts.get(position));
+        let rival = rival.filter(|_| attempt.evidence.has_separate_files());
         Preparation {
             attempt: attempt.clone(),
             holdings,
+            held: state.charter.with_inputs(&attempt.files),
+            rival: rival.map(|rival| {
+                (state.charter.with_inputs(&rival.files), rival.built.as_ref().map(pipeline::content))
+            }),
             lender: attempt.lender.and_then(|lender| state.attempts.get(lender.position)).cloned(),
+            setup: attempt.due_setup().map(|_| toolchain.setup_job(&tooling, &attempt.evidence)),
             tooling,
             record: self.record.clone(),
             files: Arc::clone(&self.files),
             offers: Arc::clone(&self.offers),
-            data: Arc::clone(&toolchain.data),
+            builders: Arc::clone(&self.builders),
             launcher: Arc::clone(&toolchain.launcher),
-            footprints: Arc::clone(&toolchain.footprints),
+            machine: toolchain.machine(),
         }
     }
 }
@@ -128,101 +156,92 @@ impl Preparation {
     pub fn run(&self, control: &Control) -> Result<Prepared> {
         let attempt = &self.attempt;
         let plain = || self.files.context(self.holdings.own.clone(), self.tooling.setting.clone(), control);
-        let is_setup = attempt.due_setup().is_some();
-        let handouts =
-            attempt.due_analysis().map(|_| handout::by_group(&self.record, attempt)).transpose()?;
-        let mut context = if is_setup {
+        let is_analysing = attempt.due_analysis().is_some();
+        let mut context = if self.setup.is_some() {
             plain()?.for_setup()
-        } else if handouts.is_some() {
+        } else if is_analysing {
             plain()?.for_analysis(&attempt.evidence)
         } else {
             self.files.for_trials(&attempt.evidence, &self.holdings, &self.tooling, control)?
         };
-        context.shown_as = Some(attempt.action).filter(|_| !is_setup);
+        context.shown_as = Some(attempt.action).filter(|_| self.setup.is_none());
         // The arms of a race have files of their own, and a layer would reach them both.
-        if attempt.evidence.rule.race().is_none() {
+        if attempt.evidence.rule.race().is_none() && attempt.evidence.inputs.is_none() {
             let scratch = context.run.join(SCRATCH);
             self.files.share(&mut context, &self.launcher, &scratch)?;
         }
-        let data = data::fingerprints(&self.data, control);
-        let mut prepared = Prepared {
-            context,
-            data,
-            packages: None,
-            identifier: None,
-            reusable: BTreeMap::new(),
-            has_offers: false,
-            handouts,
+        let data = match data::fingerprints(&self.machine.data, control) {
+            Ok(data) => data,
+            Err(error) => return Ok(Prepared { context, found: Err(error) }),
         };
-        if is_setup || prepared.handouts.is_some() {
-            return Ok(prepared);
-        }
-        if let Some(lender) = &self.lender {
-            let offers = (0..).zip(offers::of_lender(&self.record, lender)?.into_iter().map(Arc::new));
-            prepared.reusable =
-                offers.filter(|(index, _)| attempt.borrows(*index) && !attempt.has_result(*index)).inserted();
-        } else if let Ok(data) = &prepared.data
-            && attempt.evidence.has_identities()
-        {
-            let packages = self.footprints.packages(&self.tooling.footprint, control);
-            let surroundings = TrialSurroundings {
-                evidence: &attempt.evidence,
-                program: attempt.program,
-                built: attempt.built.as_ref().map(|built| &built.files),
-                tooling: &self.tooling,
-                sandbox: &self.launcher.executor.name(),
-                packages: &packages,
-                data,
-                takes_seed: attempt.uses("seed"),
-            };
-            let identifier = surroundings.identifier();
-            let reusable = self.reusable(identifier, control)?;
-            prepared.has_offers = reusable.is_some();
-            prepared.reusable = reusable.unwrap_or_default();
-            prepared.identifier = Some(identifier);
-            prepared.packages = Some(packages);
-        }
-        Ok(prepared)
+        let purpose = match is_analysing {
+            true => Purpose::Analyses(handout::by_group(&self.record, attempt)?),
+            false => self.identify(&data, control)?,
+        };
+        Ok(Prepared { context, found: Ok((data, purpose)) })
     }
 
-    /// The offers for the trials that are named so far, unless there are no offers that it may take.
-    fn reusable(&self, identifier: Identifier, control: &Control) -> Result<Option<Reusable>> {
-        let attempt = &self.attempt;
+    fn identify(&self, data: &[Fingerprint], control: &Control) -> Result<Purpose> {
+        let Self { attempt, tooling, record, .. } = self;
+        let evidence = &attempt.evidence;
+        let read = |name: &RelPath, file: &FileRef| record.read_file(name, file).ok();
+        let is_connected = !tooling.setting.endpoints.is_empty();
+        let salt = is_connected.then(|| Digest::of_json(&(&record.manifest.campaign_id, attempt.action.0)));
+        let needs_identities = evidence.has_identities(attempt.takes_seed)
+            || evidence.builds()
+            || !evidence.checkpoints.is_empty();
+        let identifying = Some(Identifying { data, read: &read, salt })
+            .filter(|_| needs_identities && self.lender.is_none());
+        let has_offers = identifying.is_some() && self.read_offers()?;
+        let surveyor = |held| Surveyor::new(&self.machine, identifying, held, &tooling.setting, control);
+        if let Some(job) = &self.setup {
+            return Ok(Purpose::Setup(pipeline::identity_of_setup(
+                evidence,
+                tooling,
+                job,
+                &mut surveyor(&self.held),
+            )));
+        }
+        let with =
+            |held, built| Pipeline::new(evidence, tooling, &attempt.in_templates, built, &mut surveyor(held));
+        let mut pipeline = with(&self.held, attempt.built.as_ref().map(pipeline::content));
+        if let Some(((held, built), (arm, _))) = self.rival.as_ref().zip(self.holdings.rival.as_ref()) {
+            pipeline = pipeline.against(arm.clone(), with(held, *built));
+        }
+        let recorded =
+            (attempt.effort.stages > 0).then(|| offers::builds_from(record, attempt.action.0)).transpose()?;
+        let own = recorded.into_iter().flatten().filter(|(action, _)| *action == Some(attempt.action));
+        let lent = self.lender.as_ref().map(|lender| offers::of_lender(record, lender)).transpose()?;
+        Ok(Purpose::Trials {
+            pipeline: Box::new(pipeline),
+            stages: own.map(|(_, built)| built).collect(),
+            has_offers: lent.is_some()
+                || has_offers && !is_connected && evidence.may_reuse(attempt.takes_seed),
+            lent: lent.unwrap_or_default(),
+        })
+    }
+
+    /// Brings the offers up to date, and returns whether there are any.
+    fn read_offers(&self) -> Result<bool> {
+        let record = &self.record;
+        let home = Home::of(record);
         let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
         let SharedOffers { known_offers, arrivals } = &mut *offers;
-        let known_offers = known_offers.get_or_insert_with(|| OfferIndex::brought_to(&self.record.dir));
+        let earlier = self.builders.first().filter(|_| known_offers.is_none());
+        let earlier =
+            earlier.map(|first| offers::builds_from(record, first.0)).transpose()?.unwrap_or_default();
+        let known_offers = known_offers.get_or_insert_with(|| OfferIndex::brought_to(&record.dir));
+        for (action, built) in earlier {
+            let is_offered = action.is_some_and(|action| self.builders.contains(&action));
+            BuildOffer::of(record, &home, built)
+                .filter(|_| is_offered)
+                .into_iter()
+                .for_each(|offer| known_offers.add_build(offer));
+        }
         for source in arrivals.try_iter() {
             known_offers
-                .add(offers::of_attempt(&self.record, &source)?, source.pinned.then_some(source.order));
+                .add(offers::of_attempt(record, &home, &source)?, source.pinned.then_some(source.order));
         }
-        if known_offers.is_empty() || !attempt.evidence.may_reuse() {
-            return Ok(None);
-        }
-        let indices = (attempt.tally().trials..).take_while(|_| !control.is_stopped());
-        let open =
-            indices.filter(|index| !attempt.has_result(*index)).map_while(|index| attempt.named(index));
-        Ok(Some(find_offers(known_offers, attempt, &self.tooling, identifier, open)))
+        Ok(!known_offers.is_empty())
     }
-}
-
-fn find_offers(
-    known_offers: &OfferIndex,
-    attempt: &Attempt,
-    tooling: &Tooling,
-    identifier: Identifier,
-    trials: impl Iterator<Item = Spec>,
-) -> Reusable {
-    let terms = ReuseTerms {
-        evidence: &attempt.evidence,
-        limits: &tooling.setting.limits,
-        order: attempt.pinned.then_some(attempt.order),
-    };
-    let offer = |spec: Spec| {
-        let offer = known_offers.find(identifier.identity(&spec), &spec, &terms)?;
-        Some((spec.index, Arc::clone(offer)))
-    };
-    let may_take = |spec: &Spec| {
-        !matches!(spec.role, Role::Repeat | Role::Analysis) && attempt.may_take_an_offer(spec.index)
-    };
-    trials.filter(may_take).filter_map(offer).inserted()
 }

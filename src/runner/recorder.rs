@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::derived;
 use crate::base::error::Result;
+use crate::contract::Budget;
 use crate::ledger::action::ActionId;
 use crate::ledger::event::{Approval, Event, Extended, Heartbeat, Row, Runtime, RuntimeUsed};
 use crate::ledger::state::State;
@@ -29,6 +30,8 @@ pub struct Recorder {
     _presence: Presence,
     pub journal: Journal,
     pub observers: Vec<Observer>,
+    /// The reused rows that are not synced yet.
+    unshown: Vec<Row>,
     clock: Arc<dyn Clock>,
     /// The active time of earlier runners, and the clock's reading when this one began.
     inherited: Duration,
@@ -51,6 +54,7 @@ impl Recorder {
             _presence: Presence::announce(&*journal.disk, &dir)?,
             journal,
             observers,
+            unshown: Vec::new(),
             began: clock.elapsed(),
             clock,
             inherited,
@@ -88,6 +92,11 @@ impl Recorder {
         &self.journal.record
     }
 
+    /// The budget, with all that the operator has changed since the launch.
+    pub fn budget(&self) -> Budget {
+        self.run().manifest.budget.with(&self.state().extra)
+    }
+
     pub fn active(&self) -> Duration {
         self.inherited + self.clock.elapsed().saturating_sub(self.began)
     }
@@ -106,13 +115,31 @@ impl Recorder {
     }
 
     pub fn append(&mut self, action: Option<ActionId>, event: Event, moment: Moment) -> Result<()> {
+        self.flush()?;
         let row = self.journal.append(action, event, moment)?;
+        self.note(&row);
+        Ok(())
+    }
+
+    /// Records a result that was reused. It is synced with others, at the next `flush` or row of another kind.
+    pub fn record_reused(&mut self, action: ActionId, event: impl Into<Event>) -> Result<()> {
+        let row = self.journal.defer(action, event.into(), self.moment())?;
+        self.unshown.push(row);
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.journal.flush()?;
+        std::mem::take(&mut self.unshown).iter().for_each(|row| self.note(row));
+        Ok(())
+    }
+
+    fn note(&mut self, row: &Row) {
         self.marked_at = Duration::from_millis(row.active_ms);
         if !matches!(row.event, Event::Heartbeat(_)) {
             self.waiting_since = self.marked_at;
         }
-        self.show(&row);
-        Ok(())
+        self.show(row);
     }
 
     fn show(&mut self, row: &Row) {

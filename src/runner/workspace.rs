@@ -20,8 +20,9 @@ use crate::base::path::RelPath;
 use crate::base::text;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
-use crate::contract::{Budget, Contract};
+use crate::contract::Contract;
 use crate::evidence::files::{FileRef, Files, are_large};
+use crate::ledger::budget::CommandLimits;
 use crate::ledger::event::StoredPicture;
 use crate::store::disk::{self, Disk};
 use crate::store::folder::{Folder, path_of};
@@ -40,7 +41,7 @@ pub struct Workspace {
     pub page: usize,
     record: Record,
     disk: Arc<dyn Disk>,
-    limits: Budget,
+    limits: CommandLimits,
     /// Whether it has been looked at, and holds the inputs.
     is_ready: bool,
     stamps: BTreeMap<RelPath, Stamp>,
@@ -64,7 +65,7 @@ impl Workspace {
                 .clamp(SMALLEST_TOOL_OUTPUT, LARGEST_TOOL_OUTPUT) as usize,
             record: journal.record.clone(),
             disk: Arc::clone(&journal.disk),
-            limits: contract.budget.clone(),
+            limits: contract.budget.limits(),
             is_ready: false,
             stamps: BTreeMap::new(),
             bytes: 0,
@@ -220,7 +221,7 @@ impl Workspace {
         let length = content.len() as u64;
         let real = RelPath::below(&self.root, &path).unwrap_or_else(|| name.clone());
         let old = self.stamps.get(&real).map_or(0, |stamp| stamp.bytes());
-        let Budget { file, workspace, .. } = &self.limits;
+        let CommandLimits { file, workspace, .. } = &self.limits;
         if self.inputs().contains_key(&real) {
             refuse!(
                 "`{name}` is the operator's input, which is read-only",

@@ -203,6 +203,8 @@ impl BareLedger {
                 judge_log: None,
                 kept: Default::default(),
                 unkept: None,
+                failed_stage: None,
+                is_cut: false,
                 sandbox: String::new(),
                 runtime: String::new(),
                 places: Default::default(),

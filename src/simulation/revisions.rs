@@ -10,6 +10,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
+use super::dice::Dice;
 use super::disk::FailingDisk;
 use super::study::{Study, evidence, verified};
 use crate::ledger::claim::Status;
@@ -77,30 +78,71 @@ fn a_crash_at_any_point_of_a_change_over_loses_nothing() {
     }
 }
 
+/// The cases, the numbers in the two stages' scripts and in the analysis, and the operations until a crash.
+type Edit = (Vec<u64>, [u64; 3], u64);
+
+fn edits() -> impl Strategy<Value = Vec<Edit>> {
+    let cases = proptest::sample::subsequence(vec![1, 2, 3, 60, 150], 1..5);
+    proptest::collection::vec((cases, [0..2u64, 0..2u64, 0..2u64], 0..200u64), 1..6)
+}
+
+fn with_edit(mut study: Study, (values, [mesh, solver, offset], _): &Edit, has_stages: bool) -> Study {
+    edit(&mut study, values, 50 * offset);
+    std::fs::write(study.source.folder.join("mesh"), mesh.to_string()).unwrap();
+    std::fs::write(study.source.folder.join("solver"), (10 * solver).to_string()).unwrap();
+    let stages = json!([{"command": ["./program", "make", "mesh"], "inputs": []}, {"command": ["./program", "make", "solver", "{x}"], "inputs": []}]);
+    if let Some(evidence) = study.source.contract.evidence.as_mut().filter(|_| has_stages) {
+        evidence.stages = serde_json::from_value(stages).unwrap();
+        evidence.inputs = Some(vec!["offset".to_owned()]);
+    }
+    study
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
-    fn any_sequence_of_edits_and_crashes_gives_what_a_fresh_run_does(
-        edits in proptest::collection::vec((proptest::sample::subsequence(vec![1, 2, 3, 60, 150], 1..5), 0..2u64, 0..150u64), 1..6),
-    ) {
+    fn any_sequence_of_edits_and_crashes_gives_what_a_fresh_run_does(edits in edits(), has_stages in proptest::bool::weighted(0.7)) {
         let outcome = |study: &Study| {
             let state = verified(&study.dir());
             let record = Record::open(&study.dir()).unwrap();
             let trials = with_trials(&record, &state.attempts[0], |all| Vec::from_iter(all.map(|one| (one.case, one.seed, one.metrics))));
             (state.verdict(), trials.unwrap())
         };
-        let mut revised = study(&[1]);
-        for (values, offset, operations) in &edits {
-            edit(&mut revised, values, 50 * offset);
-            let _ = revised.run(Arc::new(DyingDisk((*operations).into())), 0);
+        let blank = || study(&[1]).with_input("mesh", "0").with_input("solver", "0");
+        let mut revised = blank();
+        for edit in &edits {
+            revised = with_edit(revised, edit, has_stages);
+            let _ = revised.run(Arc::new(DyingDisk(edit.2.into())), edit.2);
         }
         revised.run(FailingDisk::sound(), 0).unwrap();
-        let (values, offset, _) = edits.last().unwrap();
-        let mut fresh = study(&[1]);
-        edit(&mut fresh, values, 50 * offset);
+        let fresh = with_edit(blank(), edits.last().unwrap(), has_stages);
         fresh.run(FailingDisk::sound(), 0).unwrap();
         prop_assert_eq!(outcome(&revised), outcome(&fresh));
         changeover::earlier(&revised.dir()).iter().for_each(|dir| drop(verified(dir)));
+    }
+}
+
+#[test]
+fn a_power_cut_among_rows_that_are_synced_together_loses_nothing() {
+    let cases = |values: &[u64]| (values.to_vec(), [1, 1, 0], 0);
+    for operations in 0.. {
+        let study = with_edit(
+            study(&[1]).with_input("mesh", "0").with_input("solver", "0"),
+            &cases(&[1, 2, 3]),
+            true,
+        );
+        study.run(FailingDisk::sound(), 0).unwrap();
+        let study = with_edit(study, &cases(&[1, 2, 3, 60]), true);
+        study.create();
+        let disk = FailingDisk::new(operations, Default::default());
+        let has_crashed = study.run(disk.clone(), 0).is_err();
+        disk.lose_power(&mut Dice::new(operations));
+        study.run(FailingDisk::sound(), 0).unwrap();
+        let effort = verified(&study.dir()).attempts[0].effort;
+        assert_eq!((effort.reused, effort.reused_stages, effort.stages), (4, 5, 6), "{operations}");
+        if !has_crashed {
+            return assert!(operations > 20, "{operations}");
+        }
     }
 }

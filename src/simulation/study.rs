@@ -28,7 +28,8 @@ use crate::runner::services::Services;
 use crate::store::disk::Disk;
 use crate::store::record::Record;
 
-/// Prints its argument plus the number in the file `offset`, if that was sealed, as the metric `x`.
+/// Prints its argument plus the number in the file `offset`, if that was sealed, as the metric `x`. As a
+/// stage, it adds the number in a script to the file `made`, which then counts too.
 #[derive(Default)]
 pub struct Adder {
     /// How often it was given a seed, and so ran as a trial.
@@ -41,8 +42,19 @@ impl Executor for Adder {
     }
 
     fn execute(&self, invocation: &Invocation, _: &Control) -> Result<Completion> {
-        let offset = std::fs::read_to_string(invocation.directory.join("offset"))
-            .map_or(0.0, |text| text.parse().unwrap());
+        let read = |name: &str| {
+            std::fs::read_to_string(invocation.directory.join(name)).map_or(0.0, |text| text.parse().unwrap())
+        };
+        if let [_, verb, script, ..] = &invocation.argv[..]
+            && verb == "make"
+        {
+            std::fs::write(
+                invocation.directory.join("made"),
+                (read("made") * 2.0 + read(script)).to_string(),
+            )?;
+            return Ok(Completion::default());
+        }
+        let offset: f64 = read("offset") + read("made");
         let number = |at: usize| invocation.argv.get(at).and_then(|word| word.parse::<f64>().ok());
         self.trials.fetch_add(number(2).is_some().into(), Ordering::Relaxed);
         // An analysis counts the trials that it is given.

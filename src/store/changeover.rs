@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::disk::{self, Disk};
-use super::layout::{MANIFEST, NEXT_REVISION, REVISIONS};
+use super::layout::{MANIFEST, NEXT_REVISION, REVISIONS, UNFINISHED};
 use super::lock::Lock;
 use super::record::Record;
 use super::tree;
@@ -84,7 +84,7 @@ impl<'a> Changeover<'a> {
         disk::make_folder(&leaving).cannot("make", &leaving)?;
         self.sync(&self.dir.join(REVISIONS))?;
         self.move_entries(self.dir, &leaving, |name| name == MANIFEST)?;
-        self.move_entries(self.dir, &leaving, |name| name != REVISIONS)?;
+        self.move_entries(self.dir, &leaving, |name| name != REVISIONS && name != UNFINISHED)?;
         self.rename(&leaving, place)?;
         self.sync(&self.dir.join(REVISIONS))
     }

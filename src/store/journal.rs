@@ -1,4 +1,4 @@
-//! The one writer of a transcript. A fact exists once `append` has returned.
+//! The one writer of a transcript. A fact exists once `append` or `flush` has returned.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -14,7 +14,7 @@ use super::disk::{self, Disk};
 use super::layout::{self, OBJECTS, RESERVE, TRANSCRIPT};
 use super::lock::Lock;
 use super::record::Record;
-use super::transcript::Cursor;
+use super::transcript::{Cursor, ROWS_AT_ONCE};
 use crate::base::error::{Context, Error, ErrorKind, Result, is_disk_full};
 use crate::base::limits::ROW_BYTES;
 use crate::base::phrase::{Mention, phrase};
@@ -47,6 +47,9 @@ pub struct Journal {
     file: File,
     path: PathBuf,
     checkpoint_due: u64,
+    /// The lines of the rows that the state has and the file has not.
+    unwritten: Vec<Vec<u8>>,
+    written_bytes: u64,
     /// After a failed write the state is ahead of the file, and nothing more may be written.
     broken: Option<Error>,
     /// Whether the disk stayed full, and the reserve has been used.
@@ -88,6 +91,8 @@ impl Journal {
             file,
             path,
             checkpoint_due: 0,
+            unwritten: Vec::new(),
+            written_bytes: fold.cursor.end,
             broken: None,
             is_out_of_room: false,
             missing,
@@ -137,7 +142,34 @@ impl Journal {
     }
 
     pub fn append(&mut self, action: Option<ActionId>, event: Event, moment: Moment) -> Result<Row> {
+        self.flush()?;
         self.require_sole_writer()?;
+        let row = self.apply(action, event, moment)?;
+        self.write_out().map(|()| row)
+    }
+
+    /// Takes a reused row, which is written with others at the next `flush` or `append`.
+    pub fn defer(&mut self, action: ActionId, event: Event, moment: Moment) -> Result<Row> {
+        if self.unwritten.len() >= ROWS_AT_ONCE {
+            self.flush()?;
+        }
+        self.apply(Some(action), event, moment)
+    }
+
+    /// Writes the deferred rows, once the objects that they name are durable.
+    pub fn flush(&mut self) -> Result<()> {
+        if self.unwritten.is_empty() {
+            return Ok(());
+        }
+        self.require_sole_writer()?;
+        let objects = self.record.dir.join(OBJECTS);
+        disk::patiently(&*self.disk, || self.disk.sync_folder(&objects))
+            .cannot("sync", &objects)
+            .inspect_err(|error| self.broken = Some(error.clone()))?;
+        self.write_out()
+    }
+
+    fn apply(&mut self, action: Option<ActionId>, event: Event, moment: Moment) -> Result<Row> {
         let row = self.next_row(action, event, moment);
         let mut line = line::encode(row.clone())?;
         if line.len() >= ROW_BYTES {
@@ -147,16 +179,22 @@ impl Journal {
             ));
         }
         fold::apply(&mut self.state, &row)?;
-        let next = self.cursor.after(&line);
+        self.cursor = self.cursor.after(&line);
         line.push(b'\n');
-        self.write(&line)
+        self.unwritten.push(line);
+        Ok(row)
+    }
+
+    fn write_out(&mut self) -> Result<()> {
+        let lines = std::mem::take(&mut self.unwritten).concat();
+        self.write(&lines)
             .cannot("write", &self.path)
             .inspect_err(|error| self.broken = Some(error.clone()))?;
-        self.cursor = next;
+        self.written_bytes = self.cursor.end;
         if self.cursor.end >= self.checkpoint_due {
             self.checkpoint();
         }
-        Ok(row)
+        Ok(())
     }
 
     /// Starts today's format and semantics, if the record has earlier ones.
@@ -175,7 +213,7 @@ impl Journal {
                 .write(&self.file, &self.path, line)
                 .and_then(|()| self.disk.sync(&self.file, &self.path));
             if written.as_ref().is_err_and(|error| is_disk_full(error.kind())) {
-                self.file.set_len(self.cursor.end)?;
+                self.file.set_len(self.written_bytes)?;
             }
             written
         };
@@ -210,7 +248,7 @@ impl Journal {
                 ErrorKind::Io,
                 "the run directory or its transcript was removed while this runner held it",
             )
-        } else if file.len() != self.cursor.end {
+        } else if file.len() != self.written_bytes {
             Error::new(
                 ErrorKind::Locked,
                 "another runner has written to this campaign, so this one has stopped writing",

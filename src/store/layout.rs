@@ -43,11 +43,18 @@ pub const PULSE: &str = "heartbeat.json";
 pub const RESERVE: &str = "scratch/reserve";
 /// What each input looked like when it was last hashed, so that a repeated launch need not read it.
 pub const INPUT_STAMPS: &str = "operator_input/input_stamps.json";
+/// The same for the data sets.
+pub const DATA_STAMPS: &str = "operator_input/data_stamps.json";
+/// Shows the user who made the run that it is theirs.
+pub const SEAL: &str = "operator_input/seal.txt";
+/// The checkpoints of commands that were interrupted. They stay in place when the next revision starts.
+pub const UNFINISHED: &str = "unfinished";
 /// What trials in flight have printed so far.
 pub const LIVE: &str = "scratch/live";
 /// The trials of other campaigns that the launch brought for reuse. It is removed when the campaign ends.
 pub const REUSE: &str = "reuse";
 pub const OFFERS: &str = "reuse/offers.jsonl";
+pub const BUILD_OFFERS: &str = "reuse/builds.jsonl";
 /// Additions to the budget that wait for the runner, a file for each.
 pub const EXTENSIONS: &str = "operator_input/extensions";
 /// The operator's answer to a request for approval, while it waits for the runner.

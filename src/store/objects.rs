@@ -85,17 +85,12 @@ impl Objects {
         Ok(file)
     }
 
-    /// Gives objects of other records, which have been checked, one more name here. Those that cannot be linked are left out.
-    pub fn link(&self, disk: &dyn Disk, objects: impl Iterator<Item = (Digest, PathBuf)>) -> Result<()> {
-        UNDER_WAY.fetch_add(1, Ordering::SeqCst);
-        let linked = objects.filter(|(digest, path)| fs::hard_link(path, self.path(*digest)).is_ok()).count();
-        let synced = (linked > 0).then(|| disk::patiently(disk, || disk.sync_folder(&self.0))).transpose();
-        UNDER_WAY.fetch_sub(synced.is_ok().into(), Ordering::SeqCst);
-        synced.map(drop).cannot("write to", &self.0)
-    }
-
-    /// Stores the object `digest`, which another record has at `path`.
-    pub fn put_copy(&self, disk: &dyn Disk, digest: Digest, path: &Path) -> Result<()> {
+    /// Takes in the object `digest`, which another record has at `path` and which has been checked. Its name is durable
+    /// only once the folder is synced, as it is before any reused row.
+    pub fn adopt(&self, disk: &dyn Disk, digest: Digest, path: &Path) -> Result<()> {
+        if fs::hard_link(path, self.path(digest)).is_ok() || self.path(digest).exists() {
+            return Ok(());
+        }
         match self.ensure(disk, digest, || File::open(path))? {
             stored if stored == digest => Ok(()),
             _ => Err(Error::damaged("an object changed while it was copied")),

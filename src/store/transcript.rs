@@ -2,7 +2,8 @@
 //!
 //! The writer syncs each row before it writes the next, so a crash can damage only the last line. The
 //! reader therefore takes a last line that lacks its newline, or holds NUL bytes, for a torn tail and
-//! stops in front of it. Anything else that is wrong is corruption, reported with its row and offset.
+//! stops in front of it. Only reused rows, which can be written again, are synced several at once, so only
+//! those may follow such a line. Anything else that is wrong is corruption, reported with its row and offset.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -20,6 +21,10 @@ use crate::base::error::{Context, Error, ErrorKind, Result};
 use crate::base::limits::ROW_BYTES;
 use crate::format::line::Decoder;
 use crate::ledger::event::Row;
+
+/// What the line of a reused row holds, and how many such rows are synced at once.
+pub const REUSED: &[u8] = b"\"reused_from\":";
+pub const ROWS_AT_ONCE: usize = 1024;
 
 /// A place between two rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +129,7 @@ impl Reader {
         let whole = self.line.pop_if(|last| *last == b'\n').is_some();
         if !whole || memchr::memchr(0, &self.line).is_some() {
             let is_last = !whole && self.line.len() < ROW_BYTES
-                || self.file.fill_buf().cannot("read", &self.path)?.is_empty();
+                || self.has_only_reused_rows_left().cannot("read", &self.path)?;
             if !is_last {
                 return Err(self
                     .cursor
@@ -143,6 +148,20 @@ impl Reader {
         }
         self.cursor = next;
         Ok(true)
+    }
+
+    fn has_only_reused_rows_left(&mut self) -> std::io::Result<bool> {
+        for _ in 0..ROWS_AT_ONCE {
+            let mut line = Vec::new();
+            if (&mut self.file).take(ROW_BYTES as u64).read_until(b'\n', &mut line)? == 0 {
+                return Ok(true);
+            }
+            let is_torn = line.contains(&0) || !line.ends_with(b"\n");
+            if !is_torn && memmem::find(&line, REUSED).is_none() {
+                break;
+            }
+        }
+        Ok(false)
     }
 
     /// Whether the line starts exactly as the writer starts it, which spares parsing it.

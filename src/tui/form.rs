@@ -85,6 +85,8 @@ impl Form {
             Field::new("Actions", "how many more"),
             Field::new("Tokens", "how many more"),
             Field::new("Cost", "where the budget has one"),
+            Field::new("Trial time", "the new limit, such as 30m"),
+            Field::new("Trial memory", "the new limit, such as 16GiB"),
         ];
         Self::new("Extend the budget", Purpose::Extend(dir), fields)
     }
@@ -108,7 +110,7 @@ impl Form {
         let (dir, directive) = match &self.purpose {
             Purpose::Launch | Purpose::Fork(_) => return None,
             Purpose::Steer(dir) => (dir, Ok(Directive::Steer(typed(0).to_owned()))),
-            Purpose::Extend(dir) => (dir, Directive::extend_typed([0, 1, 2, 3].map(typed))),
+            Purpose::Extend(dir) => (dir, Directive::extend_typed([0, 1, 2, 3, 4, 5].map(typed))),
             Purpose::Approve(dir, row, _) => {
                 let answer = |grants| Directive::Approve {
                     grants,

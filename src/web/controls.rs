@@ -57,9 +57,9 @@ fn directive(verb: &str, form: &Fields) -> Result<Option<Directive>> {
         "cancel" if form.text("confirmed") == "yes" => Directive::Cancel,
         "cancel" => refuse!("a cancel ends the campaign for good", "confirm it"),
         "steer" => Directive::Steer(form.text("advice").to_owned()),
-        "extend" => {
-            Directive::extend_typed(["wall", "actions", "tokens", "cost"].map(|name| form.text(name)))?
-        }
+        "extend" => Directive::extend_typed(
+            ["wall", "actions", "tokens", "cost", "command", "memory"].map(|name| form.text(name)),
+        )?,
         "approve" => {
             let answer = form.filled("answer").filter(|answer| ["grant", "deny"].contains(answer));
             let Some((answer, request)) = answer.zip(form.number("request")) else {

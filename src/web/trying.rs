@@ -46,11 +46,11 @@ pub fn try_one(state: &ServerState, fields: &Fields, interrupt: Interrupt) -> Re
     let mut trial =
         Rehearsal::new(&draft.source, None, &given, Services { interrupt, ..state.services.clone() })?;
     let mut lines = Vec::new();
-    if let Some(setup) = trial.evidence.setup.clone() {
-        let built = trial.set_up(|_: &[Vec<u8>; 2]| {})?.completion;
-        lines.push(literal(&format!("setup: {}", command_line(&setup))));
+    while let Some((name, words)) = trial.next_build()? {
+        let (built, failure) = trial.build(|_: &[Vec<u8>; 2]| {})?;
+        lines.push(literal(&format!("{name}: {}", command_line(&words))));
         lines.extend(printed(&built));
-        if let Some(failure) = trial.setup_failure(&built) {
+        if let Some(failure) = failure {
             lines.push(literal(&failure));
             return Ok(FormAnswer { lines, ..FormAnswer::default() });
         }

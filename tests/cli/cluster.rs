@@ -40,6 +40,38 @@ fn outcomes(lab: &Lab, dir: &str) -> Vec<Value> {
         .collect()
 }
 
+/// Two meshes with three cases each. Its stages need a secret, and its solver keeps a checkpoint.
+fn with_stages(lab: &Lab, execution: Value, loads: Value) {
+    let stages = json!([
+        {"command": ["sh", "-c", "[ ${#SECRET_KEY} = 9 ] && mkdir m && echo {m} > m/mesh && ln -s m/mesh link"]},
+        {"command": ["sh", "-c", "echo $(($(cat link) + {x})) > state"]},
+    ]);
+    let own = json!({"stages": stages, "command": ["sh", "-c", "echo x: $(cat state)"], "checkpoints": ["state"], "cases": {"m": [1, 4], "x": loads}});
+    let execution = with(execution, json!({"backend": "slurm", "secrets": ["SECRET_KEY"]}));
+    lab.write(
+        "c.json",
+        json!({"hypothesis": "h", "execution": execution, "evidence": with(echo(json!([])), own)})
+            .to_string(),
+    );
+}
+
+#[test]
+fn stages_run_as_tasks_and_a_lost_one_runs_again() {
+    let lab = simulated(json!({"fates": ["PREEMPTED"]}), json!({}), echo(json!([1])));
+    let run = |loads| {
+        with_stages(&lab, json!({"slurm": {"poll": "20ms"}}), loads);
+        Output::of(on_site(&lab, &RUN).env("SECRET_KEY", "Zq81-77xk")).code(0)
+    };
+    run(json!([1, 2, 3])).says("6 of 6 cases pass");
+    assert_eq!(lab.rows("setup").len(), 8);
+    assert_eq!(
+        Vec::from_iter(lab.trials().iter().map(|trial| &trial["metrics"]["x"])),
+        [2, 3, 4, 5, 6, 7, 2]
+    );
+    run(json!([1, 2, 3, 4])).says("6 trials reused; 8 of 10 stage runs reused");
+    lab.verifies();
+}
+
 #[test]
 fn lost_tasks_run_again_and_the_sites_limits_are_kept() {
     let site = json!({"array": 4, "submit": 2, "fates": ["PREEMPTED", "COMPLETED", "NODE_FAIL"]});

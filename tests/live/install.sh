@@ -39,3 +39,8 @@ if [ "${1:-}" = bench ] && [ ! -x "$live/simjecture/bin/simjecture" ]; then
   python3 -m venv "$live/simjecture"
   "$live/simjecture/bin/pip" install -q simjecture==0.1.1
 fi
+
+if [ "${1:-}" = bench ] && [ ! -x "$live/snakemake/bin/snakemake" ]; then
+  python3 -m venv "$live/snakemake"
+  "$live/snakemake/bin/pip" install -q 'snakemake==9.27.*'
+fi

@@ -126,8 +126,6 @@ pub const CASE_COLUMNS: usize = 1000;
 pub const LINK_TARGETS: usize = 500;
 /// Files of a runtime's packages that are fingerprinted.
 pub const PACKAGE_FILES: u64 = 1_000_000;
-/// The largest data set that is hashed to see whether an ended campaign is out of date.
-pub const COMPARED_DATA_BYTES: u64 = 1 << 30;
 /// Trials that are on offer for reuse.
 pub const OFFERS: u64 = 2_000_000;
 /// A trial with more different outputs than this is never reused, so that they need not all be read.
@@ -303,5 +301,16 @@ pub const ADVICE_KEPT: usize = 8;
 pub const REVISIONS_REUSED: usize = 10;
 /// A revision remembers so many verdicts of earlier ones.
 pub const EARLIER_VERDICTS: usize = 1000;
+/// The stages of one evidence contract, and the entries in the `inputs` of one command.
+pub const STAGES: usize = 32;
+pub const SEEN_ENTRIES: usize = SEALED_FILES;
+/// The entries of `secrets` and of `connect`, and the connections that one command has open.
+pub const SECRETS: usize = 64;
+pub const ENDPOINTS: usize = 64;
+pub const CONNECTIONS: usize = 256;
+/// A shorter secret would be found in ordinary output too.
+pub const SHORTEST_SECRET: usize = 6;
+/// What a pinned trial may print where `budget.output` is not written.
+pub const PINNED_OUTPUT_BYTES: u64 = 256 * MIB as u64;
 /// The values of one range of `inquest sweep`.
 pub const SWEEP_VALUES: u32 = 100_000;

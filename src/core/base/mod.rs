@@ -3,6 +3,7 @@
 pub mod collections;
 pub mod digest;
 pub mod document;
+pub mod endpoint;
 pub mod error;
 pub mod json;
 pub mod limits;

@@ -105,6 +105,12 @@ impl From<InputPath> for String {
     }
 }
 
+const SCRIPT_ENDINGS: [&str; 10] = [".py", ".sh", ".bash", ".R", ".jl", ".js", ".mjs", ".pl", ".rb", ".m"];
+
+pub fn is_script(name: &str) -> bool {
+    SCRIPT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 /// What follows the last `/` of a program's or a file's path.
 pub fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)

@@ -18,7 +18,7 @@ pub struct Span(#[schemars(with = "String")] pub Duration);
 
 impl Span {
     /// Ten years, which keeps every sum of instants far from overflow.
-    const LONGEST: Duration = Duration::from_secs(3653 * 86_400);
+    pub const LONGEST: Duration = Duration::from_secs(3653 * 86_400);
 
     pub const fn seconds(seconds: u64) -> Self {
         Self(Duration::from_secs(seconds))

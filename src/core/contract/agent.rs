@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::document::Flaw;
+use crate::base::path::is_script;
 use crate::base::text::named_enum;
 use crate::base::units::Span;
 use crate::evidence::arguments::Arguments;
@@ -14,7 +15,6 @@ use crate::evidence::placeholder::word_length;
 
 /// Programs that look for a script in the folder where they start.
 const INTERPRETERS: [&str; 8] = ["python", "sh", "bash", "node", "Rscript", "julia", "perl", "ruby"];
-const SCRIPT_ENDINGS: [&str; 8] = [".py", ".sh", ".js", ".mjs", ".R", ".jl", ".pl", ".rb"];
 /// What `{prompt}` is counted as. No prompt is shorter.
 const PROMPT_BYTES: u64 = 1024;
 
@@ -64,9 +64,8 @@ impl Agent {
     pub(super) fn relative_script(&self) -> Option<&str> {
         let [program, script, ..] = self.command.as_slice() else { return None };
         let name = program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let is_script = SCRIPT_ENDINGS.iter().any(|ending| script.ends_with(ending));
         let is_relative = !script.starts_with(['/', '-']);
-        (INTERPRETERS.contains(&name) && is_script && is_relative).then_some(script)
+        (INTERPRETERS.contains(&name) && is_script(script) && is_relative).then_some(script)
     }
 
     pub(super) fn validate_lengths(&self) -> Result<(), Flaw> {

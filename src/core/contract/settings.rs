@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::base::endpoint::Endpoint;
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
 use crate::evidence::cases::variables;
@@ -28,6 +29,12 @@ pub struct Execution {
     #[serde(deserialize_with = "variables")]
     #[schemars(with = "BTreeMap<String, crate::evidence::cases::Scalar>")]
     pub env: BTreeMap<String, String>,
+    /// The names of variables that pinned evidence gets from your shell. Their values are never stored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    /// The only endpoints that pinned evidence may reach, such as "127.0.0.1:8000". Its trials are then never reused.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub connect: Vec<Endpoint>,
     pub backend: BackendChoice,
     /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue. "auto" fills this machine.
     pub jobs: Option<Jobs>,
@@ -100,6 +107,8 @@ impl Default for Execution {
             sandbox: SandboxChoice::Auto,
             heartbeat: Span::seconds(2),
             env: BTreeMap::new(),
+            secrets: Vec::new(),
+            connect: Vec::new(),
             backend: BackendChoice::Local,
             jobs: None,
             gpus: 0,

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::launch::Contract;
-use super::settings::{Intervention, SandboxChoice};
+use super::settings::{Execution, Intervention, SandboxChoice};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{ALPHA, CLAIMS, COST, HEARTBEAT_MILLISECONDS, JOBS};
+use crate::base::limits::{ALPHA, CLAIMS, COST, ENDPOINTS, HEARTBEAT_MILLISECONDS, JOBS, SECRETS};
 use crate::base::phrase::Mention;
 use crate::evidence::arguments::Arguments;
 use crate::evidence::validate::validate_command;
@@ -69,6 +69,7 @@ impl Contract {
         }
         self.validate_agent()?;
         self.validate_execution()?;
+        self.validate_grants()?;
         if let Some(notify) = &self.notify {
             validate_command("command", &notify.command).map_err(|flaw| flaw.under("notify"))?;
         }
@@ -128,6 +129,52 @@ impl Contract {
         Arguments::default()
             .add_variables(&self.execution.env, |text| text.len() as u64)
             .map_err(|flaw| flaw.under("execution"))
+    }
+
+    /// `secrets` and `connect` must stay with the operator's own code.
+    fn validate_grants(&self) -> Result<(), Flaw> {
+        let Execution { secrets, connect, sandbox, env, .. } = &self.execution;
+        let is_edited = self.improve.as_ref().is_some_and(|improve| !improve.editable.is_empty());
+        for (name, entries, most) in
+            [("secrets", secrets.len(), SECRETS), ("connect", connect.len(), ENDPOINTS)]
+        {
+            let key = format!("execution.{name}");
+            if entries > most {
+                flaw!(key, "`{name}` has more than {most} entries", "keep those that the program needs");
+            }
+            if entries > 0 && (is_edited || self.pinned().next().is_none()) {
+                flaw!(
+                    key,
+                    "`{name}` never reaches code that a driver writes or edits",
+                    "remove it, or write the [evidence] yourself and leave `editable` out"
+                );
+            }
+        }
+        if !secrets.is_empty() && *sandbox == SandboxChoice::None && self.has_free_driver() {
+            flaw!(
+                "execution.secrets",
+                "with sandbox = \"none\" a driver could read the secrets",
+                "use a sandbox"
+            );
+        }
+        let is_a_name = |name: &str| {
+            name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        if !secrets.iter().all(|name| is_a_name(name)) {
+            flaw!(
+                "execution.secrets",
+                "`secrets` holds something that is not a variable's name",
+                "write only names, like [\"API_TOKEN\"], and export their values in your shell"
+            );
+        }
+        let is_given = |name: &&String| {
+            env.contains_key(*name) || self.pinned().any(|(_, own)| own.env.contains_key(*name))
+        };
+        if let Some(name) = secrets.iter().find(is_given) {
+            flaw!("execution.secrets", "`{name}` is in both `secrets` and `env`", "take it out of `env`");
+        }
+        Ok(())
     }
 
     fn validate_improve(&self) -> Result<(), Flaw> {

@@ -15,6 +15,7 @@ use super::placeholder::{names_in_template, names_in_word};
 use super::quantity::Quantity;
 use super::ranges::{self, Ranges};
 use super::rule::{RuleSpec, TrialsOf};
+use super::stages::Stage;
 use super::trial::Role;
 use crate::base::digest::Digest;
 use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES};
@@ -32,9 +33,9 @@ named_enum! {
 }
 
 /// The keys that decide what is collected from a trial.
-pub struct Collection<'a> {
-    pub output: &'a Option<RelPath>,
-    pub keep: &'a [String],
+struct Collection<'a> {
+    output: &'a Option<RelPath>,
+    keep: &'a [String],
 }
 
 /// The folder in which a judge finds the command's files.
@@ -57,6 +58,15 @@ pub struct Evidence {
     /// An argv that runs once before the trials, such as a build. The files that it makes are sealed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub setup: Option<Vec<String>>,
+    /// Commands that run in order before a trial. What each makes goes to the later ones, and is stored and reused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<Stage>,
+    /// The inputs, and the paths such as "{data.NAME}/file", that the command sees. By default it sees all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<Vec<String>>,
+    /// Globs of the files that an interrupted trial or stage gets back when it runs again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checkpoints: Vec<String>,
     /// Inputs or sealed files in which the placeholders are replaced for each trial.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub templates: Vec<RelPath>,
@@ -137,13 +147,16 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// The setup, the command, the judge and the analysis, each with its key.
+    /// The setup, the stages, the command, the judge and the analysis, each with its key.
     pub fn commands(&self) -> impl Iterator<Item = (&'static str, &Vec<String>)> {
         let Self {
             command,
             judge,
             files: _,
             setup,
+            stages,
+            inputs: _,
+            checkpoints: _,
             templates: _,
             env: _,
             stdin: _,
@@ -171,13 +184,15 @@ impl Evidence {
             measure: _,
             trials_of: _,
         } = self;
-        let commands = [
-            ("setup", setup.as_ref()),
-            ("command", Some(command)),
-            ("judge", judge.as_ref()),
-            ("analysis", analysis.as_ref()),
-        ];
-        commands.into_iter().filter_map(|(key, words)| Some((key, words?)))
+        let before = setup
+            .iter()
+            .map(|words| ("setup", words))
+            .chain(stages.iter().map(|stage| ("stages", &stage.command)));
+        let after = judge
+            .iter()
+            .map(|words| ("judge", words))
+            .chain(analysis.iter().map(|words| ("analysis", words)));
+        before.chain([("command", command)]).chain(after)
     }
 
     /// The first word of each of those.
@@ -186,14 +201,17 @@ impl Evidence {
     }
 
     /// The keys that a trial's result can depend on, apart from its case and its files: those that decide what runs,
-    /// and those that decide what is collected. A key that is in neither lets a trial be reused across a change to it.
-    /// Both are part of digests that records hold, so a new key adds to them only where it is set.
+    /// and those that decide what is collected. A new one belongs in `own_method` too.
+    /// The first is part of digests that records hold, so a new key adds to it only where it is set.
     fn identity_keys(&self) -> (Value, Collection<'_>) {
         let Self {
             command,
             judge,
             files: _,
             setup,
+            stages,
+            inputs,
+            checkpoints: _,
             templates,
             env,
             stdin,
@@ -227,6 +245,7 @@ impl Evidence {
         }
         method.extend((!arms.is_empty()).then(|| json!(arms)));
         method.extend(judge.iter().map(|judge| json!({"judge": judge})));
+        method.extend(self.has_separate_files().then(|| json!({"stages": stages, "inputs": inputs})));
         (method.into(), Collection { output, keep })
     }
 
@@ -235,8 +254,10 @@ impl Evidence {
         self.identity_keys().0
     }
 
-    pub fn collection(&self) -> Collection<'_> {
-        self.identity_keys().1
+    /// All that decides what its own command does and what is collected from it, apart from the files.
+    pub fn own_method(&self) -> Value {
+        let Collection { output, keep } = self.identity_keys().1;
+        json!([self.command, self.judge, self.capability, self.env, self.stdin, self.templates, output, keep])
     }
 
     /// Identifies the method with its files.
@@ -279,11 +300,15 @@ impl Evidence {
         self.parameters().chain(self.arm_parameters()).map(String::as_str).chain(["seed"]).collect()
     }
 
-    /// The text of each pair of braces in the command, the judge, the variables and the name of stdin.
+    /// The text of each pair of braces in the stages, the command, the judge, their inputs, the variables and stdin.
     pub fn written_names(&self) -> impl Iterator<Item = &str> {
         let variables = self.env.values().flat_map(|value| names_in_template(value.as_bytes()));
+        let stages =
+            self.stages.iter().flat_map(|stage| stage.command.iter().chain(stage.inputs.iter().flatten()));
         self.command
             .iter()
+            .chain(stages)
+            .chain(self.inputs.iter().flatten())
             .chain(self.judge.iter().flatten())
             .chain(&self.stdin)
             .flat_map(|word| names_in_word(word))
@@ -321,14 +346,15 @@ impl Evidence {
         self.reads(measured::SECONDS) || self.reads(measured::CPU_SECONDS)
     }
 
-    /// Whether its rule runs each case once, so that what a trial can see tells it from every other.
-    pub fn has_identities(&self) -> bool {
-        self.sampling_rule().draws().is_none() && self.arms.is_empty()
+    /// Whether what a trial can see tells it from every other: its rule runs each case once, or it `takes_seed`.
+    pub fn has_identities(&self, takes_seed: bool) -> bool {
+        let rule = self.sampling_rule();
+        (takes_seed || rule.draws().is_none()) && rule.race().is_none() && self.arms.is_empty()
     }
 
     /// Whether a trial that has run before can stand for one of its own.
-    pub fn may_reuse(&self) -> bool {
-        self.has_identities()
+    pub fn may_reuse(&self, takes_seed: bool) -> bool {
+        self.has_identities(takes_seed)
             && self.trials_of.is_none()
             && self.judge.is_none()
             && !self.is_timed()

@@ -34,6 +34,7 @@ pub mod reading;
 pub mod rendering;
 pub mod rule;
 pub mod selection;
+pub mod stages;
 pub mod trial;
 pub mod units;
 pub mod validate;

@@ -69,6 +69,14 @@ named_enum! {
     }
 }
 
+impl Limit {
+    /// Whether a key of the budget sets it.
+    #[doc(hidden)]
+    pub fn is_budgeted(self) -> bool {
+        matches!(self, Self::Time | Self::Memory | Self::File | Self::Workspace | Self::Output)
+    }
+}
+
 /// How a command ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Exit {

@@ -32,6 +32,19 @@ pub fn validate_command(key: &str, command: &[String]) -> Result<(), Flaw> {
     Ok(())
 }
 
+fn validate_globs(key: &str, globs: &[String]) -> Result<(), Flaw> {
+    let is_bad =
+        |glob: &&String| glob::Pattern::new(glob).is_err() || RelPath::try_from((*glob).clone()).is_err();
+    if let Some(glob) = globs.iter().find(is_bad) {
+        flaw!(
+            key,
+            "`{glob}` is not a glob inside the trial's directory",
+            "write it like \"*.png\" or \"out/**/*.npy\""
+        );
+    }
+    Ok(())
+}
+
 impl Evidence {
     /// All that is wrong with it. `check_rule` adds what the rule asks for.
     pub fn flaws(&self, check_rule: impl FnOnce() -> Result<(), Flaw>) -> Vec<Flaw> {
@@ -49,7 +62,9 @@ impl Evidence {
             self.validate_ignore_lines(),
             self.validate_on_failure(),
             self.validate_derived(),
-            self.validate_keep(),
+            validate_globs("keep", &self.keep),
+            validate_globs("checkpoints", &self.checkpoints),
+            self.validate_stages(),
             self.validate_env(),
             ranges::validate(&self.ranges),
             check_rule(),
@@ -63,19 +78,6 @@ impl Evidence {
             self.validate_judge(),
         ]);
         results.into_iter().filter_map(Result::err).collect()
-    }
-
-    fn validate_keep(&self) -> Result<(), Flaw> {
-        let is_bad =
-            |glob: &&String| glob::Pattern::new(glob).is_err() || RelPath::try_from((*glob).clone()).is_err();
-        if let Some(glob) = self.keep.iter().find(is_bad) {
-            flaw!(
-                "keep",
-                "`{glob}` is not a glob inside the trial's directory",
-                "write it like \"*.png\" or \"out/**/*.npy\""
-            );
-        }
-        Ok(())
     }
 
     fn validate_judge(&self) -> Result<(), Flaw> {
@@ -208,7 +210,7 @@ impl Evidence {
             flaw!(
                 "setup",
                 "`setup` runs once, before any case, so it has no one `{{{name}}}`",
-                "do that step in `command`, as in [\"sh\", \"-c\", \"BUILD && RUN\"]"
+                "make it one of the `stages`, which runs once for each value"
             );
         }
         Ok(())
@@ -219,7 +221,8 @@ impl Evidence {
         let values = self.values().chain(self.guards().flat_map(|(_, case)| case));
         let lists: BTreeSet<&str> =
             values.filter(|(_, value)| value.0.is_array()).map(|(name, _)| name.as_str()).collect();
-        for (position, word) in self.command.iter().enumerate() {
+        let commands = self.stages.iter().map(|stage| &stage.command).chain([&self.command]);
+        for (position, word) in commands.flat_map(|words| words.iter().enumerate()) {
             let Some(name) = names_in_word(word).find(|name| lists.contains(name)) else { continue };
             if word.len() > name.len() + 2
                 || position == 0 && self.values().any(|(own, value)| own == name && value.words().is_empty())
@@ -250,9 +253,12 @@ impl Evidence {
                 "give `{CANDIDATE_FOLDER}` another name"
             );
         }
-        if self.keep.len() > KEEP_GLOBS {
-            flaw!("keep", "`keep` has more than {KEEP_GLOBS} globs", "let one with a `*` stand for many");
+        for (key, globs) in [("keep", &self.keep), ("checkpoints", &self.checkpoints)] {
+            if globs.len() > KEEP_GLOBS {
+                flaw!(key, "`{key}` has more than {KEEP_GLOBS} globs", "let one with a `*` stand for many");
+            }
         }
+        self.validate_seen(held)?;
         if self.templates.len() > TEMPLATES {
             flaw!("templates", "there are more than {TEMPLATES} templates", "list each file once");
         }

@@ -114,9 +114,9 @@ pub struct LaunchState {
 }
 
 impl LaunchState {
-    /// Identifies what a result can depend on in the layout.
+    /// Identifies what a result can depend on in the layout, apart from the order of the times.
     pub fn layout_digest(&self) -> Digest {
-        Digest::of_json(&(self.order, &self.named_folders))
+        Digest::of_json(&self.named_folders)
     }
 }
 

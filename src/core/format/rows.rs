@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::verdict::StoredVerdict;
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
+use crate::base::units::{Size, Span};
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
@@ -14,6 +15,7 @@ use crate::evidence::domain::KnownViolation;
 use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
+use crate::evidence::stages::StageRun;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Steered};
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::approval::Consent;
@@ -107,7 +109,7 @@ rows! {
         memory_bytes: u64,
     }
     "advice": StoredAdvice for Advice(event::Advice) { id: String, text: String }
-    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<Jobs> }
+    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<Jobs>, command: Option<Span>, memory: Option<Size>, raises_limits: bool }
     "retry": StoredRetry for Retry(event::Retry) {
         route: String,
         error: String,
@@ -170,7 +172,13 @@ rows! {
         files: Files,
         stdout: Option<Digest>,
         stderr: Option<Digest>,
-    } optional { layout: Option<Layout> }
+    } optional {
+        layout: Option<Layout>,
+        stage: Option<StageRun>,
+        identity: Option<Digest>,
+        reused_from: Option<String>,
+        duration_ms: u64,
+    }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
     "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
     "paced": StoredPace for Paced(event::Paced) { is_short: bool, reserve_ms: u64 }
@@ -203,6 +211,8 @@ rows! {
         reused_from: Option<ReusedFrom>,
         arm_order: Vec<String>,
         arms: Vec<ArmRun>,
+        failed_stage: Option<u32>,
+        is_cut: bool,
     }
     "search_cut": StoredSearchCut for SearchCut(event::SearchCut) { reserve_ms: u64 }
     "review_plan": StoredReviewPlan for ReviewPlanned(event::ReviewPlanned) { plan: Vec<Choice> }

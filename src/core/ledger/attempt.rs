@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::action::ActionId;
 use super::approval::Fate;
+use super::breakdown::Breakdown;
 use super::card::{Card, Ruling};
 use super::circumstances::Circumstances;
 use super::claim::{ClaimId, Order};
@@ -20,7 +21,7 @@ use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::domain::CaseNumbers;
 use crate::evidence::files::Files;
-use crate::evidence::trial::{Outcome, Role, Spec};
+use crate::evidence::trial::{Exit, Limit, Outcome, Role, Spec};
 use crate::rules::decider::Remark;
 use crate::rules::finding::{Decision, Finding, Ground};
 use crate::rules::noise::{EVERY_METRIC, WHOLE_OUTPUT};
@@ -78,12 +79,29 @@ pub struct Effort {
     pub ran: u64,
     pub milliseconds: u64,
     pub reused: u64,
+    /// The runs of its stages, and those of them that were reused.
+    pub stages: u64,
+    pub reused_stages: u64,
+    /// How many of its commands a limit of the budget has ended.
+    pub limited: u64,
+    /// How many trials were valid, and the time of the longest of them.
+    pub valid: u64,
+    pub longest_ms: u64,
     /// The campaign's active time at the result of the first that ran, and of the latest.
     span_ms: Option<(u64, u64)>,
 }
 
 impl Effort {
+    pub(super) fn add_exit(&mut self, exit: Exit) {
+        self.limited += u64::from(exit.limit.is_some_and(Limit::is_budgeted));
+    }
+
     fn add(&mut self, trial: &Trial, active_ms: u64) {
+        self.add_exit(trial.exit);
+        if trial.outcome != Outcome::Invalid {
+            self.valid += 1;
+            self.longest_ms = self.longest_ms.max(trial.duration_ms);
+        }
         if trial.reused_from.is_some() {
             self.reused += 1;
             return;
@@ -148,6 +166,10 @@ pub struct Attempt {
     pub effort: Effort,
     /// Whether it stops once no verdict is left for it, and leaves its seeds to the next attempt after a fork.
     pub spares_trials: bool,
+    pub breakdown: Option<Breakdown>,
+    /// Whether a limit that ended one of its commands has been raised since. If it has no verdict, the plan tries again
+    /// with the same seeds.
+    pub is_outgrown: bool,
     pub rule: RuleState,
     #[serde(skip)]
     pub(super) case_numbers: CaseNumbers,
@@ -231,7 +253,7 @@ impl Attempt {
 
     /// Whether a trial that has run before can stand for its own at `index`.
     pub fn may_take_an_offer(&self, index: u64) -> bool {
-        self.evidence.may_reuse() && self.rule.may_take_an_offer(self.terms(), index)
+        self.evidence.may_reuse(self.takes_seed) && self.rule.may_take_an_offer(self.terms(), index)
     }
 
     /// Whether a higher `max_trials` than its own could still decide it.
@@ -306,6 +328,19 @@ impl Attempt {
         self.evidence.uses(name) || self.in_templates.contains(name)
     }
 
+    /// Whether a higher limit could give it the verdict that it lacks.
+    pub fn needs_higher_limits(&self) -> bool {
+        let is_open = self.decision().is_none_or(|decision| decision == Decision::Inconclusive);
+        is_open && self.pinned && self.effort.limited > 0 && self.evidence.rule.race().is_none()
+    }
+
+    /// Whether the plan owes its claim another attempt in its place.
+    pub fn is_void(&self) -> bool {
+        self.inherited
+            || self.fate == Some(Fate::Reopened)
+            || self.is_outgrown && self.decision() == Some(Decision::Inconclusive)
+    }
+
     /// Whether a fork ended it.
     pub fn was_cut_short(&self) -> bool {
         self.ground() == Some(Ground::Forked)
@@ -361,6 +396,8 @@ impl Attempt {
             let spec = self.spec(self.tally().trials)?;
             drifted = self.count(spec).or(drifted);
         }
+        self.breakdown = self.breakdown.take().and_then(|so_far| so_far.after(trial));
+        self.rule.has_stopped |= self.breakdown.as_ref().is_some_and(Breakdown::is_shown);
         drifted
     }
 
@@ -382,27 +419,7 @@ impl Attempt {
     }
 
     pub(super) fn rule_with_terms(&mut self) -> (&mut RuleState, Terms<'_>) {
-        let Terms {
-            level,
-            pinned,
-            contradicted,
-            spares_trials,
-            is_earlier,
-            takes_seed,
-            has_lost_a_trial,
-            ..
-        } = self.terms();
-        let evidence = &self.evidence;
-        let terms = Terms {
-            evidence,
-            level,
-            pinned,
-            contradicted,
-            spares_trials,
-            is_earlier,
-            takes_seed,
-            has_lost_a_trial,
-        };
+        let terms = self.terms().about(&self.evidence);
         (&mut self.rule, terms)
     }
 

@@ -23,16 +23,21 @@ pub struct Budget {
     /// What the models may cost, by their `price`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
-    /// The time of one run or trial.
-    pub command: Span,
-    /// The memory of one run or trial, over all its processes and temporary files.
-    pub memory: Size,
-    /// The size of the workspace, or of one trial's directory.
-    pub workspace: Size,
-    /// The size of one file.
-    pub file: Size,
-    /// What one run or trial prints, and the size of a result file.
-    pub output: Size,
+    /// The time of one run or trial: by default 10 minutes. A pinned trial is then ended only if it seems to hang.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<Span>,
+    /// The memory of one run or trial, with its temporary files: by default 4 GiB, or the machine's for a pinned trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<Size>,
+    /// The size of the workspace or of one trial's directory: by default 2 GiB, or the free disk for a pinned trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<Size>,
+    /// The size of one file: by default 512 MiB, or the free disk for a pinned trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Size>,
+    /// What one run or trial prints, and the size of a result file: by default 16 MiB, or 256 MiB for a pinned trial.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Size>,
     /// The size of all files that trials keep, over the whole campaign.
     pub kept: Size,
 }
@@ -45,23 +50,64 @@ impl Default for Budget {
             actions: 5000,
             tokens: 20_000_000,
             cost: None,
-            command: Span::seconds(600),
-            memory: Size::mib(4096),
-            workspace: Size::mib(2048),
-            file: Size::mib(512),
-            output: Size::mib(16),
+            command: None,
+            memory: None,
+            workspace: None,
+            file: None,
+            output: None,
             kept: Size::mib(4096),
         }
     }
 }
 
+/// The limits of one command, each as it is written or else by default.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct CommandLimits {
+    pub time: Span,
+    pub memory: Size,
+    pub workspace: Size,
+    pub file: Size,
+    pub output: Size,
+}
+
 impl Budget {
-    /// Whether some limit of a single trial is higher than in `other`.
+    pub fn limits(&self) -> CommandLimits {
+        CommandLimits {
+            time: self.command.unwrap_or(Span::seconds(600)),
+            memory: self.memory.unwrap_or(Size::mib(4096)),
+            workspace: self.workspace.unwrap_or(Size::mib(2048)),
+            file: self.file.unwrap_or(Size::mib(512)),
+            output: self.output.unwrap_or(Size::mib(16)),
+        }
+    }
+
+    /// This budget with every limit written, as a record of format 1 or 2 has it.
+    pub fn spelled_out(&self) -> Self {
+        let CommandLimits { time, memory, workspace, file, output } = self.limits();
+        Self {
+            command: Some(time),
+            memory: Some(memory),
+            workspace: Some(workspace),
+            file: Some(file),
+            output: Some(output),
+            ..self.clone()
+        }
+    }
+
+    pub fn written_sizes(&self) -> [Option<Size>; 4] {
+        [self.memory, self.workspace, self.file, self.output]
+    }
+
+    /// Whether some limit of a single trial is higher than in `other`, or is no longer written.
     pub fn allows_a_trial_more_than(&self, other: &Self) -> bool {
+        fn is_raised<T: Ord>(own: Option<T>, written: Option<T>, effective: Option<T>) -> bool {
+            if own.is_some() { own > effective } else { written.is_some() }
+        }
+        let effective = other.spelled_out();
         let sizes =
-            |budget: &Self| [budget.memory, budget.workspace, budget.file, budget.output].map(|size| size.0);
-        self.command.0 > other.command.0
-            || sizes(self).iter().zip(sizes(other)).any(|(own, others)| *own > others)
+            self.written_sizes().into_iter().zip(other.written_sizes()).zip(effective.written_sizes());
+        is_raised(self.command, other.command, effective.command)
+            || sizes.into_iter().any(|((own, written), effective)| is_raised(own, written, effective))
     }
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::ClaimId;
 use crate::base::digest::Digest;
+use crate::base::endpoint::Endpoint;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,6 +25,9 @@ pub struct Circumstances {
     pub packages: Option<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unseen: Option<Unseen>,
+    /// What its commands could reach on the network.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub endpoints: Vec<Endpoint>,
     /// The trials that are not begun in their turn, since an earlier attempt is running the same.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deferred: Vec<u64>,

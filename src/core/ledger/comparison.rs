@@ -15,6 +15,9 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
         judge: _,
         files: _,
         setup: _,
+        stages: _,
+        inputs: _,
+        checkpoints: _,
         templates: _,
         env: _,
         stdin: _,
@@ -83,6 +86,9 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
         judge: _,
         files: _,
         setup: _,
+        stages: _,
+        inputs: _,
+        checkpoints,
         templates: _,
         env: _,
         stdin: _,
@@ -111,6 +117,7 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
         trials_of: _,
     } = old;
     old.method() == new.method()
+        && *checkpoints == new.checkpoints
         && *output == new.output
         && *patterns == new.patterns
         && *reduce == new.reduce

@@ -18,7 +18,7 @@ use super::usage::{Exchange, Usage};
 use crate::base::digest::Digest;
 use crate::base::path::RelPath;
 use crate::base::text::named_enum;
-use crate::base::units::Span;
+use crate::base::units::{Size, Span};
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
@@ -27,6 +27,7 @@ use crate::evidence::domain::KnownViolation;
 use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::place::Places;
+use crate::evidence::stages::StageRun;
 use crate::evidence::trial::{Exit, Interruption, Outcome, Role, Spec, Steered};
 use crate::rules::finding::{Decision, Finding, Objection};
 use crate::rules::tally::Counts;
@@ -107,6 +108,14 @@ events! {
         budget: Option<Box<Budget>>,
         #[serde(default)]
         jobs: Option<Jobs>,
+        /// The time and the memory that a trial has at least from here on.
+        #[serde(default)]
+        command: Option<Span>,
+        #[serde(default)]
+        memory: Option<Size>,
+        /// Whether a limit of a trial is higher than it was, so that the trials which a limit has ended run again.
+        #[serde(default)]
+        raises_limits: bool,
     }
 
     /// A request to a model failed. Without a wait, it is not tried again.
@@ -212,9 +221,19 @@ events! {
     }
     /// The entropy from which the attempt's seeds follow.
     Seeded { entropy: Digest }
-    /// The attempt's `setup` has run, and the files that it made are sealed.
-    #[derive(Serialize, Deserialize)]
+    /// The attempt's `setup` or one of its stages has run, and the files that it made are sealed.
+    #[derive(Default, Serialize, Deserialize)]
     Built {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stage: Option<StageRun>,
+        /// The same for two of these if all that they can see is.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        identity: Option<Digest>,
+        /// The campaign in which it really ran.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reused_from: Option<String>,
+        #[serde(default)]
+        duration_ms: u64,
         exit: Exit,
         /// The most telling line that a failure printed.
         error: Option<String>,
@@ -277,6 +296,10 @@ events! {
         /// The order that was drawn for its arms, and what each did.
         arm_order: Vec<String>,
         arms: Vec<ArmRun>,
+        /// The stage that it needed and that failed. The exit and the streams are then that stage's.
+        failed_stage: Option<u32>,
+        /// Whether the middle of a long stream is left out. The rest gives the same metrics.
+        is_cut: bool,
     }
     /// What the rule made of the trials. The fold accepts only what it computes itself, and never reads `reason`.
     Decided { claim: ClaimId, attempt: u32, decision: Decision, grounds: Option<Grounds>, reason: String }
@@ -319,12 +342,18 @@ impl Budget {
             actions: base.actions.saturating_add(extra.actions),
             tokens: base.tokens.saturating_add(extra.tokens),
             cost: base.cost.map(|cost| cost + extra.cost),
+            command: base.command.max(extra.command),
+            memory: base.memory.max(extra.memory),
             ..base.clone()
         }
     }
 }
 
 impl Built {
+    pub fn objects(&self) -> impl Iterator<Item = Digest> {
+        self.files.values().map(|file| file.sha256).chain(self.stdout).chain(self.stderr)
+    }
+
     /// A pipe or a script can hide a failure from the exit code.
     pub fn has_failed(&self) -> bool {
         !self.exit.succeeded() || self.error.is_some()
@@ -348,9 +377,7 @@ impl Event {
                 .flatten()
                 .chain(of(&trial.kept))
                 .collect(),
-            Self::Built(built) => {
-                of(&built.files).into_iter().chain(built.stdout).chain(built.stderr).collect()
-            }
+            Self::Built(built) => built.objects().collect(),
             Self::Acted(acted) => acted.picture.iter().map(|picture| picture.object).collect(),
             Self::Recovered(recovered) => vec![recovered.tail],
             Self::Ended(ended) => ended.reports.values().copied().collect(),

@@ -19,7 +19,8 @@ pub enum ClusterTrouble {
     TaskFailed(String),
     /// A trial's tasks keep getting lost, perhaps before the scheduler has even listed them.
     Losses {
-        index: u64,
+        /// The trial, unless it is a stage.
+        index: Option<u64>,
         times: u32,
         were_seen: bool,
     },

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::approval::Fate;
 use super::attempt::Attempt;
 use super::charter::Plan;
 use super::claim::{Claim, ClaimId, Grade, Kind, Relation, Status};
@@ -113,8 +112,7 @@ impl Index {
         if let Some(whole) = plan.wholes(&claim.id).next() {
             self.parts.entry(whole.clone()).or_default().update(position, claim);
         }
-        let is_void = |attempt: &Attempt| attempt.inherited || attempt.fate == Some(Fate::Reopened);
-        let is_untried = claim.attempts.iter().filter_map(|at| attempts.get(*at)).all(is_void);
+        let is_untried = claim.attempts.iter().filter_map(|at| attempts.get(*at)).all(Attempt::is_void);
         set_member(
             &mut self.owed,
             step.commit_rank,

@@ -24,7 +24,8 @@ fn is_same_test(earlier: &Attempt, evidence: &Evidence, program: Digest) -> bool
 pub fn has_lost_a_trial(state: &State, evidence: &Evidence, program: Digest, order: Order) -> bool {
     let has_lost_one = |earlier: &Attempt| {
         let counts = earlier.finding.as_ref().map(|finding| finding.counts);
-        let stands = earlier.order <= order && !earlier.is_stopped && !earlier.is_set_aside();
+        let stands =
+            earlier.order <= order && !earlier.is_stopped && !earlier.is_set_aside() && !earlier.is_outgrown;
         stands && earlier.evidence.rule.is_mean() && counts.is_some_and(|counts| counts.invalid > 0)
     };
     evidence.rule.is_mean()
@@ -35,7 +36,7 @@ pub fn has_lost_a_trial(state: &State, evidence: &Evidence, program: Digest, ord
 }
 
 /// The level that an attempt on `claim` takes over from the last on its statement, if that had no valid case and this
-/// one corrects it.
+/// one corrects it, or if this one completes the same seeded sample under a higher limit.
 pub fn left_by_a_slip(state: &State, claim: &Claim, evidence: &Evidence, program: Digest) -> Option<f64> {
     let twins = state.stating(&claim.statement).filter(|twin| twin.id != claim.id && !claim.is_pinned());
     let mut positions: Vec<usize> =
@@ -43,6 +44,9 @@ pub fn left_by_a_slip(state: &State, claim: &Claim, evidence: &Evidence, program
     positions.sort_unstable();
     let attempts = || positions.iter().filter_map(|position| state.attempts.get(*position));
     let last = attempts().next_back().filter(|last| !last.is_stopped && !last.was_cut_short())?;
+    if last.is_outgrown && last.takes_seed {
+        return last.level;
+    }
     let counts = last.finding.as_ref()?.counts;
     let is_free = attempts().filter(|attempt| attempt.corrects_a_slip).count() < FREE_CORRECTIONS;
     let is_a_correction = counts.invalid == counts.total() && !is_same_test(last, evidence, program);

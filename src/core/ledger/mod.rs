@@ -4,6 +4,7 @@ pub mod action;
 pub mod approval;
 pub mod arguments;
 pub mod attempt;
+pub mod breakdown;
 pub mod budget;
 pub mod candidate;
 pub mod card;

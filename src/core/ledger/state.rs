@@ -392,6 +392,19 @@ impl State {
             .is_none_or(|ending| ending == Ending::BudgetExhausted && self.semantics.outlives_its_budget())
     }
 
+    /// Whether a higher limit would have trials run again, although the campaign may have ended.
+    pub fn needs_higher_limits(&self) -> bool {
+        let may_go_on =
+            !matches!(self.ending(), Some(Ending::Cancelled | Ending::Failed)) && self.summary.is_none();
+        let mut latest = self.claims.iter().filter_map(|claim| self.attempts_of(claim).next_back());
+        may_go_on && self.semantics.outlives_its_budget() && latest.any(Attempt::needs_higher_limits)
+    }
+
+    /// Whether the record can take `more`.
+    pub fn takes(&self, more: &Extended) -> bool {
+        self.can_be_extended() || more.raises_limits && self.needs_higher_limits()
+    }
+
     /// The answer, once the completion policy is met.
     pub fn answer(&self) -> Option<Answer<'_>> {
         let root = self

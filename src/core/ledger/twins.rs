@@ -20,9 +20,9 @@ pub fn shared_trials(earlier: &Evidence, later: &Evidence) -> Vec<u64> {
     let draws_seeds = later.uses("seed") && !later.parameters().any(|name| name == "seed");
     let is_alike = earlier.command == later.command
         && earlier.method() == later.method()
-        && earlier.has_identities()
+        && earlier.has_identities(false)
         && earlier.trials_of.is_none();
-    if !is_alike || draws_seeds || !later.may_reuse() {
+    if !is_alike || draws_seeds || !later.may_reuse(false) {
         return Vec::new();
     }
     let cases: BTreeSet<Digest> = fixed_cases(earlier).map(|case| Digest::of_json(&case)).collect();

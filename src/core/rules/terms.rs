@@ -38,6 +38,23 @@ impl<'a> Terms<'a> {
         }
     }
 
+    /// The same terms, which borrow nothing but `evidence`.
+    pub fn about(self, evidence: &Evidence) -> Terms<'_> {
+        let Self {
+            level, pinned, contradicted, spares_trials, is_earlier, takes_seed, has_lost_a_trial, ..
+        } = self;
+        Terms {
+            evidence,
+            level,
+            pinned,
+            contradicted,
+            spares_trials,
+            is_earlier,
+            takes_seed,
+            has_lost_a_trial,
+        }
+    }
+
     /// Whether it finds out if its program is noisy. A rule that draws its trials allows for noise either way, and so
     /// do the draws from ranges.
     pub fn seeks_noise(&self) -> bool {

@@ -22,7 +22,7 @@ fn append(stream: &mut Vec<u8>, arm: &str, bytes: &[u8]) -> Range<usize> {
 }
 
 fn add(whole: &mut Finished, name: &str, arm: Finished) {
-    let Completion { exit, stdout, stderr, duration, used, hindrance, .. } = arm.completion;
+    let Completion { exit, stdout, stderr, duration, used, hindrance, bound, .. } = arm.completion;
     let output = arm.output.map(|bytes| append(whole.output.get_or_insert_default(), name, &bytes));
     whole.arms.push(ArmRun {
         name: name.to_owned(),
@@ -41,6 +41,7 @@ fn add(whole: &mut Finished, name: &str, arm: Finished) {
     whole.completion.exit = arm_run::worst(&whole.arms).map(|run| run.exit).unwrap_or_default();
     whole.completion.duration += duration;
     whole.completion.hindrance = whole.completion.hindrance.or(hindrance);
+    whole.completion.bound = whole.completion.bound.or(bound);
     let renamed =
         |(file, path): (RelPath, _)| Some((RelPath::try_from(format!("{name}/{file}")).ok()?, path));
     whole.kept.extend(arm.kept.into_iter().filter_map(renamed));
@@ -59,25 +60,33 @@ impl JobContext {
         control: &Control,
     ) -> Result<Performed> {
         if job.arms.is_empty() {
-            return self.perform_judged(launcher, job, parent, control);
+            let is_rival = job.stage.as_ref().is_some_and(|stage| stage.run.is_rival);
+            return self.perform_run(is_rival, launcher, job, parent, control);
         }
         let mut whole = Finished::default();
         for (name, job) in &job.arms {
             if control.is_stopped() {
                 return Ok(Performed::Interrupted(MachineFault::new(Interruption::Runner, "")));
             }
-            let rivals = self.rival.as_ref().filter(|(arm, _)| arm == name);
-            let rivals = rivals.map(|(_, rival)| Self {
-                run: self.run.clone(),
-                setting: self.setting.clone(),
-                shown_as: self.shown_as,
-                ..Self::clone(rival)
-            });
-            match rivals.as_ref().unwrap_or(self).perform_judged(launcher, job, parent, control)? {
+            let is_rival = self.rival.as_ref().is_some_and(|(arm, _)| arm == name);
+            match self.perform_run(is_rival, launcher, job, parent, control)? {
                 Performed::Finished(arm) => add(&mut whole, name, arm),
                 interrupted @ Performed::Interrupted(_) => return Ok(interrupted),
             }
         }
         Ok(Performed::Finished(whole))
+    }
+
+    fn perform_run(
+        &self,
+        is_rival: bool,
+        launcher: &Launcher,
+        job: &Job,
+        parent: &Path,
+        control: &Control,
+    ) -> Result<Performed> {
+        let rivals = is_rival.then(|| self.of_rival()).flatten();
+        let context = rivals.as_ref().unwrap_or(self);
+        context.fitted(job).as_ref().unwrap_or(context).perform_judged(launcher, job, parent, control)
     }
 }

@@ -1,31 +1,38 @@
 //! Storing what a job left, so that a row can then name it.
 
-use super::judgement::Judgement;
-use crate::exec::reuse;
-use crate::store::offers::Offer;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::job::{Finished, JobContext};
+use jiff::{SignedDuration, Timestamp};
+
+use super::job::{Finished, JobContext, StageLabel};
+use super::judgement::Judgement;
+use super::long_output;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
-use crate::base::limits::{KEPT_FILES, SEALED_FILES};
+use crate::base::limits::KEPT_FILES;
 use crate::evidence::arm_run::ArmRun;
-use crate::evidence::complaint;
 use crate::evidence::contract::Evidence;
 use crate::evidence::criteria::Criteria;
 use crate::evidence::files::Files;
 use crate::evidence::measured::{Measured, Used};
-use crate::evidence::reading::{Written, failure};
+use crate::evidence::reading::Written;
 use crate::evidence::trial::{Exit, Limit};
 use crate::exec::command::Control;
+use crate::exec::limits::LiveLimits;
+use crate::exec::reuse;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::action::ActionId;
 use crate::ledger::event::Built;
 use crate::store::disk::Disk;
+use crate::store::offers::{BuildOffer, Offer};
 use crate::store::record::Record;
+
+/// The times of files lag behind the clock by less than this.
+const CLOCK_LAG: SignedDuration = SignedDuration::from_millis(10);
 
 /// A trial's result, with its output among the objects.
 pub struct Collected {
@@ -40,6 +47,7 @@ pub struct Collected {
     pub unkept: u64,
     pub sandbox: String,
     pub arms: Vec<ArmRun>,
+    pub is_cut: bool,
 }
 
 impl Collected {
@@ -47,9 +55,20 @@ impl Collected {
     pub fn stopped(criteria: &Criteria, sandbox: String) -> Self {
         let exit = Exit { code: 128 + libc::SIGKILL, limit: Some(Limit::Stopped) };
         let measured = Measured::new(exit.code, Duration::ZERO, Used::default());
+        Self::without_output(Judgement::new(criteria, exit, Written::default(), &measured), sandbox)
+    }
+
+    /// What stands for a trial that needs the stage `failed`.
+    pub fn after(failed: &Built, criteria: &Criteria, sandbox: String) -> Self {
+        let number = failed.stage.as_ref().map_or(0, |stage| stage.number);
+        let judgement = Judgement::of_failed_stage(criteria, failed.exit, number, failed.error.clone());
+        Self { stdout: failed.stdout, stderr: failed.stderr, ..Self::without_output(judgement, sandbox) }
+    }
+
+    fn without_output(judgement: Judgement, sandbox: String) -> Self {
         Self {
-            judgement: Judgement::new(criteria, exit, Written::default(), &measured),
-            exit,
+            exit: judgement.exit,
+            judgement,
             duration: Duration::ZERO,
             stdout: None,
             stderr: None,
@@ -59,6 +78,7 @@ impl Collected {
             unkept: 0,
             sandbox,
             arms: Vec::new(),
+            is_cut: false,
         }
     }
 }
@@ -77,6 +97,10 @@ pub struct AttemptWork {
     pub disk: Arc<dyn Disk>,
     /// What is left of `budget.kept`, for all attempts together.
     pub kept_room: Arc<AtomicU64>,
+    /// Those of its command, and then those of each stage.
+    pub limits: Vec<Arc<LiveLimits>>,
+    /// Whether a long log may lose its middle.
+    pub cuts_logs: bool,
 }
 
 impl AttemptWork {
@@ -114,8 +138,14 @@ impl AttemptWork {
                 kept.insert(name.clone(), self.record.objects().put_file(&*self.disk, path)?);
             }
         }
-        let completion = &finished.completion;
-        let judgement = self.guarded(criteria, Judgement::of(finished, criteria));
+        let whole = Judgement::of(finished, criteria);
+        let (short, judgement) =
+            match self.cuts_logs.then(|| long_output::shortened(finished, criteria, &whole)) {
+                Some(Some((short, judgement))) => (Some(short), judgement),
+                _ => (None, whole),
+            };
+        let completion = short.as_ref().unwrap_or(&finished.completion);
+        let judgement = self.guarded(criteria, judgement);
         Ok(Collected {
             exit: judgement.exit,
             judgement,
@@ -128,20 +158,18 @@ impl AttemptWork {
             kept,
             sandbox: finished.sandbox.clone(),
             arms: finished.arms.clone(),
+            is_cut: short.is_some(),
         })
     }
 
-    /// Takes in the output of `offers`, which has been checked, with one sync for them all.
-    pub fn link_offers<'a>(&self, offers: impl Iterator<Item = &'a Arc<Offer>>) -> Result<()> {
-        let written = |offer: &'a Arc<Offer>| {
-            offer.written.into_iter().flatten().map(|digest| (digest, offer.path(digest)))
-        };
-        self.record.objects().link(&*self.disk, offers.flat_map(written))
+    /// The judgement of a trial that is borrowed as the one at `index`.
+    pub fn judge_borrowed(&self, index: u64, offer: &Offer) -> Result<Judgement> {
+        let criteria = self.criteria(index);
+        Ok(self.guarded(&criteria, reuse::judge(offer, &criteria, &offer.read()?)))
     }
 
-    /// Copies a trial that has run before.
-    pub fn collect_offer(&self, index: u64, offer: &Offer) -> Result<Collected> {
-        let written = offer.read()?;
+    /// Takes in a trial that has run before, and whose output was checked when it got `judgement`.
+    pub fn collect_offer(&self, offer: &Offer, judgement: Judgement) -> Result<Collected> {
         let bytes = offer.kept.values().map(|file| file.bytes).fold(0, u64::saturating_add);
         // The files of a trial that is borrowed are kept already.
         let has_room = self.evidence.trials_of.is_some()
@@ -150,16 +178,13 @@ impl AttemptWork {
                 .fetch_update(Ordering::SeqCst, Ordering::SeqCst, |room| room.checked_sub(bytes))
                 .is_ok();
         let kept = if has_room { offer.kept.clone() } else { Files::new() };
-        kept.values().try_for_each(|file| offer.check(file.sha256))?;
-        let objects = self.record.objects();
-        objects.link(&*self.disk, kept.values().map(|file| (file.sha256, offer.path(file.sha256))))?;
+        kept.values().try_for_each(|file| offer.home.check(file.sha256))?;
         for digest in offer.written.into_iter().flatten().chain(kept.values().map(|file| file.sha256)) {
-            objects.put_copy(&*self.disk, digest, &offer.path(digest))?;
+            self.record.objects().adopt(&*self.disk, digest, &offer.home.path(digest))?;
         }
-        let criteria = self.criteria(index);
         let [stdout, stderr, output] = offer.written;
         Ok(Collected {
-            judgement: self.guarded(&criteria, reuse::judge(offer, &criteria, &written)),
+            judgement,
             exit: offer.exit,
             duration: Duration::from_millis(offer.duration_ms),
             stdout,
@@ -170,29 +195,35 @@ impl AttemptWork {
             kept,
             sandbox: offer.sandbox.clone(),
             arms: offer.arms.clone(),
+            is_cut: offer.read_before_cut.is_some(),
         })
     }
 
-    /// Seals what the setup made.
-    pub fn collect_setup(&self, finished: &Finished) -> Result<Built> {
-        let completion = &finished.completion;
-        let beside = finished.layout.as_ref().map_or(0, |layout| layout.folders.len() + layout.links.len());
-        let too_many = (finished.kept.len().max(beside) > SEALED_FILES).then_some(Limit::Workspace);
-        let exit = Exit { limit: completion.exit.limit.or(too_many), ..completion.exit };
-        let store = || self.context.store_built(finished, self.evidence.output.as_ref(), &*self.disk);
-        let error = match exit.succeeded() {
-            true => failure::death_in_setup(&self.evidence, &completion.stdout, &completion.stderr),
-            false => complaint::last_words(&completion.stdout, &completion.stderr).map(|last| last.line),
-        };
-        let has_worked = exit.succeeded() && error.is_none();
-        let files = has_worked.then(store).transpose()?.unwrap_or_default();
-        Ok(Built {
-            exit,
-            error,
-            files,
-            layout: finished.layout.clone().filter(|_| has_worked),
-            stdout: self.store(&completion.stdout)?,
-            stderr: self.store(&completion.stderr)?,
-        })
+    /// Takes in a setup, or the stage `label`, that has run before. Its files count as made at `now`, in their old order.
+    pub fn collect_build(
+        &self,
+        offer: &BuildOffer,
+        label: Option<&StageLabel>,
+        now: Timestamp,
+    ) -> Result<Built> {
+        offer.built.files.values().try_for_each(|file| offer.home.check(file.sha256))?;
+        for digest in offer.built.objects() {
+            self.record.objects().adopt(&*self.disk, digest, &offer.home.path(digest))?;
+        }
+        let mut built = Built { stage: label.map(|label| label.run.clone()), ..offer.built.clone() };
+        let start = now.checked_sub(CLOCK_LAG).unwrap_or(now).max(self.context.sealed_at);
+        if let Some(layout) = &mut built.layout {
+            let ranks = Vec::from_iter(BTreeSet::from_iter(layout.times.values().copied()));
+            for time in layout.times.values_mut() {
+                let rank = ranks.partition_point(|other| other < time);
+                *time = start.checked_add(SignedDuration::from_nanos(rank as i64)).unwrap_or(start);
+            }
+        }
+        Ok(built)
+    }
+
+    /// Seals what the setup or a stage has made.
+    pub fn seal(&self, finished: &Finished) -> Result<Built> {
+        self.context.seal(&self.evidence, finished, &*self.disk)
     }
 }

@@ -1,14 +1,17 @@
 //! Putting together the files that a command starts with: the inputs, and what an attempt has laid over them.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use super::job::{JobContext, Layer};
+use crate::base::path::RelPath;
 use crate::evidence::files::{Files, Layout};
 use crate::exec::command::Setting;
 use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Built;
 use crate::store::layout::INPUTS;
 use crate::store::record::Record;
 
@@ -16,15 +19,22 @@ use crate::store::record::Record;
 #[derive(Clone, Default)]
 pub struct SealedFiles {
     pub files: Files,
+    /// Those of them that its setup has made.
+    pub built: BTreeSet<RelPath>,
     /// How its setup left the directory, if it has one.
     pub layout: Option<Layout>,
 }
 
 impl SealedFiles {
     pub fn of(attempt: &Attempt) -> Self {
-        let mut files = attempt.files.clone();
-        files.extend(attempt.built.iter().flat_map(|built| built.files.clone()));
-        Self { files, layout: attempt.built.as_ref().and_then(|built| built.layout.clone()) }
+        Self::new(attempt.files.clone(), attempt.built.as_ref())
+    }
+
+    pub fn new(mut files: Files, built: Option<&Built>) -> Self {
+        let made = built.map(|built| built.files.clone()).unwrap_or_default();
+        let names = made.keys().cloned().collect();
+        files.extend(made);
+        Self { files, built: names, layout: built.and_then(|built| built.layout.clone()) }
     }
 }
 
@@ -64,7 +74,7 @@ impl StoredInputs {
     }
 
     pub fn context(&self, sealed: SealedFiles, setting: Setting) -> JobContext {
-        let SealedFiles { mut files, layout } = sealed;
+        let SealedFiles { mut files, built, layout } = sealed;
         let mut layout =
             layout.unwrap_or_else(|| Layout { folders: self.layout.folders.clone(), ..Layout::default() });
         let mut fixed = self.fixed.clone();
@@ -86,6 +96,7 @@ impl StoredInputs {
             run: self.run.clone(),
             files,
             layers,
+            built,
             // An overlay would show what the setup has removed.
             must_copy: !layout.removed.is_empty(),
             layout,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::collect::{AttemptWork, Collected};
-use super::job::Job;
+use super::job::{FIRST_STAGE_NUMBER, Job};
 use crate::base::error::{Error, Result};
 use crate::exec::command::MachineFault;
 use crate::ledger::action::ActionId;
@@ -12,18 +12,24 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Built, Heartbeat, Queue};
 use crate::ledger::halt::ClusterTrouble;
 
-/// What a job runs. A trial and an analysis have their index in the attempt.
+/// What a job runs. A trial and an analysis have their index in the attempt, and a stage a number that is no index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum JobKind {
     Setup,
+    Stage(u64),
     Trial(u64),
     Analysis(u64),
 }
 
 impl JobKind {
+    /// That of the stage or the trial whose job has `number`.
+    pub fn of(number: u64) -> Self {
+        if number >= FIRST_STAGE_NUMBER { Self::Stage(number) } else { Self::Trial(number) }
+    }
+
     pub fn index(self) -> Option<u64> {
         match self {
-            Self::Setup => None,
+            Self::Setup | Self::Stage(_) => None,
             Self::Trial(index) | Self::Analysis(index) => Some(index),
         }
     }
@@ -38,7 +44,7 @@ pub struct JobId {
 /// How a job ended. Every job that is submitted gets exactly one of these.
 pub enum JobEnd {
     Trial(Box<Collected>),
-    Setup(Box<Built>),
+    Built(Box<Built>),
     Interrupted(MachineFault),
     /// It was not begun, or was called off.
     Returned,
@@ -76,7 +82,7 @@ pub type Sink = Arc<dyn Fn(Report) + Send + Sync>;
 #[derive(Default)]
 pub struct Inheritance {
     /// These are reported on as if they had been submitted now.
-    pub in_flight: Vec<u64>,
+    pub in_flight: Vec<JobKind>,
     /// So many went with that runner.
     pub lost: u64,
 }
@@ -92,8 +98,8 @@ pub trait Capacity {
 }
 
 pub trait Backend: Capacity + Send {
-    /// Takes an attempt on, before its trials are submitted.
-    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt) -> Result<Inheritance>;
+    /// Takes an attempt on, before its trials are submitted. `stages` are the sorted numbers of those that have run.
+    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt, stages: &[u64]) -> Result<Inheritance>;
 
     /// Returns the reports of the jobs that could not even be started.
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report>;

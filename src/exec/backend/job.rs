@@ -9,19 +9,26 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::checkpoints::Checkpoints;
+use super::holding::Holding;
+use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, Result};
 use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::placeholder;
+use crate::evidence::stages::StageRun;
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault, Setting};
 use crate::exec::folders::{TEMPORARY, WORK};
 use crate::exec::launcher::Launcher;
+use crate::exec::limits::Bound;
 use crate::exec::runtime::libraries;
 use crate::exec::sandbox::{overlay, room};
+use crate::exec::secrets::Secrets;
 use crate::ledger::action::ActionId;
+use crate::process::environment::Environment;
 use crate::store::disk::{self, RealDisk};
 use crate::store::live::{self, LiveOutput};
 use crate::store::objects::{Objects, copy_out, lay_out, mode_of};
@@ -41,19 +48,27 @@ pub struct Layer {
 pub struct JobContext {
     /// The run directory.
     pub run: PathBuf,
+    /// A folder whose objects serve beside the run's, and take what is made, where the run must not be written to.
+    pub store: Option<PathBuf>,
     /// The files that are copied from the objects for each trial.
     pub files: Files,
     /// The files that trials share, where the machine has a safe way to do that. A later layer covers an earlier one.
     pub layers: Vec<Layer>,
+    /// The files that the setup has made, and those that the stages before this job have.
+    pub built: BTreeSet<RelPath>,
+    pub made: BTreeSet<RelPath>,
     /// Whether the layers are copied even there.
     pub must_copy: bool,
     pub layout: Layout,
     /// The time of each file for which the layout has none.
     pub sealed_at: Timestamp,
+    /// Whether all that the command changes is kept, as of a setup or a stage.
     pub is_setup: bool,
     pub output: Option<RelPath>,
     pub keep: Vec<String>,
+    pub checkpoints: Vec<String>,
     pub setting: Setting,
+    pub stage_settings: Vec<Setting>,
     pub templates: Vec<RelPath>,
     /// The attempt under whose name the output is shown while a trial runs.
     pub shown_as: Option<ActionId>,
@@ -66,8 +81,29 @@ pub struct JobContext {
     pub sees_hidden: bool,
 }
 
+/// No trial has so high an index.
+pub const FIRST_STAGE_NUMBER: u64 = 1 << 63;
+
+/// What a job that runs a stage says of itself, and its result then does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StageLabel {
+    pub run: StageRun,
+    pub identity: Digest,
+}
+
+pub fn stage_number(identity: Digest) -> u64 {
+    identity.draw("stage", 0) | FIRST_STAGE_NUMBER
+}
+
+impl StageLabel {
+    pub fn job_number(&self) -> u64 {
+        stage_number(self.identity)
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
+    /// The trial's index, or the stage's number.
     pub index: u64,
     pub argv: Vec<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -82,6 +118,13 @@ pub struct Job {
     pub arms: Vec<(String, Job)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judge: Option<Box<Job>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<StageLabel>,
+    #[serde(default, skip_serializing_if = "Holding::is_whole")]
+    pub holding: Holding,
+    /// The identity under which its checkpoints are kept, if it goes on from those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resumes_as: Option<Digest>,
     #[serde(skip)]
     pub handout: Handout,
 }
@@ -103,10 +146,44 @@ pub struct Finished {
     pub sandbox: String,
     /// The files that `keep` names, and where they are for as long as `scratch` lives.
     pub kept: Vec<(RelPath, PathBuf)>,
-    /// How a setup left its directory.
+    /// How a setup or a stage left its directory.
     pub layout: Option<Layout>,
+    pub stage: Option<StageLabel>,
     pub scratch: Vec<Scratch>,
+    /// They are held for as long as `scratch`, which lies among them.
+    pub(super) _checkpoints: Option<Checkpoints>,
     pub arms: Vec<ArmRun>,
+}
+
+impl Finished {
+    /// Masks the secrets in all that will be stored. A setup or a stage fails if its files hold one, since the commands
+    /// after it would get other files than it made.
+    fn conceal(&mut self, secrets: &Secrets) {
+        if secrets.names.is_empty() {
+            return;
+        }
+        let Completion { exit, stdout, stderr, .. } = &mut self.completion;
+        [stdout, &mut *stderr].into_iter().chain(&mut self.output).for_each(|bytes| secrets.mask(bytes));
+        let Some(layout) = &self.layout else {
+            let is_safe = |(name, path): &(RelPath, PathBuf)| {
+                secrets.find(name.as_str().as_bytes()).is_none() && secrets.mask_file(path).is_ok()
+            };
+            return self.kept.retain(is_safe);
+        };
+        let in_names = secrets.find(serde_json::json!(layout).to_string().as_bytes());
+        let in_names = in_names.map(|secret| ("a file's name".to_owned(), secret.to_owned()));
+        let in_files = || {
+            self.kept.iter().find_map(|(name, path)| Some((format!("`{name}`"), secrets.find_in_file(path)?)))
+        };
+        if let Some((place, secret)) = in_names.or_else(in_files) {
+            if exit.succeeded() {
+                exit.code = 1;
+                stderr.extend(format!("\nerror: {place} holds the secret {secret}, so it cannot be stored; remove it at the end\n").bytes());
+            }
+            self.kept.clear();
+            self.layout = None;
+        }
+    }
 }
 
 #[expect(clippy::large_enum_variant, reason = "each is passed on once, and none is stored")]
@@ -114,6 +191,9 @@ pub enum Performed {
     Finished(Finished),
     Interrupted(MachineFault),
 }
+
+/// Is given the folder of one try, which holds its directory.
+pub(super) type PlaceHook<'a> = &'a dyn Fn(&Path) -> std::io::Result<()>;
 
 impl JobContext {
     /// Everything that a setup changes is kept. That is plain to see only in a whole copy.
@@ -125,6 +205,7 @@ impl JobContext {
         Self {
             output: evidence.output.clone(),
             keep: evidence.keep.clone(),
+            checkpoints: evidence.checkpoints.clone(),
             templates: evidence.templates.clone(),
             ..self
         }
@@ -143,14 +224,15 @@ impl JobContext {
         Self { keep: evidence.keep.clone(), ..self }
     }
 
-    /// Runs one command in a new folder below `parent`, to which `add_files` may add.
+    /// Runs one command in a new folder below `parent`, which `before` may add to and `after` may take from.
     pub(super) fn perform_one(
         &self,
         launcher: &Launcher,
         job: &Job,
         parent: &Path,
         control: &Control,
-        add_files: &dyn Fn(&Path) -> std::io::Result<()>,
+        before: PlaceHook,
+        after: PlaceHook,
     ) -> Result<Performed> {
         // A trial that began on a full disk would only be lost.
         let has_room = || match !control.is_stopped() && room::is_full(parent) {
@@ -158,7 +240,7 @@ impl JobContext {
             false => Ok(()),
         };
         let performed = disk::patiently(&RealDisk, has_room).cannot("write to", parent);
-        match performed.and_then(|()| self.run_in(launcher, job, parent, control, add_files)) {
+        match performed.and_then(|()| self.run_in(launcher, job, parent, control, before, after)) {
             Err(error) if error.is_disk_full() => {
                 Ok(Performed::Interrupted(MachineFault::new(Interruption::DiskFull, error)))
             }
@@ -172,7 +254,8 @@ impl JobContext {
         job: &Job,
         parent: &Path,
         control: &Control,
-        add_files: &dyn Fn(&Path) -> std::io::Result<()>,
+        before: PlaceHook,
+        after: PlaceHook,
     ) -> Result<Performed> {
         let (scratch, place) = launcher.folders.take(parent)?;
         let directory = scratch.0.join(WORK);
@@ -189,10 +272,11 @@ impl JobContext {
         let executed = self
             .furnish(launcher, &mut invocation, &scratch.0)
             .and_then(|()| self.fit(job, &mut invocation, &scratch.0))
-            .and_then(|()| add_files(&directory).cannot("write to", &directory))
+            .and_then(|()| before(&scratch.0).cannot("write to", &directory))
             .and_then(|()| self.make_links(&directory))
             .and_then(|()| launcher.executor.execute(&invocation, control));
         control.listen(None);
+        after(&scratch.0).cannot("write to", parent)?;
         let mut completion = match executed {
             Err(_) if has_moved() => MachineFault::new(Interruption::Moved, "").into(),
             executed => executed?,
@@ -215,10 +299,11 @@ impl JobContext {
             completion.hindrance =
                 script.and_then(|(_, path)| libraries::script_fault(&path)).map(Hindrance::Script);
         }
-        let most = self.setting.limits.output.0;
-        let mut output = self.result_in(&directory, most + 1);
-        if output.take_if(|bytes| bytes.len() as u64 > most).is_some() {
-            completion.exit.limit.get_or_insert(Limit::Output);
+        let most = self.setting.limits.limits().output;
+        let mut output = self.result_in(&directory, most.0 + 1);
+        if output.take_if(|bytes| bytes.len() as u64 > most.0).is_some() && completion.exit.limit.is_none() {
+            completion.exit.limit = Some(Limit::Output);
+            completion.bound = Some(Bound::Size(Limit::Output, most));
         }
         let (mut kept, layout) = if self.is_setup {
             let (built, layout) = self.built_in(&directory, launcher.name_of(&invocation.directory));
@@ -230,16 +315,43 @@ impl JobContext {
         kept.retain(|(name, _)| {
             !handed.contains_key(name) && tables.iter().all(|(table, _)| name.as_str() != *table)
         });
-        Ok(Performed::Finished(Finished {
+        let mut finished = Finished {
             completion,
             output,
             judge_log: None,
             sandbox: launcher.executor.name(),
             kept,
             layout,
+            stage: job.stage.clone(),
             scratch: vec![scratch],
+            _checkpoints: None,
             arms: Vec::new(),
-        }))
+        };
+        finished.conceal(&self.setting.secrets);
+        Ok(Performed::Finished(finished))
+    }
+
+    /// Where what is made gets stored.
+    pub(super) fn own_objects(&self) -> Objects {
+        Objects::of(self.store.as_ref().unwrap_or(&self.run))
+    }
+
+    fn object(&self, file: &FileRef) -> PathBuf {
+        let own = self
+            .store
+            .as_ref()
+            .map(|store| Objects::of(store).path(file.sha256))
+            .filter(|path| path.exists());
+        own.unwrap_or_else(|| Objects::of(&self.run).path(file.sha256))
+    }
+
+    /// Takes the values of the secrets, which were not written down with the rest.
+    pub fn take_secrets(&mut self, environment: &Environment) -> Result<()> {
+        for setting in self.stage_settings.iter_mut().chain([&mut self.setting]) {
+            setting.secrets = Secrets::take(&setting.secrets.names, environment)?;
+        }
+        let mut inner = self.judge.iter_mut().chain(self.rival.iter_mut().map(|(_, rival)| rival));
+        inner.try_for_each(|context| context.take_secrets(environment))
     }
 
     /// The canonical path of each layer.
@@ -251,12 +363,11 @@ impl JobContext {
     /// Gives the trial in `place` its files.
     fn furnish(&self, launcher: &Launcher, invocation: &mut Invocation, place: &Path) -> Result<()> {
         let directory = place.join(WORK);
-        let objects = Objects::of(&self.run);
         let lay = |source: PathBuf, name: &RelPath, file| {
             lay_out(&source, file, self.time_of(name), &directory.join(name.as_str()))
         };
         for (name, file) in &self.files {
-            lay(objects.path(file.sha256), name, file)?;
+            lay(self.object(file), name, file)?;
         }
         for name in &self.layout.folders {
             let folder = directory.join(name.as_str());
@@ -311,7 +422,7 @@ impl JobContext {
         let shared = |layer: &Layer| {
             Some((*layer.files.get(&name)?, self.run.join(&layer.folder).join(name.as_str())))
         };
-        let own = self.files.get(&name).map(|file| (*file, Objects::of(&self.run).path(file.sha256)));
+        let own = self.files.get(&name).map(|file| (*file, self.object(file)));
         own.or_else(|| self.layers.iter().find_map(shared))
     }
 
@@ -321,6 +432,7 @@ impl JobContext {
             self.stored(name).ok_or_else(|| Error::damaged(format!("the trial holds no file `{name}`")))
         };
         invocation.env.clone_from(&job.env);
+        invocation.env.extend(self.setting.secrets.values().clone());
         self.hand_out(&job.handout, &place.join(WORK))?;
         for name in &self.templates {
             let (file, source) = stored(name.as_str())?;

@@ -20,8 +20,11 @@ use crate::store::{disk, tree};
 fn copy_written_files(context: &JobContext, from: &Path, to: &Path) -> io::Result<()> {
     let mut files = Vec::new();
     tree::walk(from, |path, found| {
-        let is_judged =
-            |name: &RelPath| context.submitted.contains(name) || context.was_written(name, path, found);
+        let is_judged = |name: &RelPath| {
+            context.submitted.contains(name)
+                || context.made.contains(name)
+                || context.was_written(name, path, found)
+        };
         let name = RelPath::below(from, path).filter(|name| found.is_file() && is_judged(name));
         files.extend(name.map(|name| (name, found.permissions())));
     });
@@ -49,7 +52,7 @@ impl JobContext {
         parent: &Path,
         control: &Control,
     ) -> Result<Performed> {
-        let performed = self.perform_one(launcher, job, parent, control, &|_| Ok(()))?;
+        let performed = self.perform_resumable(launcher, job, parent, control)?;
         let (Some(judges), Some(judge)) = (&self.judge, &job.judge) else { return Ok(performed) };
         let (command, left) = match performed {
             Performed::Finished(command) if command.completion.exit.succeeded() => {
@@ -61,17 +64,19 @@ impl JobContext {
         let mut judges = Self { run: self.run.clone(), ..Self::clone(judges) };
         let own_devices = devices::VISIBLE.iter().filter_map(|name| self.setting.env.get_key_value(*name));
         judges.setting.env.extend(own_devices.map(|(name, value)| (name.clone(), value.clone())));
-        let hand_over = |directory: &Path| copy_written_files(self, &left, &directory.join(CANDIDATE_FOLDER));
-        let Finished { completion: Completion { exit, stdout, stderr, hindrance, .. }, output, .. } =
-            match judges.perform_one(launcher, judge, parent, control, &hand_over)? {
-                Performed::Finished(judged) => judged,
-                interrupted @ Performed::Interrupted(_) => return Ok(interrupted),
-            };
+        let hand_over =
+            |place: &Path| copy_written_files(self, &left, &place.join(WORK).join(CANDIDATE_FOLDER));
+        let Finished {
+            completion: Completion { exit, stdout, stderr, hindrance, bound, .. }, output, ..
+        } = match judges.perform_one(launcher, judge, parent, control, &hand_over, &|_| Ok(()))? {
+            Performed::Finished(judged) => judged,
+            interrupted @ Performed::Interrupted(_) => return Ok(interrupted),
+        };
         let (output, log) = match judges.output {
             Some(_) => (output, [stdout, stderr].concat()),
             None => (Some(stdout), stderr),
         };
-        let completion = Completion { exit, hindrance, ..command.completion };
+        let completion = Completion { exit, hindrance, bound, ..command.completion };
         Ok(Performed::Finished(Finished { completion, output, judge_log: Some(log), ..command }))
     }
 }

@@ -14,6 +14,7 @@ use crate::evidence::reading::place::Stream;
 use crate::evidence::reading::{self, Reading, Written};
 use crate::evidence::trial::{Exit, Limit, Outcome, Spec};
 use crate::exec::command::{Completion, Hindrance};
+use crate::exec::limits::Bound;
 
 /// Why a result file holds no result.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +29,10 @@ pub struct Judgement {
     pub complaint: Option<Complaint>,
     pub absence: Option<Absence>,
     pub hindrance: Option<Hindrance>,
+    pub bound: Option<Bound>,
     pub failed_arm: Option<String>,
+    /// The stage that failed in its place, and the line that tells why.
+    pub failed_stage: Option<(u32, Option<String>)>,
     /// Whether the command succeeded, so that a failure is its judge's.
     pub was_judged: bool,
     /// Whether there is more to say of that, which might quote a hidden file.
@@ -73,11 +77,24 @@ impl Judgement {
             complaint,
             absence: None,
             hindrance: None,
+            bound: None,
             failed_arm,
+            failed_stage: None,
             was_judged: false,
             is_withheld: false,
             exit,
             seed: None,
+        }
+    }
+
+    /// That of a trial whose command never ran.
+    pub fn of_failed_stage(criteria: &Criteria, exit: Exit, number: u32, error: Option<String>) -> Self {
+        let measured = Measured::new(exit.code, Default::default(), Default::default());
+        Self {
+            reading: Reading::default(),
+            classification: classify(criteria, exit, None),
+            failed_stage: Some((number, error)),
+            ..Self::new(criteria, exit, Written::default(), &measured)
         }
     }
 
@@ -98,7 +115,7 @@ impl Judgement {
     }
 
     pub fn of(finished: &Finished, criteria: &Criteria) -> Self {
-        let Completion { exit, stdout, stderr, hindrance, .. } = &finished.completion;
+        let Completion { exit, stdout, stderr, hindrance, bound, .. } = &finished.completion;
         let written = Written {
             stdout,
             stderr,
@@ -121,10 +138,10 @@ impl Judgement {
         let mut read = Self::new(criteria, *exit, written, &measured);
         let is_a_failure = exit.code != 0 || matches!(read.classification, Classification::Counted(_));
         let would_count = read.classification.outcome() != Outcome::Invalid;
-        if is_a_failure && would_count && *hindrance == Some(Hindrance::Socket) {
+        if is_a_failure && would_count && matches!(hindrance, Some(Hindrance::Socket | Hindrance::Endpoint)) {
             read = Self::new(criteria, Exit { limit: Some(Limit::Sandbox), ..*exit }, written, &measured);
         }
-        let mut judgement = Self { absence, hindrance: *hindrance, was_judged, ..read };
+        let mut judgement = Self { absence, hindrance: *hindrance, bound: *bound, was_judged, ..read };
         if was_judged {
             let is_invalid = judgement.classification.outcome() == Outcome::Invalid && exit.limit.is_none();
             judgement.complaint = match exit.code {

@@ -82,12 +82,16 @@ impl Local {
     fn start(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Option<Report> {
         let id = JobId { action: work.action, kind };
         let mut slot = self.free_slots.pop();
+        let limits = match kind {
+            JobKind::Setup | JobKind::Analysis(_) => None,
+            _ => work.limits.get(job.stage.as_ref().map_or(0, |stage| stage.run.number as usize)),
+        };
         let worker = Worker {
             id,
             work: Arc::clone(work),
             launcher: Arc::clone(&self.launcher),
             sink: Arc::clone(&self.sink),
-            control: Arc::default(),
+            control: Arc::new(Control::under(limits.cloned().unwrap_or_default())),
             gpus: slot.as_ref().and_then(|slot| slot.gpus.clone()),
             jobs: self.jobs,
             demand: self.demand.clone().filter(|_| kind != JobKind::Setup),
@@ -162,17 +166,19 @@ impl Worker {
             return Ok(if self.control.is_stopped() { JobEnd::Returned } else { JobEnd::Interrupted(fault) });
         }
         let evidence = &self.work.evidence;
-        let criteria = match self.id.kind {
-            JobKind::Setup => return Ok(JobEnd::Setup(Box::new(self.work.collect_setup(finished)?))),
-            JobKind::Trial(index) => self.work.criteria(index),
-            JobKind::Analysis(index) => evidence.criteria_at(Role::Analysis, index),
-        };
         // Storing a result beside the next trial would slow whichever of its arms runs first.
         if finished.completion.duration < BRIEF && (finished.arms.is_empty() || !evidence.is_timed()) {
             (self.sink)(Report::Housekeeping(Housekeeping::SlotFreed(self.id)));
             // The next trial waits for its row to be synced, so there is time to make its folders.
             self.launcher.folders.make_ahead(&self.work.context.run.join(SCRATCH), self.jobs);
         }
+        let criteria = match self.id.kind {
+            JobKind::Setup | JobKind::Stage(_) => {
+                return Ok(JobEnd::Built(Box::new(self.work.seal(finished)?)));
+            }
+            JobKind::Trial(index) => self.work.criteria(index),
+            JobKind::Analysis(index) => evidence.criteria_at(Role::Analysis, index),
+        };
         Ok(JobEnd::Trial(Box::new(self.work.collect_trial(&criteria, finished)?)))
     }
 }
@@ -192,12 +198,12 @@ impl Capacity for Local {
 }
 
 impl Backend for Local {
-    fn open(&mut self, _: Arc<AttemptWork>, attempt: &Attempt) -> Result<Inheritance> {
+    fn open(&mut self, _: Arc<AttemptWork>, attempt: &Attempt, _: &[u64]) -> Result<Inheritance> {
         Ok(Inheritance { in_flight: Vec::new(), lost: attempt.unfinished().count() as u64 })
     }
 
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
-        jobs.into_iter().filter_map(|job| self.start(work, JobKind::Trial(job.index), job)).collect()
+        jobs.into_iter().filter_map(|job| self.start(work, JobKind::of(job.index), job)).collect()
     }
 
     fn run_here(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Vec<Report> {

@@ -1,15 +1,22 @@
 //! Where trials run: on this machine, or on Slurm, behind [`interface::Backend`].
 
 mod arms;
+pub mod built;
+mod checkpoints;
 pub mod choice;
 pub mod collect;
 mod demand;
+mod fitting;
+mod globs;
+pub mod holding;
 pub mod inputs;
 pub mod interface;
 pub mod job;
 mod judge;
 pub mod judgement;
 mod local;
+mod long_output;
+mod resuming;
 pub mod shared;
 mod slot;
 pub mod slurm;

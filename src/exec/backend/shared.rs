@@ -48,7 +48,8 @@ pub struct Holdings {
     pub judges: SealedFiles,
     /// The files that make up the candidates of a race.
     pub submitted: BTreeSet<RelPath>,
-    /// Whether the operator wrote its judge, which then gets the hidden files and data.
+    /// Whether the operator wrote its judge, which then gets the hidden files and data, and all that
+    /// it runs, which then gets the secrets.
     pub is_trusted: bool,
 }
 
@@ -125,6 +126,7 @@ impl SharedFiles {
         let of_arm = |files: &SealedFiles| -> Result<JobContext> {
             let mut context = with(files, tooling)?.for_trials(evidence);
             context.submitted.clone_from(&holdings.submitted);
+            context.stage_settings = tooling.stages.iter().map(|stage| stage.setting.clone()).collect();
             Ok(match &tooling.judge {
                 Some(judge) => context.judged_in(with(&holdings.judges, judge)?, judge.sees_hidden),
                 None => context,

@@ -6,13 +6,12 @@ use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::job::{Finished, JobContext};
+use super::globs::Globs;
+use super::job::JobContext;
 use crate::base::digest::Digest;
-use crate::base::error::Result;
 use crate::base::path::RelPath;
-use crate::evidence::files::{Files, Layout, empty_folders};
-use crate::store::disk::Disk;
-use crate::store::objects::{Objects, has_time, time_of};
+use crate::evidence::files::{Layout, empty_folders};
+use crate::store::objects::{has_time, time_of};
 use crate::store::tree;
 
 impl JobContext {
@@ -36,18 +35,15 @@ impl JobContext {
         File::open(path).ok()?.take(most).read_to_end(&mut bytes).ok().map(|_| bytes)
     }
 
-    /// The plain files in `directory` that the command wrote and that `keep` names, or names a folder of.
+    /// The plain files in `directory` that the command or its stages wrote, and that `keep` names.
     pub(super) fn kept_in(&self, directory: &Path) -> Vec<(RelPath, PathBuf)> {
-        let pattern = |glob: &String| glob::Pattern::new(RelPath::try_from(glob.clone()).ok()?.as_str()).ok();
-        let globs: Vec<_> = self.keep.iter().filter_map(pattern).collect();
-        let is_named = |name: &RelPath| {
-            Path::new(name.as_str()).ancestors().any(|path| globs.iter().any(|glob| glob.matches_path(path)))
-        };
+        let globs = Globs::new(&self.keep);
         let mut kept = Vec::new();
-        if !globs.is_empty() {
+        if !self.keep.is_empty() {
             tree::walk(directory, |path, found| {
                 let name = RelPath::below(directory, path)
-                    .filter(|name| found.is_file() && is_named(name) && self.was_written(name, path, found));
+                    .filter(|name| found.is_file() && globs.name(name))
+                    .filter(|name| self.made.contains(name) || self.was_written(name, path, found));
                 kept.extend(name.map(|name| (name, path.to_owned())));
             });
         }
@@ -81,17 +77,6 @@ impl JobContext {
         layout.folders = empty_folders(&folders, files.iter());
         built.sort();
         (built, layout)
-    }
-
-    /// Stores the files of a setup. Each trial must write its own result, so a new file named `output` is left out.
-    pub fn store_built(&self, setup: &Finished, output: Option<&RelPath>, disk: &dyn Disk) -> Result<Files> {
-        let mut files = Files::new();
-        for (name, path) in &setup.kept {
-            if (Some(name) != output || self.given(name).is_some()) && File::open(path).is_ok() {
-                files.insert(name.clone(), Objects::of(&self.run).put_file(disk, path)?);
-            }
-        }
-        Ok(files)
     }
 }
 

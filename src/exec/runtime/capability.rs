@@ -93,7 +93,7 @@ impl InstalledCapability {
     ) -> Result<Completion> {
         let scratch = Scratch::temporary()?;
         let mut tooling = self.tooling(argv.first().map(String::as_str), contract)?;
-        tooling.setting.limits.command = PATIENCE;
+        tooling.setting.limits.command = Some(PATIENCE);
         let editables = self.runtimes.known().values().flat_map(|program| &program.needs.editables);
         tooling.setting.readable.extend(editables.map(Editable::path));
 

@@ -17,7 +17,12 @@ const BUILDERS: [&str; 9] = ["uv", "poetry", "make", "cmake", "cc", "gcc", "g++"
 
 /// Whether nobody can tell which programs `word` starts.
 pub fn starts_anything(word: &str) -> bool {
-    SHELLS.contains(&base_name(word)) || BUILDERS.contains(&base_name(word))
+    SHELLS.contains(&base_name(word)) || starts_unnamed_programs(word)
+}
+
+/// Whether `word` also starts programs that no file of the experiment names.
+pub fn starts_unnamed_programs(word: &str) -> bool {
+    BUILDERS.contains(&base_name(word))
 }
 
 /// The words of `evidence` that may name a program, beside the first of its setup and of its command.

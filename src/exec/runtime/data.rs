@@ -1,17 +1,20 @@
 //! A data set that is mounted and never copied, or code that is watched in the same way.
 //!
-//! Its content is hashed once by each runner. After that, the size, inode and change time of each file are
+//! Its content is hashed once. After that, the size, inode and change time of each file are
 //! enough to show that nothing was written, since no program can set a change time back.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
 
 use super::editable::SourceTree;
 use super::libraries;
 use super::links::{self, LinkedPlaces};
+use super::watch::WriteWatch;
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
@@ -21,6 +24,8 @@ use crate::base::units::Size;
 use crate::exec::command::Control;
 use crate::ledger::event::Runtime;
 use crate::process::environment::Environment;
+use crate::store::disk::{self, RealDisk};
+use crate::store::layout::DATA_STAMPS;
 use crate::store::stamp::Stamp;
 
 pub struct DataSet {
@@ -30,9 +35,22 @@ pub struct DataSet {
     members: Members,
     /// What its content was found to be, when it was last hashed.
     known: Mutex<Option<Fingerprint>>,
-    /// When its stamps were last looked at, and what they were.
-    seen: Mutex<Option<(Instant, Digest)>>,
+    seen: Mutex<Option<Look>>,
 }
+
+/// The latest look at the stamps of a data set.
+struct Look {
+    at: Instant,
+    cost: Duration,
+    stamps: Digest,
+    files: u64,
+    watch: Option<WriteWatch>,
+}
+
+/// From so many files on, a look serves for as long as the kernel reports no write, and for at most so many times what
+/// it cost. The kernel does not report a write through a link from elsewhere.
+const WATCHED_FILES: u64 = 1000;
+const SERVES: u32 = 50;
 
 /// Which files belong to it.
 enum Members {
@@ -45,7 +63,7 @@ enum Members {
 /// A larger library is known by its size and time, since some folders hold gigabytes of them.
 const HASHED_LIBRARY_BYTES: u64 = 32 << 20;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub path: PathBuf,
     /// In the form in which the record holds what an experiment relies on.
@@ -147,6 +165,11 @@ impl DataSet {
         Ok(Self::new(format!("data:{name}"), path, Members::Whole(reach)))
     }
 
+    /// The file or the folder at `path` inside it, as a data set of its own.
+    pub fn part(&self, path: &Path, environment: &Environment) -> Result<Self> {
+        Self::find(&self.name, path, &[], environment)
+    }
+
     pub fn of_code(tree: SourceTree) -> Self {
         let path = tree.editable.path();
         Self::new(format!("code:{}", path.display()), path, Members::Code(tree))
@@ -195,11 +218,20 @@ impl DataSet {
     /// Its stamps at some moment after `since`. Trials that end together share one look.
     pub fn stamps(&self, since: Instant, control: &Control) -> Result<Digest> {
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, stamps)) = seen.filter(|(at, _)| *at > since) {
-            return Ok(stamps);
+        let still_holds = |look: &&Look| {
+            look.at > since
+                || look.at.elapsed() < look.cost * SERVES
+                    && look.watch.as_ref().is_some_and(WriteWatch::is_quiet)
+        };
+        if let Some(look) = seen.as_ref().filter(still_holds) {
+            return Ok(look.stamps);
         }
+        let is_large = seen.take().is_some_and(|look| look.files >= WATCHED_FILES);
         let at = Instant::now();
-        Ok(seen.insert((at, self.sum(false, control)?.digest)).1)
+        let mounts = self.mounts();
+        let watch = (is_large && !mounts.is_empty()).then(|| WriteWatch::over(&mounts)).flatten();
+        let sum = self.sum(false, control)?;
+        Ok(seen.insert(Look { at, cost: at.elapsed(), stamps: sum.digest, files: sum.files, watch }).stamps)
     }
 
     /// Its fingerprint as it is now.
@@ -213,19 +245,6 @@ impl DataSet {
         let content =
             Runtime { name: self.name.clone(), version: Some(sum.extent()), fingerprint: sum.digest };
         Ok(known.insert(Fingerprint { path: self.path.clone(), content, stamps }).clone())
-    }
-
-    /// Whether it is other than `recorded`. Above `hashed_bytes`, only its number of files and its size are compared.
-    pub fn differs_from(&self, recorded: &Runtime, hashed_bytes: u64) -> Result<bool> {
-        let control = Control::default();
-        let outline = match self.members {
-            Members::Whole(_) => Some(self.sum(false, &control)?).filter(|sum| sum.bytes > hashed_bytes),
-            Members::Code(_) | Members::Libraries => None,
-        };
-        Ok(match outline {
-            Some(sum) => recorded.version != Some(sum.extent()),
-            None => self.fingerprint(&control)?.content != *recorded,
-        })
     }
 }
 
@@ -247,6 +266,28 @@ pub fn paths<'a>(sets: impl Iterator<Item = &'a DataSet>) -> BTreeMap<String, St
     let path =
         |set: &DataSet| Some((format!("data.{}", set.declared_name()?), set.path.display().to_string()));
     sets.filter_map(path).inserted()
+}
+
+/// Takes what the run in `dir` remembers of the content of `sets`. It serves only while no file's stamp has changed.
+pub fn recall(sets: &[DataSet], dir: &Path) {
+    let remembered: Vec<Fingerprint> =
+        disk::read_json(&dir.join(DATA_STAMPS)).ok().flatten().unwrap_or_default();
+    for set in sets {
+        let own = remembered.iter().find(|found| found.content.name == set.name && found.path == set.path);
+        let mut known = set.known.lock().unwrap_or_else(PoisonError::into_inner);
+        *known = known.take().or(own.cloned());
+    }
+}
+
+/// Has the run in `dir` remember `found`. If it cannot, they are hashed again.
+pub fn remember(found: &[Fingerprint], dir: &Path) {
+    let path = dir.join(DATA_STAMPS);
+    let mut all: Vec<Fingerprint> = disk::read_json(&path).ok().flatten().unwrap_or_default();
+    if !found.iter().all(|one| all.contains(one)) {
+        all.retain(|old| found.iter().all(|new| new.content.name != old.content.name));
+        all.extend_from_slice(found);
+        let _ = disk::pretty(&all).and_then(|bytes| disk::replace(&RealDisk, &path, &bytes));
+    }
 }
 
 pub fn fingerprints(sets: &[DataSet], control: &Control) -> Result<Vec<Fingerprint>> {

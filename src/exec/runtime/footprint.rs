@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
 
 use super::libraries;
+use super::named::ProgramsOnPath;
 use crate::base::digest::Digest;
 use crate::base::limits::{PACKAGE_FILES, PATH_DEPTH};
 use crate::exec::command::Control;
@@ -40,6 +41,7 @@ pub struct Packages {
 pub struct Footprints {
     environment: Environment,
     known: Mutex<BTreeMap<Digest, (Instant, Packages)>>,
+    on_paths: Mutex<BTreeMap<String, (Instant, Arc<ProgramsOnPath>)>>,
 }
 
 struct PackageScan<'a> {
@@ -77,21 +79,37 @@ impl PackageScan<'_> {
     }
 }
 
+/// What `find` gave for `key`, unless that has served its time.
+fn remembered<K: Ord, V: Clone>(
+    known: &Mutex<BTreeMap<K, (Instant, V)>>,
+    key: K,
+    find: impl FnOnce() -> V,
+) -> V {
+    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+    let start = Instant::now();
+    if let Some((_, value)) = known.get(&key).filter(|(until, _)| start < *until) {
+        return value.clone();
+    }
+    let value = find();
+    known.insert(key, (Instant::now() + start.elapsed() * SERVES, value.clone()));
+    value
+}
+
 impl Footprints {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, known: Mutex::default() }
+        Self { environment, known: Mutex::default(), on_paths: Mutex::default() }
+    }
+
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    pub fn programs_on(&self, path: &str) -> Arc<ProgramsOnPath> {
+        remembered(&self.on_paths, path.to_owned(), || Arc::new(ProgramsOnPath::list(path)))
     }
 
     pub fn packages(&self, footprint: &Footprint, control: &Control) -> Packages {
-        let key = Digest::of(format!("{footprint:?}"));
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let start = Instant::now();
-        if let Some((_, packages)) = known.get(&key).filter(|(until, _)| start < *until) {
-            return packages.clone();
-        }
-        let packages = self.survey(footprint, control);
-        known.insert(key, (Instant::now() + start.elapsed() * SERVES, packages.clone()));
-        packages
+        remembered(&self.known, Digest::of(format!("{footprint:?}")), || self.survey(footprint, control))
     }
 
     fn survey(&self, footprint: &Footprint, control: &Control) -> Packages {
@@ -114,9 +132,7 @@ impl Footprints {
             .filter(|tree| !is_inside_another(tree))
             .for_each(|tree| scan.add(tree, PATH_DEPTH));
         footprint.folders.iter().for_each(|folder| scan.add(folder, 1));
-        // The loader's list stands for the system's libraries that are opened only as a program runs.
-        let system = Digest::of_file(Path::new("/etc/ld.so.cache")).ok();
         let unseen = unseen.or((scan.files > PACKAGE_FILES).then_some(Unseen::TooManyFiles));
-        Packages { digest: Digest::of_json(&(Digest::of(&scan.lines), system)), unseen }
+        Packages { digest: Digest::of(&scan.lines), unseen }
     }
 }

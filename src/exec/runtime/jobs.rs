@@ -36,29 +36,20 @@ impl Toolchain {
         Job { argv: self.argv(tooling, &words), env, ..Job::default() }
     }
 
-    pub fn job(&self, tooling: &Tooling, evidence: &Evidence, spec: &Spec) -> Job {
-        if spec.arm_order.is_empty() {
-            return self.one_run(tooling, evidence, spec, &spec.case);
-        }
-        let arm = |name: &String| {
-            (name.clone(), self.one_run(tooling, evidence, spec, &evidence.case_of_arm(name, &spec.case)))
-        };
-        Job { index: spec.index, arms: spec.arm_order.iter().map(arm).collect(), ..Job::default() }
-    }
-
-    fn one_run(&self, tooling: &Tooling, evidence: &Evidence, spec: &Spec, case: &Case) -> Job {
+    /// The command of `evidence` for one case, as the job `index`.
+    pub fn one_run(&self, tooling: &Tooling, evidence: &Evidence, index: u64, case: &Case, seed: u32) -> Job {
         let mut values = self.data_paths(tooling);
-        values.extend(rendering::values(case, spec.seed));
+        values.extend(rendering::values(case, seed));
         let env = evidence.variables(|name| values.get(name).cloned());
         let judge = tooling.judge.as_ref().zip(evidence.judge.as_ref()).map(|(tooling, words)| Job {
-            index: spec.index,
-            argv: self.argv(tooling, &rendering::fill_words(words, case, spec.seed)),
+            index,
+            argv: self.argv(tooling, &rendering::fill_words(words, case, seed)),
             env: env.clone(),
             ..Job::default()
         });
         Job {
-            index: spec.index,
-            argv: self.argv(tooling, &evidence.argv(case, spec.seed)),
+            index,
+            argv: self.argv(tooling, &evidence.argv(case, seed)),
             env,
             judge: judge.map(Box::new),
             stdin: evidence.stdin_for(case),

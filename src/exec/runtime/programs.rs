@@ -38,12 +38,14 @@ pub struct Tooling {
     pub footprint: Footprint,
     /// The thread counts among its variables that Inquest chose.
     pub threads: BTreeMap<String, String>,
-    /// Identifies what a result can depend on in the times and the folders of the inputs. A record of format 1 or 2
-    /// has none, so its trials, which lacked both, stand for no new one.
+    /// Identifies what a result can depend on in the folders of the inputs. A record of format 1 or 2
+    /// has none, so its trials, which lacked their times and folders, stand for no new one.
     pub layout: Option<Digest>,
     pub sees_hidden: bool,
     /// That of the judge that follows it.
     pub judge: Option<Box<Tooling>>,
+    /// Those of the stages before it.
+    pub stages: Vec<Tooling>,
 }
 
 impl Program {
@@ -86,6 +88,7 @@ impl Tooling {
             layout: None,
             sees_hidden: false,
             judge: None,
+            stages: Vec::new(),
         }
     }
 

@@ -12,18 +12,21 @@ use super::programs::{Program, Runtimes, Tooling};
 use super::surroundings::Surroundings;
 use super::{companions, inherited, libraries, threads};
 use crate::base::digest::Digest;
-use crate::base::document::Flaw;
+use crate::base::document::{Flaw, flaw};
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
 use crate::catalog::Catalog;
 use crate::contract::{Contract, Jobs};
 use crate::evidence::contract::Evidence;
-use crate::evidence::files::{FileRef, Files};
+use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::measured;
+use crate::evidence::stages::data_entry;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::kind::Sandbox;
 use crate::exec::sandbox::{devices, variables, visible};
+use crate::exec::secrets::Secrets;
+use crate::exec::visibility::Machine;
 use crate::format::manifest::LaunchState;
 use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
@@ -41,11 +44,14 @@ pub struct Toolchain {
     pub footprints: Arc<Footprints>,
     /// Where the originals of the hidden inputs are. A data set or a runtime may lie around them.
     pub hidden_paths: Vec<PathBuf>,
+    pub secrets: Secrets,
     surroundings: Surroundings,
     /// The variables that trials inherit from the shell of the launch, and the places that those name.
     variables: BTreeMap<String, String>,
     named_places: Vec<PathBuf>,
     layout: Option<Digest>,
+    /// The times of the inputs, if the program shows a sign of comparing them.
+    times: Option<Arc<Layout>>,
     environment: Environment,
     runtimes: Runtimes,
     capabilities: BTreeMap<String, InstalledCapability>,
@@ -56,12 +62,12 @@ fn sealed_program<'a>(word: &str, files: &'a Files) -> Option<&'a FileRef> {
     files.get(&RelPath::try_from(word.to_owned()).ok().filter(|_| word.contains('/'))?)
 }
 
-/// Whether the first word of a command is no installed program: it is sealed, or `setup` builds it, or it
+/// Whether the first word of a command is no installed program: it is sealed, or an earlier command builds it, or it
 /// depends on the case.
 pub fn is_own_program(evidence: &Evidence, word: &str, sealed: &Files) -> bool {
     word.contains('{')
         || sealed_program(word, sealed).is_some()
-        || evidence.setup.is_some() && word.starts_with("./")
+        || evidence.builds() && word.starts_with("./")
 }
 
 /// In a program's own source, `{data.shape}` is most likely that language's, so a word of several lines names none.
@@ -103,10 +109,12 @@ impl Toolchain {
             data: Arc::default(),
             footprints: Arc::new(Footprints::new(environment.clone())),
             hidden_paths: Vec::new(),
+            secrets: Secrets::take(&execution.secrets, environment).map_err(Flaw::at("execution.secrets"))?,
             surroundings: Surroundings::default(),
             variables,
             named_places,
             layout: state.map(LaunchState::layout_digest),
+            times: state.filter(|state| state.order.is_some()).map(|state| Arc::new(state.layout.clone())),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
             environment: environment.clone(),
             runtimes: Runtimes::new(environment.clone(), folder),
@@ -129,7 +137,39 @@ impl Toolchain {
         }
         toolchain.surroundings = toolchain.look_around(inputs, recalled);
         toolchain.data = data.into_iter().chain(named_sets).chain(toolchain.surroundings.watched()).collect();
+        for (key, evidence) in contract.runnable() {
+            toolchain.check_data_parts(&evidence).map_err(|flaw| flaw.under(&key))?;
+        }
         Ok(toolchain)
+    }
+
+    pub fn machine(&self) -> Machine {
+        Machine {
+            sandbox: self.launcher.executor.name(),
+            data: Arc::clone(&self.data),
+            footprints: Arc::clone(&self.footprints),
+            times: self.times.clone(),
+        }
+    }
+
+    /// Refuses a path in a data set that a command lists and that is not there.
+    fn check_data_parts(&self, evidence: &Evidence) -> Result<(), Flaw> {
+        for (key, command) in evidence.narrowed_commands() {
+            for entry in
+                command.cases_by_inputs().iter().filter_map(|case| command.listed_inputs(case)).flatten()
+            {
+                let Some((name, inner)) = data_entry(&entry) else { continue };
+                let set = self.data.iter().find(|set| set.declared_name() == Some(name));
+                if set.is_some_and(|set| !inner.is_empty() && !set.path.join(inner).exists()) {
+                    flaw!(
+                        key,
+                        "the data set `{name}` has no `{inner}`",
+                        "mend the entry or the case, or put it there"
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     fn programs(&self) -> impl Iterator<Item = &Program> {
@@ -202,8 +242,12 @@ impl Toolchain {
         }
         let capability = evidence.capability.as_ref().and_then(|name| self.capabilities.get(name));
         footprint.trees.extend(capability.iter().flat_map(|found| found.mounts.clone()));
+        let builds =
+            programs.iter().any(|program| companions::starts_unnamed_programs(&program.runtime.name));
         let searched = setting.env.get("PATH").filter(|_| starter.is_some());
-        footprint.folders.extend(searched.into_iter().flat_map(|path| path.split(':')).map(PathBuf::from));
+        let folders = searched.into_iter().flat_map(|path| path.split(':')).map(PathBuf::from);
+        // Of the system's programs, those that a script names are identified with that script.
+        footprint.folders.extend(folders.filter(|folder| builds || !visible::is_system(folder)));
         Footprint { unseen: starter.map(Unseen::StartedBy), ..footprint }
     }
 
@@ -256,7 +300,8 @@ impl Toolchain {
     /// Refuses a command that names a data set which the operator did not give, or hid from it.
     pub fn check_data_names(&self, evidence: &Evidence, is_pinned: bool) -> Result<()> {
         let words = evidence.commands().flat_map(|(key, words)| words.iter().map(move |word| (key, word)));
-        for (key, word) in words.chain(evidence.env.values().map(|value| ("env", value))) {
+        let listed = evidence.input_lists().flat_map(|(_, entries)| entries).map(|entry| ("inputs", entry));
+        for (key, word) in words.chain(listed).chain(evidence.env.values().map(|value| ("env", value))) {
             for name in data_names(word) {
                 if !self.contract.execution.data.contains_key(name) {
                     refuse!(
@@ -296,7 +341,7 @@ impl Toolchain {
     }
 
     /// The real path of all that is hidden.
-    pub fn secrets(&self) -> Vec<PathBuf> {
+    pub fn hidden(&self) -> Vec<PathBuf> {
         self.hidden_paths
             .iter()
             .chain(self.hidden_data())
@@ -320,7 +365,7 @@ impl Toolchain {
         tooling.layout = self.layout;
         let open = self.data.iter().filter(|set| !self.is_hidden(set));
         tooling.setting.readable.extend(open.flat_map(DataSet::mounts).cloned());
-        tooling.setting.hidden.extend(self.secrets());
+        tooling.setting.hidden.extend(self.hidden());
         self.surroundings.add_to(&mut tooling.setting);
         tooling.setting.readable.dedup();
         tooling
@@ -342,8 +387,25 @@ impl Toolchain {
         Ok(tooling)
     }
 
-    /// How to run the judge of `evidence`, if it has one, among `files`.
-    pub fn judge_tooling(
+    /// How to run the command of `evidence` among `files`, with its stages, and its judge among `judges`.
+    pub fn trial_tooling(
+        &mut self,
+        evidence: &Evidence,
+        files: &Files,
+        judges: &Files,
+        is_trusted: bool,
+    ) -> Result<Tooling> {
+        let mut tooling = self.tooling_for(evidence, &evidence.command[0], files)?;
+        for stage in evidence.of_stages() {
+            let mut own = self.tooling_for(&stage, &stage.command[0], files)?;
+            own.setting.measures_memory = false;
+            tooling.stages.push(own);
+        }
+        tooling.judge = self.judge_tooling(evidence, judges, is_trusted)?;
+        Ok(tooling)
+    }
+
+    fn judge_tooling(
         &mut self,
         evidence: &Evidence,
         files: &Files,
@@ -353,9 +415,9 @@ impl Toolchain {
         let mut tooling = self.tooling_for(evidence, word, files)?;
         tooling.setting.measures_memory = false;
         if is_trusted && !self.contract.hidden.is_empty() {
-            let secrets = self.secrets();
+            let hidden = self.hidden();
             tooling.sees_hidden = true;
-            tooling.setting.hidden.retain(|path| !secrets.contains(path));
+            tooling.setting.hidden.retain(|path| !hidden.contains(path));
             tooling.setting.readable.extend(self.hidden_data().cloned());
         }
         Ok(Some(Box::new(tooling)))
@@ -372,7 +434,7 @@ impl Toolchain {
         let toolings = capabilities.into_iter().filter_map(|capability| self.tooling(capability, None).ok());
         let mut shown: Vec<PathBuf> =
             toolings.flat_map(|tooling| visible::readable(&tooling.setting)).collect();
-        shown.extend(self.secrets());
+        shown.extend(self.hidden());
         Some(shown)
     }
 

@@ -1,12 +1,16 @@
 //! Starting a command under bubblewrap.
 
 use std::ffi::OsString;
-use std::io::{Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, RawFd};
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
+use nix::sys::socket::{MsgFlags, recv};
+
+use super::endpoints::{self, Forwarder};
 use super::warden::confinement::{Ids, Unconfined};
 use super::warden::handle::{NotStarted, Started, Warden};
 use super::warden::message::{CommandDescription, FIRST_EXTRA};
@@ -18,11 +22,15 @@ use crate::exec::command::Invocation;
 pub const DIRECTORY: &str = "/experiment";
 pub const TEMPORARY: &str = "/tmp";
 
+/// How long bubblewrap may take to name its first process.
+const PATIENCE: Duration = Duration::from_secs(30);
+
 pub struct RunningSandbox {
     pub warden: Warden,
     pub started: Started,
     /// What bubblewrap says about the command.
     pub reports: UnixStream,
+    pub forwarder: Option<Forwarder>,
 }
 
 /// Starts `bwrap` for this one command, under a warden of its own.
@@ -33,7 +41,11 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
     };
     let (reports, status) = UnixStream::pair()?;
     reports.set_nonblocking(true)?;
-    let files = names::open()?;
+    let setting = &invocation.setting;
+    let files = names::open(&endpoints::hosts(&setting.endpoints))?;
+    // The command waits at this gate until its endpoints are there.
+    let (gate, mut opener) = io::pipe()?;
+    let is_gated = !setting.endpoints.is_empty();
     // The filter is far smaller than a pipe's buffer.
     let (filter, mut into_filter) = std::io::pipe()?;
     into_filter.write_all(&seccomp::NamespaceFilter::new()?.bytes())?;
@@ -41,9 +53,13 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
     let extras: Vec<_> = [status.as_fd(), filter.as_fd()]
         .into_iter()
         .chain(files.iter().map(|(_, file)| file.as_fd()))
+        .chain(is_gated.then(|| gate.as_fd()))
         .collect();
     let sources: Vec<_> = files.iter().map(|(path, _)| *path).zip(FIRST_EXTRA + 2..).collect();
     let mut argv = vec![OsString::from(bwrap)];
+    if is_gated {
+        argv.extend(["--block-fd".into(), (FIRST_EXTRA + extras.len() as RawFd - 1).to_string().into()]);
+    }
     argv.extend(arguments(
         invocation,
         &visible::readable(&invocation.setting),
@@ -51,9 +67,33 @@ pub fn start(bwrap: &Path, invocation: &Invocation, stdin: BorrowedFd) -> Result
         &sources,
         Ids::current().is_root(),
     ));
+    // Anyone can read the words of a command, so bubblewrap inherits the secrets and passes them on.
+    let env = setting.secrets.values().iter().map(|(name, value)| (name.into(), value.into())).collect();
     let started =
-        warden.launch(&CommandDescription { argv, ..variables::launch(invocation) }, stdin, &extras)?;
-    Ok(RunningSandbox { warden, started, reports })
+        warden.launch(&CommandDescription { argv, env, ..variables::launch(invocation) }, stdin, &extras)?;
+    drop(status);
+    let mut running = RunningSandbox { warden, started, reports, forwarder: None };
+    if let Some(pid) = is_gated.then(|| first_process(&running.reports)).transpose()?.flatten() {
+        running.forwarder = Some(Forwarder::start(pid, &setting.endpoints)?);
+        opener.write_all(b"\n")?;
+    }
+    Ok(running)
+}
+
+/// The first process of a sandbox, unless bubblewrap has failed. Its report is left to be read again.
+fn first_process(reports: &UnixStream) -> io::Result<Option<i64>> {
+    let start = Instant::now();
+    let mut report = [0; 1024];
+    while start.elapsed() < PATIENCE {
+        match recv(reports.as_raw_fd(), &mut report, MsgFlags::MSG_PEEK) {
+            Ok(0) => return Ok(None),
+            Ok(length) if let Some(first) = Reports::read(&report[..length]).0.first() => {
+                return Ok(first["child-pid"].as_i64());
+            }
+            _ => std::thread::sleep(Duration::from_millis(1)),
+        }
+    }
+    Err(io::ErrorKind::TimedOut.into())
 }
 
 /// Root can change the kernel's settings with no capability, and bubblewrap leaves them writable.
@@ -82,7 +122,9 @@ fn arguments(
     add!("--json-status-fd", status.to_string(), "--seccomp", filter.to_string());
     // These are for the command alone. A variable such as LD_PRELOAD must not act on bubblewrap itself.
     for (name, value) in variables::all(invocation, Path::new(DIRECTORY), Path::new(TEMPORARY), None) {
-        add!("--setenv", name, value);
+        if !invocation.setting.secrets.names.iter().any(|secret| name == **secret) {
+            add!("--setenv", name, value);
+        }
     }
     add!("--proc", "/proc", "--dev", "/dev");
     words.extend(kernel_cover(is_root));

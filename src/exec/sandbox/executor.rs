@@ -14,10 +14,10 @@ use super::warden::confinement::Unconfined;
 use super::warden::handle::{NotStarted, Started, Warden};
 use super::warden::message::CommandDescription;
 use super::{bubblewrap, landlock, overlay, replica, variables, visible};
-use crate::base::error::Result;
+use crate::base::error::{Result, refuse};
 use crate::base::text;
 use crate::evidence::trial::{Exit, Interruption};
-use crate::exec::command::{Completion, Control, Executor, Invocation, MachineFault};
+use crate::exec::command::{Completion, Control, Executor, Hindrance, Invocation, MachineFault};
 
 /// The ways in which starting a program fails because of that program.
 const PROGRAM_AT_FAULT: [i32; 7] =
@@ -122,6 +122,9 @@ impl SandboxExecutor {
     fn run(&self, invocation: &Invocation, control: &Control) -> Result<Completion> {
         let bwrap = match &self.sandbox {
             Sandbox::Bubblewrap(bwrap) => Some(bwrap),
+            _ if !invocation.setting.endpoints.is_empty() => {
+                refuse!("only bubblewrap can hold a command to `connect`", "install it")
+            }
             _ => None,
         };
         let is_replica = || {
@@ -159,13 +162,16 @@ impl SandboxExecutor {
 /// Bubblewrap exits with 1 for its own failures, as a program might, and so is asked whether the command ran.
 fn run_reported(bwrap: &Path, invocation: &Invocation, control: &Control) -> Result<Completion> {
     let folders = CommandFolders::new(invocation)?;
-    let bubblewrap::RunningSandbox { mut warden, started, reports } =
+    let bubblewrap::RunningSandbox { mut warden, started, reports, forwarder } =
         match bubblewrap::start(bwrap, invocation, stdin_of(invocation)?.as_fd()) {
             Ok(running) => running,
             // What is executed here is not yet the program, but has its arguments.
             Err(why) => return unstarted(why, &[libc::E2BIG]),
         };
-    let done = monitor::supervise(&mut warden, started, invocation, &folders, control)?;
+    let mut done = monitor::supervise(&mut warden, started, invocation, &folders, control)?;
+    if forwarder.is_some_and(|forwarder| forwarder.has_failed()) {
+        done.hindrance = Some(Hindrance::Endpoint);
+    }
     let reports = bubblewrap::Reports::read(reports);
     if !warden.is_fit {
         reports.kill_init();

@@ -3,6 +3,7 @@
 pub mod bubblewrap;
 pub mod devices;
 pub mod enclosure;
+mod endpoints;
 pub mod executor;
 mod gatekeeper;
 pub mod kind;

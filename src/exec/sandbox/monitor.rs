@@ -17,6 +17,7 @@ use crate::base::limits::PROCESSES;
 use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Interruption, Limit};
 use crate::exec::command::{Completion, Control, Hindrance, Invocation, MachineFault};
+use crate::ledger::budget::CommandLimits;
 use crate::process::clock::awake;
 use crate::store::folder::Folder;
 
@@ -61,6 +62,7 @@ impl CommandFolders {
 
 struct Meter<'a> {
     invocation: &'a Invocation,
+    control: &'a Control,
     /// The process that all of the command's lie below.
     root: u32,
     gatekeeper: Option<SyscallSupervisor>,
@@ -71,8 +73,12 @@ struct Meter<'a> {
 }
 
 impl Meter<'_> {
+    fn limits(&self) -> CommandLimits {
+        self.control.bounds(&self.invocation.setting).limits
+    }
+
     fn files(&mut self) -> Option<Limit> {
-        let limits = &self.invocation.setting.limits;
+        let limits = self.limits();
         let before = self.folders.before;
         let work = usage::stored(self.folders.directory.path());
         let temporary = usage::stored(self.folders.temporary.path());
@@ -98,8 +104,8 @@ impl Meter<'_> {
         self.saw_full_disk |= room::is_full(self.folders.directory.path());
     }
 
-    fn processes(&mut self, control: &Control) -> Option<Limit> {
-        let most = self.invocation.setting.limits.memory.0;
+    fn processes(&mut self) -> Option<Limit> {
+        let most = self.limits().memory.0;
         let room = most.saturating_sub(self.temporary_bytes);
         let processes = usage::descendants(self.root);
         if processes.len() > PROCESSES {
@@ -110,7 +116,7 @@ impl Meter<'_> {
         let peaks = processes.iter().filter(|_| is_close).map(|pid| usage::peak_bytes(*pid));
         self.peak_bytes = peaks.fold(self.peak_bytes.max(memory), u64::max);
         let cpu = usage::cpu_seconds(&processes);
-        let mut vitals = control.vitals();
+        let mut vitals = self.control.vitals();
         (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
         drop(vitals);
         if memory <= room {
@@ -166,11 +172,13 @@ fn watch(
     control: &Control,
 ) -> io::Result<(Completion, Option<Notice>)> {
     let start = started.asked_at;
-    let limits = &invocation.setting.limits;
+    let most_output = invocation.setting.limits.limits().output.0 as usize;
+    let secrets = &invocation.setting.secrets;
     let mut pipes = started.pipes.map(Some);
     let own_folders = [invocation.directory.as_path(), &invocation.temporary];
     let mut meter = Meter {
         invocation,
+        control,
         root: started.root,
         gatekeeper: warden
             .listener
@@ -184,7 +192,7 @@ fn watch(
     let [mut files, mut processes, mut disk] = [(); 3].map(|()| Schedule(Instant::now() + POLL, POLL));
     if invocation.setting.measures_memory {
         processes = Schedule(Instant::now(), CLOSE_POLL);
-        meter.processes(control);
+        meter.processes();
     }
     let mut output = [Vec::new(), Vec::new()];
     let mut limit = None;
@@ -205,14 +213,18 @@ fn watch(
         )?;
         for stream in (0..2).filter(|stream| !ready[*stream].is_empty()) {
             let count = pipes[stream].as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))?;
-            let room = (limits.output.0 as usize).saturating_sub(output[0].len() + output[1].len());
+            let room = most_output.saturating_sub(output[0].len() + output[1].len());
+            let unmasked = output[stream].len().saturating_sub(secrets.reach());
             output[stream].extend_from_slice(&buffer[..count.min(room)]);
+            secrets.mask(&mut output[stream][unmasked..]);
             limit = limit.or((count > room).then_some(Limit::Output));
             pipes[stream].take_if(|_| count == 0 || count > room);
             let mut vitals = control.vitals();
             [vitals.stdout_bytes, vitals.stderr_bytes] = output.each_ref().map(|bytes| bytes.len() as u64);
         }
-        control.show(&output);
+        if !alive || !output.iter().any(|bytes| secrets.may_be_begun(bytes)) {
+            control.show(&output);
+        }
         if !alive {
             if ready.iter().all(PollFlags::is_empty) {
                 break;
@@ -236,9 +248,9 @@ fn watch(
         }
         disk.when_due(|| meter.look_at_disk());
         limit = limit
-            .or((awake() - start > limits.command.0).then_some(Limit::Time))
+            .or((awake() - start > meter.limits().time.0).then_some(Limit::Time))
             .or_else(|| files.when_due(|| meter.files())?)
-            .or_else(|| processes.when_due(|| meter.processes(control))?);
+            .or_else(|| processes.when_due(|| meter.processes())?);
         if idle_since.is_none() && !was_cut_off {
             idle_since = stragglers.as_mut().and_then(|left| looks.when_due(|| left.idle_since())?);
         }
@@ -269,6 +281,7 @@ fn watch(
             used,
             rough_peak_bytes: meter.peak_bytes,
             hindrance,
+            bound: limit.and_then(|limit| control.bounds(&invocation.setting).of(limit)),
         },
         last_notice,
     ))

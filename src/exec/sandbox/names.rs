@@ -23,10 +23,11 @@ static FILES: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
     ]
 });
 
-/// Each file's path, and a descriptor from which bubblewrap can copy it.
-pub fn open() -> io::Result<Vec<(&'static str, File)>> {
+/// Each file's path, and a descriptor from which bubblewrap can copy it. `hosts` are further lines of that file.
+pub fn open(hosts: &str) -> io::Result<Vec<(&'static str, File)>> {
     let open = |(path, text): &(&'static str, String)| {
         let mut file = File::from(memfd_create(c"names", MFdFlags::MFD_CLOEXEC)?);
+        file.write_all(if *path == "/etc/hosts" { hosts.as_bytes() } else { &[] })?;
         file.write_all(text.as_bytes())?;
         file.rewind().map(|()| (*path, file))
     };

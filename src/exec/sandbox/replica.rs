@@ -42,6 +42,7 @@ struct Replica {
 pub fn suits(invocation: &Invocation) -> bool {
     let is_covered = |path: &Path| COVERED.iter().any(|folder| path.starts_with(folder));
     invocation.shared_layers == 0
+        && invocation.setting.endpoints.is_empty()
         && !invocation.setting.readable.iter().any(|path| is_covered(path))
         && !super::devices::expand(&invocation.setting.devices).iter().any(|path| is_covered(path))
 }

@@ -132,8 +132,12 @@ fn lets_ordinary_work_through(lab: &Lab) {
 
 fn holds_its_limits(mut lab: Lab, marker: &str) {
     assert!(lab.sh(&format!("setsid sleep {marker} & sleep 0.05")).0.succeeded());
-    lab.setting.limits =
-        Budget { memory: Size::mib(128), output: Size::mib(1), file: Size::mib(20), ..Budget::default() };
+    lab.setting.limits = Budget {
+        memory: Some(Size::mib(128)),
+        output: Some(Size::mib(1)),
+        file: Some(Size::mib(20)),
+        ..Budget::default()
+    };
     let children = "import os, time\nos.fork(); os.fork(); block = b'x' * 60_000_000; time.sleep(60)";
     assert_eq!(lab.python(children).0.limit, Some(Limit::Memory));
     for folder in ["$TMPDIR", "/dev/shm"] {
@@ -146,9 +150,9 @@ fn holds_its_limits(mut lab: Lab, marker: &str) {
     let (exit, printed) = lab.sh("yes");
     assert_eq!((exit.limit, printed.len()), (Some(Limit::Output), 1 << 20));
     assert_eq!(lab.sh("head -c 30000000 /dev/zero > big; true").0.limit, Some(Limit::File));
-    lab.setting.limits.workspace = Size::mib(1);
+    lab.setting.limits.workspace = Some(Size::mib(1));
     assert_eq!(lab.sh("head -c 700000 /dev/zero | tee a > b").0.limit, Some(Limit::Workspace));
-    lab.setting.limits.command = Span(Duration::from_millis(200));
+    lab.setting.limits.command = Some(Span(Duration::from_millis(200)));
     assert_eq!(lab.sh(&format!("setsid sleep {marker} & sleep {marker}")).0.limit, Some(Limit::Time));
     assert_eq!(survivors(marker), 0);
 }

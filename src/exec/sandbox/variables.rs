@@ -18,7 +18,7 @@ pub fn launch(invocation: &Invocation) -> CommandDescription {
         argv: invocation.argv.iter().map(OsString::from).collect(),
         directory: invocation.directory.clone(),
         // One byte over the limit is allowed, so that a file which was cut can be told from one that fits.
-        file_bytes: invocation.setting.limits.file.0 + 1,
+        file_bytes: invocation.setting.limits.limits().file.0 + 1,
         awaits_children: invocation.awaits_children,
         ..CommandDescription::default()
     }

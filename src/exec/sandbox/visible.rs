@@ -48,7 +48,11 @@ pub fn readable(setting: &Setting) -> Vec<PathBuf> {
     let drivers = ["/sys/bus", "/sys/class", "/sys/dev", "/sys/devices", "/sys/module", "/etc/OpenCL"]
         .iter()
         .filter(|_| !setting.devices.is_empty());
-    let system = SYSTEM.iter().chain(drivers).map(PathBuf::from).chain(CONFIGURED.iter().cloned());
+    let authorities = ["/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/ca-trust"]
+        .iter()
+        .filter(|_| !setting.endpoints.is_empty());
+    let system =
+        SYSTEM.iter().chain(drivers).chain(authorities).map(PathBuf::from).chain(CONFIGURED.iter().cloned());
     let mut paths: Vec<PathBuf> =
         system.chain(setting.readable.iter().cloned()).filter(|path| path.exists()).collect();
     paths.sort();

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::mentions::{BLANK, Use, is_script};
+use super::mentions::{BLANK, Use};
 use super::program::{self, Mention, ProgramText, Text, pattern};
 use super::secrets::{is_secret_name, names_set_in};
 use super::tools::SHARED_FILES;
 use crate::base::document::{Document, Flaw, flaw};
 use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS, SEARCHED_TEXT_BYTES};
-use crate::base::path::{InputPath, RelPath, base_name};
+use crate::base::path::{InputPath, RelPath, base_name, is_script};
 use crate::contract::Contract;
 use crate::evidence::files::{Files, is_litter};
 use crate::exec::runtime::editable::is_foreign;
@@ -36,7 +36,7 @@ pub struct LeftOut {
     /// Its name in the contract's folder, if the program reaches it from there.
     pub name: Option<RelPath>,
     /// What names it.
-    by: String,
+    pub by: String,
     /// Whether a trial finds it all the same, if the sandbox shows it where it lies.
     may_be_shown: bool,
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::base::path::base_name;
+use crate::base::path::{base_name, is_script};
 
 /// What stands for a part of a name that the program fills in as it runs.
 pub const BLANK: char = '\u{1}';
@@ -50,8 +50,6 @@ const WRITING: [&str; 13] = [
     "filehandler",
 ];
 const WRITING_COMMANDS: [&str; 7] = ["-o", "--out", "out", "tee", "rm", "touch", "log"];
-pub const SCRIPT_ENDINGS: [&str; 9] = [".py", ".sh", ".bash", ".R", ".jl", ".js", ".pl", ".rb", ".m"];
-
 static WORD: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?:\$\(\w+\)|\$?\{[\w.:\[\]]*\}|[\w./~*%$+-])+").ok());
 static FILLED_IN: LazyLock<Option<Regex>> =
@@ -90,10 +88,6 @@ pub fn words(line: &str) -> impl Iterator<Item = Word<'_>> {
         before: &line[..found.start()],
         after: &line[found.end()..],
     })
-}
-
-pub fn is_script(name: &str) -> bool {
-    SCRIPT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }
 
 fn use_by(verb: &str) -> Option<Use> {

@@ -6,7 +6,7 @@
 pub mod left_out;
 pub mod mentions;
 pub mod program;
-mod secrets;
+pub mod secrets;
 pub mod shell;
 mod tools;
 

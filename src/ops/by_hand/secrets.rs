@@ -18,6 +18,21 @@ pub fn is_surely_secret(name: &str, value: &str) -> bool {
     SECRET_PARTS.iter().any(|part| lower.contains(part)) || is_secret_name(name) && !is_plain(value)
 }
 
+/// Whether a value that a contract gives to a variable is a key, a token or a password, by its look or by its name.
+pub fn looks_like_a_key(name: &str, value: &str) -> bool {
+    const STARTS: [&str; 9] = ["sk-", "sk_", "ghp_", "github_pat_", "glpat-", "hf_", "xox", "AKIA", "AIza"];
+    let is_one_word = !value.contains([' ', '{']) && !value.starts_with(['/', '.', '~']);
+    let has_a_known_start = value.len() >= 20 && STARTS.iter().any(|start| value.starts_with(start));
+    let login = value.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
+    let is_named_so =
+        value.len() >= 8 && is_secret_name(name) && !is_plain(value) && !value.contains(['.', '/']);
+    is_one_word
+        && (has_a_known_start && !is_plain(value)
+            || is_named_so
+            || login.is_some_and(|(user, _)| user.contains(':')))
+        || value.contains("PRIVATE KEY-----")
+}
+
 /// Whether `value` is made of a few words and numbers, as a key or an address with a password is not.
 pub fn is_plain(value: &str) -> bool {
     let is_word = |piece: &str| {
@@ -55,6 +70,18 @@ mod tests {
         }
         for value in ["sk-9fQx27LmA0", "hunter2", "postgres://a:b@db/x", "d41d8cd98f00b204e9800998ecf8427e"] {
             assert!(!is_plain(value), "{value}");
+        }
+        for (name, value, is_a_key) in [
+            ("API_TOKEN", "9fQx27LmA0zz81", true),
+            ("X", "sk-proj-9fQx27LmA09fQx27LmA0", true),
+            ("DB", "postgres://me:pw@db/x", true),
+            ("DB", "postgres://db:5432/x", false),
+            ("SORT_KEY", "pressure_max", false),
+            ("KEY", "{key}", false),
+            ("TOKEN_FILE", "data/tokens_v2b.json", false),
+            ("COMMIT", "d41d8cd98f00b204e9800998ecf8427e", false),
+        ] {
+            assert_eq!(looks_like_a_key(name, value), is_a_key, "{value}");
         }
         for (name, is_secret) in [
             ("HF_TOKEN", true),

@@ -127,6 +127,7 @@ impl Survey<'_> {
         let is_given = |name: &str| {
             let mut pinned = self.contract.pinned().peekable();
             self.contract.execution.env.contains_key(name)
+                || self.contract.execution.secrets.iter().any(|secret| secret == name)
                 || pinned.peek().is_some() && pinned.all(|(_, evidence)| evidence.env.contains_key(name))
                 || self.contract.routes().any(|(_, route)| route.api_key_env.as_deref() == Some(name))
         };
@@ -205,7 +206,7 @@ impl Survey<'_> {
                 Some(obstacle) if is_named && !is_surely_secret(name, value) => flaw!(
                     "execution.env",
                     "the program names the variable `{name}`, which your shell sets and which {obstacle}",
-                    "give trials a value in `env` under [execution], which is recorded; \
+                    "give trials a value in `env` under [execution], which is recorded, or name it in `secrets`; \
                      if they are to do without it, launch with `env -u {name} inquest ...`"
                 ),
                 Some(_) => {}

@@ -10,11 +10,13 @@ use std::path::Path;
 pub use self::checks::FIXED;
 use self::checks::{check_child, check_final_test, check_prolonging};
 use super::source::Source;
-use super::{launch, resume};
+use super::{launch, ownership, resume};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::base::path::RelPath;
 use crate::base::phrase::{Argument, Mention, Operation};
+use crate::evidence::files::FileRef;
 use crate::format::line;
 use crate::format::manifest::{Launch, Manifest};
 use crate::ledger::approval::Matter;
@@ -31,24 +33,31 @@ use crate::store::scratch::Scratch;
 use crate::store::{disk, tree};
 use crate::view::words::verdict;
 
+const DRAFT: &str = ".forking-";
 const VERDICTS_LISTED: usize = 1000;
 const LOST_FILES_NAMED: usize = 20;
 
-/// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`.
+/// The parent's contract, as a base for the child's. Its stored paths are followed only if it is `trusted`, or
+/// this user's own.
 pub fn inherit(parent: &Record, trusted: bool, services: &Services) -> Result<Source> {
     let Launch { contract, outside, origin, private } = parent.launch()?;
+    let trusted = trusted || ownership::own_folder(parent, &services.environment).is_some();
     if let Some(path) = outside.first().filter(|_| !trusted) {
         refuse!(
             "the campaign uses {path}, outside the run",
             ["if you trust this record, ", Mention::TurnOn(Argument::Trust)]
         );
     }
-    let mut contract = contract.adjusted(&parent.fold()?.state.extra);
+    let extra = parent.fold()?.state.extra;
+    let mut contract = contract.adjusted(&extra);
+    contract.budget.command = contract.budget.command.max(extra.command);
+    contract.budget.memory = contract.budget.memory.max(extra.memory);
     contract.budget.deadline.take_if(|deadline| *deadline <= services.clock.now());
     let private = private.into_iter().map(Into::into).chain([parent.dir.canonicalize()?]).collect();
-    let folder = origin.map_or(parent.place(), |origin| origin.folder.into());
+    let folder = origin.as_ref().map_or(parent.place(), |origin| origin.folder.clone().into());
     Ok(Source {
         private,
+        origin: origin.clone(),
         is_trusted: trusted,
         originals: [Some(parent.operator_input(HYPOTHESIS)?), None],
         ..Source::new(contract, &folder)
@@ -85,12 +94,14 @@ pub fn fork(
     let inputs = &parent.manifest.all_inputs();
     let now = services.clock.now();
     let equipment = source.equip(&parent.manifest, services)?;
-    let draft = Scratch::within(disk::folder_of(dir), ".forking-")
-        .map_err(|error| error.with_kind(ErrorKind::Input))?;
+    remove_abandoned_drafts(disk::folder_of(dir));
+    let draft =
+        Scratch::within(disk::folder_of(dir), DRAFT).map_err(|error| error.with_kind(ErrorKind::Input))?;
     [OBJECTS, OPERATOR, WORKSPACE]
         .iter()
         .try_for_each(|name| fs::create_dir_all(draft.0.join(name)))
         .cannot("make", dir)?;
+    let lock = Lock::take(&draft.0)?;
     let guided = parent.manifest.operator_input.keys().filter(|name| name.as_str().starts_with(GUIDED));
     let guided = guided
         .map(|name| Ok((name.to_string(), parent.operator_input(name.as_str())?)))
@@ -114,7 +125,8 @@ pub fn fork(
     tree::remove(&draft.0.join(workspace::WRITTEN))?;
     nix::unistd::syncfs(File::open(&draft.0)?).cannot("sync", dir)?;
     disk::replace(&*services.disk, &draft.0.join(MANIFEST), &manifest)?;
-    let mut journal = Journal::open(Record::open(&draft.0)?, Lock::take(&draft.0)?, services.disk.clone())?;
+    let mut journal = Journal::open(Record::open(&draft.0)?, lock, services.disk.clone())?;
+    ownership::seal(&journal.record, &services.environment);
     let moment = Moment { at: now, active_ms: 0 };
     journal.append(None, forked.into(), moment)?;
     journal.upgrade(moment)?;
@@ -124,6 +136,28 @@ pub fn fork(
         .rename(&draft.0, dir)
         .and_then(|()| services.disk.sync_folder(disk::folder_of(dir)))
         .cannot("make", dir)
+}
+
+/// Removes what a fork that was killed has left in `folder`.
+fn remove_abandoned_drafts(folder: &Path) {
+    let drafts = disk::entries(folder)
+        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()));
+    for draft in drafts.map(|entry| entry.path()).filter(|draft| draft.join(layout::LOCK).exists()) {
+        let _ = Lock::take(&draft).map(|_held| tree::remove(&draft));
+    }
+}
+
+/// An input of `parent` whose original has been edited since. The record does not say where the originals are, so they
+/// are looked for in `working_folder` and above the run.
+pub fn edited_input(parent: &Record, working_folder: &Path) -> Option<RelPath> {
+    let inputs = &parent.manifest.inputs;
+    let place = parent.dir.canonicalize().ok()?;
+    let mut folders = [working_folder].into_iter().chain(place.ancestors().skip(1).take(3));
+    let folder = folders.find(|folder| inputs.keys().all(|name| folder.join(name.as_str()).is_file()))?;
+    let differs = |(name, file): &(&RelPath, &FileRef)| {
+        Digest::of_file(&folder.join(name.as_str())).is_ok_and(|(now, _)| now != file.sha256)
+    };
+    inputs.iter().find(differs).map(|(name, _)| name.clone())
 }
 
 /// Whether `child` is what a fork of `parent` at `branch`, with `source`, has made.

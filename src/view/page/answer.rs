@@ -16,6 +16,7 @@ use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::standing::{self, Standing};
 use crate::view::campaign::{controller_log, search, tree};
 use crate::view::imported;
+use crate::view::results::sweep_table;
 use crate::view::words::{estimate, race, rows, scope};
 
 const ROWS_SHOWN: usize = 20;
@@ -225,6 +226,7 @@ pub fn heading(subject: &PageCampaign) -> Value {
         "place": crate::base::text::command_line(&[subject.place()]),
         "run": Snapshot { claims: Vec::new(), improve: None, ..run.clone() },
         "has_ended": run.phase.has_ended(),
+        "takes_more": subject.state().is_some_and(|state| state.can_be_extended() || state.needs_higher_limits()),
         "standing": Standing::of(run, &subject.place()),
         "activity": Vec::from_iter(activity),
         "damage": run.damage,
@@ -255,6 +257,7 @@ pub fn of(subject: &PageCampaign) -> Value {
         "mark": run.verdict.mark(),
         "gain": state.and_then(search::headline).filter(|_| run.verdict == ClaimStatus::Supported),
         "facts": facts(run, state),
+        "measured": subject.own.as_ref().and_then(|(record, state)| sweep_table::lines(record, state.attempts.last()?).ok()),
         "invalid": state.map(invalid),
         "cautions": Vec::from_iter(cautions),
         "branches": Vec::from_iter(tree::branches(&run.claims, |_| true).into_iter().map(branch)),

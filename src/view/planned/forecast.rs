@@ -11,6 +11,9 @@ pub struct Forecast {
     /// The planned ones, with the control and the baseline.
     pub trials: u64,
     pub reused: u64,
+    /// The same two counts for the setup and for each stage, under its name.
+    pub builds: Vec<(String, [u64; 2])>,
+    pub is_connected: bool,
     /// Whether other campaigns offer trials of some program of the plan.
     pub has_offers: bool,
     pub takes_seed: bool,
@@ -44,9 +47,7 @@ pub fn unfit(name: &str, why: &Unfit) -> String {
         ),
         Unfit::Method => format!("nothing from {name}, which ran another command"),
         Unfit::NoIdentity => {
-            format!(
-                "nothing from {name}, which has no trial under `all` or `across` with a fingerprint of its runtime"
-            )
+            format!("nothing from {name}, which has no trial with a fingerprint of its runtime")
         }
     }
 }
@@ -88,15 +89,19 @@ impl Forecast {
         });
         let why = match self {
             Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,
-            _ if !evidence.may_reuse() => {
-                Some("only `all` and `across` reuse trials, and not with `arms` or a checked time or memory")
+            Self { is_connected: true, .. } => Some("a trial that may reach an endpoint is never reused"),
+            _ if !evidence.may_reuse(self.takes_seed) => Some(
+                "a rule that samples reuses only trials with `{seed}`, and no rule those with `arms`, a `judge` or a checked time or memory",
+            ),
+            _ if self.builds.iter().any(|(_, [all, reused])| reused < all) => {
+                Some("what follows a setup or a stage is reused if that makes the same files again")
             }
-            _ if evidence.setup.is_some() => {
-                Some("trials are reused if the setup builds the same files again")
+            _ if evidence.has_separate_files() && change.is_none() => {
+                Some("the command or the files that it sees differ")
             }
             Self { change: Some(_), .. } => change.as_deref(),
             Self { takes_seed: true, .. } => {
-                Some("a trial with `{seed}` is the same only under the same `seed`, at the same position")
+                Some("a trial with `{seed}` is the same only under the same `seed`")
             }
             _ => Some(
                 "the cases, variables, sandbox or limits differ, or the earlier results are invalid or disagree",
@@ -107,8 +112,13 @@ impl Forecast {
             .iter()
             .filter(|_| reused > 0)
             .map(|found| format!("{}, so reuse would miss a change to them", unseen(found)));
-        [("trials", counts)]
-            .into_iter()
+        let build = |(name, [all, reused]): &(String, [u64; 2])| {
+            ("before", format!("{name}: {} would run; {reused} would be reused", all - reused))
+        };
+        self.builds
+            .iter()
+            .map(build)
+            .chain([("trials", counts)])
             .chain(why.map(|why| ("reuse", why.to_owned())))
             .chain(warning.map(|text| ("warning", text)))
             .collect()

@@ -38,6 +38,22 @@ pub struct Preview {
     pub mounts: Vec<PathBuf>,
 }
 
+/// The limits of one trial. Those that are not written end no healthy pinned trial on this machine.
+fn each_trial(contract: &Contract) -> String {
+    let budget = &contract.budget;
+    let is_bounded = contract.has_free_driver() || contract.improve.is_some();
+    let budget = if is_bounded { budget.spelled_out() } else { budget.clone() };
+    let execution = &contract.execution;
+    let on_a_cluster = execution.slurm.time.unwrap_or(budget.limits().time);
+    let time = budget.command.or((!execution.has_devices_here()).then_some(on_a_cluster));
+    format!(
+        "{}, {}, {}",
+        time.map_or("any time unless it hangs".to_owned(), |time| time.to_string()),
+        budget.memory.map_or("the machine's memory".to_owned(), |size| format!("{size} of memory")),
+        budget.workspace.map_or("the free disk".to_owned(), |size| format!("{size} of files")),
+    )
+}
+
 impl Preview {
     /// The campaign in inert lines.
     pub fn lines(&self) -> Vec<String> {
@@ -139,15 +155,21 @@ impl Preview {
                     budget.wall, budget.actions, budget.tokens
                 ),
             ),
-            (
-                "each trial",
-                format!("{}, {} of memory, {} of files", budget.command, budget.memory, budget.workspace),
-            ),
+            ("each trial", each_trial(contract)),
             ("sandbox", self.sandbox.clone()),
             ("back end", format!("{}, {jobs} at once", execution.backend)),
         ]);
         facts.extend(
             self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),
+        );
+        facts.extend(
+            execution.secrets.iter().map(|name| ("secret", format!("{name}, for pinned evidence alone"))),
+        );
+        facts.extend(
+            execution
+                .connect
+                .iter()
+                .map(|endpoint| ("connect", format!("{endpoint}, so no pinned trial is reused"))),
         );
         facts.extend(execution.data.iter().map(|(name, path)| ("data", format!("{name} at {path}"))));
         facts

@@ -25,6 +25,7 @@ use crate::view::campaign::overview::{self, ClaimView};
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::usage::{self, TokenUsage};
 use crate::view::results::spread::{SeedResult, Spread};
+use crate::view::results::sweep_table;
 use crate::view::words::evidence::{rule_of, spanning};
 use crate::view::words::{card, estimate, rows, verdict, warning};
 
@@ -54,6 +55,9 @@ struct AttemptReport<'a> {
     counterexample: Option<&'a Witness>,
     /// For a repair, how it differs from the claim that it repairs.
     changes: Vec<String>,
+    /// The table of a sweep.
+    #[serde(skip)]
+    measured: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -99,6 +103,7 @@ impl<'a> AttemptReport<'a> {
             .claim(&attempt.claim)
             .filter(|c| c.relation == Relation::Repairs && c.attempts.len() == attempt.number as usize);
         Ok(Self {
+            measured: sweep_table::lines(record, attempt)?,
             claim: &attempt.claim,
             attempt: attempt.number,
             decision: attempt.decision(),
@@ -129,6 +134,7 @@ impl<'a> AttemptReport<'a> {
             (!evidence.given.is_empty()).then(|| format!("Given: {}", check::describe(&evidence.given))),
         );
         facts.extend(evidence.setup.iter().map(|setup| format!("Setup: {}", command_line(setup))));
+        facts.extend(evidence.stages.iter().map(|stage| format!("Stage: {}", command_line(&stage.command))));
         facts.extend(evidence.judge.iter().map(|judge| format!("Judge: {}", command_line(judge))));
         facts.extend(spanning(evidence).into_iter().map(|(key, value)| format!("With the {key} {value}")));
         facts.extend(
@@ -163,6 +169,10 @@ impl<'a> AttemptReport<'a> {
         let facts: String = facts.iter().map(|fact| format!("- {}\n", markdown(fact))).collect();
         let mut text =
             format!("\nAttempt {}, **{decision}**: {}\n\n{facts}", self.attempt, markdown(&self.reason));
+        text.extend(
+            (!self.measured.is_empty())
+                .then(|| format!("\nMeasured:\n\n    {}\n", self.measured.join("\n    "))),
+        );
         if evidence.rule.draws().is_some() {
             text += "\n| Seed | Case | Outcome | Checked metrics |\n|---|---|---|---|\n";
             for SeedResult { seed, case, outcome, metrics } in self.spread.per_seed.iter().take(SEEDS_LISTED)

@@ -73,9 +73,12 @@ fn groups(parameters: &[&String], trials: impl Iterator<Item = Trial>) -> Vec<Gr
     groups
 }
 
-/// The table of `attempt` in lines, with a last one that says what it leaves out.
+/// The table of `attempt` in lines, with a last one that says what it leaves out. Only a sweep has any.
 pub fn lines(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
     let evidence = &attempt.evidence;
+    if !evidence.is_a_sweep() {
+        return Ok(Vec::new());
+    }
     let is_shown = |name: &&String| *name != "seed" && !is_a_counter(name);
     let parameters: Vec<&String> = evidence.parameters().filter(is_shown).collect();
     let groups = with_trials(record, attempt, |trials| groups(&parameters, trials.take(TRIALS_READ)))?;

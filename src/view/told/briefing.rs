@@ -7,6 +7,7 @@ use crate::base::text::clip;
 use crate::catalog::Catalog;
 use crate::catalog::guide::Guide;
 use crate::contract::{Budget, Contract};
+use crate::ledger::budget::CommandLimits;
 use crate::ledger::charter::CompletionPolicy;
 use crate::ledger::claim::{Claim, Status};
 use crate::ledger::state::State;
@@ -54,7 +55,9 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
             clip(&names.join(", "), 600)
         ));
     }
-    let Budget { actions, tokens, wall, cost, command, memory, .. } = contract.budget.with(&state.extra);
+    let budget = contract.budget.with(&state.extra);
+    let Budget { actions, tokens, wall, cost, .. } = budget;
+    let CommandLimits { time: command, memory, .. } = budget.limits();
     let cost = cost.map(|cost| format!(", a cost of {cost}")).unwrap_or_default();
     parts.push(format!(
         "Budget: {actions} actions, {tokens} tokens{cost}, {wall}. Each run or trial: {command}, {memory}."

@@ -20,6 +20,14 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
         Vec::from_iter(evidence.trials_of.iter().map(|named| ("trials of", named.claim().to_owned())));
     facts.push(("command", command_line(&evidence.command)));
     facts.extend(evidence.setup.iter().map(|setup| ("setup", command_line(setup))));
+    let seeing =
+        |inputs: &Option<Vec<String>>| inputs.as_ref().map(|names| format!("only [{}]", names.join(", ")));
+    facts.extend(evidence.stages.iter().map(|stage| {
+        let sees = seeing(&stage.inputs).map(|names| format!("; it sees {names}"));
+        ("stage", command_line(&stage.command) + &sees.unwrap_or_default())
+    }));
+    facts.extend(seeing(&evidence.inputs).map(|names| ("sees", names)));
+    facts.extend(evidence.checkpoints.iter().map(|glob| ("checkpoint", glob.clone())));
     facts.extend(evidence.judge.iter().map(|judge| ("judge", command_line(judge))));
     facts.extend(evidence.templates.iter().map(|name| ("template", name.to_string())));
     facts.extend(evidence.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));

@@ -166,13 +166,13 @@ fn cluster(trouble: &ClusterTrouble) -> String {
         ClusterTrouble::TaskFailed(said) => format!("a Slurm task could not run its trials: {said}"),
         ClusterTrouble::Losses { index, times, were_seen: true } => {
             format!(
-                "Slurm lost trial {} {times} times; choose a partition without preemption, or shorter trials",
-                index + 1
+                "Slurm lost {} {times} times; choose a partition without preemption, or shorter trials",
+                lost(*index)
             )
         }
         ClusterTrouble::Losses { index, times, .. } => format!(
-            "Slurm took trial {} {times} times and never listed it; if the jobs go to another cluster, name it with --clusters in `options`",
-            index + 1
+            "Slurm took {} {times} times and never listed it; if the jobs go to another cluster, name it with --clusters in `options`",
+            lost(*index)
         ),
     }
 }
@@ -180,4 +180,8 @@ fn cluster(trouble: &ClusterTrouble) -> String {
 /// What is added to an ending's reason when its jobs could not be cancelled.
 pub fn jobs_left(name: &str) -> String {
     format!("; Slurm could not be reached, so run `scancel --name={name}`")
+}
+
+fn lost(trial: Option<u64>) -> String {
+    trial.map_or("a stage".to_owned(), |index| format!("trial {}", index + 1))
 }

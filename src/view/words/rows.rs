@@ -34,7 +34,8 @@ pub fn describe(event: &Event) -> String {
             let at_once = jobs
                 .map(|jobs| format!(", with jobs = {}", serde_json::Value::from(jobs)))
                 .unwrap_or_default();
-            format!("the budget is now {}, and {} a trial{at_once}", budget.wall, budget.command)
+            let each = budget.command.map(|time| format!(", and {time} a trial")).unwrap_or_default();
+            format!("the budget is now {}{each}{at_once}", budget.wall)
         }
         Event::Extended(more) => {
             let amounts = [
@@ -45,7 +46,11 @@ pub fn describe(event: &Event) -> String {
             ];
             let added: Vec<String> =
                 amounts.into_iter().filter(|(is_added, _)| *is_added).map(|(_, words)| words).collect();
-            format!("the budget is extended by {}", added.join(", "))
+            let added =
+                (!added.is_empty()).then(|| format!("the budget is extended by {}", added.join(", ")));
+            let time = more.command.map(|time| format!("a trial now has {time}"));
+            let memory = more.memory.map(|size| format!("a trial now has {size} of memory"));
+            Vec::from_iter(added.into_iter().chain(time).chain(memory)).join("; ")
         }
         Event::Retry(retry) => {
             let next =
@@ -53,8 +58,11 @@ pub fn describe(event: &Event) -> String {
             format!("{} failed{next}: {}", retry.route, retry.error)
         }
         Event::TrialsInterrupted(cut) => {
-            let what =
-                if cut.count == 0 { "the setup".to_owned() } else { count(cut.count, "interrupted trial") };
+            let what = if cut.count == 0 {
+                "a setup or a stage".to_owned()
+            } else {
+                count(cut.count, "interrupted trial")
+            };
             format!("{what} will run again: {}", interruption(cut.cause))
         }
         Event::Paused(paused) => format!("paused ({}): {}", paused.by, paused.reason),
@@ -92,7 +100,14 @@ pub fn describe(event: &Event) -> String {
         Event::Approval(answer) => answer.text.clone(),
         Event::Committed(committed) => format!("sealed attempt {} on {}", committed.attempt, committed.claim),
         Event::Built(built) => {
-            format!("setup {}, and made {}", built.exit, count(built.files.len() as u64, "file"))
+            let name = built.stage.as_ref().map_or("setup".to_owned(), |run| {
+                format!("stage {} {}", run.number, cases::describe(&run.values)).trim_end().to_owned()
+            });
+            let files = count(built.files.len() as u64, "file");
+            match built.reused_from {
+                Some(_) => format!("{name} is reused, with {files}"),
+                None => format!("{name} {}, and made {files}", built.exit),
+            }
         }
         Event::SearchCut(cut) => {
             format!("the search ends, to leave {} for the final test", millis(cut.reserve_ms))

@@ -9,7 +9,7 @@ use crate::evidence::criteria::Criteria;
 use crate::evidence::outcome::Classification;
 use crate::evidence::placeholder::is_a_slip;
 use crate::evidence::reading::place::Obscurity;
-use crate::evidence::trial::{Interruption, Limit, Outcome, Role, Spec, Steered};
+use crate::evidence::trial::{Exit, Interruption, Limit, Outcome, Role, Spec, Steered};
 use crate::evidence::{measured, metrics};
 use crate::exec::backend::judgement::{Absence, Judgement};
 use crate::exec::command::{Hindrance, MachineFault, ScriptFault};
@@ -17,9 +17,32 @@ use crate::ledger::event::Trial;
 
 /// Why a trial has its outcome, unless that is a pass.
 pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
+    if let Some((number, error)) = &judgement.failed_stage
+        && judgement.classification.outcome() == Outcome::Invalid
+    {
+        return Some(failed_build(&stage(criteria.evidence, *number), judgement.exit, error.as_deref()));
+    }
     let cause = cause(criteria, judgement, &judgement.classification)?;
     let details = details(criteria, judgement);
     Some(if details.is_empty() { cause } else { format!("{cause} ({})", details.join("; ")) })
+}
+
+/// "stage 2 (python3 solve.py {n})".
+pub fn stage(evidence: &Evidence, number: u32) -> String {
+    let words =
+        evidence.stages.get((number as usize).wrapping_sub(1)).map(|stage| command_line(&stage.command));
+    format!("stage {number} ({})", clip(&words.unwrap_or_default(), 60))
+}
+
+/// How a setup or a stage that failed has ended, with the line that tells why.
+pub fn failed_build(name: &str, exit: Exit, line: Option<&str>) -> String {
+    match line {
+        Some(line) if exit.succeeded() => {
+            format!("{name} {exit} but printed `{line}`; mend it, or name that line in `ignore_lines`")
+        }
+        Some(line) => format!("{name} {exit} ({line})"),
+        None => format!("{name} {exit}"),
+    }
 }
 
 fn cause(criteria: &Criteria, judgement: &Judgement, classification: &Classification) -> Option<String> {
@@ -138,7 +161,8 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
             format!("if that is harmless, write {}", remedy::ignore_lines(criteria.evidence, sign))
         }),
     );
-    details.extend(judgement.exit.limit.and_then(|limit| {
+    details.extend(judgement.bound.map(|bound| bound.to_string()).or_else(|| {
+        let limit = judgement.exit.limit?;
         let key = match limit {
             Limit::Time => "command",
             Limit::Memory | Limit::File | Limit::Workspace | Limit::Output => limit.name(),
@@ -178,6 +202,7 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
     });
     details.extend(judgement.hindrance.filter(|_| has_failed).map(|hindrance| match hindrance {
         Hindrance::Socket => "the Landlock sandbox refused it a socket, as MPI needs; use sandbox = \"bubblewrap\"".to_owned(),
+        Hindrance::Endpoint => "an endpoint of `connect` did not answer".to_owned(),
         Hindrance::Straggler => "it had ended, but a process that it left in the background was still at work and was cut off; have it stop that process, or raise the limit".to_owned(),
         Hindrance::Script(fault) => format!("the script {}", script_fault(fault)),
     }));

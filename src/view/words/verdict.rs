@@ -1,12 +1,12 @@
 //! A finding as a sentence. No record depends on these words.
 
+use super::trial::failed_build;
 use super::{estimate, race};
 use crate::base::text::{clip, count, number};
-use crate::evidence::trial::Exit;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::evidence::{cases, check, groups};
 use crate::ledger::approval::Fate;
-use crate::ledger::attempt::Attempt;
+use crate::ledger::attempt::{Attempt, Effort};
 use crate::ledger::card::Ruling;
 use crate::rules::finding::{Decision, Finding, Ground, Objection};
 use crate::rules::stats;
@@ -33,6 +33,13 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     text.extend(estimate::unseen(finding, "trials"));
     text.extend(always_failed(finding));
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
+    text.extend(attempt.breakdown.iter().filter(|found| found.is_shown()).map(|found| {
+        format!(
+            "; stopped, since {} from all over its {} failed alike",
+            count(found.failures, "trial"),
+            attempt.rule.size()
+        )
+    }));
     text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));
     if let Some(named) = attempt.evidence.trials_of.as_ref().filter(|_| finding.ground != Ground::NoSource) {
         text += &format!("; on the trials of {}", named.claim());
@@ -41,6 +48,15 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
         text.extend(
             attempt.circumstances.unseen.iter().map(|found| format!(", though {}", forecast::unseen(found))),
         );
+    }
+    let Effort { stages, reused_stages, .. } = attempt.effort;
+    text.extend(
+        (reused_stages > 0).then(|| format!("; {reused_stages} of {} reused", count(stages, "stage run"))),
+    );
+    let endpoints = Vec::from_iter(attempt.circumstances.endpoints.iter().map(ToString::to_string));
+    if !endpoints.is_empty() {
+        text +=
+            &format!("; its trials could reach {}, so none is ever reused", clip(&endpoints.join(", "), 200));
     }
     text
 }
@@ -246,7 +262,7 @@ fn common_ground(attempt: &Attempt, finding: &Finding, counts: Counts) -> String
         Ground::TooFewValues => "fewer than two trials are eligible".to_owned(),
         Ground::SetupFailed => {
             let exit = attempt.built.as_ref().map(|built| built.exit).unwrap_or_default();
-            failed_setup(exit, attempt.built.as_ref().and_then(|built| built.error.as_deref()))
+            failed_build("the setup", exit, attempt.built.as_ref().and_then(|built| built.error.as_deref()))
         }
         Ground::SetupClash => {
             let name = attempt.clash.as_ref().map(ToString::to_string).unwrap_or_default();
@@ -300,16 +316,5 @@ fn objection(attempt: &Attempt, finding: &Finding, objection: Objection) -> Stri
         }
         Objection::BaselineFails => format!("the baseline must pass, and its outcome is {}", named(attempt.tally().baseline)),
         Objection::NoPass => "falsification needs a trial that passes, among the cases or as the `baseline`".to_owned(),
-    }
-}
-
-/// How a setup that failed has ended, with the line that tells why.
-pub fn failed_setup(exit: Exit, line: Option<&str>) -> String {
-    match line {
-        Some(line) if exit.succeeded() => {
-            format!("the setup {exit} but printed `{line}`; mend it, or name that line in `ignore_lines`")
-        }
-        Some(line) => format!("the setup {exit} ({line})"),
-        None => format!("the setup {exit}"),
     }
 }

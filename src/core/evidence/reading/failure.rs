@@ -380,6 +380,20 @@ pub fn death_in_setup(evidence: &Evidence, stdout: &[u8], stderr: &[u8]) -> Opti
     Some(signs.find(|sign| !could_not_start(sign.line.as_bytes()))?.line)
 }
 
+/// The line which shows that the `command` of a stage has failed, although it exited with 0.
+pub fn sign_in_stage(
+    evidence: &Evidence,
+    command: &[String],
+    stdout: &[u8],
+    stderr: &[u8],
+) -> Option<String> {
+    let texts = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)]
+        .map(|(stream, bytes)| Text::new(CleanedOutput::new(stream, bytes)));
+    let criteria = evidence.criteria();
+    let checked = Vec::from_iter(criteria.names());
+    Some(SignSearch::new(&criteria, &checked, command, &texts)?.find()?.line)
+}
+
 /// Whether what a program printed before it failed says that it lacks a file, a module or a library.
 pub fn could_not_start(printed: &[u8]) -> bool {
     let last = &printed[printed.len().saturating_sub(16 * ERROR_QUOTE_BYTES)..];

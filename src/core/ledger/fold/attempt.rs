@@ -1,5 +1,7 @@
 //! The rows of an attempt, from its commit to its verdict.
 
+use std::sync::Arc;
+
 use super::action::{parse, pending};
 use super::approval::let_stand;
 use super::breach::{Breach, require};
@@ -17,6 +19,7 @@ use crate::evidence::trial::{Interruption, Limit, Outcome, Role};
 use crate::ledger::action::{Action, Commit};
 use crate::ledger::approval::Fate;
 use crate::ledger::attempt::{Ahead, Attempt, Effort, Lender, Starts};
+use crate::ledger::breakdown::Breakdown;
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::claim::{Claim, ClaimId, Grade};
 use crate::ledger::event::{
@@ -112,6 +115,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         Some((_, lender)) => lender.rule.lend(own),
         None => own,
     };
+    let rule = RuleState::new(terms, sampling);
     let mut attempt = Attempt {
         claim: commit.claim.clone(),
         number,
@@ -122,7 +126,7 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         pinned: terms.pinned,
         contradicted: terms.contradicted,
         has_lost_a_trial: terms.has_lost_a_trial,
-        corrects_a_slip: left_level.is_some(),
+        corrects_a_slip: left_level.is_some() && !claim.is_pinned(),
         takes_seed,
         earlier: state.count_related(claim, program) as u32,
         entropy: None,
@@ -143,7 +147,9 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
         effort: Effort::default(),
         spares_trials: terms.spares_trials,
         in_templates: committed.in_templates.clone(),
-        rule: RuleState::new(terms, sampling),
+        breakdown: Breakdown::watch(terms, rule.planned),
+        is_outgrown: false,
+        rule,
         case_numbers,
         ahead: Ahead::default(),
         trail: Digest::default(),
@@ -193,12 +199,12 @@ fn former_entropy(state: &State, claim: &Claim, evidence: &Evidence) -> Vec<(u64
     let Some(last) = state.attempts_of(claim).next_back().filter(|last| last.pinned) else {
         return Vec::new();
     };
-    let through = if last.fate == Some(Fate::Reopened) {
-        // A driver's retraction must not draw the operator's trials anew.
+    let through = if last.fate == Some(Fate::Reopened) || last.is_outgrown {
+        // Neither a driver's retraction nor a higher limit may draw the operator's trials anew.
         u64::MAX
     } else if last.was_cut_short()
         && (last.spares_trials || state.charter.plan.lends_trials(&claim.id))
-        && evidence.may_reuse()
+        && evidence.may_reuse(false)
     {
         // The trials that had finished before the fork need not run again.
         last.starts.reached
@@ -218,9 +224,19 @@ pub fn seeded(state: &mut State, row: &Row, seeded: &Seeded) -> Result<(), Breac
 }
 
 pub fn built(state: &mut State, row: &Row, built: &Built) -> Result<(), Breach> {
-    let mut held = state.charter.with_inputs(&built.files);
+    let charter = Arc::clone(&state.charter);
     let attempt = undecided(state, row)?;
+    if let Some(stage) = &built.stage {
+        let is_its_own = (1..=attempt.evidence.stages.len()).contains(&(stage.number as usize));
+        require(is_its_own && attempt.due_setup().is_none(), Breach::UncalledSetup)?;
+        attempt.effort.add_exit(built.exit);
+        attempt.effort.stages += 1;
+        attempt.effort.reused_stages += u64::from(built.reused_from.is_some());
+        return Ok(());
+    }
+    let mut held = charter.with_inputs(&built.files);
     require(attempt.due_setup().is_some(), Breach::UncalledSetup)?;
+    attempt.effort.add_exit(built.exit);
     held.extend(attempt.files.clone());
     attempt.clash = files::clash(&held).cloned();
     attempt.built = Some(built.clone());
@@ -283,6 +299,7 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
     let is_called_for = !attempt.has_result(trial.index) && attempt.spec(trial.index) == Some(trial.spec());
     require(is_called_for, Breach::UncalledTrial)?;
     require(attempt.is_stopped || trial.exit.limit != Some(Limit::Stopped), Breach::Job)?;
+    require(trial.failed_stage.is_none() || trial.metrics.is_none(), Breach::Outcome)?;
     let metrics = trial.metrics.as_ref().filter(|_| heeds_exit_codes || trial.exit.succeeded());
     let outcome = outcome_of(&attempt.evidence, &trial.spec(), trial.exit, metrics);
     let is_borrowed = attempt.borrows(trial.index);
@@ -324,6 +341,9 @@ pub fn decided(state: &mut State, row: &Row, decided: &Decided) -> Result<(), Br
     attempt.conclude(finding);
     if !attempt.needs_review {
         let_stand(state, row.seq, position(state, row)?, Grade::Unreviewed);
+    }
+    if state.attempts[position(state, row)?].is_outgrown {
+        change_claim(state, &decided.claim, |_| {});
     }
     search::decided(state, row, position(state, row)?);
     if state.attempts_in_flight().all(|attempt| attempt.finding.is_some()) {

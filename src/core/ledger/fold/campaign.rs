@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 use serde_json::json;
 
 use super::breach::{Breach, require};
-use super::change::warn;
+use super::change::{change_claim, warn};
 use crate::base::limits::{ADVICE_KEPT, QUEUED_ADVICE, TRIALS};
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::attempt::Starts;
@@ -72,7 +72,16 @@ pub fn extended(state: &mut State, more: &Extended) {
     extra.cost += more.cost;
     extra.budget = more.budget.clone().or(extra.budget.take());
     extra.jobs = more.jobs.or(extra.jobs);
+    extra.command = extra.command.max(more.command);
+    extra.memory = extra.memory.max(more.memory);
     state.ended = None;
+    let latest = state.claims.iter().filter_map(|claim| claim.attempts.last().copied());
+    for position in Vec::from_iter(latest.filter(|_| more.raises_limits)) {
+        let attempt = &mut state.attempts[position];
+        attempt.is_outgrown |= attempt.needs_higher_limits();
+        let claim = attempt.claim.clone();
+        change_claim(state, &claim, |_| {});
+    }
     remember(&mut state.steering, &more.id);
 }
 

@@ -18,9 +18,10 @@ use super::state::State;
 use super::warning::Warning;
 
 pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
-    let may_follow_an_ending = match row.event {
+    let may_follow_an_ending = match &row.event {
         Event::Forked(_) => true,
-        Event::Extended(_) | Event::Recovered(_) => state.can_be_extended(),
+        Event::Extended(more) => state.takes(more),
+        Event::Recovered(_) => state.can_be_extended() || state.needs_higher_limits(),
         _ => false,
     };
     require(state.ended.is_none() || may_follow_an_ending, Breach::AfterEnding)?;

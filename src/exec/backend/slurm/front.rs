@@ -122,7 +122,7 @@ impl Capacity for Slurm {
 }
 
 impl Backend for Slurm {
-    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt) -> Result<Inheritance> {
+    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt, stages: &[u64]) -> Result<Inheritance> {
         let cluster = work.record.dir.join(CLUSTER);
         if let Some(program) = self.program.take() {
             Spool::supply(&cluster, &program)?;
@@ -146,9 +146,10 @@ impl Backend for Slurm {
             (work.evidence.method().to_string().len() as u64 + 200) * work.evidence.arms.len().max(1) as u64;
         let batch_trials = (BATCH_BYTES / command_bytes).clamp(1, BATCH_TRIALS);
         self.paces.insert(work.action, Pace { batch_trials, may_submit: false, mean: None });
-        let tasks =
-            AttemptTasks::adopt(work, Spool::open(folder, &assignment)?, |index| attempt.has_result(index))?;
-        let in_flight = tasks.owed().collect();
+        let tasks = AttemptTasks::adopt(work, Spool::open(folder, &assignment)?, |number| {
+            attempt.has_result(number) || stages.binary_search(&number).is_ok()
+        })?;
+        let in_flight = tasks.owed().map(JobKind::of).collect();
         self.send(PollerOrder::Open(Box::new(tasks)));
         Ok(Inheritance { in_flight, lost: 0 })
     }

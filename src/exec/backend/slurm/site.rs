@@ -17,7 +17,8 @@ use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
 
 pub const COMMANDS: [&str; 4] = ["sbatch", "squeue", "scancel", "scontrol"];
-/// Whatever else the caller has set stays here: a key must not reach the scheduler, nor a filter its queries.
+/// Whatever else the caller has set stays here: a key must not reach the scheduler unless `secrets` names
+/// it, nor a filter its queries.
 const PASSED_ON: [&str; 9] = [
     "PATH",
     "HOME",
@@ -107,14 +108,14 @@ pub fn time_limit(contract: &Contract) -> Duration {
         .execution
         .slurm
         .time
-        .map_or(contract.budget.command.0 * commands + Duration::from_secs(300), |time| time.0)
+        .map_or(contract.budget.limits().time.0 * commands + Duration::from_secs(300), |time| time.0)
 }
 
 fn request(contract: &Contract) -> Vec<String> {
     let settings = &contract.execution.slurm;
     let gpus = contract.execution.gpus;
     // The default budget is more than some nodes have, so only one that was chosen is asked for.
-    let chosen = Some(contract.budget.memory).filter(|memory| *memory != Budget::default().memory);
+    let chosen = contract.budget.memory.filter(|memory| *memory != Budget::default().limits().memory);
     let memory = settings.memory.map(|size| size.0).or(chosen.map(|size| size.0 + (64 << 20)));
     let values = [
         ("time", Some(time_limit(contract).as_secs().div_ceil(60).max(1).to_string())),
@@ -175,6 +176,7 @@ impl Site {
         Self {
             environment: PASSED_ON
                 .into_iter()
+                .chain(contract.execution.secrets.iter().map(String::as_str))
                 .filter_map(|name| Some((name, environment.get(name)?)))
                 .collect(),
             interrupt,

@@ -14,15 +14,17 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Context, Error, Result};
-use crate::base::limits::KEPT_FILES;
+use crate::base::limits::{KEPT_FILES, SEALED_FILES};
 use crate::base::path::RelPath;
 use crate::base::text;
 use crate::contract::SandboxChoice;
 use crate::evidence::arm_run::ArmRun;
+use crate::evidence::files::Layout;
 use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Limit};
-use crate::exec::backend::job::{Finished, Job, JobContext};
+use crate::exec::backend::job::{Finished, Job, JobContext, StageLabel};
 use crate::exec::command::{Completion, Hindrance, MachineFault};
+use crate::exec::limits::Bound;
 use crate::store::disk::{self, RealDisk};
 
 pub const SCRIPT: &str = "task.sh";
@@ -47,7 +49,7 @@ pub struct Assignment {
 #[derive(Serialize, Deserialize)]
 pub enum TaskLine {
     Began(u64),
-    Done(Done),
+    Done(Box<Done>),
     /// The node failed this trial.
     Lost(u64, MachineFault),
     Closed,
@@ -72,6 +74,12 @@ pub struct Done {
     arms: Vec<ArmRun>,
     #[serde(default)]
     judge_log: Option<String>,
+    #[serde(default)]
+    bound: Option<Bound>,
+    #[serde(default)]
+    stage: Option<StageLabel>,
+    #[serde(default)]
+    layout: Option<Layout>,
 }
 
 pub struct Spool(PathBuf);
@@ -127,9 +135,13 @@ impl Spool {
     }
 
     /// The lines of a batch, each the jobs of one task.
-    pub fn packs(&self, batch: u64) -> Result<impl Iterator<Item = std::io::Result<String>> + use<>> {
+    fn packs(&self, batch: u64) -> Result<impl Iterator<Item = std::io::Result<String>> + use<>> {
         let path = self.0.join(format!("{batch}.jobs"));
         Ok(BufReader::new(File::open(&path).cannot("read", &path)?).lines())
+    }
+
+    pub fn jobs(&self, (batch, task): TaskId) -> Result<Vec<Job>> {
+        Ok(serde_json::from_str(&self.packs(batch)?.nth(task as usize).transpose()?.unwrap_or_default())?)
     }
 
     /// Every task that was ever written down, with its trials' indices.
@@ -169,15 +181,18 @@ impl Spool {
             .kept
             .iter()
             .enumerate()
-            .take(KEPT_FILES)
+            .take(if finished.stage.is_some() { SEALED_FILES } else { KEPT_FILES })
             .filter(|(_, (_, path))| File::open(path).is_ok())
         {
             let copy = self.path(id, format!("{index}.{number}"));
             fs::copy(path, &copy).and_then(|_| File::open(&copy)?.sync_data()).cannot("write", &copy)?;
         }
-        let Completion { exit, stdout, stderr, duration, used, hindrance, .. } = &finished.completion;
-        Ok(TaskLine::Done(Done {
+        let Completion { exit, stdout, stderr, duration, used, hindrance, bound, .. } = &finished.completion;
+        Ok(TaskLine::Done(Box::new(Done {
             index,
+            bound: *bound,
+            stage: finished.stage.clone(),
+            layout: finished.layout.clone(),
             duration: *duration,
             used: *used,
             hindrance: *hindrance,
@@ -189,7 +204,7 @@ impl Spool {
             judge_log: finished.judge_log.as_ref().map(|bytes| STANDARD.encode(bytes)),
             sandbox: finished.sandbox.clone(),
             kept: finished.kept.iter().map(|(name, _)| name.clone()).collect(),
-        }))
+        })))
     }
 
     /// Closes the file of a task that is gone. `killed` is a trial that the scheduler ended for passing a limit.
@@ -198,8 +213,9 @@ impl Spool {
             File::options().append(true).create(true).open(self.path(id, "out")).cannot("write", &self.0)?;
         if let Some((index, limit)) = killed {
             let exit = Exit { code: 137, limit: Some(limit) };
-            let done = Done { index, exit, sandbox: "slurm".to_owned(), ..Done::default() };
-            Self::append(&file, &TaskLine::Done(done))?;
+            let stage = self.jobs(id)?.into_iter().find(|job| job.index == index).and_then(|job| job.stage);
+            let done = Done { index, exit, stage, sandbox: "slurm".to_owned(), ..Done::default() };
+            Self::append(&file, &TaskLine::Done(Box::new(done)))?;
         }
         Self::append(&file, &TaskLine::Closed)
     }
@@ -243,6 +259,7 @@ impl Spool {
                 fault: None,
                 used: done.used,
                 hindrance: done.hindrance,
+                bound: done.bound,
                 rough_peak_bytes: 0,
             },
             output: done.output.as_ref().map(decode).transpose()?,
@@ -254,9 +271,10 @@ impl Spool {
                 .enumerate()
                 .map(|(number, name)| (name, self.path(id, format!("{}.{number}", done.index))))
                 .collect(),
-            layout: None,
-            scratch: Vec::new(),
+            layout: done.layout,
+            stage: done.stage,
             arms: done.arms,
+            ..Finished::default()
         })
     }
 

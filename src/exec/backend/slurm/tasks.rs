@@ -112,7 +112,7 @@ impl AttemptTasks {
 
     fn report(&mut self, index: u64, end: JobEnd, sink: &Sink) {
         if self.owed.remove(&index) {
-            sink(Report::Ended(JobId { action: self.work.action, kind: JobKind::Trial(index) }, end));
+            sink(Report::Ended(JobId { action: self.work.action, kind: JobKind::of(index) }, end));
         }
     }
 
@@ -196,7 +196,12 @@ impl AttemptTasks {
                 }
                 Found::ResultAt(id, offset) => {
                     let finished = self.spool.result(id, offset)?;
-                    JobEnd::Trial(Box::new(self.work.collect_trial(&self.work.criteria(index), &finished)?))
+                    match finished.stage {
+                        Some(_) => JobEnd::Built(Box::new(self.work.seal(&finished)?)),
+                        None => JobEnd::Trial(Box::new(
+                            self.work.collect_trial(&self.work.criteria(index), &finished)?,
+                        )),
+                    }
                 }
             };
             self.report(index, end, sink);
@@ -270,7 +275,7 @@ impl AttemptTasks {
         *times += 1;
         let most = if task.was_seen || task.has_worked { LOSSES } else { VANISHINGS };
         Ok((*times >= most).then_some(ClusterTrouble::Losses {
-            index,
+            index: JobKind::of(index).index(),
             times: *times,
             were_seen: task.was_seen,
         }))

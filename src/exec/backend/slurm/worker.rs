@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::spool::{Assignment, SCRIPT, Spool, TaskId, TaskLine};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::slurm::LAST_START;
-use crate::exec::backend::job::{Job, Performed};
+use crate::exec::backend::job::Performed;
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::kind::Sandbox;
@@ -26,8 +26,8 @@ pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> 
     let Some(Assignment { mut context, sandbox, path, time_limit, .. }) = spool.assignment()? else {
         return Ok(());
     };
-    let jobs: Vec<Job> =
-        serde_json::from_str(&spool.packs(id.0)?.nth(id.1 as usize).transpose()?.unwrap_or_default())?;
+    let jobs = spool.jobs(id)?;
+    context.take_secrets(environment)?;
     let launcher =
         Launcher::sandboxed(Sandbox::select(sandbox, &path.iter().map(|path| ("PATH", path)).collect())?);
     let run = Folder::hold(&folder.path().join("../.."))?;

@@ -7,6 +7,8 @@ use serde_json::json;
 use super::fields::Fields;
 use super::site::{ServedFolder, address};
 use crate::base::error::Result;
+use crate::store::changeover;
+use crate::store::layout::REVISIONS;
 use crate::view::runs::compare::Comparison;
 use crate::view::runs::history;
 
@@ -16,7 +18,12 @@ const ROWS_SHOWN: usize = 2000;
 pub fn page(site: &ServedFolder, query: &Fields) -> Result<String> {
     let mut all = history::find(&site.root);
     all.sort();
-    let named = |dir: &PathBuf| json!({"name": history::name(&site.root, dir), "address": address(dir)});
+    let all: Vec<PathBuf> =
+        all.into_iter().flat_map(|dir| [vec![dir.clone()], changeover::earlier(&dir)].concat()).collect();
+    let named = |dir: &PathBuf| {
+        let is_earlier = dir.parent().is_some_and(|folder| folder.ends_with(REVISIONS));
+        json!({"name": history::name(&site.root, dir), "address": address(dir), "is_earlier": is_earlier})
+    };
     let find = |key: &&str| all.iter().find(|dir| address(dir) == query.text(key)).cloned();
     let chosen: Vec<PathBuf> = ["a", "b"].iter().filter_map(find).collect();
     let table =

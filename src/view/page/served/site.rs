@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result};
+use crate::store::changeover;
 use crate::view::page::subject::{Medium, PageCampaign};
 use crate::view::page::{answer, render};
 use crate::view::runs::history;
@@ -69,7 +70,9 @@ impl ServedFolder {
         template: &str,
         parts: impl IntoIterator<Item = Value>,
     ) -> Result<String> {
-        let link = json!({"link": self.link(&subject.dir), "address": address(&subject.dir)});
+        let previous = changeover::earlier(&subject.dir).last().map(|dir| address(dir));
+        let link =
+            json!({"link": self.link(&subject.dir), "address": address(&subject.dir), "previous": previous});
         self.render(template, [answer::heading(subject), link].into_iter().chain(parts))
     }
 }
