@@ -136,6 +136,20 @@ class Campaign:
         """Ends it for good, with a report."""
         call(["cancel", self.directory])
 
+    def extend(
+        self,
+        *,
+        wall: str | float | None = None,
+        actions: int | None = None,
+        tokens: int | None = None,
+        cost: float | None = None,
+        command: str | float | None = None,
+        memory: str | int | None = None,
+    ) -> None:
+        """Adds to the budget, also once that is spent. `command` and `memory` raise the limits of one trial."""
+        more = flags(wall=wall, actions=actions, tokens=tokens, cost=cost, command=command, memory=memory)
+        call(["extend", *more, "--", self.directory])
+
     def steer(self, advice: str) -> None:
         """Gives the driver advice, which is recorded and changes no claim."""
         call(["steer", "--", self.directory, advice])

@@ -264,7 +264,8 @@ impl Campaign {
     ///
     /// If the record cannot be read.
     pub fn inspect(&self) -> Result<Value> {
-        let contract = self.record.launch()?.contract;
+        let mut contract = self.record.launch()?.contract;
+        contract.budget = contract.budget.spelled_out();
         self.with_state(|state| {
             let attempts = state.attempts.iter().map(|a| {
                 json!({"claim": a.claim, "attempt": a.number, "evidence": a.evidence, "files": a.files, "entropy": a.entropy, "level": a.level, "finding": finding(a)})

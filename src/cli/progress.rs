@@ -1,4 +1,4 @@
-//! What a foreground runner shows: a live line on a terminal, and plain lines elsewhere.
+//! What a foreground runner shows: a bar and the failures on a terminal, and plain lines elsewhere.
 
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -33,9 +33,9 @@ pub fn observer() -> Observer {
             _ => output::tell(rows::line(row)),
         });
     }
-    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let bar = ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+    let [waiting, counting] = ["{spinner} {elapsed} {wide_msg}", "{bar:20} {elapsed} {wide_msg}"]
+        .map(|text| ProgressStyle::with_template(text).unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    let bar = ProgressBar::new_spinner().with_style(waiting.clone()).with_finish(ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(120));
     let mut failures = 0;
     Box::new(move |row, state| {
@@ -53,6 +53,14 @@ pub fn observer() -> Observer {
                 bar.println(rows::line(row));
             }
             _ => {}
+        }
+        let progress = Progress::of(state, true);
+        bar.set_style(if progress.is_some() { &counting } else { &waiting }.clone());
+        if let Some(progress) = progress {
+            bar.update(|shown| {
+                shown.set_len(progress.planned);
+                shown.set_pos(progress.finished);
+            });
         }
         bar.set_message(activity(state));
     })

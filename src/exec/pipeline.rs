@@ -14,13 +14,18 @@ use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
+use crate::evidence::redraws::Redraws;
 use crate::evidence::stages::{self, StageRun};
 use crate::evidence::trial::Spec;
 use crate::ledger::event::Built;
 
 /// What the stages of one attempt have given.
 #[derive(Default)]
-pub struct StageResults(HashMap<Digest, Arc<StageResult>>);
+pub struct StageResults {
+    runs: HashMap<Digest, Arc<StageResult>>,
+    /// For each stage that has run twice with the same values, whether it made other files.
+    varies: HashMap<u32, bool>,
+}
 
 struct StageResult {
     built: Built,
@@ -40,17 +45,34 @@ impl StageResults {
 
     /// The same for a result whose files are not known, and which `content` stands for.
     pub fn add_as(&mut self, content: Digest, built: Built) {
-        if let Some(run) = &built.stage {
-            self.0.insert(Digest::of_json(run), Arc::new(StageResult { built, content }));
+        let Some(run) = &built.stage else { return };
+        if let Some(first) = self.first_content(run) {
+            *self.varies.entry(run.number).or_default() |= first != content;
         }
+        self.runs.insert(Digest::of_json(run), Arc::new(StageResult { built, content }));
+    }
+
+    fn get(&self, run: &StageRun) -> Option<&Arc<StageResult>> {
+        self.runs.get(&Digest::of_json(run))
     }
 
     pub fn has(&self, run: &StageRun) -> bool {
-        self.0.contains_key(&Digest::of_json(run))
+        self.get(run).is_some()
+    }
+
+    /// What the first run with the values of `run` has left, if `run` is a further one.
+    pub fn first_content(&self, run: &StageRun) -> Option<Digest> {
+        run.draw.and_then(|_| self.get(&run.first())).map(|first| first.content)
+    }
+
+    /// Whether `run` must be made, and the first run with its values cannot stand for it. A stage that has not yet run
+    /// twice needs both, so that they can be compared.
+    fn needs_its_own(&self, run: &StageRun) -> bool {
+        run.draw.is_some() && self.varies.get(&run.number).copied().unwrap_or_else(|| self.has(&run.first()))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Built> {
-        self.0.values().map(|result| &result.built)
+        self.runs.values().map(|result| &result.built)
     }
 }
 
@@ -138,6 +160,7 @@ pub struct Pipeline {
     command: Step,
     /// Identifies what the setup has made.
     built: Option<Digest>,
+    redraws: Option<Redraws>,
     /// In a race, the arm that has other files.
     rival: Option<(String, Box<Pipeline>)>,
     /// Identifies all that is installed and that its commands may use.
@@ -150,6 +173,13 @@ pub struct Runnable {
     is_rival: bool,
     earlier: Vec<Arc<StageResult>>,
     made: Digest,
+}
+
+impl Runnable {
+    /// Whether a stage before it went on from a checkpoint.
+    pub fn follows_a_resumed_stage(&self) -> bool {
+        self.earlier.iter().any(|result| result.built.was_resumed)
+    }
 }
 
 /// What a trial needs next.
@@ -178,6 +208,7 @@ impl Pipeline {
         Self {
             stages,
             built,
+            redraws: Redraws::of(evidence, in_templates),
             rival: None,
             packages: Packages { digest, ..command.packages.clone() },
             command,
@@ -196,22 +227,27 @@ impl Pipeline {
     fn follow(
         &self,
         case: Case,
-        seed: u32,
+        spec: &Spec,
         is_rival: bool,
         results: &StageResults,
-    ) -> Result<Runnable, Need> {
+    ) -> Result<Runnable, Box<Need>> {
         let own = self.of(is_rival);
         let mut next = Runnable { case, is_rival, earlier: Vec::new(), made: own.built.unwrap_or_default() };
+        let draw = self.redraws.and_then(|redraws| redraws.draw(spec));
+        let mut has_other_files = false;
         for (number, step) in (1..).zip(&own.stages) {
-            let run =
-                StageRun { number, values: stages::values_for(&step.names, &next.case, seed), is_rival };
-            let Some(result) = results.0.get(&Digest::of_json(&run)) else {
+            let values = stages::values_for(&step.names, &next.case, spec.seed);
+            let mut run = StageRun { number, values, is_rival, draw };
+            run.draw = draw.filter(|_| has_other_files || results.needs_its_own(&run));
+            let Some(result) = results.get(&run) else {
                 let seen = step.visibility(&run.values).digest;
-                let identity = Digest::of_json(&("stage", step.method, seen, next.made, &run.values));
-                return Err(Need::Stage(StageLabel { run, identity }, next));
+                let identity =
+                    Digest::of_json(&("stage", step.method, seen, next.made, &run.values, run.draw));
+                return Err(Need::Stage(StageLabel { run, identity }, next).into());
             };
+            has_other_files |= run.draw.is_some() && results.first_content(&run) != Some(result.content);
             if result.built.has_failed() {
-                return Err(Need::Failed(Box::new(result.built.clone())));
+                return Err(Need::Failed(Box::new(result.built.clone())).into());
             }
             next.made = Digest::of_json(&(next.made, result.content));
             next.earlier.push(Arc::clone(result));
@@ -226,10 +262,10 @@ impl Pipeline {
         };
         let mut cases: Vec<(Case, bool)> = spec.arm_order.iter().map(of_arm).collect();
         cases.extend(cases.is_empty().then(|| (spec.case.clone(), false)));
-        let runs = cases.into_iter().map(|(case, is_rival)| self.follow(case, spec.seed, is_rival, results));
+        let runs = cases.into_iter().map(|(case, is_rival)| self.follow(case, spec, is_rival, results));
         let runs: Vec<Runnable> = match runs.collect() {
             Ok(runs) => runs,
-            Err(need) => return need,
+            Err(need) => return *need,
         };
         let seen =
             Vec::from_iter(runs.iter().map(|run| (self.command.visibility(&run.case).digest, run.made)));

@@ -107,6 +107,9 @@ pub fn next_step(
         Some(ending) if permit.revise && ending != Ending::Completed && !goes_on => {
             Some("the last one had no answer".to_owned())
         }
+        Some(Ending::Completed) if permit.revise && !source.contract.execution.connect.is_empty() => {
+            Some("its servers may answer otherwise now".to_owned())
+        }
         _ => on_the_machine(source, inputs, record, &state, services, permit)?,
     };
     Ok(change.map_or(NextStep::GoOn(goes_on.then_some(adjusted)), NextStep::Revise))

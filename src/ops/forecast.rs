@@ -120,6 +120,9 @@ impl<'a> Forecaster<'a> {
                         let [all, reused] = &mut counts[label.run.number as usize - 1];
                         *all += 1;
                         *reused += u64::from(is_reused);
+                        // A stage that has yet to run twice is taken to give the same files.
+                        let content =
+                            stages.first_content(&label.run).filter(|_| !is_reused).unwrap_or(content);
                         stages.add_as(content, Built { stage: Some(label.run), ..Built::default() });
                     }
                     Need::Command(identity, _) => break Some(identity).filter(|_| may_reuse),

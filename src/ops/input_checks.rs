@@ -25,6 +25,16 @@ fn is_input(inputs: &Files, name: &RelPath) -> bool {
     inputs.keys().any(|input| input.is_within(name))
 }
 
+/// The files in the contract's `folder` that the `checkpoints` of `evidence` name.
+pub fn checkpoints_in(folder: &Path, evidence: &Evidence) -> Vec<RelPath> {
+    let Ok(folder) = folder.canonicalize() else { return Vec::new() };
+    let start = glob::Pattern::escape(&folder.to_string_lossy());
+    let globs = evidence.checkpoint_globs().into_iter();
+    let globs = globs.flat_map(|glob| [format!("{start}/{glob}"), format!("{start}/{glob}/**/*")]);
+    let found = globs.filter_map(|glob| glob::glob(&glob).ok()).flatten().flatten();
+    found.filter(|path| path.is_file()).filter_map(|path| RelPath::below(&folder, &path)).collect()
+}
+
 /// `hidden` and `editable` name inputs. A typo in the first would leave a file in the open.
 pub fn check_kinds(contract: &Contract, folder: &Path, inputs: &Inputs) -> Result<(), Flaw> {
     let hidden = contract.hidden_inputs().map(|(index, name)| (format!("hidden.{index}"), name));
@@ -45,6 +55,17 @@ pub fn check_kinds(contract: &Contract, folder: &Path, inputs: &Inputs) -> Resul
     }
     if let Some((name, hidden)) = inputs.link_to_hidden(contract) {
         flaw!("hidden", "the input `{name}` is a link to the hidden `{hidden}`", "hide it too, or remove it");
+    }
+    for (table, evidence) in contract.pinned() {
+        if let Some(name) =
+            checkpoints_in(folder, evidence).iter().find(|name| inputs.files.contains_key(name))
+        {
+            flaw!(
+                format!("{table}.checkpoints"),
+                "the input `{name}` is also a checkpoint, so every trial would go on from it",
+                "take it out of `inputs`; if trials are to start from it, give it another name, and let `setup` copy it"
+            );
+        }
     }
     if search_gate::are_too_many(&inputs.by_kind(contract).editable) {
         let most = Size(EDITABLE_BYTES);
@@ -174,6 +195,7 @@ fn check_script(
     inputs: &Files,
     folder: &Path,
 ) -> Result<(), Flaw> {
+    let runner = if key == "stages" { "stage" } else { key };
     let script = words.get(1).filter(|word| !word.contains(['{', '=']) && !word.starts_with('-'));
     match script
         .and_then(|word| RelPath::try_from(word.clone()).ok())
@@ -181,11 +203,15 @@ fn check_script(
         .filter(|name| evidence.stages.is_empty() || folder.join(name.as_str()).exists())
     {
         Some(name) if folder.join(name.as_str()).exists() => {
-            flaw!(key, "the {key} runs `{name}`, which is not among the inputs", "add it to `inputs`")
+            flaw!(
+                key,
+                "the {runner} runs `{name}`, which is not among the inputs",
+                "add it to the `inputs` at the top of the contract"
+            )
         }
         Some(name) => flaw!(
             key,
-            "the {key} runs `{name}`, which does not exist",
+            "the {runner} runs `{name}`, which does not exist",
             "put it beside the contract, and add it to `inputs`"
         ),
         None => Ok(()),

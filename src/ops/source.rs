@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use super::by_hand::left_out::{self, LeftOut};
 use super::by_hand::program::ProgramText;
 use super::by_hand::{self, Difference, shell};
-use super::input_checks::{check_distinct, check_files, check_kinds, check_tuned, check_unseen};
+use super::input_checks::{
+    check_distinct, check_files, check_kinds, check_tuned, check_unseen, checkpoints_in,
+};
 use super::inputs::{InputKinds, Inputs};
 use super::{key_checks, unseen_inputs};
 use crate::base::digest::Digest;
@@ -245,8 +247,8 @@ impl Source {
 
     fn fill(&self, mut inputs: Inputs) -> Result<Inputs> {
         self.contract.validate().map_err(|flaw| self.locate(flaw))?;
-        let outputs: Vec<&RelPath> =
-            self.contract.pinned().filter_map(|(_, evidence)| evidence.output.as_ref()).collect();
+        let outputs = self.outputs();
+        let outputs = Vec::from_iter(&outputs);
         for (index, name) in self.contract.inputs.iter().enumerate() {
             let added = match name {
                 InputPath::Named(name) => inputs.add_named(&self.folder, name, &outputs),
@@ -296,18 +298,25 @@ impl Source {
         paths
     }
 
+    /// The result files and the checkpoints, which a run by hand may have left in the contract's folder.
+    fn outputs(&self) -> Vec<RelPath> {
+        let of = |evidence: &Evidence| {
+            checkpoints_in(&self.folder, evidence).into_iter().chain(evidence.output.clone())
+        };
+        self.contract.pinned().flat_map(|(_, evidence)| of(evidence)).collect()
+    }
+
     /// What lies in the contract's folder, and belongs to the campaign in another way.
     fn no_inputs(&self) -> Vec<PathBuf> {
         let Contract { execution, skills_directory, capability_directory, .. } = &self.contract;
-        let outputs =
-            self.contract.pinned().filter_map(|(_, evidence)| Some(evidence.output.as_ref()?.as_str()));
+        let outputs = self.outputs();
         let named = execution
             .data
             .values()
             .chain(skills_directory)
             .chain(capability_directory)
             .map(String::as_str)
-            .chain(outputs);
+            .chain(outputs.iter().map(RelPath::as_str));
         named
             .map(|name| self.folder.join(name))
             .chain(self.own_files.clone())

@@ -5,11 +5,23 @@ use std::path::Path;
 use super::by_hand::left_out::Search;
 use super::by_hand::program::ProgramText;
 use crate::base::document::{Flaw, flaw};
+use crate::base::path::RelPath;
 use crate::contract::Contract;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::stages::files_within;
 use crate::process::environment::Environment;
+
+/// The file of each Python module that `program` imports, with the script that does.
+fn imported(program: &ProgramText) -> impl Iterator<Item = (RelPath, String)> {
+    program.texts.iter().flat_map(|text| {
+        let by = text.name.as_ref().map_or("the command".to_owned(), |name| format!("`{name}`"));
+        text.modules.iter().filter_map(move |(module, _)| {
+            let file = format!("{}.py", module.trim_start_matches('.').replace('.', "/"));
+            Some((RelPath::try_from(file).ok()?, by.clone()))
+        })
+    })
+}
 
 /// `folder` is the real path of the contract's.
 pub fn check(
@@ -32,8 +44,11 @@ pub fn check(
             let contract = &Contract { evidence: Some(alone), ..Contract::about("") };
             let program = &ProgramText::of(contract, folder, &seen);
             let missed = Search { program, contract, folder, inputs: &seen, apart: &[], environment }.run();
-            let mut missed = missed.iter().filter_map(|file| Some((file.name.as_ref()?, &file.by)));
-            if let Some((name, by)) = missed.find(|(name, _)| inputs.contains_key(name)) {
+            let read = missed.into_iter().filter_map(|file| Some((file.name?, file.by)));
+            if let Some((name, by)) = read
+                .chain(imported(program))
+                .find(|(name, _)| inputs.contains_key(name) && !seen.contains_key(name))
+            {
                 flaw!(
                     format!("{table}.{key}"),
                     "{by} reads `{name}`, which these `inputs` leave out, so it would run without it",

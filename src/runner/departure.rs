@@ -62,8 +62,8 @@ pub fn depart(
             );
             end(recorder, phase, reason)?;
             inbox::withdraw(&dir, Order::Cancel);
-            for name in [SHARED, REUSE].into_iter().chain((phase == Ending::Completed).then_some(UNFINISHED))
-            {
+            let is_final = matches!(phase, Ending::Completed | Ending::Cancelled);
+            for name in [SHARED, REUSE].into_iter().chain(is_final.then_some(UNFINISHED)) {
                 let _ = tree::remove(&dir.join(name));
             }
             remove_large_copies(recorder);

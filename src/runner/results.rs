@@ -12,7 +12,7 @@ use crate::evidence::trial::{Interruption, Outcome, Role, Spec};
 use crate::exec::backend::collect::Collected;
 use crate::exec::backend::interface::{JobEnd, JobId, JobKind};
 use crate::exec::command::MachineFault;
-use crate::exec::pipeline::Need;
+use crate::exec::pipeline::{Need, Runnable};
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
@@ -62,8 +62,7 @@ impl Attempts {
             {
                 let attempt = attempt(recorder, action)?;
                 if let Some(spec) = kind.index().and_then(|index| attempt.spec(index)) {
-                    let identity = identity(attempt, &spec, flight);
-                    let trial = row(attempt, spec, *collected, flight, identity);
+                    let trial = row_of_a_job(attempt, spec, *collected, flight);
                     if let Some(work) = flight.work.as_ref().filter(|_| trial.outcome != Outcome::Invalid) {
                         work.limits[0].note(1, Duration::from_millis(trial.duration_ms));
                     }
@@ -131,16 +130,18 @@ impl Attempts {
     }
 }
 
-/// The identity under which the trial `spec`, which has just run, may be reused.
-fn identity(attempt: &Attempt, spec: &Spec, flight: &Flight) -> Option<Digest> {
+/// The row of the trial `spec`, which has just run, with the identity under which it may be reused.
+fn row_of_a_job(attempt: &Attempt, spec: Spec, mut collected: Collected, flight: &Flight) -> Trial {
     let has_one = attempt.evidence.has_identities(attempt.takes_seed)
         && attempt.lender.is_none()
-        && spec.role != Role::Analysis
         && flight.circumstances.endpoints.is_empty();
-    match flight.pipeline.as_ref().filter(|_| has_one)?.need(spec, &flight.stages) {
-        Need::Command(identity, _) => Some(identity),
-        Need::Stage(..) | Need::Failed(_) => None,
+    let pipeline = flight.pipeline.as_ref().filter(|_| spec.role != Role::Analysis);
+    let mut identity = None;
+    if let Some(Need::Command(own, runs)) = pipeline.map(|pipeline| pipeline.need(&spec, &flight.stages)) {
+        identity = Some(own).filter(|_| has_one);
+        collected.was_resumed |= runs.iter().any(Runnable::follows_a_resumed_stage);
     }
+    row(attempt, spec, collected, flight, identity)
 }
 
 pub(super) fn row(
@@ -156,6 +157,7 @@ pub(super) fn row(
         identity,
         failed_stage: collected.judgement.failed_stage.as_ref().map(|(number, _)| *number),
         is_cut: collected.is_cut,
+        was_resumed: collected.was_resumed,
         reused_from: None,
         claim: attempt.claim.clone(),
         attempt: attempt.number,

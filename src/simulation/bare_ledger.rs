@@ -205,6 +205,7 @@ impl BareLedger {
                 unkept: None,
                 failed_stage: None,
                 is_cut: false,
+                was_resumed: false,
                 sandbox: String::new(),
                 runtime: String::new(),
                 places: Default::default(),

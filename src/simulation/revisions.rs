@@ -90,7 +90,7 @@ fn with_edit(mut study: Study, (values, [mesh, solver, offset], _): &Edit, has_s
     edit(&mut study, values, 50 * offset);
     std::fs::write(study.source.folder.join("mesh"), mesh.to_string()).unwrap();
     std::fs::write(study.source.folder.join("solver"), (10 * solver).to_string()).unwrap();
-    let stages = json!([{"command": ["./program", "make", "mesh"], "inputs": []}, {"command": ["./program", "make", "solver", "{x}"], "inputs": []}]);
+    let stages = json!([{"command": ["./program", "emit", "mesh"], "inputs": []}, {"command": ["./program", "emit", "solver", "{x}"], "inputs": []}]);
     if let Some(evidence) = study.source.contract.evidence.as_mut().filter(|_| has_stages) {
         evidence.stages = serde_json::from_value(stages).unwrap();
         evidence.inputs = Some(vec!["offset".to_owned()]);

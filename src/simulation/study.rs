@@ -46,7 +46,7 @@ impl Executor for Adder {
             std::fs::read_to_string(invocation.directory.join(name)).map_or(0.0, |text| text.parse().unwrap())
         };
         if let [_, verb, script, ..] = &invocation.argv[..]
-            && verb == "make"
+            && verb == "emit"
         {
             std::fs::write(
                 invocation.directory.join("made"),

@@ -129,7 +129,7 @@ impl Reader {
         let whole = self.line.pop_if(|last| *last == b'\n').is_some();
         if !whole || memchr::memchr(0, &self.line).is_some() {
             let is_last = !whole && self.line.len() < ROW_BYTES
-                || self.has_only_reused_rows_left().cannot("read", &self.path)?;
+                || whole && self.has_only_reused_rows_left().cannot("read", &self.path)?;
             if !is_last {
                 return Err(self
                     .cursor
@@ -157,7 +157,7 @@ impl Reader {
                 return Ok(true);
             }
             let is_torn = line.contains(&0) || !line.ends_with(b"\n");
-            if !is_torn && memmem::find(&line, REUSED).is_none() {
+            if line.len() >= ROW_BYTES || !is_torn && memmem::find(&line, REUSED).is_none() {
                 break;
             }
         }

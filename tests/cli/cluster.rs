@@ -63,12 +63,12 @@ fn stages_run_as_tasks_and_a_lost_one_runs_again() {
         Output::of(on_site(&lab, &RUN).env("SECRET_KEY", "Zq81-77xk")).code(0)
     };
     run(json!([1, 2, 3])).says("6 of 6 cases pass");
-    assert_eq!(lab.rows("setup").len(), 8);
+    assert_eq!(lab.rows("setup").len(), 10);
     assert_eq!(
         Vec::from_iter(lab.trials().iter().map(|trial| &trial["metrics"]["x"])),
         [2, 3, 4, 5, 6, 7, 2]
     );
-    run(json!([1, 2, 3, 4])).says("6 trials reused; 8 of 10 stage runs reused");
+    run(json!([1, 2, 3, 4])).says("6 trials reused").says("10 of 12 stage runs reused");
     lab.verifies();
 }
 
@@ -253,6 +253,20 @@ fn contract(cases: u64, slow: u64, seconds: u64) -> Value {
         format!("[ {{x}} -lt {slow} ] && sleep {seconds}; echo '{{\"x\": {{x}}, \"draw\": {{seed}}}}'");
     let evidence = json!({"command": ["sh", "-c", script], "cases": {"x": (0..cases).collect::<Vec<_>>()}, "expect": [{"metric": "x", "op": "!=", "value": 150}]});
     json!({"seed": 3, "evidence": evidence, "execution": {"backend": "slurm", "jobs": 8, "slurm": {"poll": "300ms"}}})
+}
+
+#[test]
+#[ignore = "live: needs Slurm, and root"]
+fn stages_with_checkpoints_and_a_secret_run_on_the_nodes() {
+    let slurm = Slurm::start(16897, json!({}));
+    let run = |loads| {
+        with_stages(&slurm.0, json!({"slurm": {"poll": "300ms"}}), loads);
+        Output::of(slurm.with(slurm.0.command(&RUN)).env("SECRET_KEY", "Zq81-77xk")).code(0)
+    };
+    run(json!([1, 2])).says("4 of 4 cases pass");
+    run(json!([1, 2, 3])).says("4 trials reused").says("8 of 10 stage runs reused");
+    slurm.0.verifies();
+    Output::of(Command::new("grep").args(["-r", "Zq81-77xk"]).arg(slurm.0.path("run"))).code(1);
 }
 
 #[test]

@@ -189,8 +189,14 @@ fn on_path(lab: &Lab, arguments: &[&str]) -> Output {
 }
 
 #[test]
-fn resume_follows_no_path_out_of_the_run() {
+fn resume_and_fork_follow_a_path_out_of_ones_own_run_and_of_no_copy() {
     let lab = paused_on("./bin/measure");
+    lab.copy(lab.path("run"), "copy");
+    std::fs::rename(lab.path("run"), lab.path("own")).unwrap();
+    std::fs::rename(lab.path("copy"), lab.path("run")).unwrap();
+    lab.inquest(&["fork", "own", "-o", "child"]).code(0);
+    lab.inquest(&["resume", "own"]).code(0);
+    lab.inquest(&["fork", "run", "-o", "other"]).code(2).says("--trust");
     lab.resume().code(2).says("bin/measure").says("run c.json -o run");
     lab.inquest(&["run", "c.json", "-o", "run", "--resume"]).code(0);
     lab.verifies();

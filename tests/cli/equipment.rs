@@ -31,7 +31,8 @@ fn with_solver(more: Value) -> Lab {
 fn a_capability_gives_its_runtime_mounts_and_variables_and_is_recorded() {
     let lab = with_solver(json!({"intervention": [{"at_action": 0, "pause": true}]}));
     lab.run().code(4);
-    lab.resume().code(2).says("never follows a stored path");
+    lab.disown();
+    lab.resume().code(2).says("only in a run that you made here");
     lab.write("lab/solver/SKILL.md", format!("{SKILL} Changed."));
     lab.run().code(2).says("`skill solving` has changed").says("add --revise");
     lab.write("lab/solver/SKILL.md", SKILL);

@@ -37,7 +37,7 @@ fn the_examples_of_the_readme_and_of_every_page_work() {
     pages.push(Path::new(REPO).join("README.md"));
     let said = follow(&[], &pages).code(0).says("README.md: saved 0, ran 2, checked 2");
     assert_eq!(said.stdout.lines().count(), pages.len());
-    said.says("tutorial.md: saved 4, ran 9, checked 8, left 0");
+    said.says("tutorial.md: saved 3, ran 8, checked 7, left 0");
 }
 
 #[test]

@@ -6,7 +6,8 @@ use std::process::Command;
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::common::{Lab, Output, echo, with};
+use crate::common::terminal::Terminal;
+use crate::common::{Lab, Output, echo, until, with};
 
 const PROGRAM: &str = "echo $1 >> $LAB/ran; echo x: $1";
 
@@ -179,7 +180,8 @@ fn a_sweep_measures_and_a_later_check_judges_the_same_trials() {
     sweep("seed=1..3:3").code(0).says("a     4 ms  12 ± 1  3 trials").says("2 trials reused");
     assert_eq!(lab.inquest(&["status", "--json"]).json()["verdict"], "measured");
     lab.inquest(&["trials", "--csv"]).code(0).says("metrics.y");
-    lab.inquest(&["report", "--html", "-"]).code(0).says("Every case is measured");
+    lab.inquest(&["report", "--html", "-"]).code(0).says("Every case is measured").says("12 ± 1");
+    assert!(lab.read("run/summary.md").contains("12 ± 1"));
     lab.inquest(&["verify"]).code(0);
 
     let text = lab.read("inquest.toml") + "expect = [{ metric = 'y', op = '<', value = 30 }]\n";
@@ -249,4 +251,47 @@ fn a_log_among_the_inputs_starts_no_revision() {
     let said = Output::of(lab.command(&["run", "c.json", "-o", "run", "-q"]).stdout(log));
     said.code(2).says("prints into the input `cron.log`");
     assert_eq!(lab.status()["revision"], 1);
+}
+
+#[test]
+fn a_fork_warns_of_an_edited_input_and_removes_what_a_killed_one_left() {
+    let lab = lab();
+    ran(&lab, &contract(&lab, json!([1]), json!({})));
+    lab.write("p.sh", "echo x: 2");
+    lab.write(".forking-old/operator_input/runner.lock", "");
+    lab.inquest(&["fork", "run", "-o", "child", "--no-run", "--trust"])
+        .code(0)
+        .says("`p.sh` has been edited");
+    assert!(!lab.path(".forking-old").exists());
+}
+
+#[test]
+fn a_program_that_a_script_names_ends_reuse_when_it_changes() {
+    let lab = Lab::new();
+    lab.write("p.sh", "echo $1 >> $LAB/ran; helper $1");
+    lab.executable("bin/helper", "echo x: $1");
+    let path = format!("{}:/usr/bin:/bin", lab.path("bin").display());
+    let ran = |cases| {
+        lab.write("c.json", contract(&lab, cases, json!({})).to_string());
+        lab.write("ran", "");
+        Output::of(lab.command(&["run", "c.json", "-o", "run"]).env("PATH", &path)).code(0);
+        lab.read("ran").lines().count()
+    };
+    assert_eq!((ran(json!([1, 2])), ran(json!([1, 2, 3]))), (3, 2));
+    lab.executable("bin/helper", "echo x: 0$1");
+    assert_eq!(ran(json!([1, 2, 3, 4])), 5);
+}
+
+#[test]
+fn a_terminal_shows_a_bar_and_the_failures() {
+    let lab = Lab::new();
+    let script = "[ {x} != 2 ] || exit 7; [ {x} != 3 ] || sleep 60; echo x: {x}";
+    let evidence = with(echo(json!([1, 2, 3, 4])), json!({"command": ["sh", "-c", script]}));
+    lab.write("c.json", json!({"evidence": evidence}).to_string());
+    let terminal = Terminal::open(&lab, &["run", "c.json", "-o", "run"]);
+    let screen = || terminal.seen().parser.screen().contents();
+    until("half a bar", || screen().contains("██████████░░░░░░░░░░"));
+    let screen = screen();
+    assert!(screen.contains("x=2: invalid") && !screen.contains("x=1: pass"), "{screen}");
+    lab.inquest(&["cancel", "run"]).code(0);
 }

@@ -64,7 +64,7 @@ fn ran(lab: &Lab, contract: &Value) -> String {
 fn each_edit_runs_only_the_stages_that_it_reaches() {
     let lab = lab();
     let study = |shapes, loads| contract(&lab, staged(shapes, loads));
-    assert_eq!(ran(&lab, &study(json!(["p"]), json!([1, 2]))), "ap1 ap1 ap2 mp sp1 sp2");
+    assert_eq!(ran(&lab, &study(json!(["p"]), json!([1, 2]))), "ap1 ap1 ap2 mp mp sp1 sp1 sp2");
     let three_loads = study(json!(["p"]), json!([1, 2, 3]));
     lab.write("c.json", three_loads.to_string());
     let check = lab.inquest(&["check", "c.json", "-o", "run"]).code(0);
@@ -76,9 +76,9 @@ fn each_edit_runs_only_the_stages_that_it_reaches() {
     lab.write("analyse.sh", format!("{ANALYSE}.5"));
     assert_eq!(ran(&lab, &both), "ap1 ap1 ap2 ar1 ar2");
     lab.write("solve.sh", SOLVE.replace("* $2", "* $2 + 1"));
-    assert_eq!(ran(&lab, &both), "ap1 ap1 ap2 ar1 ar2 sp1 sp2 sr1 sr2");
+    assert_eq!(ran(&lab, &both), "ap1 ap1 ap2 ar1 ar2 sp1 sp1 sp2 sr1 sr2");
     lab.write("mesh.sh", format!("{MESH} # The files stay the same."));
-    assert_eq!(ran(&lab, &both), "ap1 mp mr");
+    assert_eq!(ran(&lab, &both), "ap1 mp mp mr");
     lab.write("shapes/r", "4");
     assert_eq!(ran(&lab, &both), "ap1 ar1 ar2 mr sr1 sr2");
     let values = Vec::from_iter(lab.trials().iter().map(|trial| trial["metrics"]["x"].as_f64().unwrap()));
@@ -100,7 +100,7 @@ fn a_stage_that_fails_costs_only_the_trials_that_need_it() {
         lab.inquest(&["status", "run"]).says("2 of 4 trials invalid").says("stage 1 (sh mesh.sh").says(words);
         lab.inquest(&["logs", "run"]).code(0).says(if failure.contains("exit") { "no mesh" } else { words });
         lab.write("mesh.sh", MESH);
-        assert_eq!(ran(&lab, &study), "ap1 aq1 aq2 mp mq sq1 sq2");
+        assert_eq!(ran(&lab, &study), "ap1 aq1 aq2 mp mp mq sp1 sq1 sq2");
     }
 }
 
@@ -157,7 +157,7 @@ fn a_setup_that_is_unchanged_does_not_run_again() {
 }
 
 #[test]
-fn stages_of_different_cases_run_side_by_side_and_each_runs_once() {
+fn stages_of_different_cases_run_side_by_side_and_only_the_repeat_runs_any_again() {
     let lab = lab();
     lab.write(
         "mesh.sh",
@@ -166,7 +166,7 @@ fn stages_of_different_cases_run_side_by_side_and_each_runs_once() {
     let mut study = contract(&lab, staged(json!(["p", "q"]), json!([1, 2, 3])));
     study["execution"]["jobs"] = 4.into();
     study["budget"] = json!({"command": "1m"});
-    assert_eq!(ran(&lab, &study), "ap1 ap1 ap2 ap3 aq1 aq2 aq3 mp mq sp1 sp2 sp3 sq1 sq2 sq3");
+    assert_eq!(ran(&lab, &study), "ap1 ap1 ap2 ap3 aq1 aq2 aq3 mp mp mq sp1 sp1 sp2 sp3 sq1 sq2 sq3");
 }
 
 /// Counts to 4 in the file `state`, and waits at 2 until the file `open` exists.
@@ -185,7 +185,7 @@ fn an_interrupted_command_goes_on_from_its_checkpoint_and_a_repeat_does_not() {
         (&as_trial, Signal::SIGKILL, false, "1 2 3 3 4 4"),
         (&as_trial, Signal::SIGINT, false, "1 2 3 3 4 4"),
         (&as_trial, Signal::SIGINT, true, "1 1 2 2 3 3 4 4"),
-        (&as_stage, Signal::SIGKILL, false, "3 4"),
+        (&as_stage, Signal::SIGKILL, false, "1 2 3 3 4 4"),
         (&timed, Signal::SIGKILL, false, "1 1 2 2 3 3 4 4"),
     ] {
         let lab = lab();
@@ -218,4 +218,80 @@ fn the_arms_of_a_race_share_the_stages_that_no_tuned_value_reaches() {
     });
     let improve = json!({"minimize": "loss", "ranges": {"k": {"min": 0, "max": 6, "integer": true}}, "start": {"k": 0}, "candidates": 4});
     assert_eq!(ran(&lab, &with(contract(&lab, evidence), json!({"improve": improve}))), "m");
+}
+
+/// The stage gives 1, 2, 3 and so on, as a program with no seed gives another number each time.
+fn drawing(lab: &Lab, bound: u32, more: Value) -> Value {
+    let stage = json!({"command": ["sh", "-c", "echo s >> $LAB/ran; echo x: $(wc -l < $LAB/ran) > drawn"]});
+    let evidence = json!({"stages": [stage], "command": ["cat", "drawn"], "expect": [{"metric": "x", "op": "<", "value": bound}]});
+    contract(lab, with(evidence, more))
+}
+
+#[test]
+fn a_stage_that_is_random_with_no_seed_runs_for_each_observation() {
+    let rate = json!({"rule": {"kind": "rate", "at_least": 0.7, "max_trials": 100}});
+    for more in [json!({}), json!({"cases": {"repeat": Vec::from_iter(1..=20)}}), rate] {
+        let lab = lab();
+        ran(&lab, &drawing(&lab, 4, more.clone()));
+        assert_eq!(lab.status()["verdict"], "falsified", "{more}");
+    }
+}
+
+#[test]
+fn a_steady_stage_runs_twice_however_noisy_the_command_is() {
+    let lab = lab();
+    let stage = json!({"command": ["sh", "-c", "echo s >> $LAB/ran; echo 1 > one"]});
+    let evidence = json!({"stages": [stage], "command": ["sh", "-c", "echo a >> $LAB/count; echo x: $(wc -l < $LAB/count)"]});
+    let evidence = with(evidence, json!({"expect": [{"metric": "x", "op": "<", "value": 100}]}));
+    assert_eq!(ran(&lab, &contract(&lab, evidence)), "s s");
+    assert_eq!(lab.trials().len(), 60);
+}
+
+#[test]
+fn a_restart_that_changes_the_last_digits_makes_no_program_noisy() {
+    let script = "echo r >> $LAB/ran; if [ -e state1 ]; then echo x: 9.51; else touch state1; \
+                  [ -e $LAB/go ] || { touch $LAB/go; sleep 60; }; echo x: 9.5; fi";
+    let as_a_stage = json!({"stages": [{"command": ["sh", "-c", format!("({script}) > out; rm state1 # {{x}}")]}], "command": ["cat", "out"]});
+    for evidence in [json!({"command": ["sh", "-c", format!("{script} # {{x}}")]}), as_a_stage] {
+        let lab = lab();
+        let evidence = with(with(echo(json!([1])), evidence), json!({"checkpoints": ["state{x}"]}));
+        lab.write("c.json", contract(&lab, evidence.clone()).to_string());
+        let mut runner = lab.start();
+        until("the checkpoint", || lab.path("go").exists());
+        runner.signal(Signal::SIGINT);
+        assert_eq!(runner.code(), 4);
+        assert_eq!(ran(&lab, &contract(&lab, evidence)), "r r r");
+        assert_eq!(
+            (&lab.status()["verdict"], &lab.trials()[0]["metrics"]["x"]),
+            (&json!("supported"), &json!(9.51))
+        );
+    }
+}
+
+#[test]
+fn a_checkpoint_that_a_run_by_hand_left_is_no_input() {
+    let lab = Lab::new();
+    lab.write("p.sh", "[ -e state.dat ] || echo $1 > state.dat; echo x: $(cat state.dat)");
+    lab.write("state.dat", "1");
+    let evidence =
+        with(echo(json!([1, 20])), json!({"command": ["sh", "p.sh", "{x}"], "checkpoints": ["*.dat"]}));
+    lab.write("c.json", json!({"inputs": ["p.sh", "state.dat"], "evidence": evidence}).to_string());
+    lab.run().code(2).says("`state.dat` is also a checkpoint");
+    lab.write("c.json", json!({"inputs": ["."], "evidence": evidence}).to_string());
+    lab.run().code(0).says("root falsified");
+}
+
+#[test]
+fn a_script_in_a_line_for_the_shell_is_seen_and_a_module_that_is_not_is_named() {
+    let lab = Lab::new();
+    lab.write("s.py", "import helper\nprint('x:', helper.X)");
+    lab.write("helper.py", "X = 1");
+    let launch = |seen: Value| {
+        let stage = json!({"command": ["sh", "-c", "python3 s.py>out # {x}"], "inputs": seen});
+        let evidence = with(echo(json!([1])), json!({"stages": [stage], "command": ["cat", "out"]}));
+        lab.write("c.json", json!({"inputs": ["s.py", "helper.py"], "evidence": evidence}).to_string());
+        lab.run()
+    };
+    launch(json!([])).code(2).says("add \"helper.py\" to them");
+    launch(json!(["helper.py"])).code(0).says("root supported");
 }

@@ -44,6 +44,19 @@ fn the_list_is_searched_and_puts_first_what_needs_attention() {
 }
 
 #[test]
+fn a_campaigns_page_leads_to_its_revisions_side_by_side() {
+    let lab = Lab::with_contract(json!({"evidence": echo(json!([1]))}));
+    lab.run().code(0);
+    lab.write("c.json", json!({"evidence": echo(json!([1, 20]))}).to_string());
+    lab.run().code(0);
+    let site = Site::reading(&lab);
+    let page = site.get(&site.address("run")).body;
+    let link =
+        page.split_once("\">Revisions<").unwrap().0.rsplit_once("compare?").unwrap().1.replace("&amp;", "&");
+    has(site.read(&format!("compare?{link}")), &["supported", "falsified", "revisions/1"]);
+}
+
+#[test]
 fn the_table_reaches_every_trial_and_sorts_and_filters() {
     let script =
         "[ {x} != 7 ] || { echo Overflow here >&2; exit 1; }; echo y: $((({x} - 100) * ({x} - 100) / 30))";

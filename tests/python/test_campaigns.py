@@ -177,6 +177,13 @@ def test_a_detached_campaign_is_steered_paused_resumed_and_forked(outside):
     assert campaign.wait().status()["phase"] == "cancelled"
 
 
+def test_a_trial_that_hit_its_limit_runs_again_after_extend():
+    campaign = inquest_lab.run(sweep([1], "sleep 0.5; echo y: {x}", budget={"command": 0.1}), "run")
+    assert campaign.verdict == "open"
+    campaign.extend(command=30, wall="1h")
+    assert campaign.resume().verdict == "supported"
+
+
 def test_the_hints_of_a_paused_campaign_with_an_outside_path_lead_on(caplog):
     Path("y").write_text("y: 1\n")
     contract = sweep([1], "cat y # {x}", inputs=["y"], intervention=[{"at_action": 0, "pause": True}])

@@ -15,7 +15,6 @@ use super::placeholder::{names_in_template, names_in_word};
 use super::quantity::Quantity;
 use super::ranges::{self, Ranges};
 use super::rule::{RuleSpec, TrialsOf};
-use super::stages::Stage;
 use super::trial::Role;
 use crate::base::digest::Digest;
 use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES};
@@ -30,6 +29,17 @@ named_enum! {
 named_enum! {
     /// The outcome of a trial that crashes, or gives a checked metric that is not finite.
     OnFailure { Invalid = "invalid", Violation = "violation" }
+}
+
+/// A command whose files go to the later stages and to the trial.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    /// An argv, with placeholders. It runs once for each set of values that it and the stages before it name.
+    pub command: Vec<String>,
+    /// The inputs, and the paths such as "{data.NAME}/file", that it sees. By default it sees all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs: Option<Vec<String>>,
 }
 
 /// The keys that decide what is collected from a trial.

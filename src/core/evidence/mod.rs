@@ -31,6 +31,7 @@ pub mod quantity;
 pub mod race;
 pub mod ranges;
 pub mod reading;
+pub mod redraws;
 pub mod rendering;
 pub mod rule;
 pub mod selection;

@@ -6,26 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::{Case, CaseValue};
 use super::caution::TemplateNames;
-use super::contract::Evidence;
+use super::contract::{Evidence, Stage};
 use super::files::Files;
 use super::measured::MEMORY_BYTES;
-use super::placeholder::names_in_word;
+use super::placeholder::{names_in_word, substitute};
 use super::rendering::fill_words;
 use super::selection::ParameterSelection;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{SEEN_ENTRIES, STAGES};
 use crate::base::path::RelPath;
-
-/// A command whose files go to the later stages and to the trial.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Stage {
-    /// An argv, with placeholders. It runs once for each set of values that it and the stages before it name.
-    pub command: Vec<String>,
-    /// The inputs, and the paths such as "{data.NAME}/file", that it sees. By default it sees all.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub inputs: Option<Vec<String>>,
-}
 
 /// Which run of a stage something belongs to, within its attempt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +27,15 @@ pub struct StageRun {
     /// Whether it has the files of the other arm of a race.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_rival: bool,
+    /// Tells a further run with the same values from the first, and from the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draw: Option<u64>,
+}
+
+impl StageRun {
+    pub fn first(&self) -> Self {
+        Self { draw: None, ..self.clone() }
+    }
 }
 
 /// The data set that an entry of `inputs` names, and the path inside it.
@@ -52,17 +50,24 @@ pub fn files_within<'a>(held: &'a Files, name: &'a RelPath) -> impl Iterator<Ite
     following.take_while(|own| own.as_str().starts_with(name.as_str())).filter(|own| own.is_within(name))
 }
 
+/// The words of `command`, and the parts of those that are lines for a shell.
+fn names_in_command(command: &[String]) -> impl Iterator<Item = &str> {
+    let is_a_gap = |c: char| c.is_whitespace() || ";&|<>()='\"".contains(c);
+    command.iter().flat_map(move |word| word.split(is_a_gap).chain([word.as_str()]))
+}
+
 impl Stage {
     /// Whether it may see the input `name`, for some case.
     fn may_see(&self, name: &RelPath) -> bool {
         let Some(listed) = &self.inputs else { return true };
-        let covers = |entry: &String| match entry.split_once('{') {
+        let covers = |entry: &str| match entry.split_once('{') {
             Some((start, _)) => {
                 data_entry(entry).is_none() && name.as_str().starts_with(start.trim_start_matches("./"))
             }
-            None => RelPath::try_from(entry.clone()).is_ok_and(|entry| name.is_within(&entry)),
+            None => RelPath::try_from(entry.to_owned()).is_ok_and(|entry| name.is_within(&entry)),
         };
-        listed.iter().chain(self.command.iter().filter(|word| !word.contains('{'))).any(covers)
+        let named = names_in_command(&self.command).filter(|word| !word.contains('{'));
+        listed.iter().map(String::as_str).chain(named).any(covers)
     }
 }
 
@@ -82,6 +87,13 @@ impl Evidence {
     pub fn resumes_trials(&self) -> bool {
         let needs_all_of_it = self.is_timed() || self.reads(MEMORY_BYTES) || !self.reduce.is_empty();
         !self.checkpoints.is_empty() && self.arms.is_empty() && !needs_all_of_it
+    }
+
+    /// Each command has a folder of its own, so a placeholder in `checkpoints` may stand for any text.
+    pub fn checkpoint_globs(&self) -> Vec<String> {
+        let known = self.placeholders();
+        let widen = |glob: &String| substitute(glob, |name| known.contains(name).then(|| "?*".to_owned()));
+        self.checkpoints.iter().map(widen).collect()
     }
 
     /// Each stage as evidence whose command it is, with the stages before it.
@@ -130,9 +142,10 @@ impl Evidence {
     /// The files and folders among `held` that its command sees, if it lists `entries`. A template, and a word of the
     /// command that is one of those files, need no entry.
     pub fn seen_paths(&self, entries: &[String], held: &Files) -> BTreeSet<RelPath> {
-        let path = |word: &String| RelPath::try_from(word.clone()).ok();
-        let listed = entries.iter().filter(|entry| data_entry(entry).is_none()).filter_map(path);
-        let named = self.command.iter().filter_map(path).filter(|name| held.contains_key(name));
+        let path = |word: &str| RelPath::try_from(word.to_owned()).ok();
+        let listed =
+            entries.iter().map(String::as_str).filter(|entry| data_entry(entry).is_none()).filter_map(path);
+        let named = names_in_command(&self.command).filter_map(path).filter(|name| held.contains_key(name));
         listed.chain(named).chain(self.templates.iter().cloned()).collect()
     }
 

@@ -47,7 +47,6 @@ macro_rules! rows {
     } $(optional { $($optional:ident: $optional_type:ty),* $(,)? })?)*) => {
         #[derive(Serialize)]
         #[serde(tag = "kind")]
-        #[expect(clippy::large_enum_variant, reason = "rows are written one at a time")]
         pub enum StoredEvent {
             $(#[serde(rename = $kind)] $variant($stored),)*
             #[serde(rename = "verdict")]
@@ -178,6 +177,7 @@ rows! {
         identity: Option<Digest>,
         reused_from: Option<String>,
         duration_ms: u64,
+        was_resumed: bool,
     }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
     "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
@@ -213,6 +213,7 @@ rows! {
         arms: Vec<ArmRun>,
         failed_stage: Option<u32>,
         is_cut: bool,
+        was_resumed: bool,
     }
     "search_cut": StoredSearchCut for SearchCut(event::SearchCut) { reserve_ms: u64 }
     "review_plan": StoredReviewPlan for ReviewPlanned(event::ReviewPlanned) { plan: Vec<Choice> }

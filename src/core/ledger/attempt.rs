@@ -24,7 +24,7 @@ use crate::evidence::files::Files;
 use crate::evidence::trial::{Exit, Limit, Outcome, Role, Spec};
 use crate::rules::decider::Remark;
 use crate::rules::finding::{Decision, Finding, Ground};
-use crate::rules::noise::{EVERY_METRIC, WHOLE_OUTPUT};
+use crate::rules::noise::{EVERY_METRIC, RESUMED, WHOLE_OUTPUT};
 use crate::rules::state::RuleState;
 use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::Terms;
@@ -380,6 +380,7 @@ impl Attempt {
         let digests = every_metric
             .into_iter()
             .chain(whole_output)
+            .chain(trial.was_resumed.then(|| (RESUMED, Digest::default())))
             .map(|(name, digest)| (name.to_owned(), digest))
             .collect();
         let has_unkept_files = trial.unkept.is_some();

@@ -81,7 +81,7 @@ impl Budget {
         }
     }
 
-    /// This budget with every limit written, as a record of format 1 or 2 has it.
+    /// This budget with every limit written, at the value that a driver's commands have.
     pub fn spelled_out(&self) -> Self {
         let CommandLimits { time, memory, workspace, file, output } = self.limits();
         Self {

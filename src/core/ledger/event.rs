@@ -51,7 +51,6 @@ pub struct Row {
 macro_rules! events {
     ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
         #[derive(Clone, Debug, PartialEq)]
-        #[expect(clippy::large_enum_variant, reason = "rows are read one at a time")]
         pub enum Event {
             $($name($name),)*
             Answered(Answered),
@@ -234,6 +233,9 @@ events! {
         reused_from: Option<String>,
         #[serde(default)]
         duration_ms: u64,
+        /// Whether it went on from a checkpoint.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        was_resumed: bool,
         exit: Exit,
         /// The most telling line that a failure printed.
         error: Option<String>,
@@ -300,6 +302,8 @@ events! {
         failed_stage: Option<u32>,
         /// Whether the middle of a long stream is left out. The rest gives the same metrics.
         is_cut: bool,
+        /// Whether it, or a stage before it, went on from a checkpoint.
+        was_resumed: bool,
     }
     /// What the rule made of the trials. The fold accepts only what it computes itself, and never reads `reason`.
     Decided { claim: ClaimId, attempt: u32, decision: Decision, grounds: Option<Grounds>, reason: String }

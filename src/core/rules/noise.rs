@@ -23,6 +23,9 @@ pub const EVERY_METRIC: &str = "@every_metric";
 /// Under `across` they hold a digest of all that it printed too, which another claim on the same trials could read.
 pub const WHOLE_OUTPUT: &str = "@whole_output";
 
+/// They have this name too if the trial went on from a checkpoint.
+pub const RESUMED: &str = "@resumed";
+
 /// So many cases are compared with their later trials, so that the state stays small.
 pub const WATCHED_CASES: usize = 1000;
 /// A value with so many digits seldom comes twice by chance.
@@ -52,6 +55,10 @@ fn deciding_names(evidence: &Evidence) -> Vec<&str> {
     let variables = evidence.quantities.values().flat_map(|quantity| quantity.variables());
     let metrics = checked.chain(variables.filter(|name| !evidence.has_parameter(name)));
     metrics.chain(evidence.analysis.as_ref().map(|_| EVERY_METRIC)).collect()
+}
+
+fn was_resumed(trial: &Witness) -> bool {
+    trial.checked.contains_key(RESUMED)
 }
 
 /// What the trials of one case have given.
@@ -111,7 +118,9 @@ impl Noise {
         let (.., telling) = self.telling.as_ref().filter(|_| !is_known)?;
         let repeat = telling.spec.repeated();
         let fresh_seed = (Digest::of_json(&repeat.seed).draw("repeat", 0) >> 33) as u32;
-        Some(Spec { seed: if terms.takes_seed { fresh_seed } else { repeat.seed }, ..repeat })
+        // The seed also tells the stages of a second repeat from those of the first.
+        let is_second = telling.spec.role == Role::Repeat && !terms.evidence.has_parameter("seed");
+        Some(Spec { seed: if terms.takes_seed || is_second { fresh_seed } else { repeat.seed }, ..repeat })
     }
 
     /// Takes a case, or the repeat that `due_repeat` named. `before` cases have run.
@@ -128,6 +137,10 @@ impl Noise {
             return;
         }
         let key = key_of(&trial.spec.case);
+        if is_repeat && *outcome == Outcome::Pass && self.starts_over(&names, trial) {
+            self.watched.remove(&key);
+            return self.watch(terms.evidence, &names, key, trial, *outcome);
+        }
         if let Some((.., first)) =
             self.telling.clone().filter(|_| is_repeat && !self.watched.contains_key(&key))
         {
@@ -139,6 +152,20 @@ impl Noise {
         if *outcome == Outcome::Pass && !is_repeat {
             self.note_pass(terms, &names, trial, before);
         }
+    }
+
+    /// A restart from a checkpoint often changes the last digits. So a repeat that differs from a resumed trial is
+    /// repeated in its turn, and only that shows noise.
+    fn starts_over(&mut self, names: &[&str], repeat: &Witness) -> bool {
+        let Some((.., first)) = &mut self.telling else { return false };
+        let differs = names.iter().any(|name| first.checked.get(*name) != repeat.checked.get(*name));
+        let starts_over =
+            differs && first.spec.role != Role::Repeat && was_resumed(first) && !was_resumed(repeat);
+        if starts_over {
+            *first = repeat.clone();
+            self.repeat = None;
+        }
+        starts_over
     }
 
     fn watch(&mut self, evidence: &Evidence, names: &[&str], key: u64, trial: &Witness, outcome: Outcome) {
@@ -189,7 +216,9 @@ impl Noise {
             false if terms.takes_seed => margins(evidence, trial).fold(f64::MAX, f64::min),
             false => 0.0,
         };
-        if self.telling.as_ref().is_none_or(|(most, rank, _)| (digits, -distance) > (*most, *rank)) {
+        if self.telling.as_ref().is_none_or(|(most, rank, other)| {
+            (!was_resumed(trial), digits, -distance) > (!was_resumed(other), *most, *rank)
+        }) {
             self.telling = Some((digits, -distance, trial.clone()));
         }
     }

@@ -62,6 +62,7 @@ impl JobContext {
             identity: finished.stage.as_ref().map(|label| label.identity),
             reused_from: None,
             duration_ms: completion.duration.as_millis() as u64,
+            was_resumed: finished.was_resumed,
             exit,
             error,
             files,

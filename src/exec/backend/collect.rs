@@ -48,6 +48,7 @@ pub struct Collected {
     pub sandbox: String,
     pub arms: Vec<ArmRun>,
     pub is_cut: bool,
+    pub was_resumed: bool,
 }
 
 impl Collected {
@@ -79,6 +80,7 @@ impl Collected {
             sandbox,
             arms: Vec::new(),
             is_cut: false,
+            was_resumed: false,
         }
     }
 }
@@ -159,6 +161,7 @@ impl AttemptWork {
             sandbox: finished.sandbox.clone(),
             arms: finished.arms.clone(),
             is_cut: short.is_some(),
+            was_resumed: finished.was_resumed,
         })
     }
 
@@ -196,6 +199,7 @@ impl AttemptWork {
             sandbox: offer.sandbox.clone(),
             arms: offer.arms.clone(),
             is_cut: offer.read_before_cut.is_some(),
+            was_resumed: offer.was_resumed,
         })
     }
 

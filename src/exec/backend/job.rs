@@ -149,6 +149,8 @@ pub struct Finished {
     /// How a setup or a stage left its directory.
     pub layout: Option<Layout>,
     pub stage: Option<StageLabel>,
+    /// Whether it went on from a checkpoint.
+    pub was_resumed: bool,
     pub scratch: Vec<Scratch>,
     /// They are held for as long as `scratch`, which lies among them.
     pub(super) _checkpoints: Option<Checkpoints>,
@@ -205,7 +207,7 @@ impl JobContext {
         Self {
             output: evidence.output.clone(),
             keep: evidence.keep.clone(),
-            checkpoints: evidence.checkpoints.clone(),
+            checkpoints: evidence.checkpoint_globs(),
             templates: evidence.templates.clone(),
             ..self
         }
@@ -324,6 +326,7 @@ impl JobContext {
             layout,
             stage: job.stage.clone(),
             scratch: vec![scratch],
+            was_resumed: false,
             _checkpoints: None,
             arms: Vec::new(),
         };

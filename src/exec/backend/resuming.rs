@@ -55,7 +55,11 @@ impl JobContext {
                 checkpoints.discard().cannot("write to", &parent)?;
             }
             if !(has_failed && was_resumed) {
-                return Ok(Performed::Finished(Finished { _checkpoints: Some(checkpoints), ..finished }));
+                return Ok(Performed::Finished(Finished {
+                    was_resumed,
+                    _checkpoints: Some(checkpoints),
+                    ..finished
+                }));
             }
         }
     }

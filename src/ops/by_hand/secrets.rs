@@ -24,8 +24,9 @@ pub fn looks_like_a_key(name: &str, value: &str) -> bool {
     let is_one_word = !value.contains([' ', '{']) && !value.starts_with(['/', '.', '~']);
     let has_a_known_start = value.len() >= 20 && STARTS.iter().any(|start| value.starts_with(start));
     let login = value.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
-    let is_named_so =
-        value.len() >= 8 && is_secret_name(name) && !is_plain(value) && !value.contains(['.', '/']);
+    let is_scrambled = |piece: &str| piece.len() >= 12 && !is_plain(piece);
+    let may_be_a_path = value.contains(['.', '/']) && !value.split(['.', '/', '_', '-']).any(is_scrambled);
+    let is_named_so = value.len() >= 8 && is_secret_name(name) && !is_plain(value) && !may_be_a_path;
     is_one_word
         && (has_a_known_start && !is_plain(value)
             || is_named_so
@@ -73,6 +74,8 @@ mod tests {
         }
         for (name, value, is_a_key) in [
             ("API_TOKEN", "9fQx27LmA0zz81", true),
+            ("API_TOKEN", "tk9Zq4mX7vLp2Rw8/Yb+3", true),
+            ("API_TOKEN", "eyJhbGciOiJIUzI1NiJ9.e30.ZRrHA1JJJW8opsbCGfG", true),
             ("X", "sk-proj-9fQx27LmA09fQx27LmA0", true),
             ("DB", "postgres://me:pw@db/x", true),
             ("DB", "postgres://db:5432/x", false),

@@ -90,12 +90,12 @@ impl Forecast {
         let why = match self {
             Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,
             Self { is_connected: true, .. } => Some("a trial that may reach an endpoint is never reused"),
-            _ if !evidence.may_reuse(self.takes_seed) => Some(
-                "a rule that samples reuses only trials with `{seed}`, and no rule those with `arms`, a `judge` or a checked time or memory",
-            ),
             _ if self.builds.iter().any(|(_, [all, reused])| reused < all) => {
                 Some("what follows a setup or a stage is reused if that makes the same files again")
             }
+            _ if !evidence.may_reuse(self.takes_seed) => Some(
+                "a rule that samples reuses only trials with `{seed}`, and no rule those with `arms`, a `judge` or a checked time or memory",
+            ),
             _ if evidence.has_separate_files() && change.is_none() => {
                 Some("the command or the files that it sees differ")
             }

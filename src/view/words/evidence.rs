@@ -27,7 +27,7 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
         ("stage", command_line(&stage.command) + &sees.unwrap_or_default())
     }));
     facts.extend(seeing(&evidence.inputs).map(|names| ("sees", names)));
-    facts.extend(evidence.checkpoints.iter().map(|glob| ("checkpoint", glob.clone())));
+    facts.extend(evidence.checkpoints.iter().map(|glob| ("resumes", glob.clone())));
     facts.extend(evidence.judge.iter().map(|judge| ("judge", command_line(judge))));
     facts.extend(evidence.templates.iter().map(|name| ("template", name.to_string())));
     facts.extend(evidence.env.iter().map(|(name, value)| ("env", format!("{name}={value}"))));

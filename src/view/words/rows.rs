@@ -101,7 +101,8 @@ pub fn describe(event: &Event) -> String {
         Event::Committed(committed) => format!("sealed attempt {} on {}", committed.attempt, committed.claim),
         Event::Built(built) => {
             let name = built.stage.as_ref().map_or("setup".to_owned(), |run| {
-                format!("stage {} {}", run.number, cases::describe(&run.values)).trim_end().to_owned()
+                let again = if run.draw.is_some() { "a repeat of " } else { "" };
+                format!("{again}stage {} {}", run.number, cases::describe(&run.values)).trim_end().to_owned()
             });
             let files = count(built.files.len() as u64, "file");
             match built.reused_from {

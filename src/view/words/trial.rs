@@ -15,6 +15,21 @@ use crate::exec::backend::judgement::{Absence, Judgement};
 use crate::exec::command::{Hindrance, MachineFault, ScriptFault};
 use crate::ledger::event::Trial;
 
+const NO_NETWORK: &str = "it reaches only the servers in `connect` under [execution]";
+
+fn lacks_the_network(line: &str) -> bool {
+    let line = line.to_lowercase();
+    [
+        "connection refused",
+        "failed to connect",
+        "could not resolve",
+        "name resolution",
+        "network is unreachable",
+    ]
+    .iter()
+    .any(|sign| line.contains(sign))
+}
+
 /// Why a trial has its outcome, unless that is a pass.
 pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
     if let Some((number, error)) = &judgement.failed_stage
@@ -40,6 +55,7 @@ pub fn failed_build(name: &str, exit: Exit, line: Option<&str>) -> String {
         Some(line) if exit.succeeded() => {
             format!("{name} {exit} but printed `{line}`; mend it, or name that line in `ignore_lines`")
         }
+        Some(line) if lacks_the_network(line) => format!("{name} {exit} ({line}; {NO_NETWORK})"),
         Some(line) => format!("{name} {exit} ({line})"),
         None => format!("{name} {exit}"),
     }
@@ -200,6 +216,8 @@ fn details(criteria: &Criteria, judgement: &Judgement) -> Vec<String> {
         ),
         _ => Some("print a JSON object or a `name: value` line, or add a `patterns` entry".to_owned()),
     });
+    let is_offline = judgement.complaint.as_ref().is_some_and(|said| lacks_the_network(&said.line));
+    details.extend((is_offline && judgement.hindrance.is_none()).then(|| NO_NETWORK.to_owned()));
     details.extend(judgement.hindrance.filter(|_| has_failed).map(|hindrance| match hindrance {
         Hindrance::Socket => "the Landlock sandbox refused it a socket, as MPI needs; use sandbox = \"bubblewrap\"".to_owned(),
         Hindrance::Endpoint => "an endpoint of `connect` did not answer".to_owned(),

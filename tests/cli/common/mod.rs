@@ -194,6 +194,11 @@ impl Lab {
         self.inquest(&["resume", "run"])
     }
 
+    /// Makes `run` a stranger's.
+    pub fn disown(&self) {
+        std::fs::remove_file(self.path("run/operator_input/seal.txt")).unwrap();
+    }
+
     pub fn executable(&self, name: &str, script: &str) {
         self.write("draft", format!("#!/bin/sh\n{script}\n"));
         // Were the file written here, a child of another test could hold it open and make it busy.

@@ -18,7 +18,7 @@ pub struct Seen {
     pub bytes: Vec<u8>,
     /// The latest whole frame, so that no test sees half of one.
     pub frame: vt100::Screen,
-    parser: vt100::Parser,
+    pub parser: vt100::Parser,
 }
 
 pub struct Terminal {

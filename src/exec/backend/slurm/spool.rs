@@ -80,6 +80,8 @@ pub struct Done {
     stage: Option<StageLabel>,
     #[serde(default)]
     layout: Option<Layout>,
+    #[serde(default)]
+    was_resumed: bool,
 }
 
 pub struct Spool(PathBuf);
@@ -193,6 +195,7 @@ impl Spool {
             bound: *bound,
             stage: finished.stage.clone(),
             layout: finished.layout.clone(),
+            was_resumed: finished.was_resumed,
             duration: *duration,
             used: *used,
             hindrance: *hindrance,
@@ -272,6 +275,7 @@ impl Spool {
                 .map(|(number, name)| (name, self.path(id, format!("{}.{number}", done.index))))
                 .collect(),
             layout: done.layout,
+            was_resumed: done.was_resumed,
             stage: done.stage,
             arms: done.arms,
             ..Finished::default()
