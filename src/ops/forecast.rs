@@ -26,6 +26,7 @@ use crate::view::planned::forecast::Forecast;
 pub struct Forecaster<'a> {
     source: &'a Source,
     inputs: &'a Files,
+    seed: Option<u64>,
     known_offers: OfferIndex,
     precedents: BTreeMap<Digest, Precedent>,
     /// The trials, setups and stages that earlier claims of the plan would run.
@@ -43,6 +44,7 @@ impl<'a> Forecaster<'a> {
         let mut forecaster = Self {
             source,
             inputs,
+            seed: source.seed().or(reusable.seed),
             known_offers: OfferIndex::of(reusable.offers),
             precedents: reusable.precedents,
             coming: Default::default(),
@@ -107,8 +109,7 @@ impl<'a> Forecaster<'a> {
         }
         let mut surveyor = Surveyor::new(&machine, identifying, self.inputs, &tooling.setting, &control);
         let pipeline = Pipeline::new(evidence, &tooling, &in_templates, built, &mut surveyor);
-        let entropy =
-            self.source.seed().map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
+        let entropy = self.seed.map_or_else(Digest::random, |seed| Ok(planned_entropy(seed, id, 1)))?;
         let mut counts = vec![[0, 0]; evidence.stages.len()];
         let mut stages = StageResults::default();
         let mut identities = Vec::new();

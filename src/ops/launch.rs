@@ -150,7 +150,7 @@ impl<'a> NewCampaign<'a> {
         let InputKinds { fixed, editable, hidden } = inputs.by_kind(contract);
         let guided = guide.as_ref().map(|(guide, path)| guide.copies(path)).transpose()?.unwrap_or_default();
         let operator_input = write_operator_input(source, &inputs.files, guided, dir, disk)?;
-        let seed = source.seed().unwrap_or(fresh_seed()?);
+        let seed = source.seed().or(self.reusable.seed).unwrap_or(fresh_seed()?);
         let manifest = Manifest {
             format: FORMAT.to_owned(),
             format_version: VERSION,

@@ -27,6 +27,8 @@ pub struct ReusableTrials {
     /// The campaigns that offer nothing, and why.
     pub unfit: Vec<(String, Unfit)>,
     pub precedents: BTreeMap<Digest, Precedent>,
+    /// That of the last campaign in which one of the launch's programs took seeds. Under another, nothing would be the same.
+    pub seed: Option<u64>,
     /// Of the campaigns that spent `alpha` on one of the launch's statements and programs: the most levels that one had
     /// used, and the attempts of that kind that they all made themselves.
     most_levels: u64,
@@ -196,6 +198,13 @@ impl ReusableTrials {
         self.count_levels(state, need);
         let attempts: Vec<&Attempt> =
             state.attempts.iter().filter(|attempt| need.may_offer(attempt)).collect();
+        let shares_seeds = |attempt: &&Attempt| {
+            attempt.takes_seed
+                && attempt.evidence.may_reuse(true)
+                && need.programs.is_some()
+                && need.fits(attempt)
+        };
+        self.seed = self.seed.or(attempts.iter().any(shares_seeds).then_some(state.seed));
         for attempt in attempts.iter().rev() {
             let precedent = || Precedent {
                 circumstances: attempt.circumstances.clone(),

@@ -20,9 +20,10 @@ use crate::ledger::state::State;
 use crate::runner::services::Services;
 use crate::store::changeover::{self, Changeover};
 use crate::store::folder::Folder;
-use crate::store::layout::{DATA_STAMPS, OPERATOR, REPORT};
+use crate::store::layout::{DATA_STAMPS, OPERATOR, REPORT, REUSE};
 use crate::store::lock::Lock;
 use crate::store::record::Record;
+use crate::store::tree;
 
 /// `source` as the revision after `current`: with its seed, and with the trials of the latest revisions on offer.
 pub fn after(source: &Source, current: &Record, state: &State) -> Source {
@@ -108,6 +109,7 @@ pub fn start(
     share_inputs(&current, &Record::open(&draft)?);
     let _ = fs::copy(current.dir.join(DATA_STAMPS), draft.join(DATA_STAMPS));
     changeover.commit()?;
+    let _ = tree::remove(&changeover::place_of(&dir, current.manifest.revision_number()).join(REUSE));
     drop(last_runner);
     close_earlier(&dir, &services);
     campaign.open(Folder::hold(&dir)?, lock, services)

@@ -62,8 +62,10 @@ pub fn depart(
             );
             end(recorder, phase, reason)?;
             inbox::withdraw(&dir, Order::Cancel);
+            // With more budget it goes on, and may yet take an offer.
+            let offers = (phase != Ending::BudgetExhausted).then_some(REUSE);
             let is_final = matches!(phase, Ending::Completed | Ending::Cancelled);
-            for name in [SHARED, REUSE].into_iter().chain(is_final.then_some(UNFINISHED)) {
+            for name in [SHARED].into_iter().chain(offers).chain(is_final.then_some(UNFINISHED)) {
                 let _ = tree::remove(&dir.join(name));
             }
             remove_large_copies(recorder);

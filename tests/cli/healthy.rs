@@ -111,3 +111,29 @@ fn a_write_to_a_large_data_set_is_noticed() {
     lab.run().code(4).says("has changed");
     assert!(lab.trials().iter().all(|trial| trial["case"]["x"] != 5));
 }
+
+#[test]
+fn reuse_takes_the_seeds_of_the_campaign_that_it_names() {
+    let lab = Lab::new();
+    let script = "[ {x} != 2 ] || sleep 1.5; echo x: {x}.5 # {seed}";
+    counted(&lab, script, echo(json!([1, 2, 3])), json!({"command": "1s"}));
+    lab.run().code(3);
+    let again = ["c.json", "-o", "again", "--reuse", "run", "--max-command-seconds", "60"];
+    lab.inquest(&[&["check"], &again[..]].concat()).code(0).says("2 would be reused");
+    lab.inquest(&[&["run"], &again[..]].concat()).code(0).says("2 trials reused");
+}
+
+#[test]
+fn what_earlier_revisions_offer_outlasts_a_spent_budget() {
+    let lab = Lab::new();
+    let script = "[ {x} != 3 ] || [ -e $LAB/go ] || sleep 60; echo x: {x}";
+    let stage = json!({"stages": [{"command": ["sh", "-c", "echo s >> $LAB/ran"]}]});
+    counted(&lab, script, with(echo(json!([1])), stage.clone()), json!({}));
+    lab.run().code(0);
+    counted(&lab, script, with(echo(json!([1, 3])), stage), json!({"wall": "2s"}));
+    lab.run().code(3);
+    lab.write("go", "");
+    lab.inquest(&["extend", "run", "--wall", "1h"]).code(0);
+    lab.run().code(0);
+    assert!(!ran(&lab).contains('s'));
+}

@@ -238,6 +238,19 @@ fn a_stage_that_is_random_with_no_seed_runs_for_each_observation() {
 }
 
 #[test]
+fn the_draws_of_a_stage_stay_with_their_cases_when_a_grid_grows() {
+    let lab = lab();
+    let stage = json!({"command": ["sh", "-c", "echo s{a} >> $LAB/ran; echo $$ > log"]});
+    let grid = |values: Value| {
+        let own =
+            json!({"stages": [stage], "command": ["echo", "x: 1"], "cases": {"a": [1, 2], "repeat": values}});
+        contract(&lab, with(echo(json!([])), own))
+    };
+    ran(&lab, &grid(json!([1, 2])));
+    assert_eq!(ran(&lab, &grid(json!([1, 2, 3]))), "s1 s2");
+}
+
+#[test]
 fn a_steady_stage_runs_twice_however_noisy_the_command_is() {
     let lab = lab();
     let stage = json!({"command": ["sh", "-c", "echo s >> $LAB/ran; echo 1 > one"]});

@@ -63,8 +63,10 @@ impl RuleState {
             let names = Vec::from_iter(evidence.cases.names().into_iter().cloned());
             groups::count(&evidence.cases, &names) == evidence.cases.count()
         };
+        // A seed also tells the further runs of a stage apart.
+        let has_use_for_seeds = terms.takes_seed || !evidence.stages.is_empty();
         let seeds_by_value =
-            order.is_some() && terms.takes_seed && evidence.ranges.is_empty() && are_distinct();
+            order.is_some() && has_use_for_seeds && evidence.ranges.is_empty() && are_distinct();
         let noise = Noise::new(
             sampling.is_reproduced
                 && evidence.rule.is_across()
