@@ -1,6 +1,7 @@
 //! The daily loop of a study with three stages, beside Snakemake.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -8,6 +9,8 @@ use serde_json::json;
 
 use crate::measure::{Result, command, expect, inquest, installed, median, report, seconds};
 
+/// At 10,000 cases Snakemake needs over an hour for the last step.
+const PATIENCE: f64 = 20.0;
 const MESHES: u32 = 10;
 const SCRIPTS: [(&str, &str); 3] = [
     ("mesh.sh", "seq $1 > $2"),
@@ -50,30 +53,43 @@ fn write_cases(dir: &Path, count: u32) -> Result<()> {
     Ok(fs::write(dir.join("c.json"), contract.to_string())?)
 }
 
-/// The seconds that Inquest and Snakemake take to bring the study up to date.
-fn both(dir: &Path) -> Result<[f64; 2]> {
-    let mut peer = command(
-        installed("snakemake/bin/snakemake")?,
-        dir,
-        &["--cores", "2", "--quiet", "--scheduler", "greedy"],
-    );
+/// The seconds that Inquest and Snakemake take to bring the study up to date. With `patience`, Snakemake is ended once
+/// it has taken so many times as long.
+fn both(dir: &Path, patience: Option<f64>) -> Result<[f64; 2]> {
     let own = seconds(|| expect(&mut inquest(dir, &["run", "-q", "c.json", "-o", "run"]), 0))?;
-    Ok([own, seconds(|| expect(peer.stderr(Stdio::null()), 0))?])
+    let limit = patience.map_or(0.0, |times| times * own).to_string();
+    let mut peer = command("timeout", dir, &["--signal=KILL", &limit]);
+    peer.arg(installed("snakemake/bin/snakemake")?).args([
+        "--cores",
+        "2",
+        "--quiet",
+        "--scheduler",
+        "greedy",
+    ]);
+    let peer = seconds(|| match peer.stderr(Stdio::null()).status()? {
+        status if status.success() => Ok(()),
+        status if patience.is_some() && status.signal() == Some(libc::SIGKILL) => {
+            println!("       Snakemake was ended before it had finished, so its next time is a lower bound");
+            Ok(())
+        }
+        status => Err(format!("Snakemake ended with {status}").into()),
+    })?;
+    Ok([own, peer])
 }
 
 fn of_size(dir: &Path, cases: u32, rounds: u32) -> Result<()> {
     fs::create_dir(dir)?;
     SCRIPTS.iter().try_for_each(|(name, text)| fs::write(dir.join(name), text))?;
     write_cases(dir, cases)?;
-    let [own, peer] = both(dir)?;
+    let [own, peer] = both(dir, None)?;
     println!("       the first run of {cases} cases took {own:.2} s, and Snakemake's {peer:.2} s");
     let mut times: [Vec<[f64; 2]>; 3] = Default::default();
     for round in 1..=rounds {
-        times[0].push(both(dir)?);
+        times[0].push(both(dir, None)?);
         write_cases(dir, cases + round)?;
-        times[1].push(both(dir)?);
+        times[1].push(both(dir, None)?);
         fs::write(dir.join("analyse.sh"), format!("read value < $1; echo \"x: $((value + {round}))\""))?;
-        times[2].push(both(dir)?);
+        times[2].push(both(dir, (round == rounds).then_some(PATIENCE))?);
     }
     for (step, times) in ["nothing changed", "one case added", "the last stage edited"].iter().zip(times) {
         let [own, peer] = [0, 1].map(|tool| median(times.iter().map(|pair| pair[tool]).collect()));

@@ -76,7 +76,8 @@ fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
     }
     let state = record.fold()?.state;
     let changes = outdated::changes(source, &record, &state, &super::process::environment())?;
-    output::note(&match state.ending() != Some(Ending::Completed) || !changes.is_empty() {
+    let may_differ = !changes.is_empty() || !source.contract.execution.connect.is_empty();
+    output::note(&match state.ending() != Some(Ending::Completed) || may_differ {
         true => phrase![
             "this campaign had already ended, so nothing ran; to run it again, ",
             Mention::TurnOn(Argument::Revise)

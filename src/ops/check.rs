@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::changes::{self, NextStep};
 use super::forecast::Forecaster;
+use super::inputs::Inputs;
 use super::resume::Permit;
 use super::reuse::ReusableTrials;
 use super::revision;
@@ -40,14 +41,17 @@ pub fn check_in(source: &Source, dir: &Path, services: &Services) -> Result<Prev
         }
         NextStep::GoOn(_) => format!("{number} would go on, with the trials that it has"),
     };
-    let mut preview = check(&revision::after(source, &current, &state), services)?;
+    let mut preview = preview(&revision::after(source, &current, &state), inputs, services)?;
     // That line says what is new, so the earlier revisions need not.
     preview.unfit.retain(|(name, _)| !Path::new(name).starts_with(current.place()));
     Ok(Preview { revision: Some(step), ..preview })
 }
 
 pub fn check(source: &Source, services: &Services) -> Result<Preview> {
-    let inputs = source.inputs()?;
+    preview(source, source.inputs()?, services)
+}
+
+fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Preview> {
     let mut toolchain = source.equip_new(&inputs, services)?.0.toolchain;
     let inputs = inputs.files;
     let programs = source
