@@ -33,6 +33,10 @@ def sweep(values, script="echo y: {x}", **more):
     return {"hypothesis": "y stays under 10.", "evidence": evidence, **more}
 
 
+def disown(run):
+    Path(run, "operator_input/seal.txt").unlink()
+
+
 def slow(**more):
     return sweep(range(-30, 0), "sleep 0.1; echo y: {x}", **more)
 
@@ -191,6 +195,8 @@ def test_the_hints_of_a_paused_campaign_with_an_outside_path_lead_on(caplog):
     campaign = inquest_lab.run(contract, "run")
     assert "no verdict: it is paused" in caplog.text
     Path("y").write_text("y: 1000\n")
+    assert inquest_lab.open("run").fork("own").verdict == "supported"
+    disown("run")
     with pytest.raises(InquestError, match="pass `revise=True`"):
         campaign.resume()
     assert inquest_lab.open("run").fork("child", trust=True).verdict == "supported"
@@ -253,6 +259,7 @@ def test_a_hint_names_arguments_and_methods_in_place_of_flags_and_commands():
     contract = sweep([1])
     contract["evidence"]["command"][0] = shutil.which("sh")
     campaign = inquest_lab.run(contract, "run")
+    disown("run")
     Path("taken").mkdir()
     Path("taken/file").touch()
     for refused, hint in [
