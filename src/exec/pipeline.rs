@@ -97,7 +97,7 @@ impl Step {
         surveyor: &mut Surveyor,
     ) -> Self {
         let mut narrowed = HashMap::new();
-        for entries in evidence.cases_by_inputs().iter().filter_map(|case| evidence.listed_inputs(case)) {
+        for entries in evidence.every_listing() {
             let visibility = surveyor.listing(&evidence, &entries, &tooling.setting);
             narrowed.insert(entries, visibility);
         }

@@ -44,7 +44,7 @@ pub fn seal(record: &Record, environment: &Environment) {
     }
 }
 
-pub fn is_own(record: &Record, environment: &Environment) -> bool {
+fn is_own(record: &Record, environment: &Environment) -> bool {
     fs::read_to_string(record.dir.join(SEAL)).is_ok_and(|found| seal_of(record, environment) == Some(found))
 }
 

@@ -15,11 +15,7 @@ use crate::process::environment::Environment;
 /// The file of each Python module that `program` imports, with the script that does.
 fn imported(program: &ProgramText) -> impl Iterator<Item = (RelPath, String)> {
     program.texts.iter().flat_map(|text| {
-        let by = text.name.as_ref().map_or("the command".to_owned(), |name| format!("`{name}`"));
-        text.modules.iter().filter_map(move |(module, _)| {
-            let file = format!("{}.py", module.trim_start_matches('.').replace('.', "/"));
-            Some((RelPath::try_from(file).ok()?, by.clone()))
-        })
+        text.module_files().filter_map(move |(file, _)| Some((RelPath::try_from(file).ok()?, text.label())))
     })
 }
 
@@ -32,8 +28,7 @@ pub fn check(
 ) -> Result<(), Flaw> {
     for (table, evidence) in contract.pinned() {
         for (key, command) in evidence.narrowed_commands() {
-            let lists = command.cases_by_inputs().into_iter().filter_map(|case| command.listed_inputs(&case));
-            let paths = command.seen_paths(&Vec::from_iter(lists.flatten()), inputs);
+            let paths = command.seen_paths(&command.every_listing().concat(), inputs);
             let names = paths.iter().flat_map(|path| files_within(inputs, path));
             let seen: Files = names.map(|name| (name.clone(), inputs[name])).collect();
             let alone = Evidence {

@@ -356,6 +356,11 @@ impl Evidence {
         self.reads(measured::SECONDS) || self.reads(measured::CPU_SECONDS)
     }
 
+    /// Whether its trials are read for their time or their memory.
+    pub fn reads_a_cost(&self) -> bool {
+        self.is_timed() || self.reads(measured::MEMORY_BYTES)
+    }
+
     /// Whether what a trial can see tells it from every other: its rule runs each case once, or it `takes_seed`.
     pub fn has_identities(&self, takes_seed: bool) -> bool {
         let rule = self.sampling_rule();
@@ -367,8 +372,7 @@ impl Evidence {
         self.has_identities(takes_seed)
             && self.trials_of.is_none()
             && self.judge.is_none()
-            && !self.is_timed()
-            && !self.reads(measured::MEMORY_BYTES)
+            && !self.reads_a_cost()
     }
 
     /// How many points are drawn inside the ranges, under a rule that runs each case once.

@@ -6,7 +6,6 @@
 use super::caution::TemplateNames;
 use super::contract::Evidence;
 use super::groups;
-use super::measured::MEMORY_BYTES;
 use super::trial::{Role, Spec};
 
 #[derive(Clone, Copy, Debug)]
@@ -19,8 +18,10 @@ impl Redraws {
     /// Nothing where `{seed}` says which commands are random, or where the noise is that of the command's own cost.
     pub fn of(evidence: &Evidence, in_templates: &TemplateNames) -> Option<Self> {
         let is_given = |name: &str| evidence.uses(name) || in_templates.contains(name);
-        let measures_a_cost = evidence.is_timed() || evidence.reads(MEMORY_BYTES);
-        if evidence.stages.is_empty() || is_given("seed") || measures_a_cost || evidence.rule.race().is_some()
+        if evidence.stages.is_empty()
+            || is_given("seed")
+            || evidence.reads_a_cost()
+            || evidence.rule.race().is_some()
         {
             return None;
         }

@@ -8,7 +8,6 @@ use super::cases::{Case, CaseValue};
 use super::caution::TemplateNames;
 use super::contract::{Evidence, Stage};
 use super::files::Files;
-use super::measured::MEMORY_BYTES;
 use super::placeholder::{names_in_word, substitute};
 use super::rendering::fill_words;
 use super::selection::ParameterSelection;
@@ -85,7 +84,7 @@ impl Evidence {
     /// Whether a trial that was interrupted goes on from its files. Its time, its memory and the records that it had
     /// printed are lost, so one that is read for those starts afresh.
     pub fn resumes_trials(&self) -> bool {
-        let needs_all_of_it = self.is_timed() || self.reads(MEMORY_BYTES) || !self.reduce.is_empty();
+        let needs_all_of_it = self.reads_a_cost() || !self.reduce.is_empty();
         !self.checkpoints.is_empty() && self.arms.is_empty() && !needs_all_of_it
     }
 
@@ -130,13 +129,13 @@ impl Evidence {
         Some(entries)
     }
 
-    /// A case for each different list of inputs that its command can have.
-    pub fn cases_by_inputs(&self) -> Vec<Case> {
+    /// Each list of inputs that its command can have, over all its cases.
+    pub fn every_listing(&self) -> Vec<Vec<String>> {
         let entries = self.inputs.iter().flatten().chain(self.stdin.iter().filter(|_| self.inputs.is_some()));
         let written: BTreeSet<&str> = entries.flat_map(|entry| names_in_word(entry)).collect();
         let selection = ParameterSelection::new(&self.cases, |name| written.contains(name));
         let cases = selection.distinct().chain(self.guards().map(|(_, case)| case.clone()));
-        cases.flat_map(|case| self.runs_of(case)).collect()
+        cases.flat_map(|case| self.runs_of(case)).filter_map(|case| self.listed_inputs(&case)).collect()
     }
 
     /// The files and folders among `held` that its command sees, if it lists `entries`. A template, and a word of the
@@ -189,8 +188,7 @@ impl Evidence {
     /// Refuses an entry that is no path or, unless an earlier command may make it, that is not among `held`.
     pub(super) fn validate_seen(&self, held: &Files) -> Result<(), Flaw> {
         for (key, command) in self.narrowed_commands() {
-            let cases = command.cases_by_inputs();
-            for entry in cases.iter().filter_map(|case| command.listed_inputs(case)).flatten() {
+            for entry in command.every_listing().concat() {
                 let in_data = data_entry(&entry).map(|(_, inner)| inner);
                 let name = match RelPath::try_from(in_data.unwrap_or(&entry).to_owned()) {
                     _ if in_data == Some("") => continue,

@@ -19,7 +19,6 @@ use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups;
-use crate::evidence::measured::MEMORY_BYTES;
 use crate::evidence::trial::{Outcome, Role, Spec, Steered};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,12 +66,8 @@ impl RuleState {
         let has_use_for_seeds = terms.takes_seed || !evidence.stages.is_empty();
         let seeds_by_value =
             order.is_some() && has_use_for_seeds && evidence.ranges.is_empty() && are_distinct();
-        let noise = Noise::new(
-            sampling.is_reproduced
-                && evidence.rule.is_across()
-                && !evidence.is_timed()
-                && !evidence.reads(MEMORY_BYTES),
-        );
+        let noise =
+            Noise::new(sampling.is_reproduced && evidence.rule.is_across() && !evidence.reads_a_cost());
         let Sampling { sampler, planned, steered } = registry::sampling(terms, sampling);
         let mut state = Self {
             tally: Tally { noise, ..Tally::default() },

@@ -45,8 +45,7 @@ impl JobContext {
         let stage =
             job.stage.as_ref().and_then(|stage| self.stage_settings.get(stage.run.number as usize - 1));
         let mut setting = stage.unwrap_or(&self.setting).clone();
-        let own_devices = devices::VISIBLE.iter().filter_map(|name| self.setting.env.get_key_value(*name));
-        setting.env.extend(own_devices.map(|(name, value)| (name.clone(), value.clone())));
+        setting.env.extend(devices::named_in(&self.setting.env));
         if let Some(sight) = &holding.sight {
             setting.readable.retain(|path| !sight.unshown.contains(path));
             setting.readable.extend(sight.shown.iter().cloned());

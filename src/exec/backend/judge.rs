@@ -62,8 +62,7 @@ impl JobContext {
             failed => return Ok(failed),
         };
         let mut judges = Self { run: self.run.clone(), ..Self::clone(judges) };
-        let own_devices = devices::VISIBLE.iter().filter_map(|name| self.setting.env.get_key_value(*name));
-        judges.setting.env.extend(own_devices.map(|(name, value)| (name.clone(), value.clone())));
+        judges.setting.env.extend(devices::named_in(&self.setting.env));
         let hand_over =
             |place: &Path| copy_written_files(self, &left, &place.join(WORK).join(CANDIDATE_FOLDER));
         let Finished {

@@ -155,9 +155,7 @@ impl Toolchain {
     /// Refuses a path in a data set that a command lists and that is not there.
     fn check_data_parts(&self, evidence: &Evidence) -> Result<(), Flaw> {
         for (key, command) in evidence.narrowed_commands() {
-            for entry in
-                command.cases_by_inputs().iter().filter_map(|case| command.listed_inputs(case)).flatten()
-            {
+            for entry in command.every_listing().concat() {
                 let Some((name, inner)) = data_entry(&entry) else { continue };
                 let set = self.data.iter().find(|set| set.declared_name() == Some(name));
                 if set.is_some_and(|set| !inner.is_empty() && !set.path.join(inner).exists()) {

@@ -1,5 +1,6 @@
 //! GPUs and other devices.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
@@ -11,6 +12,11 @@ pub const GPU: [&str; 5] =
     ["/dev/nvidia*", "/dev/nvidia-caps/*", "/dev/kfd", "/dev/dri/renderD*", "/dev/dxg"];
 /// The variables by which a scheduler or an operator hands out GPUs.
 pub const VISIBLE: [&str; 2] = ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"];
+
+/// Those of the variables `env` that say which GPUs a command has.
+pub fn named_in(env: &BTreeMap<String, String>) -> impl Iterator<Item = (String, String)> {
+    VISIBLE.iter().filter_map(|name| Some(((*name).to_owned(), env.get(*name)?.clone())))
+}
 
 /// The character devices that `globs` match on this machine.
 pub fn expand(globs: &[String]) -> Vec<PathBuf> {

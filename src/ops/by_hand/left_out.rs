@@ -88,7 +88,7 @@ impl Search<'_> {
         };
         let written = self.written();
         for text in &self.program.texts {
-            let by = text.name.as_ref().map_or("the command".to_owned(), |name| format!("`{name}`"));
+            let by = text.label();
             let folders = self.folders_of(text);
             for mention in &text.mentions {
                 let is_whole_path = mention.path.starts_with('/');
@@ -101,8 +101,7 @@ impl Search<'_> {
                 }
             }
             // An import that is sure to happen fails aloud.
-            for (module, _) in text.modules.iter().filter(|(_, is_conditional)| *is_conditional) {
-                let file = format!("{}.py", module.trim_start_matches('.').replace('.', "/"));
+            for (file, _) in text.module_files().filter(|(_, is_conditional)| *is_conditional) {
                 folders.iter().take(2).for_each(|folder| note(folder.join(&file), &by, true, true));
             }
         }

@@ -34,6 +34,19 @@ pub struct Text {
     pub modules: BTreeSet<(String, bool)>,
 }
 
+impl Text {
+    /// What a message calls it.
+    pub fn label(&self) -> String {
+        self.name.as_ref().map_or("the command".to_owned(), |name| format!("`{name}`"))
+    }
+
+    /// The file of each of its `modules`, with whether that is imported only under some condition.
+    pub fn module_files(&self) -> impl Iterator<Item = (String, bool)> {
+        let file = |module: &str| format!("{}.py", module.trim_start_matches('.').replace('.', "/"));
+        self.modules.iter().map(move |(module, is_conditional)| (file(module), *is_conditional))
+    }
+}
+
 #[derive(Default)]
 pub struct ProgramText {
     pub texts: Vec<Text>,
