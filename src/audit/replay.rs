@@ -1,11 +1,12 @@
 //! Runs the sealed trials again, outside the run directory, and names the first that differs.
 
 use crate::base::collections::Inserted;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::evidence::cases;
 use crate::evidence::check::Check;
 use crate::evidence::files::Files;
 use crate::evidence::metrics::{self, Metrics};
+use crate::evidence::stages::CHECKOUT;
 use crate::evidence::trial::{Limit, Outcome, Role};
 use crate::exec::backend::collect::Collected;
 use crate::exec::backend::job::{Job, JobContext, Performed};
@@ -23,6 +24,7 @@ use crate::ledger::event::Trial;
 use crate::ledger::state::State;
 use crate::store::disk::RealDisk;
 use crate::store::layout::OBJECTS;
+use crate::store::offers;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::results::handout;
@@ -117,6 +119,15 @@ impl Replay {
             pipeline = pipeline.against(arm.clone(), pipeline_of(files));
         }
         let mut stages = StageResults::default();
+        if evidence.commits.is_some() {
+            let own = offers::builds_from(record, attempt.action.0)?
+                .into_iter()
+                .filter(|(action, _)| *action == Some(attempt.action));
+            let checkouts = own
+                .map(|(_, built)| built)
+                .filter(|built| built.stage.as_ref().is_some_and(|run| run.number == CHECKOUT));
+            checkouts.for_each(|built| stages.add(built));
+        }
         let perform = |context: &JobContext, job: &Job| match context.perform(
             &toolchain.launcher,
             job,
@@ -138,6 +149,9 @@ impl Replay {
                     break Judgement::of(&perform(context, &job)?, &criteria);
                 }
                 match pipeline.need(&spec, &stages) {
+                    Need::Checkout(commit) => {
+                        return Err(Error::damaged(format!("the record lacks the files of {commit}")));
+                    }
                     Need::Stage(label, run) => {
                         let finished = perform(&context, &pipeline.stage_job(toolchain, label, &run))?;
                         stages.add(context.seal(evidence, &finished, &RealDisk)?);

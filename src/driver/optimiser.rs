@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::base::digest::Digest;
+use crate::evidence::cases::Case;
 use crate::evidence::improve::Improve;
-use crate::evidence::ranges;
 use crate::ledger::action::{Request, Submit};
 use crate::ledger::state::State;
 use crate::rules::steering::{self, Aim, DomainPoint, Margins, ObservedPoint, SteeringInput};
@@ -38,7 +38,8 @@ pub fn next(state: &State) -> Option<Request> {
         may_repeat: false,
         entropy: Digest::of_json(&(state.seed, "optimiser", state.search.candidates.len())),
     })?;
-    let values = ranges::at(&improve.ranges, &point.values);
+    let values = improve.ranges.iter().zip(point.values);
+    let values: Case = values.map(|((name, range), value)| (name.clone(), range.scalar(value))).collect();
     let submit = Submit { note: "the optimiser's choice".to_owned(), values };
     Some(Request::new("submit".to_owned(), json!(submit)))
 }

@@ -1,8 +1,10 @@
 //! Running experiments: sandboxes, runtimes and back ends.
 
 pub mod backend;
+pub mod checkout;
 pub mod command;
 pub mod folders;
+pub mod git;
 pub mod launcher;
 pub mod limits;
 pub mod pipeline;

@@ -97,7 +97,7 @@ impl Step {
         surveyor: &mut Surveyor,
     ) -> Self {
         let mut narrowed = HashMap::new();
-        for entries in evidence.every_listing() {
+        for entries in evidence.every_listing().into_iter().filter(|_| evidence.commits.is_none()) {
             let visibility = surveyor.listing(&evidence, &entries, &tooling.setting);
             narrowed.insert(entries, visibility);
         }
@@ -124,7 +124,7 @@ impl Step {
             names: evidence.given_names(in_templates),
             method: Digest::of_json(&(evidence.own_method(), installed, given, salt)),
             packages,
-            whole: surveyor.whole(),
+            whole: if evidence.commits.is_some() { surveyor.beside_a_commit() } else { surveyor.whole() },
             narrowed,
             evidence,
             tooling,
@@ -176,6 +176,15 @@ pub struct Runnable {
 }
 
 impl Runnable {
+    fn add(&mut self, result: &Arc<StageResult>) -> Result<(), Box<Need>> {
+        if result.built.has_failed() {
+            return Err(Need::Failed(Box::new(result.built.clone())).into());
+        }
+        self.made = Digest::of_json(&(self.made, result.content));
+        self.earlier.push(Arc::clone(result));
+        Ok(())
+    }
+
     /// Whether a stage before it went on from a checkpoint.
     pub fn follows_a_resumed_stage(&self) -> bool {
         self.earlier.iter().any(|result| result.built.was_resumed)
@@ -184,6 +193,8 @@ impl Runnable {
 
 /// What a trial needs next.
 pub enum Need {
+    /// The inputs of this commit.
+    Checkout(String),
     Stage(StageLabel, Runnable),
     /// A stage that it needs has failed.
     Failed(Box<Built>),
@@ -234,6 +245,10 @@ impl Pipeline {
         let own = self.of(is_rival);
         let mut next = Runnable { case, is_rival, earlier: Vec::new(), made: own.built.unwrap_or_default() };
         let draw = self.redraws.and_then(|redraws| redraws.draw(spec));
+        if let Some(commit) = own.command.evidence.commit_of(&next.case) {
+            let result = results.get(&StageRun::checkout(commit));
+            next.add(result.ok_or_else(|| Need::Checkout(commit.to_owned()))?)?;
+        }
         let mut has_other_files = false;
         for (number, step) in (1..).zip(&own.stages) {
             let values = stages::values_for(&step.names, &next.case, spec.seed);
@@ -246,11 +261,7 @@ impl Pipeline {
                 return Err(Need::Stage(StageLabel { run, identity }, next).into());
             };
             has_other_files |= run.draw.is_some() && results.first_content(&run) != Some(result.content);
-            if result.built.has_failed() {
-                return Err(Need::Failed(Box::new(result.built.clone())).into());
-            }
-            next.made = Digest::of_json(&(next.made, result.content));
-            next.earlier.push(Arc::clone(result));
+            next.add(result)?;
         }
         Ok(next)
     }
@@ -281,7 +292,7 @@ impl Pipeline {
     }
 
     pub fn stage_job(&self, toolchain: &Toolchain, label: StageLabel, run: &Runnable) -> Job {
-        let step = &self.of(run.is_rival).stages[run.earlier.len()];
+        let step = &self.of(run.is_rival).stages[label.run.number as usize - 1];
         let job = toolchain.one_run(&step.tooling, &step.evidence, label.job_number(), &label.run.values, 0);
         Job { holding: Self::holding(step, run), stage: Some(label), ..job }
     }

@@ -23,6 +23,8 @@ pub struct Machine {
     pub footprints: Arc<Footprints>,
     /// The times of the inputs, if the program shows a sign of comparing them.
     pub times: Option<Arc<Layout>>,
+    /// The inputs that a commit replaces.
+    pub tracked: Arc<BTreeSet<RelPath>>,
 }
 
 /// What is needed to tell that a command is the same as one that has run.
@@ -95,6 +97,15 @@ impl<'a> Surveyor<'a> {
         let digest = self
             .identifying
             .map(|_| Digest::of_json(&(self.held, &self.programs, order, self.data(|_| true))));
+        Visibility { sight: None, digest: digest.unwrap_or_default() }
+    }
+
+    /// What a command sees beside the files of its commit. An edit to the working tree is no change to that.
+    pub fn beside_a_commit(&self) -> Visibility {
+        let untracked =
+            Vec::from_iter(self.held.iter().filter(|(name, _)| !self.machine.tracked.contains(*name)));
+        let programs = BTreeSet::from_iter(self.programs.values());
+        let digest = self.identifying.map(|_| Digest::of_json(&(untracked, programs, self.data(|_| true))));
         Visibility { sight: None, digest: digest.unwrap_or_default() }
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::base::error::Result;
 
 static EXAMPLES: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/contracts");
-pub const NAMES: [&str; 11] = [
+pub const NAMES: [&str; 17] = [
     "starter",
     "kepler-energy",
     "interval-coverage",
@@ -17,6 +17,12 @@ pub const NAMES: [&str; 11] = [
     "stiff-solver",
     "integrator-order",
     "compressor-time",
+    "percolation",
+    "heat-step",
+    "best-estimator",
+    "waiting-time",
+    "ishigami",
+    "cooling-fit",
     "circle-packing",
     "sensor-curves",
     "suite",

@@ -76,6 +76,10 @@ impl<'a> Forecaster<'a> {
         let in_templates = self.source.template_names(evidence, self.inputs)?;
         forecast.takes_seed = evidence.draws_seeds(&in_templates);
         let may_reuse = evidence.may_reuse(forecast.takes_seed) && !forecast.is_connected;
+        // Which trials run is not known beforehand, and nor are the files of a commit.
+        if evidence.rule.chooses() || evidence.commits.is_some() {
+            return Ok(forecast);
+        }
         if !evidence.builds() && (!may_reuse || is_alone && !forecast.has_offers) {
             return Ok(forecast);
         }
@@ -127,7 +131,7 @@ impl<'a> Forecaster<'a> {
                         stages.add_as(content, Built { stage: Some(label.run), ..Built::default() });
                     }
                     Need::Command(identity, _) => break Some(identity).filter(|_| may_reuse),
-                    Need::Failed(_) => break None,
+                    Need::Checkout(_) | Need::Failed(_) => break None,
                 }
             };
             let is_known = |own: &Digest| {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::by_hand::left_out::{DOT_ENV, holds_a_secret, is_a_contract};
+use super::by_hand::left_out::{holds_a_secret, is_a_contract};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
@@ -15,7 +15,7 @@ use crate::base::limits::{INPUT_BYTES, SEALED_FILES, WORKSPACE_ENTRIES};
 use crate::base::path::{RelPath, base_name};
 use crate::base::units::Size;
 use crate::contract::Contract;
-use crate::evidence::files::{FileRef, Files, Layout, are_large, empty_folders, is_litter};
+use crate::evidence::files::{DOT_ENV, FileRef, Files, Layout, are_large, empty_folders, is_litter};
 use crate::exec::runtime::editable::is_foreign;
 use crate::store::disk::{self, Disk};
 use crate::store::layout::{INPUT_STAMPS, INPUTS};

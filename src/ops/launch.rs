@@ -8,10 +8,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::inputs::{InputKinds, Inputs};
-use super::ownership;
 use super::resume::Opening;
 use super::reuse::ReusableTrials;
 use super::source::Source;
+use super::{commits, ownership};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
@@ -199,7 +199,8 @@ pub fn write_operator_input(
 ) -> Result<BTreeMap<RelPath, Digest>> {
     let contract = &source.contract;
     let [hypothesis, instruction] = source.originals.clone();
-    let outside = source.outside(inputs);
+    let mut outside = source.outside(inputs);
+    outside.extend(commits::are_used_by(contract).then(|| "the contract's git repository".to_owned()));
     let origin = source.origin.clone().filter(|_| !outside.is_empty());
     let private: std::collections::BTreeSet<_> = source
         .private

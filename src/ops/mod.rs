@@ -5,6 +5,7 @@ pub mod best;
 mod by_hand;
 mod changes;
 pub mod check;
+mod commits;
 pub mod control;
 #[cfg(any(feature = "tui", feature = "web"))]
 pub mod detached;

@@ -36,6 +36,7 @@ use crate::process::clock::TICK;
 use crate::rules::planning;
 use crate::runner::services::Services;
 use crate::store::layout::{OBJECTS, SCRATCH};
+use crate::store::objects::Objects;
 use crate::store::scratch::Scratch;
 use crate::view::words::trial::{self, fault};
 
@@ -136,8 +137,9 @@ pub fn for_one_trial(contract: &Contract) -> Contract {
         return contract;
     }
     let is_improved = contract.improve.is_some();
-    let needs_check =
-        |key: &str, evidence: &Evidence| evidence.expect.is_empty() && !(is_improved && key == "evidence");
+    let needs_check = |key: &str, evidence: &Evidence| {
+        evidence.expect.is_empty() && !evidence.only_measures() && !(is_improved && key == "evidence")
+    };
     for (_, evidence) in contract.pinned_mut().filter(|(key, evidence)| needs_check(key, evidence)) {
         let arm = evidence.arms.keys().next().map(|arm| format!("{arm}.")).unwrap_or_default();
         let metric =
@@ -263,6 +265,24 @@ impl Rehearsal {
         let mut surveyor = Surveyor::new(&machine, None, &open, &tooling.setting, &control);
         let pipeline = Pipeline::new(evidence, &tooling, &self.in_templates, None, &mut surveyor);
         match pipeline.need(&self.spec, &self.stages) {
+            Need::Checkout(commit) => {
+                let objects = Objects::of(&self.inputs.run);
+                let built = toolchain.checkouts.take(
+                    &toolchain.contract,
+                    evidence,
+                    &commit,
+                    &objects,
+                    &*self.services.disk,
+                )?;
+                if let Some(error) = &built.error {
+                    refuse!(
+                        "the commit {commit} cannot be run: {error}",
+                        "try another, with --case commit=NAME"
+                    );
+                }
+                self.stages.add(built);
+                self.next_job()
+            }
             Need::Stage(label, run) => Ok((
                 Some(format!("stage {}", label.run.number)),
                 context,

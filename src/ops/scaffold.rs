@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::by_hand::left_out::{DOT_ENV, holds_a_secret};
+use super::by_hand::left_out::holds_a_secret;
 use super::by_hand::program::ProgramText;
 use super::rehearse::for_one_trial;
 use super::source::Source;
@@ -14,6 +14,7 @@ use crate::base::error::{Result, refuse};
 use crate::base::limits::SEALED_FILES;
 use crate::base::path::RelPath;
 use crate::base::text::{decode, literal};
+use crate::evidence::files::DOT_ENV;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, place::Stream};
 use crate::exec::backend::job::Finished;

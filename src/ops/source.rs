@@ -9,7 +9,7 @@ use super::input_checks::{
     check_distinct, check_files, check_kinds, check_tuned, check_unseen, checkpoints_in,
 };
 use super::inputs::{InputKinds, Inputs};
-use super::{key_checks, unseen_inputs};
+use super::{commits, key_checks, unseen_inputs};
 use crate::base::digest::Digest;
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
@@ -115,7 +115,7 @@ impl Source {
         Some(Digest::of_json(&(steps, file.strip_prefix(shared).ok()?.to_string_lossy())))
     }
 
-    /// Fills in each file of cases and each `trials_of`, so that the record holds what they stand for.
+    /// Fills in each file of cases, each commit and each `trials_of`, so that the record holds what they stand for.
     pub fn filled_in(mut self) -> Result<Self> {
         let mut contract = self.contract.clone();
         for (key, evidence) in contract.pinned_mut() {
@@ -135,6 +135,11 @@ impl Source {
                 )));
             }
             self.own_files.push(path);
+        }
+        for (key, evidence) in
+            contract.pinned_mut().filter(|(key, _)| self.contract.improve.is_none() || key != "evidence")
+        {
+            commits::fill_in(evidence, &self.folder).map_err(|flaw| self.locate(flaw.under(&key)))?;
         }
         if let Some((improve, root)) = contract.improve.as_mut().zip(self.contract.evidence.as_ref())
             && let Some(named) = &mut improve.final_test.cases
@@ -346,7 +351,9 @@ impl Source {
         let survey = shell::Survey { program, contract, folder, inputs: &inputs.files, environment };
         let shell = survey.run().map_err(|flaw| self.locate(flaw))?;
         let layout = inputs.layout(contract, &by_hand::result_folders(program, folder));
-        Ok(by_hand::launch_state(program, layout, shell))
+        let tracked = commits::tracked_inputs(contract, folder, &inputs.files)
+            .map_err(|error| self.locate(Flaw { key: "inputs".to_owned(), error }))?;
+        Ok(LaunchState { tracked, ..by_hand::launch_state(program, layout, shell) })
     }
 
     /// How a launch now would differ from the one that found `then`, beyond the contract and the inputs' content.

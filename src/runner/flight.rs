@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::digest::Digest;
+use crate::evidence::stages::CHECKOUT;
 use crate::evidence::trial::Spec;
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::JobKind;
@@ -114,7 +115,11 @@ impl Flight {
 
     /// Takes the result of a stage, which tells how long others of its kind may take.
     pub fn add_stage(&mut self, work: &AttemptWork, built: Built) {
-        let limits = built.stage.as_ref().and_then(|stage| work.limits.get(stage.number as usize));
+        let limits = built
+            .stage
+            .as_ref()
+            .filter(|stage| stage.number != CHECKOUT)
+            .and_then(|stage| work.limits.get(stage.number as usize));
         if let Some(limits) = limits.filter(|_| !built.has_failed()) {
             limits.note(1, Duration::from_millis(built.duration_ms));
         }

@@ -208,8 +208,9 @@ impl Preparation {
         if let Some(((held, built), (arm, _))) = self.rival.as_ref().zip(self.holdings.rival.as_ref()) {
             pipeline = pipeline.against(arm.clone(), with(held, *built));
         }
-        let recorded =
-            (attempt.effort.stages > 0).then(|| offers::builds_from(record, attempt.action.0)).transpose()?;
+        let recorded = (attempt.effort.stages > 0 || evidence.commits.is_some())
+            .then(|| offers::builds_from(record, attempt.action.0))
+            .transpose()?;
         let own = recorded.into_iter().flatten().filter(|(action, _)| *action == Some(attempt.action));
         let lent = self.lender.as_ref().map(|lender| offers::of_lender(record, lender)).transpose()?;
         Ok(Purpose::Trials {

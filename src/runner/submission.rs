@@ -119,6 +119,7 @@ impl Turn<'_> {
         let evidence = &Arc::clone(&self.work).evidence;
         let job = loop {
             match pipeline.need(spec, &self.flight().stages) {
+                Need::Checkout(commit) => self.check_out(&commit)?,
                 Need::Failed(built) => return self.fail(spec, &built).map(|()| None),
                 Need::Stage(label, _) if self.reuse_stage(&label)? => {}
                 Need::Stage(label, run) => {
@@ -167,6 +168,15 @@ impl Turn<'_> {
         let collected = self.work.collect_offer(&offer, self.work.judge_borrowed(spec.index, &offer)?)?;
         let trial = self.row(spec, collected, None)?;
         self.recorder.record_reused(self.work.action, Trial { reused_from: Some(offer.source), ..trial })
+    }
+
+    fn check_out(&mut self, commit: &str) -> Result<()> {
+        let work = Arc::clone(&self.work);
+        let Toolchain { checkouts, contract, .. } = self.toolchain;
+        let built = checkouts.take(contract, &work.evidence, commit, &work.record.objects(), &*work.disk)?;
+        self.recorder.record_for(work.action, built.clone())?;
+        self.flight().add_stage(&work, built);
+        Ok(())
     }
 
     fn reuse_stage(&mut self, label: &StageLabel) -> Result<bool> {

@@ -68,6 +68,17 @@ pub const CORNER_BITS: usize = 6;
 /// The uniform draws and the probes of a search, unless the contract says otherwise, and the most probes that it may.
 pub const DEFAULT_SAMPLES: u64 = 100;
 pub const DEFAULT_PROBES: u64 = 200;
+/// The trials of each group, under a rule that stops by itself.
+pub const DEFAULT_MAX_TRIALS: u64 = 10_000;
+/// The `choices` of one range, and the values that `best` compares.
+pub const CHOICES: usize = 1000;
+/// With their subjects, so many commits fit into one action.
+pub const COMMITS: usize = 20_000;
+pub const SUBJECT_BYTES: usize = 60;
+/// A search for a threshold gives up after so many values with no valid trial.
+pub const UNUSABLE_PLACES: usize = 64;
+/// The parameters of one `fit`.
+pub const FIT_PARAMETERS: usize = 32;
 pub const PROBES: u64 = 10_000;
 /// Steering knows a search's first trials up to this index, and as many later draws that came nearest to a violation.
 pub const REMEMBERED_TRIALS: u64 = 2000;

@@ -8,6 +8,7 @@ pub mod error;
 pub mod json;
 pub mod limits;
 pub mod long_integer;
+pub mod memo;
 pub mod path;
 pub mod phrase;
 pub mod table;

@@ -10,7 +10,6 @@ use super::route::Route;
 use super::settings::{Budget, Execution, Intervention, Jobs, Notify};
 use crate::base::path::{InputPath, RelPath};
 use crate::base::text::{clip, command_line};
-use crate::evidence::check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, CompletionPolicy, Plan};
@@ -84,15 +83,13 @@ pub struct Contract {
 }
 
 impl Contract {
-    /// What the root claims: the hypothesis, or else its checks, or else what it sweeps.
+    /// What the root claims: the hypothesis, or else what its evidence asks, or else what it sweeps.
     pub fn statement(&self) -> String {
         match &self.evidence {
             Some(root) if self.is_a_sweep() => {
                 format!("A sweep of {}", clip(&command_line(&root.command), STATED_BYTES))
             }
-            Some(root) if self.hypothesis.is_empty() && self.improve.is_none() => {
-                check::describe(&root.expect)
-            }
+            Some(root) if self.hypothesis.is_empty() && self.improve.is_none() => root.statement(),
             _ => self.hypothesis.trim().to_owned(),
         }
     }

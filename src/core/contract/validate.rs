@@ -288,6 +288,15 @@ impl Contract {
                 let claim = &self.claim[index];
                 let kind =
                     kind_of(&claim.proposal(), kind).map_err(|flaw| flaw.under(&format!("claim.{index}")))?;
+                let only_measures = claim.evidence.as_ref().is_some_and(|evidence| evidence.only_measures());
+                if only_measures && !(claim.relation.may_be_measured() && kind == Kind::Scientific) {
+                    let id = &claim.id;
+                    flaw!(
+                        format!("claim.{index}.evidence"),
+                        "`{id}` only measures, and its parent waits for a verdict on it",
+                        "give it a check to decide, or the relation `alternate`"
+                    );
+                }
                 known.push_back((&claim.id, kind));
             }
         }

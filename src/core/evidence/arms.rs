@@ -5,13 +5,13 @@ use super::contract::Evidence;
 use crate::base::digest::Digest;
 
 impl Evidence {
-    /// The values that `arm` runs with. Only a control, a baseline or a calibration can replace one of the arm's own.
+    /// The values that `arm` runs with. Only a control, a baseline or a calibration can replace one of the arm's own,
+    /// apart from its commit.
     pub fn case_of_arm(&self, arm: &str, case: &Case) -> Case {
-        self.arms
-            .get(arm)
-            .into_iter()
-            .flatten()
+        let own = || self.arms.get(arm).into_iter().flatten();
+        own()
             .chain(case)
+            .chain(own().filter(|(name, _)| self.is_a_commit(name)))
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect()
     }

@@ -53,6 +53,7 @@ impl Evidence {
             env: source.env.clone(),
             stdin: source.stdin.clone(),
             capability: source.capability.clone(),
+            commits: source.commits.clone(),
             cases: source.cases.clone(),
             ranges: source.ranges.clone(),
             samples: source.samples,
@@ -90,6 +91,13 @@ impl Evidence {
                 "trials_of",
                 "`{id}` stops as soon as it is decided, so its trials favour its own verdict",
                 "give it a fixed size, as with rule = {{ kind = \"mean\", trials = 200 }}"
+            );
+        }
+        if self.rule.chooses() {
+            flaw!(
+                "trials_of",
+                "this rule chooses its own trials",
+                "give it a `command`; what has run before is reused"
             );
         }
         let Some(wanted) = self.rule.draws() else { return Ok(()) };

@@ -28,9 +28,10 @@ impl Evidence {
     /// The metrics on which its verdict turns. For an analysis, those are whichever the calibrations tell apart.
     pub fn deciding_metrics(&self) -> Vec<&str> {
         if !self.rule.is_across() {
-            return self.expect.iter().flat_map(Check::names).map(String::as_str).collect();
+            let checked = self.criteria().expect.iter().flat_map(Check::names);
+            return checked.chain(self.rule.metric()).map(String::as_str).collect();
         }
-        let named = self.expect.iter().flat_map(Check::names).filter_map(|name| self.quantities.get(name));
+        let named = self.expect.iter().flat_map(Check::names).filter_map(|name| self.quantity(name));
         let mut metrics: Vec<&str> = named.map(|quantity| quantity.y()).collect();
         if !self.analysis_metrics().is_empty() {
             metrics.extend(self.calibrated_names().filter(|name| self.is_calibrated_on(name)));

@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use super::case_list::{CaseList, CaseListBuilder, ListedCase};
 pub use super::case_value::{Case, CaseValue, Scalar};
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::COMMITS;
 use crate::base::text::clip;
 
 /// Variables for a program. People write `OMP_NUM_THREADS = 1` as often as `"1"`.
@@ -192,6 +194,30 @@ impl Cases {
                     .map(|index| self.get(index).into_iter().chain(values.clone()).collect())
                     .collect(),
             ),
+        }
+    }
+
+    /// Each of these cases with each of `values` for the new parameter `name`.
+    pub fn crossed_with(&self, name: &str, values: Vec<CaseValue>) -> Result<Self, Flaw> {
+        let count = self.count().saturating_mul(values.len() as u64);
+        match self {
+            Self::Product(table) => {
+                let mut table = BTreeMap::clone(table);
+                table.insert(name.to_owned(), values);
+                Ok(Self::Product(Arc::new(table)))
+            }
+            _ if count > COMMITS as u64 => flaw!(
+                "cases",
+                "with each `{name}`, the list has {count} cases, and the limit is {COMMITS}",
+                "write the cases as a table of lists"
+            ),
+            _ => {
+                let with = |index: u64, value: &CaseValue| {
+                    self.get(index).into_iter().chain([(name.to_owned(), value.clone())]).collect()
+                };
+                let all = values.iter().flat_map(|value| (0..self.count()).map(|index| with(index, value)));
+                Ok(Self::List(all.collect()))
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! The evidence contract: what to run, on which cases, and what the results must show.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::cases::{Case, Cases, Scalar, variables};
 use super::check::{Calibration, Check};
+use super::commits::{COMMIT, Commits};
 use super::files::Files;
 use super::groups;
 use super::measured;
@@ -90,6 +92,9 @@ pub struct Evidence {
     /// The runtime to use. `python3` and system programs need none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capability: Option<String>,
+    /// Adds the parameter `commit`. The inputs that git tracks then come from that commit. For pinned evidence only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commits: Option<Commits>,
     #[serde(default)]
     pub cases: Cases,
     /// Parameters that the controller samples. Under the rule `all` it also searches them for a violation.
@@ -171,6 +176,7 @@ impl Evidence {
             env: _,
             stdin: _,
             capability: _,
+            commits: _,
             cases: _,
             ranges: _,
             samples: _,
@@ -226,6 +232,7 @@ impl Evidence {
             env,
             stdin,
             capability,
+            commits,
             cases: _,
             ranges: _,
             samples: _,
@@ -256,6 +263,7 @@ impl Evidence {
         method.extend((!arms.is_empty()).then(|| json!(arms)));
         method.extend(judge.iter().map(|judge| json!({"judge": judge})));
         method.extend(self.has_separate_files().then(|| json!({"stages": stages, "inputs": inputs})));
+        method.extend(commits.as_ref().map(|_| json!("commits")));
         (method.into(), Collection { output, keep })
     }
 
@@ -311,6 +319,7 @@ impl Evidence {
     }
 
     /// The text of each pair of braces in the stages, the command, the judge, their inputs, the variables and stdin.
+    /// A commit reaches the program as its files, and counts too.
     pub fn written_names(&self) -> impl Iterator<Item = &str> {
         let variables = self.env.values().flat_map(|value| names_in_template(value.as_bytes()));
         let stages =
@@ -323,6 +332,7 @@ impl Evidence {
             .chain(&self.stdin)
             .flat_map(|word| names_in_word(word))
             .chain(variables)
+            .chain(self.commits.as_ref().map(|_| COMMIT))
     }
 
     /// Whether `{name}` is among those. A template may have it too.
@@ -337,6 +347,23 @@ impl Evidence {
 
     pub fn checks(&self) -> impl Iterator<Item = &Check> {
         self.expect.iter().chain(&self.given)
+    }
+
+    /// What a mean or a quantile is taken of.
+    pub fn subject(&self) -> Option<Cow<'_, Check>> {
+        let named = || self.rule.metric().map(|name| Cow::Owned(Check::stand_in(name)));
+        self.expect.first().map(Cow::Borrowed).or_else(named)
+    }
+
+    /// Whether it asks for an answer, and so closes its claim as measured.
+    pub fn only_measures(&self) -> bool {
+        let finds = self.rule.finds() || self.rule.is_across() && !self.quantities.is_empty();
+        self.expect.is_empty() && finds || self.rule.estimates_a_rate()
+    }
+
+    /// The half-width at which it stops. Where there is something to decide, it stops only for that.
+    pub fn precision(&self) -> Option<f64> {
+        self.rule.precision().filter(|_| self.only_measures())
     }
 
     /// Whether any of its trials is read for the metric `bare`.
@@ -361,10 +388,13 @@ impl Evidence {
         self.is_timed() || self.reads(measured::MEMORY_BYTES)
     }
 
-    /// Whether what a trial can see tells it from every other: its rule runs each case once, or it `takes_seed`.
+    /// Whether what a trial can see tells it from every other: its rule runs each case once or chooses it, or it
+    /// `takes_seed`.
     pub fn has_identities(&self, takes_seed: bool) -> bool {
         let rule = self.sampling_rule();
-        (takes_seed || rule.draws().is_none()) && rule.race().is_none() && self.arms.is_empty()
+        (takes_seed || rule.draws().is_none() || rule.chooses())
+            && rule.race().is_none()
+            && self.arms.is_empty()
     }
 
     /// Whether a trial that has run before can stand for one of its own.
@@ -383,7 +413,7 @@ impl Evidence {
     /// How many trials are steered towards a violation at most, beside the planned ones.
     pub fn probes(&self) -> u64 {
         let searches = self.rule.takes_a_counterexample() && !self.ranges.is_empty() && !self.is_a_sweep();
-        if searches { self.probes.unwrap_or(DEFAULT_PROBES) } else { 0 }
+        if searches && ranges::have_ends(&self.ranges) { self.probes.unwrap_or(DEFAULT_PROBES) } else { 0 }
     }
 
     /// How many trials of cases an attempt plans at most.

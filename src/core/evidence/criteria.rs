@@ -6,6 +6,7 @@ use super::cases::Case;
 use super::check::{Check, Unusable};
 use super::contract::{Evidence, OnFailure, Reduction};
 use super::metrics::{self, Metrics, UNIT};
+use super::quantity::Quantity;
 use super::trial::Role;
 use super::{formula, measured};
 use crate::base::path::RelPath;
@@ -226,10 +227,11 @@ impl Evidence {
     /// Those of a case, a control, a baseline or a repeat.
     pub fn criteria(&self) -> Criteria<'_> {
         let variables = self.quantities.values().flat_map(|quantity| quantity.variables());
-        let metrics = variables.filter(|name| !self.has_parameter(name));
+        let metrics =
+            variables.filter(|name| !self.has_parameter(name)).chain(self.rule.metric().map(String::as_str));
         Criteria {
             given: self.given.iter().filter(|check| !self.is_on_the_case(check)).collect(),
-            expect: if self.rule.is_across() { &[] } else { &self.expect },
+            expect: self.rule.conditions().unwrap_or(&self.expect),
             numbers: metrics.chain(self.measure.iter().map(String::as_str)).collect(),
             has_intervals: false,
             is_open: self.analysis.is_some(),
@@ -299,13 +301,16 @@ impl Evidence {
         }
     }
 
+    /// The quantity that gives the value `name`, which is `NAME.a` for a parameter of a fit.
+    pub fn quantity(&self, name: &str) -> Option<&Quantity> {
+        let own = name.split('.').next()?;
+        self.quantities.get(own).filter(|quantity| quantity.results(own).iter().any(|result| result == name))
+    }
+
     /// The names in `expect` that only its analysis can give.
     pub fn analysis_metrics(&self) -> Vec<&str> {
         let mut seen = BTreeSet::new();
         let names = self.expect.iter().filter(|_| self.rule.is_across()).flat_map(Check::names);
-        names
-            .filter(|name| !self.quantities.contains_key(*name) && seen.insert(*name))
-            .map(String::as_str)
-            .collect()
+        names.filter(|name| self.quantity(name).is_none() && seen.insert(*name)).map(String::as_str).collect()
     }
 }

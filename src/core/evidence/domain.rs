@@ -1,7 +1,6 @@
 //! The cases that an evidence contract speaks of: each listed one, with any values from the ranges.
 
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +8,7 @@ use super::cases::{Case, Cases};
 use super::contract::Evidence;
 use super::{groups, ranges};
 use crate::base::digest::Digest;
+use crate::base::memo::Memo;
 
 /// A case that was a violation in an earlier attempt, with the seed that it had there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,7 @@ pub struct KnownViolation {
 /// How many cases there are, unless a range is real.
 pub fn size(evidence: &Evidence) -> Option<u64> {
     evidence.ranges.values().try_fold(evidence.cases.count(), |size, range| {
+        let range = range.places();
         range.integer.then(|| size.saturating_mul((range.max - range.min) as u64 + 1))
     })
 }
@@ -44,31 +45,17 @@ struct NumberIndex {
     by_values: HashMap<Digest, u64>,
 }
 
-/// A way from the listed cases of one contract to their numbers. It is built on first use, and no state holds it.
-#[derive(Clone, Default)]
-pub struct CaseNumbers(Arc<OnceLock<NumberIndex>>);
-
-impl PartialEq for CaseNumbers {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl std::fmt::Debug for CaseNumbers {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("CaseNumbers")
-    }
-}
+/// A way from the listed cases of one contract to their numbers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CaseNumbers(Memo<NumberIndex>);
 
 impl CaseNumbers {
     /// The number of the listed part of `case` and its value for each range, if those lie in the domain.
     pub fn locate(&self, evidence: &Evidence, case: &Case) -> Option<(u64, Vec<f64>)> {
-        let values = evidence.ranges.iter().map(|(name, range)| {
-            case.get(name).and_then(|value| value.0.as_f64()).filter(|value| range.holds(*value))
-        });
+        let values = evidence.ranges.iter().map(|(name, range)| range.place_of(case.get(name)?));
         let values = values.collect::<Option<Vec<f64>>>()?;
         let cases = &evidence.cases;
-        let index = self.0.get_or_init(|| {
+        let index = self.0.get(|| {
             let names: Vec<String> = cases.names().into_iter().cloned().collect();
             let entry = |number: u64| (Digest::of(groups::key(&cases.get(number), &names)), number);
             NumberIndex { by_values: (0..cases.count()).rev().map(entry).collect(), names }

@@ -18,6 +18,9 @@ pub struct FileRef {
     pub executable: bool,
 }
 
+/// It holds keys, so it is no input unless it is named.
+pub const DOT_ENV: &str = ".env";
+
 pub type Files = BTreeMap<RelPath, FileRef>;
 
 /// What a folder holds beside the content of its files. None of it is part of a program's digest.

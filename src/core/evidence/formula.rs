@@ -11,7 +11,7 @@ type Function = fn(f64) -> f64;
 type Operation = fn(f64, f64) -> f64;
 
 /// These come from `libm`, so that `verify` gets the same digits on every machine.
-const FUNCTIONS: [(&str, Function); 13] = [
+const FUNCTIONS: [(&str, Function); 16] = [
     ("abs", f64::abs),
     ("sqrt", libm::sqrt),
     ("exp", libm::exp),
@@ -22,6 +22,9 @@ const FUNCTIONS: [(&str, Function); 13] = [
     ("sin", libm::sin),
     ("cos", libm::cos),
     ("tan", libm::tan),
+    ("atan", libm::atan),
+    ("tanh", libm::tanh),
+    ("erf", libm::erf),
     ("floor", libm::floor),
     ("ceil", libm::ceil),
     ("round", libm::round),
@@ -71,8 +74,21 @@ pub enum BadFormula {
     Unfinished,
 }
 
+impl BadFormula {
+    pub fn remedy(&self) -> String {
+        match self {
+            Self::Long | Self::Deep => "give a part of it a name of its own".to_owned(),
+            Self::Function(_) => format!("use one of {}", functions()),
+            Self::Powers => "put one of them in brackets".to_owned(),
+            Self::Misplaced(_) | Self::Unfinished => {
+                "use numbers, names and + - * / ^, with a name like {peak time} in braces".to_owned()
+            }
+        }
+    }
+}
+
 /// "abs, sqrt, ...".
-pub fn functions() -> String {
+fn functions() -> String {
     FUNCTIONS.iter().map(|(name, _)| *name).chain(["min", "max"]).collect::<Vec<_>>().join(", ")
 }
 
@@ -191,6 +207,7 @@ mod tests {
             ("max(1, min(x, 9, max_error) * 2, -5) + 1", 5.0),
             ("old.@seconds / max_error + {peak time} + e", 16.0),
             ("abs(1 - x) * 1e-3 + .5", 0.502),
+            ("tanh(0) + tan(0) + erf(0) + 4 * atan(1) / pi", 1.0),
             ("log10(100) + round(pi)", 5.0),
         ] {
             assert_eq!(value(source), wanted, "{source}");

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use std::sync::{Arc, OnceLock};
-
 use serde_json::Value;
 
 use super::cases::{Case, CaseValue, Cases};
 use super::selection::ParameterSelection;
+use crate::base::memo::Memo;
 
 /// One value for each parameter of `by`, and the positions of the cases that have them.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +16,7 @@ pub struct Group {
 }
 
 /// The same for `1` and `1.0`, as a spreadsheet writes either.
-fn spelling(value: &CaseValue) -> String {
+pub fn spelling(value: &CaseValue) -> String {
     match value.0.as_f64().filter(|number| value.0.is_f64() && number.fract() == 0.0 && number.abs() < 9e15) {
         Some(whole) => (whole as i64).to_string(),
         None => value.0.to_string(),
@@ -82,19 +81,13 @@ pub fn split(cases: &Cases, by: &[String]) -> Vec<Group> {
     members(cases, by).into_iter().map(group).collect()
 }
 
-/// Groups that are worked out when they are first needed. They follow from the evidence, so no state holds them.
-#[derive(Clone, Debug, Default)]
-pub struct LazyGroups(Arc<OnceLock<Groups>>);
-
-impl PartialEq for LazyGroups {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
+/// Groups that are worked out when they are first needed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LazyGroups(Memo<Groups>);
 
 impl LazyGroups {
     pub fn get(&self, cases: &Cases, by: &[String]) -> &Groups {
-        self.0.get_or_init(|| Groups::new(cases, by))
+        self.0.get(|| Groups::new(cases, by))
     }
 }
 

@@ -1,13 +1,16 @@
 //! The table `[improve]`: what may be changed, what is to get better, and how the gain is tested.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::cases::{Case, Cases};
 use super::check::Check;
 use super::contract::Evidence;
+use super::interval::Range;
 use super::measured;
 use super::race::{FINAL_TRIALS, Race};
-use super::ranges::{self, Ranges};
+use super::ranges;
 use super::rule::RuleSpec;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{CANDIDATES, RACE_CASES, TRIALS, TUNED_RANGES};
@@ -28,6 +31,7 @@ fn foreign_key(evidence: &Evidence) -> Option<&'static str> {
         env: _,
         stdin: _,
         capability: _,
+        commits,
         cases: _,
         ranges,
         samples,
@@ -54,6 +58,7 @@ fn foreign_key(evidence: &Evidence) -> Option<&'static str> {
     let written = [
         ("given", !given.is_empty()),
         ("rule", *rule != RuleSpec::default()),
+        ("commits", commits.is_some()),
         ("arms", !arms.is_empty()),
         ("ranges", !ranges.is_empty()),
         ("samples", samples.is_some()),
@@ -83,8 +88,8 @@ pub struct Improve {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub editable: Vec<RelPath>,
     /// Parameters whose values a candidate chooses. With no driver, an optimiser proposes them.
-    #[serde(default, skip_serializing_if = "Ranges::is_empty")]
-    pub ranges: Ranges,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ranges: BTreeMap<String, Range>,
     /// Their values today.
     #[serde(default, skip_serializing_if = "Case::is_empty")]
     pub start: Case,
@@ -231,8 +236,8 @@ impl Improve {
         if self.ranges.len() > TUNED_RANGES {
             flaw!("ranges", "there are more than {TUNED_RANGES} ranges", "tune those that matter most");
         }
-        ranges::validate_each(&self.ranges)?;
-        for name in self.ranges.keys() {
+        for (name, range) in &self.ranges {
+            range.validate(name)?;
             if evidence.cases.names().contains(name) {
                 flaw!("ranges", "`{name}` is in both `ranges` and the evidence's `cases`", "keep it in one");
             }

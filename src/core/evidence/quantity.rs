@@ -1,5 +1,7 @@
 //! A quantity as an evidence contract names it. How each is computed is in `rules::quantities`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::cases::Case;
@@ -32,6 +34,16 @@ pub enum Quantity {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         confidence: Option<f64>,
     },
+    /// The least-squares fit of the formula `model` to `y`. It gives `NAME.a` for each parameter `a` of `start`.
+    Fit {
+        x: String,
+        y: String,
+        model: String,
+        start: BTreeMap<String, f64>,
+        /// As for a slope.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        confidence: Option<f64>,
+    },
     /// The observed order of convergence, from the three smallest step sizes `x`.
     Order { x: String, y: String },
     /// The value extrapolated from those three, with the grid convergence index as its interval.
@@ -56,6 +68,7 @@ impl Quantity {
     pub fn x(&self) -> Option<&str> {
         match self {
             Self::Slope { x, .. }
+            | Self::Fit { x, .. }
             | Self::Order { x, .. }
             | Self::Limit { x, .. }
             | Self::Trend { x, .. }
@@ -71,6 +84,7 @@ impl Quantity {
     pub fn y(&self) -> &str {
         match self {
             Self::Slope { y, .. }
+            | Self::Fit { y, .. }
             | Self::Order { y, .. }
             | Self::Limit { y, .. }
             | Self::Ratio { y, .. }
@@ -84,7 +98,29 @@ impl Quantity {
     }
 
     pub fn has_interval(&self) -> bool {
-        matches!(self, Self::Slope { .. } | Self::Limit { .. } | Self::Crossing { .. })
+        self.is_fitted() || matches!(self, Self::Limit { .. } | Self::Crossing { .. })
+    }
+
+    /// Whether its interval comes from how its points scatter around a curve.
+    pub fn is_fitted(&self) -> bool {
+        matches!(self, Self::Slope { .. } | Self::Fit { .. })
+    }
+
+    /// That of its interval, where it is written.
+    pub fn confidence(&self) -> Option<f64> {
+        if let Self::Slope { confidence, .. } | Self::Fit { confidence, .. } = self {
+            *confidence
+        } else {
+            None
+        }
+    }
+
+    /// The names of the values that it gives, if it is called `name`.
+    pub fn results(&self, name: &str) -> Vec<String> {
+        match self {
+            Self::Fit { start, .. } => start.keys().map(|parameter| format!("{name}.{parameter}")).collect(),
+            _ => vec![name.to_owned()],
+        }
     }
 
     pub fn variables(&self) -> impl Iterator<Item = &str> {
@@ -102,7 +138,7 @@ impl Quantity {
     /// The same, with the confidence left to its default.
     pub fn without_confidence(&self) -> Self {
         let mut plain = self.clone();
-        if let Self::Slope { confidence, .. } = &mut plain {
+        if let Self::Slope { confidence, .. } | Self::Fit { confidence, .. } = &mut plain {
             *confidence = None;
         }
         plain

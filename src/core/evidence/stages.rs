@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::{Case, CaseValue};
 use super::caution::TemplateNames;
+use super::commits::COMMIT;
 use super::contract::{Evidence, Stage};
 use super::files::Files;
 use super::placeholder::{names_in_word, substitute};
@@ -15,10 +16,13 @@ use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{SEEN_ENTRIES, STAGES};
 use crate::base::path::RelPath;
 
+/// The files of a commit are recorded as those of a stage with this number.
+pub const CHECKOUT: u32 = 0;
+
 /// Which run of a stage something belongs to, within its attempt.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StageRun {
-    /// The position among the stages, from 1.
+    /// The position among the stages, from 1, or [`CHECKOUT`].
     pub number: u32,
     /// The values that it and the stages before it name.
     #[serde(default, skip_serializing_if = "Case::is_empty")]
@@ -32,6 +36,11 @@ pub struct StageRun {
 }
 
 impl StageRun {
+    pub fn checkout(commit: &str) -> Self {
+        let values = Case::from([(COMMIT.to_owned(), CaseValue(commit.into()))]);
+        Self { number: CHECKOUT, values, is_rival: false, draw: None }
+    }
+
     pub fn first(&self) -> Self {
         Self { draw: None, ..self.clone() }
     }
@@ -73,12 +82,12 @@ impl Stage {
 impl Evidence {
     /// Whether anything makes files before its command runs.
     pub fn builds(&self) -> bool {
-        self.setup.is_some() || !self.stages.is_empty()
+        self.setup.is_some() || !self.stages.is_empty() || self.commits.is_some()
     }
 
     /// Whether its commands have files of their own, so that an edit may leave some of them as they were.
     pub fn has_separate_files(&self) -> bool {
-        self.inputs.is_some() || !self.stages.is_empty()
+        self.inputs.is_some() || !self.stages.is_empty() || self.commits.is_some()
     }
 
     /// Whether a trial that was interrupted goes on from its files. Its time, its memory and the records that it had

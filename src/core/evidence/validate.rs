@@ -50,7 +50,10 @@ impl Evidence {
     pub fn flaws(&self, check_rule: impl FnOnce() -> Result<(), Flaw>) -> Vec<Flaw> {
         let mut results: Vec<_> = self.commands().map(|(key, words)| validate_command(key, words)).collect();
         results.push(self.validate_number_of_checks());
-        for (key, checks) in [("given", &self.given), ("expect", &self.expect)] {
+        let conditions = self.rule.conditions().unwrap_or_default();
+        for (key, checks) in
+            [("given", &self.given[..]), ("expect", &self.expect), ("rule.where", conditions)]
+        {
             let checks = checks.iter().take(CHECKS).enumerate();
             results.extend(
                 checks.map(|(at, check)| check.validate().map_err(|flaw| flaw.under(&format!("{key}.{at}")))),
@@ -98,9 +101,16 @@ impl Evidence {
         Ok(())
     }
 
-    /// Only a sweep may do without.
+    /// Only a sweep may do without, and a rule that has something to find.
     pub fn require_a_check(&self) -> Result<(), Flaw> {
-        if self.expect.is_empty() {
+        if self.expect.is_empty() && (!self.only_measures() || self.rule.estimates_a_rate()) {
+            if self.rule.needs_numbers() && !self.rule.is_across() {
+                flaw!(
+                    "expect",
+                    "neither `expect` nor the rule names a metric",
+                    "add a check, or give the rule `y` and `precision`"
+                );
+            }
             flaw!(
                 "expect",
                 "`expect` has no check, so no trial could be a violation",
@@ -114,7 +124,7 @@ impl Evidence {
         if !self.is_a_sweep() {
             self.require_a_check()?;
         }
-        if self.checks().count() > CHECKS {
+        if self.checks().chain(self.rule.conditions().unwrap_or_default()).count() > CHECKS {
             flaw!("expect", "there are more than {CHECKS} checks", "split the claim into several");
         }
         Ok(())

@@ -54,8 +54,9 @@ fn extents(evidence: &Evidence) -> BTreeMap<&str, Extent> {
         extents.entry(name).or_default().widen(Extent::of(value));
     }
     for (name, range) in &evidence.ranges {
-        for end in [range.min, range.max] {
-            let bytes = Extent::of(&range.scalar(end)).word + DRAWN_DIGITS;
+        let ends = [range.places().min, range.places().max].map(|end| range.value_at(end));
+        for value in range.choices().unwrap_or(&ends) {
+            let bytes = Extent::of(value).word + DRAWN_DIGITS;
             extents.entry(name).or_default().widen(Extent::of_word(bytes));
         }
     }

@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::contract::{Evidence, OnFailure};
-use super::formula::{self, BadFormula, Formula};
+use super::formula::Formula;
 use super::measured;
 use super::reading::pattern;
 use crate::base::document::{Flaw, flaw};
@@ -54,12 +54,11 @@ impl Evidence {
     }
 
     pub(super) fn validate_on_failure(&self) -> Result<(), Flaw> {
-        let needs_numbers = self.rule.is_across() || self.rule.is_mean();
-        if self.on_failure == Some(OnFailure::Violation) && needs_numbers {
+        if self.on_failure == Some(OnFailure::Violation) && self.rule.needs_numbers() {
             flaw!(
                 "on_failure",
                 "this rule needs a number from every trial, and a trial that fails has none",
-                "remove `on_failure`, or count the failures with the rule `all`, `count` or `rate`"
+                "remove `on_failure`, or count the failures with the rule `all`, `rate` or `threshold`"
             );
         }
         Ok(())
@@ -71,14 +70,7 @@ impl Evidence {
         }
         for (name, source) in &self.derived {
             let Err(bad) = Formula::parse(source) else { continue };
-            let remedy = match bad {
-                BadFormula::Long | BadFormula::Deep => "give a part of it a name of its own".to_owned(),
-                BadFormula::Function(_) => format!("use one of {}", formula::functions()),
-                BadFormula::Powers => "put one of them in brackets".to_owned(),
-                BadFormula::Misplaced(_) | BadFormula::Unfinished => {
-                    "use numbers, names and + - * / ^, with a name like {peak time} in braces".to_owned()
-                }
-            };
+            let remedy = bad.remedy();
             flaw!(format!("derived.{name}"), "the formula for `{name}` cannot be used: {bad}", "{remedy}");
         }
         self.derived.keys().try_for_each(|name| self.validate_formula(name))
@@ -126,6 +118,9 @@ impl Evidence {
                 "remove `on_failure`, and let the program print how it ended as a metric",
             ));
         }
+        if self.commits.is_some() {
+            flaws.push(Flaw::new("commits", "only pinned evidence may have `commits`", "remove it"));
+        }
         let criteria = self.criteria();
         let is_observed = |name: &String| {
             let mut inputs = criteria.expanded([name.as_str()]).into_iter();
@@ -140,7 +135,11 @@ impl Evidence {
             .flat_map(|one| &one.expect)
             .filter(|check| check.names().any(|name| criteria.formula(name).is_some()));
         let checks = criteria.expect.iter().chain(known).filter(|check| !check.names().any(is_observed));
-        let quantities = self.quantities.values().map(|quantity| quantity.y().to_owned());
+        let quantities = self
+            .quantities
+            .values()
+            .map(|quantity| quantity.y().to_owned())
+            .chain(self.rule.metric().cloned());
         let quantities = quantities.filter(|y| criteria.formula(y).is_some() && !is_observed(y));
         flaws.extend(checks.map(Check::to_string).chain(quantities).map(|subject| {
             Flaw::new(

@@ -26,7 +26,9 @@ impl Evidence {
                     "use up to {ID_BYTES} letters, digits, `_` and `-`"
                 );
             }
-            let lacks = |name: &&String| own.contains_key(*name) != values.contains_key(*name);
+            let lacks = |name: &&String| {
+                own.contains_key(*name) != values.contains_key(*name) && !self.is_a_commit(name)
+            };
             if let Some(name) = own.keys().chain(values.keys()).find(lacks) {
                 flaw!(
                     key,
@@ -36,7 +38,8 @@ impl Evidence {
             }
         }
         let parameters: std::collections::BTreeSet<&String> = self.parameters().collect();
-        let is_shared = |name: &&String| *name == "seed" || parameters.contains(name);
+        let is_shared =
+            |name: &&String| *name == "seed" || parameters.contains(name) && !self.is_a_commit(name);
         if let Some(name) = values.keys().find(is_shared) {
             flaw!(
                 "arms",

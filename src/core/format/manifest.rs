@@ -111,6 +111,9 @@ pub struct LaunchState {
     /// The programs outside the system's that scripts call by name, with their paths.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, String>,
+    /// The inputs that git tracks, where some evidence has `commits`.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub tracked: BTreeSet<RelPath>,
 }
 
 impl LaunchState {

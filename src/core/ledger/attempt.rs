@@ -1,5 +1,6 @@
 //! An attempt: a sealed evidence contract, the trials that it calls for, and what they showed.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -263,12 +264,19 @@ impl Attempt {
                 finding.ground,
                 Ground::Rate
                     | Ground::Mean
+                    | Ground::Quantile
+                    | Ground::Threshold
+                    | Ground::Best
+                    | Ground::Sensitivity
                     | Ground::TooFewValues
                     | Ground::NoneEligible
                     | Ground::ConstantValues
                     | Ground::Drift
             );
-            finding.shown == Decision::Inconclusive && has_no_obstacle && self.ahead.uncounted == 0
+            finding.shown == Decision::Inconclusive
+                && has_no_obstacle
+                && self.ahead.uncounted == 0
+                && !(self.rule.has_stopped && self.evidence.rule.chooses())
         };
         let rule = &self.evidence.rule;
         let is_longer = rule.is_sequential() && self.lender.is_none() && rule.draws() < Some(most);
@@ -431,6 +439,14 @@ impl Attempt {
             Some(ground) => Finding::inconclusive(ground, self.tally().cases),
             None => self.rule.finding(self.terms()),
         }
+    }
+
+    /// Its finding or, while it runs under a rule that may stop at any time, what its trials show so far.
+    pub fn finding_so_far(&self) -> Option<Cow<'_, Finding>> {
+        let has_one =
+            self.evidence.rule.is_sequential() && !self.rule.is_earlier && self.tally().cases.total() > 0;
+        let so_far = || has_one.then(|| Cow::Owned(self.rule.finding(self.terms())));
+        self.finding.as_ref().map(Cow::Borrowed).or_else(so_far)
     }
 
     pub(super) fn conclude(&mut self, finding: Finding) {

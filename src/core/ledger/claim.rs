@@ -69,6 +69,11 @@ named_enum! {
 }
 
 impl Relation {
+    /// Whether no other claim waits for the verdict on one that has this relation.
+    pub fn may_be_measured(self) -> bool {
+        matches!(self, Self::Root | Self::Refines | Self::Alternate | Self::Succeeds)
+    }
+
     /// The kind of claim that has this relation. A successor has its parent's kind.
     pub fn kind(self, parent: Kind) -> Kind {
         match self {

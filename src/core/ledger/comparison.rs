@@ -3,7 +3,13 @@
 use super::refusal::Fixed;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
+use crate::evidence::distribution::Distribution;
 use crate::evidence::quantity::Quantity;
+
+/// All but the range in which a threshold is sought, which may be widened.
+fn drawn_ranges(evidence: &Evidence) -> Vec<(&String, &Distribution)> {
+    evidence.ranges.iter().filter(|(name, _)| evidence.rule.sought() != Some(name)).collect()
+}
 
 /// What `new` changes of the things that a valid trial under `old` has fixed.
 pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
@@ -22,6 +28,7 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
         env: _,
         stdin: _,
         capability: _,
+        commits: _,
         cases,
         ranges,
         samples: _,
@@ -47,7 +54,7 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
     } = old;
     let searches_less = new.samples() < old.samples() || new.probes() < old.probes();
     let is_narrowed =
-        ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(*range)));
+        ranges.iter().any(|(name, range)| new.ranges.get(name).is_none_or(|now| !now.contains(range)));
     let draws = rule.draws().is_some();
     let mut changes = Vec::new();
     changes.extend(differ(given, &new.given).then_some(Fixed::Given));
@@ -64,7 +71,7 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
     changes.extend(keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| Fixed::Key(key)));
     if !rule.same_test(&new.rule) {
         changes.push(Fixed::Rule);
-    } else if draws && (*cases != new.cases || *ranges != new.ranges) {
+    } else if draws && (*cases != new.cases || drawn_ranges(old) != drawn_ranges(new)) {
         changes.push(Fixed::Population);
     } else if is_narrowed || !draws && searches_less {
         changes.push(Fixed::Search);
@@ -93,6 +100,7 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
         env: _,
         stdin: _,
         capability: _,
+        commits: _,
         cases: _,
         ranges: _,
         samples: _,

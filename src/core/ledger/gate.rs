@@ -16,7 +16,7 @@ use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::race::RaceStage;
-use crate::rules::{planning, sweep};
+use crate::rules::{planning, questions, sweep};
 
 pub fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim, Refusal> {
     state.claim(id).ok_or_else(|| Refusal::NoSuchClaim(id.clone()))
@@ -241,6 +241,13 @@ pub fn commit<'a>(
     first(against_commit(state, actor, id, evidence)).map(|()| claim)
 }
 
+/// Whether a driver may close `claim` as measured: it is a side question of its own, or the operator posed it as a question.
+fn may_be_measured(state: &State, claim: &Claim) -> bool {
+    let is_the_operators = claim.relation == Relation::Root || state.charter.plan.claim(&claim.id).is_some();
+    let is_a_question = claim.statement.trim_end().ends_with(['?', '？']);
+    claim.relation.may_be_measured() && claim.kind == Kind::Scientific && (is_a_question || !is_the_operators)
+}
+
 /// Every reason to refuse a commit, but for the files that it seals.
 pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: &Evidence) -> Vec<Refusal> {
     let mut refusals = Vec::from_iter(open(state, actor, id).err());
@@ -283,6 +290,20 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
         && !search_gate::is_improved(state, id)
     {
         refusals.extend(evidence.against_a_driver().into_iter().map(Refusal::from));
+    }
+    if evidence.only_measures() && actor != DriverKind::Plan && !may_be_measured(state, claim) {
+        let cause = "this evidence only measures, and so could not decide a hypothesis";
+        refusals.push(
+            Flaw::new(
+                "expect",
+                cause,
+                "state what must hold in `expect`, or propose the question as a claim of its own",
+            )
+            .into(),
+        );
+    }
+    if is_well_formed && evidence.rule.chooses() && !claim.is_pinned() {
+        refusals.extend(questions::against_a_driver(evidence).into_iter().map(Refusal::from));
     }
     if is_well_formed {
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));

@@ -41,7 +41,7 @@ impl GivenPoints {
         self.all.extend(points);
         self.cases
             .extend((0..self.all.len() - before).map(|number| key_of(case).wrapping_add(number as u64)));
-        if !matches!(quantity, Quantity::Slope { .. }) {
+        if !quantity.is_fitted() {
             return;
         }
         let first = self.first.get_or_insert_with(|| case.clone());

@@ -23,7 +23,7 @@ pub enum Prospect {
 }
 
 /// Takes an attempt's outcomes in the committed order. It never chooses a trial.
-pub trait Decider {
+pub trait Decider: std::any::Any {
     /// Whether its finding stays valid if cases are chosen in this way.
     fn accepts(&self, design: Design) -> bool;
 
@@ -74,9 +74,13 @@ pub enum Reach {
 /// What a test can do at a level, known before any trial runs.
 pub trait StatisticalTest {
     /// Whether `trials` could decide anything, if they came out as well as they can.
-    fn can_decide(&self, evidence: &Evidence, trials: u64, level: f64) -> bool;
+    fn can_decide(&self, _: &Evidence, _trials: u64, _level: f64) -> bool {
+        true
+    }
 
-    fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach>;
+    fn reach(&self, _: &Evidence, _trials: u64, _level: f64) -> Vec<Reach> {
+        Vec::new()
+    }
 
     /// The fewest trials that could support a claim, where that is known.
     fn fewest_to_support(&self, _: &Evidence, _level: f64) -> Option<u64> {

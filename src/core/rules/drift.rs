@@ -77,14 +77,14 @@ impl Series {
         }
     }
 
-    /// Whether the values drift, and one of `bounds` is near enough for that to matter. Ranks are tested, so that no
+    /// Whether the values drift, and that matters: there are no `bounds`, or one is near. Ranks are tested, so that no
     /// one large value hides a drift or passes for one.
-    pub fn drifts_near(&self, mut bounds: impl Iterator<Item = f64>) -> bool {
+    pub fn drifts_near(&self, bounds: &[f64]) -> bool {
         let least = self.means.iter().copied().fold(f64::MAX, f64::min);
         let greatest = self.means.iter().copied().fold(f64::MIN, f64::max);
         let reach = FAR * (greatest - least);
-        if self.means.len() < FEWEST || !bounds.any(|bound| least - reach < bound && bound < greatest + reach)
-        {
+        let is_near = |bound: &f64| least - reach < *bound && *bound < greatest + reach;
+        if self.means.len() < FEWEST || !(bounds.is_empty() || bounds.iter().any(is_near)) {
             return false;
         }
         let ranks = centred_ranks(&self.means);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::detail::Detail;
 use super::nearest_miss::NearestMiss;
 use super::tally::Counts;
 use crate::base::limits::TRIALS;
@@ -28,7 +29,7 @@ pub struct Estimate {
     /// Null where the interval has none. Without any interval, `low` and `high` are the value.
     pub confidence: Option<f64>,
     pub label: Assurance,
-    /// The values of `by` in its group.
+    /// The values of `by` in its group and, in a ranking, the value that it is for.
     #[serde(default, skip_serializing_if = "Case::is_empty")]
     pub group: Case,
 }
@@ -140,6 +141,11 @@ pub enum Gap {
     AnalysisFailed,
     /// An analysis gave only one end of an interval, or ends that are not numbers around its value.
     BadInterval,
+    /// A fit's formula has no value at this `x`, with the values of `start`.
+    NoValueAtTheStart(f64),
+    NoConvergence,
+    /// These parameters of a fit cannot be told from the data.
+    Untold(Vec<String>),
 }
 
 /// The part of an attempt on which its finding turns, where it has groups or quantities.
@@ -214,6 +220,17 @@ pub enum Ground {
     /// An earlier attempt at this mean had an invalid trial.
     EarlierInvalid,
     MixedUnits,
+    Quantile,
+    /// What a search has found of its threshold.
+    Threshold,
+    NoCrossing,
+    SeveralCrossings,
+    /// Values with no valid trial lie between the two sides.
+    UnusableBorder,
+    Best,
+    Sensitivity,
+    /// `given` has left out too much of the ranges.
+    TooManyIneligible,
 }
 
 impl Ground {
@@ -251,6 +268,14 @@ impl Ground {
             Self::Drift => "drift",
             Self::EarlierInvalid => "earlier_invalid",
             Self::MixedUnits => "mixed_units",
+            Self::Quantile => "quantile",
+            Self::Threshold => "threshold",
+            Self::NoCrossing => "no_crossing",
+            Self::SeveralCrossings => "several_crossings",
+            Self::UnusableBorder => "unusable_border",
+            Self::Best => "best",
+            Self::Sensitivity => "sensitivity",
+            Self::TooManyIneligible => "too_many_ineligible",
         }
     }
 }
@@ -301,6 +326,10 @@ pub struct Finding {
     pub is_binary: bool,
     /// A case that never passed under a rate that pools its cases, and how often it ran.
     pub always_failed: Option<(Case, u64)>,
+    /// The value that was sought, for each group that has found it, beside that group's own values.
+    pub answers: Vec<Case>,
+    /// What each group has seen.
+    pub details: Vec<(Case, Detail)>,
 }
 
 impl Finding {
@@ -319,11 +348,31 @@ impl Finding {
             unseen: None,
             is_binary: false,
             always_failed: None,
+            answers: Vec::new(),
+            details: Vec::new(),
         }
     }
 
     pub fn inconclusive(ground: Ground, counts: Counts) -> Self {
         Self::new(Decision::Inconclusive, ground, counts)
+    }
+
+    /// That of trials of which none was eligible.
+    pub fn without_values(counts: Counts) -> Self {
+        Self::inconclusive(
+            if counts.invalid > 0 { Ground::InvalidTrials } else { Ground::NoneEligible },
+            counts,
+        )
+    }
+
+    pub fn with_detail(self, detail: Detail) -> Self {
+        Self { details: vec![(Case::new(), detail)], ..self }
+    }
+
+    /// That of the group that decides.
+    pub fn detail(&self) -> Option<&Detail> {
+        let is_deciding = |group: &Case| self.crux.as_ref().is_none_or(|crux| crux.group == *group);
+        self.details.iter().find(|(group, _)| is_deciding(group)).map(|(_, detail)| detail)
     }
 
     pub fn with(self, estimate: Estimate) -> Self {
@@ -333,9 +382,22 @@ impl Finding {
     /// The finding of a whole attempt with `counts`, from that of each group: one group falsifies, and support needs
     /// them all. Where all agree, the one whose estimate has the least `room` speaks for them.
     pub fn of_groups(groups: Vec<(Case, Self)>, counts: Counts, room: impl Fn(&Estimate) -> f64) -> Self {
-        let estimates = groups.iter().flat_map(|(group, found)| {
-            found.estimates.iter().map(|estimate| Estimate { group: group.clone(), ..estimate.clone() })
-        });
+        let beside =
+            |group: &Case, own: &Case| -> Case { group.clone().into_iter().chain(own.clone()).collect() };
+        let placed = |group: &Case, estimate: &Estimate| Estimate {
+            group: beside(group, &estimate.group),
+            ..estimate.clone()
+        };
+        let answers = groups
+            .iter()
+            .flat_map(|(group, found)| found.answers.iter().map(|own| beside(group, own)))
+            .collect();
+        let details = groups
+            .iter()
+            .flat_map(|(group, found)| found.details.iter().map(|(_, own)| (group.clone(), own.clone())))
+            .collect();
+        let estimates =
+            groups.iter().flat_map(|(group, found)| found.estimates.iter().map(|own| placed(group, own)));
         let estimates = estimates.collect();
         let gaps = groups.iter().flat_map(|(group, found)| {
             found.gaps.iter().map(|(_, name, gap)| (group.clone(), name.clone(), gap.clone()))
@@ -348,6 +410,7 @@ impl Finding {
             .next()
             .or(nearest(Decision::Inconclusive))
             .or(nearest(Decision::Supported))
+            .or(with(Decision::Measured).next())
         else {
             return Self::inconclusive(Ground::NoneEligible, counts);
         };
@@ -359,8 +422,17 @@ impl Finding {
             alike: with(found.decision()).count(),
             ..found.crux.as_deref().cloned().unwrap_or_default()
         };
-        let estimate = found.estimate.clone().map(|estimate| Estimate { group: group.clone(), ..estimate });
-        Self { counts, estimate, estimates, gaps, crux: Some(Box::new(crux)), ..found.clone() }
+        let estimate = found.estimate.as_ref().map(|own| placed(group, own));
+        Self {
+            counts,
+            estimate,
+            estimates,
+            gaps,
+            answers,
+            details,
+            crux: Some(Box::new(crux)),
+            ..found.clone()
+        }
     }
 
     pub fn decision(&self) -> Decision {

@@ -4,19 +4,26 @@
 
 mod bends;
 mod betting;
+mod contest;
 pub mod copies;
+pub mod crossing;
+pub mod curve_fit;
 pub mod decider;
 pub mod deciders;
+pub mod detail;
 mod drift;
 mod earlier;
 pub mod finding;
+pub mod judging;
 pub mod moments;
 pub mod nearest_miss;
 pub mod noise;
 mod noisy_quantities;
 mod outlook;
 pub mod planning;
+pub mod proportions;
 pub mod quantities;
+pub mod questions;
 mod queue;
 pub mod registry;
 mod repeats;
@@ -26,6 +33,9 @@ pub mod same_results;
 pub mod sampler;
 pub mod samplers;
 pub mod scores;
+#[cfg(test)]
+mod simulations;
+mod sobol;
 pub mod state;
 pub mod stats;
 pub mod steering;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::stats;
 
 /// Few values of a skewed metric often look alike, so the sequential t test waits for so many.
-const FEWEST_FOR_SEQUENTIAL_T: u64 = 10;
+pub const FEWEST_FOR_SEQUENTIAL_T: u64 = 10;
 
 /// How much a long tail widens its side. With this the levels in `docs/statistics.md` hold.
 const SKEW_WEIGHT: f64 = 12.0;

@@ -2,6 +2,7 @@
 
 use super::bends::{self, Polynomials};
 use super::copies::GivenPoints;
+use super::curve_fit::CurveModel;
 use super::finding::Gap;
 use super::moments::Moments;
 use super::quantities::{self, Computed, Point};
@@ -172,6 +173,31 @@ impl Replicates {
         self.jackknife(tail, ratio)
     }
 
+    /// Means that lie further from their curve than noise would put them are like the points of a steady program.
+    /// `squares` is what a curve with so many `parameters` leaves of them, or of their logarithms.
+    fn is_scattered(&self, squares: f64, parameters: usize, is_log: bool) -> bool {
+        let variance = |values: Moments| (values.error() / if is_log { values.mean } else { 1.0 }).powi(2);
+        let noise = self.moments().map(variance).sum::<f64>() / self.cases.len() as f64;
+        let freedom = self.cases.len() - parameters;
+        stats::f_tail(squares / freedom as f64 / noise, freedom, self.rounds() as usize - 1) < FALSE_ALARM
+    }
+
+    /// The parameters of `model`, each with an interval that has `tail` on each side.
+    pub fn fit(&self, model: &CurveModel, tail: f64) -> Result<Vec<Computed>, Gap> {
+        if self.rounds() < 2 {
+            return Err(Gap::TooNoisy);
+        }
+        let means = self.means();
+        let parameters = model.solve(&means)?;
+        let steady = model.intervals(&parameters, &means, 1.0 - 2.0 * tail)?;
+        let is_scattered = self.is_scattered(model.squares(&parameters, &means), parameters.len(), false);
+        let of_parameter = |(at, steady): (usize, Computed)| {
+            let ends = self.jackknife(tail, |means| Some(model.refine(&parameters, means)?[at]))?;
+            Ok(if is_scattered { steady } else { Computed { interval: None, ..steady } }.covering(ends))
+        };
+        steady.into_iter().enumerate().map(of_parameter).collect()
+    }
+
     fn slope(&self, quantity: &Quantity, logs: [bool; 2], tail: f64) -> Result<[f64; 2], Gap> {
         let mut ends = self.jackknife(tail, |means| Some(quantities::fit(means, logs).slope))?;
         let means = bends::on_scale(&self.means(), logs);
@@ -186,13 +212,9 @@ impl Replicates {
                 ends = hull(ends, self.jackknife(tail, at_end)?);
             }
         }
-        // Means that lie further from their line than noise would put them are like the points of a steady program.
-        let variance = |values: Moments| (values.error() / if logs[1] { values.mean } else { 1.0 }).powi(2);
-        let noise = self.moments().map(variance).sum::<f64>() / means.len() as f64;
-        let scatter = Polynomials::fit(&means, 1).squares_off_the_line() / (means.len() - 2) as f64;
-        let is_scattered =
-            stats::f_tail(scatter / noise, means.len() - 2, self.rounds() as usize - 1) < FALSE_ALARM;
-        if is_scattered && means.len() >= FEWEST_TO_SCATTER {
+        if self.is_scattered(Polynomials::fit(&means, 1).squares_off_the_line(), 2, logs[1])
+            && means.len() >= FEWEST_TO_SCATTER
+        {
             let steady = quantities::compute(quantity, &self.means(), 1.0 - 2.0 * tail)?;
             ends = hull(ends, bends::covering_bends(steady, &self.means(), logs).ends());
         }
@@ -280,6 +302,7 @@ impl Replicates {
                 [(greatest[0] - least[1]).max(0.0), greatest[1] - least[0]]
             }
             Quantity::Trend { .. } => self.trend(tail)?,
+            Quantity::Fit { .. } => return Err(Gap::NoConvergence),
         };
         if !ends.iter().all(|end| end.is_finite()) {
             return Err(Gap::TooNoisy);

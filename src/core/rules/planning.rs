@@ -5,7 +5,7 @@ use super::deciders::unbounded_mean;
 use super::registry::SamplingTerms;
 use super::state::RuleState;
 use super::terms::{Design, Terms};
-use super::{registry, replication, sweep};
+use super::{questions, registry, replication, sweep};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES, PROBES, TRIALS};
@@ -25,7 +25,7 @@ pub fn spent(alpha: f64, k: u64, equal: u64) -> f64 {
 }
 
 pub fn spends_alpha(evidence: &Evidence) -> bool {
-    registry::decider(&evidence.rule).get().test().is_some()
+    registry::decider(evidence).get().test().is_some()
 }
 
 /// Whether it takes its share of `alpha` when it begins. Under `across` that is where a seed makes noise likely. Any
@@ -59,9 +59,9 @@ pub fn against_thrift(evidence: &Evidence) -> Vec<Flaw> {
     keys.into_iter().filter_map(refusal).collect()
 }
 
-/// Whether its verdict stays valid where outcomes choose some of its cases.
+/// Whether its verdict stays valid where outcomes lead to further cases, beside those that its rule names.
 pub fn may_steer(evidence: &Evidence) -> bool {
-    registry::decider(&evidence.rule).get().accepts(Design::Adaptive)
+    !evidence.rule.chooses() && registry::decider(evidence).get().accepts(Design::Adaptive)
 }
 
 /// The guards and the cases that `evidence` plans, as far as they follow from `entropy` alone.
@@ -126,28 +126,29 @@ pub fn flaws(evidence: &Evidence) -> Vec<Flaw> {
                 "remove `seed` from `cases`, and keep `{{seed}}` in the command"
             );
         }
+        questions::validate_precision(evidence)?;
         validate_samples(evidence)?;
         validate_probes(evidence)?;
-        registry::decider(&evidence.rule).get().validate(evidence)
+        registry::decider(evidence).get().validate(evidence)
     })
 }
 
 /// The trials that support would need at `level`, if the contract plans too few for that.
 pub fn shortfall(evidence: &Evidence, level: f64) -> Option<u64> {
-    let fewest = registry::decider(&evidence.rule).get().test()?.fewest_to_support(evidence, level);
+    let fewest = registry::decider(evidence).get().test()?.fewest_to_support(evidence, level);
     fewest.filter(|fewest| evidence.rule.draws() < Some(*fewest))
 }
 
 /// What its trials can tell apart at `level`.
 pub fn reach(evidence: &Evidence, level: f64) -> Vec<Reach> {
-    let decider = registry::decider(&evidence.rule);
+    let decider = registry::decider(evidence);
     let trials = evidence.rule.draws().unwrap_or(0);
     decider.get().test().map(|test| test.reach(evidence, trials, level)).unwrap_or_default()
 }
 
 /// Refuses a rule whose trials could not decide anything at `level`, however they came out.
 pub fn can_decide(evidence: &Evidence, level: f64) -> Result<(), Flaw> {
-    let decider = registry::decider(&evidence.rule);
+    let decider = registry::decider(evidence);
     let Some(test) = decider.get().test() else { return Ok(()) };
     let decides = |trials: u64| test.can_decide(evidence, trials, level);
     let Some(trials) = evidence.rule.draws().filter(|trials| !decides(*trials)) else { return Ok(()) };

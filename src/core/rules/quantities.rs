@@ -101,6 +101,7 @@ pub fn admit(quantity: &Quantity, points: &[Point], needs_distinct_x: bool) -> R
     }
     let (needed, logs) = match quantity {
         Quantity::Slope { scale, .. } => (3, scale.logs()),
+        Quantity::Fit { start, .. } => (start.len() + 1, [false; 2]),
         Quantity::Order { .. } | Quantity::Limit { .. } => (3, [true, false]),
         Quantity::Min { .. } | Quantity::Max { .. } => (1, [false; 2]),
         _ => (2, [false; 2]),
@@ -114,9 +115,7 @@ pub fn admit(quantity: &Quantity, points: &[Point], needs_distinct_x: bool) -> R
         }
     }
     let points = sorted(points);
-    let may_repeat = matches!(quantity, Quantity::Slope { .. })
-        && !needs_distinct_x
-        && points[0][0] != points[points.len() - 1][0];
+    let may_repeat = quantity.is_fitted() && !needs_distinct_x && points[0][0] != points[points.len() - 1][0];
     match repeated_x(&points).filter(|_| quantity.x().is_some()) {
         Some(x) if !may_repeat => Err(Gap::RepeatedX(x)),
         _ => Ok(()),
@@ -257,6 +256,8 @@ pub fn compute(quantity: &Quantity, points: &[Point], confidence: f64) -> Result
             let reach = reach_of_slope(line.points, confidence) * line.standard_error;
             Computed::rounded(line.slope, Some([line.slope - reach, line.slope + reach]), Some(confidence))
         }
+        // A fit has several values, which `curve_fit` gives.
+        Quantity::Fit { .. } => return Err(Gap::NoConvergence),
         Quantity::Order { .. } => plain(Convergence::of(points)?.order),
         // Values that no longer change have reached their limit, although they show no order.
         Quantity::Limit { .. } if let Some(value) = settled_value(points) => Computed::exact(value),

@@ -5,22 +5,30 @@ use serde::{Deserialize, Serialize};
 use super::decider::Decider;
 use super::deciders::across::Across;
 use super::deciders::all::All;
+use super::deciders::best::Best;
 use super::deciders::bounded_mean::Bounded;
 use super::deciders::count::Count;
+use super::deciders::equivalence::{self, Equivalence};
+use super::deciders::estimated_rate::EstimatedRate;
 use super::deciders::final_test::FinalTestRule;
 use super::deciders::grouped::Grouped;
-use super::deciders::mean::Mean;
+use super::deciders::mean::{Mean, MeanMethod};
+use super::deciders::quantile::Quantile;
 use super::deciders::race::RaceRule;
 use super::deciders::rate::Rate;
+use super::deciders::sensitivity::Sensitivity;
 use super::deciders::steady::Steady;
+use super::deciders::threshold::Threshold;
 use super::deciders::unbounded_mean::Unbounded;
 use super::earlier::mean::PlainStudent;
 use super::earlier::{self, EveryCorner};
 use super::sampler::{Next, Sampler, Seen};
 use super::samplers::analysing::Analysing;
+use super::samplers::chooser::Chooser;
 use super::samplers::confirming::Confirming;
 use super::samplers::draws::Draws;
 use super::samplers::grid::Grid;
+use super::samplers::placements::{Bracketing, Elimination, PickAndFreeze};
 use super::samplers::race::RaceRounds;
 use super::samplers::replicating::Replicating;
 use super::samplers::rounds::GroupRounds;
@@ -76,6 +84,13 @@ one_of!(AnyDecider for Decider {
     Means(Grouped<Steady<Mean<Unbounded>>>),
     EarlierMean(Mean<PlainStudent>),
     EarlierMeans(Grouped<Mean<PlainStudent>>),
+    EstimatedRates(Grouped<Steady<EstimatedRate>>),
+    BoundedEquivalences(Grouped<Equivalence<Steady<Mean<Bounded>>>>),
+    Equivalences(Grouped<Equivalence<Steady<Mean<Unbounded>>>>),
+    Quantiles(Grouped<Steady<Quantile>>),
+    Thresholds(Grouped<Threshold>),
+    Bests(Grouped<Best>),
+    Sensitivities(Grouped<Sensitivity>),
     Across(Across),
     Race(RaceRule),
     Final(FinalTestRule),
@@ -86,6 +101,9 @@ one_of!(AnySampler for Sampler {
     Confirming(Confirming<Replicating<GuidedSearch<Planned>>>),
     Analysing(Analysing<Replicating<Planned>>),
     Race(RaceRounds),
+Bracketing(Chooser<Bracketing>),
+Elimination(Chooser<Elimination>),
+PickAndFreeze(Chooser<PickAndFreeze>),
 });
 
 one_of!(
@@ -137,19 +155,44 @@ where
     if spec.by().is_empty() { test.into() } else { Grouped::new(test, bounds).into() }
 }
 
-pub fn decider(spec: &RuleSpec) -> AnyDecider {
+/// `test` in each group, also where all the cases are one.
+fn in_each_group<D: Decider + Clone>(test: D) -> AnyDecider
+where
+    AnyDecider: From<Grouped<D>>,
+{
+    Grouped::new(test, Vec::new()).into()
+}
+
+/// The test of a mean by `method`, or two of them where `evidence` states an equivalence.
+fn mean_by<M: MeanMethod + Clone + 'static>(evidence: &Evidence, method: M) -> AnyDecider
+where
+    AnyDecider:
+        From<Steady<Mean<M>>> + From<Grouped<Steady<Mean<M>>>> + From<Grouped<Equivalence<Steady<Mean<M>>>>>,
+{
+    let test = Steady::mean_of(Mean::new(method));
+    match equivalence::is_stated_by(evidence) {
+        true => in_each_group(Equivalence::new(test)),
+        false => in_groups(&evidence.rule, test, Vec::new()),
+    }
+}
+
+pub fn decider(evidence: &Evidence) -> AnyDecider {
+    let spec = &evidence.rule;
     match *spec {
         RuleSpec::All {} => All::default().into(),
         RuleSpec::Count { at_least, of } => Count { at_least, of }.into(),
-        RuleSpec::Rate { at_least, .. } => {
-            in_groups(spec, Steady::rate_of(Rate::new(at_least), at_least), vec![at_least])
+        RuleSpec::Rate { at_least: Some(bound), .. } => {
+            in_groups(spec, Steady::rate_of(Rate::new(bound), Some(bound)), vec![bound])
         }
-        RuleSpec::Mean { bounds: Some(bounds), .. } => {
-            in_groups(spec, Steady::mean_of(Mean::new(Bounded::new(bounds))), vec![])
+        RuleSpec::Rate { at_least: None, .. } => {
+            in_each_group(Steady::rate_of(EstimatedRate::default(), None))
         }
-        RuleSpec::Mean { bounds: None, .. } => {
-            in_groups(spec, Steady::mean_of(Mean::new(Unbounded::default())), vec![])
-        }
+        RuleSpec::Mean { bounds: Some(bounds), .. } => mean_by(evidence, Bounded::new(bounds)),
+        RuleSpec::Mean { bounds: None, .. } => mean_by(evidence, Unbounded::default()),
+        RuleSpec::Quantile { p, .. } => in_each_group(Steady::mean_of(Quantile::new(p))),
+        RuleSpec::Threshold { .. } => in_each_group(Threshold::default()),
+        RuleSpec::Best { .. } => in_each_group(Best::default()),
+        RuleSpec::Sensitivity { .. } => in_each_group(Sensitivity::default()),
         RuleSpec::Across { .. } => Across::default().into(),
         RuleSpec::Race(ref race) if race.stage == RaceStage::Final => FinalTestRule::default().into(),
         RuleSpec::Race(_) => RaceRule::default().into(),
@@ -162,7 +205,7 @@ pub fn decider_under(terms: Terms) -> AnyDecider {
         spec @ RuleSpec::Mean { bounds: None, .. } if terms.is_earlier => {
             in_groups(spec, Mean::new(PlainStudent), vec![])
         }
-        spec => decider(spec),
+        _ => decider(terms.evidence),
     }
 }
 
@@ -172,7 +215,13 @@ pub fn sampling(terms: Terms, sampling: SamplingTerms) -> Sampling {
         RuleSpec::All {} => search(cases, terms, sampling),
         RuleSpec::Across { .. } => (Analysing::new(Replicating::new(cases)).into(), 0),
         RuleSpec::Race(_) => (RaceRounds::default().into(), 0),
-        RuleSpec::Count { .. } | RuleSpec::Rate { .. } | RuleSpec::Mean { .. } => (cases.into(), 0),
+        RuleSpec::Threshold { .. } => (Chooser::<Bracketing>::new(terms.evidence).into(), 0),
+        RuleSpec::Best { .. } => (Chooser::<Elimination>::new(terms.evidence).into(), 0),
+        RuleSpec::Sensitivity { .. } => (Chooser::<PickAndFreeze>::new(terms.evidence).into(), 0),
+        RuleSpec::Count { .. }
+        | RuleSpec::Rate { .. }
+        | RuleSpec::Mean { .. }
+        | RuleSpec::Quantile { .. } => (cases.into(), 0),
     };
     Sampling { sampler, planned, steered }
 }

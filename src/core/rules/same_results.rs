@@ -32,6 +32,8 @@ fn counts_each_trial(terms: Terms) -> bool {
     let has_one_case = evidence.cases.count() == 1 && evidence.ranges.is_empty();
     match evidence.rule.race() {
         _ if terms.is_earlier => false,
+        // Values that are compared or varied may well have no noise.
+        _ if evidence.rule.chooses() && evidence.rule.metric().is_some() => false,
         Some(race) => race.stage == RaceStage::Final && terms.takes_seed && has_one_case,
         // With no seed, the draw of a case is all the chance that there need be.
         None => evidence.rule.draws().is_some() && (terms.takes_seed || has_one_case),
@@ -47,13 +49,10 @@ impl SameResults {
         let names: Vec<String> = match evidence.rule.race() {
             Some(race) => evidence.arms.keys().map(|arm| race.metric_of(arm)).collect(),
             // A check for one exact value expects that value in every trial.
-            None => evidence
-                .expect
-                .iter()
-                .filter(|check| check.op != Op::Equal)
-                .flat_map(Check::names)
-                .cloned()
-                .collect(),
+            None => {
+                let checks = evidence.criteria().expect.iter().filter(|check| check.op != Op::Equal);
+                checks.flat_map(Check::names).chain(evidence.rule.metric()).cloned().collect()
+            }
         };
         let values: Vec<_> = names.iter().filter_map(|name| trial.checked.get(name)).collect();
         let is_long = values.iter().copied().any(has_many_digits);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decider::Decider;
 use super::tally::Tally;
-use super::terms::{Counted, Design, Terms};
+use super::terms::{ChosenTrial, Counted, Design, Terms};
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
@@ -22,6 +22,8 @@ pub enum Batch {
     Drawn(Range<u64>),
     /// One trial whose case is too costly to derive again. [`Sampler::propose`] gives it, and a row records it.
     Probe(Probe),
+    /// One trial that outcomes have led to, which [`Sampler::chosen_case`] turns into values.
+    Chosen(ChosenTrial),
     /// One trial in full, but for its index.
     Trial(Spec),
 }
@@ -33,6 +35,8 @@ pub struct Probe {
     /// The number of trials that were counted when it was named. Its case may depend on their outcomes alone.
     pub rests_on: u64,
     pub case: Option<Case>,
+    /// What its case follows from, if that was known when it was named.
+    pub choice: Option<ChosenTrial>,
 }
 
 impl Batch {
@@ -40,7 +44,7 @@ impl Batch {
         match self {
             Self::Guards(count) => *count,
             Self::Listed(positions) | Self::Drawn(positions) => positions.end - positions.start,
-            Self::Probe(_) | Self::Trial(_) => 1,
+            Self::Probe(_) | Self::Chosen(_) | Self::Trial(_) => 1,
         }
     }
 
@@ -48,7 +52,15 @@ impl Batch {
         match self {
             Self::Guards(_) | Self::Listed(_) => Design::Listed,
             Self::Drawn(_) => Design::Drawn,
-            Self::Probe(_) | Self::Trial(_) => Design::Adaptive,
+            Self::Probe(_) | Self::Chosen(_) | Self::Trial(_) => Design::Adaptive,
+        }
+    }
+
+    pub fn choice(&self) -> Option<ChosenTrial> {
+        match self {
+            Self::Chosen(choice) => Some(*choice),
+            Self::Probe(probe) => probe.choice,
+            _ => None,
         }
     }
 }
@@ -82,6 +94,10 @@ pub trait Sampler {
 
     /// The case at a position that it has named.
     fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case>;
+
+    fn chosen_case(&self, _: &Evidence, _: Digest, _: ChosenTrial) -> Option<Case> {
+        None
+    }
 
     /// The case of one of its probes. `uncounted` are the trials before that probe which it has not observed.
     fn propose(&self, _: &Evidence, _: Digest, _: &Probe, _uncounted: &[Spec]) -> Option<Case> {

@@ -13,7 +13,7 @@ use super::round_order::RoundOrder;
 use super::sampler::{Batch, Next, Seen};
 use super::scores::Scores;
 use super::tally::Tally;
-use super::terms::{Counted, Design, Terms};
+use super::terms::{Counted, Design, Terms, Visit};
 use super::witness::Witness;
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
@@ -133,7 +133,11 @@ impl RuleState {
     /// Whether a trial that has run before can stand for the one at `index`. With no seed, all the trials of a case look
     /// alike, and only the first may be taken.
     pub fn may_take_an_offer(&self, terms: Terms, index: u64) -> bool {
-        terms.takes_seed || self.order.is_none() || index < terms.evidence.guard_count() + self.planned
+        match self.queue.find(index).and_then(|(batch, _)| batch.choice()) {
+            _ if terms.takes_seed => true,
+            Some(choice) => choice.visit == Visit::First,
+            None => self.order.is_none() || index < terms.evidence.guard_count() + self.planned,
+        }
     }
 
     /// Whether a trial is named whose outcome would count.
@@ -195,6 +199,10 @@ impl RuleState {
                 steered: Some(Steered::Probe),
                 ..seeded(Role::Case, probe.case.clone()?, Steered::Probe.name(), probe.number)
             },
+            Batch::Chosen(choice) => {
+                let case = self.sampler.get().chosen_case(evidence, entropy, *choice)?;
+                seeded(choice.role(), case, choice.role().name(), choice.draw)
+            }
             Batch::Trial(spec) => spec.clone(),
         })
     }
@@ -212,6 +220,9 @@ impl RuleState {
         spec: impl Fn(u64) -> Option<Spec>,
     ) -> Option<Case> {
         let (index, probe) = self.queue.open_probe()?;
+        if let Some(choice) = probe.choice {
+            return self.sampler.get().chosen_case(evidence, entropy, choice);
+        }
         let uncounted: Vec<Spec> = (self.tally.trials..index).filter_map(spec).collect();
         self.sampler.get().propose(evidence, entropy, probe, &uncounted)
     }
@@ -252,8 +263,9 @@ impl RuleState {
         reason: Option<String>,
     ) -> Option<Remark> {
         let spec = trial.spec.clone();
-        let design = self.queue.find(self.tally.trials).map_or(Design::Listed, |(batch, _)| batch.design());
-        let counted = Counted { trial, outcome, design };
+        let batch = self.queue.find(self.tally.trials).map(|(batch, _)| batch);
+        let design = batch.map_or(Design::Listed, Batch::design);
+        let counted = Counted { trial, outcome, design, choice: batch.and_then(Batch::choice) };
         self.sampler.get_mut().observe(terms, &counted);
         self.tally.observe(terms, &counted);
         let remark = self.decider.get_mut().take(terms, &self.tally, counted);
@@ -277,7 +289,8 @@ impl RuleState {
             Prospect::Open | Prospect::Hopeless => is_given_up,
         };
         self.has_stopped |= self.tally.failed_calibration.is_some();
-        self.given_up_at = is_given_up.then_some(spec);
+        // A rule that chooses its trials has no number of them that it falls short of.
+        self.given_up_at = (is_given_up && !terms.evidence.rule.chooses()).then_some(spec);
         self.name_trials(terms);
         remark
     }
@@ -290,7 +303,12 @@ impl RuleState {
             return Finding::inconclusive(Ground::MixedUnits, self.tally.cases);
         }
         let finding = self.decider.get().finding(terms, &self.tally);
-        if let Some(copies) = self.tally.same_results.copies().filter(|_| finding.estimate.is_some()) {
+        if let Some(copies) = self
+            .tally
+            .same_results
+            .copies()
+            .filter(|_| finding.estimate.is_some() || !finding.answers.is_empty())
+        {
             return Finding::inconclusive(Ground::SameResults(copies), self.tally.cases);
         }
         Finding { objection: finding.objection.or_else(|| self.objection(terms, finding.shown)), ..finding }
@@ -302,6 +320,8 @@ impl RuleState {
             Decision::Inconclusive => None,
             // The start is its control.
             _ if terms.evidence.rule.race().is_some() => None,
+            // A threshold has seen its condition hold and fail, and the gate has asked the others for calibrations.
+            _ if terms.evidence.rule.chooses() => None,
             Decision::Supported if terms.contradicted => Some(Objection::Contradicted),
             Decision::Supported if control.is_none() && !terms.pinned && !terms.evidence.is_calibrated() => {
                 Some(Objection::NoControl)

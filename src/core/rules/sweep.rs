@@ -1,16 +1,17 @@
 //! What can be known of an evidence contract under `across` before any trial runs, and what a driver's must keep to.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use super::finding::Gap;
 use super::quantities::{self, Point};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{POINTS, QUANTITIES};
+use crate::base::limits::{FIT_PARAMETERS, POINTS, QUANTITIES};
 use crate::base::text::{is_plain_name, nearest, number};
 use crate::evidence::cases::{self, Case, Cases};
 use crate::evidence::check::{Check, Op};
 use crate::evidence::contract::Evidence;
+use crate::evidence::formula::{self, Formula};
 use crate::evidence::groups;
 use crate::evidence::placeholder::names_in_word;
 use crate::evidence::quantity::Quantity;
@@ -21,13 +22,10 @@ const PINNED_CONFIDENCE: f64 = 0.95;
 pub const DRIVERS_ATTEMPTS: usize = 3;
 const DRIVERS_CONFIDENCE: f64 = 0.985;
 
-/// That of a slope in each of so many groups, which share its chance of missing.
+/// That of a slope or a fit in each of so many groups, which share its chance of missing.
 pub fn confidence(quantity: &Quantity, is_pinned: bool, groups: usize) -> f64 {
-    let whole = match quantity {
-        Quantity::Slope { confidence: Some(stated), .. } => *stated,
-        _ if is_pinned => PINNED_CONFIDENCE,
-        _ => DRIVERS_CONFIDENCE,
-    };
+    let whole =
+        quantity.confidence().unwrap_or(if is_pinned { PINNED_CONFIDENCE } else { DRIVERS_CONFIDENCE });
     1.0 - (1.0 - whole) / groups.max(1) as f64
 }
 
@@ -89,6 +87,21 @@ impl Gap {
                 "raise `samples`, or set the cases further apart",
             ),
             Self::AnalysisFailed => ("the analysis gave no value for it".to_owned(), "mend the analysis"),
+            Self::NoValueAtTheStart(value) => (
+                format!(
+                    "with the values of `start`, the model has no finite value where `{x}` is {}",
+                    number(*value)
+                ),
+                "change `start`, or leave that case out",
+            ),
+            Self::NoConvergence => (
+                "the fit does not converge".to_owned(),
+                "give a `start` nearer to the answer, or a model that suits the data",
+            ),
+            Self::Untold(names) => (
+                format!("`{}` cannot be told from the data", names.join("` and `")),
+                "drop or fix a parameter that others make up for, or add cases where it shapes the curve",
+            ),
             Self::BadInterval => (
                 "its `_low` and `_high` are not two numbers around its value".to_owned(),
                 "print both ends of its interval, or neither",
@@ -147,7 +160,10 @@ pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
 
 fn validate_checks(evidence: &Evidence) -> Result<(), Flaw> {
     if let Some(name) = evidence.analysis_metrics().first().filter(|_| evidence.analysis.is_none()) {
-        let remedy = match nearest(name, evidence.quantities.keys().map(String::as_str)) {
+        let known =
+            Vec::from_iter(evidence.quantities.iter().flat_map(|(own, quantity)| quantity.results(own)));
+        let of_a_fit = known.iter().map(String::as_str).find(|own| own.split('.').any(|part| part == *name));
+        let remedy = match of_a_fit.or(nearest(name, known.iter().map(String::as_str))) {
             Some(near) => format!("did you mean `{near}`?"),
             None => format!(
                 "define it, as in quantities.{name} = {{ kind = \"slope\", x = \"h\", y = \"error\" }}, or give an `analysis`"
@@ -166,7 +182,7 @@ fn validate_checks(evidence: &Evidence) -> Result<(), Flaw> {
             "compare it with a number, such as 1 for true"
         );
     }
-    let has_interval = |name: &&String| evidence.quantities.get(*name).is_some_and(Quantity::has_interval);
+    let has_interval = |name: &&String| evidence.quantity(name).is_some_and(Quantity::has_interval);
     let equalities = evidence.expect.iter().filter(|check| check.op == Op::Equal);
     if let Some(name) = equalities.flat_map(Check::names).find(has_interval) {
         flaw!(
@@ -204,6 +220,34 @@ fn validate_analysis(evidence: &Evidence) -> Result<(), Flaw> {
     Ok(())
 }
 
+fn validate_model(key: &str, x: &str, model: &str, start: &BTreeMap<String, f64>) -> Result<(), Flaw> {
+    if let Err(bad) = Formula::parse(model) {
+        let remedy = bad.remedy();
+        flaw!(key, "the `model` cannot be used: {bad}", "{remedy}");
+    }
+    if !(1..=FIT_PARAMETERS).contains(&start.len()) || start.values().any(|value| !value.is_finite()) {
+        flaw!(
+            key,
+            "`start` needs from 1 to {FIT_PARAMETERS} parameters, each with a finite number",
+            "write it like start = {{ a = 1, b = 0 }}"
+        );
+    }
+    if let Some(name) =
+        formula::names(model).find(|name| !start.contains_key(*name) && ![x, "x"].contains(name))
+    {
+        flaw!(
+            key,
+            "the `model` names `{name}`, which is neither `{x}` nor in `start`",
+            "give it a first guess in `start`"
+        );
+    }
+    if let Some(name) = start.keys().find(|name| *name == x || formula::names(model).all(|own| own != *name))
+    {
+        flaw!(key, "`start` has `{name}`, which is no parameter of the `model`", "remove it from `start`");
+    }
+    Ok(())
+}
+
 fn validate_quantity(evidence: &Evidence, name: &str, quantity: &Quantity) -> Result<(), Flaw> {
     let key = format!("quantities.{name}");
     if !is_plain_name(name) {
@@ -217,9 +261,10 @@ fn validate_quantity(evidence: &Evidence, name: &str, quantity: &Quantity) -> Re
         );
     }
     match quantity {
-        Quantity::Slope { confidence: Some(confidence), .. } if !(0.5..=1.0 - 1e-9).contains(confidence) => {
+        _ if quantity.confidence().is_some_and(|confidence| !(0.5..=1.0 - 1e-9).contains(&confidence)) => {
             flaw!(key, "`confidence` must be at least 0.5, and under 1", "write 0.95 for 95%")
         }
+        Quantity::Fit { x, model, start, .. } => validate_model(&key, x, model, start)?,
         Quantity::Crossing { level, .. } if !level.is_finite() => {
             flaw!(key, "`level` is not finite", "give a number")
         }
@@ -355,7 +400,7 @@ pub fn against_a_driver(evidence: &Evidence) -> Vec<Flaw> {
         .filter(|(_, quantity)| confidence(quantity, false, 1) < DRIVERS_CONFIDENCE - 1e-12)
     {
         let cause = format!(
-            "a driver has {DRIVERS_ATTEMPTS} attempts, so the slope of `{}` needs a `confidence` of {DRIVERS_CONFIDENCE} or more",
+            "a driver has {DRIVERS_ATTEMPTS} attempts, so the fit of `{}` needs a `confidence` of {DRIVERS_CONFIDENCE} or more",
             quantity.y()
         );
         results.push(Err(Flaw::new(format!("quantities.{name}"), cause, "leave `confidence` out")));

@@ -1,8 +1,10 @@
 //! What samplers and deciders are told: an attempt's sealed terms, and each outcome in the committed order.
 
+use serde::{Deserialize, Serialize};
+
 use super::witness::Witness;
 use crate::evidence::contract::Evidence;
-use crate::evidence::trial::Outcome;
+use crate::evidence::trial::{Outcome, Role};
 
 /// What is fixed when an attempt is committed.
 #[derive(Clone, Copy)]
@@ -73,9 +75,50 @@ pub enum Design {
     Adaptive,
 }
 
+/// What sets a chosen trial apart from a plain draw.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TrialAim {
+    Draw,
+    /// The sought parameter is at this place.
+    Place(f64),
+    /// The sought parameter has the value at this position.
+    Value(usize),
+    /// It has this position in a block of trials that share all but one range.
+    InBlock(usize),
+}
+
+/// How a chosen trial stands to those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Visit {
+    /// None of them has its case.
+    First,
+    Further,
+    /// It looks for noise.
+    Repeat,
+    /// A working model has placed it, so its case is recorded.
+    Probe,
+}
+
+/// One trial that a rule has chosen. Those with the same `draw` have the same seed and the same other parameters.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChosenTrial {
+    pub group: u32,
+    pub aim: TrialAim,
+    pub draw: u64,
+    pub visit: Visit,
+}
+
+impl ChosenTrial {
+    pub fn role(self) -> Role {
+        if self.visit == Visit::Repeat { Role::Repeat } else { Role::Case }
+    }
+}
+
 /// A trial whose turn has come.
+#[derive(Clone)]
 pub struct Counted {
     pub trial: Witness,
     pub outcome: Outcome,
     pub design: Design,
+    pub choice: Option<ChosenTrial>,
 }

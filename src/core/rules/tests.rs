@@ -91,7 +91,7 @@ fn each_decider_accepts_every_case_that_its_sampler_names() {
         let expect = json!([{"metric": "x", "op": "<", "value": 1}]);
         let evidence = json!({"cases": {"n": [1, 2]}, "ranges": ranges, "expect": expect, "rule": rule});
         let evidence: Evidence = serde_json::from_value(evidence).unwrap();
-        let decider = registry::decider(&evidence.rule);
+        let decider = registry::decider(&evidence);
         let Sampling { mut sampler, planned, steered } =
             registry::sampling(Terms::pinned(&evidence, 0.025), SamplingTerms::default());
         assert_eq!(steered > 0, decider.get().accepts(Design::Adaptive), "{rule}");

@@ -22,7 +22,7 @@ pub fn sign_of_failure(
     stdout: &[u8],
     stderr: &[u8],
 ) -> Option<String> {
-    match stage.and_then(|run| evidence.stages.get(run.number as usize - 1)) {
+    match stage.and_then(|run| evidence.stages.get((run.number as usize).checked_sub(1)?)) {
         Some(stage) => failure::sign_in_stage(evidence, &stage.command, stdout, stderr),
         None => failure::death_in_setup(evidence, stdout, stderr),
     }

@@ -21,6 +21,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::measured;
 use crate::evidence::stages::data_entry;
+use crate::exec::checkout::Checkouts;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::kind::Sandbox;
@@ -45,6 +46,7 @@ pub struct Toolchain {
     /// Where the originals of the hidden inputs are. A data set or a runtime may lie around them.
     pub hidden_paths: Vec<PathBuf>,
     pub secrets: Secrets,
+    pub checkouts: Checkouts,
     surroundings: Surroundings,
     /// The variables that trials inherit from the shell of the launch, and the places that those name.
     variables: BTreeMap<String, String>,
@@ -99,6 +101,7 @@ impl Toolchain {
         let gpus = if execution.has_devices_here() { execution.gpus } else { 0 };
         let (named_places, named_sets) = inherited::mounts(&variables, folder, environment);
         let fills_the_machine = contract.fills_the_machine();
+        let hidden = inputs.iter().filter(|(name, _)| contract.hides(name));
         let mut own = contract.clone();
         own.execution.jobs = fills_the_machine.then(|| Jobs::Count(threads::cores())).or(execution.jobs);
         let mut toolchain = Self {
@@ -110,6 +113,7 @@ impl Toolchain {
             footprints: Arc::new(Footprints::new(environment.clone())),
             hidden_paths: Vec::new(),
             secrets: Secrets::take(&execution.secrets, environment).map_err(Flaw::at("execution.secrets"))?,
+            checkouts: Checkouts::new(folder, state, hidden.map(|(_, file)| file.sha256).collect()),
             surroundings: Surroundings::default(),
             variables,
             named_places,
@@ -146,6 +150,7 @@ impl Toolchain {
     pub fn machine(&self) -> Machine {
         Machine {
             sandbox: self.launcher.executor.name(),
+            tracked: Arc::clone(&self.checkouts.tracked),
             data: Arc::clone(&self.data),
             footprints: Arc::clone(&self.footprints),
             times: self.times.clone(),

@@ -11,12 +11,12 @@ use crate::base::document::{Document, Flaw, flaw};
 use crate::base::limits::{SEARCHED_ENTRIES, SEARCHED_FOLDERS, SEARCHED_TEXT_BYTES};
 use crate::base::path::{InputPath, RelPath, base_name, is_script};
 use crate::contract::Contract;
+use crate::evidence::files::DOT_ENV;
 use crate::evidence::files::{Files, is_litter};
 use crate::exec::runtime::editable::is_foreign;
 use crate::process::environment::Environment;
 use crate::store::disk;
 
-pub const DOT_ENV: &str = ".env";
 const SETTINGS_ENDINGS: [&str; 12] =
     ["ini", "cfg", "conf", "config", "toml", "yaml", "yml", "properties", "nml", "env", "mk", "rc"];
 const SETTINGS_WORDS: [&str; 7] = ["config", "setting", "param", "option", "local", "override", "prefs"];

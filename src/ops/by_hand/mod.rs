@@ -72,6 +72,7 @@ pub fn launch_state(program: &ProgramText, layout: Layout, shell: Shell) -> Laun
             .cloned()
             .collect(),
         layout,
+        tracked: Default::default(),
         variables: shell.variables,
         programs: shell.programs,
     }

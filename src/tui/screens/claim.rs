@@ -17,6 +17,7 @@ fn sign(theme: &Theme, mark: Mark) -> (&'static str, Style) {
     match mark {
         Mark::Ineligible => ("·", theme.muted),
         Mark::Pass => ("o", theme.good),
+        Mark::Measured => ("o", theme.accent),
         Mark::Violation => ("x", theme.bad),
         Mark::Elsewhere => ("+", theme.bad),
         Mark::Discarded => ("·", theme.muted),
@@ -32,6 +33,9 @@ fn stroke(theme: &Theme, stroke: Stroke) -> (&'static str, Style) {
         Stroke::Fit => ("─", theme.muted),
         Stroke::Best => ("─", theme.good),
         Stroke::Interval => ("~", theme.muted),
+        Stroke::Bounds => ("│", theme.caution),
+        Stroke::FirstOrder => ("█", theme.muted),
+        Stroke::Total => ("░", theme.muted),
         Stroke::Claimed => ("╌", theme.accent),
     }
 }

@@ -6,7 +6,8 @@ use serde::Serialize;
 use super::claim_status::ClaimStatus;
 use super::progress::Progress;
 use super::search;
-use crate::base::text::count;
+use crate::base::text::{count, measurement};
+use crate::evidence::cases::Case;
 use crate::evidence::{cases, check, ranges};
 use crate::ledger::approval::Matter;
 use crate::ledger::attempt::Attempt;
@@ -15,7 +16,7 @@ use crate::ledger::state::{Pending, State};
 use crate::rules::finding::Estimate;
 use crate::view::words::approval::{self, RetractionView};
 use crate::view::words::evidence::rule;
-use crate::view::words::{action, verdict};
+use crate::view::words::{action, value, verdict};
 
 /// The cases of a claim's latest attempt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -52,11 +53,18 @@ pub struct ClaimView {
     pub interrupted_trials: u64,
     /// Attempts before the latest one on the same statement or program.
     pub earlier_attempts: u64,
-    /// The latest attempt's estimate, under a rule that makes one.
+    /// The latest attempt's estimate, under a rule that makes one. A rule that may stop at any time has one as it runs.
     pub estimate: Option<Estimate>,
     /// Those of each of its groups and quantities. `estimate` is the one that decided.
     #[serde(serialize_with = "crate::rules::finding::with_groups")]
     pub estimates: Vec<Estimate>,
+    /// The parameter values that were found: those that the rule sought, or the case of a counterexample.
+    pub answer: Option<Case>,
+    /// Under `by`: those of each group that has found them, beside that group's own values.
+    pub answers: Vec<Case>,
+    /// How far an attempt that runs has narrowed its answer down.
+    #[serde(skip)]
+    pub so_far: Option<String>,
     /// Each time that the driver asked to set its attempts aside.
     pub retractions: Vec<RetractionView>,
 }
@@ -117,6 +125,14 @@ impl ClaimView {
         // A race's estimate is about two candidates, and says nothing of the claim.
         let latest = latest.filter(|_| of_search.is_none());
         let standing = latest.filter(|_| claim.status == Status::Open).and_then(verdict::standing);
+        let finding = latest.and_then(Attempt::finding_so_far);
+        let counterexample = latest
+            .filter(|_| claim.status == Status::Falsified)
+            .and_then(|attempt| attempt.rule.counterexample());
+        let is_grouped = latest.is_some_and(|attempt| !attempt.evidence.rule.by().is_empty());
+        let stands = is_grouped || claim.status != Status::Open;
+        let answers =
+            finding.iter().filter(|_| stands).flat_map(|finding| finding.answers.clone()).collect::<Vec<_>>();
         Self {
             id: claim.id.to_string(),
             statement: claim.statement.clone(),
@@ -134,10 +150,17 @@ impl ClaimView {
                 .or(of_search)
                 .or_else(|| verdict::so_far(latest.filter(|_| state.ended.is_some())?))
                 .or_else(|| by_its_parts(state, claim).filter(|_| claim.status == Status::Open)),
-            estimate: latest.and_then(|attempt| attempt.finding.as_ref()?.estimate.clone()),
-            estimates: latest
-                .and_then(|attempt| Some(attempt.finding.as_ref()?.estimates.clone()))
-                .unwrap_or_default(),
+            estimate: finding.as_ref().and_then(|finding| finding.estimate.clone()),
+            estimates: finding.as_ref().map(|finding| finding.estimates.clone()).unwrap_or_default(),
+            answer: counterexample
+                .map(|found| &found.spec.case)
+                .or(answers.first().filter(|_| !is_grouped))
+                .cloned(),
+            answers: if is_grouped { answers } else { Vec::new() },
+            so_far: latest
+                .filter(|attempt| attempt.finding.is_none())
+                .zip(finding.as_deref())
+                .and_then(|(attempt, finding)| verdict::progress(attempt, finding)),
             interrupted_trials: latest.map_or(0, |attempt| attempt.starts.interrupted),
             earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
             retractions: claim.retractions.iter().map(RetractionView::of).collect(),
@@ -163,7 +186,13 @@ impl ClaimView {
         parts.push(match (&self.closed_reason, &self.open_reason) {
             (Some(reason), _) | (None, Some(reason)) => reason.clone(),
             (None, None) if self.trials.planned > 0 => {
-                format!("{} of {} trials done", self.trials.done, self.trials.planned)
+                let so_far = self.so_far.as_ref().map(|found| format!("; so far {found}"));
+                format!(
+                    "{} of {} trials done{}",
+                    self.trials.done,
+                    self.trials.planned,
+                    so_far.unwrap_or_default()
+                )
             }
             (None, None) => "no attempt yet".to_owned(),
         });
@@ -185,7 +214,11 @@ pub fn activity(state: &State) -> Option<String> {
             .attempt(pending.id)
             .map_or_else(|| action::describe(&pending.request), |attempt| subject(state, attempt))
     })?;
-    let violations: u64 = state.attempts_in_flight().map(|attempt| attempt.cases().violations).sum();
+    let violations: u64 = state
+        .attempts_in_flight()
+        .filter(|attempt| !attempt.evidence.rule.chooses())
+        .map(|attempt| attempt.cases().violations)
+        .sum();
     Some(format!("{claims}: {} · {violations} violating", progress.describe()))
 }
 
@@ -217,6 +250,17 @@ fn in_flight(state: &State, describe: impl Fn(&Pending) -> String) -> Option<Str
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
+/// The value that the root's rule has sought and found.
+pub fn found(state: &State) -> Option<String> {
+    let root = state.claims.first().filter(|root| root.status != Status::Open)?;
+    let Attempt { evidence, finding, .. } = state.attempts_of(root).next_back()?;
+    let (name, value) =
+        finding.as_ref()?.answers.first().filter(|_| evidence.rule.by().is_empty())?.iter().next()?;
+    let rounded =
+        value.0.as_f64().filter(|_| value.0.is_f64()).map(|own| format!("{name}={}", measurement(own)));
+    Some(rounded.unwrap_or_else(|| value::named(evidence, name, value)))
+}
+
 /// The answer in a line: "root falsified (pinned) · repair supported".
 pub fn headline(state: &State) -> String {
     let grade = state.claims.first().filter(|root| root.status != Status::Open).and_then(|root| root.grade);
@@ -227,6 +271,7 @@ pub fn headline(state: &State) -> String {
         line.push_str(" · repair supported");
         line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
     }
+    line.extend(found(state).map(|answer| format!(" · {answer}")));
     line.extend(search::headline(state).map(|gain| format!(" · {gain}")));
     line.extend(reservations(state).iter().map(|mark| format!(" · {mark}")));
     line

@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::base::units::millis;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::state::State;
+use crate::rules::finding::Outlook;
 
 /// The planned trials and the probes of the attempts in flight. Repeats come on top.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -18,6 +19,17 @@ pub struct Progress {
     /// From the mean time of the trials so far, or from the pace of their results if that is slower.
     /// A rule that stops early needs less.
     pub seconds_left: Option<f64>,
+}
+
+/// A rule that seeks an answer seldom takes all the `left` trials that it may, and only its outlook tells how many.
+fn likely_left(attempt: &Attempt, left: u64) -> Option<u64> {
+    if !attempt.evidence.rule.chooses() && attempt.evidence.precision().is_none() {
+        return Some(left);
+    }
+    let finding = attempt.finding_so_far()?;
+    let groups = finding.crux.as_ref().map_or(1, |crux| crux.groups as u64);
+    let Some(Outlook::Trials(each)) = finding.outlook else { return None };
+    Some((each * groups).saturating_sub(attempt.cases().total()).min(left))
 }
 
 impl Progress {
@@ -40,8 +52,10 @@ impl Progress {
             sum.reused += effort.reused;
             sum.running += attempt.unfinished().take(slots as usize).count() as u64;
             let mean = (effort.ran > 0).then(|| effort.milliseconds as f64 / effort.ran as f64 / 1000.0);
-            work = work.zip(mean).map(|(work, mean)| work + mean * left as f64);
-            at_this_pace = at_this_pace.max(effort.seconds_between_results().unwrap_or(0.0) * left as f64);
+            let left = likely_left(attempt, left);
+            work = work.zip(mean).zip(left).map(|((work, mean), left)| work + mean * left as f64);
+            at_this_pace =
+                at_this_pace.max(effort.seconds_between_results().unwrap_or(0.0) * left.unwrap_or(0) as f64);
         }
         let at_once = slots.min(sum.planned.saturating_sub(sum.finished));
         sum.running = if is_live { sum.running.min(slots) } else { 0 };

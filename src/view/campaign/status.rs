@@ -6,10 +6,11 @@ use super::claim_status::ClaimStatus;
 use super::snapshot::{Phase, Snapshot};
 use super::tree;
 use crate::base::text::{clip, command_line, literal};
+use crate::evidence::cases;
 use crate::process::identity::Liveness;
 use crate::view::words::{estimate, rows};
 
-const ESTIMATES_LISTED: usize = 12;
+const ESTIMATES_LISTED: usize = 16;
 const BARS_SHOWN: usize = 60;
 const KEPT_LISTED: usize = 5;
 const BOLD: Style = Style::new().bold();
@@ -48,8 +49,10 @@ pub fn render(snapshot: &Snapshot) -> String {
         lines.push(format!(
             "{prefix}{style}{mark}{style:#} {id:width$} {style}{status:status_width$}{style:#}  {detail}"
         ));
+        let indent = prefix.replace('├', "│").replace('└', " ");
+        let answers = claim.answers.iter().take(ESTIMATES_LISTED).map(cases::describe);
+        lines.extend(answers.map(|line| format!("{indent}    {}", literal(&clip(&line, 300)))));
         if claim.estimates.len() > usize::from(claim.estimate.is_some()) {
-            let indent = prefix.replace('├', "│").replace('└', " ");
             let listed = estimate::lines(&claim.estimates, ESTIMATES_LISTED).into_iter();
             lines
                 .extend(listed.map(|line| format!("{indent}    {DIM}{}{DIM:#}", literal(&clip(&line, 300)))));

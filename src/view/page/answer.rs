@@ -14,7 +14,7 @@ use crate::rules::finding::{Assurance, Estimate};
 use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::standing::{self, Standing};
-use crate::view::campaign::{controller_log, search, tree};
+use crate::view::campaign::{controller_log, overview, search, tree};
 use crate::view::imported;
 use crate::view::results::sweep_table;
 use crate::view::words::{estimate, race, rows, scope};
@@ -22,12 +22,13 @@ use crate::view::words::{estimate, race, rows, scope};
 const ROWS_SHOWN: usize = 20;
 const ATTEMPTS_NAMED: usize = 10;
 
-fn title(run: &Snapshot) -> &'static str {
+fn title(run: &Snapshot, is_a_sweep: bool) -> &'static str {
     match (&run.verdict, run.improve.is_some(), run.phase.has_ended()) {
         (ClaimStatus::Supported, true, _) => "The gain is confirmed",
         (ClaimStatus::Supported, ..) => "The hypothesis is supported",
         (ClaimStatus::Falsified, ..) => "The hypothesis is falsified",
-        (ClaimStatus::Measured, ..) => "Every case is measured",
+        (ClaimStatus::Measured, ..) if is_a_sweep => "Every case is measured",
+        (ClaimStatus::Measured, ..) => "The question is answered",
         (_, true, true) => "No gain is confirmed",
         (_, _, true) => "The hypothesis is undecided",
         _ => "No verdict yet",
@@ -88,6 +89,7 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
         root.detail().replace("; ", ";\n"),
         reading,
     )];
+    facts.splice(..0, overview::found(state).map(|answer| fact("Answer", answer, "")));
     let valid = if root.trials.invalid > 0 { " The value itself is of the valid trials alone." } else { "" };
     facts.extend(
         root.estimate
@@ -253,7 +255,7 @@ pub fn of(subject: &PageCampaign) -> Value {
         .map(|line| format!("A retraction is a request to set a claim's evidence aside. {line}"));
     let cautions = run.reservations.iter().cloned().chain(retractions).chain(run.descent()).chain(warnings);
     json!({
-        "title": title(run),
+        "title": title(run, state.and_then(|state| state.charter.plan.root()).is_some_and(|root| root.is_a_sweep())),
         "mark": run.verdict.mark(),
         "gain": state.and_then(search::headline).filter(|_| run.verdict == ClaimStatus::Supported),
         "facts": facts(run, state),

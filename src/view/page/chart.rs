@@ -25,7 +25,7 @@ fn outline(mark: Mark, [x, y]: [f64; 2], size: f64) -> String {
     let ring = |r: f64| format!("M{:.1} {y:.1}a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0 -{d} 0", x - r, d = 2.0 * r);
     let cross = |r: f64| format!("M{:.1} {:.1}l{d} {d}m0 -{d}l-{d} {d}", x - r, y - r, d = 2.0 * r);
     match mark {
-        Mark::Pass | Mark::Kept | Mark::Ineligible | Mark::Discarded => ring(size),
+        Mark::Pass | Mark::Measured | Mark::Kept | Mark::Ineligible | Mark::Discarded => ring(size),
         Mark::Elsewhere => format!("M{:.1} {y:.1}h{d}m-{size} -{size}v{d}", x - size, d = 2.0 * size),
         Mark::Violation => cross(size),
         Mark::Invalid => format!("M{x:.1} {:.1}l5 5l-5 5l-5 -5z", y - 5.0),

@@ -69,12 +69,17 @@ impl Forecast {
         let follow_ups = wording(&evidence.rule).follow_ups(evidence);
         let probes =
             (evidence.probes() > 0).then(|| format!("up to {} and ", count(evidence.probes(), "probe")));
+        let is_unforeseen = evidence.rule.chooses() || evidence.commits.is_some();
         let counts = match (&evidence.trials_of, evidence.rule.draws()) {
             (Some(_), _) => {
                 let own =
                     follow_ups.map(|rest| format!("; only {}{rest} would run", probes.unwrap_or_default()));
                 format!("{reused} of that claim would be judged{}", own.unwrap_or_default())
             }
+            (None, _) if is_unforeseen && self.has_offers && evidence.may_reuse(self.takes_seed) => {
+                format!("at most {run} would run; any that has run before is reused")
+            }
+            (None, _) if is_unforeseen => format!("at most {run} would run"),
             (None, Some(_)) => format!("at most {run} would run, {reused} would be reused"),
             (None, None) => {
                 let probes = probes.map(|probes| format!(" with {probes}")).unwrap_or(" and ".to_owned());
@@ -89,6 +94,7 @@ impl Forecast {
         });
         let why = match self {
             Self { has_offers: false, .. } | Self { reused: 1.., .. } => None,
+            _ if is_unforeseen => None,
             Self { is_connected: true, .. } => Some("a trial that may reach an endpoint is never reused"),
             _ if self.builds.iter().any(|(_, [all, reused])| reused < all) => {
                 Some("what follows a setup or a stage is reused if that makes the same files again")

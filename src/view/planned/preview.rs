@@ -112,6 +112,8 @@ impl Preview {
                 facts.push(("level", evidence::level(level, contract.alpha)));
                 facts.extend(evidence::shortfall(pinned, level).map(|warning| ("warning", warning)));
             }
+            let cost = pinned.zip(levels.get(&id)).and_then(|(pinned, level)| evidence::cost(pinned, *level));
+            facts.extend(cost.map(|line| ("takes", line)));
             let decides = pinned
                 .iter()
                 .filter(|_| improve.is_none())

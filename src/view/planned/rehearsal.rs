@@ -7,6 +7,7 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::measured;
 use crate::evidence::metrics::{self, Metrics};
 use crate::evidence::outcome::Classification;
+use crate::evidence::trial::Outcome;
 use crate::exec::backend::judgement::Judgement;
 use crate::exec::command::Completion;
 use crate::view::words::{doubt, evidence, trial};
@@ -79,12 +80,29 @@ pub fn lines(
     }
     let reason = trial::reason(&criteria, judgement).map(|reason| format!(": {reason}")).unwrap_or_default();
     let has_a_score = evidence.measure.iter().any(|name| !measured::is_cost(name));
-    lines.push(match evidence.expect.is_empty() && !has_a_score && judgement.complaint.is_none() {
-        true => "no outcome yet: add a check to `expect`".to_owned(),
-        false if evidence.rule.is_across() && judgement.classification == Classification::Pass => {
-            "valid: under `across` it is one point, and only all cases together have a verdict".to_owned()
-        }
-        false => format!("{}{reason}", judgement.classification.outcome()),
-    });
+    lines.push(
+        match evidence.expect.is_empty()
+            && !evidence.only_measures()
+            && !has_a_score
+            && judgement.complaint.is_none()
+        {
+            true => "no outcome yet: add a check to `expect`".to_owned(),
+            false
+                if let Some([_, ..]) = evidence.rule.conditions()
+                    && let Outcome::Pass | Outcome::Violation = judgement.classification.outcome() =>
+            {
+                let holds =
+                    if judgement.classification == Classification::Pass { "holds" } else { "does not hold" };
+                format!("valid: `where` {holds}")
+            }
+            false
+                if (evidence.rule.conditions().is_some() || evidence.expect.is_empty())
+                    && judgement.classification == Classification::Pass =>
+            {
+                "valid: under `across` it is one point, and only all cases together have a verdict".to_owned()
+            }
+            false => format!("{}{reason}", judgement.classification.outcome()),
+        },
+    );
     lines.iter().map(|line| literal(line)).collect()
 }

@@ -11,11 +11,14 @@ use crate::evidence::quantity::Quantity;
 use crate::evidence::trial::{Outcome, Role, Spec};
 use crate::ledger::attempt::Attempt;
 use crate::rules::copies::GivenPoints;
+use crate::rules::curve_fit::CurveModel;
 use crate::rules::quantities::{self, Convergence};
 use crate::rules::sweep;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::words::estimate;
+
+const CURVE_STEPS: u32 = 200;
 
 /// The groups that get a plot: the one that decides, and then the first others.
 pub fn plotted<'a>(
@@ -44,6 +47,32 @@ fn slopes(points: &[quantities::Point], logs: [bool; 2], claimed: &[f64]) -> Vec
         .collect()
 }
 
+/// Draws the fitted curve on `plot`, and returns a plot of what it leaves of each point.
+fn with_its_curve(plot: &mut Plot, model: &CurveModel, parameters: &[f64]) -> Plot {
+    let [axis, _] = plot.axes();
+    let xs = || plot.points.iter().map(|point| axis.place(point.x));
+    let [low, high] = [xs().fold(f64::MAX, f64::min), xs().fold(f64::MIN, f64::max)];
+    let at = |step: u32| {
+        let place = low + (high - low) * f64::from(step) / f64::from(CURVE_STEPS);
+        let x = if axis.is_log { 10f64.powf(place) } else { place };
+        [x, model.height(parameters, x)]
+    };
+    plot.curves.push(Curve {
+        stroke: Stroke::Fit,
+        points: (0..=CURVE_STEPS).map(at).filter(|[_, y]| y.is_finite()).collect(),
+    });
+    let residual = |point: &Point| Point::measured([point.x, point.y - model.height(parameters, point.x)]);
+    Plot {
+        quantity: format!("residual of {}", plot.quantity),
+        checks: vec!["a pattern here means that the model misses something".to_owned()],
+        thresholds: vec![0.0],
+        points: plot.points.iter().map(residual).collect(),
+        curves: Vec::new(),
+        logs: Some([axis.is_log, false]),
+        ..plot.clone()
+    }
+}
+
 /// The power of the step that passes through the three finest points.
 fn convergence(points: &[quantities::Point]) -> Option<Curve> {
     let Convergence { finest, order, limit } = Convergence::of(points).ok()?;
@@ -62,12 +91,15 @@ fn plot(
     group: &Group,
     points: &[quantities::Point],
 ) -> Plot {
-    let checks = || attempt.evidence.expect.iter().filter(|check| check.names().any(|own| own == name));
+    let results = quantity.results(name);
+    let checks =
+        || attempt.evidence.expect.iter().filter(|check| check.names().any(|own| results.contains(own)));
     let claimed: Vec<f64> =
         checks().filter(|check| check.other.is_none()).filter_map(Check::threshold).collect();
     let estimates = attempt.finding.iter().flat_map(|finding| &finding.estimates);
-    let found =
-        estimates.filter(|found| found.quantity == name && found.group == group.values).map(estimate::line);
+    let found = estimates
+        .filter(|found| results.contains(&found.quantity) && found.group == group.values)
+        .map(estimate::line);
     let stride = points.len().div_ceil(PLOT_POINTS as usize).max(1);
     let mut plot = Plot {
         quantity: format!("{}{}", quantity.y(), estimate::place(&group.values)),
@@ -144,7 +176,17 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             |spec: &Spec| quantity.x().map_or(Some(spec.index as f64 + 1.0), |x| spec.case.get(x)?.number());
         let invalid =
             invalid.iter().filter(|(own, _)| *own == position).filter_map(|(_, spec)| x(spec)).collect();
-        Some(Plot { invalid, ..plot(attempt, name, quantity, shown.get(&position)?, &points.counted()) })
+        let group = shown.get(&position)?;
+        let mut own = Plot { invalid, ..plot(attempt, name, quantity, group, &points.counted()) };
+        let estimates = || attempt.finding.iter().flat_map(|finding| &finding.estimates);
+        let value = |result: &String| {
+            Some(estimates().find(|found| found.quantity == *result && found.group == group.values)?.value)
+        };
+        let parameters: Option<Vec<f64>> = quantity.results(name).iter().map(value).collect();
+        let residuals = CurveModel::of(quantity)
+            .zip(parameters)
+            .map(|(model, parameters)| with_its_curve(&mut own, &model, &parameters));
+        Some([own].into_iter().chain(residuals))
     };
-    Ok(points.into_iter().filter_map(one).collect())
+    Ok(points.into_iter().filter_map(one).flatten().collect())
 }

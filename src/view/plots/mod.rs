@@ -1,5 +1,6 @@
 //! Points and lines, for the dashboard and the pages to draw.
 
+mod answer_plot;
 pub mod axis;
 pub mod fit_plot;
 pub mod interval_plot;

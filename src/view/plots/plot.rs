@@ -12,18 +12,18 @@ pub struct Point {
     pub(super) is_counterexample: bool,
     /// Whether it meets every check on the plot's quantity.
     pub(super) is_within: bool,
-    /// Whether it was kept, if it is a candidate and not a trial.
-    pub(super) is_kept: Option<bool>,
+    /// What it stands for, if that is not one trial.
+    pub(super) kind: Option<Mark>,
 }
 
 crate::base::text::named_enum! {
     /// What a point stands for.
-    Mark { Ineligible = "ineligible", Pass = "pass", Elsewhere = "violates another check", Violation = "violation", Invalid = "invalid", Control = "control", Counterexample = "counterexample", Discarded = "discarded", Kept = "kept" }
+    Mark { Ineligible = "ineligible", Pass = "pass", Elsewhere = "violates another check", Violation = "violation", Invalid = "invalid", Control = "control", Counterexample = "counterexample", Discarded = "discarded", Kept = "kept", Measured = "measured" }
 }
 
 impl Mark {
     /// In the order of drawing, so that the telling ones lie on top.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Ineligible,
         Self::Pass,
         Self::Elsewhere,
@@ -33,28 +33,31 @@ impl Mark {
         Self::Counterexample,
         Self::Discarded,
         Self::Kept,
+        Self::Measured,
     ];
 }
 
 impl Point {
     /// A trial of a case, which is no counterexample.
     pub(super) fn plain([x, y]: [f64; 2], outcome: Outcome) -> Self {
-        Self { x, y, outcome, role: Role::Case, is_counterexample: false, is_within: false, is_kept: None }
+        Self { x, y, outcome, role: Role::Case, is_counterexample: false, is_within: false, kind: None }
     }
 
     pub fn candidate(place: [f64; 2], is_kept: bool) -> Self {
-        Self { is_kept: Some(is_kept), ..Self::plain(place, Outcome::Pass) }
+        Self {
+            kind: Some(if is_kept { Mark::Kept } else { Mark::Discarded }),
+            ..Self::plain(place, Outcome::Pass)
+        }
+    }
+
+    /// A value that no check is made on.
+    pub(super) fn measured(place: [f64; 2]) -> Self {
+        Self { kind: Some(Mark::Measured), ..Self::plain(place, Outcome::Pass) }
     }
 
     pub fn mark(&self) -> Mark {
         match self.outcome {
-            _ if let Some(is_kept) = self.is_kept => {
-                if is_kept {
-                    Mark::Kept
-                } else {
-                    Mark::Discarded
-                }
-            }
+            _ if let Some(kind) = self.kind => kind,
             _ if self.is_counterexample => Mark::Counterexample,
             Outcome::Invalid => Mark::Invalid,
             _ if self.role == Role::Control => Mark::Control,
@@ -68,7 +71,7 @@ impl Point {
 
 crate::base::text::named_enum! {
     /// What a line stands for.
-    Stroke { Claimed = "claimed", Interval = "interval", Fit = "fit", Best = "best so far" }
+    Stroke { Claimed = "claimed", Interval = "interval", Fit = "fit", Best = "best so far", Bounds = "interval of the answer", FirstOrder = "first order", Total = "total" }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -150,10 +153,18 @@ impl Plot {
     }
 
     pub fn strokes(&self) -> Vec<Stroke> {
-        [Stroke::Fit, Stroke::Best, Stroke::Interval, Stroke::Claimed]
-            .into_iter()
-            .filter(|stroke| self.curves.iter().any(|curve| curve.stroke == *stroke))
-            .collect()
+        [
+            Stroke::FirstOrder,
+            Stroke::Total,
+            Stroke::Fit,
+            Stroke::Best,
+            Stroke::Interval,
+            Stroke::Bounds,
+            Stroke::Claimed,
+        ]
+        .into_iter()
+        .filter(|stroke| self.curves.iter().any(|curve| curve.stroke == *stroke))
+        .collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::parameters::{self, Parameter};
 use super::plot::{Plot, Point, Series};
-use super::{fit_plot, interval_plot, margin_plot};
+use super::{answer_plot, fit_plot, interval_plot, margin_plot};
 use crate::base::error::Result;
 use crate::base::limits::PLOT_POINTS;
 use crate::evidence::check::Check;
@@ -104,7 +104,7 @@ impl Plotter<'_> {
         all
     }
 
-    /// The quantity of `checks`, each of which is an `expect` or a `given`.
+    /// The quantity of `checks`, each of which is an `expect`, a `where` or a `given`.
     fn metric(&self, checks: &[(&str, &Check)]) -> Option<Plot> {
         let (_, first) = checks.first()?;
         let across = self.parameters.first().filter(|across| across.fits_an_axis());
@@ -113,7 +113,7 @@ impl Plotter<'_> {
         let place = |trial: &Trial| {
             Some([x(trial)?, measure(first, trial).filter(|_| trial.outcome != Outcome::Invalid)?])
         };
-        let expected = || checks.iter().filter(|(key, _)| *key == "expect");
+        let expected = || checks.iter().filter(|(key, _)| *key != "given");
         let point = |trial: &Trial| {
             let found = trial.metrics.as_ref()?;
             let is_within = expected().all(|(_, check)| check.holds(found) == Ok(true));
@@ -152,7 +152,8 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
     let evidence = &attempt.evidence;
     let trials = sample(record, attempt)?;
     let plotter = Plotter { attempt, trials: &trials, parameters: parameters::varying(&trials) };
-    let expect = evidence.criteria().expect.iter().map(|check| ("expect", check));
+    let key = if evidence.rule.chooses() { "where" } else { "expect" };
+    let expect = evidence.criteria().expect.iter().map(|check| (key, check));
     let mut by_quantity: Vec<Vec<(&str, &Check)>> = Vec::new();
     for (key, check) in expect.chain(evidence.given.iter().map(|check| ("given", check))) {
         match by_quantity.iter_mut().find(|own| own[0].1.subject() == check.subject()) {
@@ -160,7 +161,8 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             None => by_quantity.push(vec![(key, check)]),
         }
     }
-    let mut plots = fit_plot::plots(record, attempt)?;
+    let mut plots = answer_plot::plots(attempt);
+    plots.extend(fit_plot::plots(record, attempt)?);
     plots.extend(interval_plot::plots(record, attempt)?);
     plots.extend(evidence.rule.race().and_then(|race| gains(race, &trials)));
     if let Some(check) = margin_plot::deciding_check(attempt) {

@@ -191,10 +191,14 @@ impl<'a> AttemptReport<'a> {
     }
 }
 
-/// Only the name of an improvement campaign's metric is not Inquest's own word.
+/// Only a value that was found, and the name of an improvement campaign's metric, are not Inquest's own words.
 fn markdown_headline(state: &State) -> String {
     let headline = overview::headline(state);
-    if state.improvement().is_some() { markdown(&headline) } else { headline }
+    if state.improvement().is_some() || overview::found(state).is_some() {
+        markdown(&headline)
+    } else {
+        headline
+    }
 }
 
 impl<'a> CampaignReport<'a> {

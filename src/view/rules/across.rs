@@ -37,6 +37,9 @@ fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: 
             }
             line
         }
+        Quantity::Fit { .. } => {
+            format!("each parameter of {name}, with an interval from how the points scatter")
+        }
         Quantity::Limit { .. } => {
             format!("{name}, unless its convergence band holds the bound")
         }
@@ -61,8 +64,14 @@ impl Wording for AcrossWords {
     }
 
     fn reach(&self, evidence: &Evidence, _: Option<f64>, is_pinned: bool) -> Vec<String> {
-        let is_checked =
-            |name: &String| evidence.expect.iter().flat_map(|check| check.names()).any(|own| own == name);
+        let is_checked = |name: &String| {
+            evidence.only_measures()
+                || evidence
+                    .expect
+                    .iter()
+                    .flat_map(|check| check.names())
+                    .any(|own| own.split('.').next() == Some(name))
+        };
         let checked = evidence.quantities.iter().filter(|(name, _)| is_checked(name));
         let analysed = evidence.analysis_metrics().into_iter();
         let analysed = analysed.map(|name| {
@@ -99,6 +108,7 @@ impl Wording for AcrossWords {
             Ground::Across => Some(match (finding.shown, crux.and_then(|crux| expect.get(crux.check?))) {
                 (Decision::Falsified, Some(check)) => format!("across {cases}, {check} is violated"),
                 (_, Some(check)) => format!("across {cases}, the interval overlaps the bound of {check}"),
+                (Decision::Measured, None) => format!("across {cases}"),
                 (_, None) => format!("across {cases}, {}", check::describe(expect)),
             }),
             Ground::RepeatDiffers(_) => Some("the repeat of a valid case was invalid".to_owned()),

@@ -1,6 +1,6 @@
 //! The words of the rule `mean`.
 
-use super::wording::{TrackedEstimate, Wording, beside, size, told_from, verb, with_its_trials};
+use super::wording::{TrackedEstimate, Wording, aim, beside, size, told_from, verb, with_its_trials};
 use crate::base::text::{count, number, round};
 use crate::evidence::check::{self, Check};
 use crate::evidence::contract::Evidence;
@@ -8,10 +8,10 @@ use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
 use crate::rules::decider::Reach;
-use crate::rules::deciders::unbounded_mean;
+use crate::rules::deciders::{equivalence, mean, unbounded_mean};
 use crate::rules::finding::{Finding, Ground};
-use crate::rules::planning;
 use crate::rules::tally::Counts;
+use crate::rules::{planning, stats};
 
 pub struct MeanWords {
     pub bounds: Option<[f64; 2]>,
@@ -21,10 +21,26 @@ impl Wording for MeanWords {
     fn summary(&self, rule: &RuleSpec) -> String {
         let method = match self.bounds {
             Some([low, high]) => format!("each from {low} to {high}"),
-            None if rule.is_sequential() => "with a sequential t test that allows for skew".to_owned(),
+            None if rule.is_sequential() && rule.metric().is_none() => {
+                "with a sequential t test that allows for skew".to_owned()
+            }
             None => "with Student's t and room for skew".to_owned(),
         };
-        format!("mean: {}, {method}", size(rule))
+        format!("mean: {}{}, {method}", size(rule), aim(rule))
+    }
+
+    fn cost(&self, evidence: &Evidence, level: f64) -> Option<String> {
+        let deviation = 10.0 * evidence.precision()?;
+        let errors = if self.bounds.is_some() {
+            (2.0 * (8.0 / level).ln()).sqrt()
+        } else {
+            stats::t_quantile(level / 2.0, 1e3)
+        };
+        let trials = round((10.0 * errors).powi(2), 2);
+        Some(format!(
+            "about {trials} if a trial's standard deviation is {}, and four times that for twice as much",
+            number(deviation)
+        ))
     }
 
     fn reach(&self, evidence: &Evidence, level: Option<f64>, _: bool) -> Vec<String> {
@@ -38,7 +54,12 @@ impl Wording for MeanWords {
                 number(round(distance, 2))
             ),
         };
-        level.into_iter().flat_map(|level| planning::reach(evidence, level)).map(describe).collect()
+        level
+            .filter(|_| !evidence.only_measures())
+            .into_iter()
+            .flat_map(|level| planning::reach(evidence, level))
+            .map(describe)
+            .collect()
     }
 
     fn cost_of_noise(&self, evidence: &Evidence) -> Option<String> {
@@ -51,6 +72,7 @@ impl Wording for MeanWords {
     fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
         let eligible = counts.eligible();
         Some(match finding.ground {
+            Ground::Mean if attempt.evidence.only_measures() => format!("from {eligible} trials{}", beside(counts.ineligible, Outcome::Ineligible)),
             Ground::Mean => format!(
                 "the mean of {eligible} trials{} {} {}{}",
                 if finding.is_binary { ", whose values are taken to be 0 or 1," } else { "" },
@@ -71,9 +93,14 @@ impl Wording for MeanWords {
     }
 
     fn tracked(&self, evidence: &Evidence) -> Option<TrackedEstimate> {
-        evidence.rule.is_sequential().then(|| TrackedEstimate {
-            quantity: format!("mean {}", evidence.expect.first().map(Check::subject).unwrap_or_default()),
-            claim: format!("the mean must meet {}", check::describe(&evidence.expect)),
+        let quantity = mean::quantity(evidence);
+        let claim = match evidence.only_measures() {
+            true => format!("the {quantity}{}", aim(&evidence.rule)),
+            false => format!("the mean must meet {}", check::describe(&evidence.expect)),
+        };
+        (evidence.rule.is_sequential() && !equivalence::is_stated_by(evidence)).then(|| TrackedEstimate {
+            quantity,
+            claim,
             thresholds: evidence.expect.iter().filter_map(Check::threshold).collect(),
         })
     }

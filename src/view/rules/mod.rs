@@ -2,9 +2,13 @@
 
 mod across;
 mod all;
+mod best;
 mod count;
 mod mean;
+mod quantile;
 mod race;
 mod rate;
 pub mod registry;
+mod sensitivity;
+mod threshold;
 pub mod wording;

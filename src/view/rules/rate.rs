@@ -1,22 +1,37 @@
 //! The words of the rule `rate`.
 
-use super::wording::{TrackedEstimate, Wording, beside, size, told_from, verb, with_its_trials};
+use super::wording::{TrackedEstimate, Wording, aim, beside, size, told_from, verb, with_its_trials};
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
 use crate::rules::decider::Reach;
+use crate::rules::deciders::estimated_rate;
 use crate::rules::finding::{Finding, Ground};
 use crate::rules::planning;
 use crate::rules::tally::Counts;
 
 pub struct RateWords {
-    pub at_least: f64,
+    pub at_least: Option<f64>,
+}
+
+impl RateWords {
+    fn claim(&self) -> String {
+        self.at_least
+            .map_or("the chance of a pass".to_owned(), |bound| format!("the pass rate must be above {bound}"))
+    }
 }
 
 impl Wording for RateWords {
     fn summary(&self, rule: &RuleSpec) -> String {
-        format!("rate: the pass rate must be above {}, {}", self.at_least, size(rule))
+        format!("rate: {}{}, {}", self.claim(), aim(rule), size(rule))
+    }
+
+    fn cost(&self, evidence: &Evidence, level: f64) -> Option<String> {
+        Some(format!(
+            "{} for any chance, and fewer for one near 0 or 1",
+            estimated_rate::enough_trials(evidence.precision()?, level)
+        ))
     }
 
     fn reach(&self, evidence: &Evidence, level: Option<f64>, _: bool) -> Vec<String> {
@@ -30,10 +45,10 @@ impl Wording for RateWords {
 
     fn ground(&self, _: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
         (finding.ground == Ground::Rate).then(|| {
+            let verb = verb(finding.shown, ["is above", "is below", "cannot be told from"]);
             format!(
-                "the rate {} {}: {} of {} trials pass{}{}",
-                verb(finding.shown, ["is above", "is below", "cannot be told from"]),
-                self.at_least,
+                "{}{} of {} trials pass{}{}",
+                self.at_least.map(|bound| format!("the rate {verb} {bound}: ")).unwrap_or_default(),
                 counts.passes,
                 counts.eligible() + counts.invalid,
                 beside(counts.invalid, Outcome::Invalid),
@@ -45,8 +60,8 @@ impl Wording for RateWords {
     fn tracked(&self, _: &Evidence) -> Option<TrackedEstimate> {
         Some(TrackedEstimate {
             quantity: "pass rate".to_owned(),
-            claim: format!("the pass rate must be above {}", self.at_least),
-            thresholds: vec![self.at_least],
+            claim: self.claim(),
+            thresholds: Vec::from_iter(self.at_least),
         })
     }
 }

@@ -1,6 +1,7 @@
 //! What is said of a rule, and the phrases that several rules share.
 
-use crate::base::text::{count, number, round};
+use crate::base::text::{count, exact, number, round};
+use crate::evidence::check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
@@ -21,6 +22,11 @@ pub trait Wording {
 
     /// A line for each thing that it can decide. `level` is its share of `alpha`, if it spends one.
     fn reach(&self, evidence: &Evidence, level: Option<f64>, is_pinned: bool) -> Vec<String>;
+
+    /// About how many trials each group takes at `level`, where it stops by itself.
+    fn cost(&self, _: &Evidence, _level: f64) -> Option<String> {
+        None
+    }
 
     /// What a noisy program would cost in trials, and what would cost fewer.
     fn cost_of_noise(&self, _: &Evidence) -> Option<String> {
@@ -73,6 +79,21 @@ pub(super) fn verb(decision: Decision, [supported, falsified, open]: [&str; 3]) 
 /// "within 200 trials", or "of 200 trials" if they all run.
 pub(super) fn size(rule: &RuleSpec) -> String {
     format!("{} {} trials", if rule.is_sequential() { "within" } else { "of" }, rule.draws().unwrap_or(0))
+}
+
+/// ", to ±0.05", or nothing where no `precision` is written.
+pub(super) fn aim(rule: &RuleSpec) -> String {
+    rule.precision().map(|precision| format!(", to ±{}", exact(precision))).unwrap_or_default()
+}
+
+/// ", which meets threshold > 0.5", or nothing where there is no `expect`.
+pub(super) fn against_the_checks(evidence: &Evidence, finding: &Finding) -> String {
+    let verb = verb(finding.shown, ["meets", "violates", "may or may not meet"]);
+    if evidence.expect.is_empty() {
+        String::new()
+    } else {
+        format!(", which {verb} {}", check::describe(&evidence.expect))
+    }
 }
 
 /// "with 200 trials a group".

@@ -70,6 +70,7 @@ pub fn forecast(
         .filter(|_| !evidence.rule.takes_a_counterexample());
     lines.extend(decides.map(|line| format!("it can decide: {line}")));
     lines.extend(wording(&evidence.rule).cost_of_noise(evidence).map(|line| format!("noise: {line}")));
+    lines.extend(level.and_then(|level| evidence::cost(evidence, level)));
     if evidence.rule.is_across() {
         lines.push(format!(
             "you have {} under `across` on this claim",

@@ -90,6 +90,9 @@ pub fn outlook(attempt: &Attempt, finding: &Finding) -> Option<String> {
     let done = finding.crux.as_ref().map_or(finding.counts, |crux| crux.counts).total();
     let each = if rule.by().is_empty() { "in all" } else { "in that group" };
     Some(match finding.outlook.as_ref()? {
+        Outlook::TooClose if attempt.evidence.only_measures() => {
+            "no attempt has the trials for that `precision`".to_owned()
+        }
         Outlook::Trials(trials) if rule.is_sequential() && attempt.pinned && attempt.lender.is_none() => {
             format!(
                 "about {} more trials could decide it, as with `inquest fork --max-trials {trials}`",
@@ -126,6 +129,7 @@ pub fn quantity(quantity: &Quantity) -> String {
             FitScale::LogX => format!("the slope of {y} on log {x}"),
             FitScale::LogY => format!("the slope of log {y} on {x}"),
         },
+        Quantity::Fit { x, y, model, .. } => format!("the fit of {model} to {y} over {x}"),
         Quantity::Order { x, y } => format!("the order with which {y} converges as {x} shrinks"),
         Quantity::Limit { x, y } => format!("the limit of {y} as {x} shrinks"),
         Quantity::Ratio { y, of, to } => {

@@ -5,7 +5,7 @@ use crate::base::text::{command_line, count, number};
 use crate::evidence::caution::Caution;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
-use crate::evidence::{cases, check, ranges};
+use crate::evidence::{cases, check, groups, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::rules::planning;
 use crate::view::rules::registry::wording;
@@ -43,7 +43,8 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
     facts.extend(spanning(evidence));
     facts.extend((!evidence.expect.is_empty()).then(|| ("expect", check::describe(&evidence.expect))));
     facts.push(("rule", rule_of(evidence)));
-    let searched = format!("{}, in {}", ranges::describe(&evidence.ranges), trials(planned, probes));
+    let mut searched = ranges::describe(&evidence.ranges);
+    searched.extend((!evidence.rule.is_sequential()).then(|| format!(", in {}", trials(planned, probes))));
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
@@ -125,6 +126,13 @@ pub fn caution(caution: &Caution) -> String {
 
 pub fn level(level: f64, alpha: f64) -> String {
     format!("{} of alpha {alpha}, half in each direction", number(level))
+}
+
+/// About how many trials it takes at `level`, under a rule that seeks an answer.
+pub fn cost(evidence: &Evidence, level: f64) -> Option<String> {
+    let groups = groups::count(&evidence.cases, evidence.rule.by());
+    let each = if groups > 1 { format!(" in each of {groups} groups") } else { String::new() };
+    Some(format!("trials{each}: {}", wording(&evidence.rule).cost(evidence, level / groups.max(1) as f64)?))
 }
 
 /// Warns of a rule that has enough trials to be falsified at `level`, and too few to be supported.

@@ -14,5 +14,6 @@ pub mod route;
 pub mod rows;
 pub mod scope;
 pub mod trial;
+pub mod value;
 pub mod verdict;
 pub mod warning;

@@ -5,6 +5,7 @@ use super::{action, route};
 use crate::base::text::{clip, count, literal, number};
 use crate::base::units::{Size, millis};
 use crate::evidence::cases;
+use crate::evidence::stages::CHECKOUT;
 use crate::ledger::event::{Decided, Event, Extended, Heartbeat, Lineage, Queue, Row};
 
 pub fn line(row: &Row) -> String {
@@ -99,6 +100,9 @@ pub fn describe(event: &Event) -> String {
         Event::JobEnded(ended) => ended.text.lines().take(2).collect::<Vec<_>>().join(" "),
         Event::Approval(answer) => answer.text.clone(),
         Event::Committed(committed) => format!("sealed attempt {} on {}", committed.attempt, committed.claim),
+        Event::Built(built) if let Some(run) = built.stage.as_ref().filter(|run| run.number == CHECKOUT) => {
+            format!("{} has {}", cases::describe(&run.values), count(built.files.len() as u64, "input"))
+        }
         Event::Built(built) => {
             let name = built.stage.as_ref().map_or("setup".to_owned(), |run| {
                 let again = if run.draw.is_some() { "a repeat of " } else { "" };

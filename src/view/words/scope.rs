@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::value;
 use crate::base::text::{clip, count, exact};
 use crate::evidence::cases::CaseValue;
 use crate::evidence::{check, ranges};
@@ -32,8 +33,17 @@ pub fn describe(attempt: &Attempt) -> String {
     let evidence = &attempt.evidence;
     let mut by_name: BTreeMap<&String, Vec<&CaseValue>> = BTreeMap::new();
     evidence.cases.values().for_each(|(name, value)| by_name.entry(name).or_default().push(value));
-    let mut parts: Vec<String> =
-        by_name.iter().take(PARAMETERS_NAMED).map(|(name, values)| parameter(name, values)).collect();
+    let describe_one = |(name, values): (&&String, &Vec<&CaseValue>)| match values[..] {
+        [first, .., last] if evidence.is_a_commit(name) => {
+            format!(
+                "the commits from {} to {}",
+                value::short(evidence, name, first),
+                value::short(evidence, name, last)
+            )
+        }
+        _ => parameter(name, values),
+    };
+    let mut parts: Vec<String> = by_name.iter().take(PARAMETERS_NAMED).map(describe_one).collect();
     let unnamed = by_name.len().saturating_sub(PARAMETERS_NAMED) as u64;
     parts.extend((unnamed > 0).then(|| count(unnamed, "more parameter")));
     let cases = count(evidence.cases.count().max(1), "case");

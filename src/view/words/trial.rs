@@ -9,6 +9,7 @@ use crate::evidence::criteria::Criteria;
 use crate::evidence::outcome::Classification;
 use crate::evidence::placeholder::is_a_slip;
 use crate::evidence::reading::place::Obscurity;
+use crate::evidence::stages::CHECKOUT;
 use crate::evidence::trial::{Exit, Interruption, Limit, Outcome, Role, Spec, Steered};
 use crate::evidence::{measured, metrics};
 use crate::exec::backend::judgement::{Absence, Judgement};
@@ -44,6 +45,9 @@ pub fn reason(criteria: &Criteria, judgement: &Judgement) -> Option<String> {
 
 /// "stage 2 (python3 solve.py {n})".
 pub fn stage(evidence: &Evidence, number: u32) -> String {
+    if number == CHECKOUT {
+        return "the checkout".to_owned();
+    }
     let words =
         evidence.stages.get((number as usize).wrapping_sub(1)).map(|stage| command_line(&stage.command));
     format!("stage {number} ({})", clip(&words.unwrap_or_default(), 60))

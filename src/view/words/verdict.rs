@@ -31,6 +31,10 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     }
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, finding, found))));
     text.extend(estimate::unseen(finding, "trials"));
+    // The answer stands beside the failure that it works around.
+    text.extend(first_invalid(attempt).filter(|_| {
+        matches!(finding.ground, Ground::NoCrossing | Ground::UnusableBorder | Ground::Sensitivity)
+    }));
     text.extend(always_failed(finding));
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     text.extend(attempt.breakdown.iter().filter(|found| found.is_shown()).map(|found| {
@@ -68,6 +72,14 @@ fn always_failed(finding: &Finding) -> Option<String> {
     Some(format!("; {} failed in {trials}, and `by` would judge each case", cases::describe(case)))
 }
 
+/// How far a rule that may stop at any time has narrowed its answer down.
+pub fn progress(attempt: &Attempt, finding: &Finding) -> Option<String> {
+    match &finding.estimate {
+        Some(found) => Some(estimate::brief(found) + &estimate::place(&found.group)),
+        None => (finding.ground == Ground::Threshold).then(|| ground(attempt, finding)),
+    }
+}
+
 /// What the trials of an attempt show that has no finding, since its campaign ended first.
 pub fn so_far(attempt: &Attempt) -> Option<String> {
     let counts = attempt.tally().cases;
@@ -75,8 +87,10 @@ pub fn so_far(attempt: &Attempt) -> Option<String> {
         return None;
     }
     let Counts { passes, violations, ineligible, invalid } = counts;
-    let outcomes = match attempt.evidence.rule.is_across() {
-        true => format!("{passes} valid"),
+    let outcomes = match attempt.evidence.rule.conditions().is_some()
+        || attempt.evidence.expect.is_empty() && !attempt.evidence.is_a_sweep()
+    {
+        true => format!("{} valid", counts.eligible()),
         false => format!("{passes} pass, {violations} violate"),
     };
     let mut text = format!(
@@ -87,9 +101,12 @@ pub fn so_far(attempt: &Attempt) -> Option<String> {
         beside(invalid, Outcome::Invalid)
     );
     let finding = attempt.rule.finding(attempt.terms());
-    text.extend(finding.estimate.map(|found| {
-        format!("; {} {}{}", found.quantity, number(found.value), estimate::place(&found.group))
-    }));
+    text.extend(match attempt.evidence.rule.is_sequential() {
+        true => progress(attempt, &finding).map(|found| format!("; {found}")),
+        false => finding.estimate.map(|found| {
+            format!("; {} {}{}", found.quantity, number(found.value), estimate::place(&found.group))
+        }),
+    });
     if attempt.evidence.rule.takes_a_counterexample()
         && attempt.tally().noise.is_noisy()
         && violations + invalid == 0
@@ -201,7 +218,8 @@ fn ground(attempt: &Attempt, finding: &Finding) -> String {
             )
         }
         Decision::Falsified => format!("it fails in {} of {groups}; for {group}, {own}", crux.alike),
-        Decision::Measured | Decision::Inconclusive => {
+        Decision::Measured => format!("it is measured in each of {groups}; for {group}, {own}"),
+        Decision::Inconclusive => {
             format!("it is undecided in {} of {groups}; for {group}, {own}", crux.alike)
         }
     }

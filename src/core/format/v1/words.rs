@@ -7,8 +7,10 @@ use crate::evidence::cases::Case;
 use crate::evidence::caution::Caution;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
+use crate::evidence::distribution::Distribution;
+use crate::evidence::interval::Scale;
 use crate::evidence::metrics::Metrics;
-use crate::evidence::ranges::{Range, Ranges, Scale};
+use crate::evidence::ranges::Ranges;
 use crate::evidence::rule::RuleSpec;
 use crate::ledger::event::Runtime;
 use crate::ledger::warning::Warning;
@@ -92,7 +94,8 @@ pub fn checks(checks: &[Check]) -> String {
 }
 
 fn ranges(ranges: &Ranges) -> String {
-    let range = |(name, range): (&String, &Range)| {
+    let range = |(name, range): (&String, &Distribution)| {
+        let range = range.places();
         let kind = if range.integer { "integers " } else { "" };
         let scale = if range.scale == Scale::Log { ", log-uniform" } else { "" };
         format!("{name} in {kind}[{}, {}]{scale}", range.scalar(range.min).0, range.scalar(range.max).0)
@@ -108,7 +111,7 @@ pub fn rule(rule: &RuleSpec) -> String {
     let trials = rule.draws().unwrap_or(0);
     match rule {
         RuleSpec::Count { at_least, of } => format!("count: at least {at_least} of {of} seeds must pass"),
-        RuleSpec::Rate { at_least, max_trials, .. } => {
+        RuleSpec::Rate { at_least: Some(at_least), max_trials, .. } => {
             format!("rate: the pass rate must be above {at_least}, within {max_trials} trials")
         }
         RuleSpec::Mean { bounds: None, .. } => format!("mean: of {trials} trials, with Student's t"),

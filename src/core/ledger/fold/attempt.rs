@@ -15,6 +15,7 @@ use crate::evidence::files;
 use crate::evidence::outcome::outcome_of;
 use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::RaceStage;
+use crate::evidence::stages::CHECKOUT;
 use crate::evidence::trial::{Interruption, Limit, Outcome, Role};
 use crate::ledger::action::{Action, Commit};
 use crate::ledger::approval::Fate;
@@ -227,10 +228,11 @@ pub fn built(state: &mut State, row: &Row, built: &Built) -> Result<(), Breach> 
     let charter = Arc::clone(&state.charter);
     let attempt = undecided(state, row)?;
     if let Some(stage) = &built.stage {
-        let is_its_own = (1..=attempt.evidence.stages.len()).contains(&(stage.number as usize));
+        let first = if attempt.evidence.commits.is_some() { CHECKOUT } else { 1 };
+        let is_its_own = (first..=attempt.evidence.stages.len() as u32).contains(&stage.number);
         require(is_its_own && attempt.due_setup().is_none(), Breach::UncalledSetup)?;
         attempt.effort.add_exit(built.exit);
-        attempt.effort.stages += 1;
+        attempt.effort.stages += u64::from(stage.number != CHECKOUT);
         attempt.effort.reused_stages += u64::from(built.reused_from.is_some());
         return Ok(());
     }

@@ -15,8 +15,10 @@ use crate::evidence::metrics::Metrics;
 use crate::evidence::quantity::Quantity;
 use crate::evidence::trial::{Outcome, Role};
 use crate::rules::copies::GivenPoints;
+use crate::rules::curve_fit::CurveModel;
 use crate::rules::decider::{Decider, Remark};
 use crate::rules::finding::{Crux, Decision, Estimate, Finding, Gap, Ground, Objection, Outlook};
+use crate::rules::judging::standing;
 use crate::rules::noisy_quantities::{self, Replicates};
 use crate::rules::quantities::{self, Computed, Point};
 use crate::rules::tally::{Counts, Tally};
@@ -56,11 +58,14 @@ impl Footing<'_> {
     /// the attempt's level.
     fn tail(&self) -> f64 {
         let checked: BTreeSet<&String> = self.terms.evidence.expect.iter().flat_map(Check::names).collect();
-        self.terms.level / (2 * self.groups * checked.len().max(1)) as f64
+        let quantities = &self.terms.evidence.quantities;
+        let all = || quantities.iter().map(|(name, quantity)| quantity.results(name).len()).sum();
+        let sharing: usize = if checked.is_empty() { all() } else { checked.len() };
+        self.terms.level / (2 * self.groups * sharing.max(1)) as f64
     }
 }
 
-type Results<'a> = BTreeMap<&'a str, Result<Computed, Gap>>;
+type Results = BTreeMap<String, Result<Computed, Gap>>;
 
 fn from_analysis(analysed: &Metrics, name: &str) -> Result<Computed, Gap> {
     let get = |suffix: &str| analysed.get(&format!("{name}{suffix}"));
@@ -71,18 +76,6 @@ fn from_analysis(analysed: &Metrics, name: &str) -> Result<Computed, Gap> {
             Ok(Computed { value, interval: Some([low, high]), confidence: None })
         }
         _ => Err(Gap::BadInterval),
-    }
-}
-
-/// Whether all of an interval meets `check`, none of it does, or only a part.
-fn standing(check: &Check, [low, high]: [f64; 2]) -> Decision {
-    let threshold = check.threshold().unwrap_or(0.0);
-    let inside = (low < threshold && threshold < high).then_some(threshold);
-    let met: Vec<bool> = [low, high].into_iter().chain(inside).map(|value| check.is_met_by(value)).collect();
-    match (met.contains(&true), met.contains(&false)) {
-        (true, false) => Decision::Supported,
-        (false, true) => Decision::Falsified,
-        _ => Decision::Inconclusive,
     }
 }
 
@@ -138,23 +131,30 @@ impl GroupData {
         Some(Replicates::new(given)).filter(|points| points.may_vary(footing.terms.takes_seed && is_a_metric))
     }
 
-    fn compute(&self, name: &str, quantity: &Quantity, footing: Footing) -> Result<Computed, Gap> {
+    /// Each value that `quantity` gives.
+    fn compute(&self, name: &str, quantity: &Quantity, footing: Footing) -> Result<Vec<Computed>, Gap> {
         let terms = footing.terms;
+        let model = CurveModel::of(quantity);
         let confidence = sweep::confidence(quantity, terms.pinned, footing.groups);
         if let Some(noisy) = self.noisy_points(name, footing) {
             quantities::admit(quantity, &noisy.means(), !terms.pinned)?;
-            let is_stated = matches!(quantity, Quantity::Slope { confidence: Some(_), .. });
-            let stated = if is_stated { (1.0 - confidence) / 2.0 } else { 1.0 };
-            return noisy.compute(quantity, footing.tail().min(stated));
+            let tail = footing.tail().min(quantity.confidence().map_or(1.0, |_| (1.0 - confidence) / 2.0));
+            return match &model {
+                Some(model) => noisy.fit(model, tail),
+                None => Ok(vec![noisy.compute(quantity, tail)?]),
+            };
         }
         let from = |points: &[Point]| {
             quantities::admit(quantity, points, !terms.pinned)?;
+            if let Some(model) = &model {
+                return model.intervals(&model.solve(points)?, points, confidence);
+            }
             let found = quantities::compute(quantity, points, confidence)?;
-            Ok(if terms.is_earlier {
+            Ok(vec![if terms.is_earlier {
                 found
             } else {
                 with_its_doubts(found, quantity, points, terms.evidence)
-            })
+            }])
         };
         let given = self.points.get(name);
         if footing.rounds.is_some() {
@@ -163,7 +163,11 @@ impl GroupData {
         // A driver's slope may not repeat an `x`, not even as a copy.
         let with_copies = from(given.map_or(&[], |given| &given.all))?;
         // What looks like a copy may be a second subject with the same answer, so a verdict must hold either way.
-        Ok(from(&self.counted_points(name))?.widened_to(with_copies))
+        let counted = self.counted_points(name);
+        if given.is_none_or(|given| given.all == counted) {
+            return Ok(with_copies);
+        }
+        Ok(from(&counted)?.into_iter().zip(with_copies).map(|(own, other)| own.widened_to(other)).collect())
     }
 
     fn analysed(&self, name: &str, footing: Footing) -> Result<Computed, Gap> {
@@ -172,14 +176,17 @@ impl GroupData {
         noisy_quantities::mean_of_rounds(&rounds, footing.tail()).ok_or(Gap::AnalysisFailed)
     }
 
-    fn results<'a>(&self, footing: Footing<'a>) -> Results<'a> {
+    fn results(&self, footing: Footing) -> Results {
         let evidence = footing.terms.evidence;
-        let computed = evidence
-            .quantities
-            .iter()
-            .map(|(name, quantity)| (name.as_str(), self.compute(name, quantity, footing)));
+        let mut results = Results::new();
+        for (name, quantity) in &evidence.quantities {
+            let values = self.compute(name, quantity, footing);
+            let value = |at: usize| values.as_ref().map(|values| values[at]).map_err(Gap::clone);
+            results.extend(quantity.results(name).into_iter().enumerate().map(|(at, own)| (own, value(at))));
+        }
         let analysed = evidence.analysis_metrics().into_iter();
-        computed.chain(analysed.map(|name| (name, self.analysed(name, footing)))).collect()
+        results.extend(analysed.map(|name| (name.to_owned(), self.analysed(name, footing))));
+        results
     }
 
     /// The parameters whose values have lines of their own under a slope that is checked.
@@ -230,7 +237,19 @@ impl GroupData {
             checks
                 .position(|(check, ends)| ends.as_ref().is_ok_and(|ends| standing(check, *ends) == decision))
         };
-        let gap = subjects.iter().find_map(|ends| ends.clone().err()).map(|(name, gap)| (name.clone(), gap));
+        // The parameters of a fit have one gap between them.
+        let owner =
+            |name: &String| evidence.quantity(name).and(name.split('.').next()).unwrap_or(name).to_owned();
+        let mut gaps = Vec::from_iter(
+            results.iter().filter_map(|(name, found)| Some((owner(name), found.clone().err()?))),
+        );
+        gaps.dedup();
+        let gap = match evidence.only_measures() {
+            true => gaps.first().cloned(),
+            false => {
+                subjects.iter().find_map(|ends| ends.clone().err()).map(|(name, gap)| (owner(name), gap))
+            }
+        };
         let (decision, ground, crux) =
             match (first_that_is(Decision::Falsified), gap, first_that_is(Decision::Inconclusive)) {
                 (check @ Some(_), ..) => {
@@ -241,6 +260,9 @@ impl GroupData {
                 }
                 (None, None, check @ Some(_)) => {
                     (Decision::Inconclusive, Ground::Across, Crux { check, ..Crux::default() })
+                }
+                (None, None, None) if evidence.only_measures() => {
+                    (Decision::Measured, Ground::Across, Crux::default())
                 }
                 (None, None, None) => (Decision::Supported, Ground::Across, Crux::default()),
             };
@@ -253,8 +275,8 @@ impl GroupData {
         let outlook = overlapped.and_then(|check| {
             let name = check.metric.as_str();
             let found = *results.get(name)?.as_ref().ok()?;
-            let quantity = evidence.quantities.get(name);
-            let is_noisy = quantity.is_none() || self.noisy_points(name, footing).is_some();
+            let quantity = evidence.quantity(name);
+            let is_noisy = quantity.is_none() || self.noisy_points(&owner(&check.metric), footing).is_some();
             match (quantity, footing.rounds.filter(|_| is_noisy)) {
                 (Some(Quantity::Crossing { .. }), Some(_)) => Some(Outlook::NearerCases),
                 (Some(Quantity::Trend { .. }), Some(_)) => Some(Outlook::MoreRounds),
@@ -267,18 +289,14 @@ impl GroupData {
             }
         });
         let unlike = if ground == Ground::Across { self.unlike_groups(footing.terms) } else { Vec::new() };
+        let only = results.keys().next().filter(|_| evidence.only_measures() && results.len() == 1);
         let has_verdict = decision != Decision::Inconclusive;
         // One case that misses an event is enough to mislead.
         let unseen = footing.rounds.filter(|_| footing.is_noisy && has_verdict);
         Finding {
-            estimate: check.and_then(|check| estimate(&check.metric)),
+            estimate: check.map(|check| &check.metric).or(only).and_then(|name| estimate(name)),
             estimates: results.keys().filter_map(|name| estimate(name)).collect(),
-            gaps: results
-                .iter()
-                .filter_map(|(name, found)| {
-                    Some((Default::default(), (*name).to_owned(), found.clone().err()?))
-                })
-                .collect(),
+            gaps: gaps.into_iter().map(|(name, gap)| (Default::default(), name, gap)).collect(),
             objection: (!unlike.is_empty()).then_some(Objection::GroupsDiffer),
             outlook: outlook.filter(|_| unlike.is_empty()),
             crux: Some(Box::new(Crux { unlike, ..crux })),

@@ -59,7 +59,7 @@ impl Decider for All {
         let has_drifted = counted.trial.spec.role == Role::Repeat
             && self.repeats.due().is_some_and(|first| differ(evidence, first, &counted.trial));
         self.repeats.observe(terms, &counted);
-        let Counted { trial, outcome, design } = counted;
+        let Counted { trial, outcome, design, .. } = counted;
         if trial.spec.is_of_a_case() {
             self.probes += u64::from(trial.spec.steered == Some(Steered::Probe));
             self.known += u64::from(trial.spec.steered == Some(Steered::Known));

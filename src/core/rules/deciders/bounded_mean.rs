@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::mean::{self, MeanMethod, judge};
+use super::mean::{self, MeanMethod};
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::rules::betting::{Betting, Capital};
 use crate::rules::decider::{Reach, StatisticalTest};
 use crate::rules::finding::{Assurance, Decision, Estimate, Finding};
+use crate::rules::judging::judge;
 use crate::rules::moments::Moments;
 use crate::rules::stats;
 use crate::rules::terms::Terms;
@@ -78,7 +79,7 @@ impl StatisticalTest for Bounded {
             judge(&evidence.expect, self.without_noise(evidence, value, trials, level / 2.0))
                 != Decision::Inconclusive
         };
-        trials >= 2 && [low, high, low.midpoint(high)].into_iter().any(decides)
+        trials >= 2 && (evidence.only_measures() || [low, high, low.midpoint(high)].into_iter().any(decides))
     }
 
     fn reach(&self, evidence: &Evidence, trials: u64, level: f64) -> Vec<Reach> {

@@ -80,7 +80,7 @@ impl Decider for FinalTestRule {
             (None, Some(race)) if units.count >= 2 => race,
             (None, _) => return Finding::inconclusive(Ground::TooFewValues, tally.cases),
         };
-        if self.series.drifts_near([race.margin].into_iter()) {
+        if self.series.drifts_near(&[race.margin]) {
             return Finding::inconclusive(Ground::Drift, tally.cases)
                 .with(Estimate::bare("gain", units.mean));
         }

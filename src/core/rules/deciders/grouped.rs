@@ -1,4 +1,4 @@
-//! `by` under `rate` and `mean`: the same test in each group, with an equal share of the level.
+//! `by` under a rule that draws or chooses its trials: the same test in each group, with an equal share of the level.
 
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +53,11 @@ impl<R: Decider + Clone> Grouped<R> {
         Terms { level: terms.level / self.groups(terms.evidence).all.len() as f64, ..terms }
     }
 
+    /// The test of the group at `position`, unless it has ended.
+    pub fn open_test(&self, position: usize) -> Option<&R> {
+        self.tests.get(position).map_or(Some(&self.fresh), |test| test.ended.is_none().then_some(&test.rule))
+    }
+
     fn have_ended(&self, decision: Decision) -> usize {
         self.tests.iter().filter(|test| test.ended == Some(decision)).count()
     }
@@ -76,12 +81,14 @@ impl<R: Decider + Clone> Decider for Grouped<R> {
         let outcome = counted.outcome;
         let terms = self.terms_of_one(terms);
         let groups = self.groups(terms.evidence);
-        let position = groups.position(&spec.case).filter(|_| spec.role == Role::Case)?;
+        let position =
+            groups.position(&spec.case).filter(|_| matches!(spec.role, Role::Case | Role::Repeat))?;
         if self.tests.is_empty() {
             self.tests = vec![self.untried(); groups.all.len()];
         }
-        let has_room =
-            |test: &&mut GroupTest<R>| Some(test.tally.cases.total()) < terms.evidence.rule.draws();
+        let has_room = |test: &&mut GroupTest<R>| {
+            spec.role == Role::Repeat || Some(test.tally.cases.total()) < terms.evidence.rule.draws()
+        };
         let test = self.tests.get_mut(position).filter(|test| test.ended.is_none()).filter(has_room)?;
         test.rule.take(terms, &test.tally, counted);
         test.tally.add(&spec, outcome, None);
@@ -100,7 +107,11 @@ impl<R: Decider + Clone> Decider for Grouped<R> {
         } else if self.tests.is_empty() || self.tests.iter().any(|test| test.ended.is_none()) {
             Prospect::Open
         } else if self.have_ended(Decision::Inconclusive) == 0 {
-            Prospect::Decided(Decision::Supported)
+            Prospect::Decided(if self.have_ended(Decision::Measured) > 0 {
+                Decision::Measured
+            } else {
+                Decision::Supported
+            })
         } else {
             Prospect::Hopeless
         }

@@ -12,23 +12,16 @@ use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::{Outcome, Role};
 use crate::rules::decider::{Decider, Prospect, Remark, StatisticalTest};
 use crate::rules::finding::{Decision, Finding, Ground, Outlook};
+use crate::rules::judging::{self, judge};
 use crate::rules::moments::Moments;
+use crate::rules::questions;
 use crate::rules::tally::Tally;
 use crate::rules::terms::{Counted, Design, Terms};
 use crate::rules::witness::Witness;
 
 fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), Flaw> {
-    let Some(first) = evidence.expect.first() else { return Ok(()) };
-    let is_alike = |check: &Check| {
-        (&check.metric, &check.other, check.factor()) == (&first.metric, &first.other, first.factor())
-    };
-    if evidence.expect.iter().any(|check| !check.op.orders() || !is_alike(check)) {
-        flaw!(
-            "expect",
-            "under `mean`, every check in `expect` bounds the same quantity with <, <=, > or >=",
-            "make a claim for each quantity; with `trials_of` they share their trials"
-        );
-    }
+    let Some(first) = evidence.subject() else { return Ok(()) };
+    questions::validate_subject(evidence, "mean")?;
     let margin = first.margin.unwrap_or(0.0);
     match bounds {
         Some([low, high]) if !(low < high && low >= -MEAN_VALUE && high <= MEAN_VALUE) => {
@@ -47,15 +40,6 @@ fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), 
     }
 }
 
-pub fn judge(expect: &[Check], interval: [f64; 2]) -> Decision {
-    let ends_that_meet = |check: &Check| interval.iter().filter(|end| check.is_met_by(**end)).count();
-    match expect.iter().map(ends_that_meet).min() {
-        Some(2) => Decision::Supported,
-        Some(0) => Decision::Falsified,
-        _ => Decision::Inconclusive,
-    }
-}
-
 /// Whether `counted` is an eligible case.
 pub fn is_a_value(counted: &Counted) -> bool {
     counted.trial.spec.role == Role::Case && matches!(counted.outcome, Outcome::Pass | Outcome::Violation)
@@ -63,7 +47,7 @@ pub fn is_a_value(counted: &Counted) -> bool {
 
 /// What `counted` adds to the mean, unless that is outside `bounds` or too large to add up.
 pub fn value_of(evidence: &Evidence, counted: &Counted, bounds: Option<[f64; 2]>) -> Option<f64> {
-    let value = evidence.expect.first()?.measure(|name| counted.trial.checked.get(name)?.as_f64())?;
+    let value = evidence.subject()?.measure(|name| counted.trial.checked.get(name)?.as_f64())?;
     let [low, high] = bounds.unwrap_or([-MEAN_VALUE, MEAN_VALUE]);
     (low..=high).contains(&value).then_some(value)
 }
@@ -92,7 +76,7 @@ pub trait MeanMethod: StatisticalTest {
 
 /// What an estimate of the mean is called.
 pub fn quantity(evidence: &Evidence) -> String {
-    format!("mean {}", evidence.expect.first().map(Check::subject).unwrap_or_default())
+    format!("mean {}", evidence.subject().as_deref().map(Check::subject).unwrap_or_default())
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,28 +98,48 @@ impl<M: MeanMethod> Mean<M> {
         interval.map_or(Decision::Inconclusive, |interval| judge(&terms.evidence.expect, interval))
     }
 
+    /// Whether its interval is as narrow as was asked for.
+    fn is_precise(&self, terms: Terms, tally: &Tally) -> bool {
+        let precision = terms.evidence.precision().unwrap_or(f64::INFINITY);
+        let found = || {
+            self.method
+                .complete(terms, self.moments, Finding::inconclusive(Ground::Mean, tally.cases))?
+                .estimate
+        };
+        // No interval is under a standard error wide, and that is much cheaper to know.
+        self.moments.error() <= precision
+            && found().is_some_and(|found| judging::is_precise([found.low, found.high], precision))
+    }
+
     fn decision(&self, terms: Terms, tally: &Tally) -> Decision {
         let is_ready =
             self.moments.count >= 2 && self.method.is_ready(terms, self.moments, tally.cases.total());
-        if is_ready { self.decision_at(terms, self.moments.count) } else { Decision::Inconclusive }
+        match is_ready {
+            true if terms.evidence.only_measures() => judging::measured_if(self.is_precise(terms, tally)),
+            true => self.decision_at(terms, self.moments.count),
+            false => Decision::Inconclusive,
+        }
     }
 }
 
-impl<M: MeanMethod> Decider for Mean<M> {
+impl<M: MeanMethod + 'static> Decider for Mean<M> {
     fn accepts(&self, design: Design) -> bool {
         design == Design::Drawn
     }
 
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        let RuleSpec::Mean { trials, max_trials, min_trials, .. } = evidence.rule else { return Ok(()) };
-        if trials.is_some() == max_trials.is_some() {
+        let RuleSpec::Mean { trials, min_trials, .. } = evidence.rule else { return Ok(()) };
+        if trials.is_some() == evidence.rule.is_sequential() {
             flaw!(
                 "rule",
                 "`mean` needs exactly one of `max_trials` and `trials`",
                 "with `max_trials` it stops as soon as it is decided, and with `trials` they all run"
             );
         }
-        if min_trials > trials.or(max_trials) {
+        if trials.is_none() {
+            questions::require_a_precision(evidence, questions::GIVE_A_PRECISION)?;
+        }
+        if min_trials > evidence.rule.size() {
             flaw!(
                 "rule.min_trials",
                 "`min_trials` is more than the rule may run",
@@ -168,7 +172,9 @@ impl<M: MeanMethod> Decider for Mean<M> {
             return Prospect::Hopeless;
         }
         let rule = &terms.evidence.rule;
-        let may_stop = rule.is_sequential() && tally.cases.total() >= rule.min_trials().unwrap_or(0);
+        let total = tally.cases.total();
+        let is_a_look = !terms.evidence.only_measures() || judging::is_a_look(total);
+        let may_stop = rule.is_sequential() && total >= rule.min_trials().unwrap_or(0) && is_a_look;
         match may_stop.then(|| self.decision(terms, tally)) {
             None | Some(Decision::Inconclusive) => Prospect::Open,
             Some(decision) => Prospect::Decided(decision),
@@ -194,7 +200,11 @@ impl<M: MeanMethod> Decider for Mean<M> {
         let finding = self.method.complete(terms, self.moments, finding).filter(|_| self.moments.count >= 2);
         let Some(finding) = finding else { return Finding::inconclusive(Ground::TooFewValues, counts) };
         let is_open = finding.shown == Decision::Inconclusive && finding.ground == Ground::Mean;
-        Finding { outlook: is_open.then(|| Outlook::of_trials(counts.total(), decides)), ..finding }
+        let outlook = || match (terms.evidence.precision(), &finding.estimate) {
+            (precision @ Some(_), Some(found)) => judging::outlook(found, counts.total(), precision, &[]),
+            _ => Outlook::of_trials(counts.total(), decides),
+        };
+        Finding { outlook: is_open.then(outlook), ..finding }
     }
 
     fn mean(&self) -> Option<f64> {

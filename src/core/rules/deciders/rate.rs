@@ -1,8 +1,4 @@
-//! The rule `rate`: a test of the pass rate that is valid at any stopping time.
-//!
-//! The evidence against "the rate is at most p" is the likelihood ratio of the trials, averaged over a
-//! fixed grid of higher rates. While that hypothesis holds, the average is a nonnegative supermartingale
-//! that starts at 1, so by Ville's inequality it ever reaches 1/a with a chance of at most a.
+//! The rule `rate`: a test of the pass rate against a bound, which is valid at any stopping time.
 
 use std::collections::BTreeMap;
 
@@ -15,26 +11,9 @@ use crate::evidence::trial::Outcome;
 use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
 use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground, Outlook};
 use crate::rules::noise::{WATCHED_CASES, key_of};
-use crate::rules::stats;
+use crate::rules::proportions::{self, Mixture, shown_above};
 use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::{Counted, Design, Terms};
-
-/// The grid is denser near the bound, where small differences need many trials.
-const GRID: u32 = 24;
-
-/// Whether the rate of successes is shown to be above `p`, with an error of at most `tail`.
-fn shown_above(p: f64, successes: u64, failures: u64, tail: f64) -> bool {
-    // While the share of successes is under `p`, no higher rate fits the trials better than `p` does.
-    if (successes as f64) < p * (successes as f64 + failures as f64) {
-        return false;
-    }
-    let ratio = |step: u32| {
-        let share = f64::from(step * step) / f64::from(GRID * GRID);
-        let gain = successes as f64 * libm::log1p(share * (1.0 - p) / p);
-        libm::exp(if failures == 0 { gain } else { gain + failures as f64 * libm::log1p(-share) })
-    };
-    (1..=GRID).map(ratio).sum::<f64>() / f64::from(GRID) >= 1.0 / tail
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
@@ -117,17 +96,10 @@ impl Decider for Rate {
     fn finding(&self, terms: Terms, tally: &Tally) -> Finding {
         let counts = tally.cases;
         if counts.eligible() == 0 {
-            let ground = if counts.invalid > 0 { Ground::InvalidTrials } else { Ground::NoneEligible };
-            return Finding::inconclusive(ground, counts);
+            return Finding::without_values(counts);
         }
-        // The interval holds every bound that the same test leaves standing.
-        let counted = counts.eligible() + counts.invalid;
-        let lower = |wins| match wins {
-            0 => 0.0,
-            _ => stats::boundary(0.0, 1.0, |p| shown_above(p, wins, counted - wins, terms.level / 2.0)),
-        };
         let value = counts.passes as f64 / counts.eligible() as f64;
-        let interval = [lower(counts.passes), 1.0 - lower(counts.violations)];
+        let interval = proportions::interval(counts, terms.level / 2.0);
         let estimate = Estimate::new("pass rate", value, interval, terms.level, Assurance::Guaranteed);
         let decision = self.decision(counts, terms.level);
         let decides = |times: f64| self.decision(counts.times(times), terms.level) != Decision::Inconclusive;
@@ -146,17 +118,15 @@ impl StatisticalTest for Rate {
 
     fn reach(&self, _: &Evidence, trials: u64, level: f64) -> Vec<Reach> {
         let least_shown = |bound: f64| {
-            let is_shown = |wins: u64| shown_above(bound, wins, trials - wins, level / 2.0);
-            let wins =
-                stats::boundary(0.0, trials as f64, |wins| !is_shown(wins.ceil() as u64)).round() + 1.0;
-            is_shown(trials).then_some(wins / trials as f64)
+            Mixture::NearTheBound
+                .fewest_successes(bound, trials, level / 2.0)
+                .map(|wins| wins as f64 / trials as f64)
         };
         let below = least_shown(1.0 - self.bound).map(|share| 1.0 - share);
         vec![Reach::Beyond { threshold: self.bound, below, above: least_shown(self.bound) }]
     }
 
     fn fewest_to_support(&self, _: &Evidence, level: f64) -> Option<u64> {
-        let too_few = |trials: f64| !shown_above(self.bound, trials.ceil() as u64, 0, level / 2.0);
-        Some(stats::boundary(0.0, 1e12, too_few).round() as u64 + 1)
+        Some(Mixture::NearTheBound.fewest_trials(self.bound, level / 2.0))
     }
 }

@@ -16,8 +16,8 @@ use crate::rules::terms::{Counted, Design, Terms};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Steady<D> {
     test: D,
-    /// The bound of a pass rate. With none, the values are those of a mean, and its bounds those of `expect`.
-    rate: Option<f64>,
+    /// The bounds of a pass rate. With none at all, the values are those of a metric, and its bounds those of `expect`.
+    rate: Option<Vec<f64>>,
     series: Series,
 }
 
@@ -26,15 +26,13 @@ impl<D> Steady<D> {
         Self { test, rate: None, series: Series::default() }
     }
 
-    pub fn rate_of(test: D, bound: f64) -> Self {
-        Self { rate: Some(bound), ..Self::mean_of(test) }
+    pub fn rate_of(test: D, bound: Option<f64>) -> Self {
+        Self { rate: Some(Vec::from_iter(bound)), ..Self::mean_of(test) }
     }
 
     fn drifts(&self, evidence: &Evidence) -> bool {
-        match self.rate {
-            Some(bound) => self.series.drifts_near([bound].into_iter()),
-            None => self.series.drifts_near(evidence.expect.iter().filter_map(Check::threshold)),
-        }
+        let of_checks = || evidence.expect.iter().filter_map(Check::threshold).collect();
+        self.series.drifts_near(&self.rate.clone().unwrap_or_else(of_checks))
     }
 }
 

@@ -35,9 +35,10 @@ pub fn default_min_trials(rule: &RuleSpec) -> u64 {
     rule.draws().unwrap_or(0).min(MIN_TRIALS)
 }
 
-/// How far the interval reaches to each side for values that show no skew.
+/// How far the interval reaches to each side for values that show no skew. Stopping once it is narrow enough turns on
+/// the spread alone, so that needs no interval that holds at every count.
 pub fn reach(evidence: &Evidence, moments: Moments, tail: f64) -> Option<f64> {
-    match evidence.rule.is_sequential() {
+    match evidence.rule.is_sequential() && !evidence.only_measures() {
         true => moments.sequential_reach(tail),
         false => (moments.count >= 2).then(|| moments.student_reach(tail)),
     }
@@ -45,7 +46,7 @@ pub fn reach(evidence: &Evidence, moments: Moments, tail: f64) -> Option<f64> {
 
 /// Those of the subject if each metric is 0 or 1. A threshold outside them shows that other values are expected.
 fn binary_bounds(evidence: &Evidence) -> Option<[f64; 2]> {
-    let first = evidence.expect.first()?;
+    let first = evidence.subject()?;
     let other = first.other.as_ref().map_or(0.0, |_| -first.factor());
     let [low, high] = [other.min(0.0), 1.0 + other.max(0.0)];
     let mut thresholds = evidence.expect.iter().filter_map(Check::threshold);
@@ -54,7 +55,8 @@ fn binary_bounds(evidence: &Evidence) -> Option<[f64; 2]> {
 
 impl MeanMethod for Unbounded {
     fn add(&mut self, evidence: &Evidence, trial: &Witness, value: f64) {
-        let mut names = evidence.expect.iter().take(1).flat_map(Check::names);
+        let subject = evidence.subject();
+        let mut names = subject.as_deref().into_iter().flat_map(Check::names);
         self.has_other_values |= !names.all(|name| trial.checked.get(name).is_some_and(is_binary));
         match binary_bounds(evidence).filter(|_| !self.has_other_values) {
             Some(bounds) => {

@@ -36,7 +36,7 @@ impl MeanMethod for PlainStudent {
 
     fn complete(&self, terms: Terms, moments: Moments, finding: Finding) -> Option<Finding> {
         let ends = self.deciding_interval(terms, moments, moments.count)?;
-        let shown = mean::judge(&terms.evidence.expect, ends);
+        let shown = crate::rules::judging::judge(&terms.evidence.expect, ends);
         let is_doubted = shown != Decision::Inconclusive && moments.squares <= 0.0 && !terms.pinned;
         let name = mean::quantity(terms.evidence);
         let finding =

@@ -106,7 +106,7 @@ impl SearchHistory {
             .chain(coming.filter_map(|spec| self.point(evidence, &spec.case)))
             .collect();
         let point = steering::propose(&steering::SteeringInput {
-            ranges: &Vec::from_iter(evidence.ranges.values().copied()),
+            ranges: &Vec::from_iter(evidence.ranges.values().map(|range| range.places())),
             factors: &domain::factors(&evidence.cases),
             seen,
             pending: &pending,

@@ -126,7 +126,12 @@ impl<S> GuidedSearch<S> {
             ScheduleStep::Draws(count) => Next::Run(Batch::Drawn(self.draws.take(count, self.corners.all))),
             ScheduleStep::Probe => {
                 let number = self.probes.take(1, 0).start;
-                Next::Run(Batch::Probe(Probe { number, rests_on: seen.tally.trials, case: None }))
+                Next::Run(Batch::Probe(Probe {
+                    number,
+                    rests_on: seen.tally.trials,
+                    case: None,
+                    choice: None,
+                }))
             }
         }
     }

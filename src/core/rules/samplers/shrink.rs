@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::limits::INTEGER_BISECTIONS;
 use crate::base::text::round;
-use crate::evidence::ranges::{Range, Ranges, Scale};
+use crate::evidence::interval::{Range, Scale};
+use crate::evidence::ranges::Ranges;
 use crate::evidence::trial::{Outcome, Role, Spec};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,14 +45,15 @@ impl Shrink {
 
     fn candidate<'a>(&self, ranges: &'a Ranges) -> Option<(usize, &'a String, Range, f64)> {
         ranges.iter().enumerate().skip(self.axis).find_map(|(axis, (name, range))| {
+            let range = range.interval()?;
             let current = self.best.case.get(name)?.0.as_f64()?;
             let most = if range.integer { INTEGER_BISECTIONS } else { self.real_bisections };
             let value = match self.safe.filter(|_| axis == self.axis) {
-                None => Some(simplest(*range)).filter(|value| *value != current),
+                None => Some(simplest(range)).filter(|value| *value != current),
                 Some(_) if self.steps > most => None,
-                Some(safe) => bisect(*range, safe, current),
+                Some(safe) => bisect(range, safe, current),
             };
-            Some((axis, name, *range, value?))
+            Some((axis, name, range, value?))
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Digest;
-use crate::evidence::ranges::Range;
+use crate::evidence::interval::Range;
 
 /// A listed case by its number, and a value for each range (the real value, not a share of the range).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::dice::RandomStream;
 use super::search::{DomainPoint, SteeringInput};
 use crate::base::text::round;
-use crate::evidence::ranges::Range;
+use crate::evidence::interval::Range;
 
 /// A value loses the digits that move it by less than this share of its range.
 const RESOLUTION: f64 = 1e-6;
@@ -42,7 +42,7 @@ fn value_at(range: Range, share: f64) -> f64 {
     match share {
         ..=0.0 => range.min,
         1.0.. => range.max,
-        _ => range.sample(share).0.as_f64().unwrap_or(range.min),
+        _ => range.place_at(share),
     }
 }
 

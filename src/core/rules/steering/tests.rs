@@ -3,8 +3,8 @@ use std::collections::VecDeque;
 use super::schedule::{ScheduleStep, SearchProgress, next};
 use super::*;
 use crate::base::digest::Digest;
-use crate::evidence::ranges::Range;
-use crate::evidence::ranges::Scale;
+use crate::evidence::interval::Range;
+use crate::evidence::interval::Scale;
 
 const UNIT: Range = Range { min: 0.0, max: 1.0, scale: Scale::Linear, integer: false };
 

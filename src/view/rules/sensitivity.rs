@@ -1,0 +1,67 @@
+//! The words of the rule `sensitivity`.
+
+use super::wording::{Wording, against_the_checks, aim, beside, percentage, size};
+use crate::base::text::{count, round};
+use crate::evidence::contract::Evidence;
+use crate::evidence::rule::RuleSpec;
+use crate::evidence::trial::Outcome;
+use crate::ledger::attempt::Attempt;
+use crate::rules::deciders::sensitivity;
+use crate::rules::detail::Detail;
+use crate::rules::finding::{Finding, Ground};
+use crate::rules::tally::Counts;
+
+/// With no surrogate, it takes about so many blocks over the square of `precision`.
+const BLOCKS_COST: f64 = 8.0;
+
+pub struct SensitivityWords<'a> {
+    pub y: &'a str,
+}
+
+impl Wording for SensitivityWords<'_> {
+    fn summary(&self, rule: &RuleSpec) -> String {
+        format!("sensitivity: Sobol's indices of {}{}, {}", self.y, aim(rule), size(rule))
+    }
+
+    fn reach(&self, _: &Evidence, _: Option<f64>, _: bool) -> Vec<String> {
+        vec![format!("the share of the variance of {} that is due to each range, alone and in all", self.y)]
+    }
+
+    fn cost(&self, evidence: &Evidence, _: f64) -> Option<String> {
+        let fewest = sensitivity::fewest_trials(evidence);
+        let most =
+            (evidence.ranges.len() + 2) as f64 * BLOCKS_COST / evidence.precision().unwrap_or(0.05).powi(2);
+        Some(format!(
+            "{fewest} to {} if {} is smooth, a few times that with kinks, and up to about {} if it is mostly noise",
+            2 * fewest,
+            self.y,
+            round(most, 2)
+        ))
+    }
+
+    fn ground(&self, attempt: &Attempt, finding: &Finding, counts: Counts) -> Option<String> {
+        let y = self.y;
+        let trials = format!(
+            "{}{}{}",
+            count(counts.passes, "valid trial"),
+            beside(counts.invalid, Outcome::Invalid),
+            beside(counts.ineligible, Outcome::Ineligible)
+        );
+        Some(match (finding.ground, finding.detail()) {
+            (Ground::Sensitivity, Some(Detail::Indices { unexplained, has_pairs })) => format!(
+                "the indices of {y} from {trials}{}; on held-out trials a surrogate misses {} of the variance{}",
+                against_the_checks(&attempt.evidence, finding),
+                percentage(unexplained.max(1e-4)),
+                if *has_pairs { ", and paired trials measured that part" } else { "" }
+            ),
+            (Ground::Sensitivity, _) => format!("no indices yet, after {trials}"),
+            (Ground::ConstantValues, _) => {
+                format!("{y} was the same in {trials}, so it has no variance to share out")
+            }
+            (Ground::TooManyIneligible, _) => {
+                format!("`given` leaves out too much of the ranges: {trials}; narrow the ranges instead")
+            }
+            _ => return None,
+        })
+    }
+}
