@@ -61,7 +61,7 @@ class Campaign:
 
     @property
     def claims(self) -> list[dict[str, Any]]:
-        """Each claim with its status, its grade and its estimate. The first is the hypothesis."""
+        """Each claim with its status, its grade, its estimate and its answer. The first is the hypothesis."""
         return list(self.status()["claims"])
 
     def trials(self) -> list[dict[str, Any]]:

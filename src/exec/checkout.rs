@@ -12,7 +12,7 @@ use super::git::{Repository, TreeEntry};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
-use crate::base::path::{InputPath, RelPath, base_name};
+use crate::base::path::{InputPath, RelPath, base_name, is_script};
 use crate::base::text::lossy;
 use crate::base::units::Size;
 use crate::contract::Contract;
@@ -49,6 +49,15 @@ fn is_an_input(contract: &Contract, evidence: &Evidence, name: &RelPath) -> bool
         || evidence.output.as_ref() == Some(name)
         || data.any(|set| name.is_within(&set));
     contract.inputs.iter().any(is_listed) && !contract.hides(name) && (is_named || !is_apart)
+}
+
+/// The files without which a trial cannot run. A shell that lacks its script fails just as a failed test does.
+fn needed_files(evidence: &Evidence) -> impl Iterator<Item = RelPath> {
+    let commands = evidence.stages.iter().map(|stage| &stage.command).chain([&evidence.command]);
+    let words = commands.flat_map(|words| words.iter().enumerate());
+    let programs = words.filter(|(at, word)| *at == 0 || is_script(word)).map(|(_, word)| word);
+    let named = programs.chain(&evidence.stdin).filter_map(|word| RelPath::try_from(word.clone()).ok());
+    named.chain(evidence.templates.iter().cloned())
 }
 
 impl Checkouts {
@@ -104,9 +113,7 @@ impl Checkouts {
         }
         layout.removed =
             self.tracked.iter().filter(|name| !built.files.contains_key(name)).cloned().collect();
-        let stdin = evidence.stdin.iter().filter_map(|name| RelPath::try_from(name.clone()).ok());
-        let lacking =
-            evidence.templates.iter().cloned().chain(stdin).find(|name| layout.removed.contains(name));
+        let lacking = needed_files(evidence).find(|name| layout.removed.contains(name));
         built.error = lacking.map(|name| format!("it has no `{name}`"));
         Ok(Built { layout: Some(layout), ..built })
     }

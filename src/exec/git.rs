@@ -103,6 +103,10 @@ impl Repository {
         Ok(line)
     }
 
+    pub fn is_ancestor(&self, earlier: &GitCommit, later: &GitCommit) -> bool {
+        self.output(&["merge-base", "--is-ancestor", &earlier.hash, &later.hash]).is_ok()
+    }
+
     /// The files that the working tree has from git.
     pub fn tracked(&self) -> Result<BTreeSet<RelPath>> {
         let listed = self.output(&["ls-files", "--stage", "-z"])?;

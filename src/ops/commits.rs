@@ -9,7 +9,7 @@ use crate::base::limits::{COMMITS, SUBJECT_BYTES};
 use crate::base::path::RelPath;
 use crate::base::text::clip;
 use crate::contract::Contract;
-use crate::evidence::commits::Commits;
+use crate::evidence::contract::Commits;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::exec::git::{GitCommit, Repository};
@@ -52,6 +52,23 @@ fn listed(repository: &Repository, commits: Option<&Commits>) -> Result<Vec<GitC
     Ok(found)
 }
 
+/// Turns a list from the newest, as `git log` gives it, and refuses one that is in neither order.
+fn put_in_order(repository: &Repository, commits: &mut [GitCommit]) -> Result<()> {
+    let goes_back = |commits: &[GitCommit]| {
+        commits.windows(2).position(|pair| repository.is_ancestor(&pair[1], &pair[0]))
+    };
+    let Some(at) = goes_back(commits) else { return Ok(()) };
+    let number = at + 2;
+    commits.reverse();
+    if goes_back(commits).is_some() {
+        refuse!(
+            "the commit at position {number} is older than the one before it",
+            "list them from the oldest to the newest"
+        );
+    }
+    Ok(())
+}
+
 /// Puts hashes in place of all that names a commit in `evidence`. `folder` is that of its contract.
 pub fn fill_in(evidence: &mut Evidence, folder: &Path) -> Result<(), Flaw> {
     let is_written = matches!(evidence.commits, Some(Commits::Range(_) | Commits::List(_)));
@@ -61,6 +78,11 @@ pub fn fill_in(evidence: &mut Evidence, folder: &Path) -> Result<(), Flaw> {
     let key = if is_written { "commits" } else { "arms" };
     let repository = Repository::around(folder);
     let mut found = listed(&repository, evidence.commits.as_ref()).map_err(Flaw::at(key))?;
+    if matches!(evidence.commits, Some(Commits::List(_)))
+        && evidence.rule.conditions().is_some_and(|checks| !checks.is_empty())
+    {
+        put_in_order(&repository, &mut found).map_err(Flaw::at(key))?;
+    }
     let hashes = Vec::from_iter(found.iter().map(|commit| commit.hash.clone()));
     for value in evidence.named_commits() {
         let name = value.as_str().map_or_else(|| value.to_string(), str::to_owned);

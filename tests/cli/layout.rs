@@ -111,8 +111,11 @@ fn only_a_rules_own_files_and_its_two_registries_ask_which_rule_it_is() {
         modules().into_iter().filter(|(_, code)| names_a_rule(code)).map(|(module, _)| module.join("/"));
     let expected = [
         "evidence/improve",
+        "evidence/statement",
         "format/v1/words",
+        "rules/deciders/best",
         "rules/deciders/mean",
+        "rules/deciders/threshold",
         "rules/registry",
         "view/rules/registry",
     ];

@@ -76,7 +76,7 @@ impl Check {
             (Some(value), _) if self.op.orders() && !value.0.is_number() => flaw!(
                 "value",
                 "the check on `{metric}` orders it against `{value}`, which is not a number",
-                "write the number without quotes"
+                "write the number without quotes, or compare a text with == or !="
             ),
             (_, Some(other)) if other == metric => {
                 flaw!("other", "the check compares `{metric}` with itself", "name a second metric as `other`")

@@ -2,27 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::cases::{Case, CaseValue};
-use super::contract::{Evidence, Stage};
+use super::contract::{COMMIT, Commits, Evidence, Stage};
 use crate::base::document::{Flaw, flaw};
-
-/// The parameter that `commits` adds.
-pub const COMMIT: &str = "commit";
-
-/// A range such as "v1.0..HEAD", with both its ends, or a list from the oldest to the newest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(untagged, expecting = "a range such as \"v1.0..HEAD\", or a list of commits")]
-pub enum Commits {
-    Range(String),
-    List(Vec<String>),
-    /// A launch puts the hashes among the cases, and records the first line of each one's message.
-    #[schemars(skip)]
-    Found {
-        subjects: BTreeMap<String, String>,
-    },
-}
 
 impl Evidence {
     /// The commit whose files a run of `case` has.

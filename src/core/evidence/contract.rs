@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::cases::{Case, Cases, Scalar, variables};
 use super::check::{Calibration, Check};
-use super::commits::{COMMIT, Commits};
 use super::files::Files;
 use super::groups;
 use super::measured;
@@ -31,6 +30,22 @@ named_enum! {
 named_enum! {
     /// The outcome of a trial that crashes, or gives a checked metric that is not finite.
     OnFailure { Invalid = "invalid", Violation = "violation" }
+}
+
+/// The parameter that `commits` adds.
+pub const COMMIT: &str = "commit";
+
+/// A range such as "v1.0..HEAD", with both its ends, or a list from the oldest to the newest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(untagged, expecting = "a range such as \"v1.0..HEAD\", or a list of commits")]
+pub enum Commits {
+    Range(String),
+    List(Vec<String>),
+    /// A launch puts the hashes among the cases, and records the first line of each one's message.
+    #[schemars(skip)]
+    Found {
+        subjects: BTreeMap<String, String>,
+    },
 }
 
 /// A command whose files go to the later stages and to the trial.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cases::{Case, CaseValue};
 use super::caution::TemplateNames;
-use super::commits::COMMIT;
+use super::contract::COMMIT;
 use super::contract::{Evidence, Stage};
 use super::files::Files;
 use super::placeholder::{names_in_word, substitute};

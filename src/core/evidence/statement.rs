@@ -2,6 +2,7 @@
 
 use super::check::{self, Check};
 use super::contract::Evidence;
+use super::quantity::Quantity;
 use super::rule::RuleSpec;
 use crate::base::text::number;
 
@@ -24,7 +25,13 @@ impl Evidence {
             _ if !self.only_measures() => return None,
             RuleSpec::Mean { .. } => format!("the mean of {}", subject()),
             RuleSpec::Rate { .. } => format!("the chance that {}", check::describe(&self.expect)),
-            _ => Vec::from_iter(self.quantities.keys().map(String::as_str)).join(" and "),
+            _ => {
+                let of = |(name, quantity): (&String, &Quantity)| match quantity {
+                    Quantity::Fit { y, model, .. } => format!("the fit of {model} to {y}"),
+                    _ => name.clone(),
+                };
+                Vec::from_iter(self.quantities.iter().map(of)).join(" and ")
+            }
         })
     }
 

@@ -6,9 +6,11 @@ use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt, TerminationRe
 use nalgebra::{DMatrix, DVector, Dyn, Owned};
 
 use super::finding::Gap;
+use super::moments::Moments;
 use super::quantities::{Computed, Point};
-use super::stats;
-use super::steering::dice::scrambled;
+use super::stats::{self, largest};
+use super::steering::dice::RandomStream;
+use crate::base::digest::Digest;
 use crate::base::text::round;
 use crate::evidence::formula::Formula;
 use crate::evidence::quantity::Quantity;
@@ -19,10 +21,17 @@ const STEP: f64 = 6e-6;
 const LEAST_MOVE: f64 = 1e-8;
 /// Steps for each parameter.
 const PATIENCE: usize = 400;
-/// So many further starts are tried, each on so many of the points, lest a local minimum pass for the fit.
-const OTHER_STARTS: u64 = 24;
+/// So many further starts are tried, lest a local minimum pass for the fit. Few are where the first is good.
+const OTHER_STARTS: u64 = 96;
+const FEW_STARTS: u64 = 8;
+/// Each gets so many of the points, and so many steps for each parameter.
 const SCOUTING_POINTS: usize = 100;
-const START_FACTORS: [f64; 5] = [0.1, 0.4, 1.0, 2.5, 10.0];
+const SCOUTING_PATIENCE: usize = 25;
+/// A good fit leaves under this share of the variance.
+const GOOD: f64 = 0.01;
+/// A poor one leaves over this share, and its residuals follow their neighbours by so many standard errors.
+const POOR: f64 = 0.2;
+const PATTERN: f64 = 3.3;
 /// Parameters whose effects are alike to within this cannot be told apart.
 const SINGULAR: f64 = 1e-8;
 /// Nor can one whose standard error is so many times its size.
@@ -69,8 +78,10 @@ impl LeastSquaresProblem<f64, Dyn, Dyn> for Problem<'_> {
     }
 }
 
-fn largest(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(0.0, |largest, value| value.abs().max(largest))
+/// Whether one sum of squares over `points` is lower than another by more than the search could have left.
+fn is_clearly_lower(squares: f64, other: f64, points: &[Point]) -> bool {
+    squares + points.len() as f64 * (EXACT * largest(points.iter().map(|point| point[1]))).powi(2)
+        < 0.999 * other
 }
 
 impl<'a> CurveModel<'a> {
@@ -118,14 +129,54 @@ impl<'a> CurveModel<'a> {
             .filter(|all| all.iter().all(|slope| slope.abs() < 1e140))
     }
 
-    /// The minimum that is reached from `start`, if the search converges.
-    pub fn refine(&self, start: &[f64], points: &[Point]) -> Option<Vec<f64>> {
+    /// Where the search from `start` ends, and whether it has converged there.
+    fn descend(&self, start: &[f64], points: &[Point], patience: usize) -> (Vec<f64>, bool) {
         let problem = Problem { model: self, points, parameters: DVector::from_column_slice(start) };
-        let (problem, report) = LevenbergMarquardt::new().with_patience(PATIENCE).minimize(problem);
+        let (problem, report) = LevenbergMarquardt::new().with_patience(patience).minimize(problem);
         let has_settled = report.termination.was_successful()
             || matches!(report.termination, TerminationReason::NoImprovementPossible(_));
-        let found = problem.parameters.as_slice().to_vec();
+        (problem.parameters.as_slice().to_vec(), has_settled)
+    }
+
+    /// The minimum that is reached from `start`, if the search converges.
+    pub fn refine(&self, start: &[f64], points: &[Point]) -> Option<Vec<f64>> {
+        let (found, has_settled) = self.descend(start, points, PATIENCE);
         (has_settled && self.squares(&found, points).is_finite()).then_some(found)
+    }
+
+    /// The lowest point that `starts` others lead to. Among those that are about as low, it is the nearest to `start`.
+    fn scout(&self, start: &[f64], points: &[Point], starts: u64) -> Option<Vec<f64>> {
+        let points = Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(SCOUTING_POINTS)));
+        let mut stream = RandomStream::new(Digest::default());
+        let ends = (1..=starts).map(|number| {
+            let decades = if number % 4 == 0 { 4.0 } else { 1.0 };
+            let moved = Vec::from_iter(
+                start.iter().map(|value| value * libm::exp10(decades * (2.0 * stream.share() - 1.0))),
+            );
+            let (end, _) = self.descend(&moved, &points, SCOUTING_PATIENCE);
+            (self.squares(&end, &points), end)
+        });
+        let ends = Vec::from_iter(ends.filter(|(squares, _)| squares.is_finite()));
+        let lowest = ends.iter().map(|(squares, _)| *squares).reduce(f64::min)?;
+        let distance = |end: &[f64]| {
+            largest(end.iter().zip(start).map(|(own, first)| (own - first) / first.abs().max(1.0)))
+        };
+        let low = ends.into_iter().filter(|(squares, _)| !is_clearly_lower(lowest, *squares, &points));
+        low.map(|(_, end)| end).min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+
+    /// The share of the variance of `points` that the curve leaves.
+    fn unexplained(&self, parameters: &[f64], points: &[Point]) -> f64 {
+        self.squares(parameters, points) / Moments::of(points.iter().map(|point| point[1])).squares
+    }
+
+    fn is_poor(&self, parameters: &[f64], points: &[Point]) -> bool {
+        let mut in_order = points.to_vec();
+        // Points with one `x` keep their order, since sorting those by `y` would make a pattern.
+        in_order.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let residuals = Moments::of(self.residuals(parameters, &in_order));
+        let correlation = 1.0 - residuals.steps / (2.0 * residuals.squares);
+        self.unexplained(parameters, points) > POOR && correlation * (points.len() as f64).sqrt() > PATTERN
     }
 
     /// The parameters, in the order of their names. The minimum from `start` stands unless another is clearly lower.
@@ -134,23 +185,18 @@ impl<'a> CurveModel<'a> {
         if let Some([x, _]) = points.iter().find(|[x, _]| !self.height(&start, *x).is_finite()) {
             return Err(Gap::NoValueAtTheStart(*x));
         }
-        let scouted = Vec::from_iter(points.iter().copied().step_by(points.len().div_ceil(SCOUTING_POINTS)));
-        let moved = |number: u64| {
-            let factor = |at: usize| START_FACTORS[(scrambled(number << 8 | at as u64) % 5) as usize];
-            Vec::from_iter(start.iter().enumerate().map(|(at, value)| value * factor(at)))
-        };
-        let others = (1..=OTHER_STARTS).filter_map(|number| self.refine(&moved(number), &scouted));
-        let lowest = others.min_by(|a, b| self.squares(a, &scouted).total_cmp(&self.squares(b, &scouted)));
-        let other = lowest.and_then(|lowest| self.refine(&lowest, points));
-        let floor = points.len() as f64 * (EXACT * largest(points.iter().map(|point| point[1]))).powi(2);
-        match (self.refine(&start, points), other) {
+        let own = self.refine(&start, points);
+        let is_good = own.as_ref().is_some_and(|own| self.unexplained(own, points) < GOOD);
+        let other = self.scout(&start, points, if is_good { FEW_STARTS } else { OTHER_STARTS });
+        let found = match (own, other.and_then(|other| self.refine(&other, points))) {
             (Some(own), Some(other))
-                if self.squares(&other, points) + floor < 0.999 * self.squares(&own, points) =>
+                if is_clearly_lower(self.squares(&other, points), self.squares(&own, points), points) =>
             {
-                Ok(other)
+                other
             }
-            (own, other) => own.or(other).ok_or(Gap::NoConvergence),
-        }
+            (own, other) => own.or(other).ok_or(Gap::NoConvergence)?,
+        };
+        if self.is_poor(&found, points) { Err(Gap::PoorFit) } else { Ok(found) }
     }
 
     /// The standard error of each of the fitted `parameters`.

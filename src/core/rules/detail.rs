@@ -77,7 +77,10 @@ pub enum Detail {
     Crossing(CrossingDetail),
     Ranking(RankingDetail),
     /// Some values of the metric, each with the share of the trials that were no higher.
-    Distribution(Vec<[f64; 2]>),
+    Distribution {
+        p: f64,
+        shares: Vec<[f64; 2]>,
+    },
     /// The share of the variance that the surrogate misses, and whether pairs of trials measured that part.
     Indices {
         unexplained: f64,

@@ -144,6 +144,8 @@ pub enum Gap {
     /// A fit's formula has no value at this `x`, with the values of `start`.
     NoValueAtTheStart(f64),
     NoConvergence,
+    /// The best fit that was found leaves a clear pattern, and much of the variance.
+    PoorFit,
     /// These parameters of a fit cannot be told from the data.
     Untold(Vec<String>),
 }
@@ -231,6 +233,10 @@ pub enum Ground {
     Sensitivity,
     /// `given` has left out too much of the ranges.
     TooManyIneligible,
+    /// The indices turn on the places where trials failed.
+    LostTrialsMatter,
+    /// No mean could meet both checks of an equivalence.
+    EmptyBand,
 }
 
 impl Ground {
@@ -276,6 +282,8 @@ impl Ground {
             Self::Best => "best",
             Self::Sensitivity => "sensitivity",
             Self::TooManyIneligible => "too_many_ineligible",
+            Self::LostTrialsMatter => "lost_trials_matter",
+            Self::EmptyBand => "empty_band",
         }
     }
 }

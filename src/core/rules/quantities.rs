@@ -140,7 +140,7 @@ pub fn centred(values: impl Iterator<Item = f64> + Clone) -> (f64, f64, Vec<f64>
     let origin = values.clone().next().unwrap_or(0.0);
     let offset = values.clone().map(|value| (value - origin) / count).sum::<f64>();
     let deviations = values.map(|value| value - origin - offset);
-    let largest = deviations.clone().fold(0.0, |largest, deviation| deviation.abs().max(largest));
+    let largest = stats::largest(deviations.clone());
     (
         origin + offset,
         largest,

@@ -1,14 +1,11 @@
 //! What can be wrong with a contract whose rule seeks an answer, and what a driver's must keep to.
 
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::CHOICES;
 use crate::base::text::{clip, nearest};
 use crate::evidence::cases::CaseValue;
 use crate::evidence::check::Check;
-use crate::evidence::commits::COMMIT;
-use crate::evidence::contract::Evidence;
+use crate::evidence::contract::{COMMIT, Evidence};
 use crate::evidence::ordered::OrderedValues;
-use crate::evidence::rule::RuleSpec;
 
 /// What `expect` speaks of under `threshold` and under `best`.
 pub const THRESHOLD: &str = "threshold";
@@ -74,7 +71,7 @@ pub fn validate_quantile(evidence: &Evidence, p: f64) -> Result<(), Flaw> {
 }
 
 /// What all rules that choose their trials have in common. `names` are what `expect` may speak of.
-fn validate_chooser(evidence: &Evidence, names: &[String]) -> Result<(), Flaw> {
+pub fn validate_chooser(evidence: &Evidence, names: &[String]) -> Result<(), Flaw> {
     let guards = [("control", &evidence.control), ("baseline", &evidence.baseline)];
     if let Some((key, _)) = guards.into_iter().find(|(_, case)| case.is_some()) {
         flaw!(
@@ -98,7 +95,7 @@ fn validate_chooser(evidence: &Evidence, names: &[String]) -> Result<(), Flaw> {
 }
 
 /// The values of the parameter that the rule's `key` names.
-fn sought_values(evidence: &Evidence, key: &str) -> Result<OrderedValues, Flaw> {
+pub fn sought_values(evidence: &Evidence, key: &str) -> Result<OrderedValues, Flaw> {
     let values = OrderedValues::of(evidence);
     let name = clip(&values.name, 80);
     let key = format!("rule.{key}");
@@ -152,75 +149,6 @@ fn sought_values(evidence: &Evidence, key: &str) -> Result<OrderedValues, Flaw> 
         }
     }
     Ok(values)
-}
-
-pub fn validate_threshold(evidence: &Evidence) -> Result<(), Flaw> {
-    let RuleSpec::Threshold { conditions, level, .. } = &evidence.rule else { return Ok(()) };
-    validate_chooser(evidence, &[THRESHOLD.to_owned()])?;
-    let values = sought_values(evidence, "x")?;
-    if conditions.is_empty() {
-        flaw!(
-            "rule.where",
-            "`where` has no check",
-            "say what holds on one side of the threshold, with `metric`, `op` and `value`"
-        );
-    }
-    if level.is_some_and(|level| !(1e-4..=1.0 - 1e-4).contains(&level)) {
-        flaw!(
-            "rule.level",
-            "`level` is a chance, from 0.0001 to 0.9999",
-            "write 0.5 for half of the trials; a bound on a metric goes in `where`"
-        );
-    }
-    if values.places.integer {
-        return Ok(());
-    }
-    if !(values.places.max - values.places.min).is_finite() {
-        flaw!("ranges", "the range of `x` is too wide for a float", "narrow it");
-    }
-    if let Some(check) = evidence.expect.iter().find(|check| !check.op.orders()) {
-        flaw!(
-            "expect",
-            "the threshold has an interval, so `{check}` cannot be checked",
-            "give it a band, with one check for each end: `>=` and `<=`"
-        );
-    }
-    require_a_precision(evidence, GIVE_A_PRECISION)
-}
-
-pub fn validate_best(evidence: &Evidence) -> Result<(), Flaw> {
-    let RuleSpec::Best { among, minimize, maximize, margin, .. } = &evidence.rule else { return Ok(()) };
-    if minimize.is_some() == maximize.is_some() {
-        flaw!(
-            "rule",
-            "`best` needs exactly one of `minimize` and `maximize`",
-            "name the metric, as in minimize = \"@seconds\""
-        );
-    }
-    if margin.is_some_and(|margin| !(margin >= 0.0 && margin.is_finite())) {
-        flaw!(
-            "rule.margin",
-            "`margin` must be 0 or more",
-            "give the difference of means that is still a tie"
-        );
-    }
-    validate_chooser(evidence, &[BEST.to_owned()])?;
-    let values = sought_values(evidence, "among")?;
-    if !(2..=CHOICES).contains(&values.values.len()) {
-        flaw!(
-            "rule.among",
-            "`best` compares from 2 to {CHOICES} listed values of `{among}`",
-            "list them in `cases`; [improve] searches a range"
-        );
-    }
-    if values.groups().iter().any(|lists| lists.iter().any(|members| members.len() != lists[0].len())) {
-        flaw!(
-            "cases",
-            "the values of `{among}` have unlike numbers of cases, so their means cannot be compared",
-            "give each the same cases"
-        );
-    }
-    Ok(())
 }
 
 pub fn validate_sensitivity(evidence: &Evidence) -> Result<(), Flaw> {

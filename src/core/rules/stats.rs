@@ -20,6 +20,11 @@ pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64
     low.midpoint(high)
 }
 
+/// The greatest size among `values`, or 0.
+pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, |largest, value| value.abs().max(largest))
+}
+
 fn beta(a: f64, b: f64, x: f64) -> f64 {
     checked_beta_reg(a, b, x.clamp(0.0, 1.0)).unwrap_or(f64::NAN)
 }

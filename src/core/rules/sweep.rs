@@ -98,9 +98,13 @@ impl Gap {
                 "the fit does not converge".to_owned(),
                 "give a `start` nearer to the answer, or a model that suits the data",
             ),
+            Self::PoorFit => (
+                format!("the best fit that was found does not follow `{y}`"),
+                "give a `start` nearer to the answer, or another model",
+            ),
             Self::Untold(names) => (
                 format!("`{}` cannot be told from the data", names.join("` and `")),
-                "drop or fix a parameter that others make up for, or add cases where it shapes the curve",
+                "give a `start` nearer to the answer, fix a parameter that others make up for, or add cases where it shapes the curve",
             ),
             Self::BadInterval => (
                 "its `_low` and `_high` are not two numbers around its value".to_owned(),

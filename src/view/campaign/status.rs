@@ -30,8 +30,8 @@ pub fn render(snapshot: &Snapshot) -> String {
         vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.guarded_headline()))];
     lines.extend(snapshot.halt_reason().map(|reason| literal(&reason)));
     lines.extend(snapshot.unsaid_question().map(|question| literal(&question)));
-    let label =
-        if snapshot.measured.is_empty() { format!("{DIM}hypothesis:{DIM:#} ") } else { String::new() };
+    let noun = if snapshot.hypothesis.ends_with('?') { "question" } else { "hypothesis" };
+    let label = if snapshot.measured.is_empty() { format!("{DIM}{noun}:{DIM:#} ") } else { String::new() };
     lines.push(format!("{label}{}\n", literal(&clip(&snapshot.hypothesis, 400))));
     lines.extend(snapshot.measured.iter().cloned());
     lines.extend((!snapshot.measured.is_empty()).then(String::new));

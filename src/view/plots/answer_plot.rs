@@ -8,7 +8,6 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::groups::has_values;
 use crate::evidence::interval::Scale;
 use crate::evidence::ordered::OrderedValues;
-use crate::evidence::rule::RuleSpec;
 use crate::ledger::attempt::Attempt;
 use crate::rules::detail::{CrossingDetail, Detail, RankingDetail, Shape, Tried};
 use crate::rules::finding::Estimate;
@@ -98,16 +97,12 @@ fn ranking(evidence: &Evidence, detail: &RankingDetail, estimates: &[&Estimate])
     }
 }
 
-fn distribution(evidence: &Evidence, shares: &[[f64; 2]], found: Option<&Estimate>) -> Plot {
+fn distribution(evidence: &Evidence, p: f64, shares: &[[f64; 2]], found: Option<&Estimate>) -> Plot {
     let points = Vec::from_iter(shares.iter().map(|point| Point::measured(*point)));
     let ends = found.filter(|found| found.confidence.is_some()).map(|found| [found.low, found.high]);
     Plot {
         quantity: "share of trials at or under".to_owned(),
-        thresholds: Vec::from_iter(if let RuleSpec::Quantile { p, .. } = evidence.rule {
-            Some(p)
-        } else {
-            None
-        }),
+        thresholds: vec![p],
         x_label: evidence.subject().as_deref().map(Check::subject).unwrap_or_default(),
         logs: Some([false; 2]),
         curves: uprights(evidence, ends, &points),
@@ -151,7 +146,9 @@ pub fn plots(attempt: &Attempt) -> Vec<Plot> {
         let mut plot = match detail {
             Detail::Crossing(detail) => response(evidence, detail),
             Detail::Ranking(detail) => ranking(evidence, detail, &estimates),
-            Detail::Distribution(shares) => distribution(evidence, shares, estimates.first().copied()),
+            Detail::Distribution { p, shares } => {
+                distribution(evidence, *p, shares, estimates.first().copied())
+            }
             Detail::Indices { .. } => bars(evidence, &estimates),
         };
         plot.quantity += &estimate::place(group);

@@ -103,13 +103,13 @@ impl Wording for BestWords<'_> {
         let name = value::named(evidence, self.among, &first.value);
         let mut text =
             format!("{name} has the {}{}", self.superlative(), if is_open { " so far" } else { "" });
-        text += &against_the_checks(evidence, finding);
         let standing =
             if is_open || finding.answers.is_empty() { "cannot be told from" } else { "ties with" };
         text.extend(
             (!close.is_empty())
                 .then(|| format!("; it {standing} those that it leads: {}", self.lags(evidence, &close))),
         );
+        text += &against_the_checks(evidence, finding);
         text.extend(
             (is_open && !close.is_empty() && self.margin.is_none())
                 .then_some("; a `margin` would let that be a tie"),

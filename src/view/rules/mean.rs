@@ -83,6 +83,7 @@ impl Wording for MeanWords {
             Ground::ConstantValues => format!(
                 "all {eligible} values are the same, which says nothing of rarer ones; give `bounds`, or use the rule `all` or `rate`"
             ),
+            Ground::EmptyBand => format!("no mean could meet {}; where `other` is negative, swap the two factors", check::describe(&attempt.evidence.expect)),
             Ground::EarlierInvalid => "an earlier attempt at this mean had an invalid trial, whose value could have been any; mend the program, or use the rule `rate`, which counts such trials".to_owned(),
             Ground::OutOfBounds(strays) => format!("{strays} of {eligible} values lie outside the bounds"),
             Ground::TooFewValues if attempt.evidence.rule.is_sequential() => {

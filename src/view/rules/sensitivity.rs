@@ -12,7 +12,7 @@ use crate::rules::finding::{Finding, Ground};
 use crate::rules::tally::Counts;
 
 /// With no surrogate, it takes about so many blocks over the square of `precision`.
-const BLOCKS_COST: f64 = 8.0;
+const BLOCKS_COST: f64 = 3.0;
 
 pub struct SensitivityWords<'a> {
     pub y: &'a str,
@@ -58,6 +58,9 @@ impl Wording for SensitivityWords<'_> {
             (Ground::ConstantValues, _) => {
                 format!("{y} was the same in {trials}, so it has no variance to share out")
             }
+            (Ground::LostTrialsMatter, _) => format!(
+                "the indices turn on the places where trials fail: {trials}; narrow the ranges to where the program works"
+            ),
             (Ground::TooManyIneligible, _) => {
                 format!("`given` leaves out too much of the ranges: {trials}; narrow the ranges instead")
             }

@@ -1,9 +1,11 @@
 //! The words of the rule `threshold`.
 
 use super::wording::{Wording, against_the_checks, aim, beside, size};
+use crate::base::limits::TRIALS;
 use crate::base::text::{count, number, round};
 use crate::evidence::check::{self, Check};
 use crate::evidence::contract::Evidence;
+use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::ordered::OrderedValues;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
@@ -16,7 +18,7 @@ use crate::view::words::value;
 
 /// A noisy search takes about so many trials, times the square of the curve's scale over `precision`, times the
 /// logarithm of 1 over its level.
-const NOISY_COST: f64 = 35.0;
+const NOISY_COST: f64 = 32.0;
 /// So many values with no valid trial are named.
 const NAMED: usize = 8;
 
@@ -30,6 +32,7 @@ struct Telling<'a> {
     values: OrderedValues,
     condition: String,
     detail: &'a CrossingDetail,
+    has_an_estimate: bool,
 }
 
 impl Telling<'_> {
@@ -60,6 +63,10 @@ impl Telling<'_> {
     fn bracket(&self, [before, after]: [f64; 2], begins: bool) -> String {
         let condition = &self.condition;
         let place = match self.values.places.integer && after - before <= 1.0 {
+            // The estimate has the same two ends.
+            _ if self.has_an_estimate && !self.values.places.integer => {
+                format!("as {} grows", self.values.name)
+            }
             true => format!("at {}, after {}", self.at(after), self.at(before)),
             false => format!("between {} and {}", self.at(before), self.at(after)),
         };
@@ -98,6 +105,9 @@ impl Telling<'_> {
             Some(lost) => format!(
                 "; no trial was valid at {lost}, and if that failure is the change, write on_failure = \"violation\""
             ),
+            None if self.evidence.commits.is_some() && self.evidence.stages.is_empty() => {
+                "; widen the range or, if the program must be built at each commit, write `setup`".to_owned()
+            }
             None if self.detail.level.is_some() => "; widen the range, or change `level`".to_owned(),
             None => "; widen the range".to_owned(),
         };
@@ -116,11 +126,19 @@ impl Telling<'_> {
         let surest =
             stretches.filter_map(|stretch| stretch.iter().max_by(|a, b| surety(a).total_cmp(&surety(b))));
         let told = Vec::from_iter(surest.take(3).map(|tried| match self.detail.level {
-            Some(_) => format!("in {} of {} at {}", tried.holds, tried.valid, self.at(tried.place)),
-            None => format!("{}at {}", if tried.holds > 0 { "" } else { "not " }, self.at(tried.place)),
+            Some(_) => {
+                format!("holds in {} of {} trials at {}", tried.holds, tried.valid, self.at(tried.place))
+            }
+            None => format!(
+                "{} at {}",
+                if tried.holds > 0 { "holds" } else { "does not hold" },
+                self.at(tried.place)
+            ),
         }));
+        let noise =
+            if self.detail.level.is_some() { "" } else { ", or write `level` if the program is noisy" };
         format!(
-            "more than one crossing: {} holds {}; narrow the range to one",
+            "more than one crossing: {} {}; narrow the range to one{noise}",
             self.condition,
             told.join(", ")
         )
@@ -162,15 +180,23 @@ impl Wording for ThresholdWords<'_> {
         let sharp = 30.0 + 3.0 * steps;
         let gentle = round(sharp + NOISY_COST * (length / 20.0 / half).powi(2) * -level.ln(), 2);
         let noisy = match evidence.is_a_commit(self.x) {
+            false if gentle > TRIALS as f64 => {
+                format!("about {sharp} if the chance jumps, and far more if it changes slowly")
+            }
             true => format!(
                 "about {sharp} if the change is clear, and {} if a third of the runs show it",
-                round(3.0 * sharp, 2)
+                round(4.0 * sharp, 2)
             ),
             false => format!(
                 "about {sharp} if the chance jumps, and {gentle} if it takes a tenth of the range to go from 27% to 73%"
             ),
         };
-        Some(match threshold::is_known_to_be_noisy(evidence, &values) {
+        let is_yes_or_no = |check: &Check| {
+            check.metric.ends_with(EXIT_CODE)
+                || check.value.as_ref().is_some_and(|value| value.0.is_boolean())
+        };
+        let tosses_a_coin = evidence.uses("seed") && self.conditions.iter().any(is_yes_or_no);
+        Some(match tosses_a_coin || threshold::is_known_to_be_noisy(evidence, &values) {
             true => noisy,
             false => format!("about {exact} with no noise; with noise, {noisy}"),
         })
@@ -184,6 +210,7 @@ impl Wording for ThresholdWords<'_> {
             values: OrderedValues::of(evidence),
             condition: check::describe(self.conditions),
             detail,
+            has_an_estimate: finding.estimate.is_some(),
         };
         let trials = format!(
             "{}{}{}",

@@ -31,9 +31,12 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     }
     text.extend(finding.objection.map(|found| format!(", but {}", objection(attempt, finding, found))));
     text.extend(estimate::unseen(finding, "trials"));
-    // The answer stands beside the failure that it works around.
+    // These rules work around invalid trials, whose cause would otherwise go unsaid.
     text.extend(first_invalid(attempt).filter(|_| {
-        matches!(finding.ground, Ground::NoCrossing | Ground::UnusableBorder | Ground::Sensitivity)
+        matches!(
+            finding.ground,
+            Ground::NoCrossing | Ground::UnusableBorder | Ground::Sensitivity | Ground::LostTrialsMatter
+        )
     }));
     text.extend(always_failed(finding));
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
@@ -76,7 +79,8 @@ fn always_failed(finding: &Finding) -> Option<String> {
 pub fn progress(attempt: &Attempt, finding: &Finding) -> Option<String> {
     match &finding.estimate {
         Some(found) => Some(estimate::brief(found) + &estimate::place(&found.group)),
-        None => (finding.ground == Ground::Threshold).then(|| ground(attempt, finding)),
+        None => matches!(finding.ground, Ground::Threshold | Ground::InvalidTrials)
+            .then(|| ground(attempt, finding)),
     }
 }
 

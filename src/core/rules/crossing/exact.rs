@@ -1,5 +1,7 @@
 //! The bisection of a program that has shown no noise.
 
+use serde::{Deserialize, Serialize};
+
 use super::goal::CrossingGoal;
 use super::responses::Responses;
 use crate::rules::detail::{Shape, Tried};
@@ -8,10 +10,21 @@ use crate::rules::detail::{Shape, Tried};
 pub(super) const SCANNED_PARTS: u32 = 16;
 /// With no valid trial in so many parts, it gives up.
 const HOPELESS_PARTS: u32 = 8;
-/// A yes or a no shows no noise in its digits, so each side is repeated so often.
+/// A coarse result may come again by chance, so each side is repeated so often.
 const COARSE_REPEATS: u64 = 4;
-/// A commit is repeated only once, unless its outcome was as rare as the failures of a flaky test would be.
+/// A commit is dear, so a yes or a no is repeated only within so many trials in all, and at least once. An outcome that
+/// was as rare as the failures of a flaky test would be gets all its repeats.
+const COMMIT_TRIALS: u64 = 14;
 const RARE_SHARE: f64 = 0.3;
+
+/// How finely the metrics of the condition would show noise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Grain {
+    #[default]
+    YesOrNo,
+    FewDigits,
+    ManyDigits,
+}
 
 /// The parts into which its first trials cut the range. The quarters can show a third crossing for one more trial.
 pub fn opening(goal: CrossingGoal, is_noisy: bool) -> Vec<f64> {
@@ -32,16 +45,21 @@ pub fn shape(responses: &Responses) -> Shape {
     }
 }
 
-/// The repeats that `places` still lack. `has_digits` is whether any noise would show in a metric's digits.
-fn repeats(responses: &Responses, goal: CrossingGoal, mut places: Vec<f64>, has_digits: bool) -> Vec<f64> {
+/// The repeats that `places` still lack.
+fn repeats(responses: &Responses, goal: CrossingGoal, mut places: Vec<f64>, grain: Grain) -> Vec<f64> {
     let usable = responses.usable().count() as f64;
     let is_rare = |own: &Tried| {
         (responses.usable().filter(|tried| side(tried) == side(own)).count() as f64) < RARE_SHARE * usable
     };
     let lacking = |place: f64| {
         let tried = responses.at(place);
-        let is_one_enough = has_digits || goal.seeks_a_commit() && !is_rare(&tried);
-        let wanted = 1 + if is_one_enough { 1 } else { COARSE_REPEATS };
+        let wanted = 1 + match (grain, goal.seeks_a_commit()) {
+            (Grain::ManyDigits, _) | (Grain::FewDigits, true) => 1,
+            (Grain::YesOrNo, true) if !is_rare(&tried) => {
+                (COMMIT_TRIALS.saturating_sub(usable as u64) / 2).clamp(1, COARSE_REPEATS)
+            }
+            _ => COARSE_REPEATS,
+        };
         std::iter::repeat_n(place, wanted.saturating_sub(tried.runs()) as usize)
     };
     places.dedup();
@@ -49,7 +67,7 @@ fn repeats(responses: &Responses, goal: CrossingGoal, mut places: Vec<f64>, has_
 }
 
 /// The places to try next, side by side. One that has been tried is to be repeated. None are left once it is over.
-pub fn lacking(responses: &Responses, goal: CrossingGoal, has_digits: bool) -> Vec<f64> {
+pub fn lacking(responses: &Responses, goal: CrossingGoal, grain: Grain) -> Vec<f64> {
     let scan = |most: u32| {
         let spreads = (1..=most.ilog2()).map(|power| responses.untried(goal.axis().spread(1 << power)));
         spreads.into_iter().find(|places| !places.is_empty())
@@ -71,5 +89,5 @@ pub fn lacking(responses: &Responses, goal: CrossingGoal, has_digits: bool) -> V
         true => ends.map(|end| end.place).into(),
         false => changes.into_iter().take(2).flatten().collect(),
     };
-    new.unwrap_or_else(|| repeats(responses, goal, deciding, has_digits))
+    new.unwrap_or_else(|| repeats(responses, goal, deciding, grain))
 }

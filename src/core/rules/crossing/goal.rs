@@ -64,9 +64,14 @@ impl CrossingGoal<'_> {
         if !self.evidence.expect.is_empty() {
             return judging::together(self.evidence.expect.iter().map(|check| self.standing(check, bracket)));
         }
-        let widths = self.interval(bracket).zip(self.evidence.precision());
-        let is_precise = widths.is_some_and(|(interval, precision)| judging::is_precise(interval, precision));
-        judging::measured_if(is_precise || self.is_closed(bracket))
+        judging::measured_if(self.is_narrow(bracket))
+    }
+
+    /// Whether `bracket` is narrow enough for one value to stand for it.
+    pub fn is_narrow(self, bracket: [f64; 2]) -> bool {
+        let widths = self.interval(bracket).zip(self.evidence.rule.precision());
+        self.is_closed(bracket)
+            || widths.is_some_and(|(interval, precision)| judging::is_precise(interval, precision))
     }
 
     /// Whether a narrower bracket is neither needed nor possible.

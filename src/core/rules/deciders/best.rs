@@ -5,8 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::document::Flaw;
-use crate::base::limits::MEAN_VALUE;
+use crate::base::document::{Flaw, flaw};
+use crate::base::limits::{CHOICES, MEAN_VALUE};
 use crate::base::memo::Memo;
 use crate::evidence::check::{Check, Op};
 use crate::evidence::contract::Evidence;
@@ -59,6 +59,41 @@ pub fn is_known_to_be_noisy(terms: Terms) -> bool {
 fn sign_and_margin(evidence: &Evidence) -> (f64, f64) {
     let RuleSpec::Best { maximize, margin, .. } = &evidence.rule else { return (1.0, 0.0) };
     (if maximize.is_some() { -1.0 } else { 1.0 }, margin.unwrap_or(0.0))
+}
+
+fn validate(evidence: &Evidence) -> Result<(), Flaw> {
+    let RuleSpec::Best { among, minimize, maximize, margin, .. } = &evidence.rule else { return Ok(()) };
+    if minimize.is_some() == maximize.is_some() {
+        flaw!(
+            "rule",
+            "`best` needs exactly one of `minimize` and `maximize`",
+            "name the metric, as in minimize = \"@seconds\""
+        );
+    }
+    if margin.is_some_and(|margin| !(margin >= 0.0 && margin.is_finite())) {
+        flaw!(
+            "rule.margin",
+            "`margin` must be 0 or more",
+            "give the difference of means that is still a tie"
+        );
+    }
+    questions::validate_chooser(evidence, &[questions::BEST.to_owned()])?;
+    let values = questions::sought_values(evidence, "among")?;
+    if !(2..=CHOICES).contains(&values.values.len()) {
+        flaw!(
+            "rule.among",
+            "`best` compares from 2 to {CHOICES} listed values of `{among}`",
+            "list them in `cases`; [improve] searches a range"
+        );
+    }
+    if values.groups().iter().any(|lists| lists.iter().any(|members| members.len() != lists[0].len())) {
+        flaw!(
+            "cases",
+            "the values of `{among}` have unlike numbers of cases, so their means cannot be compared",
+            "give each the same cases"
+        );
+    }
+    Ok(())
 }
 
 impl Best {
@@ -189,7 +224,7 @@ impl Decider for Best {
     }
 
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        questions::validate_best(evidence)
+        validate(evidence)
     }
 
     fn test(&self) -> Option<&dyn StatisticalTest> {

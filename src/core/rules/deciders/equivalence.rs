@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::document::Flaw;
 use crate::base::memo::Memo;
+use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
-use crate::rules::finding::{Decision, Finding};
+use crate::rules::finding::{Decision, Finding, Ground};
 use crate::rules::judging;
 use crate::rules::tally::Tally;
 use crate::rules::terms::{Counted, Design, Terms};
@@ -82,6 +83,15 @@ impl<D: Decider + Clone> Decider for Equivalence<D> {
             self.each(terms.evidence).map(|(test, side)| test.finding(terms.about(side), tally)),
         );
         let decision = judging::together(findings.iter().map(Finding::decision));
+        // With a negative `other`, the higher factor gives the lower bound.
+        let room = |(finding, check): (&Finding, &Check)| {
+            let above = finding.estimate.as_ref()?.value - check.threshold()?;
+            Some(if check.is_met_by(f64::MAX) { above } else { -above })
+        };
+        let band: Option<f64> = findings.iter().zip(&terms.evidence.expect).map(room).sum();
+        if decision == Decision::Falsified && band.is_some_and(|width| width < 0.0) {
+            return Finding::inconclusive(Ground::EmptyBand, tally.cases);
+        }
         let estimates = findings.iter().flat_map(|finding| finding.estimates.clone()).collect();
         let deciding = findings.into_iter().find(|finding| finding.decision() == decision);
         Finding { estimates, ..deciding.unwrap_or_else(|| Finding::without_values(tally.cases)) }

@@ -19,6 +19,9 @@ use crate::rules::tally::Tally;
 use crate::rules::terms::{Counted, Design, Terms};
 use crate::rules::witness::Witness;
 
+/// An estimate waits for no other value once so many are all the same.
+const CONSTANT_TRIALS: u64 = 300;
+
 fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), Flaw> {
     let Some(first) = evidence.subject() else { return Ok(()) };
     questions::validate_subject(evidence, "mean")?;
@@ -173,6 +176,11 @@ impl<M: MeanMethod + 'static> Decider for Mean<M> {
         }
         let rule = &terms.evidence.rule;
         let total = tally.cases.total();
+        let has_waited =
+            terms.evidence.only_measures() && total >= rule.min_trials().unwrap_or(0).max(CONSTANT_TRIALS);
+        if has_waited && self.moments.count > 1 && !self.method.is_ready(terms, self.moments, total) {
+            return Prospect::Hopeless;
+        }
         let is_a_look = !terms.evidence.only_measures() || judging::is_a_look(total);
         let may_stop = rule.is_sequential() && total >= rule.min_trials().unwrap_or(0) && is_a_look;
         match may_stop.then(|| self.decision(terms, tally)) {

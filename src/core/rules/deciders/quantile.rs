@@ -94,14 +94,12 @@ impl Decider for Quantile {
 
     fn prospect(&self, terms: Terms, tally: &Tally, _: u64) -> Prospect {
         let counts = tally.cases;
-        // If surely more trials are invalid than lie beyond the quantile, no further trial gives that end.
+        // If about as many trials are invalid as lie beyond the quantile, no number of them gives that end.
+        let tail = self.p.min(1.0 - self.p);
+        let beyond = tail * counts.total() as f64;
         let hides_an_end = || {
-            proportions::shown_above(
-                self.p.min(1.0 - self.p),
-                counts.invalid,
-                counts.eligible(),
-                terms.level / 2.0,
-            )
+            proportions::shown_above(tail, counts.invalid, counts.eligible(), terms.level / 2.0)
+                || beyond >= PATIENCE as f64 && counts.invalid as f64 > 0.8 * beyond
         };
         if !judging::is_a_look(counts.total()) {
             return Prospect::Open;
@@ -139,7 +137,7 @@ impl Decider for Quantile {
         let curve = shown.map(|at| [sorted[at], (at + 1) as f64 / sorted.len() as f64]).collect();
         Finding { outlook, ..Finding::new(decision, Ground::Quantile, counts) }
             .with(found)
-            .with_detail(Detail::Distribution(curve))
+            .with_detail(Detail::Distribution { p: self.p, shares: curve })
     }
 }
 

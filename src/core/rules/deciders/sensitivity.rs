@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::document::Flaw;
 use crate::base::limits::MEAN_VALUE;
 use crate::base::memo::Memo;
+use crate::evidence::cases::Case;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::trial::Outcome;
@@ -25,8 +26,8 @@ use crate::rules::terms::{Counted, Design, Terms, TrialAim};
 use crate::rules::{judging, proportions, questions, stats};
 
 const FOLDS: usize = 3;
-/// A feature that takes up 3% of the ranges shows in so many draws with 97.5% confidence.
-const FEWEST_DRAWS: u64 = 120;
+/// A feature that takes up 3% of the ranges shows in so many draws with 99% confidence.
+const FEWEST_DRAWS: u64 = 150;
 const DRAWS_FOR_EACH_RANGE: u64 = 10;
 /// The surrogates are fitted to so many draws at most. Later ones only measure what they miss.
 const FITTED_DRAWS: usize = 2400;
@@ -35,9 +36,11 @@ const DRAWS_BEFORE_BLOCKS: usize = 400;
 /// Nor while twice the draws leave them under this share of what they missed, or they miss under so many half-widths.
 const IMPROVEMENT: f64 = 0.7;
 const MOST_MISSED: f64 = 1.4;
-const FEWEST_BLOCKS: u64 = 60;
+const FEWEST_BLOCKS: u64 = 100;
 /// If surely more of the trials are invalid, the others do not stand for the whole.
 const MOST_INVALID: f64 = 0.1;
+/// Trials that fail at random seldom move an index by so much.
+const LARGE_SHIFT: f64 = 0.05;
 /// Values that are all the same after so many draws are not waited on.
 const CONSTANT_DRAWS: usize = 300;
 
@@ -45,6 +48,8 @@ const CONSTANT_DRAWS: usize = 300;
 pub struct Sensitivity {
     /// The eligible ones. None is missing, and they have this type so that a draw is a block of one.
     draws: Vec<Option<InputSample>>,
+    /// The draws that gave no metric.
+    lost: Vec<InputSample>,
     blocks: Vec<Block>,
     surrogates: Vec<Surrogate>,
     /// For each fit, the draws that it had and the share of the variance that it missed.
@@ -63,15 +68,17 @@ pub fn fewest_trials(evidence: &Evidence) -> u64 {
     FEWEST_DRAWS.max(DRAWS_FOR_EACH_RANGE * evidence.ranges.len() as u64)
 }
 
-fn sample_of(evidence: &Evidence, counted: &Counted) -> Option<InputSample> {
-    let trial = &counted.trial;
-    let y = trial.checked.get(evidence.rule.metric()?)?.as_f64().filter(|y| y.abs() <= MEAN_VALUE)?;
-    let inputs = evidence
+fn inputs_of(evidence: &Evidence, case: &Case) -> Option<Vec<f64>> {
+    evidence
         .ranges
         .iter()
-        .map(|(name, range)| Some(range.standardised(range.place_of(trial.spec.case.get(name)?)?)));
-    Some(InputSample { inputs: inputs.collect::<Option<_>>()?, y })
-        .filter(|_| counted.outcome == Outcome::Pass)
+        .map(|(name, range)| Some(range.standardised(range.place_of(case.get(name)?)?)))
+        .collect()
+}
+
+fn metric_of(evidence: &Evidence, counted: &Counted) -> Option<f64> {
+    let y = counted.trial.checked.get(evidence.rule.metric()?)?.as_f64()?;
+    (counted.outcome == Outcome::Pass && y.abs() <= MEAN_VALUE).then_some(y)
 }
 
 /// The interval of what `check` speaks of.
@@ -148,6 +155,16 @@ impl Sensitivity {
                 *own = paired;
             }
         }
+        // The errors of a close fit have tails that no draw shows, so it claims little more than was asked for.
+        let least = (evidence.precision().unwrap_or(0.0) / 4.0).max(1.0 / self.trials as f64);
+        // The surrogates reach into the places where trials fail. The interval holds the index with those and without.
+        for ([value, low, high], shift) in
+            found.each.iter_mut().zip(estimator.shifts(&self.draws, &self.lost))
+        {
+            *low = (low.min(*value - least) + shift.min(0.0)).max(0.0);
+            *high = (high.max(*value + least) + shift.max(0.0)).min(1.0);
+            found.shift = found.shift.max(shift.abs());
+        }
         Some(found)
     }
 
@@ -198,7 +215,14 @@ impl Sensitivity {
         let are_too_many = proportions::shown_above(MOST_INVALID, lost, counts.eligible(), 1e-4)
             && counts.total() >= 20
             || is_looking && lost as f64 > 2.0 * MOST_INVALID * counts.total() as f64;
+        let turns_on_them = |found: &Indices| {
+            let is_open = self.decision(terms.evidence) == Decision::Inconclusive;
+            is_open
+                && self.draws.len() >= DRAWS_BEFORE_BLOCKS
+                && found.shift > (2.0 * wanted_width(terms.evidence, found)).max(LARGE_SHIFT)
+        };
         match are_too_many {
+            false if self.found.as_ref().is_some_and(turns_on_them) => Some(Ground::LostTrialsMatter),
             true if counts.invalid >= counts.ineligible => Some(Ground::InvalidTrials),
             true => Some(Ground::TooManyIneligible),
             false => (self.found.is_none() && self.draws.len() >= CONSTANT_DRAWS && self.is_constant())
@@ -223,11 +247,13 @@ impl Decider for Sensitivity {
 
     fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
         let evidence = terms.evidence;
-        let sample = sample_of(evidence, &counted);
+        let inputs = inputs_of(evidence, &counted.trial.spec.case)?;
+        let sample = metric_of(evidence, &counted).map(|y| InputSample { inputs: inputs.clone(), y });
         match counted.choice?.aim {
             TrialAim::InBlock(0) => self.blocks.push(vec![sample]),
             TrialAim::InBlock(_) => self.blocks.last_mut()?.push(sample),
-            _ => self.draws.extend(sample.map(Some)),
+            _ if sample.is_some() => self.draws.push(sample),
+            _ => self.lost.push(InputSample { inputs, y: 0.0 }),
         }
         self.trials += 1;
         let is_due = self.trials == self.next_look(evidence);
@@ -266,7 +292,7 @@ impl Decider for Sensitivity {
         let decision = self.decision(evidence);
         let estimate = |(name, [value, low, high]): (String, &[f64; 3])| {
             let [value, low, high] =
-                [value.clamp(*low, *high), *low, *high].map(|one| (one * 1e6).round() / 1e6);
+                [value.clamp(*low, *high), *low, *high].map(|one| (one * 1e5).round() / 1e5);
             Estimate::new(name, value, [low, high], terms.level, Assurance::Approximate)
         };
         let estimates =
@@ -279,7 +305,7 @@ impl Decider for Sensitivity {
         let finding = Finding {
             estimate: checked.or(largest).cloned(),
             crux: Some(Box::new(Crux { check, ..Crux::default() })),
-            unseen: Some(stats::unseen_share(self.draws.len() as u64, terms.level)),
+            unseen: Some(stats::unseen_share(self.draws.len() as u64, terms.level / 2.0)),
             outlook: (decision == Decision::Inconclusive).then(|| Outlook::of_trials(self.trials, is_enough)),
             estimates,
             ..Finding::new(decision, Ground::Sensitivity, tally.cases)

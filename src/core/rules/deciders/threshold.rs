@@ -4,9 +4,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::base::digest::Digest;
-use crate::base::document::Flaw;
+use crate::base::document::{Flaw, flaw};
 use crate::base::memo::Memo;
 use crate::base::text::round;
 use crate::evidence::check::Check;
@@ -16,7 +17,7 @@ use crate::evidence::ordered::OrderedValues;
 use crate::evidence::rule::RuleSpec;
 use crate::evidence::trial::Outcome;
 use crate::rules::crossing::bets::Bets;
-use crate::rules::crossing::exact;
+use crate::rules::crossing::exact::{self, Grain};
 use crate::rules::crossing::goal::CrossingGoal;
 use crate::rules::crossing::responses::Responses;
 use crate::rules::decider::{Decider, Prospect, Remark, StatisticalTest};
@@ -36,9 +37,7 @@ pub struct Threshold {
     pub bets: Option<Bets>,
     /// Until then, what stands for the first result at each place, by the bits of that place.
     results: BTreeMap<u64, u64>,
-    /// Whether a metric of the condition has been other than 0 or 1, and whether one has had many digits.
-    has_other_values: bool,
-    pub has_digits: bool,
+    pub grain: Grain,
     #[serde(skip)]
     values: Memo<OrderedValues>,
 }
@@ -56,6 +55,40 @@ pub fn is_known_to_be_noisy(evidence: &Evidence, values: &OrderedValues) -> bool
     written_level(evidence).is_some() || draws_others || checks_a_cost
 }
 
+fn validate(evidence: &Evidence) -> Result<(), Flaw> {
+    let RuleSpec::Threshold { conditions, level, .. } = &evidence.rule else { return Ok(()) };
+    questions::validate_chooser(evidence, &[questions::THRESHOLD.to_owned()])?;
+    let values = questions::sought_values(evidence, "x")?;
+    if conditions.is_empty() {
+        flaw!(
+            "rule.where",
+            "`where` has no check",
+            "say what holds on one side of the threshold, with `metric`, `op` and `value`"
+        );
+    }
+    if level.is_some_and(|level| !(1e-4..=1.0 - 1e-4).contains(&level)) {
+        flaw!(
+            "rule.level",
+            "`level` is a chance, from 0.0001 to 0.9999",
+            "write 0.5 for half of the trials; a bound on a metric goes in `where`"
+        );
+    }
+    if values.places.integer {
+        return Ok(());
+    }
+    if !(values.places.max - values.places.min).is_finite() {
+        flaw!("ranges", "the range of `x` is too wide for a float", "narrow it");
+    }
+    if let Some(check) = evidence.expect.iter().find(|check| !check.op.orders()) {
+        flaw!(
+            "expect",
+            "the threshold has an interval, so `{check}` cannot be checked",
+            "give it a band, with one check for each end: `>=` and `<=`"
+        );
+    }
+    questions::require_a_precision(evidence, questions::GIVE_A_PRECISION)
+}
+
 impl Threshold {
     pub fn goal<'a>(&'a self, evidence: &'a Evidence) -> CrossingGoal<'a> {
         CrossingGoal { evidence, values: self.values.get(|| OrderedValues::of(evidence)) }
@@ -68,14 +101,21 @@ impl Threshold {
         let names = evidence.criteria().expect.iter().flat_map(Check::names);
         let names = names.filter(|name| is_judged && !evidence.has_parameter(name));
         let results = Vec::from_iter(names.filter_map(|name| Some((name, counted.trial.checked.get(name)?))));
-        self.has_digits |= results.iter().any(|(_, value)| has_many_digits(value));
-        self.has_other_values |= !results.is_empty()
-            && results.iter().all(|(name, value)| !is_binary(value) && !name.ends_with(EXIT_CODE));
+        let grain_of = |(name, value): &(&String, &Value)| match value {
+            _ if is_binary(value) || name.ends_with(EXIT_CODE) => Grain::YesOrNo,
+            _ if has_many_digits(value) => Grain::ManyDigits,
+            _ => Grain::FewDigits,
+        };
+        // A yes or a no can hide noise, whatever the metrics beside it show.
+        self.grain = self.grain.max(results.iter().map(grain_of).min().unwrap_or_default());
         let result = Digest::of_json(&(counted.outcome, results)).draw("result", 0);
         let has_moved = *self.results.entry(place.to_bits()).or_insert(result) != result;
         let has_opened = self.responses.all.len() + 1 >= exact::opening(self.goal(evidence), false).len();
         has_moved
-            || terms.takes_seed && has_opened && !self.has_other_values && self.responses.ends().is_some()
+            || terms.takes_seed
+                && has_opened
+                && self.grain == Grain::YesOrNo
+                && self.responses.ends().is_some()
     }
 
     fn shape(&self) -> Shape {
@@ -85,7 +125,7 @@ impl Threshold {
     fn is_over(&self, goal: CrossingGoal, shape: Shape) -> bool {
         match &self.bets {
             Some(bets) => bets.is_over(goal, &self.responses, shape),
-            None => exact::lacking(&self.responses, goal, self.has_digits).is_empty(),
+            None => exact::lacking(&self.responses, goal, self.grain).is_empty(),
         }
     }
 
@@ -122,7 +162,7 @@ impl Threshold {
             return Finding::inconclusive(Ground::UnusableBorder, tally.cases);
         }
         let mut finding = Finding::new(decision, Ground::Threshold, tally.cases);
-        if goal.is_closed(bracket) && is_over || !is_open && !goal.is_listed() {
+        if goal.is_closed(bracket) && is_over || !is_open && !goal.is_listed() && goal.is_narrow(bracket) {
             let place = self.likeliest(goal, bracket);
             let value = self
                 .estimate(terms, bracket)
@@ -145,7 +185,7 @@ impl Decider for Threshold {
     }
 
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        questions::validate_threshold(evidence)
+        validate(evidence)
     }
 
     fn test(&self) -> Option<&dyn StatisticalTest> {

@@ -35,7 +35,7 @@ impl Placement for Bracketing {
         let choice = |place: f64, visit| turn.choice(TrialAim::Place(place), turn.named, visit);
         let Some(bets) = &test.bets else {
             if turn.waiting.is_empty() && self.step.is_empty() {
-                self.step = exact::lacking(&test.responses, goal, test.has_digits).into();
+                self.step = exact::lacking(&test.responses, goal, test.grain).into();
             }
             let place = self.step.pop_front()?;
             return Some(choice(

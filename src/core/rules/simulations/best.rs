@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Summary, Trial, campaign, evidence, study};
+use super::harness::{Summary, Trial, campaign, evidence, study};
 use crate::base::json::lay_over;
 use crate::evidence::contract::Evidence;
 use crate::rules::finding::{Decision, Ground};

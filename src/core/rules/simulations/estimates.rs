@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Summary, Trial, campaign, covers, evidence, study};
+use super::harness::{Summary, Trial, campaign, covers, evidence, study};
 use crate::rules::finding::{Decision, Ground};
 
 fn under(bound: f64) -> Value {
@@ -61,6 +61,8 @@ fn a_mean_and_a_rate_stop_at_their_precision() {
     measuring("mean, a spike in 1.5%", mean(0.3), ("mean y", 0.375), |trial| {
         0.1 * trial.normal() + 25.0 * trial.coin(0.015)
     });
+    let constant = campaign(&evidence(mean(0.1)), 0, |_| 3.0);
+    assert_eq!((constant.finding.ground, constant.trials), (Ground::ConstantValues, 300));
     let bounded = json!({"rule": {"kind": "mean", "y": "y", "precision": 0.05, "bounds": [0, 1]}});
     measuring("mean within bounds", bounded, ("mean y", 0.5), |trial| trial.uniform());
     let rate = json!({"expect": under(0.5), "rule": {"kind": "rate", "precision": 0.03}});

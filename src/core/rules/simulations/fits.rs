@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Program, Trial, campaign, covers, evidence, study};
+use super::harness::{Program, Trial, campaign, covers, evidence, study};
 use crate::evidence::contract::Evidence;
 use crate::rules::finding::{Decision, Gap};
 use crate::rules::stats;
@@ -70,6 +70,24 @@ fn the_parameters_of_a_noisy_program_are_covered() {
         });
         found.nearly_always_answers();
     }
+}
+
+#[test]
+fn a_local_minimum_does_not_pass_for_the_fit() {
+    let wave = |frequency: f64| {
+        let mut evidence = fitting("program", "a * sin(w * x)", json!({"a": 1, "w": 1}));
+        evidence.cases =
+            serde_json::from_value(json!({"n": Vec::from_iter((0..=200).map(|at| f64::from(at) / 20.0))}))
+                .unwrap();
+        campaign(&evidence, 0, |trial| {
+            2.0 * (frequency * trial.get("n")).sin()
+                + 0.1 * (1e4 * trial.get("n").powi(2)).sin()
+                + f64::from(frequency > 10.0) * trial.get("n") / 2.0
+        })
+        .finding
+    };
+    assert!(covers(&wave(3.0), "f.w", 3.0));
+    assert!(matches!(wave(15.0).gaps[..], [(_, _, Gap::PoorFit)]));
 }
 
 #[test]

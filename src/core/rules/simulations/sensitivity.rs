@@ -2,7 +2,7 @@ use std::f64::consts::PI;
 
 use serde_json::{Value, json};
 
-use super::{Summary, Trial, campaign, covers, evidence, study};
+use super::harness::{Summary, Trial, campaign, covers, evidence, study};
 use crate::evidence::contract::Evidence;
 use crate::rules::finding::{Decision, Ground};
 use crate::rules::questions::index_names;
@@ -86,6 +86,10 @@ fn the_indices_are_covered_where_no_polynomial_fits() {
     indices("a discontinuous corner", 3, &three, &of_a_product(&[1.5, 3.0 / 7.0, 0.0]), corner);
     let ripple = |trial: &mut Trial| (1.0 + (200.0 * PI * trial.get("x1")).sin()) * (0.5 + trial.get("x2"));
     indices("a fast ripple", 2, &three, &of_a_product(&[0.5, 1.0 / 12.0, 0.0]), ripple);
+}
+
+#[test]
+fn a_spike_as_common_as_the_verdict_states_is_covered() {
     let spike = |trial: &mut Trial| trial.get("x1") + 2.0 * f64::from((0.4..0.43).contains(&trial.get("x2")));
     let shares = [1.0 / 12.0, 4.0 * 0.03 * 0.97, 0.0].map(|part| part / (1.0 / 12.0 + 4.0 * 0.03 * 0.97));
     indices("a spike in 3%", 2, &over(&vec![unit(); 3], 0.1), &[shares, shares].concat(), spike);
@@ -107,6 +111,20 @@ fn each_kind_of_range_has_its_share() {
         &of_a_product(&[0.25, 0.16, 0.38, 2.0 / 3.0]),
         product,
     );
+}
+
+#[test]
+fn failures_where_the_metric_varies_most_leave_no_answer() {
+    let evidence = over(&vec![json!({"distribution": "normal", "mean": 0, "sd": 1}); 2], 0.05);
+    let program = |trial: &mut Trial| {
+        (trial.get("x1").powi(3) + 2.0 * trial.get("x2")) / f64::from(trial.get("x1").abs() < 1.8)
+    };
+    for seed in 0..5 {
+        let run = campaign(&evidence, seed, program);
+        assert_eq!((run.finding.ground, run.finding.estimates), (Ground::LostTrialsMatter, vec![]));
+    }
+    let at_an_edge = |trial: &mut Trial| ishigami(trial) / f64::from(trial.get("x1") < 3.0);
+    indices("Ishigami, 2% fail at an edge", 10, &ishigamis_ranges(), &ishigamis_indices(), at_an_edge);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Campaign, Summary, Trial, campaign, covers, evidence, study};
+use super::harness::{Campaign, Summary, Trial, campaign, covers, evidence, study};
 use crate::base::digest::Digest;
 use crate::base::json::lay_over;
 use crate::evidence::contract::Evidence;
@@ -114,7 +114,7 @@ fn an_exact_search_brackets_its_threshold_on_every_scale() {
     let table = [
         (json!({"min": -1, "max": 1}), 1e-9, -0.123_456_789_1, 45),
         (json!({"min": 1e-9, "max": 1e3, "scale": "log"}), 1e-9, 3.3e-5, 30),
-        (json!({"min": 0, "max": 1e15, "integer": true}), 0.1, 123_456_789_012_345.0, 60),
+        (json!({"min": 0, "max": 1e15, "integer": true}), 0.1, 123_456_789_012_345.0, 61),
         (json!({"min": 1, "max": 1e6, "integer": true, "scale": "log"}), 0.1, 2.0, 16),
     ];
     for (range, precision, truth, most) in table {

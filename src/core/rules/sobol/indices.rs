@@ -8,9 +8,10 @@
 use super::basis::Basis;
 use super::surrogate::{InputSample, Parts, Surrogate};
 use crate::rules::moments::Moments;
+use crate::rules::stats;
 
-/// The orthonormality of the polynomials holds to about this.
-const ROUNDING: f64 = 1e-6;
+/// An interval allows for so many more values like the most extreme one, since the errors have long tails.
+const UNSEEN_EXTREMES: f64 = 3.0;
 /// Fewer draws or blocks than this give no interval.
 const FEWEST: usize = 40;
 
@@ -34,6 +35,8 @@ pub struct Indices {
     pub each: Vec<[f64; 3]>,
     /// The share of the variance that the surrogates miss.
     pub unexplained: f64,
+    /// The most that an index turns on the places of the trials that were lost.
+    pub shift: f64,
 }
 
 pub struct Estimator<'a> {
@@ -70,29 +73,31 @@ impl Estimator<'_> {
         (parts, residual)
     }
 
-    fn index(&self, observations: &[Observation]) -> Option<[f64; 3]> {
+    /// Each end moves out by `doubt`.
+    fn index(&self, observations: &[Observation], doubt: f64) -> Option<[f64; 3]> {
         if observations.len() < FEWEST {
             return None;
         }
         let count = observations.len() as f64;
-        let denominator = observations.iter().map(|one| one.denominator / count).sum::<f64>();
-        let ratio =
-            |end: usize| observations.iter().map(|one| one.numerator[end] / count).sum::<f64>() / denominator;
-        let ratios = [ratio(0), ratio(1)];
-        let mut shift = 0.0;
-        let [low, high] = [0, 1].map(|end| {
-            let error =
-                |one: &Observation| (one.numerator[end] - ratios[end] * one.denominator) / denominator;
-            let errors =
-                Moments::of(without_luck(observations, observations.iter().map(error).collect()).into_iter());
-            shift = errors.mean;
-            ratios[end] + errors.allowing_for_skew((self.reach)(errors))[end]
+        let mean =
+            |of: &dyn Fn(&Observation) -> f64| observations.iter().map(|one| of(one) / count).sum::<f64>();
+        let denominator = mean(&|one| one.denominator);
+        // The value and the outer end for the lower bound, and the same for the upper one.
+        let [[least, low], [greatest, high]] = [0, 1].map(|end| {
+            let ratio = mean(&|one| one.numerator[end]) / denominator;
+            let error = |one: &Observation| (one.numerator[end] - ratio * one.denominator) / denominator;
+            let errors = Vec::from_iter(observations.iter().map(error));
+            let doubt = doubt + UNSEEN_EXTREMES * stats::largest(errors.iter().copied()) / count;
+            let errors = Moments::of(without_luck(observations, errors).into_iter());
+            [
+                ratio + errors.mean,
+                ratio + errors.allowing_for_skew((self.reach)(errors))[end] + [-doubt, doubt][end],
+            ]
         });
-        // What the surrogate misses is taken to be shared out as the rest is.
-        let value = ratios[0] / (1.0 - (ratios[1] - ratios[0])).max(ROUNDING);
-        let found = [value.min(ratios[1]) + shift, low - ROUNDING, high + ROUNDING];
-        let is_known = denominator > 0.0 && found.iter().all(|one| one.is_finite());
-        is_known.then(|| found.map(|one| one.clamp(0.0, 1.0)))
+        // What the surrogates miss is taken to be shared out as the rest is.
+        let value = (least / (1.0 - (greatest - least)).max(f64::EPSILON)).min(greatest);
+        let is_known = denominator > 0.0 && [value, low, high].iter().all(|one| one.is_finite());
+        is_known.then(|| [value, low, high].map(|one| one.clamp(0.0, 1.0)))
     }
 
     /// `units` are the draws or the blocks. `own_part` is what one says of an index for the residual alone, given the
@@ -134,8 +139,44 @@ impl Estimator<'_> {
                 }));
             }
         }
-        let each = observations.iter().map(|own| self.index(own)).collect::<Option<_>>()?;
-        Some(Indices { each, unexplained: (sums[0] / sums[1]).clamp(0.0, 1.0) })
+        let unexplained = (sums[0] / sums[1]).clamp(0.0, 1.0);
+        // A term can have most of its variance in a tail where no draw fell. The surrogates then disagree.
+        let doubt = |index: usize| {
+            let shares =
+                || variances.iter().map(|own| own.by_index[index] / own.whole.max(f64::MIN_POSITIVE));
+            let disagreement = shares().fold(0.0, f64::max) - shares().fold(1.0, f64::min);
+            if units.first().is_some_and(|unit| unit.len() == 1) {
+                disagreement * (1.0 - unexplained) / 2.0
+            } else {
+                0.0
+            }
+        };
+        let each = observations
+            .iter()
+            .enumerate()
+            .map(|(index, own)| self.index(own, doubt(index)))
+            .collect::<Option<_>>()?;
+        Some(Indices { each, unexplained, shift: 0.0 })
+    }
+
+    /// How much each index of the surrogates changes if the draws that were `lost` are left out of the others.
+    pub fn shifts(&self, draws: &[Option<InputSample>], lost: &[InputSample]) -> Vec<f64> {
+        let add = |mut sums: Parts, (number, sample): (usize, &InputSample)| {
+            let (parts, residual) = self.miss(number, sample);
+            // A lost draw has no metric, and so no residual.
+            sums.whole +=
+                parts.whole * parts.whole + if number < draws.len() { residual * residual } else { 0.0 };
+            sums.by_index.iter_mut().zip(parts.by_index).for_each(|(sum, part)| *sum += part * part);
+            sums
+        };
+        let shares = |sums: &Parts| {
+            Vec::from_iter(sums.by_index.iter().map(|part| part / sums.whole.max(f64::MIN_POSITIVE)))
+        };
+        let none = Parts { whole: 0.0, by_index: vec![0.0; 2 * self.bases.len()] };
+        let valid = draws.iter().flatten().enumerate().fold(none, add);
+        let without = shares(&valid);
+        let with = shares(&(draws.len()..).zip(lost).fold(valid, add));
+        without.iter().zip(with).map(|(without, with)| without - with).collect()
     }
 
     pub fn of_draws(&self, draws: &[Option<InputSample>]) -> Option<Indices> {
