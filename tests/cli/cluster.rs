@@ -73,6 +73,24 @@ fn stages_run_as_tasks_and_a_lost_one_runs_again() {
 }
 
 #[test]
+fn a_search_through_commits_with_a_build_gets_the_local_answer() {
+    let (local, hashes) = crate::commits::changing_at(19);
+    local.run().code(0);
+    let site = simulated(json!({"fates": ["PREEMPTED"]}), json!({}), echo(json!([1])));
+    let on_slurm = json!({"execution": {"backend": "slurm", "slurm": {"poll": "20ms"}}});
+    local.write(
+        "slurm.json",
+        with(serde_json::from_str(&local.read("c.json")).unwrap(), on_slurm).to_string(),
+    );
+    let contract = local.path("slurm.json").display().to_string();
+    Output::of(&mut on_site(&site, &["run", &contract, "--output", "run"])).code(0);
+    for lab in [&local, &site] {
+        assert_eq!(lab.claim("root")["answer"], json!({"commit": hashes[19]}));
+        lab.verifies();
+    }
+}
+
+#[test]
 fn lost_tasks_run_again_and_the_sites_limits_are_kept() {
     let site = json!({"array": 4, "submit": 2, "fates": ["PREEMPTED", "COMPLETED", "NODE_FAIL"]});
     let slurm = json!({"poll": "20ms", "partition": "short", "account": "lab", "cpus": 2, "memory": "1GiB", "time": "90s"});
@@ -282,6 +300,20 @@ fn questions_across_runs_get_the_local_result() {
         serde_json::from_str::<Value>(&lab.read("run/mvp_report.json")).unwrap()["state_hash"].take()
     };
     assert_eq!(hash(&slurm.0), hash(&local));
+}
+
+#[test]
+#[ignore = "live: needs Slurm, and root"]
+fn a_noisy_threshold_gets_the_local_result() {
+    let contract =
+        json!({"seed": 1, "evidence": crate::answers::noisy_threshold(json!({"precision": 0.15}))});
+    let execution = json!({"backend": "slurm", "jobs": 16, "slurm": {"poll": "300ms"}});
+    let slurm = Slurm::start(16917, with(contract.clone(), json!({"execution": execution})));
+    slurm.inquest(&RUN).code(0).says("root measured");
+    slurm.0.verifies();
+    let local = Lab::with_contract(contract);
+    local.run().code(0);
+    assert_eq!(slurm.0.claim("root")["estimate"], local.claim("root")["estimate"]);
 }
 
 #[test]

@@ -2,10 +2,12 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod answers;
 mod approval;
 mod audit;
 mod browsing;
 mod cluster;
+mod commits;
 mod common;
 mod control;
 mod cron;

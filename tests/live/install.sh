@@ -21,7 +21,7 @@ conda conda python3 python=3.12 six
 conda octave octave-cli octave
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
-"$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn optuna pytest pandas matplotlib nbclient ipykernel gguf huggingface_hub 'mcp==2.4.*'
+"$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn optuna SALib pytest pandas matplotlib nbclient ipykernel gguf huggingface_hub 'mcp==2.4.*'
 
 [ -x "$live/agents/node_modules/.bin/codex" ] ||
   npm install --silent --no-audit --prefix "$live/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3

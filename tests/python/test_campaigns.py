@@ -59,6 +59,14 @@ def test_a_dict_runs_with_paths_from_the_working_directory_and_is_repeated():
     assert "falsified" in repr(campaign) and "The hypothesis is falsified" in campaign._repr_html_()
 
 
+def test_a_question_gets_its_answer():
+    rule = {"kind": "threshold", "x": "n", "where": [{"metric": "y", "op": ">", "value": 1000}]}
+    ranges = {"n": {"min": 1, "max": 500, "integer": True}}
+    evidence = {"command": ["sh", "-c", "echo y: $(({n} * {n}))"], "ranges": ranges, "rule": rule}
+    campaign = inquest_lab.run({"evidence": evidence})
+    assert (campaign.verdict, campaign.claims[0]["answer"]) == ("measured", {"n": 32})
+
+
 def test_a_file_runs_into_a_directory_of_its_own_or_of_the_day():
     subprocess.run(["inquest", "init", "study"], check=True)
     for output, parent in [(None, "artifacts"), ("nightly/{date}", "nightly"), ("nightly/{date}", "nightly")]:
