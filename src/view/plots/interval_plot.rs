@@ -34,8 +34,10 @@ impl Retracing {
         let is_new = self.plot.points.last().is_none_or(|last| last.x < counted as f64);
         let Some(found) = self.rule.finding(terms).estimate.filter(|_| is_new) else { return };
         self.plot.points.push(Point::plain([counted as f64, found.value], self.last_outcome));
-        self.ends[0].push([counted as f64, found.low]);
-        self.ends[1].push([counted as f64, found.high]);
+        if found.confidence.is_some() {
+            self.ends[0].push([counted as f64, found.low]);
+            self.ends[1].push([counted as f64, found.high]);
+        }
     }
 }
 
