@@ -12,11 +12,7 @@ const ROUNDING: f64 = 1.0 + 1e-9;
 pub fn standing(check: &Check, [low, high]: [f64; 2]) -> Decision {
     let threshold = check.threshold().unwrap_or(0.0);
     let inside = (low < threshold && threshold < high).then_some(threshold);
-    of_candidates([low, high].into_iter().chain(inside).map(|value| check.is_met_by(value)))
-}
-
-/// The same, given whether each value that is still possible meets the check.
-pub fn of_candidates(met: impl Iterator<Item = bool>) -> Decision {
+    let met = [low, high].into_iter().chain(inside).map(|value| check.is_met_by(value));
     match met.fold((false, false), |(any, not_all), is_met| (any || is_met, not_all || !is_met)) {
         (true, false) => Decision::Supported,
         (false, true) => Decision::Falsified,

@@ -70,16 +70,18 @@ pub fn validate_quantile(evidence: &Evidence, p: f64) -> Result<(), Flaw> {
     require_a_precision(evidence, GIVE_A_PRECISION)
 }
 
-/// What all rules that choose their trials have in common. `names` are what `expect` may speak of.
-pub fn validate_chooser(evidence: &Evidence, names: &[String]) -> Result<(), Flaw> {
+/// Refuses a `control` and a `baseline`, under a rule that has no use for them for this `reason`.
+pub fn refuse_a_control(evidence: &Evidence, reason: &str) -> Result<(), Flaw> {
     let guards = [("control", &evidence.control), ("baseline", &evidence.baseline)];
     if let Some((key, _)) = guards.into_iter().find(|(_, case)| case.is_some()) {
-        flaw!(
-            key,
-            "under this rule no one trial meets `expect`, so there is no `{key}`",
-            "give known answers in `calibration`"
-        );
+        flaw!(key, "{reason}, so there is no `{key}`", "give known answers in `calibration`");
     }
+    Ok(())
+}
+
+/// What all rules that choose their trials have in common. `names` are what `expect` may speak of.
+pub fn validate_chooser(evidence: &Evidence, names: &[String]) -> Result<(), Flaw> {
+    refuse_a_control(evidence, "under this rule no one trial meets `expect`")?;
     if let Some(name) = evidence.expect.iter().flat_map(Check::names).find(|name| !names.contains(name)) {
         let meant = nearest(name, names.iter().map(String::as_str))
             .or(names.first().map(String::as_str))

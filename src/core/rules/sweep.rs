@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use super::finding::Gap;
 use super::quantities::{self, Point};
+use super::questions;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{FIT_PARAMETERS, POINTS, QUANTITIES};
 use crate::base::text::{is_plain_name, nearest, number};
@@ -125,14 +126,7 @@ pub fn refuse_its_keys(evidence: &Evidence) -> Result<(), Flaw> {
 }
 
 pub fn validate(evidence: &Evidence) -> Result<(), Flaw> {
-    let guards = [("control", &evidence.control), ("baseline", &evidence.baseline)];
-    if let Some((key, _)) = guards.into_iter().find(|(_, case)| case.is_some()) {
-        flaw!(
-            key,
-            "under `across` no one trial passes or violates, so there is no `{key}`",
-            "give known answers in `calibration`"
-        );
-    }
+    questions::refuse_a_control(evidence, "under `across` no one trial passes or violates")?;
     if !evidence.ranges.is_empty() && evidence.trials_of.is_none() {
         flaw!("ranges", "under `across` every case runs, and nothing is drawn", "list the values in `cases`");
     }

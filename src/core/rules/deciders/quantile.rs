@@ -119,8 +119,8 @@ impl Decider for Quantile {
         let interval = self.interval(terms, counts.invalid);
         let decision = Self::decision(evidence, interval);
         let has_ends = interval.iter().all(|end| end.is_finite());
-        let Some(value) = ranked(&mut sorted.clone(), ((self.p * sorted.len() as f64).ceil() as u64).max(1))
-        else {
+        let rank = ((self.p * sorted.len() as f64).ceil() as usize).max(1);
+        let Some(&value) = sorted.get(rank - 1) else {
             return Finding::without_values(counts);
         };
         if decision == Decision::Inconclusive && !has_ends && counts.invalid > 0 {

@@ -162,15 +162,13 @@ impl Threshold {
             return Finding::inconclusive(Ground::UnusableBorder, tally.cases);
         }
         let mut finding = Finding::new(decision, Ground::Threshold, tally.cases);
+        let found = self.estimate(terms, bracket);
         if goal.is_closed(bracket) && is_over || !is_open && !goal.is_listed() && goal.is_narrow(bracket) {
             let place = self.likeliest(goal, bracket);
-            let value = self
-                .estimate(terms, bracket)
-                .filter(|_| !goal.values.places.integer)
-                .map(|found| found.value);
+            let value = found.as_ref().filter(|_| !goal.values.places.integer).map(|found| found.value);
             finding.answers.push(goal.values.case_at(value.unwrap_or(place)));
         }
-        let Some(found) = self.estimate(terms, bracket) else { return finding };
+        let Some(found) = found else { return finding };
         let Evidence { expect, .. } = terms.evidence;
         let outlook = || judging::outlook(&found, tally.cases.total(), terms.evidence.precision(), expect);
         finding.outlook = (!is_over && self.bets.is_some() && !goal.values.places.integer).then(outlook);
