@@ -271,6 +271,14 @@ fn a_contract_that_asks_unclearly_is_refused_with_its_remedy() {
 }
 
 #[test]
+fn one_trial_tried_under_another_rule_is_no_point_of_across() {
+    for name in ["ishigami", "best-estimator", "waiting-time"] {
+        let contract = format!("{REPO}/contracts/{name}.toml");
+        Lab::new().inquest(&["try", &contract]).code(0).says("valid: it gives one value");
+    }
+}
+
+#[test]
 fn a_driver_measures_questions_and_never_a_hypothesis() {
     let measuring = threshold(exact("x / 1.3"), json!({}));
     let steps = [

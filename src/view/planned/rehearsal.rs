@@ -99,7 +99,13 @@ pub fn lines(
                 if (evidence.rule.conditions().is_some() || evidence.expect.is_empty())
                     && judgement.classification == Classification::Pass =>
             {
-                "valid: under `across` it is one point, and only all cases together have a verdict".to_owned()
+                match evidence.rule.is_across() {
+                    true => {
+                        "valid: under `across` it is one point, and only all cases together have a verdict"
+                    }
+                    false => "valid: it gives one value, and only all trials together have an answer",
+                }
+                .to_owned()
             }
             false => format!("{}{reason}", judgement.classification.outcome()),
         },
