@@ -13,11 +13,12 @@ use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::ops::best::Best;
 use crate::store::record::Record;
-use crate::view::campaign::search::{self, CandidateView};
+use crate::view::campaign::search::{self, CandidateView, ImproveView};
+use crate::view::campaign::{effects, front};
 use crate::view::results::patch::{self, FileChange};
 use crate::view::words::verdict;
 
-/// Show the best candidate of an improvement campaign, write its files, or print it as a patch
+/// Show the best candidate of an improvement campaign or its front, write its files, or print it as a patch
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  inquest best runs/tune --output tuned\n  inquest best runs/tune --patch | git apply"
@@ -31,7 +32,7 @@ pub struct Args {
     /// Print what it changed in the start's files, for `git apply` in the contract's folder
     #[arg(long, conflicts_with = "output")]
     patch: bool,
-    /// Take this candidate instead; the start is 0
+    /// Take this candidate instead, such as a member of the front; the start is 0
     #[arg(long, value_name = "NUMBER")]
     candidate: Option<usize>,
 }
@@ -72,6 +73,11 @@ fn summary(state: &State, best: &Best) -> Vec<String> {
     let trust = match search::headline(state) {
         Some(gain) if best.number == state.search.best && state.verdict() == Status::Supported => gain,
         _ if best.number == 0 => "this is the program as it was given".to_owned(),
+        _ if let Some(member) =
+            front::members(state).iter().find(|own| own.candidate == best.number && own.is_fresh) =>
+        {
+            format!("it is on the front, where it was measured afresh: {}", member.describe_scores())
+        }
         _ if let Some((_, reason)) =
             state.final_test().and_then(verdict::standing).filter(|_| best.number == state.search.best) =>
         {
@@ -100,6 +106,11 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
             );
         }
         return print_patch(&record, &changes).map(|()| ExitStatus::Success);
+    }
+    if let Some(search) = ImproveView::of(&state).filter(|_| args.candidate.is_none()) {
+        let further =
+            search.front_lines(usize::MAX).into_iter().chain(effects::rankings(&effects::all(&state)));
+        lines.extend(further.map(|line| literal(&line)));
     }
     if let Some(folder) = &args.output {
         let written = count(best.write(&record, &state, folder)?.len() as u64, "file");

@@ -71,7 +71,7 @@ fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Previ
         let plain = improve.map_or_else(|| evidence.clone(), |improve| improve.on_search_cases(evidence));
         let mut cautions = plain.cautions(&source.template_names(&plain, &inputs)?);
         // A launch has refused a range that is not used, and one may be used by the setup alone.
-        let is_tuned = |name: &String| improve.is_some_and(|improve| improve.ranges.contains_key(name));
+        let is_tuned = |name: &String| improve.is_some_and(|improve| improve.sets(name));
         cautions.retain(|caution| !matches!(caution, Caution::UnusedParameter(name) if is_tuned(name)));
         Ok((id, cautions))
     });

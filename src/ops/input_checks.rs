@@ -107,12 +107,14 @@ pub fn check_tuned(
     let in_setup = |name: &str| {
         evidence.setup.iter().flatten().flat_map(|word| names_in_word(word)).any(|own| own == name)
     };
-    let mut names = contract.improve.iter().flat_map(|improve| improve.ranges.keys());
-    if let Some(name) =
-        names.find(|name| !evidence.uses(name) && !in_templates.contains(*name) && !in_setup(name))
+    let Some(improve) = &contract.improve else { return Ok(()) };
+    if let Some(name) = improve
+        .parameters()
+        .find(|name| !evidence.uses(name) && !in_templates.contains(*name) && !in_setup(name))
     {
+        let table = if improve.effort.contains_key(name) { "effort" } else { "ranges" };
         flaw!(
-            format!("improve.ranges.{name}"),
+            format!("improve.{table}.{name}"),
             "the command has no `{{{name}}}`, so the program would never see that value",
             "put it in `command`, `env` or a template"
         );

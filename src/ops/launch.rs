@@ -175,6 +175,7 @@ impl<'a> NewCampaign<'a> {
             editable,
             hidden,
             improve: contract.improve.clone(),
+            earlier_search: reusable.earlier_search.clone(),
             evidence: contract.evidence.clone(),
             claims: contract.claim.clone(),
             budget: contract.budget.clone(),

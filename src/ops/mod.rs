@@ -11,6 +11,7 @@ pub mod control;
 pub mod detached;
 pub mod directive;
 pub mod doctor;
+mod earlier_search;
 pub mod examples;
 mod forecast;
 pub mod fork;

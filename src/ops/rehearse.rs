@@ -173,7 +173,7 @@ impl Rehearsal {
         if let Some(improve) = improve {
             let cases = improve.on_search_cases(&evidence).cases;
             evidence = Evidence { cases, ..evidence };
-            evidence.measure.push(improve.metric().to_owned());
+            evidence.measure.extend(improve.metrics().cloned());
         }
         let source = Source { contract: for_one_trial(&source.contract), ..source.clone() };
         let inputs = source.inputs()?;
@@ -199,9 +199,8 @@ impl Rehearsal {
         inputs.store(&source.contract, &*services.disk, &scratch.0)?;
         let InputKinds { fixed, editable, hidden } = inputs.by_kind(&source.contract);
         if let Some((improve, setup)) = improve.zip(evidence.setup.as_mut()) {
-            let tuned = |name: &str| {
-                Some(spec.case.get(name).filter(|_| improve.ranges.contains_key(name))?.words().join(" "))
-            };
+            let tuned =
+                |name: &str| Some(spec.case.get(name).filter(|_| improve.sets(name))?.words().join(" "));
             setup.iter_mut().for_each(|word| *word = substitute(word, tuned));
         }
         let cautions = evidence.cautions(&in_templates);

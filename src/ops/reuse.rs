@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::earlier_search;
 use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{ErrorKind, Result, refuse};
@@ -14,6 +15,7 @@ use crate::exec::runtime::footprint::Packages;
 use crate::exec::runtime::programs::Tooling;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
+use crate::ledger::earlier_search::EarlierSearch;
 use crate::ledger::event::Runtime;
 use crate::ledger::state::State;
 use crate::store::offers::{Gathering, Home, Offers};
@@ -29,6 +31,7 @@ pub struct ReusableTrials {
     pub precedents: BTreeMap<Digest, Precedent>,
     /// That of the last campaign in which one of the launch's programs took seeds. Under another, nothing would be the same.
     pub seed: Option<u64>,
+    pub earlier_search: Option<EarlierSearch>,
     /// Of the campaigns that spent `alpha` on one of the launch's statements and programs: the most levels that one had
     /// used, and the attempts of that kind that they all made themselves.
     most_levels: u64,
@@ -158,6 +161,10 @@ impl ReusableTrials {
             })?;
         }
         reusable.unfit.reverse();
+        if let Some(inherited) = earlier_search::gather(source, inputs)? {
+            reusable.most_levels = reusable.most_levels.max(inherited.spent_levels);
+            reusable.earlier_search = Some(inherited.search);
+        }
         Ok(Self { offers: gathering.offers, ..reusable })
     }
 

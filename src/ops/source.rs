@@ -159,9 +159,7 @@ impl Source {
         let bytes = document::read(&path)
             .map_err(|error| self.locate(Flaw { key: format!("{key}.cases"), error }))?;
         let mut needed = evidence.needed_columns();
-        needed.retain(|name| {
-            self.contract.improve.as_ref().is_none_or(|improve| !improve.ranges.contains_key(*name))
-        });
+        needed.retain(|name| self.contract.improve.as_ref().is_none_or(|improve| !improve.sets(name)));
         // A template that cannot be read is refused later, with the other inputs.
         let read = |name: &RelPath| document::read(&name.resolve(&self.folder).ok()?).ok();
         let templates: Vec<Vec<u8>> = evidence.templates.iter().take(16).filter_map(read).collect();
@@ -267,9 +265,7 @@ impl Source {
         for (key, evidence) in self.contract.runnable() {
             let tuned = self.contract.improve.as_ref().filter(|_| key == "evidence");
             let in_templates = check_unseen(&self.contract, &evidence)
-                .and_then(|()| {
-                    evidence.validate_setup(|name| tuned.is_some_and(|own| own.ranges.contains_key(name)))
-                })
+                .and_then(|()| evidence.validate_setup(|name| tuned.is_some_and(|own| own.sets(name))))
                 .and_then(|()| sweep::require_distinct_cases(&evidence))
                 .and_then(|()| check_files(&evidence, &inputs.files, &self.folder))
                 .and_then(|()| self.template_names(&evidence, &open))

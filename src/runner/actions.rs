@@ -250,7 +250,9 @@ impl Actions {
             Some(Action::Propose(proposal)) => {
                 explained(state, &gate::against_proposal(state, actor, &proposal))
             }
-            Some(Action::Submit(submit)) => explained(state, &search_gate::against_submit(state, &submit)),
+            Some(Action::Submit(submit)) => {
+                explained(state, &search_gate::against_submit(state, actor, &submit))
+            }
             _ => Vec::new(),
         });
         Ok(refused(&problems))
@@ -282,6 +284,7 @@ impl Actions {
             in_templates,
             known: Vec::new(),
             final_trials: None,
+            finalist: None,
         };
         begin_attempt(recorder, toolchain, id, &commit.evidence, committed)?;
         Ok(None)

@@ -64,7 +64,8 @@ pub fn depart(
             inbox::withdraw(&dir, Order::Cancel);
             // With more budget it goes on, and may yet take an offer.
             let offers = (phase != Ending::BudgetExhausted).then_some(REUSE);
-            let is_final = matches!(phase, Ending::Completed | Ending::Cancelled);
+            let is_final =
+                matches!(phase, Ending::Completed | Ending::Cancelled) || recorder.state().is_search_over();
             for name in [SHARED].into_iter().chain(offers).chain(is_final.then_some(UNFINISHED)) {
                 let _ = tree::remove(&dir.join(name));
             }

@@ -19,14 +19,13 @@ use super::{lookout, pacing};
 use crate::base::error::{Error, Result};
 use crate::contract::Contract;
 use crate::driver::model::STALL;
-use crate::driver::optimiser;
+use crate::driver::optimiser::{closing, entries};
 use crate::driver::queue::{ActionOutcome, ActionQueue};
 use crate::exec::backend::choice;
 use crate::exec::runtime::data;
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::event::{Acted, JobEnded, Started};
 use crate::ledger::halt::Halt;
-use crate::ledger::plan;
 use crate::ledger::state::State;
 use crate::process::clock::TICK;
 use crate::store::journal::Journal;
@@ -177,23 +176,22 @@ impl Dispatcher {
                 Due::Perform(action) => self.perform(action)?,
                 Due::Attempt(action, step) => self.advance(action, step)?,
                 Due::AskModel => self.ask_model()?,
-                Due::Propose => {
-                    match optimiser::next(self.state()).or_else(|| plan::final_test(self.state())) {
-                        Some(request) => self.begin(DriverKind::Plan, request)?,
-                        None => return Ok(Some(Halt::Answered)),
-                    }
-                }
+                Due::Propose => match entries::next(self.state()).or_else(|| closing::next(self.state())) {
+                    Some(request) => self.begin(DriverKind::Plan, request)?,
+                    None if self.state().is_racing() => self.take_next()?,
+                    None => return Ok(Some(Halt::Answered)),
+                },
                 Due::AskForApproval => self.models.ask_for_approval(&self.recorder, &self.crew)?,
                 Due::StartAgent => self.start_agent()?,
                 Due::Leave(halt) => return Ok(Some(halt)),
                 Due::Return => return Ok(None),
-                Due::Wait => {
-                    if let Some(message) = self.wait() {
-                        self.take(message)?;
-                    }
-                }
+                Due::Wait => self.take_next()?,
             }
         }
+    }
+
+    fn take_next(&mut self) -> Result<()> {
+        self.wait().map_or(Ok(()), |message| self.take(message))
     }
 
     fn situation(&self) -> Situation<'_> {

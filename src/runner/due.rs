@@ -9,6 +9,7 @@ use super::jobs;
 use crate::base::limits::ATTEMPTS_IN_FLIGHT;
 use crate::contract::Contract;
 use crate::driver::model::STALL;
+use crate::driver::optimiser::{closing, entries};
 use crate::evidence::trial::Spec;
 use crate::exec::backend::interface::Capacity;
 use crate::exec::command::Control;
@@ -207,7 +208,7 @@ impl Situation<'_> {
             FlightPhase::Preparing => None,
             _ if attempt.is_stopped => self.for_stopped(attempt, flight),
             FlightPhase::Closed if !flight.out.is_empty() => None,
-            FlightPhase::Closed if attempt.is_complete() => Some(AttemptStep::Decide),
+            FlightPhase::Closed if attempt.is_complete() => self.decision(attempt),
             FlightPhase::Closed => may_start.then_some(AttemptStep::Prepare),
             FlightPhase::SettingUp(..) if attempt.due_setup().is_none() => Some(AttemptStep::CallOff),
             FlightPhase::SettingUp(..) => (may_start && flight.out.is_empty() && self.capacity.can_set_up())
@@ -225,11 +226,15 @@ impl Situation<'_> {
         }
     }
 
+    fn decision(&self, attempt: &Attempt) -> Option<AttemptStep> {
+        (!self.state.awaits_its_turn(attempt)).then_some(AttemptStep::Decide)
+    }
+
     fn for_stopped(&self, attempt: &Attempt, flight: &Flight) -> Option<AttemptStep> {
         match (&flight.phase, attempt.unfinished().next()) {
             (FlightPhase::SettingUp(..) | FlightPhase::Running(_), _) => Some(AttemptStep::CallOff),
             _ if !flight.out.is_empty() => None,
-            (_, None) => Some(AttemptStep::Decide),
+            (_, None) => self.decision(attempt),
             // A cluster may still hold the trials of an earlier runner, and is told of their end only once it is opened.
             _ if !flight.was_opened => self.pause.is_none().then_some(AttemptStep::Prepare),
             (_, Some(index)) => attempt.spec(index).map(AttemptStep::Abandon),
@@ -273,7 +278,7 @@ impl Situation<'_> {
         let is_spent =
             matches!(next, Due::Leave(Halt::ActionsSpent(_) | Halt::TokensSpent(_) | Halt::CostSpent(_)));
         let may_begin = is_spent && self.state.is_between_actions() && self.state.approvals.is_empty();
-        let final_test = may_begin.then(|| plan::final_test(self.state)).flatten();
+        let final_test = may_begin.then(|| closing::next(self.state)).flatten();
         final_test.map_or(next, |request| Due::Begin(DriverKind::Plan, request))
     }
 
@@ -287,8 +292,10 @@ impl Situation<'_> {
             return Some(Due::Leave(Halt::StartFailed));
         }
         let is_cut = state.search.cut_for_ms.is_some();
-        let is_due = is_cut || !state.takes_candidates() && !matches!(self.goal, Goal::Settle | Goal::Jobs);
-        match is_due.then(|| plan::final_test(state)).flatten() {
+        let is_over = !state.takes_candidates() && !self.tunes_alone();
+        let is_due =
+            is_cut || state.summary.is_some() || is_over && !matches!(self.goal, Goal::Settle | Goal::Jobs);
+        match is_due.then(|| closing::next(state)).flatten() {
             Some(_) if is_cut && !self.commands.is_empty() => Some(Due::Wait),
             Some(request) => Some(Due::Begin(DriverKind::Plan, request)),
             None => is_cut.then_some(Due::Leave(Halt::Answered)),
@@ -300,7 +307,7 @@ impl Situation<'_> {
         let has_ranges =
             self.state.charter.improve.as_ref().is_some_and(|improve| !improve.ranges.is_empty());
         let has_driver = self.contract.has_free_driver() || self.state.dialogue.has_guest;
-        has_ranges && !has_driver && self.state.takes_candidates()
+        has_ranges && !has_driver && self.state.takes_entries()
     }
 
     fn for_drivers(&self) -> Due {
@@ -322,7 +329,7 @@ impl Situation<'_> {
             return if state.needs_tending() { Due::Wait } else { Due::Return };
         }
         if !state.is_between_actions() {
-            return self.beside_attempts().map_or(Due::Wait, |request| Due::Begin(DriverKind::Plan, request));
+            return self.beside_attempts().unwrap_or(Due::Wait);
         }
         if state.summary.is_some() {
             // An agent is given time to report its tokens.
@@ -338,7 +345,7 @@ impl Situation<'_> {
     }
 
     /// The plan's next action, if taking it now can change nothing but the time that the plan takes.
-    fn beside_attempts(&self) -> Option<Request> {
+    fn beside_attempts(&self) -> Option<Due> {
         let Self { state, contract, .. } = self;
         let are_planned =
             state.pending.values().all(|other| other.actor == DriverKind::Plan && other.attempt.is_some());
@@ -349,9 +356,19 @@ impl Situation<'_> {
         let has_room = (state.pending.len() as u64) < contract.execution.jobs().min(ATTEMPTS_IN_FLIGHT);
         let is_free =
             !matches!(self.goal, Goal::Step | Goal::Settle) && !self.has_chore && self.capacity.has_spare();
-        let may_overlap =
-            are_planned && last_action <= contract.budget.with(&state.extra).actions && !awaits_intervention;
-        (is_free && has_room && may_overlap).then(|| plan::next(state)).flatten()
+        if !is_free || !has_room || !are_planned || awaits_intervention {
+            return None;
+        }
+        let most = contract.budget.with(&state.extra).actions;
+        let request = (last_action <= most).then(|| plan::next(state)).flatten();
+        // The search begins once the plan's other claims are over, so only its own entries are in flight.
+        let is_tuning = || {
+            state.search.decided < state.search.entries.len() && self.goal == Goal::End && self.tunes_alone()
+        };
+        let may_propose = || state.iterations < most && is_tuning() && entries::is_ready(state);
+        request
+            .map(|request| Due::Begin(DriverKind::Plan, request))
+            .or_else(|| may_propose().then_some(Due::Propose))
     }
 
     fn after_plan(&self) -> Due {

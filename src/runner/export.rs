@@ -6,21 +6,31 @@ use crate::base::digest::Digest;
 use crate::base::error::{Error, ErrorKind, Result, refuse};
 use crate::base::limits::{CHANGES_PER_ACTION, COPIED_FAILURES, COPIED_FILES};
 use crate::base::path::RelPath;
+use crate::evidence::race::RaceStage;
 use crate::evidence::trial::Outcome;
 use crate::ledger::action::Trials;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::{Acted, Trial};
+use crate::ledger::state::State;
 use crate::ledger::{gate, search_gate};
 use crate::view::results::{trial_table, trials};
 use crate::view::told::outcome::{self, Copied};
 use crate::view::told::{race_outcome, refusal};
+
+/// Whether `attempt` has run the final test's cases ahead of that test.
+fn gives_cases_away(state: &State, attempt: &Attempt) -> bool {
+    state.final_test().is_none()
+        && attempt.evidence.rule.race().is_some_and(|race| race.stage == RaceStage::FinalCases)
+}
 
 pub fn trials(recorder: &Recorder, workspace: &mut Workspace, asked: &Trials) -> Result<Acted> {
     let record = recorder.run();
     let state = recorder.state();
     let claim = gate::find(state, &asked.claim).map_err(|why| refusal::explain(state, &why))?;
     // The latest attempt has the first claim on the room for files.
-    let latest_first: Vec<&Attempt> = state.attempts_of(claim).rev().collect();
+    let attempts: Vec<&Attempt> =
+        state.attempts_of(claim).filter(|attempt| !gives_cases_away(state, attempt)).collect();
+    let latest_first: Vec<&Attempt> = attempts.iter().rev().copied().collect();
     let Some(latest) = latest_first.first() else {
         let id = &claim.id;
         refuse!("`{id}` has no attempt yet", "`commit` on it first");
@@ -34,7 +44,6 @@ pub fn trials(recorder: &Recorder, workspace: &mut Workspace, asked: &Trials) ->
         changes.extend(written.into_iter().take(CHANGES_PER_ACTION - changes.len()));
         Ok(())
     };
-    let attempts: Vec<&Attempt> = state.attempts_of(claim).collect();
     let mut table = Vec::new();
     trial_table::csv(record, &attempts, trial_table::TableReader::Program, &mut table)?;
     write("trials.csv", &std::mem::take(&mut table))?;

@@ -5,17 +5,22 @@ use super::recorder::Recorder;
 use crate::base::error::Result;
 use crate::ledger::action::{Action, ActionId};
 use crate::ledger::event::{Event, JobStopped};
-use crate::ledger::gate;
 use crate::ledger::job::JobNumber;
 use crate::ledger::refusal::Refusal;
 use crate::ledger::state::{Pending, State};
+use crate::ledger::{gate, search_gate};
 use crate::view::campaign::job;
 use crate::view::told::refusal;
 
 /// Whether `pending` has nothing to do until a job ends. Advice ends a `wait`, and so does a further request.
+/// A candidate waits for those whose best it is to race.
 pub fn is_waiting(state: &State, pending: &Pending, has_further_request: bool) -> bool {
-    let action = matches!(pending.request.action.as_str(), "wait" | "stop").then(|| pending.request.parse());
+    let action = matches!(pending.request.action.as_str(), "wait" | "stop" | "submit")
+        .then(|| pending.request.parse());
     match action {
+        Some(Ok(Action::Submit(submit))) => {
+            state.is_racing() && state.search.decided < search_gate::rests_on(state, &submit)
+        }
         Some(Ok(Action::Stop(stop))) => state.job(stop.job).is_some_and(|(job, _)| job.is_stopped),
         Some(Ok(Action::Wait(_))) if has_further_request || state.steering.untold.is_some() => false,
         Some(Ok(Action::Wait(wait))) => match wait.job {

@@ -7,6 +7,7 @@ use super::recorder::Recorder;
 use super::workspace::Workspace;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
+use crate::driver::optimiser::closing;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::files::{Files, is_litter};
 use crate::evidence::improve::Improve;
@@ -18,7 +19,7 @@ use crate::ledger::claim::ClaimId;
 use crate::ledger::event::{Acted, Committed};
 use crate::ledger::refusal::{Refusal, SearchRefusal};
 use crate::ledger::state::State;
-use crate::ledger::{gate, search_gate};
+use crate::ledger::{gate, race_terms, search_gate};
 use crate::view::told::{race_outcome, refusal};
 
 /// The final test is given so many times its estimate, and this long beside that.
@@ -44,14 +45,17 @@ impl RaceAction<'_> {
     ) -> Result<Vec<Error>> {
         let state = recorder.state();
         let explain = |why: Refusal| refusal::explain(state, &why);
-        if let Action::Submit(submit) = action {
+        if let Action::Submit(submit) = action
+            && (submit.again.is_none() || self.actor != DriverKind::Plan)
+        {
             let problems: Vec<Error> =
-                search_gate::against_submit(state, submit).into_iter().map(explain).collect();
+                search_gate::against_submit(state, self.actor, submit).into_iter().map(explain).collect();
             if !problems.is_empty() {
                 return Ok(problems);
             }
         }
-        let entry = gate::entry(state, self.actor, action, stage).map_err(explain)?;
+        let finalist = (stage == RaceStage::Final).then(|| closing::finalist(state)).flatten();
+        let entry = gate::entry(state, self.actor, action, stage, finalist).map_err(explain)?;
         let files = match (&entry.files, &state.charter.improve) {
             (None, Some(improve)) => {
                 entry.seal(state, &self.editable_files(improve, false)?).map_err(explain)?;
@@ -79,6 +83,7 @@ impl RaceAction<'_> {
             in_templates,
             known: Vec::new(),
             final_trials,
+            finalist,
         };
         begin_attempt(recorder, toolchain, self.id, &evidence, committed)?;
         Ok(Vec::new())
@@ -116,28 +121,31 @@ pub fn restore(state: &State, workspace: &mut Workspace, number: Option<usize>) 
     Ok(Acted { ok: true, text, changes: workspace.describe(&changed), ..Acted::default() })
 }
 
-/// The seconds that a trial of the final test should take, from the trials of the start and of the best.
-fn seconds_a_trial(state: &State) -> Option<f64> {
-    let pace = |number: usize| {
-        let (candidate, attempt) = state.candidate(number)?;
-        let runs = attempt.effort.ran.max(1) * attempt.evidence.arms.len().max(1) as u64;
-        Some(candidate.took_ms as f64 / 1000.0 / runs as f64)
+/// The seconds that a run of the final test should add. The start shows how much runs overlap, and the best how much
+/// longer they may take.
+fn seconds_a_run(state: &State) -> Option<f64> {
+    let durations = |number: usize| {
+        let (_, attempt) = state.candidate(number)?;
+        let runs = (attempt.effort.ran.max(1) * attempt.evidence.arms.len().max(1) as u64) as f64;
+        let totals = [state.latest_entry(number)?.took_ms, attempt.effort.milliseconds.max(1)];
+        Some(totals.map(|total| total as f64 / 1000.0 / runs))
     };
-    Some(2.0 * pace(0)?.max(pace(state.search.best)?))
+    let [pace, starts] = durations(0)?;
+    let [_, bests] = durations(state.search.best)?;
+    Some(pace + (bests - starts).max(0.0) * (pace / starts).min(1.0))
 }
 
-/// How many of them a third of `wall` has room for.
+/// How many trials of the final test a third of `wall` has room for.
 fn affordable_trials(state: &State, wall: Duration) -> u64 {
     let seconds = wall.as_secs_f64() / 3.0;
-    let trials = seconds_a_trial(state).map_or(f64::MAX, |each| seconds / each);
+    let trials = seconds_a_run(state).map_or(f64::MAX, |each| seconds / (2.0 * each));
     (trials as u64).clamp(*FINAL_TRIALS.start(), *FINAL_TRIALS.end())
 }
 
 /// The time to hold back for the final test.
 pub fn reserve(state: &State, wall: Duration) -> Option<Duration> {
-    let (improve, evidence) = state.improvement()?;
-    let (_, start) = state.candidate(0).filter(|_| state.has_start())?;
-    let trials = search_gate::final_trials(improve, evidence, start, affordable_trials(state, wall));
-    let seconds = seconds_a_trial(state)? * trials as f64 * SAFETY;
+    let runs =
+        race_terms::closing_runs(state, affordable_trials(state, wall)).filter(|_| state.has_start())?;
+    let seconds = seconds_a_run(state)? * runs as f64 * SAFETY;
     Some(Duration::try_from_secs_f64(seconds).ok()?.saturating_add(SLACK))
 }

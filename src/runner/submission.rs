@@ -137,10 +137,8 @@ impl Turn<'_> {
                 }
                 Need::Command(identity, _) if self.reuse(spec, identity)? => return Ok(None),
                 Need::Command(identity, runs) => {
-                    let resumes_as =
-                        Some(identity).filter(|_| evidence.resumes_trials() && spec.role != Role::Repeat);
-                    break may_start
-                        .then(|| Job { resumes_as, ..pipeline.trial_job(toolchain, spec, &runs) });
+                    let job = may_start.then(|| pipeline.trial_job(toolchain, spec, &runs));
+                    break job.map(|job| self.resumable(job, spec, identity));
                 }
             }
         };
@@ -148,6 +146,21 @@ impl Turn<'_> {
             self.flight().queued.insert(spec.index);
         }
         Ok(job)
+    }
+
+    /// Has the trial `job` go on from its checkpoints, if it may. A promoted candidate's are those of its lower effort.
+    fn resumable(&self, mut job: Job, spec: &Spec, identity: Digest) -> Job {
+        let evidence = &self.work.evidence;
+        match evidence.promotion().zip(job.arms.first_mut()) {
+            _ if !evidence.resumes_trials() || spec.role == Role::Repeat => {}
+            Some((promotion, (_, run))) => {
+                let campaign = &self.work.record.manifest.campaign_id;
+                run.resumes_as = Some(Digest::of_json(&(campaign, promotion.candidate, &spec.case)));
+                run.leaves_checkpoints = promotion.may_follow;
+            }
+            None => job.resumes_as = Some(identity),
+        }
+        job
     }
 
     fn row(&mut self, spec: &Spec, collected: Collected, identity: Option<Digest>) -> Result<Trial> {

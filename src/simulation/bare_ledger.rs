@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::base::digest::Digest;
+use crate::driver::optimiser::closing;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::outcome::outcome_of;
 use crate::evidence::race::FINAL_TRIALS;
@@ -153,6 +154,7 @@ impl BareLedger {
             in_templates: Default::default(),
             known: Vec::new(),
             final_trials,
+            finalist: final_trials.and_then(|_| closing::finalist(&self.0)),
         }) {
             assert!(self.apply(Acted::default()));
             return None;

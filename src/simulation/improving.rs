@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::bare_ledger::BareLedger;
 use super::dice::Dice;
-use crate::driver::optimiser;
+use crate::driver::optimiser::entries;
 use crate::evidence::trial::Spec;
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::charter::{Charter, Plan};
@@ -172,8 +172,8 @@ fn the_optimiser_repeats_nothing_and_stops_when_the_ranges_are_used_up() {
     let mut ledger = ledger(1, improve, json!({}));
     ledger.follow_the_plan(|_| 5.0);
     let mut proposed = std::collections::BTreeSet::from([json!({"a": 1, "b": 1}).to_string()]);
-    while let Some(request) = optimiser::next(&ledger.0) {
-        assert_eq!(optimiser::next(&ledger.0), Some(request.clone()));
+    while let Some(request) = entries::next(&ledger.0) {
+        assert_eq!(entries::next(&ledger.0), Some(request.clone()));
         let values = request.arguments["values"].clone();
         assert!(proposed.insert(values.to_string()), "{values}");
         let own =

@@ -5,6 +5,8 @@ use std::path::Path;
 use crate::base::error::Result;
 use crate::ledger::state::State;
 use crate::store::record::Record;
+use crate::view::campaign::effects::{self, Effect};
+use crate::view::campaign::front;
 use crate::view::campaign::overview;
 use crate::view::campaign::search::ImproveView;
 use crate::view::plots::plot::Plot;
@@ -25,7 +27,11 @@ pub struct Detail {
 
 /// The root of an improvement campaign: each candidate with its diff, the latest first.
 fn candidates(record: &Record, state: &State, search: &ImproveView) -> Result<Detail> {
-    let mut facts = vec![("search", search.tally())];
+    let mut facts = vec![("search", search.tally.clone())];
+    let effects = effects::all(state);
+    facts.extend(
+        search.front_lines(DIFF_LINES).into_iter().chain(effects::rankings(&effects)).map(|line| ("", line)),
+    );
     for one in search.history.iter().rev() {
         facts.push((one.standing, one.line()));
         if facts.len() < DIFF_LINES {
@@ -38,6 +44,8 @@ fn candidates(record: &Record, state: &State, search: &ImproveView) -> Result<De
     plots.extend(
         state.final_test().map(|test| trial_plot::plots(record, test)).transpose()?.unwrap_or_default(),
     );
+    plots
+        .extend(front::plot(state, &search.front).into_iter().chain(effects.iter().filter_map(Effect::plot)));
     let card = state.final_test().iter().flat_map(|test| &test.card).flat_map(card::lines).collect();
     Ok(Detail { facts, plots, card })
 }

@@ -201,6 +201,11 @@ pub const PLOTTED_GROUPS: usize = 24;
 pub const CANDIDATES: u64 = 5000;
 pub const RACE_CASES: u64 = 1000;
 pub const TUNED_RANGES: usize = 32;
+pub const OBJECTIVES: usize = 6;
+/// Candidates that run side by side.
+pub const CANDIDATES_AT_ONCE: usize = 8;
+/// Candidates that are measured afresh after the search.
+pub const FINALISTS: usize = 10;
 /// The editable files of one candidate: their number, and their size together.
 pub const EDITABLE_FILES: usize = 1000;
 pub const EDITABLE_BYTES: u64 = 64 * MIB as u64;

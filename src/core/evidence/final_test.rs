@@ -3,6 +3,7 @@
 use super::cases::{self, Cases};
 use super::contract::Evidence;
 use super::improve::{FinalTest, Improve};
+use super::race::AGREEING_REPEATS;
 use crate::base::digest::Digest;
 use crate::base::limits::ACTION_BYTES;
 
@@ -25,6 +26,14 @@ impl Improve {
         let cases = self.final_cases(evidence).count().max(1);
         let default = if varies || cases == 1 { affordable.div_ceil(cases) } else { 1 };
         self.final_test.seeds.unwrap_or(default).saturating_mul(cases)
+    }
+
+    /// The trials of a final test that compares several of the search's own cases exactly, once their repeats agree.
+    pub fn exact_trials(&self, evidence: &Evidence, varies: bool) -> Option<u64> {
+        let cases = self.final_cases(evidence).count();
+        let rounds = self.final_test.seeds.unwrap_or(AGREEING_REPEATS);
+        let may_be_exact = !varies && (2..CASES_TO_PART).contains(&cases) && rounds >= AGREEING_REPEATS;
+        (may_be_exact && !self.is_held_out(evidence)).then(|| rounds.saturating_mul(cases))
     }
 
     /// This table and `evidence` with a drawn third of the cases kept for the final test, if it names none itself and

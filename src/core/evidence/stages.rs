@@ -10,6 +10,7 @@ use super::contract::COMMIT;
 use super::contract::{Evidence, Stage};
 use super::files::Files;
 use super::placeholder::{names_in_word, substitute};
+use super::race::Promotion;
 use super::rendering::fill_words;
 use super::selection::ParameterSelection;
 use crate::base::document::{Flaw, flaw};
@@ -94,7 +95,13 @@ impl Evidence {
     /// printed are lost, so one that is read for those starts afresh.
     pub fn resumes_trials(&self) -> bool {
         let needs_all_of_it = self.reads_a_cost() || !self.reduce.is_empty();
-        !self.checkpoints.is_empty() && self.arms.is_empty() && !needs_all_of_it
+        let has_one_run = self.arms.is_empty() || self.promotion().is_some();
+        !self.checkpoints.is_empty() && has_one_run && !needs_all_of_it
+    }
+
+    /// Under `effort`, the candidate whose checkpoints its trials go on from.
+    pub fn promotion(&self) -> Option<Promotion> {
+        self.rule.race()?.alone.as_ref()?.promotion
     }
 
     /// Each command has a folder of its own, so a placeholder in `checkpoints` may stand for any text.

@@ -13,6 +13,7 @@ use crate::evidence::files::{Files, Layout};
 use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, Charter, CompletionPolicy, Plan};
 use crate::ledger::claim::{Approver, ClaimId, Status};
+use crate::ledger::earlier_search::EarlierSearch;
 use crate::ledger::proposal::PlannedClaim;
 use crate::ledger::semantics::Semantics;
 
@@ -57,6 +58,9 @@ pub struct Manifest {
     pub hidden: Files,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub improve: Option<Improve>,
+    /// What the revisions before it had found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_search: Option<EarlierSearch>,
     /// Whether the inputs lie in a folder under their own names, where trials share them, and not among the objects.
     #[serde(default)]
     pub shared_inputs: bool,
@@ -159,6 +163,7 @@ impl Manifest {
             editable: self.editable.clone(),
             hidden: self.hidden.clone(),
             improve: self.improve.clone(),
+            earlier_search: self.earlier_search.clone(),
             plan: Plan::new(self.evidence.clone(), self.claims.clone()),
             semantics: self.semantics,
         }

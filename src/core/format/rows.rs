@@ -163,6 +163,7 @@ rows! {
         in_templates: TemplateNames,
         known: Vec<KnownViolation>,
         final_trials: Option<u64>,
+        finalist: Option<usize>,
     }
     "seeded": StoredSeed for Seeded(event::Seeded) { entropy: Digest }
     "setup": StoredSetup for Built(event::Built) {

@@ -33,11 +33,12 @@ fn is_false(flag: &bool) -> bool {
 
 /// Declares each action once: its name, its arguments, and its place in [`Action`].
 macro_rules! actions {
-    ($($word:literal: $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
+    ($($(#[$derived:meta])* $word:literal: $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
         const NAMES: &[&str] = &[$($word),*];
 
         $(
             #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+            $(#[$derived])*
             #[serde(deny_unknown_fields)]
             pub struct $name {
                 $($(#[$meta])* pub $field: $type),*
@@ -89,13 +90,32 @@ actions! {
         dry_run: bool,
     }
     "withdraw": Withdraw { claim: ClaimId, reason: String }
-    "finish": Finish { summary: String, #[serde(default)] give_up: bool }
+    "finish": Finish {
+        summary: String,
+        #[serde(default)]
+        give_up: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        candidate: Option<usize>,
+    }
     "wait": Wait { job: Option<JobNumber> }
     "stop": Stop { job: JobNumber }
     "trials": Trials { claim: ClaimId, path: Option<RelPath> }
     "note": Note { text: String }
     "retract": Retract { claim: ClaimId, reason: String }
-    "submit": Submit { note: String, #[serde(default, skip_serializing_if = "Case::is_empty")] values: Case }
+    #[derive(Default)]
+    "submit": Submit {
+        note: String,
+        #[serde(default, skip_serializing_if = "Case::is_empty")]
+        values: Case,
+        #[serde(default, skip_serializing_if = "is_false")]
+        background: bool,
+        /// The plan's: how many entries of the search it had the results of.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rests_on: Option<usize>,
+        /// The plan's: a candidate that gets more effort or, with no `rests_on`, is measured afresh.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        again: Option<usize>,
+    }
     "restore": Restore { candidate: Option<usize> }
 }
 

@@ -22,6 +22,7 @@ use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::domain::CaseNumbers;
 use crate::evidence::files::Files;
+use crate::evidence::race::RaceStage;
 use crate::evidence::trial::{Exit, Limit, Outcome, Role, Spec};
 use crate::rules::decider::Remark;
 use crate::rules::finding::{Decision, Finding, Ground};
@@ -326,6 +327,11 @@ impl Attempt {
         Some(former.map_or(self.entropy?, |(_, entropy)| *entropy))
     }
 
+    /// Its sources of seeds, for an attempt that takes them over for the trials below `through`.
+    pub(super) fn entropy_through(&self, through: u64) -> Vec<(u64, Digest)> {
+        self.former_entropy.iter().copied().chain(self.entropy.map(|own| (through, own))).collect()
+    }
+
     /// The trial that its rule has named at `index`, however far ahead that is.
     pub fn named(&self, index: u64) -> Option<Spec> {
         self.rule.spec(&self.evidence, self.entropy_at(index)?, index)
@@ -339,7 +345,12 @@ impl Attempt {
     /// Whether a higher limit could give it the verdict that it lacks.
     pub fn needs_higher_limits(&self) -> bool {
         let is_open = self.decision().is_none_or(|decision| decision == Decision::Inconclusive);
-        is_open && self.pinned && self.effort.limited > 0 && self.evidence.rule.race().is_none()
+        // A final test that has looked at its gain gets no second look.
+        let may_go_on = self.evidence.rule.race().map_or(self.pinned, |race| {
+            race.stage == RaceStage::Final
+                && self.ground().is_none_or(|ground| matches!(ground, Ground::Faulted(_)))
+        });
+        is_open && may_go_on && self.effort.limited > 0
     }
 
     /// Whether the plan owes its claim another attempt in its place.

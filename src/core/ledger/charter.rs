@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::claim::{Approver, ClaimId};
+use super::earlier_search::EarlierSearch;
 use super::plan_order::PlanOrder;
 use super::proposal::PlannedClaim;
 use super::semantics::Semantics;
@@ -123,6 +124,7 @@ pub struct Charter {
     pub editable: Files,
     pub hidden: Files,
     pub improve: Option<Improve>,
+    pub earlier_search: Option<EarlierSearch>,
     pub plan: Plan,
     /// Those of the first row.
     pub semantics: Semantics,

@@ -217,6 +217,8 @@ events! {
         known: Vec<KnownViolation>,
         /// For a final test, the trials that `wall` has room for.
         final_trials: Option<u64>,
+        /// The candidate that the optimiser has chosen for it.
+        finalist: Option<usize>,
     }
     /// The entropy from which the attempt's seeds follow.
     Seeded { entropy: Digest }

@@ -119,6 +119,7 @@ pub fn finish(state: &State, finish: &Finish) -> Result<(), Refusal> {
     if state.answer().is_none() && !finish.give_up && !state.has_start() {
         return Err(Refusal::NotComplete);
     }
+    finish.candidate.map_or(Ok(()), |number| search_gate::finalist(state, number))?;
     Ok(validate_text("summary", &finish.summary)?)
 }
 
@@ -128,15 +129,17 @@ pub fn entry(
     actor: DriverKind,
     action: &Action,
     stage: RaceStage,
+    finalist: Option<usize>,
 ) -> Result<RaceEntry, Refusal> {
     match action {
         Action::Finish(words) => finish(state, words)?,
+        Action::Submit(submit) if submit.background => background(state)?,
         Action::Commit(asked) if stage == RaceStage::Start => {
             commit(state, actor, &asked.claim, &asked.evidence).map(drop)?
         }
         _ => {}
     }
-    search_gate::entry(state, actor, action, stage)
+    search_gate::entry(state, actor, action, stage, finalist)
 }
 
 pub fn note(text: &str) -> Result<(), Refusal> {

@@ -63,12 +63,14 @@ fn commit_on(state: &State, id: &ClaimId) -> Option<Request> {
 
 /// The commit that begins the final test of an improvement campaign, if that is owed.
 pub fn final_test(state: &State) -> Option<Request> {
-    state.owes_final_test().then(|| commit_on(state, &ClaimId::root())).flatten()
+    (state.owes_final_test() && !state.is_racing()).then(|| commit_on(state, &ClaimId::root())).flatten()
 }
 
 /// The plan's next action, which may begin beside attempts in flight.
 pub fn next(state: &State) -> Option<Request> {
-    next_proposal(state).or_else(|| next_commit(state))
+    let final_case_check =
+        || state.owes_final_case_check().then(|| commit_on(state, &ClaimId::root())).flatten();
+    next_proposal(state).or_else(|| next_commit(state)).or_else(final_case_check)
 }
 
 /// Why the gate holds back a commit that the plan still owes.

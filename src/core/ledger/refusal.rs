@@ -80,6 +80,8 @@ pub enum Refusal {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SearchRefusal {
     NoImprove,
+    /// The final test cannot take this candidate.
+    NoFinalist(usize),
     NoStart,
     /// The candidates or the time have run out, or the final test has begun.
     Closed,

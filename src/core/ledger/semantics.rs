@@ -58,6 +58,11 @@ impl Semantics {
         self.rules >= 3
     }
 
+    /// Whether a candidate may be measured with no rival beside it, and the start tries the final cases first.
+    pub fn measures_candidates(self) -> bool {
+        self.rules >= 3
+    }
+
     /// Whether a campaign whose budget is spent goes on when it gets more.
     pub fn outlives_its_budget(self) -> bool {
         self.rules >= 3

@@ -300,7 +300,7 @@ impl State {
 
     /// Whether the start of an improvement campaign has had its attempt. A fork tries anew one that did not succeed.
     pub fn has_begun_search(&self) -> bool {
-        let start = self.search.candidates.first().and_then(|start| self.attempts.get(start.attempt));
+        let start = self.search.entries.first().and_then(|start| self.attempts.get(start.attempt));
         start.is_some_and(|start| !start.inherited || start.ground() == Some(Ground::Started))
     }
 
@@ -394,8 +394,8 @@ impl State {
 
     /// Whether a higher limit would have trials run again, although the campaign may have ended.
     pub fn needs_higher_limits(&self) -> bool {
-        let may_go_on =
-            !matches!(self.ending(), Some(Ending::Cancelled | Ending::Failed)) && self.summary.is_none();
+        let is_given_up = self.summary.is_some() && self.search.final_test.is_none();
+        let may_go_on = !matches!(self.ending(), Some(Ending::Cancelled | Ending::Failed)) && !is_given_up;
         let mut latest = self.claims.iter().filter_map(|claim| self.attempts_of(claim).next_back());
         may_go_on && self.semantics.outlives_its_budget() && latest.any(Attempt::needs_higher_limits)
     }
@@ -443,7 +443,10 @@ impl State {
 
     /// The entropy of a pinned attempt, which follows from the campaign's seed alone.
     pub fn planned_entropy(&self, attempt: &Attempt) -> Digest {
-        planned_entropy(self.seed, &attempt.claim, attempt.number)
+        let own = planned_entropy(self.seed, &attempt.claim, attempt.number);
+        // A search in a later revision has learned from the earlier seeds, so it needs others.
+        let earlier = self.charter.earlier_search.as_ref().filter(|_| attempt.claim.is_root());
+        earlier.map_or(own, |earlier| Digest::of_json(&(own, earlier.revision)))
     }
 
     /// Identifies the claims and the evidence. Times, costs and the way of driving have no part in it.

@@ -47,7 +47,10 @@ impl SameResults {
         }
         let evidence = terms.evidence;
         let names: Vec<String> = match evidence.rule.race() {
-            Some(race) => evidence.arms.keys().map(|arm| race.metric_of(arm)).collect(),
+            Some(race) => {
+                let each = race.for_each_objective();
+                each.iter().flat_map(|one| evidence.arms.keys().map(|arm| one.metric_of(arm))).collect()
+            }
             // A check for one exact value expects that value in every trial.
             None => {
                 let checks = evidence.criteria().expect.iter().filter(|check| check.op != Op::Equal);

@@ -3,15 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::moments::Moments;
+use super::noise::key_of;
+use super::readings::LARGEST_SCORE;
 use super::witness::Witness;
 use crate::evidence::contract::Evidence;
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::metrics;
 use crate::evidence::race::Race;
 use crate::evidence::trial::Outcome;
-
-/// So many repeats must agree before a program is taken to give the same score every time.
-pub const AGREEING_REPEATS: u64 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scores {
@@ -39,12 +38,11 @@ impl Scores {
             number(&race.metric_of(arm)).filter(|_| outcome == Outcome::Pass || has_succeeded)
         };
         let own = score(race.entrant());
-        let rivals = race.rival().map_or(race.known_score.or(own), score);
+        let rivals = race.rival().map_or_else(|| race.known_in(|| key_of(&trial.spec.case)).or(own), score);
         let meets_checks = || evidence.expect.iter().all(|check| check.holds(&trial.checked) == Ok(true));
         match (own, rivals) {
             (Some(own), Some(rivals)) if outcome == Outcome::Pass => {
-                // Larger values would overflow the sums of their squares.
-                let [own, rivals] = [own, rivals].map(|score| score.clamp(-1e150, 1e150));
+                let [own, rivals] = [own, rivals].map(|score| score.clamp(-LARGEST_SCORE, LARGEST_SCORE));
                 self.own.add(own);
                 self.rivals.add(rivals);
                 self.gains.add(race.gain(own, rivals));

@@ -7,6 +7,7 @@ use super::decider::{Prospect, Remark};
 use super::finding::{Decision, Finding, Ground, Objection};
 use super::noise::{Noise, key_of};
 use super::queue::BatchQueue;
+use super::readings::Readings;
 use super::registry::{self, AnyDecider, AnySampler, Sampling, SamplingTerms};
 use super::replication;
 use super::round_order::RoundOrder;
@@ -342,12 +343,21 @@ impl RuleState {
         self.decider.get().mean()
     }
 
+    /// Those of the first objective.
     pub fn scores(&self) -> Option<&Scores> {
+        self.scores_of(0)
+    }
+
+    pub fn scores_of(&self, objective: usize) -> Option<&Scores> {
         match &self.decider {
-            AnyDecider::Race(race) => Some(&race.scores),
-            AnyDecider::Final(test) => Some(&test.scores),
+            AnyDecider::Race(race) if objective == 0 => Some(&race.scores),
+            AnyDecider::Final(test) => test.scores_of(objective),
             _ => None,
         }
+    }
+
+    pub fn readings(&self) -> Option<&Readings> {
+        if let AnyDecider::Race(race) = &self.decider { Some(&race.readings) } else { None }
     }
 
     pub fn counterexample(&self) -> Option<&Witness> {

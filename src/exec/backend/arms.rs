@@ -46,6 +46,8 @@ fn add(whole: &mut Finished, name: &str, arm: Finished) {
         |(file, path): (RelPath, _)| Some((RelPath::try_from(format!("{name}/{file}")).ok()?, path));
     whole.kept.extend(arm.kept.into_iter().filter_map(renamed));
     whole.scratch.extend(arm.scratch);
+    whole._checkpoints = arm._checkpoints;
+    whole.was_resumed |= arm.was_resumed;
     whole.sandbox = arm.sandbox;
 }
 

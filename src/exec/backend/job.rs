@@ -125,6 +125,9 @@ pub struct Job {
     /// The identity under which its checkpoints are kept, if it goes on from those.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resumes_as: Option<Digest>,
+    /// Whether they outlast its success, for a run with more effort.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub leaves_checkpoints: bool,
     #[serde(skip)]
     pub handout: Handout,
 }

@@ -50,7 +50,7 @@ impl JobContext {
             let Performed::Finished(finished) = performed else { return Ok(performed) };
             let has_failed =
                 (was_resumed || checkpoints.has_files()) && has_failed_by_itself(&finished, control);
-            checkpoints.are_spent = finished.completion.exit.succeeded();
+            checkpoints.are_spent = finished.completion.exit.succeeded() && !job.leaves_checkpoints;
             if has_failed || checkpoints.are_spent {
                 checkpoints.discard().cannot("write to", &parent)?;
             }

@@ -2,7 +2,9 @@
 
 pub mod claim_status;
 pub mod controller_log;
+pub mod effects;
 pub mod follow;
+pub mod front;
 pub mod job;
 pub mod overview;
 pub mod progress;

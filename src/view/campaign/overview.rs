@@ -130,6 +130,9 @@ impl ClaimView {
             .filter(|_| claim.status == Status::Falsified)
             .and_then(|attempt| attempt.rule.counterexample());
         let is_grouped = latest.is_some_and(|attempt| !attempt.evidence.rule.by().is_empty());
+        let tuned = state
+            .candidate(state.search.best)
+            .filter(|_| claim.id.is_root() && claim.status == Status::Supported);
         let stands = is_grouped || claim.status != Status::Open;
         let answers =
             finding.iter().filter(|_| stands).flat_map(|finding| finding.answers.clone()).collect::<Vec<_>>();
@@ -155,6 +158,7 @@ impl ClaimView {
             answer: counterexample
                 .map(|found| &found.spec.case)
                 .or(answers.first().filter(|_| !is_grouped))
+                .or(tuned.map(|(best, _)| &best.values).filter(|values| !values.is_empty()))
                 .cloned(),
             answers: if is_grouped { answers } else { Vec::new() },
             so_far: latest

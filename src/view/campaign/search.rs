@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::text::{clip, count, number, round};
-use crate::evidence::cases::{self, Case};
+use super::front::{self, FrontMember};
+use crate::base::text::{clip, count, measurement, number, round};
+use crate::evidence::cases::{self, Case, CaseValue};
 use crate::evidence::race::RaceStage;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Status;
@@ -13,6 +14,8 @@ use crate::rules::finding::{Estimate, Ground};
 use crate::view::plots::plot::{Curve, Plot, Point, Stroke};
 use crate::view::words::{estimate, verdict};
 
+/// So many of the values that changed stand in the headline.
+const CHANGES_NAMED: usize = 8;
 const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
 
 /// The start, or one candidate.
@@ -26,7 +29,7 @@ pub struct CandidateView {
     /// The driver's words, which nothing has checked.
     pub note: String,
     pub values: Case,
-    /// Its mean score in the search. That favours those which were kept.
+    /// Its mean score in the search, on the first objective. That favours those which were kept.
     pub score: Option<f64>,
     /// The candidate that it raced, and its gain over that one.
     pub rival: usize,
@@ -35,12 +38,17 @@ pub struct CandidateView {
     /// The ground of its finding, once it has one.
     #[serde(skip)]
     ground: Option<Ground>,
+    #[serde(skip)]
+    is_kept: bool,
+    /// Whether its score is of every case at the full effort, and so like the start's.
+    #[serde(skip)]
+    is_whole: bool,
 }
 
 impl CandidateView {
     pub fn of(state: &State, number: usize) -> Option<Self> {
         let (candidate, attempt) = state.candidate(number)?;
-        let (standing, reason) = verdict::standing(attempt).unwrap_or(("undecided", String::new()));
+        let (standing, reason) = standing_of(state, attempt);
         Some(Self {
             candidate: number,
             attempt: attempt.number,
@@ -48,11 +56,14 @@ impl CandidateView {
             reason,
             note: candidate.note.clone(),
             values: candidate.values.clone(),
-            score: candidate.score.map(|score| round(score, 10)),
+            score: state.reading(number).and_then(|reading| Some(round(*reading.scores.first()?, 10))),
             rival: candidate.rival,
             gain: attempt.finding.as_ref().and_then(|finding| finding.estimate.clone()),
             trials: attempt.trials(),
             ground: attempt.ground(),
+            is_kept: candidate.is_kept,
+            is_whole: state.latest_entry(number)?.rung == state.top_rung()
+                && state.reading(number).is_none_or(|reading| reading.shift.is_none()),
         })
     }
 
@@ -61,7 +72,7 @@ impl CandidateView {
     }
 
     pub fn is_kept(&self) -> bool {
-        self.ground == Some(Ground::Kept)
+        self.is_kept
     }
 
     pub fn name(&self) -> String {
@@ -90,6 +101,30 @@ impl CandidateView {
     }
 }
 
+/// How the start or a candidate has fared in `attempt`, and why. That turns on the others too.
+pub fn standing_of(state: &State, attempt: &Attempt) -> (&'static str, String) {
+    let Some((word, reason)) = verdict::standing(attempt) else { return ("undecided", String::new()) };
+    let entry = state.entry_of(attempt).and_then(|at| state.search.entries.get(at));
+    let Some(entry) = entry.filter(|entry| entry.candidate > 0 && entry.rung == state.top_rung()) else {
+        return (word, reason);
+    };
+    match attempt.ground() {
+        _ if state.search.candidates.get(entry.candidate).is_some_and(|own| own.is_kept) => ("kept", reason),
+        Some(Ground::Kept) => {
+            ("discarded", format!("{reason}, but {} has done better since", name(entry.leader)))
+        }
+        Some(Ground::Started) => ("discarded", format!("{reason}, and another has done as well")),
+        _ => (word, reason),
+    }
+}
+
+/// "12 of 100 candidates, 2 kept; the best is candidate 7".
+pub fn tally(state: &State) -> String {
+    let all = count(state.improvement().map_or(0, |(improve, _)| improve.candidates), "candidate");
+    let kept = state.search.candidates.iter().filter(|candidate| candidate.is_kept).count();
+    format!("{} of {all}, {kept} kept; the best is {}", state.candidates_tried(), name(state.search.best))
+}
+
 pub fn name(number: usize) -> String {
     if number == 0 { "the start".to_owned() } else { format!("candidate {number}") }
 }
@@ -97,21 +132,27 @@ pub fn name(number: usize) -> String {
 /// Where an improvement campaign stands.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct ImproveView {
+    /// The first objective.
     pub metric: String,
-    /// How many have been submitted, and how many of them won their race.
+    /// How many have been submitted, and how many of them became the best or joined the front.
     pub candidates: u64,
     pub kept: u64,
     /// The number of the best. The start has 0.
     pub best: usize,
-    /// The best's values for the ranges.
+    /// The best's values for the ranges, and the start's.
     pub values: Case,
+    pub start: Case,
     /// The mean scores in the final test. Until then they are the search's, which flatter the best.
     pub start_value: Option<f64>,
     pub best_value: Option<f64>,
     /// What the final test found. A gain is positive, whether the metric is to fall or to rise.
     pub gain: Option<Estimate>,
+    /// With several objectives, the candidates that no other beats on all of them.
+    pub front: Vec<FrontMember>,
     #[serde(skip)]
-    pub most: u64,
+    pub tally: String,
+    #[serde(skip)]
+    maximizes: bool,
     #[serde(skip)]
     pub history: Vec<CandidateView>,
 }
@@ -119,30 +160,40 @@ pub struct ImproveView {
 impl ImproveView {
     pub fn of(state: &State) -> Option<Self> {
         let (improve, _) = state.improvement()?;
+        let objective = improve.objectives().into_iter().next()?;
         let history = CandidateView::all(state);
         let best = history.get(state.search.best);
         let gain = state.final_test().and_then(|test| test.finding.as_ref()?.estimate.clone());
         let tested = state.final_test().and_then(|test| test.rule.scores()).filter(|_| gain.is_some());
         Some(Self {
-            metric: improve.metric().to_owned(),
+            metric: objective.metric,
+            maximizes: objective.maximizes,
             candidates: state.candidates_tried(),
             kept: history.iter().filter(|one| one.is_kept()).count() as u64,
             best: state.search.best,
-            values: best.map_or(&improve.start, |best| &best.values).clone(),
+            values: best.map_or_else(|| improve.start_values(), |best| best.values.clone()),
+            start: improve.start_values(),
             start_value: tested
                 .map(|scores| round(scores.rivals.mean, 10))
                 .or(history.first().and_then(|start| start.score)),
             best_value: tested.map(|scores| round(scores.own.mean, 10)).or(best.and_then(|best| best.score)),
             gain,
-            most: improve.candidates,
+            front: front::members(state),
+            tally: tally(state),
             history,
         })
     }
 
-    /// "12 of 100 candidates, 2 kept; the best is candidate 7".
-    pub fn tally(&self) -> String {
-        let all = count(self.most, "candidate");
-        format!("{} of {all}, {} kept; the best is {}", self.candidates, self.kept, name(self.best))
+    /// A line for each of up to `most` members of the front.
+    pub fn front_lines(&self, most: usize) -> Vec<String> {
+        let listed = self.front.iter().step_by(self.front.len().div_ceil(most.max(1)).max(1));
+        let line = |member: &FrontMember| {
+            let source = if member.is_fresh { "measured afresh" } else { "in the search" };
+            format!("{}, {source}: {}", name(member.candidate), clip(&member.describe(), 600))
+        };
+        let title = (!self.front.is_empty())
+            .then(|| format!("the front has {}", count(self.front.len() as u64, "member")));
+        title.into_iter().chain(listed.map(line)).collect()
     }
 
     /// A bar for the score of each of the last `most` candidates, and below them a mark for each that was kept.
@@ -167,8 +218,11 @@ impl ImproveView {
         let [bars, marks] = self.bars(width);
         let label = clip(&self.metric, 20).into_owned();
         let indent = label.chars().count().max(4);
-        let mut lines = vec![self.tally(), format!("{label:indent$} {bars}")];
+        let mut lines = vec![self.tally.clone(), format!("{label:indent$} {bars}")];
         lines.extend((!marks.is_empty()).then(|| format!("{:indent$} {marks}", "kept")));
+        if !self.front.is_empty() {
+            return [lines, self.front_lines(listed)].concat();
+        }
         let kept: Vec<&CandidateView> = self.history.iter().filter(|one| one.is_kept()).collect();
         let latest = self.history.last().filter(|one| !one.is_kept());
         let shown = kept[kept.len().saturating_sub(listed)..].iter().copied().chain(latest);
@@ -178,11 +232,14 @@ impl ImproveView {
 
     /// The score of each candidate, with the best so far as a line.
     pub fn plot(&self) -> Plot {
-        let scored = || self.history.iter().filter_map(|one| Some((one, [one.candidate as f64, one.score?])));
+        let whole = self.history.iter().filter(|one| one.is_whole);
+        let scored = || whole.clone().filter_map(|one| Some((one, [one.candidate as f64, one.score?])));
         let mut steps: Vec<[f64; 2]> = Vec::new();
         for (one, [x, y]) in scored() {
-            steps.extend(steps.last().map(|[_, level]| [x, *level]));
-            steps.extend((one.is_kept() || one.candidate == 0).then_some([x, y]));
+            let level = steps.last().map(|[_, level]| *level);
+            let is_better = level.is_none_or(|level| one.is_kept() && (y > level) == self.maximizes);
+            steps.extend(level.map(|level| [x, level]));
+            steps.extend(is_better.then_some([x, y]));
         }
         Plot {
             quantity: self.metric.clone(),
@@ -198,48 +255,89 @@ impl ImproveView {
 }
 
 pub fn is_candidate_race(attempt: &Attempt) -> bool {
-    attempt.evidence.rule.race().is_some_and(|race| race.stage == RaceStage::Candidate)
+    attempt
+        .evidence
+        .rule
+        .race()
+        .is_some_and(|race| matches!(race.stage, RaceStage::Candidate | RaceStage::Recheck))
+}
+
+/// "from 0.6 to 0.04, with rate 0.01 → 0.07": the final test's mean scores, and the values that changed.
+fn old_and_new(state: &State, test: &Attempt) -> Option<String> {
+    let means = (0..).map_while(|at| test.rule.scores_of(at));
+    let means =
+        means.map(|own| format!("from {} to {}", measurement(own.rivals.mean), measurement(own.own.mean)));
+    let start = &state.candidate(0)?.0.values;
+    let shown = |value: &CaseValue| match value.0.as_f64().filter(|_| value.0.is_f64()) {
+        Some(own) => measurement(own),
+        None => clip(&value.words().join(" "), 40).into_owned(),
+    };
+    let changed = state.candidate(state.search.best)?.0.values.iter().filter_map(|(name, new)| {
+        let [old, new] = [start.get(name)?, new].map(shown);
+        (old != new).then(|| format!("{name} {old} → {new}"))
+    });
+    let mut changed = Vec::from_iter(changed);
+    let more = changed.len().saturating_sub(CHANGES_NAMED);
+    changed.truncate(CHANGES_NAMED);
+    changed.extend((more > 0).then(|| format!("and {more} more")));
+    let values = (!changed.is_empty()).then(|| format!(", with {}", changed.join(", ")));
+    Some(Vec::from_iter(means).join(" and ") + &values.unwrap_or_default())
+}
+
+fn confirmed_gain(state: &State, test: &Attempt) -> Option<String> {
+    let race = test.evidence.rule.race()?;
+    let finding = test.finding.as_ref()?;
+    let gains = if finding.estimates.is_empty() { finding.estimate.as_slice() } else { &finding.estimates };
+    let gains = race.objectives().into_iter().zip(gains).map(|(objective, gain)| {
+        let verb = if objective.maximizes { "raised" } else { "lowered" };
+        estimate::brief(&Estimate { quantity: format!("{} {verb} by", objective.metric), ..gain.clone() })
+    });
+    let held = match race.is_held_out {
+        true if race.was_tested => ", on cases that an earlier final test used",
+        true => "",
+        false if test.evidence.cases.count() > 1 => ", not held out, and so for the search's cases alone",
+        false => ", not held out",
+    };
+    let unpaired = test.rule.scores()?.unpaired;
+    let left_out =
+        (unpaired > 0).then(|| format!(", without {} in which the start failed", count(unpaired, "trial")));
+    let gains = Vec::from_iter(gains).join(", and ");
+    Some(format!("{gains}{held}{} · {}", left_out.unwrap_or_default(), old_and_new(state, test)?))
 }
 
 /// What the headline says of the gain. A score from the search never stands there.
 pub fn headline(state: &State) -> Option<String> {
-    let (improve, _) = state.improvement()?;
-    let test = state.final_test();
-    let gain = test.and_then(|test| test.finding.as_ref()?.estimate.as_ref());
-    match gain.filter(|_| state.verdict() == Status::Supported) {
-        Some(gain) => {
-            let verb = if improve.maximize.is_some() { "raised" } else { "lowered" };
-            let named = Estimate { quantity: format!("{} {verb} by", improve.metric()), ..gain.clone() };
-            let is_held_out = test?.evidence.rule.race()?.is_held_out;
-            let held = match is_held_out {
-                true => "",
-                false if test?.evidence.cases.count() > 1 => {
-                    ", not held out, and so for the search's cases alone"
-                }
-                false => ", not held out",
-            };
-            let unpaired = test?.rule.scores()?.unpaired;
-            let left_out = (unpaired > 0)
-                .then(|| format!(", without {} in which the start failed", count(unpaired, "trial")));
-            Some(format!("{}{held}{}", estimate::brief(&named), left_out.unwrap_or_default()))
+    state.improvement()?;
+    match state.verdict() {
+        Status::Supported => confirmed_gain(state, state.final_test()?),
+        Status::Measured => {
+            let members = count(front::members(state).len() as u64, "member");
+            Some(format!("a front of {members}, none of which is shown to beat the start on every objective"))
         }
-        None if state.ended.is_some() || state.is_search_over() && state.approvals.is_empty() => {
-            Some("no confirmed gain".to_owned())
+        _ => {
+            let is_over = state.ended.is_some() || state.is_search_over() && state.approvals.is_empty();
+            is_over.then(|| "no confirmed gain".to_owned())
         }
-        None => None,
     }
 }
 
 /// Why the root is open, before its final test.
 pub fn standing(state: &State) -> Option<String> {
-    let (start, attempt) = state.candidate(0).filter(|_| state.final_test().is_none())?;
-    let metric = state.improvement()?.0.metric();
+    let (_, start) = state.candidate(0).filter(|_| state.final_test().is_none())?;
+    let attempt = state.failed_start().unwrap_or(start);
+    let metric = state.improvement()?.0.metrics().next()?;
     Some(match attempt.ground() {
         None => "the start is being measured".to_owned(),
         Some(Ground::Started) if state.search.best == 0 => {
-            format!("no candidate has beaten the start, which has {metric} {}", number(start.score?))
+            format!(
+                "no candidate has beaten the start, which has {metric} {}",
+                number(*state.reading(0)?.scores.first()?)
+            )
         }
         Some(Ground::Started) => format!("{} leads, and has not had the final test", name(state.search.best)),
+        Some(_) if attempt.action != start.action => {
+            format!("the start failed on a final case: {}", verdict::standing(attempt)?.1)
+        }
         Some(_) => format!("the start failed: {}", verdict::standing(attempt)?.1),
     })
 }

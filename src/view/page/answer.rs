@@ -27,6 +27,7 @@ fn title(run: &Snapshot, is_a_sweep: bool) -> &'static str {
         (ClaimStatus::Supported, true, _) => "The gain is confirmed",
         (ClaimStatus::Supported, ..) => "The hypothesis is supported",
         (ClaimStatus::Falsified, ..) => "The hypothesis is falsified",
+        (ClaimStatus::Measured, true, _) => "The front is measured",
         (ClaimStatus::Measured, ..) if is_a_sweep => "Every case is measured",
         (ClaimStatus::Measured, ..) => "The question is answered",
         (_, true, true) => "No gain is confirmed",

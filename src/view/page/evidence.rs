@@ -15,12 +15,17 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::Claim;
 use crate::ledger::state::State;
 use crate::store::record::Record;
+use crate::view::campaign::effects::{self, Effect};
+use crate::view::campaign::front;
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::{overview, tree};
 use crate::view::plots::trial_plot;
 use crate::view::results::patch;
 use crate::view::words::{card, evidence, race, verdict};
 
+const FRONT_LISTED: usize = 50;
+/// The marks in all the plots of the score by a parameter.
+const EFFECT_POINTS: usize = 20_000;
 const FILES_LISTED: usize = 200;
 /// The trials of an attempt that a report lists, and how many of those have their output.
 const TRIALS_LISTED: usize = 2000;
@@ -96,7 +101,20 @@ impl Sections<'_> {
             rows.insert(one.candidate, row);
         }
         let plot = Some(view.plot()).filter(|plot| !plot.points.is_empty()).map(|plot| chart::of(&plot));
-        json!({"tally": view.tally(), "metric": view.metric, "plot": plot, "rows": Vec::from_iter(rows.into_values())})
+        let effects = effects::all(self.state);
+        // Each plot has a mark for every candidate, so a long search shows only the parameters that mattered most.
+        let by_parameter =
+            effects.iter().filter_map(Effect::plot).take(EFFECT_POINTS / view.history.len().max(1));
+        json!({
+            "tally": view.tally,
+            "metric": view.metric,
+            "plot": plot,
+            "front": view.front_lines(FRONT_LISTED),
+            "front_plot": front::plot(self.state, &view.front).map(|plot| chart::of(&plot)),
+            "rankings": effects::rankings(&effects),
+            "effects": Vec::from_iter(by_parameter.map(|plot| chart::of(&plot))),
+            "rows": Vec::from_iter(rows.into_values()),
+        })
     }
 
     fn sources(&mut self, files: &Files) -> Value {

@@ -76,7 +76,13 @@ impl Preview {
             let improve = contract.improve.as_ref().filter(|_| id == ClaimId::root());
             let mut facts = match pinned {
                 Some(root) if let Some((improve, level)) = improve.zip(levels.get(&id)) => {
-                    search_facts::preview(improve, root, self.root_has_seed, *level)
+                    search_facts::preview(
+                        improve,
+                        root,
+                        self.root_has_seed,
+                        contract.has_free_driver(),
+                        *level,
+                    )
                 }
                 Some(pinned) => evidence::describe(pinned),
                 None if plan.parts(&id).next().is_some() => {

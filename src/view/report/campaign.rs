@@ -21,6 +21,7 @@ use crate::rules::finding::{Decision, Estimate};
 use crate::rules::witness::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
+use crate::view::campaign::effects;
 use crate::view::campaign::overview::{self, ClaimView};
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::usage::{self, TokenUsage};
@@ -201,6 +202,27 @@ fn markdown_headline(state: &State) -> String {
     }
 }
 
+/// The front, and the score by each parameter.
+fn search_sections(state: &State, search: &ImproveView) -> String {
+    let effects = effects::all(state);
+    let by_parameter =
+        effects.iter().map(|effect| (effect, effect.describe())).filter(|(_, own)| !own.is_empty());
+    let by_parameter = by_parameter
+        .map(|(effect, own)| format!("the best {} by {}: {own}", effect.objective.metric, effect.name));
+    let sections = [
+        ("The front", search.front_lines(usize::MAX)),
+        (
+            "The score by each parameter",
+            effects::rankings(&effects).into_iter().chain(by_parameter).collect(),
+        ),
+    ];
+    let section = |(title, lines): (&str, Vec<String>)| {
+        let items = String::from_iter(lines.iter().map(|line| format!("- {}\n", markdown(line))));
+        (!lines.is_empty()).then(|| format!("\n## {title}\n\n{items}"))
+    };
+    sections.into_iter().filter_map(section).collect()
+}
+
 impl<'a> CampaignReport<'a> {
     pub fn new(record: &'a Record, state: &'a State, ended: &'a Ended, head: Digest) -> Result<Self> {
         let answer = state.answer();
@@ -275,9 +297,10 @@ impl<'a> CampaignReport<'a> {
             page.extend(sections.remove(claim.id.as_str()));
         }
         if let Some(search) = &self.improve {
+            page += &search_sections(self.state, search);
             page += &format!(
                 "\n## Candidates\n\n{}. These scores steered the search, and only the final test measures the gain.\n\n",
-                search.tally()
+                search.tally
             );
             page.extend(self.candidates.iter().map(|one| format!("- {}\n", markdown(&one.line()))));
         }

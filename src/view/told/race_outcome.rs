@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use crate::base::path::RelPath;
 use crate::base::text::{clip, number};
 use crate::evidence::cases;
+use crate::evidence::race::{Race, RaceStage};
 use crate::evidence::reading::Written;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
@@ -12,7 +13,7 @@ use crate::ledger::candidate::Candidate;
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::campaign::search::{self, CandidateView, ImproveView};
+use crate::view::campaign::search::{self, CandidateView};
 use crate::view::results::logs;
 use crate::view::words::verdict;
 
@@ -41,12 +42,18 @@ fn failure(record: &Record, attempt: &Attempt, room: usize) -> Result<Option<Str
 
 /// What came of `attempt`, in about `room` bytes.
 pub fn told(record: &Record, state: &State, attempt: &Attempt, room: usize) -> Result<String> {
-    let (word, reason) = verdict::standing(attempt).unwrap_or_default();
     let mut lines = Vec::new();
+    let race = attempt.evidence.rule.race();
     match state.number_of(attempt) {
+        // A driver may come to read this, and learns nothing of the final cases.
+        _ if race.is_some_and(|race| race.stage == RaceStage::FinalCases) => {
+            lines.push("the start has tried the final test's cases".to_owned());
+        }
         Some(number) => {
+            let (word, reason) = search::standing_of(state, attempt);
+            let is_compared = race.is_some_and(Race::compares);
             let rival =
-                state.candidate(number).filter(|_| number > 0).map(|(own, _)| search::name(own.rival));
+                state.candidate(number).filter(|_| is_compared).map(|(own, _)| search::name(own.rival));
             let against = rival.map(|rival| format!(" against {rival}")).unwrap_or_default();
             lines.push(format!("{}{against}: {word}: {reason}", search::name(number)));
             lines.extend(
@@ -54,11 +61,12 @@ pub fn told(record: &Record, state: &State, attempt: &Attempt, room: usize) -> R
                     .map(|twin| format!("Its files and values are those of {}.", search::name(twin))),
             );
             lines.extend(failure(record, attempt, (room / 2).min(4000))?);
-            lines.extend(
-                ImproveView::of(state).filter(|_| number > 0).map(|view| format!("So far {}.", view.tally())),
-            );
+            lines.extend((number > 0).then(|| format!("So far {}.", search::tally(state))));
         }
-        None => lines.push(format!("final test of {}: {word}: {reason}", search::name(state.search.best))),
+        None => {
+            let (word, reason) = verdict::standing(attempt).unwrap_or_default();
+            lines.push(format!("final test of {}: {word}: {reason}", search::name(state.search.best)));
+        }
     }
     let is_finish =
         state.pending.get(&attempt.action).is_some_and(|pending| pending.request.action == "finish");
@@ -93,8 +101,7 @@ pub fn restored(number: usize, candidate: &Candidate, changed: &[RelPath]) -> St
 /// The start and every candidate, as a table for a program.
 pub fn table(state: &State) -> Result<Vec<u8>> {
     let mut table = csv::Writer::from_writer(Vec::new());
-    let names: Vec<&String> =
-        state.charter.improve.iter().flat_map(|improve| improve.ranges.keys()).collect();
+    let names: Vec<&String> = state.charter.improve.iter().flat_map(|improve| improve.parameters()).collect();
     let titles = ["candidate", "attempt", "standing", "score", "rival", "gain", "trials", "note", "reason"];
     let titles =
         titles.map(str::to_owned).into_iter().chain(names.iter().map(|name| format!("values.{name}")));

@@ -209,6 +209,10 @@ pub fn explain(state: &State, refusal: &Refusal) -> Error {
 fn in_a_search(state: &State, why: SearchRefusal, next: &str) -> Error {
     match why {
         SearchRefusal::NoImprove => say!("this campaign has no [improve], and so no candidates", "{next}"),
+        SearchRefusal::NoFinalist(number) => say!(
+            "candidate {number} cannot have the final test, which takes one after the start that has met every check",
+            "name another, or leave `candidate` out for the best"
+        ),
         SearchRefusal::NoStart => say!(
             "the start has not been measured, since a validation claim stands in its way",
             "see to that claim, or `finish` with `give_up`"

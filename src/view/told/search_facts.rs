@@ -1,12 +1,14 @@
 //! What `[improve]` will do, for the operator before a launch and for a driver.
 
+use crate::base::limits::FINALISTS;
 use crate::base::text::{clip, command_line, count, number, round};
 use crate::evidence::contract::Evidence;
 use crate::evidence::improve::Improve;
+use crate::evidence::objective::Objective;
 use crate::evidence::race::FINAL_TRIALS;
 use crate::evidence::race::RaceStage;
 use crate::evidence::{cases, check, ranges};
-use crate::ledger::search_gate;
+use crate::ledger::race_terms;
 use crate::ledger::state::State;
 use crate::rules::deciders::race;
 use crate::rules::stats;
@@ -20,9 +22,24 @@ const LINE_BYTES: usize = 800;
 const FEW_UNITS: u64 = 5;
 
 fn aim(improve: &Improve) -> String {
-    let verb = if improve.maximize.is_some() { "raise" } else { "lower" };
+    let aim = |one: Objective| format!("{} {}", if one.maximizes { "raise" } else { "lower" }, one.metric);
     let margin = (improve.margin > 0.0).then(|| format!(", by more than {}", number(improve.margin)));
-    format!("{verb} {}{}", improve.metric(), margin.unwrap_or_default())
+    Vec::from_iter(improve.objectives().into_iter().map(aim)).join(" and ") + &margin.unwrap_or_default()
+}
+
+/// How the candidates of `improve` are tried on so many `cases`.
+fn search(improve: &Improve, cases: u64, varies: bool, has_driver: bool) -> String {
+    let candidates = count(improve.candidates, "candidate");
+    let is_alone = !has_driver || improve.metrics().count() > 1 || cases > 1 && !varies;
+    if !is_alone {
+        let longest = count(race::max_trials(RaceStage::Candidate, cases, varies), "trial");
+        return format!("up to {candidates}, each raced against the best in at most {longest}");
+    }
+    let ladder = improve.ladder().filter(|_| !has_driver).map(|ladder| {
+        let rungs = Vec::from_iter(ladder.rungs().iter().map(ToString::to_string)).join(", ");
+        format!(", with {} rising through {rungs} for about a third each time", ladder.name)
+    });
+    format!("up to {candidates}, each measured on {}{}", count(cases, "case"), ladder.unwrap_or_default())
 }
 
 fn editable(improve: &Improve) -> Option<String> {
@@ -35,9 +52,10 @@ pub fn preview(
     improve: &Improve,
     root: &Evidence,
     has_seed: bool,
+    has_driver: bool,
     level: f64,
 ) -> Vec<(&'static str, String)> {
-    let varies = search_gate::varies(improve, has_seed);
+    let varies = race_terms::varies(improve, has_seed);
     let mut facts = vec![("improve", aim(improve))];
     facts.extend(evidence::describe(root).into_iter().filter(|(key, _)| *key != "rule"));
     // Which cases are held out turns on the campaign's seed, and how many does not.
@@ -50,26 +68,26 @@ pub fn preview(
             ("start", cases::describe(&improve.start)),
         ]);
     }
-    let longest = count(race::max_trials(RaceStage::Candidate, root.cases.count().max(1), varies), "trial");
-    let candidates = count(improve.candidates, "candidate");
-    facts.push(("search", format!("up to {candidates}, each raced against the best in at most {longest}")));
-    let searched = root.cases.count();
-    if !varies && (2..FEW_UNITS).contains(&searched) {
-        let doubt = format!(
-            "a race is one round of {searched} cases, so it keeps only a gain that is much the same in each; add cases"
-        );
-        facts.push(("warning", doubt));
+    let has_driver = has_driver || improve.ranges.is_empty();
+    facts.push(("search", search(improve, root.cases.count().max(1), varies, has_driver)));
+    if improve.metrics().count() > 1 {
+        facts.push((
+            "front",
+            format!("up to {FINALISTS} of its members are measured afresh, and one is the best"),
+        ));
     }
+    let exact_trials = improve.exact_trials(root, varies);
     let cases = improve.final_cases(root).count();
-    let [fewest, trials] =
-        [FINAL_TRIALS.start(), FINAL_TRIALS.end()].map(|size| improve.final_trials(root, varies, *size));
+    let [fewest, trials] = [FINAL_TRIALS.start(), FINAL_TRIALS.end()]
+        .map(|size| exact_trials.unwrap_or(improve.final_trials(root, varies, *size)));
     let fewer = if fewest < trials {
         format!("; as few as {fewest} if they would take over a third of `wall`")
     } else {
         String::new()
     };
     let held = if improve.is_held_out(root) { "held out" } else { "not held out" };
-    let exact = if cases == 1 && !varies { "; it is exact, and stops, once 3 repeats agree" } else { "" };
+    let is_exact = cases == 1 && !varies || exact_trials.is_some();
+    let exact = if is_exact { "; it is exact, and stops, once 3 repeats agree" } else { "" };
     facts.push((
         "final",
         format!(
@@ -78,7 +96,7 @@ pub fn preview(
         ),
     ));
     let (units, noun) = if cases > 1 { (cases, "cases") } else { (trials, "trials") };
-    if cases > 1 || varies {
+    if !is_exact {
         let reach =
             number(round(stats::t_quantile(level / 2.0, units as f64 - 1.0) / (units as f64).sqrt(), 2));
         let key = if units < FEW_UNITS { "warning" } else { "decides" };
@@ -94,6 +112,19 @@ pub fn preview(
         facts.push(("warning", doubt.to_owned()));
     }
     facts
+}
+
+/// The latest candidates of earlier revisions, with their scores.
+fn earlier_tries(state: &State) -> Option<String> {
+    let earlier = state.charter.earlier_search.as_ref().filter(|earlier| !earlier.candidates.is_empty())?;
+    let tried = earlier.candidates.iter().rev().take(LINE_BYTES).map(|one| {
+        let scores =
+            one.rungs.last().and_then(|(_, reading)| reading.as_ref()).map(|reading| &reading.scores);
+        let scores = scores
+            .map_or("failed".to_owned(), |all| Vec::from_iter(all.iter().map(|own| number(*own))).join("/"));
+        format!("{} {}: {scores}", clip(&one.note, 80), cases::describe(&one.values)).trim_start().to_owned()
+    });
+    Some(format!("Tried in earlier revisions, the latest first: {}", Vec::from_iter(tried).join("; ")))
 }
 
 /// What a driver is told of its task. The final test's cases are no part of it.
@@ -121,6 +152,7 @@ pub fn task(state: &State) -> Option<String> {
         let listed: Vec<String> = (0..root.cases.count()).map(described).collect();
         lines.push(format!("Cases: {}", listed.join("; ")));
     }
+    lines.extend(earlier_tries(state));
     lines.extend(
         (!root.expect.is_empty())
             .then(|| format!("Every trial must meet: {}", check::describe(&root.expect))),
@@ -150,5 +182,5 @@ pub fn history(state: &State, room: usize) -> Option<String> {
     let rest = (left_out > 0).then(|| format!("and {left_out} more, which `trials` on `root` lists"));
     let lines: String =
         lines.into_iter().map(|(_, line)| line).chain(rest).map(|line| format!("\n- {line}")).collect();
-    Some(format!("So far {}:{lines}", view.tally()))
+    Some(format!("So far {}:{lines}", view.tally))
 }

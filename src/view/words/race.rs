@@ -7,7 +7,7 @@ use crate::evidence::race::{Race, RaceStage};
 use crate::evidence::trial::Outcome;
 use crate::evidence::{cases, metrics};
 use crate::ledger::attempt::Attempt;
-use crate::rules::finding::{Assurance, Decision, Finding, Ground};
+use crate::rules::finding::{Assurance, Decision, Estimate, Finding, Ground};
 use crate::rules::scores::Scores;
 
 /// How the start or a candidate has fared. The final test has a verdict like any other.
@@ -17,7 +17,7 @@ pub fn word(stage: RaceStage, ground: Option<Ground>) -> Option<&'static str> {
         (_, None) => "undecided",
         (_, Some(Ground::Started)) => "measured",
         (_, Some(Ground::Kept)) => "kept",
-        (RaceStage::Start, _) => "failed",
+        (RaceStage::Start | RaceStage::FinalCases | RaceStage::Recheck, _) => "failed",
         (RaceStage::Candidate, _) => "discarded",
     })
 }
@@ -26,6 +26,7 @@ pub fn word(stage: RaceStage, ground: Option<Ground>) -> Option<&'static str> {
 pub fn title(attempt: &Attempt) -> String {
     match attempt.evidence.rule.race().map(|race| race.stage) {
         Some(RaceStage::Start) => "The start".to_owned(),
+        Some(RaceStage::FinalCases) => "The start on the final cases".to_owned(),
         Some(RaceStage::Final) => "The final test".to_owned(),
         _ => format!("Attempt {}", attempt.number),
     }
@@ -34,7 +35,14 @@ pub fn title(attempt: &Attempt) -> String {
 pub fn rule(race: &Race) -> String {
     let trials = count(race.max_trials, "trial");
     match race.stage {
-        RaceStage::Start => format!("start: {trials}, each of which must give a score"),
+        RaceStage::Start | RaceStage::FinalCases => {
+            format!("start: {trials}, each of which must give a score")
+        }
+        RaceStage::Recheck => format!("recheck: {trials} on fresh seeds, each of which must meet the checks"),
+        RaceStage::Candidate if !race.compares() => format!("measurement: {trials}"),
+        RaceStage::Candidate if race.alone.is_some() => {
+            format!("measurement: within {trials}, kept if it scores better than the best")
+        }
         RaceStage::Candidate => format!("race: within {trials}, kept only if a gain over the best is shown"),
         RaceStage::Final => {
             format!(
@@ -79,12 +87,27 @@ fn means(race: &Race, scores: &Scores) -> String {
     format!("{} {} against {}", race.metric, number(scores.own.mean), number(scores.rivals.mean))
 }
 
+/// "error 0.11, seconds 3 over 5 trials".
+fn measured(attempt: &Attempt, race: &Race) -> Option<String> {
+    let readings = attempt.rule.readings()?;
+    let scores = race.objectives().into_iter().zip(readings.sum_up()?.scores);
+    let scores =
+        Vec::from_iter(scores.map(|(objective, score)| format!("{} {}", objective.metric, number(score))));
+    let broken = (readings.broken > 0).then(|| format!(", of which {} broke `expect`", readings.broken));
+    Some(format!(
+        "{} over {}{}",
+        scores.join(", "),
+        count(readings.trials, "trial"),
+        broken.unwrap_or_default()
+    ))
+}
+
 /// Why `attempt` has `finding`, unless it is a reason that any attempt can have.
 pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<String> {
     let scores = attempt.rule.scores()?;
     let trials = count(scores.gains.count, "trial");
     let mut text = match finding.ground {
-        Ground::Started => format!("{} {} over {trials}", race.metric, number(scores.own.mean)),
+        Ground::Started => measured(attempt, race)?,
         Ground::Faulted(_) if race.stage == RaceStage::Final && has_failed_too(race, scores) => {
             format!(
                 "the best and the start both failed the final test, so the case may be at fault: {}",
@@ -106,13 +129,21 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
                 0.0 => "it did the same",
                 _ => "its gain cannot be told from noise",
             };
-            format!("{why}, with {} in {trials}", means(race, scores))
+            let cases = attempt.evidence.cases.count();
+            let part = (scores.gains.count < cases).then(|| format!(" of its {cases} cases"));
+            format!("{why}, with {} in {trials}{}", means(race, scores), part.unwrap_or_default())
         }
         Ground::Gain => final_test(attempt, race, finding, scores),
         Ground::Stopped => "the time that was left is held for the final test".to_owned(),
         _ => return None,
     };
-    text.extend(finding.estimate.iter().map(|gain| format!("; {}", estimate::brief(gain))));
+    let gains = if finding.estimates.is_empty() { finding.estimate.as_slice() } else { &finding.estimates };
+    text.extend(
+        gains.iter().filter(|_| race.alone.is_none()).map(|gain| format!("; {}", estimate::brief(gain))),
+    );
+    if attempt.needs_higher_limits() {
+        text += "; raise that limit in the budget, and the test goes on";
+    }
     let are_cases_drawn = race.is_held_out && attempt.evidence.cases.count() > 1;
     text.extend(estimate::unseen(finding, if are_cases_drawn { "cases" } else { "trials" }));
     if finding.objection.is_some() {
@@ -127,11 +158,15 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
 
 fn final_test(attempt: &Attempt, race: &Race, finding: &Finding, scores: &Scores) -> String {
     let cases = attempt.evidence.cases.count();
-    let is_exact =
-        cases == 1 && finding.estimate.as_ref().is_some_and(|gain| gain.label == Assurance::Descriptive);
+    let is_descriptive = |gain: &Estimate| gain.label == Assurance::Descriptive;
+    let is_descriptive = finding.estimate.iter().chain(&finding.estimates).all(is_descriptive);
+    let is_exact = cases == 1 && is_descriptive;
     let trials = scores.gains.count;
     let units = match cases {
         _ if is_exact => format!("{trials} repeats that agree"),
+        _ if race.may_be_exact && is_descriptive && trials > cases => {
+            format!("{cases} cases whose repeats agree")
+        }
         1 if attempt.uses("seed") => count(trials, "fresh seed"),
         1 => count(trials, "repeat"),
         _ if scores.unpaired > 0 => format!("{trials} trials on up to {cases} cases"),
@@ -146,9 +181,13 @@ fn final_test(attempt: &Attempt, race: &Race, finding: &Finding, scores: &Scores
     };
     let above = if race.margin > 0.0 { format!(" above {}", number(race.margin)) } else { String::new() };
     let found = match &finding.estimate {
+        _ if finding.shown == Decision::Measured => "does not show a gain on every objective".to_owned(),
         _ if finding.shown == Decision::Supported => format!("shows a gain{above}"),
         Some(gain) if gain.high < 0.0 => "shows that the best is worse than the start".to_owned(),
         _ => format!("confirms no gain{above}"),
     };
-    format!("the final test {found}: {} for the start, over {units}, {held}", means(race, scores))
+    let each = race.for_each_objective().into_iter().enumerate();
+    let means = Vec::from_iter(each.filter_map(|(at, own)| Some(means(&own, attempt.rule.scores_of(at)?))));
+    let again = if race.was_tested { ", on cases that an earlier revision's final test used" } else { "" };
+    format!("the final test {found}: {} for the start, over {units}, {held}{again}", means.join(" and "))
 }

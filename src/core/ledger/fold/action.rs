@@ -8,7 +8,7 @@ use super::change::{change_claim, close};
 use crate::base::limits::{NOTEBOOK_BYTES, PROVENANCE_FILES};
 use crate::base::path::RelPath;
 use crate::evidence::files::FileRef;
-use crate::ledger::action::{self, Action, ActionId, DriverKind, Propose};
+use crate::ledger::action::{self, Action, ActionId, Commit, DriverKind, Propose, Submit};
 use crate::ledger::claim::{Claim, Closure, Grade, Order, Status};
 use crate::ledger::event::{Acted, Intent, Row};
 use crate::ledger::gate;
@@ -96,7 +96,9 @@ fn start_job(state: &mut State, row: &Row, number: JobNumber) -> Result<(), Brea
     let id = pending.id;
     let is_asked_for = match parse(pending)? {
         Action::Run(run) => run.background,
-        Action::Commit(commit) => commit.background && pending.attempt.is_some(),
+        Action::Commit(Commit { background, .. }) | Action::Submit(Submit { background, .. }) => {
+            background && pending.attempt.is_some()
+        }
         _ => false,
     };
     require(is_asked_for && number == state.job_history.next_number(), Breach::Job)?;
@@ -139,6 +141,7 @@ fn take_effect(
             // One that ran the final test passed the gate before that, and knew of no answer to dispute.
             if state.attempt(id).is_none() {
                 gate::finish(state, &finish)?;
+                state.search.named = finish.candidate;
                 state.is_disputed |= finish.give_up && state.answer().is_some() && state.semantics.has_jobs();
             }
             state.summary = Some(finish.summary);

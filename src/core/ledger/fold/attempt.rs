@@ -59,7 +59,7 @@ fn admitted(
 ) -> Result<(Commit, Option<RaceEntry>), Breach> {
     let action = parse(pending)?;
     if let Some(stage) = search_gate::stage_of(state, pending.actor, &action) {
-        let entry = gate::entry(state, pending.actor, &action, stage)?;
+        let entry = gate::entry(state, pending.actor, &action, stage, committed.finalist)?;
         entry.seal(state, &committed.files)?;
         let is_sized = stage == RaceStage::Final && state.semantics.heeds_noise();
         let has_its_size =
@@ -67,7 +67,7 @@ fn admitted(
         require(has_its_size, Breach::UncalledTrial)?;
         let evidence = Box::new(entry.evidence(state, &committed.in_templates, committed.final_trials)?);
         return Ok((
-            Commit { claim: ClaimId::root(), evidence, background: false, dry_run: false },
+            Commit { claim: ClaimId::root(), evidence, background: entry.in_background, dry_run: false },
             Some(entry),
         ));
     }
@@ -197,7 +197,8 @@ fn lent_entropy(lender: &Attempt) -> Vec<(u64, Digest)> {
 
 /// The seeds that a pinned claim's next attempt takes over from its last.
 fn former_entropy(state: &State, claim: &Claim, evidence: &Evidence) -> Vec<(u64, Digest)> {
-    let Some(last) = state.attempts_of(claim).next_back().filter(|last| last.pinned) else {
+    let Some(last) = state.attempts_of(claim).next_back().filter(|last| last.pinned || last.is_outgrown)
+    else {
         return Vec::new();
     };
     let through = if last.fate == Some(Fate::Reopened) || last.is_outgrown {
@@ -212,7 +213,7 @@ fn former_entropy(state: &State, claim: &Claim, evidence: &Evidence) -> Vec<(u64
     } else {
         return Vec::new();
     };
-    last.former_entropy.iter().copied().chain(last.entropy.map(|own| (through, own))).collect()
+    last.entropy_through(through)
 }
 
 pub fn seeded(state: &mut State, row: &Row, seeded: &Seeded) -> Result<(), Breach> {
@@ -347,7 +348,7 @@ pub fn decided(state: &mut State, row: &Row, decided: &Decided) -> Result<(), Br
     if state.attempts[position(state, row)?].is_outgrown {
         change_claim(state, &decided.claim, |_| {});
     }
-    search::decided(state, row, position(state, row)?);
+    search::decided(state, row, position(state, row)?)?;
     if state.attempts_in_flight().all(|attempt| attempt.finding.is_some()) {
         state.queue = None;
     }

@@ -108,11 +108,13 @@ impl SearchHistory {
         let point = steering::propose(&steering::SteeringInput {
             ranges: &Vec::from_iter(evidence.ranges.values().map(|range| range.places())),
             factors: &domain::factors(&evidence.cases),
+            branch_of: None,
             seen,
             pending: &pending,
             aim: Aim::Violation,
             left,
             may_repeat,
+            is_noisy: may_repeat,
             entropy: Digest::of_json(&(entropy, "probe", probe.number)),
         })?;
         Some(domain::case(evidence, point.listed, &point.values))

@@ -31,7 +31,7 @@ impl Sampler for RaceRounds {
         let cases = evidence.cases.count().max(1);
         let number = match evidence.rule.race()?.stage {
             RaceStage::Candidate => shuffled(position, cases, entropy),
-            RaceStage::Start | RaceStage::Final => position % cases,
+            _ => position % cases,
         };
         Some(evidence.cases.get(number))
     }

@@ -13,10 +13,6 @@ use super::process::{ModelReading, Process};
 use super::search::DomainPoint;
 use super::space::{Space, squared_distance};
 
-/// A wide model is tuned on so many readings and three for each parameter, up to a limit.
-/// It takes in half as many more.
-const TUNED: usize = 40;
-const MOST_TUNED: usize = 76;
 /// A close model has so many readings for each parameter and for one more, up to a limit.
 const NEIGHBOURS: f64 = 4.0;
 const MOST_NEIGHBOURS: usize = 48;
@@ -41,9 +37,6 @@ const EXPLORE_CHANCE: f64 = 0.1;
 const BASINS_TRIED: usize = 2;
 /// A gain counts only beyond this share of the way to the target, so that a decoy is not polished.
 const LEAST_GAIN: f64 = 0.05;
-/// The logarithm of the largest share of the variance that may be noise, with and without a seed.
-pub const SEEDED_NOISE: f64 = -1.0;
-const UNSEEDED_NOISE: f64 = -3.0;
 /// So many of the nearest pending trials and crashes keep a proposal away from them.
 const AVOIDED: usize = 20;
 
@@ -58,15 +51,14 @@ pub struct Descent<'a> {
     pub history: &'a History<'a>,
     pub goal: &'a MarginGoal<'a>,
     pub conditions: &'a [Process],
-    pub may_repeat: bool,
+    pub is_noisy: bool,
 }
 
 impl Descent<'_> {
     /// None if the trial is better spent on unexplored space.
     pub fn propose(&self, dice: &mut RandomStream) -> Option<Proposal> {
         let fitting = self.fitting(0.0);
-        let wide =
-            fitting.fit(&telling(&self.goal.sites, self.goal.best.reading.place, fitting.tuned * 3 / 2))?;
+        let wide = fitting.fit(&telling(&self.goal.sites, self.goal.best.reading.place, fitting.taken()))?;
         // What mattered little so far may matter elsewhere, so neighbours are chosen by a milder measure.
         let measure: Vec<f64> = wide.kernel.relevance.iter().map(|relevance| relevance.sqrt()).collect();
         let has_target = self.goal.target.is_some();
@@ -94,14 +86,7 @@ impl Descent<'_> {
     }
 
     fn fitting(&self, zoom: f64) -> Fitting {
-        Fitting {
-            ranges: self.space.ranges.len(),
-            tuned: (TUNED + 3 * self.space.parameters()).min(MOST_TUNED),
-            target: self.goal.target,
-            zoom,
-            most_noise: if self.may_repeat { SEEDED_NOISE } else { UNSEEDED_NOISE },
-            may_lean: true,
-        }
+        Fitting { zoom, ..Fitting::wide(self.space, self.goal.target, self.is_noisy) }
     }
 
     fn neighbours(&self) -> usize {
@@ -129,7 +114,7 @@ impl Descent<'_> {
 
     /// The best site's place. Under noise its value may be luck, and the model knows better which site is best.
     fn centre(&self, model: &Process) -> &[f64] {
-        let lowest = lowest_first(&self.goal.sites).into_iter().take(if self.may_repeat { 10 } else { 1 });
+        let lowest = lowest_first(&self.goal.sites).into_iter().take(if self.is_noisy { 10 } else { 1 });
         let means = lowest.map(|site| (model.mean(site.reading.place), site.reading.place));
         means.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(self.goal.best.reading.place, |(_, place)| place)
     }
@@ -197,13 +182,14 @@ impl Descent<'_> {
             model.add(place, 1.0);
         }
 
-        let luck = if self.may_repeat && target.is_some() { model.noise() } else { 0.0 };
+        let luck = if self.is_noisy && target.is_some() { model.noise() } else { 0.0 };
         let bar = here - awaited - if target.is_some() { LEAST_GAIN * (gap - awaited) } else { 0.0 };
         let merit = Merit {
             space: self.space,
             region,
             margin: &model,
             bar,
+            further: &[],
             target,
             luck,
             conditions: self.conditions,

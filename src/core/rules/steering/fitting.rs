@@ -5,6 +5,7 @@
 use super::climb::Climb;
 use super::kernel::Kernel;
 use super::process::{ModelReading, Process, Slopes};
+use super::space::Space;
 use super::warp::Levels;
 
 /// The steps with upright axes, and the further ones in which they may lean.
@@ -25,6 +26,12 @@ const NOISE_PULL: f64 = 0.2;
 const LEAN_PULL: f64 = 1.4;
 /// With more ranges, there are too many leans to learn in the time that a proposal has.
 const MOST_LEANING: usize = 12;
+/// A wide model is tuned on so many readings and three for each parameter, up to a limit.
+const TUNED: usize = 40;
+const MOST_TUNED: usize = 76;
+/// The logarithm of the largest share of the variance that may be noise, with and without a seed.
+pub const SEEDED_NOISE: f64 = -1.0;
+const UNSEEDED_NOISE: f64 = -3.0;
 
 #[derive(Clone, Copy)]
 pub struct Fitting {
@@ -38,6 +45,8 @@ pub struct Fitting {
     /// The logarithm of the largest share of the variance that may be noise.
     pub most_noise: f64,
     pub may_lean: bool,
+    /// Whether it expects the worst of the values wherever it knows nothing.
+    pub is_wary: bool,
 }
 
 /// The slopes of the posterior by the settings. These are the logarithms of each axis's relevance against the usual
@@ -76,6 +85,24 @@ fn step_leans(leans: &mut Climb, ranges: usize, mut slopes: Vec<f64>) {
 }
 
 impl Fitting {
+    /// For a model of the whole domain.
+    pub fn wide(space: &Space, target: Option<f64>, is_noisy: bool) -> Self {
+        Self {
+            ranges: space.ranges.len(),
+            tuned: (TUNED + 3 * space.parameters()).min(MOST_TUNED),
+            target,
+            zoom: 0.0,
+            most_noise: if is_noisy { SEEDED_NOISE } else { UNSEEDED_NOISE },
+            may_lean: true,
+            is_wary: true,
+        }
+    }
+
+    /// How many readings such a model takes in.
+    pub fn taken(&self) -> usize {
+        self.tuned * 3 / 2
+    }
+
     fn kernel(&self, settings: &[f64], leans: Vec<f64>) -> Kernel {
         let axes = settings.len() - 2;
         let zoom = |axis: usize| if axis < self.ranges { self.zoom } else { 0.0 };
@@ -142,6 +169,6 @@ impl Fitting {
         };
         let (mut process, _) = Process::new(tuned.kernel, tuned.warp, readings);
         process.refine_warp(&levels, self.target);
-        process.learn(&levels, true).is_finite().then_some(process)
+        process.learn(&levels, self.is_wary).is_finite().then_some(process)
     }
 }

@@ -77,6 +77,8 @@ pub struct Merit<'a> {
     pub margin: &'a Process,
     /// The warped margin to beat.
     pub bar: f64,
+    /// Other losses, each with its warped bar. The gains multiply to a volume.
+    pub further: &'a [(&'a Process, f64)],
     /// The warped margin at which the check fails.
     pub target: Option<f64>,
     /// The deviation of the luck that a trial may have on top of what is expected.
@@ -96,6 +98,9 @@ impl Merit<'_> {
             };
             [gain, by_mean, by_whole * deviation / whole]
         });
+        for (loss, bar) in self.further {
+            merit += loss.judge(place, slopes, |mean, deviation| log_gain(*bar, mean, deviation));
+        }
         for condition in self.conditions {
             let bar = condition.warp.apply(0.0);
             merit += condition.judge(place, slopes, |mean, deviation| log_chance(bar, mean, deviation));

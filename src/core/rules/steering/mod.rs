@@ -8,6 +8,7 @@ mod descent;
 pub(super) mod dice;
 mod factor;
 mod fitting;
+mod gaps;
 mod goal;
 mod history;
 mod kernel;
@@ -17,11 +18,12 @@ mod proposer;
 pub mod schedule;
 mod search;
 mod space;
+pub mod survey;
 #[cfg(test)]
 mod tests;
 mod warp;
 
-pub use self::search::{Aim, DomainPoint, Margins, ObservedPoint, SteeringInput};
+pub use self::search::{Aim, Branch, DomainPoint, Margins, ObservedPoint, SteeringInput};
 
 /// The next point: inside the ranges, whole where they are integer, with no more digits than matter. Unless
 /// `may_repeat`, it is none of `seen` or `pending`, and is None only if the domain has no other point.

@@ -1,8 +1,9 @@
 //! One proposal: the opening, the choice among the checks, and what to try when no model has advice.
 
-use super::descent::{Descent, Proposal, SEEDED_NOISE, SPENT};
+use super::descent::{Descent, Proposal, SPENT};
 use super::dice::RandomStream;
-use super::fitting::Fitting;
+use super::fitting::{Fitting, SEEDED_NOISE};
+use super::gaps::GapSearch;
 use super::goal::MarginGoal;
 use super::history::{History, ScoredSite, lowest_first, telling};
 use super::process::Process;
@@ -89,6 +90,7 @@ impl<'a> Proposer<'a> {
             zoom: 0.0,
             most_noise: SEEDED_NOISE,
             may_lean: false,
+            is_wary: true,
         };
         let fit = |sites: &Vec<ScoredSite>| fitting.fit(&telling(sites, centre, 2 * CONDITION_READINGS));
         self.history.conditions().iter().filter_map(fit).collect()
@@ -100,8 +102,8 @@ impl<'a> Proposer<'a> {
         conditions: &[Process],
         dice: &mut RandomStream,
     ) -> Option<Proposal> {
-        let may_repeat = self.search.may_repeat;
-        let descent = Descent { space: &self.space, history: &self.history, goal, conditions, may_repeat };
+        let is_noisy = self.search.is_noisy;
+        let descent = Descent { space: &self.space, history: &self.history, goal, conditions, is_noisy };
         descent.propose(dice).or_else(|| {
             // With no target, nothing says that the best site is a decoy, so the search stays there.
             let point = match goal.target {
@@ -115,6 +117,11 @@ impl<'a> Proposer<'a> {
     /// The most promising proposal of a few checks. They are drawn by their appeal, so none is left out for good.
     fn steer(&self, dice: &mut RandomStream) -> Option<DomainPoint> {
         let has_target = self.search.aim == Aim::Violation;
+        if !has_target && self.history.checks() > 1 {
+            let gaps =
+                GapSearch { space: &self.space, history: &self.history, is_noisy: self.search.is_noisy };
+            return gaps.propose(|centre| self.conditions(centre), dice).or_else(|| self.seek_eligible(dice));
+        }
         let goal =
             |check: usize| MarginGoal::new(self.history.margins(check), has_target, self.space.parameters());
         let checks = 0..if has_target { self.history.checks() } else { 1 };

@@ -35,8 +35,16 @@ pub struct ObservedPoint {
 pub enum Aim {
     /// Any `expect` margin under 0, while every `given` margin is over 0.
     Violation,
-    /// The least `expect[0]`. There is no target.
+    /// The least `expect[0]` or, with several, their front. There is no target.
     Lowest,
+}
+
+/// What a listed case makes of the parameters that count only under some choices.
+pub struct Branch {
+    /// The case that stands for all which differ from it only in choices that do not count.
+    pub listed: u64,
+    /// For each range that does not count, the value that it keeps.
+    pub fixed: Vec<Option<f64>>,
 }
 
 /// All that a proposal depends on.
@@ -46,6 +54,8 @@ pub struct SteeringInput<'a> {
     /// How many values each listed parameter has. `listed` counts through their product with the last varying fastest.
     /// A plain list of n cases is `[n]`, and no listed cases is `[]`.
     pub factors: &'a [u64],
+    /// The branch of each listed case, if some parameters count only under some choices.
+    pub branch_of: Option<&'a dyn Fn(u64) -> Branch>,
     /// In the order of the trials.
     pub seen: &'a [ObservedPoint],
     /// Trials that are begun or named, with no outcome yet.
@@ -55,6 +65,8 @@ pub struct SteeringInput<'a> {
     pub left: u64,
     /// Whether the program takes a seed, so that a point may be worth trying again.
     pub may_repeat: bool,
+    /// Whether two trials of one point are expected to differ.
+    pub is_noisy: bool,
     /// It differs for each call.
     pub entropy: Digest,
 }

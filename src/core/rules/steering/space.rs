@@ -6,12 +6,14 @@
 use std::collections::BTreeSet;
 
 use super::dice::RandomStream;
-use super::search::{DomainPoint, SteeringInput};
+use super::search::{Branch, DomainPoint, SteeringInput};
 use crate::base::text::round;
 use crate::evidence::interval::Range;
 
 /// A value loses the digits that move it by less than this share of its range.
 const RESOLUTION: f64 = 1e-6;
+/// So many listed cases are counted through in search of a new point, beside those that are taken.
+const CASES_COUNTED: u64 = 100_000;
 
 pub type UnitPlace = Vec<f64>;
 
@@ -30,6 +32,7 @@ pub struct Space<'a> {
     pub ranges: &'a [Range],
     /// How many values each listed parameter has, for those that have several.
     factors: Vec<u64>,
+    branch_of: Option<&'a dyn Fn(u64) -> Branch>,
     taken: BTreeSet<(u64, Vec<u64>)>,
 }
 
@@ -66,6 +69,7 @@ impl<'a> Space<'a> {
         Self {
             ranges: search.ranges,
             factors: search.factors.iter().copied().filter(|count| *count > 1).collect(),
+            branch_of: search.branch_of,
             taken: points.map(key).collect(),
         }
     }
@@ -77,6 +81,13 @@ impl<'a> Space<'a> {
 
     pub fn coordinates(&self) -> usize {
         self.ranges.len() + 2 * self.factors.len()
+    }
+
+    pub fn coordinates_of(&self, parameter: usize) -> std::ops::Range<usize> {
+        match parameter.checked_sub(self.ranges.len()) {
+            None => parameter..parameter + 1,
+            Some(factor) => parameter + factor..parameter + factor + 2,
+        }
     }
 
     /// Whether some parameter moves in steps.
@@ -94,32 +105,50 @@ impl<'a> Space<'a> {
         place[at + 1] = level as f64 / (self.factors[factor] - 1) as f64;
     }
 
+    fn set_listed(&self, place: &mut [f64], mut listed: u64) {
+        for (factor, count) in self.factors.iter().enumerate().rev() {
+            self.set_level(place, factor, listed % count);
+            listed /= count;
+        }
+    }
+
+    fn listed_at(&self, place: &[f64]) -> u64 {
+        let levels = place[self.ranges.len()..].iter().step_by(2);
+        self.factors.iter().zip(levels).fold(0, |listed: u64, (count, level)| {
+            listed.saturating_mul(*count).saturating_add(*level as u64)
+        })
+    }
+
+    fn branch(&self, listed: u64) -> Branch {
+        let whole = || Branch { listed, fixed: vec![None; self.ranges.len()] };
+        self.branch_of.map_or_else(whole, |branch_of| branch_of(listed))
+    }
+
     pub fn place_of(&self, point: &DomainPoint) -> UnitPlace {
         let mut place: UnitPlace =
             self.ranges.iter().zip(&point.values).map(|(range, value)| share_of(*range, *value)).collect();
         place.resize(self.coordinates(), 0.0);
-        let mut rest = point.listed;
-        for (factor, count) in self.factors.iter().enumerate().rev() {
-            self.set_level(&mut place, factor, rest % count);
-            rest /= count;
-        }
+        self.set_listed(&mut place, point.listed);
         place
     }
 
     pub fn point_at(&self, place: &[f64]) -> DomainPoint {
-        let levels = place[self.ranges.len()..].iter().step_by(2);
-        let listed = self.factors.iter().zip(levels).fold(0, |listed: u64, (count, level)| {
-            listed.saturating_mul(*count).saturating_add(*level as u64)
-        });
-        let values =
-            self.ranges.iter().zip(place).map(|(range, share)| shortened(*range, value_at(*range, *share)));
-        DomainPoint { listed, values: values.collect() }
+        let Branch { listed, fixed } = self.branch(self.listed_at(place));
+        let value = |((range, share), fixed): ((&Range, &f64), Option<f64>)| {
+            fixed.unwrap_or_else(|| shortened(*range, value_at(*range, *share)))
+        };
+        DomainPoint { listed, values: self.ranges.iter().zip(place).zip(fixed).map(value).collect() }
     }
 
-    /// Moves each integer's share to that of its whole value, so that a model judges what would really run.
+    /// Moves each integer's share to that of its whole value, and each parameter that does not count to the value that
+    /// it keeps. A model then judges what would really run.
     pub fn snap(&self, place: &mut [f64]) {
-        for (range, share) in self.ranges.iter().zip(place).filter(|(range, _)| range.integer) {
-            *share = share_of(*range, value_at(*range, *share));
+        let Branch { listed, fixed } = self.branch(self.listed_at(place));
+        self.set_listed(place, listed);
+        for ((range, share), fixed) in self.ranges.iter().zip(place).zip(fixed) {
+            if let Some(value) = fixed.or_else(|| range.integer.then(|| value_at(*range, *share))) {
+                *share = share_of(*range, value);
+            }
         }
     }
 
@@ -129,6 +158,13 @@ impl<'a> Space<'a> {
 
     /// A place of any listed case, within the `bounds` of each range.
     pub fn anywhere_within(&self, bounds: impl Fn(usize) -> [f64; 2], dice: &mut RandomStream) -> UnitPlace {
+        let mut place = self.drawn_within(bounds, dice);
+        self.snap(&mut place);
+        place
+    }
+
+    /// The same, before it is snapped.
+    pub fn drawn_within(&self, bounds: impl Fn(usize) -> [f64; 2], dice: &mut RandomStream) -> UnitPlace {
         let mut place = vec![0.0; self.coordinates()];
         for (range, share) in place.iter_mut().enumerate().take(self.ranges.len()) {
             let [low, high] = bounds(range);
@@ -137,7 +173,6 @@ impl<'a> Space<'a> {
         for (factor, count) in self.factors.iter().enumerate() {
             self.set_level(&mut place, factor, dice.below(*count));
         }
-        self.snap(&mut place);
         place
     }
 
@@ -163,30 +198,26 @@ impl<'a> Space<'a> {
         place
     }
 
-    /// The first new point in the order of counting. It is found within one step more than there are taken points.
+    /// The first new point in the order of counting.
     pub fn first_new(&self) -> Option<DomainPoint> {
         let cases = self.factors.iter().fold(1, |cases: u64, count| cases.saturating_mul(*count));
-        let mut point =
-            DomainPoint { listed: 0, values: self.ranges.iter().map(|range| range.min).collect() };
+        (0..cases.min(CASES_COUNTED + self.taken.len() as u64))
+            .find_map(|listed| self.first_new_of(self.branch(listed)))
+    }
+
+    /// It is found within one step more than there are taken points.
+    fn first_new_of(&self, Branch { listed, fixed }: Branch) -> Option<DomainPoint> {
+        let ends =
+            |(range, fixed): (&Range, Option<f64>)| fixed.map_or([range.min, range.max], |own| [own; 2]);
+        let (lows, highs): (Vec<f64>, Vec<f64>) =
+            self.ranges.iter().zip(fixed).map(ends).map(|[low, high]| (low, high)).unzip();
+        let mut point = DomainPoint { listed, values: lows.clone() };
         while !self.is_new(&point) {
-            match self.ranges.iter().zip(&point.values).position(|(range, value)| *value < range.max) {
-                Some(at) => {
-                    let value = point.values[at];
-                    let step = if self.ranges[at].integer { value + 1.0 } else { value };
-                    point.values[at] = step.max(value.next_up());
-                    point
-                        .values
-                        .iter_mut()
-                        .zip(self.ranges)
-                        .take(at)
-                        .for_each(|(value, range)| *value = range.min);
-                }
-                None if point.listed + 1 < cases => {
-                    point.listed += 1;
-                    point.values = self.ranges.iter().map(|range| range.min).collect();
-                }
-                None => return None,
-            }
+            let at = point.values.iter().zip(&highs).position(|(value, high)| value < high)?;
+            let value = point.values[at];
+            let step = if self.ranges[at].integer { value + 1.0 } else { value };
+            point.values[at] = step.max(value.next_up());
+            point.values[..at].copy_from_slice(&lows[..at]);
         }
         Some(point)
     }

@@ -46,6 +46,8 @@ impl<'a> TestTrials<'a> {
             let search = SteeringInput {
                 ranges: self.ranges,
                 factors: self.factors,
+                branch_of: None,
+                is_noisy: false,
                 seen: &seen,
                 pending: &pending,
                 aim: self.aim,

@@ -42,7 +42,14 @@ impl Warp {
         self.apply(self.highest) - self.apply(self.lowest)
     }
 
-    fn slope(&self, value: f64) -> f64 {
+    /// The value that is warped to `warped`. It lies between the floor and the ceiling.
+    pub fn undo(&self, warped: f64) -> f64 {
+        let whole = self.highest - self.lowest + self.under + self.over;
+        self.lowest - self.under + whole / (1.0 + libm::exp(-warped))
+    }
+
+    pub fn slope(&self, value: f64) -> f64 {
+        let value = value.clamp(self.lowest, self.highest);
         1.0 / (value - self.lowest + self.under) + 1.0 / (self.highest - value + self.over)
     }
 }
