@@ -168,14 +168,18 @@ impl BareLedger {
     }
 
     /// `program` gives the metric `x`. With arms it is called for each in its turn, with only that arm in the order.
+    /// With several objectives it is called again for `y`.
     fn feed(&mut self, mut program: impl FnMut(&Spec) -> f64) -> Decision {
         let claim = self.attempt().claim.clone();
         let attempt = self.attempt().number;
         while let Some(spec) = self.next_trial() {
-            let mut of_arm = |arm: &String| {
-                (format!("{arm}.x"), program(&Spec { arm_order: vec![arm.clone()], ..spec.clone() }).into())
-            };
-            let mut metrics: Metrics = spec.arm_order.iter().map(&mut of_arm).collect();
+            let mut metrics = Metrics::new();
+            for arm in &spec.arm_order {
+                let case = self.attempt().evidence.case_of_arm(arm, &spec.case);
+                let own = Spec { arm_order: vec![arm.clone()], case, ..spec.clone() };
+                let names = ["x", "y"].into_iter().take(1 + usize::from(self.0.has_several_objectives()));
+                metrics.extend(names.map(|name| (format!("{arm}.{name}"), program(&own).into())));
+            }
             if metrics.is_empty() {
                 metrics.insert("x".to_owned(), program(&spec).into());
             }
@@ -227,7 +231,7 @@ impl BareLedger {
                 reason: String::new(),
             })
         };
-        let decision = [Decision::Inconclusive, Decision::Supported, Decision::Falsified]
+        let decision = [Decision::Inconclusive, Decision::Supported, Decision::Falsified, Decision::Measured]
             .into_iter()
             .find(is_taken)
             .unwrap();

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::bare_ledger::BareLedger;
 use super::dice::Dice;
-use crate::driver::optimiser::entries;
 use crate::evidence::trial::Spec;
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::charter::{Charter, Plan};
@@ -163,22 +162,4 @@ fn a_clear_loser_costs_one_trial_and_a_close_call_many() {
         share(&nights, |night| night.race_trials as f64) / CANDIDATES as f64
     };
     assert!(trials(-20.0) < 1.1 && trials(0.0) > 4.0);
-}
-
-#[test]
-fn the_optimiser_repeats_nothing_and_stops_when_the_ranges_are_used_up() {
-    let whole = json!({"min": 1, "max": 4, "integer": true, "scale": "log"});
-    let improve = json!({"minimize": "x", "ranges": {"a": whole, "b": whole}, "start": {"a": 1, "b": 1}});
-    let mut ledger = ledger(1, improve, json!({}));
-    ledger.follow_the_plan(|_| 5.0);
-    let mut proposed = std::collections::BTreeSet::from([json!({"a": 1, "b": 1}).to_string()]);
-    while let Some(request) = entries::next(&ledger.0) {
-        assert_eq!(entries::next(&ledger.0), Some(request.clone()));
-        let values = request.arguments["values"].clone();
-        assert!(proposed.insert(values.to_string()), "{values}");
-        let own =
-            |spec: &Spec| if spec.arm_order[0] == "best" { 5.0 } else { 5.0 + values["a"].as_f64().unwrap() };
-        ledger.attempt_by(DriverKind::Plan, request, own).unwrap();
-    }
-    assert_eq!(proposed.len(), 16);
 }

@@ -14,4 +14,5 @@ mod properties;
 mod revisions;
 mod spanning;
 mod study;
+mod tuning;
 mod waiting;

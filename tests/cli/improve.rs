@@ -384,13 +384,14 @@ fn cases_that_run_alike_are_refused_since_they_would_narrow_the_interval() {
 }
 
 #[test]
-fn a_final_test_says_when_the_best_is_worse_a_case_is_broken_or_trials_were_left_out() {
+fn a_final_test_says_when_the_best_is_worse_or_trials_were_left_out() {
     let cases = json!({"c": [1, 2, 3, 4, 5, 6]});
     let lab = finishing_on(cases.clone(), "echo loss: $((-100 * {a} - {a} * {c}))");
     lab.run().code(3).says("the best is worse than the start");
     lab.inquest(&["best", "run"]).code(0).says("the best is worse than the start");
-    finishing_on(cases.clone(), "exit 1").run().code(3).says("the best and the start both failed");
-    let lab = finishing_on(cases, "[ {a}{c} != 96 ] && echo loss: $((100 * {a} + {a} * {c}))");
+    let lab = finishing_on(cases, "[ {a}{c} != 96 ] || sleep 9; echo loss: $((100 * {a} + {a} * {c}))");
+    let contract = serde_json::from_str(&lab.read("c.json")).unwrap();
+    lab.write("c.json", with(contract, json!({"budget": {"command": "1s"}})).to_string());
     lab.run().code(0);
     has(&lab.status()["headline"], &["without 1 trial in which the start failed"]);
 }

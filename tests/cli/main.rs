@@ -65,5 +65,6 @@ mod steering;
 mod streams;
 mod surface;
 mod tools;
+mod tuning;
 mod verify;
 mod workspace;

@@ -10,7 +10,6 @@ use crate::ledger::tuning::knowledge::{Knowledge, SAFE_DEVIATIONS};
 use crate::ledger::{plan, race_terms};
 use crate::rules::finding::Ground;
 use crate::rules::front;
-use crate::rules::steering::survey;
 
 /// With one objective, so many candidates may be rechecked in search of one that meets noisy checks safely.
 const SAFETY_RECHECKS: usize = 5;
@@ -35,15 +34,15 @@ fn is_tuned(state: &State) -> bool {
 /// score is partly luck, so a model of all the scores ranks them.
 fn most_promising(state: &State) -> Option<usize> {
     let knowledge = Knowledge::new(state, state.search.decided)?;
-    let expected = race_terms::is_noisy(state).then(|| knowledge.ask(survey::expected_order)).flatten();
-    let ranked =
-        knowledge.origins.iter().zip(&knowledge.seen).enumerate().filter_map(|(at, (origin, seen))| {
-            let number =
-                origin.0.filter(|own| state.may_be_finalist(*own) && state.recheck(*own).is_none())?;
-            let margins = seen.margins.as_ref().filter(|own| own.given.iter().all(|margin| *margin > 0.0))?;
-            let loss = expected.as_ref().map_or(margins.expect.first(), |expected| expected.get(at))?;
-            state.reading(number)?.shift.is_none().then_some((number, *loss))
-        });
+    let expected = race_terms::is_noisy(state).then(|| knowledge.expected());
+    let ranked = knowledge.standings.iter().enumerate().filter_map(|(at, standing)| {
+        let number =
+            standing.candidate.filter(|own| state.may_be_finalist(*own) && state.recheck(*own).is_none())?;
+        let measured =
+            knowledge.seen[standing.seen_at].margins.as_ref().filter(|own| own.meets_conditions())?;
+        let loss = expected.as_ref().map_or(Some(measured), |expected| expected.get(at))?.expect.first()?;
+        state.reading(number)?.shift.is_none().then_some((number, *loss))
+    });
     ranked.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(number, _)| number)
 }
 

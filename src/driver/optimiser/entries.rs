@@ -57,7 +57,11 @@ fn new_candidate(state: &State, improve: &Improve, knowledge: &Knowledge) -> Opt
         });
     }
     let mut values = knowledge.domain.values_at(&knowledge.ask(steering::propose)?);
-    values.extend(improve.ladder().and_then(|own| Some((own.name.clone(), own.rungs().first()?.clone()))));
+    values.extend(
+        improve
+            .ladder()
+            .and_then(|own| Some((own.name.clone(), own.rungs().get(promotion::first_rung(state))?.clone()))),
+    );
     Some(Submit { note: "the optimiser's choice".to_owned(), values, ..Submit::default() })
 }
 

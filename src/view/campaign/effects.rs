@@ -24,7 +24,7 @@ pub struct Effect<'a> {
     pub objective: Objective,
     /// Its share in how the score varies over the ranges, by a model of the scores.
     pub share: Option<f64>,
-    /// For each candidate at the full effort in which it counted: its place, the score, and whether that was kept.
+    /// For each candidate that met the checks at the full effort, and in which it counted: its place, the score, and whether that was kept.
     points: Vec<([f64; 2], bool)>,
 }
 
@@ -46,7 +46,10 @@ pub fn all(state: &State) -> Vec<Effect<'_>> {
             let (name, range) = improve.ranges.get_key_value(name)?;
             let points = state.search.candidates.iter().enumerate().filter_map(|(number, candidate)| {
                 let entry = state.latest_entry(number).filter(|entry| entry.rung == improve.top_rung())?;
-                let reading = entry.reading.as_ref().filter(|reading| reading.shift.is_none())?;
+                let reading = entry
+                    .reading
+                    .as_ref()
+                    .filter(|reading| reading.is_feasible && reading.shift.is_none())?;
                 let counts = range.when.is_empty()
                     || tuned_range::counting(&improve.ranges, &candidate.values).contains(&name);
                 let place = range.values.place_of(candidate.values.get(name)?).filter(|_| counts)?;

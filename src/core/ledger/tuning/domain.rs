@@ -1,4 +1,6 @@
 //! The way between a candidate's values and a point of steering, whose listed cases are the combinations of choices.
+//!
+//! The effort is the last range. A model learns from every level of it, and a proposal is always for the full effort.
 
 use crate::evidence::cases::{Case, CaseValue};
 use crate::evidence::improve::Improve;
@@ -8,6 +10,7 @@ use crate::rules::steering::{Branch, DomainPoint};
 
 pub struct TuningDomain<'a> {
     improve: &'a Improve,
+    start: Case,
     intervals: Vec<&'a String>,
     choices: Vec<(&'a String, &'a [CaseValue])>,
     pub ranges: Vec<Range>,
@@ -17,12 +20,13 @@ pub struct TuningDomain<'a> {
 impl<'a> TuningDomain<'a> {
     pub fn new(improve: &'a Improve) -> Self {
         let all = || improve.ranges.iter();
+        let intervals = all().filter_map(|(name, range)| Some((name, range.values.interval()?)));
         let (intervals, ranges) =
-            all().filter_map(|(name, range)| Some((name, range.values.interval()?))).unzip();
+            intervals.chain(improve.ladder().map(|own| (own.name, own.range()))).unzip();
         let choices: Vec<_> =
             all().filter_map(|(name, range)| Some((name, range.values.choices()?))).collect();
         let factors = choices.iter().map(|(_, own)| own.len() as u64).collect();
-        Self { improve, intervals, choices, ranges, factors }
+        Self { improve, start: improve.start_values(), intervals, choices, ranges, factors }
     }
 
     /// The parameters in the order of steering.
@@ -31,7 +35,7 @@ impl<'a> TuningDomain<'a> {
     }
 
     pub fn has_branches(&self) -> bool {
-        self.improve.ranges.values().any(|range| !range.when.is_empty())
+        self.improve.ladder().is_some() || self.improve.ranges.values().any(|range| !range.when.is_empty())
     }
 
     fn listed_of<'b>(&self, value: impl Fn(&String) -> Option<&'b CaseValue>) -> Option<u64> {
@@ -61,6 +65,15 @@ impl<'a> TuningDomain<'a> {
         })
     }
 
+    /// `point` with the effort of `rung`.
+    pub fn at_rung(&self, mut point: DomainPoint, rung: usize) -> DomainPoint {
+        let effort = self.improve.ladder().and_then(|ladder| ladder.rungs().get(rung)?.0.as_f64());
+        if let Some((own, effort)) = point.values.last_mut().zip(effort) {
+            *own = effort;
+        }
+        point
+    }
+
     pub fn values_at(&self, point: &DomainPoint) -> Case {
         let mut values = self.choices_of(point.listed);
         let numbers = self.intervals.iter().zip(&self.ranges).zip(&point.values);
@@ -69,7 +82,7 @@ impl<'a> TuningDomain<'a> {
     }
 
     pub fn branch(&self, listed: u64) -> Branch {
-        let start = &self.improve.start;
+        let start = &self.start;
         let chosen = self.choices_of(listed);
         let counting = tuned_range::counting(&self.improve.ranges, &chosen);
         let kept = |name: &&String| start.get(*name).filter(|_| !counting.contains(name))?.0.as_f64();

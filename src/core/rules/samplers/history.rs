@@ -84,7 +84,13 @@ impl SearchHistory {
             self.distinct += 1;
         }
         self.indices.push(spec.index);
-        self.seen.push(ObservedPoint { point, margins, is_steered: spec.steered.is_some(), trials: 1 });
+        self.seen.push(ObservedPoint {
+            point,
+            margins,
+            is_steered: spec.steered.is_some(),
+            trials: 1,
+            is_partial: false,
+        });
     }
 
     /// The case for `probe`, which is followed by `left - 1` more.

@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::base::digest::Digest;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::evidence::race::RaceStage;
+use crate::evidence::race::{AGREEING_REPEATS, RaceStage};
 use crate::rules::sampler::{Batch, Next, Sampler, Seen};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RaceRounds {
-    is_named: bool,
+    /// How many trials it has named.
+    named: u64,
 }
 
 /// A candidate may lose before its first round is over, so each candidate has an order of its own.
@@ -23,8 +24,24 @@ fn shuffled(position: u64, cases: u64, entropy: Digest) -> u64 {
 
 impl Sampler for RaceRounds {
     fn next(&mut self, seen: Seen) -> Next {
-        let was_named = std::mem::replace(&mut self.is_named, true);
-        if was_named { Next::Done } else { Next::Run(Batch::Listed(0..seen.planned)) }
+        // A final test that may be exact ends once its repeats agree, so no further trial begins before that is known.
+        let may_end_early = !seen.terms.is_earlier
+            && seen.terms.evidence.cases.count() <= 1
+            && seen
+                .terms
+                .evidence
+                .rule
+                .race()
+                .is_some_and(|race| race.may_be_exact && race.stage == RaceStage::Final);
+        let end = match may_end_early && seen.tally.trials < AGREEING_REPEATS {
+            true => seen.planned.min(AGREEING_REPEATS),
+            false => seen.planned,
+        };
+        match std::mem::replace(&mut self.named, end) {
+            from if from < end => Next::Run(Batch::Listed(from..end)),
+            _ if end < seen.planned => Next::Wait,
+            _ => Next::Done,
+        }
     }
 
     fn case(&self, evidence: &Evidence, entropy: Digest, position: u64) -> Option<Case> {

@@ -38,7 +38,7 @@ const BASINS_TRIED: usize = 2;
 /// A gain counts only beyond this share of the way to the target, so that a decoy is not polished.
 const LEAST_GAIN: f64 = 0.05;
 /// So many of the nearest pending trials and crashes keep a proposal away from them.
-const AVOIDED: usize = 20;
+pub const AVOIDED: usize = 20;
 
 pub struct Proposal {
     /// The logarithm of the share of the way to the target that the trial is expected to go.

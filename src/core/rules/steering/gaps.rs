@@ -1,5 +1,6 @@
 //! The next point for several losses: the one that is expected to gain the most volume in a gap of their front.
 
+use super::descent::AVOIDED;
 use super::dice::RandomStream;
 use super::fitting::Fitting;
 use super::history::{History, ScoredSite, sorted, telling};
@@ -75,11 +76,12 @@ impl<'a> GapSearch<'a> {
             losses.iter().enumerate().map(|(at, sites)| end_of(sites, front.iter().map(|own| own.1[at])));
         let ends = Vec::from_iter(ends);
         let counts = |place: &&Vec<f64>| conditions.iter().all(|condition| condition.is_positive(place));
-        for (place, losses) in self.history.pending.iter().filter(counts).map(|place| expected(place)) {
+        let pending = &self.history.pending[self.history.pending.len().saturating_sub(AVOIDED)..];
+        for (place, losses) in pending.iter().filter(counts).map(|place| expected(place)) {
             front::admit(&mut front, place, losses);
         }
         for model in &mut models {
-            self.history.pending.iter().for_each(|place| _ = model.add(place, 1.0));
+            pending.iter().for_each(|place| _ = model.add(place, 1.0));
         }
 
         let spans = front::spans(front.iter().map(|(_, losses)| losses.as_slice()).chain([ends.as_slice()]));

@@ -147,7 +147,7 @@ impl<'a> History<'a> {
             Some(ScoredSite {
                 reading,
                 is_steered: self.seen[trial].is_steered,
-                is_eligible: self.least_given(trial) > 0.0,
+                is_eligible: self.least_given(trial) > 0.0 && !self.seen[trial].is_partial,
             })
         };
         (0..self.seen.len()).filter_map(site).collect()
@@ -163,12 +163,15 @@ impl<'a> History<'a> {
         self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| -self.least_given(trial)))
     }
 
-    /// The values that must be over 0 for a trial to count: the groups of `given` checks, and a sign for a crash.
-    pub fn conditions(&self) -> Vec<Vec<ScoredSite<'_>>> {
-        let given =
-            |group: &Vec<f64>| self.sites(|trial| self.seen[trial].margins.as_ref().map(|_| group[trial]));
-        let survival = self.sites(|trial| Some(if self.seen[trial].margins.is_some() { 1.0 } else { -1.0 }));
-        let all = self.givens.iter().map(given).chain([survival]);
+    /// The least margin in each group of the `given` checks that some trial has failed.
+    pub fn groups_of_given(&self) -> impl Iterator<Item = Vec<ScoredSite<'_>>> {
+        self.givens.iter().map(|group| self.sites(|trial| Some(group[trial]).filter(|margin| *margin < HUGE)))
+    }
+
+    /// The values that must be over 0 for a trial to count: the groups of `given` checks, and 1 or else `crash`.
+    pub fn conditions(&self, crash: f64) -> Vec<Vec<ScoredSite<'_>>> {
+        let survival = self.sites(|trial| Some(if self.seen[trial].margins.is_some() { 1.0 } else { crash }));
+        let all = self.groups_of_given().chain([survival]);
         all.filter(|sites| sites.iter().any(|site| site.reading.value < 0.0)).collect()
     }
 }

@@ -11,6 +11,9 @@ const CLIMB_STEPS: usize = 30;
 /// The merit that a place loses with its squared distance from the middle. It settles near ties only, since a trial
 /// on a face tells of half as much room as one inside.
 const INWARD: f64 = 2.0;
+/// With no target, the gains that are left soon become tiny, and the least chance of a large one beyond a condition
+/// would outweigh them. So a place loses this much merit for each span of a condition by which it is expected to fail.
+const WALL: f64 = 1000.0;
 
 /// The logarithm of the normal density.
 fn log_density(z: f64) -> f64 {
@@ -103,7 +106,12 @@ impl Merit<'_> {
         }
         for condition in self.conditions {
             let bar = condition.warp.apply(0.0);
-            merit += condition.judge(place, slopes, |mean, deviation| log_chance(bar, mean, deviation));
+            let wall = if self.target.is_none() { WALL / condition.warp.span() } else { 0.0 };
+            merit += condition.judge(place, slopes, |mean, deviation| {
+                let [chance, by_mean, by_deviation] = log_chance(bar, mean, deviation);
+                let slope = if mean < bar { wall } else { 0.0 };
+                [chance + slope * (mean - bar), by_mean + slope, by_deviation]
+            });
         }
         // Only the way out from the region's centre costs, so that the merit near a corner is not marked down.
         for (range, (share, centre)) in

@@ -16,6 +16,15 @@ const CONDITION_READINGS: usize = 36;
 const MODELLED_TRIALS: usize = 150;
 /// An unexplored point is the loneliest of at most so many draws. Among more, it would always be a corner.
 const EXPLORING_DRAWS: usize = 8;
+/// A tuning opens within this distance of the middle, or this share of each range. With many ranges, nearly all of the
+/// domain lies near some end, where a program is seldom at its best.
+const OPENING_RADIUS: f64 = 0.6;
+const LEAST_OPENING_REACH: f64 = 0.2;
+/// After so many times its patience with no gain, a tuning spends this share of its trials right beside the best.
+const LONG_STALL: f64 = 10.0;
+const POLISH_CHANCE: f64 = 0.67;
+/// What a crash counts in a tuning, where a trial that ran counts 1. The line between them lies nearer to the latter.
+const TUNING_CRASH: f64 = -3.0;
 
 pub struct Proposer<'a> {
     search: &'a SteeringInput<'a>,
@@ -65,20 +74,31 @@ impl<'a> Proposer<'a> {
             let room = others.map(|other| squared_distance(other, &place, &alike)).fold(f64::MAX, f64::min);
             if conditions.iter().all(|condition| condition.is_positive(&place)) { room } else { room / 10.0 }
         };
-        let draws = (0..200).map(|_| self.space.point_at(&self.space.anywhere(dice)));
+        let is_central = self.search.aim == Aim::Lowest && self.is_opening();
+        let reach = if is_central { OPENING_RADIUS / (self.space.ranges.len() as f64).sqrt() } else { 0.5 };
+        let reach = reach.clamp(LEAST_OPENING_REACH, 0.5);
+        let draws = (0..200)
+            .map(|_| self.space.point_at(&self.space.anywhere_within(|_| [0.5 - reach, 0.5 + reach], dice)));
         let new = draws
-            .filter(|point| self.space.is_new(point))
+            .filter(|point| self.space.is_new(point) && self.is_safe(conditions, point))
             .take((3 + self.search.seen.len() / 8).min(EXPLORING_DRAWS));
         let judged = new.map(|point| (worth(self.space.place_of(&point)), point));
         judged.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
     }
 
-    /// A new point as near to `centre` as one is found.
-    fn beside(&self, centre: &[f64], dice: &mut RandomStream) -> Option<DomainPoint> {
-        let reaches = (0..400).map(|step| libm::exp(f64::from(step - 400) / 40.0));
+    /// A tuning stays out of where it expects to fail. A search for a violation only prefers to.
+    fn is_safe(&self, conditions: &[Process], point: &DomainPoint) -> bool {
+        let holds = |condition: &Process| condition.is_positive(&self.space.place_of(point));
+        self.search.aim == Aim::Violation || conditions.iter().all(holds)
+    }
+
+    /// A new point near `centre`, at a drawn scale or the first wider one that has one.
+    fn beside(&self, centre: &[f64], conditions: &[Process], dice: &mut RandomStream) -> Option<DomainPoint> {
+        let first = dice.below(360) as i32;
+        let reaches = (first..520).map(|step| libm::exp(f64::from(step - 520) / 40.0));
         reaches
             .map(|reach| self.space.point_at(&self.space.near(centre, reach, dice)))
-            .find(|point| self.space.is_new(point))
+            .find(|point| self.space.is_new(point) && self.is_safe(conditions, point))
     }
 
     fn conditions(&self, centre: &[f64]) -> Vec<Process> {
@@ -90,10 +110,11 @@ impl<'a> Proposer<'a> {
             zoom: 0.0,
             most_noise: SEEDED_NOISE,
             may_lean: false,
-            is_wary: true,
+            is_wary: self.search.aim == Aim::Violation,
         };
+        let crash = if self.search.aim == Aim::Lowest { TUNING_CRASH } else { -1.0 };
         let fit = |sites: &Vec<ScoredSite>| fitting.fit(&telling(sites, centre, 2 * CONDITION_READINGS));
-        self.history.conditions().iter().filter_map(fit).collect()
+        self.history.conditions(crash).iter().filter_map(fit).collect()
     }
 
     fn descend(
@@ -104,11 +125,12 @@ impl<'a> Proposer<'a> {
     ) -> Option<Proposal> {
         let is_noisy = self.search.is_noisy;
         let descent = Descent { space: &self.space, history: &self.history, goal, conditions, is_noisy };
-        descent.propose(dice).or_else(|| {
+        let polishes = goal.target.is_none() && goal.stall > LONG_STALL && dice.chance(POLISH_CHANCE);
+        (!polishes).then(|| descent.propose(dice)).flatten().or_else(|| {
             // With no target, nothing says that the best site is a decoy, so the search stays there.
             let point = match goal.target {
                 Some(_) => self.explore(conditions, dice),
-                None => self.beside(goal.best.reading.place, dice),
+                None => self.beside(goal.best.reading.place, conditions, dice),
             };
             Some(Proposal { promise: SPENT, point: point? })
         })

@@ -19,6 +19,12 @@ pub struct Margins {
     pub given: Vec<f64>,
 }
 
+impl Margins {
+    pub fn meets_conditions(&self) -> bool {
+        self.given.iter().all(|margin| *margin > 0.0)
+    }
+}
+
 /// What was seen at one point.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ObservedPoint {
@@ -28,6 +34,9 @@ pub struct ObservedPoint {
     pub is_steered: bool,
     /// The margins are a mean of so many trials. It is 1 in a search for failures.
     pub trials: u64,
+    /// Whether it ran with less than the full effort, so that it teaches a model and cannot be the best.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
 }
 
 /// What a search looks for.

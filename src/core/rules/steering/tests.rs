@@ -41,7 +41,13 @@ impl<'a> TestTrials<'a> {
     fn run(&self, count: u64, program: impl Fn(&DomainPoint) -> Option<Margins>) -> Vec<ObservedPoint> {
         let mut seen: Vec<ObservedPoint> = Vec::new();
         let mut pending = Vec::new();
-        let observe = |point| ObservedPoint { margins: program(&point), point, is_steered: true, trials: 1 };
+        let observe = |point| ObservedPoint {
+            margins: program(&point),
+            point,
+            is_steered: true,
+            trials: 1,
+            is_partial: false,
+        };
         for at in 0..count {
             let search = SteeringInput {
                 ranges: self.ranges,
@@ -194,6 +200,33 @@ fn a_region_that_crashes_is_avoided() {
         .run(60, |point| margin(1.0 + square(point, &[0.3, 0.4, 0.8])).filter(|_| point.values[0] < 0.55));
     let crashes = seen[10..].iter().filter(|one| one.margins.is_none()).count();
     assert!(crashes <= 10, "{crashes}");
+}
+
+#[test]
+fn a_tuning_stays_out_of_crashes_and_broken_checks_that_hide_the_lowest_point() {
+    let loss = |point: &DomainPoint| square(point, &[0.7; 3]);
+    let crashing = |point: &DomainPoint| margin(loss(point)).filter(|_| point.values[0] < 0.55);
+    let checked = |point: &DomainPoint| {
+        Some(Margins { expect: vec![loss(point)], given: vec![0.55 - point.values[0]] })
+    };
+    for program in [&crashing as &dyn Fn(&DomainPoint) -> Option<Margins>, &checked] {
+        let seen = TestTrials { aim: Aim::Lowest, outstanding: 4, ..TestTrials::new(&[UNIT; 3], 1) }
+            .run(80, program);
+        let is_allowed = |one: &&ObservedPoint| one.point.values[0] < 0.55;
+        let allowed = seen[20..].iter().filter(is_allowed).count();
+        assert!(allowed >= 45, "{allowed}");
+        assert!(seen.iter().filter(is_allowed).any(|one| loss(&one.point) < 0.03));
+    }
+}
+
+#[test]
+fn two_losses_get_a_front_that_is_close_and_spread() {
+    let losses = |point: &DomainPoint| vec![square(point, &[0.0, 0.5, 0.5]), square(point, &[1.0, 0.5, 0.5])];
+    let seen = TestTrials { aim: Aim::Lowest, outstanding: 4, ..TestTrials::new(&[UNIT; 3], 1) }
+        .run(50, |point| Some(Margins { expect: losses(point), given: Vec::new() }));
+    for wanted in [0.1, 0.3, 0.5, 0.7, 0.9] {
+        assert!(seen.iter().any(|one| square(&one.point, &[wanted, 0.5, 0.5]) < 0.015), "{wanted}");
+    }
 }
 
 #[test]
