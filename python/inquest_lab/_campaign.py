@@ -185,12 +185,13 @@ class Campaign:
         launch = Launch(words, str(self.directory), Path.cwd())
         return _launched(launch, place, detach=detach, resume=False, accept_runtime_change=accept_runtime_change)
 
-    def best(self, output: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+    def best(self, output: str | os.PathLike[str] | None = None, *, candidate: int | None = None) -> dict[str, Any]:
         """An improvement campaign's best candidate. Its files and its values are written into any `output`.
 
-        Rely on its `gain` only if `confirmed` is true, and read the `headline` for any caveat.
+        Rely on its `gain` only if `confirmed` is true, and read the `headline` for any caveat. With `candidate`,
+        such as a member of the `front`, that one is written instead.
         """
-        call(["best", self.directory, *flags(output=output and _path(output))])
+        call(["best", self.directory, *flags(output=output and _path(output), candidate=candidate)])
         status = self.status()
         return {**status["improve"], "confirmed": status["verdict"] == "supported", "headline": status["headline"]}
 

@@ -141,7 +141,7 @@ fn most_candidates_cost_little_effort_and_a_promoted_one_goes_on_from_its_checkp
         let values = lab.status()["improve"]["values"].take();
         assert!(values["epochs"] == 27 && (values["a"].as_f64().unwrap() - 3.0).abs() < 0.5, "{values}");
         let step = |trial: &Value, arm: &str| {
-            let [from, to] = ["from", "to"].map(|name| trial["metrics"][format!("{arm}.{name}")].as_u64());
+            let [from, to] = ["from", "to"].map(|name| trial["metrics"][arm][name].as_u64());
             from.zip(to)
         };
         let steps: Vec<(u64, u64)> =
@@ -241,16 +241,17 @@ fn a_drivers_candidates_run_side_by_side_and_it_may_name_the_finalist() {
     let naming = |candidate: u64| with(finish(), json!({"candidate": candidate}));
     let steps =
         [&beside(5, 0.3)[..], &beside(7, 0.0), &beside(4, 0.0), &[wait(3), naming(9), naming(2)]].concat();
-    let hashes = [1, 8].map(|jobs| {
+    let listings = [1, 8].map(|jobs| {
         let (lab, _model) = driven(json!({"seed": 1, "execution": {"jobs": jobs}}), &steps);
         lab.run().code(0).says("loss lowered by 3 ");
         has(
             lab.results().join("\n"),
-            &["but candidate 1 has done better since", "candidate 9 cannot have the final test"],
+            &["candidate 9 cannot have the final test"],
         );
         assert!(lab.rows("committed")[3]["seq"].as_u64() < lab.rows("verdict")[1]["seq"].as_u64());
         lab.verifies();
         lab.read("run/summary.md").lines().filter(|line| line.starts_with("- candidate")).collect::<String>()
     });
-    assert_eq!(hashes[0], hashes[1]);
+    has(&listings[0], &["but candidate 1 has done better since"]);
+    assert_eq!(listings[0], listings[1]);
 }
