@@ -69,9 +69,12 @@ fn print_patch(record: &Record, changes: &[FileChange]) -> Result<()> {
 /// What it is, and how far its gain can be trusted.
 fn summary(state: &State, best: &Best) -> Vec<String> {
     let view = CandidateView::of(state, best.number);
-    let change = view.map(|view| view.change()).filter(|change| !change.is_empty());
+    let change = view.as_ref().map(CandidateView::change).filter(|change| !change.is_empty());
     let trust = match search::headline(state) {
         Some(gain) if best.number == state.search.best && state.verdict() == Status::Supported => gain,
+        _ if best.number == 0 && search::is_start_infeasible(state) => {
+            "warning: this is the program as it was given, and it breaks `expect`".to_owned()
+        }
         _ if best.number == 0 => "this is the program as it was given".to_owned(),
         _ if let Some(member) =
             front::members(state).iter().find(|own| own.candidate == best.number && own.is_fresh) =>
@@ -82,6 +85,9 @@ fn summary(state: &State, best: &Best) -> Vec<String> {
             state.final_test().and_then(verdict::standing).filter(|_| best.number == state.search.best) =>
         {
             format!("warning: its gain is not confirmed; {reason}")
+        }
+        _ if let Some(view) = view.filter(|_| !state.may_be_finalist(best.number)) => {
+            format!("warning: it has not met every check at the full effort; {}", view.reason)
         }
         _ => "warning: no final test has confirmed its gain".to_owned(),
     };

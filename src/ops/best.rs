@@ -13,6 +13,7 @@ use crate::evidence::files::Files;
 use crate::ledger::state::State;
 use crate::store::disk::{self, RealDisk};
 use crate::store::record::Record;
+use crate::view::campaign::front;
 
 /// The file that holds the values of the ranges.
 const VALUES: &str = "values.json";
@@ -32,7 +33,7 @@ impl<'a> Best<'a> {
                 [Operation::Status, " shows its verdict"]
             );
         }
-        let number = wanted.unwrap_or(state.search.best);
+        let number = wanted.unwrap_or_else(|| front::best(state));
         let Some((candidate, attempt)) = state.candidate(number) else {
             let last = state.candidates_tried();
             refuse!(

@@ -94,6 +94,7 @@ pub fn next_step(
         is_rebudgeted && with_extensions.allows_a_trial_more_than(&current.budget.with(&state.extra));
     let goes_on =
         (is_rebudgeted || jobs != jobs_of(&current) && state.ended.is_none()) && state.takes(&adjusted);
+    let was_cut_short = state.search.cut_for_ms.is_some();
     let change = match state.ending() {
         _ if hindrance.is_some() => None,
         Some(Ending::Cancelled) => Some("the last one was cancelled".to_owned()),
@@ -102,6 +103,13 @@ pub fn next_step(
         }
         Some(Ending::BudgetExhausted) if is_rebudgeted && !goes_on => {
             Some("the budget has changed".to_owned())
+        }
+        Some(_)
+            if !goes_on
+                && with_extensions.wall.0 > current.budget.with(&state.extra).wall.0
+                && was_cut_short =>
+        {
+            Some("there is more time for a search that was cut short".to_owned())
         }
         _ if permit.runtime_change => None,
         Some(ending) if permit.revise && ending != Ending::Completed && !goes_on => {

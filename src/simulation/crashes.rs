@@ -131,7 +131,8 @@ fn editing_campaign() -> Study {
         ("restore", json!({})),
         ("finish", json!({"summary": "Done."})),
     ];
-    Study::new(json!({"improve": improve, "evidence": evidence}), script).with_input("offset", "50")
+    Study::new(json!({"seed": 1, "improve": improve, "evidence": evidence}), script)
+        .with_input("offset", "50")
 }
 
 /// The verdicts with their reasons and trial counts.

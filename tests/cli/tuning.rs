@@ -76,6 +76,7 @@ fn a_table_that_cannot_be_tuned_is_refused() {
         (json!({"ranges": {"a": {"choices": [1, 9], "when": {"a": 1}}}}), "go in a circle"),
         (json!({"ranges": {"a": {"choices": [1, 2]}}}), "give one of {1, 2}"),
         (json!({"ranges": {"a": {"choices": [1, 9], "min": 0}}}), "not a range"),
+        (json!({"ranges": {"a": ["p", "q"]}}), "{ choices = [...] }"),
         (json!({"minimize": []}), "needs a metric"),
         (json!({"minimize": 3}), "the name of a metric"),
         (json!({"minimize": ["loss", "size"], "margin": 1}), "several objectives"),
@@ -123,6 +124,15 @@ fn a_front_is_measured_afresh_and_supported_only_if_a_member_beats_the_start_on_
 
     let lab = from(0.0);
     lab.run().code(0).says("root measured").says("none of which is shown to beat the start");
+    let status = lab.status();
+    assert_eq!(status["reason"], "the front is measured");
+    assert!(
+        status["improve"]["front"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|one| one["candidate"] == status["improve"]["best"])
+    );
     lab.verifies();
 }
 
@@ -173,6 +183,28 @@ fn a_revision_goes_on_from_what_was_learned_with_fresh_seeds_and_the_next_level(
     // It knows that the loss falls towards the old end, so it spends little on the old range.
     assert!(tried[1..].iter().filter(|own| own["a"].as_f64().unwrap() > 6.0).count() <= 1, "{tried:?}");
     lab.verifies();
+}
+
+#[test]
+fn a_revision_finds_the_best_earlier_values_that_its_ranges_and_checks_allow() {
+    let lab = Lab::new();
+    for (least, limit, best) in [(1, 0, 1), (3, 0, 3), (3, 5, 6)] {
+        let ranges = json!({"a": {"min": least, "max": 9, "integer": true}});
+        let evidence = json!({"command": ["echo", "loss: {a}"], "expect": [{"metric": "loss", "op": ">", "value": limit}]});
+        let contract =
+            with(tuning(json!({"ranges": ranges})), json!({"evidence": evidence, "hypothesis": "It falls."}));
+        lab.write("c.json", contract.to_string());
+        lab.run().code(0).says(&format!("with a 9 → {best}"));
+    }
+}
+
+#[test]
+fn more_time_starts_a_revision_of_a_search_that_was_cut_short() {
+    let lab =
+        Lab::with_contract(with(tuning(json!({"final": {"seeds": 8}})), json!({"budget": {"wall": "2s"}})));
+    lab.run().code(3).says("raise `wall`");
+    lab.write("c.json", lab.read("c.json").replace("\"2s\"", "\"1h\""));
+    lab.run().code(0).says("more time for a search that was cut short");
 }
 
 #[test]
@@ -244,10 +276,7 @@ fn a_drivers_candidates_run_side_by_side_and_it_may_name_the_finalist() {
     let listings = [1, 8].map(|jobs| {
         let (lab, _model) = driven(json!({"seed": 1, "execution": {"jobs": jobs}}), &steps);
         lab.run().code(0).says("loss lowered by 3 ");
-        has(
-            lab.results().join("\n"),
-            &["candidate 9 cannot have the final test"],
-        );
+        has(lab.results().join("\n"), &["candidate 9 cannot have the final test"]);
         assert!(lab.rows("committed")[3]["seq"].as_u64() < lab.rows("verdict")[1]["seq"].as_u64());
         lab.verifies();
         lab.read("run/summary.md").lines().filter(|line| line.starts_with("- candidate")).collect::<String>()

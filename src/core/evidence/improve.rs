@@ -156,6 +156,14 @@ impl Improve {
         self.parameters().any(|own| own == name)
     }
 
+    /// `values` without the ranges that do not count under its choices.
+    pub fn counting_values(&self, values: &Case) -> Case {
+        let counting = tuned_range::counting(&self.ranges, values);
+        let mut values = values.clone();
+        values.retain(|name, _| counting.contains(&name) || !self.ranges.contains_key(name));
+        values
+    }
+
     /// `start`, with the full effort.
     pub fn start_values(&self) -> Case {
         let mut values = self.values_over(&self.start, &Case::new());

@@ -24,7 +24,11 @@ impl Improve {
             };
             if range.values.place_of(value).is_none() {
                 let value = clip(&value.0.to_string(), 80).into_owned();
-                let kind = if range.values.choices().is_some() { "one of" } else { "a number in" };
+                let kind = match range.values.interval() {
+                    None => "one of",
+                    Some(interval) if interval.integer => "one of the",
+                    Some(_) => "a number in",
+                };
                 let values = &range.values;
                 flaw!(format!("{key}.{name}"), "`{name}` is {value}", "give {kind} {values}");
             }

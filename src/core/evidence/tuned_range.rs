@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::cases::{Case, CaseValue};
 use super::distribution::Distribution;
@@ -13,8 +15,7 @@ use crate::base::text::nearest;
 
 pub type TunedRanges = BTreeMap<String, TunedRange>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
-#[serde(try_from = "WrittenTunedRange")]
+#[derive(Clone, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[schemars(with = "WrittenTunedRange")]
 pub struct TunedRange {
     #[serde(flatten)]
@@ -25,7 +26,7 @@ pub struct TunedRange {
 
 /// `min` and `max`, or `choices`.
 #[derive(Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a table with `min` and `max`, or with `choices`")]
+#[serde(deny_unknown_fields)]
 struct WrittenTunedRange {
     min: Option<f64>,
     max: Option<f64>,
@@ -55,6 +56,27 @@ impl TryFrom<WrittenTunedRange> for TunedRange {
             _ => return Err("not a range; write `min` and `max`, or only `choices`"),
         };
         Ok(Self { values, when })
+    }
+}
+
+/// A derived reader would take a bare list of choices for `min`, `max` and so on.
+struct TableVisitor;
+
+impl<'de> Visitor<'de> for TableVisitor {
+    type Value = TunedRange;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("{ min = ..., max = ... } or { choices = [...] }")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<TunedRange, A::Error> {
+        WrittenTunedRange::deserialize(MapAccessDeserializer::new(map))?.try_into().map_err(A::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for TunedRange {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(TableVisitor)
     }
 }
 

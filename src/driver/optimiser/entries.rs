@@ -2,13 +2,12 @@
 
 use serde_json::json;
 
-use super::promotion;
+use super::{earlier, promotion};
 use crate::base::limits::CANDIDATES_AT_ONCE;
 use crate::evidence::cases::Case;
 use crate::evidence::improve::Improve;
 use crate::ledger::action::{Request, Submit};
 use crate::ledger::state::State;
-use crate::ledger::tuning::domain::TuningDomain;
 use crate::ledger::tuning::knowledge::Knowledge;
 use crate::rules::steering;
 
@@ -34,29 +33,21 @@ pub fn is_ready(state: &State) -> bool {
     state.search.decided >= rests_on(state)
 }
 
-/// The next of the values that led in the revision before, as far as they lie in the ranges.
-fn earlier_leader(state: &State, improve: &Improve) -> Option<Case> {
-    let domain = TuningDomain::new(improve);
-    let start = improve.start_values();
-    let mut leaders = state.charter.earlier_search.iter().flat_map(|earlier| &earlier.leaders);
-    leaders.find_map(|leader| {
-        let mut values = leader.clone();
-        values.retain(|name, _| improve.ranges.contains_key(name));
-        let values = improve.values_over(&start, &values);
-        let is_tried = state.search.candidates.iter().any(|candidate| candidate.values == values);
-        (!is_tried && domain.point_of(&values).is_some()).then_some(values)
-    })
-}
-
 fn new_candidate(state: &State, improve: &Improve, knowledge: &Knowledge) -> Option<Submit> {
-    if let Some(values) = earlier_leader(state, improve) {
-        return Some(Submit {
-            note: "it led in the revision before".to_owned(),
-            values,
-            ..Submit::default()
-        });
+    let again = |values: Case| Submit {
+        note: "it did well in an earlier revision".to_owned(),
+        values,
+        ..Submit::default()
+    };
+    if let Some(values) =
+        earlier::leader(state, improve).or_else(|| earlier::unbeaten(state, knowledge, false))
+    {
+        return Some(again(values));
     }
-    let mut values = knowledge.domain.values_at(&knowledge.ask(steering::propose)?);
+    let Some(point) = knowledge.ask(steering::propose) else {
+        return earlier::unbeaten(state, knowledge, true).map(again);
+    };
+    let mut values = knowledge.domain.values_at(&point);
     values.extend(
         improve
             .ladder()

@@ -3,5 +3,6 @@
 //! Each step follows from the state alone, and from no result that `jobs` or timing could have made known sooner.
 
 pub mod closing;
+mod earlier;
 pub mod entries;
 mod promotion;

@@ -96,7 +96,10 @@ impl Effect<'_> {
             let value = choices.and_then(|all| all.get(part)).map_or_else(|| measurement(place), choice_name);
             Some(format!("{} with {value}", measurement(score)))
         };
-        Vec::from_iter((0..choices.map_or(PARTS, <[CaseValue]>::len)).filter_map(best_in)).join(", ")
+        let bests = Vec::from_iter((0..choices.map_or(PARTS, <[CaseValue]>::len)).filter_map(best_in));
+        let grouping =
+            if choices.is_none() && !bests.is_empty() { " (one from each quarter of its range)" } else { "" };
+        bests.join(", ") + grouping
     }
 
     pub fn plot(&self) -> Option<Plot> {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::base::text::{measurement, round};
 use crate::evidence::cases::{self, Case};
 use crate::evidence::objective;
+use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::rules::finding::Ground;
 use crate::rules::front;
@@ -22,6 +23,9 @@ pub struct FrontMember {
     pub scores: BTreeMap<String, f64>,
     /// Whether those are from after the search. The search's own flatter what it chose.
     pub is_fresh: bool,
+    /// The values that count under its choices.
+    #[serde(skip)]
+    counting_values: Case,
 }
 
 /// The scores that were measured after the search, of each candidate that met the checks there and of the start.
@@ -63,8 +67,27 @@ pub fn members(state: &State) -> Vec<FrontMember> {
         values: state.search.candidates[candidate].values.clone(),
         scores: improve.metrics().cloned().zip(scores).collect(),
         is_fresh,
+        counting_values: improve.counting_values(&state.search.candidates[candidate].values),
     };
     found.into_iter().map(member).collect()
+}
+
+/// The number of the best. Where no final test has confirmed one of a front, it is the most balanced member.
+pub fn best(state: &State) -> usize {
+    let balanced = || {
+        let objectives = state.improvement()?.0.objectives();
+        let losses = |member: FrontMember| {
+            let scores =
+                Vec::from_iter(objectives.iter().filter_map(|one| member.scores.get(&one.metric).copied()));
+            (member.candidate, objective::losses(&objectives, &scores))
+        };
+        front::balanced(
+            &Vec::from_iter(members(state).into_iter().map(losses)),
+            &state.losses(state.reading(0)?),
+        )
+    };
+    let is_unconfirmed = state.verdict() == Status::Measured;
+    is_unconfirmed.then(balanced).flatten().unwrap_or(state.search.best)
 }
 
 impl FrontMember {
@@ -75,7 +98,8 @@ impl FrontMember {
 
     /// "error 0.02, seconds 1.5 with c=3".
     pub fn describe(&self) -> String {
-        let values = (!self.values.is_empty()).then(|| format!(" with {}", cases::describe(&self.values)));
+        let values =
+            (!self.values.is_empty()).then(|| format!(" with {}", cases::describe(&self.counting_values)));
         self.describe_scores() + &values.unwrap_or_default()
     }
 }

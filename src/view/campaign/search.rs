@@ -40,6 +40,8 @@ pub struct CandidateView {
     ground: Option<Ground>,
     #[serde(skip)]
     is_kept: bool,
+    #[serde(skip)]
+    counting_values: Case,
     /// Whether its score is of every case at the full effort, and so like the start's.
     #[serde(skip)]
     is_whole: bool,
@@ -48,7 +50,7 @@ pub struct CandidateView {
 impl CandidateView {
     pub fn of(state: &State, number: usize) -> Option<Self> {
         let (candidate, attempt) = state.candidate(number)?;
-        let (standing, reason) = standing_of(state, attempt);
+        let (standing, reason) = after_the_search(state, number, standing_of(state, attempt));
         Some(Self {
             candidate: number,
             attempt: attempt.number,
@@ -61,7 +63,8 @@ impl CandidateView {
             gain: attempt.finding.as_ref().and_then(|finding| finding.estimate.clone()),
             trials: attempt.trials(),
             ground: attempt.ground(),
-            is_kept: candidate.is_kept,
+            is_kept: is_kept(state, number),
+            counting_values: state.improvement()?.0.counting_values(&candidate.values),
             is_whole: state.latest_entry(number)?.rung == state.top_rung()
                 && state.reading(number).is_none_or(|reading| reading.shift.is_none()),
         })
@@ -82,7 +85,7 @@ impl CandidateView {
     /// Its note and its values, in a line.
     pub fn change(&self) -> String {
         let note = self.note.lines().next().map(|line| clip(line, 200).into_owned());
-        let values = (!self.values.is_empty()).then(|| cases::describe(&self.values));
+        let values = (!self.values.is_empty()).then(|| cases::describe(&self.counting_values));
         values.into_iter().chain(note).collect::<Vec<_>>().join("; ")
     }
 
@@ -118,11 +121,52 @@ pub fn standing_of(state: &State, attempt: &Attempt) -> (&'static str, String) {
     }
 }
 
+/// The attempt in which it failed when it was measured afresh.
+fn failed_recheck(state: &State, number: usize) -> Option<&Attempt> {
+    state.recheck(number).filter(|recheck| matches!(recheck.ground(), Some(Ground::Faulted(_))))
+}
+
+fn is_kept(state: &State, number: usize) -> bool {
+    let was_kept = state.search.candidates.get(number).is_some_and(|candidate| candidate.is_kept);
+    number > 0 && number == state.search.best || was_kept && failed_recheck(state, number).is_none()
+}
+
+/// A standing in the search, with what a recheck or the choice of the finalist has made of it.
+fn after_the_search(
+    state: &State,
+    number: usize,
+    (word, reason): (&'static str, String),
+) -> (&'static str, String) {
+    let was_kept = state.search.candidates.get(number).is_some_and(|candidate| candidate.is_kept);
+    match failed_recheck(state, number).and_then(verdict::standing) {
+        Some((_, fault)) if !is_kept(state, number) => {
+            ("discarded", format!("{reason}; when it was measured afresh, {fault}"))
+        }
+        _ if is_kept(state, number) && !was_kept && state.final_test().is_some() => (
+            "kept",
+            format!(
+                "chosen for the final test, allowing for luck and for noise in the checks; in the search, {reason}"
+            ),
+        ),
+        _ => (word, reason),
+    }
+}
+
+/// Whether the start has broken `expect`.
+pub fn is_start_infeasible(state: &State) -> bool {
+    state.reading(0).is_some_and(|start| !start.is_feasible)
+}
+
 /// "12 of 100 candidates, 2 kept; the best is candidate 7".
 pub fn tally(state: &State) -> String {
     let all = count(state.improvement().map_or(0, |(improve, _)| improve.candidates), "candidate");
-    let kept = state.search.candidates.iter().filter(|candidate| candidate.is_kept).count();
-    format!("{} of {all}, {kept} kept; the best is {}", state.candidates_tried(), name(state.search.best))
+    let kept = (0..state.search.candidates.len()).filter(|number| is_kept(state, *number)).count();
+    let cut = if state.search.cut_for_ms.is_some() { " before the time ran short" } else { "" };
+    format!(
+        "{} of {all}{cut}, {kept} kept; the best is {}",
+        state.candidates_tried(),
+        name(front::best(state))
+    )
 }
 
 pub fn name(number: usize) -> String {
@@ -162,15 +206,17 @@ impl ImproveView {
         let (improve, _) = state.improvement()?;
         let objective = improve.objectives().into_iter().next()?;
         let history = CandidateView::all(state);
-        let best = history.get(state.search.best);
+        let number = front::best(state);
+        let best = history.get(number);
         let gain = state.final_test().and_then(|test| test.finding.as_ref()?.estimate.clone());
+        let gain = gain.filter(|_| number == state.search.best);
         let tested = state.final_test().and_then(|test| test.rule.scores()).filter(|_| gain.is_some());
         Some(Self {
             metric: objective.metric,
             maximizes: objective.maximizes,
             candidates: state.candidates_tried(),
             kept: history.iter().filter(|one| one.is_kept()).count() as u64,
-            best: state.search.best,
+            best: number,
             values: best.map_or_else(|| improve.start_values(), |best| best.values.clone()),
             start: improve.start_values(),
             start_value: tested
@@ -187,12 +233,13 @@ impl ImproveView {
     /// A line for each of up to `most` members of the front.
     pub fn front_lines(&self, most: usize) -> Vec<String> {
         let listed = self.front.iter().step_by(self.front.len().div_ceil(most.max(1)).max(1));
+        let some = if self.front.len() > most { ", among them" } else { "" };
         let line = |member: &FrontMember| {
             let source = if member.is_fresh { "measured afresh" } else { "in the search" };
             format!("{}, {source}: {}", name(member.candidate), clip(&member.describe(), 600))
         };
         let title = (!self.front.is_empty())
-            .then(|| format!("the front has {}", count(self.front.len() as u64, "member")));
+            .then(|| format!("the front has {}{some}", count(self.front.len() as u64, "member")));
         title.into_iter().chain(listed.map(line)).collect()
     }
 
@@ -267,14 +314,16 @@ fn old_and_new(state: &State, test: &Attempt) -> Option<String> {
     let means = (0..).map_while(|at| test.rule.scores_of(at));
     let means =
         means.map(|own| format!("from {} to {}", measurement(own.rivals.mean), measurement(own.own.mean)));
-    let start = &state.candidate(0)?.0.values;
+    let (improve, _) = state.improvement()?;
+    let start = improve.counting_values(&state.candidate(0)?.0.values);
+    let best = improve.counting_values(&state.candidate(state.search.best)?.0.values);
     let shown = |value: &CaseValue| match value.0.as_f64().filter(|_| value.0.is_f64()) {
         Some(own) => measurement(own),
         None => clip(&value.words().join(" "), 40).into_owned(),
     };
-    let changed = state.candidate(state.search.best)?.0.values.iter().filter_map(|(name, new)| {
-        let [old, new] = [start.get(name)?, new].map(shown);
-        (old != new).then(|| format!("{name} {old} → {new}"))
+    let changed = best.iter().filter_map(|(name, new)| match start.get(name) {
+        Some(old) => (old != new).then(|| format!("{name} {} → {}", shown(old), shown(new))),
+        None => Some(format!("{name} {}", shown(new))),
     });
     let mut changed = Vec::from_iter(changed);
     let more = changed.len().saturating_sub(CHANGES_NAMED);
@@ -316,7 +365,15 @@ pub fn headline(state: &State) -> Option<String> {
         }
         _ => {
             let is_over = state.ended.is_some() || state.is_search_over() && state.approvals.is_empty();
-            is_over.then(|| "no confirmed gain".to_owned())
+            let has_passed = state.final_test().is_some_and(|test| test.ground() == Some(Ground::Gain));
+            let remark = match is_start_infeasible(state) {
+                true if has_passed => {
+                    ", but the best has met `expect` in every trial, which the start has not"
+                }
+                true if state.search.best == 0 => ", and the start breaks `expect`",
+                _ => "",
+            };
+            is_over.then(|| format!("no confirmed gain{remark}"))
         }
     }
 }
@@ -328,6 +385,9 @@ pub fn standing(state: &State) -> Option<String> {
     let metric = state.improvement()?.0.metrics().next()?;
     Some(match attempt.ground() {
         None => "the start is being measured".to_owned(),
+        Some(Ground::Started) if state.search.best == 0 && is_start_infeasible(state) => {
+            "the start breaks `expect`, and no candidate that meets it has been kept".to_owned()
+        }
         Some(Ground::Started) if state.search.best == 0 => {
             format!(
                 "no candidate has beaten the start, which has {metric} {}",

@@ -34,7 +34,8 @@ fn phrase_of(state: &State, halt: &Halt) -> Phrase {
         Halt::StartFailed => search::standing(state).unwrap_or_default(),
         Halt::NoGain(cause) => no_gain(state, cause),
         _ if state.improvement().is_some() && state.is_answered() && halt.departure(true) == Departure::End(Ending::Completed) => {
-            "the final test has confirmed a gain".to_owned()
+            let has_gain = state.verdict() == Status::Supported;
+            if has_gain { "the final test has confirmed a gain" } else { "the front is measured" }.to_owned()
         }
         Halt::DriverAbsent if state.takes_candidates() && !state.dialogue.has_guest => {
             "candidates need a driver: add a [model] or an [agent], or take it up with `inquest mcp` or `inquest serve`".to_owned()
@@ -124,6 +125,12 @@ fn no_gain(state: &State, cause: &Halt) -> String {
     let tried = count(state.candidates_tried(), "candidate");
     let why = match (state.final_test().and_then(verdict::standing), state.search.cut_for_ms, cause) {
         (Some((_, reason)), ..) => reason,
+        (None, Some(reserve), _) if state.candidates_tried() == 0 => {
+            format!(
+                "a final test needs {}, which left no time for a candidate; raise `wall`",
+                millis(reserve)
+            )
+        }
         (None, Some(reserve), _) => {
             format!(
                 "none of {tried} was kept before only the {} that a final test needs were left",

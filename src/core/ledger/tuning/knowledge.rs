@@ -32,6 +32,8 @@ pub struct Standing {
 
 pub struct Knowledge<'a> {
     state: &'a State,
+    /// How many entries it has the results of.
+    pub basis: usize,
     pub domain: TuningDomain<'a>,
     /// A point's losses stand in `expect`, and the margins of its checks in `given`.
     pub seen: Vec<ObservedPoint>,
@@ -134,7 +136,7 @@ impl<'a> Knowledge<'a> {
         for margins in seen.iter_mut().filter_map(|one| one.margins.as_mut()) {
             margins.given.iter_mut().zip(&safety).for_each(|(margin, held_back)| *margin -= held_back);
         }
-        Some(Self { state, domain, seen, standings, pending })
+        Some(Self { state, basis, domain, seen, standings, pending })
     }
 
     /// What a model expects of each of the `standings` at the full effort, without its luck.

@@ -10,11 +10,12 @@ use super::search::DomainPoint;
 use super::space::Space;
 use crate::rules::front;
 
-/// So many gaps are searched for each proposal.
+/// For each proposal the gaps beside about so many members are measured, and so many of the widest are searched.
+const MEMBERS_LOOKED_AT: usize = 64;
 const GAPS_TRIED: usize = 6;
-/// Each loss is of interest up to the upper quartile of so many first trials, or the front's end, and this much beyond.
+/// Each loss is of interest up to the upper quartile of so many first trials, or the front's end, and as far again.
 const FIRST_TRIALS: usize = 20;
-const BEYOND: f64 = 0.1;
+const BEYOND: f64 = 1.0;
 /// A gain counts only beyond this share of each loss's span, so that no trial is spent on a hair's breadth.
 const LEAST_GAIN: f64 = 1e-3;
 
@@ -86,8 +87,10 @@ impl<'a> GapSearch<'a> {
 
         let spans = front::spans(front.iter().map(|(_, losses)| losses.as_slice()).chain([ends.as_slice()]));
         let mut gaps = Vec::new();
+        let share = MEMBERS_LOOKED_AT as f64 / front.len() as f64;
+        let members = Vec::from_iter(front.iter().filter(|_| dice.chance(share)));
         for ((place, member), first) in
-            front.iter().flat_map(|one| (0..models.len()).map(move |at| (one, at)))
+            members.into_iter().flat_map(|one| (0..models.len()).map(move |at| (one, at)))
         {
             let corner = gap_beside(&front, member, first, &ends);
             let width: f64 =

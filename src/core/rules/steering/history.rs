@@ -1,7 +1,7 @@
 //! The trials so far, as places and margins that a model can take.
 
 use super::process::ModelReading;
-use super::search::{ObservedPoint, SteeringInput};
+use super::search::{Aim, ObservedPoint, SteeringInput};
 use super::space::{Space, UnitPlace, squared_distance};
 
 /// Margins are held within this and its inverse, so that their differences and ratios stay finite.
@@ -84,14 +84,23 @@ pub fn nearest<'a>(
 }
 
 /// For each trial, its margin on the `given` check `check` in units of the usual one. None if no trial fails the check.
-fn scaled_given(seen: &[ObservedPoint], check: usize) -> Option<Vec<f64>> {
+fn scaled_given(search: &SteeringInput, check: usize) -> Option<Vec<f64>> {
+    let seen = search.seen;
     let margin = |one: &ObservedPoint| Some(tame(*one.margins.as_ref()?.given.get(check)?));
     let sizes = sorted(seen.iter().filter_map(margin).map(f64::abs).filter(|size| *size > 0.0));
     let unit = sizes.get(sizes.len() / 2)?;
     // A margin of 0 fails `count > 0`, but is the only way to meet `errors <= 0`.
     let zero = if seen.iter().filter_map(margin).any(|margin| margin > 0.0) { -0.5 } else { 0.5 };
-    let scale = |margin: f64| if margin == 0.0 { zero } else { margin / unit };
-    let scaled: Vec<f64> = seen.iter().map(|one| margin(one).map_or(HUGE, scale)).collect();
+    let scale = |one: &ObservedPoint| {
+        let exact = *one.margins.as_ref()?.given.get(check)?;
+        Some(match tame(exact) {
+            // The best values often lie on the bound, so it must count on its own side and make no cliff.
+            0.0 if search.aim == Aim::Lowest => (if exact > 0.0 { 0.5 } else { -0.5 }) * sizes[0] / unit,
+            0.0 => zero,
+            margin => margin / unit,
+        })
+    };
+    let scaled: Vec<f64> = seen.iter().map(|one| scale(one).unwrap_or(HUGE)).collect();
     scaled.iter().any(|margin| *margin < 0.0).then_some(scaled)
 }
 
@@ -109,7 +118,7 @@ impl<'a> History<'a> {
         let checks = search.seen.iter().filter_map(|one| Some(one.margins.as_ref()?.given.len())).max();
         let mut givens: Vec<Vec<f64>> = Vec::new();
         for (at, scaled) in
-            (0..checks.unwrap_or(0)).filter_map(|check| scaled_given(search.seen, check)).enumerate()
+            (0..checks.unwrap_or(0)).filter_map(|check| scaled_given(search, check)).enumerate()
         {
             match givens.get_mut(at % 2) {
                 Some(group) => {

@@ -12,8 +12,13 @@ const CLIMB_STEPS: usize = 30;
 /// on a face tells of half as much room as one inside.
 const INWARD: f64 = 2.0;
 /// With no target, the gains that are left soon become tiny, and the least chance of a large one beyond a condition
-/// would outweigh them. So a place loses this much merit for each span of a condition by which it is expected to fail.
+/// would outweigh them. So a place loses this much merit for each span of a condition by which it is expected to fail,
+/// and a step at once.
 const WALL: f64 = 1000.0;
+const WALL_STEP: f64 = 100.0;
+/// That wall stands two deviations inside the bound, but within these shares of the span.
+const LEAST_ROOM: f64 = 1e-5;
+const MOST_ROOM: f64 = 0.01;
 
 /// The logarithm of the normal density.
 fn log_density(z: f64) -> f64 {
@@ -53,6 +58,16 @@ fn log_chance(bar: f64, mean: f64, deviation: f64) -> [f64; 3] {
     let [chance, _] = log_tail(z);
     let by_z = if z < -20.0 { -z } else { libm::exp(log_density(z) - chance) };
     [chance, by_z / deviation, -by_z * z / deviation]
+}
+
+/// How far a value of `condition` lies inside its wall, as a share of its span.
+fn room(condition: &Process, mean: f64, deviation: f64) -> f64 {
+    let span = condition.warp.span();
+    (mean - condition.warp.apply(0.0)) / span - (2.0 * deviation / span).clamp(LEAST_ROOM, MOST_ROOM)
+}
+
+pub fn is_inside_wall(condition: &Process, place: &[f64]) -> bool {
+    condition.judge(place, &mut [], |mean, deviation| [room(condition, mean, deviation), 0.0, 0.0]) >= 0.0
 }
 
 /// Where to look: around `centre`, and along each range no further than its reach.
@@ -106,11 +121,17 @@ impl Merit<'_> {
         }
         for condition in self.conditions {
             let bar = condition.warp.apply(0.0);
-            let wall = if self.target.is_none() { WALL / condition.warp.span() } else { 0.0 };
             merit += condition.judge(place, slopes, |mean, deviation| {
                 let [chance, by_mean, by_deviation] = log_chance(bar, mean, deviation);
-                let slope = if mean < bar { wall } else { 0.0 };
-                [chance + slope * (mean - bar), by_mean + slope, by_deviation]
+                let room = if self.target.is_none() { room(condition, mean, deviation) } else { 0.0 };
+                match room < 0.0 {
+                    true => [
+                        chance + WALL * room - WALL_STEP,
+                        by_mean + WALL / condition.warp.span(),
+                        by_deviation,
+                    ],
+                    false => [chance, by_mean, by_deviation],
+                }
             });
         }
         // Only the way out from the region's centre costs, so that the merit near a corner is not marked down.

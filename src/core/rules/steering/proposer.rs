@@ -6,6 +6,7 @@ use super::fitting::{Fitting, SEEDED_NOISE};
 use super::gaps::GapSearch;
 use super::goal::MarginGoal;
 use super::history::{History, ScoredSite, lowest_first, telling};
+use super::merit;
 use super::process::Process;
 use super::search::{Aim, DomainPoint, SteeringInput};
 use super::space::{Space, UnitPlace, squared_distance};
@@ -88,7 +89,7 @@ impl<'a> Proposer<'a> {
 
     /// A tuning stays out of where it expects to fail. A search for a violation only prefers to.
     fn is_safe(&self, conditions: &[Process], point: &DomainPoint) -> bool {
-        let holds = |condition: &Process| condition.is_positive(&self.space.place_of(point));
+        let holds = |condition: &Process| merit::is_inside_wall(condition, &self.space.place_of(point));
         self.search.aim == Aim::Violation || conditions.iter().all(holds)
     }
 
