@@ -40,19 +40,27 @@ def contract(problem: Problem, seed: int, port: int) -> dict[str, Any]:
         "checkpoints": ["done"] if problem.train else [],
     }
     execution = {"sandbox": "none"}
-    return {"hypothesis": "It can be lowered.", "seed": seed, "execution": execution, "improve": improve, "evidence": evidence}
+    return {
+        "hypothesis": "It can be lowered.",
+        "seed": seed,
+        "execution": execution,
+        "improve": improve,
+        "evidence": evidence,
+    }
 
 
 def answer(problem: Problem, request: str, runs: list[Run]) -> list[float]:
     done, effort, _, *words = request.split()
-    point = {name: word if "choices" in own else json.loads(word) for (name, own), word in zip(problem.ranges.items(), words)}
+    point = {
+        name: word if "choices" in own else json.loads(word) for (name, own), word in zip(problem.ranges.items(), words)
+    }
     if problem.train:
         loss = next(loss for epoch, loss in enumerate(problem.train(point), 1) if epoch == int(effort))
         runs.append(Run(int(effort) - int(done), [loss] if int(effort) == EPOCHS else []))
         return [loss]
     runs.append(Run(1, problem.losses(point)))
     # The point is mixed into the seed, or else two arms that share a seed would share their noise.
-    return observed(problem, runs[-1].losses, random.Random(request))
+    return list(observed(problem, runs[-1].losses, random.Random(request)))
 
 
 def tune(problem: Problem, program: str, seed: int) -> tuple[list[Run], int]:
@@ -68,7 +76,9 @@ def tune(problem: Problem, program: str, seed: int) -> tuple[list[Run], int]:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             Path(folder, "c.json").write_text(json.dumps(contract(problem, seed, server.server_address[1])))
-            ended = subprocess.run([program, "run", "c.json", "-o", "run"], cwd=folder, capture_output=True, check=False)
+            ended = subprocess.run(
+                [program, "run", "c.json", "-o", "run"], cwd=folder, capture_output=True, check=False
+            )
         finally:
             server.shutdown()
         assert ended.returncode in (0, 3), ended

@@ -5,7 +5,6 @@ import random
 from typing import Any
 
 import cocoex
-
 from problem import Point, Problem, Ranges
 
 NOISE = 0.2
@@ -14,7 +13,9 @@ NOISE = 0.2
 def drawn_start(name: str, ranges: Ranges) -> dict[str, Any]:
     dice = random.Random(name)
     return {
-        key: dice.randint(own["min"], own["max"]) if own.get("integer") else round(dice.uniform(own["min"], own["max"]), 3)
+        key: dice.randint(own["min"], own["max"])
+        if own.get("integer")
+        else round(dice.uniform(own["min"], own["max"]), 3)
         for key, own in ranges.items()
     }
 

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from problem import EPOCHS, Point, Problem, Ranges
 from sklearn import datasets
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -15,8 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier
-
-from problem import EPOCHS, Point, Problem, Ranges
 
 
 def log(low: float, high: float, **more: Any) -> dict[str, Any]:
@@ -121,7 +120,12 @@ def problems() -> list[Problem]:
     first_kernel = {"kernel": "rbf", "c": 1, "epsilon": 0.1, "gamma": 0.1, "degree": 3, "offset": 0}
     first_model = {"model": "tree", "scaler": "none", "c": 1, "gamma": 0.01, "k": 5, "depth": 8, "strength": 1}
     trained = [
-        ("network", of_network, {"activation": "relu", "rate": 1e-3, "decay": 1e-4, "width": 32, "batch": 200}, network),
+        (
+            "network",
+            of_network,
+            {"activation": "relu", "rate": 1e-3, "decay": 1e-4, "width": 32, "batch": 200},
+            network,
+        ),
         ("boosting", of_boosting, boosted, boosting),
         ("descent", of_descent, {"rate": 0.01, "decay": 1e-4, "sparse": 0.15, "power": 0.5}, descent),
     ]
@@ -129,5 +133,8 @@ def problems() -> list[Problem]:
         Problem("scikit-learn", "kernels", of_kernels, first_kernel, kernels),
         Problem("scikit-learn", "boosting", of_boosting, boosted, last_of(boosting)),
         Problem("scikit-learn", "models", of_models, first_model, models),
-        *(Problem("effort", name, ranges, start, last_of(train), train=train) for name, ranges, start, train in trained),
+        *(
+            Problem("effort", name, ranges, start, last_of(train), train=train)
+            for name, ranges, start, train in trained
+        ),
     ]

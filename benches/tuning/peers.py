@@ -6,7 +6,6 @@ import random
 from typing import Any
 
 import optuna
-
 from problem import EPOCHS, RUNS, Point, Problem, Run, is_active, score
 
 

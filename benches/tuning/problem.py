@@ -1,5 +1,7 @@
 """What a tuner is asked to lower, and how far its runs have got."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any

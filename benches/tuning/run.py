@@ -5,6 +5,8 @@ to reach it, or the epochs under `effort`, as a geometric mean over problems and
 counts as twice what TPE spent. Every third problem was left unseen while Inquest's optimiser was worked on.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 import os
@@ -36,7 +38,7 @@ class Result:
 
 @functools.cache
 def problems() -> list[Problem]:
-    return functions.problems() + learners.problems()
+    return [*functions.problems(), *learners.problems()]
 
 
 def compare(number: int, program: str, seeds: int) -> Result:
@@ -65,7 +67,7 @@ def cell(results: list[Result], tuner: str) -> str:
 
 def main() -> None:
     program = str(Path(sys.argv[1]).resolve())
-    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 5
+    seeds = int(sys.argv[2]) if len(sys.argv) > 2 else 3
     numbers = [at for at, problem in enumerate(problems()) if problem.family in (sys.argv[3:] or [problem.family])]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(functools.partial(compare, program=program, seeds=seeds), numbers))

@@ -13,6 +13,7 @@ use crate::ledger::claim::Status;
 use crate::ledger::state::State;
 use crate::ops::best::Best;
 use crate::store::record::Record;
+use crate::view::campaign::gain;
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::{effects, front};
 use crate::view::results::patch::{self, FileChange};
@@ -70,7 +71,7 @@ fn print_patch(record: &Record, changes: &[FileChange]) -> Result<()> {
 fn summary(state: &State, best: &Best) -> Vec<String> {
     let view = CandidateView::of(state, best.number);
     let change = view.as_ref().map(CandidateView::change).filter(|change| !change.is_empty());
-    let trust = match search::headline(state) {
+    let trust = match gain::headline(state) {
         Some(gain) if best.number == state.search.best && state.verdict() == Status::Supported => gain,
         _ if best.number == 0 && search::is_start_infeasible(state) => {
             "warning: this is the program as it was given, and it breaks `expect`".to_owned()

@@ -130,7 +130,7 @@ fn status_shows_the_interval_while_it_narrows() {
     let lab = lab(noisy_threshold(json!({"precision": 0.0001})));
     let _runner = lab.start();
     until("an interval", || lab.inquest(&["status", "run"]).stdout.contains("; so far threshold 0."));
-    assert_eq!(lab.claim("root")["estimate"]["quantity"], "threshold");
+    until("an estimate", || lab.claim("root")["estimate"]["quantity"] == "threshold");
 }
 
 #[test]

@@ -249,16 +249,15 @@ fn a_driver_is_compared_exactly_on_cases_with_no_noise_and_never_sees_the_final_
         .says("loss lowered by 1.33333 (descriptive), not held out, and so for the search's cases alone");
     lab.verifies();
 
-    let table =
-        json!({"minimize": "loss", "editable": ["solve.sh"], "final": {"cases": {"c": [7071, 7072]}}});
+    let table = json!({"minimize": "loss", "editable": ["solve.sh"], "final": {"cases": {"c": [7070707071_u64, 7070707072_u64]}}});
     let steps =
         [write("echo loss: 99"), submit("Bad."), json!({"action": "trials", "claim": "root"}), finish()];
     let (lab, model) = driven(json!({"evidence": cases, "improve": table}), &steps);
     lab.run().code(3);
     // No other case could make up for the first, so it has one trial and the score of that one.
     has(lab.read("run/workspace/trials/root/candidates.csv"), &["discarded,99,0,-89,1,"]);
-    assert!(!lab.read("run/workspace/trials/root/trials.csv").contains(",7071,"));
-    assert!(model.requests().iter().all(|request| !request.body.to_string().contains("c=707")));
+    assert!(!lab.read("run/workspace/trials/root/trials.csv").contains("707070707"));
+    assert!(model.requests().iter().all(|request| !request.body.to_string().contains("707070707")));
 }
 
 #[test]

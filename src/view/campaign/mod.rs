@@ -5,6 +5,7 @@ pub mod controller_log;
 pub mod effects;
 pub mod follow;
 pub mod front;
+pub mod gain;
 pub mod job;
 pub mod overview;
 pub mod progress;

@@ -14,6 +14,7 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::{Claim, ClaimId, Closure, Grade, Status};
 use crate::ledger::state::{Pending, State};
 use crate::rules::finding::Estimate;
+use crate::view::campaign::gain;
 use crate::view::words::approval::{self, RetractionView};
 use crate::view::words::evidence::rule;
 use crate::view::words::{action, value, verdict};
@@ -121,7 +122,7 @@ impl ClaimView {
             violating: attempt.cases().violations,
             invalid: attempt.cases().invalid,
         });
-        let of_search = search::standing(state).filter(|_| claim.parent.is_none());
+        let of_search = gain::standing(state).filter(|_| claim.parent.is_none());
         // A race's estimate is about two candidates, and says nothing of the claim.
         let latest = latest.filter(|_| of_search.is_none());
         let standing = latest.filter(|_| claim.status == Status::Open).and_then(verdict::standing);
@@ -276,7 +277,7 @@ pub fn headline(state: &State) -> String {
         line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
     }
     line.extend(found(state).map(|answer| format!(" · {answer}")));
-    line.extend(search::headline(state).map(|gain| format!(" · {gain}")));
+    line.extend(gain::headline(state).map(|gain| format!(" · {gain}")));
     line.extend(reservations(state).iter().map(|mark| format!(" · {mark}")));
     line
 }

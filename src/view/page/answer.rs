@@ -12,6 +12,7 @@ use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::rules::finding::{Assurance, Estimate};
 use crate::view::campaign::claim_status::ClaimStatus;
+use crate::view::campaign::gain;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::standing::{self, Standing};
 use crate::view::campaign::{controller_log, overview, search, tree};
@@ -258,7 +259,7 @@ pub fn of(subject: &PageCampaign) -> Value {
     json!({
         "title": title(run, state.and_then(|state| state.charter.plan.root()).is_some_and(|root| root.is_a_sweep())),
         "mark": run.verdict.mark(),
-        "gain": state.and_then(search::headline).filter(|_| run.verdict == ClaimStatus::Supported),
+        "gain": state.and_then(gain::headline).filter(|_| run.verdict == ClaimStatus::Supported),
         "facts": facts(run, state),
         "measured": subject.own.as_ref().and_then(|(record, state)| sweep_table::lines(record, state.attempts.last()?).ok()),
         "invalid": state.map(invalid),

@@ -11,7 +11,7 @@ use crate::ledger::event::Ending;
 use crate::ledger::halt::{ClusterTrouble, Departure, Halt};
 use crate::ledger::state::State;
 use crate::store::layout::AGENT_LOG;
-use crate::view::campaign::search;
+use crate::view::campaign::gain;
 use crate::view::told::refusal;
 
 const RESTORE: &str = "and repeat the launch with --resume";
@@ -31,7 +31,7 @@ pub fn recall(state: &State, wall: Span, stored: &str) -> Phrase {
 
 fn phrase_of(state: &State, halt: &Halt) -> Phrase {
     let plain = match halt {
-        Halt::StartFailed => search::standing(state).unwrap_or_default(),
+        Halt::StartFailed => gain::standing(state).unwrap_or_default(),
         Halt::NoGain(cause) => no_gain(state, cause),
         _ if state.improvement().is_some() && state.is_answered() && halt.departure(true) == Departure::End(Ending::Completed) => {
             let has_gain = state.verdict() == Status::Supported;
