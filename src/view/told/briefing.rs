@@ -108,11 +108,13 @@ fn full_line(state: &State, claim: &Claim) -> String {
         claim.parent.as_ref().map(|_| format!(" {}", clip(&claim.statement, 400))).unwrap_or_default();
     let mut line =
         format!("{}:{statement} [{}]", brief_line(claim), clip(&ClaimView::of(state, claim).detail(), 300));
-    // Later attempts and repairs are bound by these, so the driver must be able to see them.
+    // Later attempts and repairs are bound by these, so the driver must be able to see them. A search's bind
+    // nothing, and may hold the final test's cases.
     if let Some(attempt) = state
         .attempts_of(claim)
         .next_back()
         .filter(|_| matches!(claim.status, Status::Open | Status::Falsified))
+        .filter(|attempt| attempt.evidence.rule.race().is_none())
     {
         line += &format!("\n  evidence: {}", clip(&serde_json::json!(attempt.evidence).to_string(), 1200));
     }
