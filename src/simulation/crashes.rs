@@ -262,11 +262,12 @@ fn a_guided_search_survives_every_crash_point() {
 
 #[test]
 fn a_tuning_survives_every_crash_point_with_each_candidate_and_one_final_test() {
-    for (study, candidates) in [(tuning_campaign(), 3), (editing_campaign(), 2)] {
+    // In the second the start also tries the final cases.
+    for (study, candidates, attempts) in [(tuning_campaign(), 3, 5), (editing_campaign(), 2, 5)] {
         let mut coverage = Coverage::default();
         let ended = crash_everywhere(&study, 0, true, &mut coverage);
         assert!(ended.verdict() == Status::Supported && coverage.points > 100);
-        assert_eq!((ended.candidates_tried(), ended.attempts.len() as u64), (candidates, candidates + 2));
+        assert_eq!((ended.candidates_tried(), ended.attempts.len()), (candidates, attempts));
     }
 }
 
