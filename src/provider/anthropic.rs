@@ -63,8 +63,10 @@ enum Block<'a> {
 
 pub fn encode(request: &Outgoing, extra: &Map<String, Value>) -> Result<Vec<u8>> {
     // One cache mark keeps the tools and the prompt across compactions. The top-level one follows the last message.
-    let cached = (!request.knows(Lesson::NoCacheControl)).then(|| json!({"type": "ephemeral"}));
-    let system = without_nulls(json!({"type": "text", "text": request.system, "cache_control": cached}));
+    let cached = request.cache_mark();
+    // The server refuses a mark that lasts longer than one before it, so both follow `extra`.
+    let mark = with_extra(json!({"cache_control": cached}), extra).remove("cache_control");
+    let system = without_nulls(json!({"type": "text", "text": request.system, "cache_control": mark}));
     let thinks =
         request.effort().is_some() && !request.knows(Lesson::NoThinking) && !extra.contains_key("thinking");
     let settings = json!({

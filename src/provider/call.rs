@@ -186,8 +186,8 @@ fn received(reply: &Reply) -> usize {
 }
 
 fn row_of(session: &RouteSession, request: &Encoded, failure: &Failure) -> Retry {
-    let bill =
-        (failure.usage.is_some() || failure.had_begun).then(|| session.bill(request, failure.usage, 0));
+    let bill = (failure.usage.is_some() || failure.received.is_some())
+        .then(|| session.bill(request, failure.usage, failure.received.unwrap_or(0) as usize));
     Retry {
         route: session.name.to_owned(),
         error: failure.message.clone(),

@@ -51,6 +51,7 @@ pub fn encode(request: &Outgoing, extra: &Map<String, Value>) -> Result<Vec<u8>>
         limit: request.route.output_tokens(),
         "temperature": request.temperature(),
         "reasoning_effort": request.effort(),
+        "cache_control": request.cache_mark(),
         "stream": request.streams().then_some(true),
         "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
         "response_format": request.schema.map(|schema| json!({"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}})),

@@ -31,8 +31,8 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// What a useless reply still cost.
     pub usage: Option<Usage>,
-    /// Whether the model had begun its reply, so that the request is paid for though no usage came.
-    pub had_begun: bool,
+    /// About how many bytes the model had written, if it had begun. The request is then paid for though no usage came.
+    pub received: Option<u32>,
 }
 
 impl Failure {
@@ -45,8 +45,13 @@ impl Failure {
             status: None,
             retry_after: None,
             usage: None,
-            had_begun: false,
+            received: None,
         }
+    }
+
+    /// This failure, after the model had written about `bytes`, or had not begun.
+    pub fn after(self, bytes: Option<usize>) -> Self {
+        Self { received: bytes.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX)), ..self }
     }
 
     pub fn passing(message: impl Into<String>) -> Self {
@@ -82,7 +87,11 @@ impl Failure {
         let real = stated.filter(|_| status == 200).unwrap_or(status);
         let mut causes = complaint.causes();
         let may_be_the_request = matches!(real, 200 | 400 | 404 | 405 | 413 | 415 | 422 | 500 | 501 | 502);
-        causes.retain(|cause| may_be_the_request || *cause == Cause::Quota);
+        causes.retain(|cause| may_be_the_request || matches!(cause, Cause::Quota | Cause::OverRate));
+        // No wait helps a request that is larger than a whole minute's allowance.
+        if causes.contains(&Cause::OverRate) {
+            causes = vec![Cause::Overflow];
+        }
         let is_invalid = complaint.codes.iter().any(|code| code.starts_with("invalid_"));
         let trouble = match causes.iter().find(|cause| {
             matches!(cause, Cause::Quota | Cause::Overflow | Cause::BadGeneration | Cause::Busy)
@@ -103,8 +112,14 @@ impl Failure {
             causes.clear();
         }
         let message = format!("HTTP {real}: {}", clip(complaint.message.trim(), 500));
-        Self { causes, status: Some(real), ..Self::new(trouble, message) }
+        Self { causes, status: Some(real), retry_after: complaint.retry_after, ..Self::new(trouble, message) }
     }
+}
+
+/// The wait in one of the details of Google's errors, which is written as "37s".
+fn retry_delay(detail: &Value) -> Option<Duration> {
+    let seconds: f64 = detail["retryDelay"].as_str()?.strip_suffix('s')?.parse().ok()?;
+    Duration::try_from_secs_f64(seconds.min(1e9)).ok()
 }
 
 /// Gathers an error's parts, from wherever its server puts them. A gateway wraps the error of the server behind it.
@@ -134,6 +149,8 @@ fn read(error: &Value, complaint: &mut ServerError, depth: usize) {
             let parameter =
                 error["param"].as_str().filter(|name| !name.is_empty()).map(str::to_owned).or(place);
             complaint.parameter = complaint.parameter.take().or(parameter);
+            let details = error["details"].as_array().into_iter().flatten();
+            complaint.retry_after = complaint.retry_after.or(details.filter_map(retry_delay).next());
             for inner in [
                 &error["error"],
                 &error["message"],

@@ -5,14 +5,16 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::CertificateError;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::failure::{Failure, Trouble};
 use super::key::Key;
-use super::wire::Assembler;
-use crate::base::error::{Result, refuse};
+use super::proxy;
+use super::wire::{self, Assembler};
+use crate::base::error::Result;
 use crate::base::limits::{REPLY_BYTES, STREAM_BYTES};
 use crate::base::units::Size;
 use crate::base::{long_integer, text};
@@ -40,12 +42,16 @@ impl Client {
         let tls = TlsConfig::builder()
             .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
             .root_certs(RootCerts::from(roots.iter().map(|root| Certificate::from_der(root).to_owned())));
+        let silence = Some(route.timeout.0);
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             // A redirect could carry the key to another host.
             .max_redirects(0)
-            .proxy(proxy(route, environment)?)
-            .timeout_global(Some(route.timeout.0))
+            .proxy(proxy::of(route, environment)?)
+            .timeout_resolve(silence)
+            .timeout_connect(silence)
+            .timeout_per_write(silence)
+            .timeout_per_read(silence)
             .user_agent(concat!("inquest/", env!("CARGO_PKG_VERSION")))
             .tls_config(tls.build());
         Ok(Self { key, agent: config.build().into() })
@@ -80,7 +86,7 @@ impl Client {
     ) -> Result<Value, Failure> {
         let request = self.agent.post(url).header("content-type", "application/json");
         let request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-        let mut response = request.send(body).map_err(|error| unreachable(&error))?;
+        let mut response = request.send(body).map_err(|error| unreachable(&error, url))?;
         let status = response.status().as_u16();
         let retry_after = retry_after(response.headers());
         let mut answer = BufReader::new(response.body_mut().with_config().limit(STREAM_BYTES).reader());
@@ -90,7 +96,8 @@ impl Client {
             let _ = answer.take(REPLY_BYTES as u64).read_to_end(&mut bytes);
             let mut said = text::decode(&bytes);
             self.key.strike_from_error(&mut said);
-            return Err(Failure { retry_after, ..Failure::from_response(status, &said) });
+            let failure = Failure::from_response(status, &said);
+            return Err(Failure { retry_after: retry_after.or(failure.retry_after), ..failure });
         }
         // A server may ignore `stream`, and a gateway may mislabel what it passes on, so the first byte decides.
         match first_byte(&mut answer).map_err(broken_off)? {
@@ -118,7 +125,7 @@ impl Client {
         mut assembler: Box<dyn Assembler>,
     ) -> Result<Value, Failure> {
         let mut decoder = SseDecoder::with_limit(NonZeroUsize::MIN.saturating_add(REPLY_BYTES));
-        let mut events = 0;
+        let mut written = None;
         let mut read = || loop {
             let received = answer.fill_buf().map_err(broken_off)?;
             let length = received.len();
@@ -133,10 +140,11 @@ impl Client {
                 }
                 let mut event = long_integer::parse_marked(&event.data).map_err(|_| cut())?;
                 self.key.strike_from_reply(&mut event);
+                let bytes = wire::written_bytes(&event);
                 if assembler.take(event)? {
                     return Ok(true);
                 }
-                events += 1;
+                *written.get_or_insert(0) += bytes;
             }
             if length == 0 {
                 return Ok(false);
@@ -148,7 +156,7 @@ impl Client {
             reply.and_then(
                 |reply| if reply.to_string().len() > REPLY_BYTES { Err(too_large()) } else { Ok(reply) },
             );
-        reply.map_err(|failure| Failure { had_begun: events > 0, ..failure })
+        reply.map_err(|failure| failure.after(written))
     }
 }
 
@@ -176,7 +184,7 @@ fn too_large() -> Failure {
 fn broken_off(error: std::io::Error) -> Failure {
     match error.get_ref().and_then(|inner| inner.downcast_ref()) {
         Some(ureq::Error::Timeout(_)) => {
-            Failure::passing("the reply broke off, since it took longer than `timeout`")
+            Failure::passing("the reply broke off, since the server was silent for longer than `timeout`")
         }
         Some(ureq::Error::BodyExceedsLimit(_)) => Failure::passing(format!(
             "the reply's stream is longer than {}; {SHORTER_REPLY}",
@@ -186,46 +194,37 @@ fn broken_off(error: std::io::Error) -> Failure {
     }
 }
 
-fn unreachable(error: &ureq::Error) -> Failure {
+fn certificate_remedy(error: &CertificateError) -> &'static str {
+    match error {
+        CertificateError::Other(other)
+            if other.0.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity) =>
+        {
+            "the server's own certificate is marked as an authority's, as `openssl req -x509` does by default; \
+             make it again with -addext basicConstraints=CA:FALSE and -addext subjectAltName=DNS:HOST, and name that in SSL_CERT_FILE"
+        }
+        CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. } => {
+            "its subjectAltName must hold the host of `base_url`, since the common name is not read"
+        }
+        _ => "for a private authority, set SSL_CERT_FILE to its certificate",
+    }
+}
+
+fn unreachable(error: &ureq::Error, url: &str) -> Failure {
     let tls = match error {
         ureq::Error::Rustls(error) => Some(error),
         ureq::Error::Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref()),
         _ => None,
     };
-    if let Some(rustls::Error::InvalidCertificate(_)) = tls {
-        let remedy = "for a private authority, set SSL_CERT_FILE to its certificate";
-        return Failure::new(Trouble::Lasting, format!("no reply: {error}; {remedy}"));
+    if let Some(rustls::Error::InvalidCertificate(cause)) = tls {
+        return Failure::new(Trouble::Lasting, format!("no reply: {error}; {}", certificate_remedy(cause)));
+    }
+    if matches!(error, ureq::Error::ConnectProxyFailed(_)) && url.starts_with("http:") {
+        let cause = "Inquest reaches an http:// server through a proxy by a tunnel, which many proxies open only to port 443; \
+                     add the server's host to no_proxy, or use its https:// address";
+        return Failure::new(Trouble::Lasting, format!("no reply: {error}; {cause}"));
     }
     let is_lasting = matches!(error, ureq::Error::BadUri(_) | ureq::Error::Http(_));
     Failure::new(if is_lasting { Trouble::Lasting } else { Trouble::Passing }, format!("no reply: {error}"))
-}
-
-/// The proxy that the usual variables name. A server on this machine is always reached directly.
-fn proxy(route: &Route, environment: &Environment) -> Result<Option<ureq::Proxy>> {
-    let variable = |name: &str| environment.get(name).or_else(|| environment.get(&name.to_uppercase()));
-    let uri: Option<ureq::http::Uri> = route.base_url.parse().ok();
-    let host =
-        uri.as_ref().and_then(|uri| uri.host()).unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
-    let exempt = |entry: &str| {
-        let entry = entry.trim().trim_start_matches(['*', '.']).to_lowercase();
-        host == entry || host.ends_with(&format!(".{entry}"))
-    };
-    let direct = host == "localhost"
-        || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-        || variable("no_proxy").is_some_and(|list| list == "*" || list.split(',').any(exempt));
-    let name = if route.base_url.starts_with("https:") { "https_proxy" } else { "http_proxy" };
-    match variable(name).or(variable("all_proxy")).filter(|_| !direct).map(ureq::Proxy::new) {
-        Some(Ok(proxy))
-            if matches!(proxy.protocol(), ureq::ProxyProtocol::Http | ureq::ProxyProtocol::Https) =>
-        {
-            Ok(Some(proxy))
-        }
-        Some(_) => refuse!(
-            "the proxy in {name} or all_proxy is not an HTTP proxy's address",
-            "write it like http://proxy:3128, or unset it"
-        ),
-        None => Ok(None),
-    }
 }
 
 /// `retry-after-ms`, or else `Retry-After` as seconds or as a date.

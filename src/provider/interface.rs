@@ -125,6 +125,16 @@ impl Outgoing<'_> {
         self.route.reasoning_effort.as_deref().filter(|_| !self.knows(Lesson::NoReasoningEffort))
     }
 
+    /// Anthropic's models cache only what is marked, also behind a gateway that names them by their maker.
+    pub fn cache_mark(&self) -> Option<Value> {
+        let needs_one = match self.wire() {
+            ProviderKind::Anthropic => true,
+            ProviderKind::OpenAi => self.route.name.contains("anthropic/"),
+            ProviderKind::OpenAiResponses => false,
+        };
+        (needs_one && !self.knows(Lesson::NoCacheControl)).then(|| serde_json::json!({"type": "ephemeral"}))
+    }
+
     pub fn pictures(&self) -> impl Iterator<Item = &EncodedPicture> {
         self.entries
             .iter()

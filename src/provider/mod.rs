@@ -10,6 +10,7 @@ mod http;
 pub mod interface;
 mod key;
 pub mod past;
+mod proxy;
 mod remedy;
 pub mod reply;
 pub mod responses;

@@ -42,7 +42,7 @@ fn would_change(request: &Outgoing, lesson: Lesson) -> bool {
         Lesson::NoStream => request.streams(),
         Lesson::NoStreamOptions => wire == ProviderKind::OpenAi && request.streams(),
         Lesson::NoInclude => wire == ProviderKind::OpenAiResponses,
-        Lesson::NoCacheControl => wire == ProviderKind::Anthropic,
+        Lesson::NoCacheControl => request.cache_mark().is_some(),
         Lesson::NoPictures => request.pictures().next().is_some(),
         Lesson::NoReasoningBack => has_reasoning,
         Lesson::OtherTurnsAsText => has(|entry| matches!(entry, Entry::Neutral { calls: [_, ..], .. })),

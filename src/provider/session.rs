@@ -116,7 +116,8 @@ impl RouteSession {
             Stop::WindowFull => Failure::new(Trouble::Overflow, "the request leaves no room for a reply"),
             Stop::Done => Failure::passing("the reply is empty"),
         };
-        Err(Failure { usage: reply.usage, had_begun: reply.stop != Stop::Done, ..failure })
+        Err(Failure { usage: reply.usage, ..failure }
+            .after((reply.stop != Stop::Done).then_some(reply.text.len())))
     }
 
     /// What `request` is charged, given the server's count or else the bytes `received`.

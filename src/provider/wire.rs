@@ -19,6 +19,36 @@ pub trait Assembler {
     fn finish(self: Box<Self>, has_end_mark: bool) -> Option<Value>;
 }
 
+/// About how many bytes of the model's own an event of a stream brings. One that closes a part repeats that part.
+pub fn written_bytes(event: &Value) -> usize {
+    const WRITTEN: [&str; 8] = [
+        "content",
+        "text",
+        "delta",
+        "arguments",
+        "partial_json",
+        "thinking",
+        "reasoning",
+        "reasoning_content",
+    ];
+    let own = |(key, value): (&String, &Value)| match value.as_str() {
+        Some(text) if WRITTEN.contains(&key.as_str()) => text.len(),
+        _ if key == "reasoning_details" => 0,
+        _ => written_bytes(value),
+    };
+    match event {
+        _ if event["type"]
+            .as_str()
+            .is_some_and(|kind| kind.starts_with("response.") && !kind.ends_with(".delta")) =>
+        {
+            0
+        }
+        Value::Object(table) => table.iter().map(own).sum(),
+        Value::Array(items) => items.iter().map(written_bytes).sum(),
+        _ => 0,
+    }
+}
+
 /// Lays `extra` over a request's settings. A null takes a setting out.
 pub fn with_extra(mut settings: Value, extra: &Map<String, Value>) -> Map<String, Value> {
     extra.iter().for_each(|(key, value)| lay_over(&mut settings[key], value));

@@ -8,6 +8,8 @@ pub enum Cause {
     /// There is no money or quota left.
     Quota,
     Overflow,
+    /// The request alone has more tokens than the account may send in a minute.
+    OverRate,
     /// The model wrote something that the server could not parse.
     BadGeneration,
     /// The server is busy, though its status does not say so.
@@ -17,11 +19,11 @@ pub enum Cause {
     Teaches(Lesson),
 }
 
-use Cause::{BadGeneration, Busy, NoSchema, NoTools, Overflow, Quota, Teaches};
+use Cause::{BadGeneration, Busy, NoSchema, NoTools, OverRate, Overflow, Quota, Teaches};
 
 /// Each cause with the error codes that name it, and else with phrases of a message, in lower case.
 /// A `*` stands for any text. The first cause that fits, and that a request can be changed for, counts.
-const SIGNS: [(Cause, &[&str], &[&str]); 14] = [
+const SIGNS: [(Cause, &[&str], &[&str]); 15] = [
     (
         Quota,
         &["insufficient_quota", "billing_error", "exceeded_current_quota_error"],
@@ -56,8 +58,10 @@ const SIGNS: [(Cause, &[&str], &[&str]); 14] = [
             "maximum allowed input length",
             "range of input length",
             "too many tokens",
+            "many-image",
         ],
     ),
+    (OverRate, &[], &["request too large*tokens per min"]),
     (Teaches(Lesson::Responses), &[], &["v1/responses", "responses api"]),
     (Teaches(Lesson::CompletionLimit), &[], &["use*max_completion_tokens", "max_completion_tokens*instead"]),
     (Teaches(Lesson::SignatureOnEveryTurn), &[], &["missing*thought_signature", "missing*thought signature"]),
@@ -144,6 +148,7 @@ pub struct ServerError {
     /// The path of the parameter that it names, such as `messages[2].reasoning`.
     pub parameter: Option<String>,
     pub message: String,
+    pub retry_after: Option<std::time::Duration>,
 }
 
 fn holds(message: &str, phrase: &str) -> bool {

@@ -44,7 +44,7 @@ pub struct Route {
     /// The longest reply, with its reasoning. The default is a quarter of the window, and at most 16,384.
     pub max_output_tokens: Option<u64>,
     pub temperature: Option<f64>,
-    /// How long one request may take.
+    /// How long the server may stay silent during a request.
     #[serde(default = "Route::default_timeout")]
     pub timeout: Span,
     /// How often a failed request is tried again before the campaign pauses.
