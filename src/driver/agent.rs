@@ -1,4 +1,4 @@
-//! An agent's command line: how it is started, and what it says about its tokens.
+//! An agent's command line: how it is started and ended.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+use super::agent_output::AgentOutput;
+use crate::base::document::Document;
 use crate::base::error::{Context, Result};
-use crate::base::limits::{AGENT_LOG_BYTES, LINE_BYTES};
-use crate::base::text::{clip, lossy};
+use crate::base::limits::LINE_BYTES;
+use crate::base::text::lossy;
 use crate::contract::{Agent, Preset};
 use crate::evidence::placeholder::substitute;
 use crate::exec::sandbox::enclosure::{Enclosed, Enclosure};
@@ -21,6 +23,9 @@ use crate::store::tree;
 /// The longest wait for a tool that both presets accept, in seconds. A commit may take days.
 const TOOL_SECONDS: u64 = 2_000_000;
 
+/// The file in its private folder that holds what Claude Code logs in with.
+const LOGIN_FILE: &str = "login.json";
+
 /// What an agent is started with.
 pub struct AgentLaunch<'a> {
     pub agent: &'a Agent,
@@ -30,16 +35,6 @@ pub struct AgentLaunch<'a> {
     /// The command of the MCP server that leads to the runner.
     pub server: [String; 3],
     pub log: PathBuf,
-}
-
-/// What its output has shown so far.
-#[derive(Default)]
-struct AgentOutput {
-    total: Option<Usage>,
-    /// Claude Code repeats a message's usage with each of its parts.
-    message: Value,
-    last_words: String,
-    logged: u64,
 }
 
 pub struct AgentProcess {
@@ -64,28 +59,25 @@ pub fn own_folders(agent: &Agent, environment: &Environment) -> Vec<PathBuf> {
         .collect()
 }
 
-impl AgentOutput {
-    /// A line's `usage` is the process's total so far. A `message.usage` is one request's.
-    fn absorb(&mut self, line: &str) {
-        let json: Value = serde_json::from_str(line).unwrap_or_default();
-        let before = self.total.unwrap_or_default();
-        let message = &json["message"];
-        if let Some(total) = Usage::read(&json["usage"]) {
-            self.total = Some(before.join(total, u64::max));
-        } else if let Some(one) = Usage::read(&message["usage"])
-            .filter(|_| message["id"].is_null() || message["id"] != self.message)
-        {
-            self.total = Some(before.join(one, u64::saturating_add));
-            self.message = message["id"].clone();
-        }
-        let words =
-            ["/result", "/error/message", "/message"].iter().find_map(|key| json.pointer(key)?.as_str());
-        if let Some(words) =
-            words.or((!json.is_object()).then_some(line)).map(str::trim).filter(|words| !words.is_empty())
-        {
-            self.last_words = clip(words, 300).into_owned();
-        }
-    }
+/// What Claude Code's own settings say of its login. The rest of them, with any hooks and tools, stays unloaded.
+fn claude_login(agent: &Agent, environment: &Environment) -> Value {
+    const LOGIN: [&str; 6] = [
+        "apiKeyHelper",
+        "env",
+        "awsAuthRefresh",
+        "awsCredentialExport",
+        "gcpAuthRefresh",
+        "forceLoginMethod",
+    ];
+    let file = own_folders(agent, environment).first().map(|folder| folder.join("settings.json"));
+    let settings = file.and_then(|file| Document::open(&file).ok()?.parse::<Map<String, Value>>().ok());
+    settings.into_iter().flatten().filter(|(key, _)| LOGIN.contains(&key.as_str())).collect()
+}
+
+/// The agent may have left anything under that name.
+fn put(path: &Path, text: &str) -> Result<()> {
+    let _ = tree::remove(path);
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).cannot("write", path)
 }
 
 impl AgentLaunch<'_> {
@@ -97,12 +89,13 @@ impl AgentLaunch<'_> {
             None => Vec::new(),
             Some(Preset::Claude) => {
                 let mut all = words(
-                    "-p --output-format stream-json --verbose --no-session-persistence --permission-mode dontAsk --allowedTools=mcp__inquest --strict-mcp-config",
+                    "-p --output-format stream-json --verbose --include-partial-messages --no-session-persistence --permission-mode dontAsk --allowedTools=mcp__inquest --strict-mcp-config",
                 );
                 all.extend([
                     "--tools=".to_owned(),
                     "--setting-sources=".to_owned(),
                     format!("--mcp-config={config}"),
+                    format!("--settings={}", self.enclosure.folder().join(LOGIN_FILE).display()),
                 ]);
                 // That mode reads no login, so it suits only those who have a key.
                 all.extend(self.environment.get("ANTHROPIC_API_KEY").map(|_| "--bare".to_owned()));
@@ -117,7 +110,7 @@ impl AgentLaunch<'_> {
                     "required=true".to_owned(),
                 ];
                 let others = words(
-                    "check_for_update_on_startup=false analytics.enabled=false web_search=\"disabled\" features.shell_tool=false features.unbounded_connection_retries=false",
+                    "check_for_update_on_startup=false analytics.enabled=false web_search=\"disabled\" features.shell_tool=false features.unbounded_connection_retries=false features.code_mode.direct_only_tool_namespaces=[\"mcp__inquest\"]",
                 );
                 let settings =
                     own.into_iter().map(|setting| format!("mcp_servers.inquest.{setting}")).chain(others);
@@ -145,17 +138,14 @@ impl AgentLaunch<'_> {
         let mut input = PathBuf::from("/dev/null");
         if !self.agent.command.iter().any(|word| word.contains("{prompt}")) {
             input = home.join("prompt.txt");
-            // The agent may have left anything under that name.
-            let _ = tree::remove(&input);
-            File::create_new(&input)
-                .and_then(|mut file| file.write_all(prompt.as_bytes()))
-                .cannot("write", &input)?;
+            put(&input, prompt)?;
         }
         let stdin = File::open(&input).cannot("read", &input)?;
         let mut env = self.environment.variables().clone();
         env.insert("TMPDIR".into(), home.into());
         env.insert("INQUEST_MCP_COMMAND".into(), json!(self.server).to_string().into());
         if self.agent.preset == Some(Preset::Claude) {
+            put(&home.join(LOGIN_FILE), &claude_login(self.agent, self.environment).to_string())?;
             env.insert("DISABLE_AUTOUPDATER".into(), "1".into());
             env.insert("MCP_TOOL_TIMEOUT".into(), (TOOL_SECONDS * 1000).to_string().into());
             env.insert("CLAUDE_CODE_TMPDIR".into(), home.into());
@@ -163,20 +153,16 @@ impl AgentLaunch<'_> {
         env.extend(self.agent.env.iter().map(|(name, value)| (name.into(), value.into())));
         let mut process = self.enclosure.spawn(self.program, &self.arguments(prompt), env, &stdin)?;
         let log = File::options().create(true).append(true).open(&self.log).cannot("open", &self.log)?;
-        let heard =
-            Arc::new(Mutex::new(AgentOutput { logged: log.metadata()?.len(), ..AgentOutput::default() }));
+        let heard = Arc::new(Mutex::new(AgentOutput::after(log.metadata()?.len())));
         let read = |pipe: File| {
             let heard = Arc::clone(&heard);
             let mut log = log.try_clone()?;
             let mut pipe = BufReader::new(pipe);
             let mut line = Vec::new();
             std::thread::Builder::new().spawn(move || {
-                while let Ok(length @ 1..) = (&mut pipe).take(LINE_BYTES as u64).read_until(b'\n', &mut line)
-                {
+                while let Ok(1..) = (&mut pipe).take(LINE_BYTES as u64).read_until(b'\n', &mut line) {
                     let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
-                    heard.absorb(&lossy(&line));
-                    heard.logged += length as u64;
-                    if heard.logged <= AGENT_LOG_BYTES {
+                    if heard.absorb(&lossy(&line)) {
                         let _ = log.write_all(&line);
                     }
                     line.clear();
@@ -199,7 +185,7 @@ impl AgentProcess {
             .heard
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .total
+            .total()
             .filter(|total| Some(*total) != self.charged)?;
         Some(total.join(self.charged.replace(total).unwrap_or_default(), u64::saturating_sub))
     }
