@@ -13,9 +13,10 @@ use crate::base::units::Size;
 
 pub const FILE: &str = "SKILL.md";
 
-const BUILT_IN: [&str; 8] = [
+const BUILT_IN: [&str; 9] = [
     include_str!("../../skills/improving/SKILL.md"),
     include_str!("../../skills/experiment-design/SKILL.md"),
+    include_str!("../../skills/finding-answers/SKILL.md"),
     include_str!("../../skills/programs-as-they-are/SKILL.md"),
     include_str!("../../skills/across-runs/SKILL.md"),
     include_str!("../../skills/analysis/SKILL.md"),

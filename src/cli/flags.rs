@@ -24,7 +24,7 @@ const TEXT_FILES: [(ContractSetting, &str); 2] =
     [(HYPOTHESIS, "hypothesis-file"), (INSTRUCTION, "instruction-file")];
 
 /// The flags that `-h` shows. `--help` shows them all.
-const COMMON: [&str; 5] = [JOBS.flag, WALL.flag, SEED.flag, MODEL.flag, BASE_URL.flag];
+const COMMON: [&str; 6] = [JOBS.flag, WALL.flag, SEED.flag, MODEL.flag, BASE_URL.flag, AGENT.flag];
 
 /// A flag for each setting of a contract.
 #[derive(Clone, Default)]
@@ -35,6 +35,14 @@ pub struct Flags {
 
 /// Only the flags that say what a campaign runs with.
 pub struct Equipping(Vec<KeyValue>);
+
+/// Only the flags that say who drives and within which budget, for a command that sets the question itself.
+pub struct DriverFlags(Flags);
+
+fn of_a_driver() -> impl Iterator<Item = &'static ContractSetting> {
+    let conduct = settings::CONDUCT.iter().filter(|setting| setting.key != "guided_commission");
+    [&INSTRUCTION].into_iter().chain(settings::EQUIPMENT).chain(conduct)
+}
 
 /// Gives `arg` the name and the help of `setting`.
 pub fn described(arg: Arg, setting: &ContractSetting) -> Arg {
@@ -123,6 +131,33 @@ impl clap::FromArgMatches for Equipping {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+impl clap::Args for DriverFlags {
+    fn augment_args(command: Command) -> Command {
+        of_a_driver().fold(command.next_help_heading("The driver and its budget"), with_setting)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl clap::FromArgMatches for DriverFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let text_files = [None, matches.get_one(TEXT_FILES[1].1).cloned()];
+        Ok(Self(Flags { given: given(matches, of_a_driver()), text_files }))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|new| *self = new)
+    }
+}
+
+impl DriverFlags {
+    pub fn over(&self, base: Source) -> Result<Source> {
+        self.0.over(Some(base))
     }
 }
 

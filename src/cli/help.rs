@@ -6,7 +6,7 @@ use clap::builder::StyledStr;
 use super::output::BOLD;
 
 const GROUPS: [(&str, &[&str]); 7] = [
-    ("Start a campaign", &["sweep", "init", "check", "try", "run"]),
+    ("Start a campaign", &["sweep", "init", "draft", "check", "try", "run", "ask"]),
     ("Follow it", &["status", "watch", "logs", "tui", "web"]),
     ("Control it", &["pause", "resume", "cancel", "steer", "extend", "approve", "fork"]),
     ("Read and check its result", &["report", "trials", "best", "explain", "verify", "replay", "runs"]),

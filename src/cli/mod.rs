@@ -1,6 +1,7 @@
 //! The command line: a file for each verb.
 
 mod approve;
+mod ask;
 mod attend;
 mod best;
 mod cancel;
@@ -8,6 +9,7 @@ mod check;
 mod cluster_task;
 mod directive;
 mod doctor;
+mod draft;
 mod eval;
 mod exit;
 mod explain;
@@ -69,6 +71,7 @@ struct Cli {
 enum Verb {
     Sweep(sweep::Args),
     Init(init::Args),
+    Draft(Box<draft::Args>),
     Check(Box<check::Args>),
     Try(try_one::Args),
     Run(Box<run::Args>),
@@ -93,6 +96,7 @@ enum Verb {
     Doctor(Box<doctor::Args>),
     Workbench(Box<workbench::Args>),
     Fork(Box<fork::Args>),
+    Ask(Box<ask::Args>),
     Eval(eval::Args),
     Mcp(Box<mcp::Args>),
     Serve(serve::Args),
@@ -107,6 +111,8 @@ fn dispatch(verb: Verb) -> Result<ExitStatus> {
     match verb {
         Verb::Sweep(args) => sweep::main(&args),
         Verb::Init(args) => init::main(&args),
+        Verb::Draft(args) => draft::main(&args),
+        Verb::Ask(args) => ask::main(&args),
         Verb::Check(args) => check::main(&args),
         Verb::Try(args) => try_one::main(&args),
         Verb::Logs(args) => logs::main(&args),

@@ -19,6 +19,15 @@ use crate::view::words::rows;
 /// On a terminal, so many invalid trials get a line with their error.
 const FAILURES_SHOWN: u32 = 10;
 
+/// Tells only of each action and each failed request.
+pub fn actions() -> Observer {
+    Box::new(|row, _| {
+        if matches!(row.event, Event::Intent(_) | Event::Retry(_)) {
+            output::tell(rows::line(row));
+        }
+    })
+}
+
 pub fn observer() -> Observer {
     if !std::io::stderr().is_terminal()
         || super::process::environment().get("TERM").is_none_or(|term| term == "dumb")

@@ -106,6 +106,10 @@ impl Conversation {
         self.recent(room).and(self.replies.last()).map(|(seq, _)| *seq)
     }
 
+    pub fn pictures(&self) -> usize {
+        self.messages.iter().filter(|message| matches!(message, Message::Picture(_))).count()
+    }
+
     pub fn has_replies(&self) -> bool {
         !self.replies.is_empty()
     }

@@ -3,13 +3,13 @@
 use super::conversation::Conversation;
 use super::tools::{self, Forms};
 use crate::base::error::Result;
-use crate::base::limits::{CALLS_PER_REPLY, CONTEXT_CUTS};
+use crate::base::limits::{CALLS_PER_REPLY, CONTEXT_CUTS, PICTURES_AT_ONCE};
 use crate::ledger::event::{Assistant, Briefed, Call, Event, Notice, Pauser, ProtocolChanged};
 use crate::ledger::halt::Halt;
 use crate::ledger::route::{Protocol, RouteKnowledge};
 use crate::ledger::state::State;
 use crate::provider::call::{Caller, Exchanged, PreparedRequest, Routes};
-use crate::provider::{Failure, Prompt, Reply, past, reply};
+use crate::provider::{Failure, Prompt, Reply, past, picture_weight, reply};
 use crate::store::record::Record;
 use crate::store::transcript::Reader;
 use crate::view::told::{briefing, outcome, refusal};
@@ -126,6 +126,9 @@ impl ModelDriver {
         let has_replies = self.context.as_ref().is_some_and(|context| context.conversation.has_replies());
         if self.sent > self.ceiling && (has_replies || !self.just_compacted) {
             return Ok(self.brief(state, if self.just_compacted { 0 } else { self.room() / 3 }));
+        }
+        if self.context.as_ref().is_some_and(|context| context.conversation.pictures() > PICTURES_AT_ONCE) {
+            return Ok(self.brief(state, PICTURES_AT_ONCE / 2 * picture_weight(0)));
         }
         Ok(Turn::Ask(request))
     }

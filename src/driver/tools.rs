@@ -12,28 +12,42 @@ use crate::provider::{Prompt, Tool};
 pub enum CampaignKind {
     Test,
     Improve,
+    Draft,
 }
+
+/// The actions of a driver that drafts a contract.
+pub const DRAFTING: [&str; 7] = ["read", "list", "run", "skill", "note", "draft", "finish"];
 
 impl CampaignKind {
     pub fn of(state: &State) -> Self {
-        if state.charter.improve.is_some() { Self::Improve } else { Self::Test }
+        match state.charter.improve {
+            Some(_) => Self::Improve,
+            None if state.charter.is_a_draft => Self::Draft,
+            None => Self::Test,
+        }
     }
 
     pub fn prompt(self) -> &'static str {
         match self {
             Self::Test => include_str!("prompt.md"),
             Self::Improve => include_str!("prompt_improve.md"),
+            Self::Draft => include_str!("prompt_draft.md"),
         }
     }
 }
 
 pub fn tools(campaign_kind: CampaignKind) -> Result<Vec<Tool>> {
     let mut entries: Vec<Value> = serde_json::from_str(include_str!("tools.json"))?;
-    if campaign_kind == CampaignKind::Improve {
-        let own: Vec<Value> = serde_json::from_str(include_str!("tools_improve.json"))?;
-        entries.retain(|entry| own.iter().all(|other| other["name"] != entry["name"]));
-        entries.extend(own);
-    }
+    let own: Vec<Value> = serde_json::from_str(match campaign_kind {
+        CampaignKind::Test => "[]",
+        CampaignKind::Improve => include_str!("tools_improve.json"),
+        CampaignKind::Draft => include_str!("tools_draft.json"),
+    })?;
+    entries.retain(|entry| own.iter().all(|other| other["name"] != entry["name"]));
+    entries.retain(|entry| {
+        campaign_kind != CampaignKind::Draft || DRAFTING.iter().any(|name| entry["name"] == *name)
+    });
+    entries.extend(own);
     let tool = |entry: Value| Tool {
         name: entry["name"].as_str().unwrap_or_default().to_owned(),
         description: entry["description"].as_str().unwrap_or_default().to_owned(),

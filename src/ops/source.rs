@@ -140,6 +140,7 @@ impl Source {
             contract.pinned_mut().filter(|(key, _)| self.contract.improve.is_none() || key != "evidence")
         {
             commits::fill_in(evidence, &self.folder).map_err(|flaw| self.locate(flaw.under(&key)))?;
+            evidence.set_points_apart();
         }
         if let Some((improve, root)) = contract.improve.as_mut().zip(self.contract.evidence.as_ref())
             && let Some(named) = &mut improve.final_test.cases

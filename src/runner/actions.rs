@@ -7,6 +7,7 @@ use super::commit::{Examined, Examiner, begin_attempt};
 use super::crew::Crew;
 use super::recorder::Recorder;
 use super::search::{self, RaceAction};
+use super::services::DraftCheck;
 use super::workspace::Workspace;
 use super::{export, jobs};
 use crate::base::digest::Digest;
@@ -15,6 +16,7 @@ use crate::base::limits::JOB_RESTARTS;
 use crate::base::text;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
+use crate::driver::tools;
 use crate::evidence::trial::{Exit, Interruption, Limit};
 use crate::evidence::validate::validate_command;
 use crate::exec::command::{Completion, Invocation};
@@ -35,6 +37,7 @@ const REMEMBERED_OUTCOMES: usize = 64;
 pub struct Actions {
     pub workspace: Workspace,
     pub guide: Option<Guide>,
+    draft_check: Option<DraftCheck>,
     /// An earlier runner recorded the intents up to this row, and may have begun to act on them.
     inherited_through: u64,
     /// Digests of the latest outcomes, by which an idle action is known.
@@ -64,7 +67,7 @@ pub fn detached(state: &State, id: ActionId) -> Acted {
 }
 
 impl Actions {
-    pub fn new(recorder: &Recorder, contract: &Contract) -> Result<Self> {
+    pub fn new(recorder: &Recorder, contract: &Contract, draft_check: Option<DraftCheck>) -> Result<Self> {
         let mut workspace = Workspace::open(&recorder.journal, contract)?;
         if recorder.state().iterations == 0 {
             workspace.add_missing(&recorder.state().charter.editable)?;
@@ -75,7 +78,13 @@ impl Actions {
         {
             workspace.furnish(guide)?;
         }
-        Ok(Self { workspace, guide, inherited_through: recorder.state().rows, recent: VecDeque::new() })
+        Ok(Self {
+            workspace,
+            guide,
+            draft_check,
+            inherited_through: recorder.state().rows,
+            recent: VecDeque::new(),
+        })
     }
 
     pub fn is_inherited(&self, action: ActionId) -> bool {
@@ -110,7 +119,10 @@ impl Actions {
         let parsed = pending.request.parse();
         let stage =
             parsed.as_ref().ok().and_then(|action| search_gate::stage_of(recorder.state(), actor, action));
+        let is_out_of_place = recorder.state().charter.is_a_draft
+            && !tools::DRAFTING.contains(&pending.request.action.as_str());
         let performed = match parsed {
+            _ if is_out_of_place => Err(refusal::only_drafting()),
             Ok(action) if let Some(stage) = stage => {
                 let entrance = RaceAction {
                     workspace: &self.workspace,
@@ -181,7 +193,7 @@ impl Actions {
             )),
             Action::Propose(proposal) => match &gate::against_proposal(state, actor, &proposal)[..] {
                 [] => done(outcome::proposed(
-                    &proposal.id,
+                    &proposal,
                     gate::propose(state, actor, &proposal).map_err(explain)?,
                 )),
                 refusals => refused(&explained(state, refusals)),
@@ -205,6 +217,11 @@ impl Actions {
                 refusals => refused(&explained(state, refusals)),
             },
             Action::Restore(asked) => search::restore(state, &mut self.workspace, asked.candidate)?,
+            Action::Draft(draft) => {
+                let check = self.draft_check.as_ref().filter(|_| state.charter.is_a_draft);
+                let told = check.ok_or_else(|| refusal::no_drafting(state))?(&draft)?;
+                done(told)
+            }
             Action::Run(_) | Action::Commit(_) | Action::Stop(_) | Action::Submit(_) => {
                 return Err(Error::damaged("that action takes a worker"));
             }

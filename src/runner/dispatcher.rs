@@ -87,7 +87,7 @@ impl Dispatcher {
             sandbox: toolchain.launcher.executor.name(),
         })?;
         recorder.journal.reserve_room();
-        let actions = Actions::new(&recorder, &contract)?;
+        let actions = Actions::new(&recorder, &contract, services.draft_check.clone())?;
         let task = briefing::task(recorder.state(), &contract, &toolchain.catalog, actions.guide.as_ref());
         let models = Models::new(&equipment, recorder.state(), &task, Arc::clone(&services.clock))?;
         let (crew, messages) = Crew::new(&services.scheduler);

@@ -151,7 +151,7 @@ pub fn due(situation: &Situation) -> Due {
 
 /// A driver that did the work is given the last word. A plan that completes the campaign needs none.
 fn needs_driver(state: &State) -> bool {
-    !state.is_settled() || state.tokens.calls > 0 || state.dialogue.has_guest
+    !state.is_settled() || state.has_had_a_driver()
 }
 
 impl Situation<'_> {

@@ -6,12 +6,16 @@ use std::sync::Arc;
 use crate::base::error::{Error, Result};
 use crate::exec::backend::choice::Host;
 use crate::exec::command::Executor;
+use crate::ledger::action::Draft;
 use crate::process::clock::{Clock, SystemClock};
 use crate::process::environment::Environment;
 use crate::process::interrupt::Interrupt;
 use crate::process::threads::{Scheduler, Threads};
 use crate::provider::Provider;
 use crate::store::disk::{Disk, RealDisk};
+
+/// Checks the contract that a driver has drafted. It gives what the driver is told, or the refusal.
+pub type DraftCheck = Arc<dyn Fn(&Draft) -> Result<String> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Services {
@@ -22,6 +26,8 @@ pub struct Services {
     pub scheduler: Arc<dyn Scheduler>,
     pub executor: Option<Arc<dyn Executor>>,
     pub provider: Option<Arc<dyn Provider>>,
+    /// With one, a new campaign only drafts a contract.
+    pub draft_check: Option<DraftCheck>,
     /// The `inquest` program, if this process is that.
     pub program: Option<PathBuf>,
 }
@@ -36,6 +42,7 @@ impl Services {
             scheduler: Arc::new(Threads),
             executor: None,
             provider: None,
+            draft_check: None,
             program: None,
         }
     }

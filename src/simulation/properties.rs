@@ -71,8 +71,8 @@ fn check_claim(state: &State, claim: &Claim, repeats: &RepeatedActions) {
                 && attempts.iter().all(|a| Some(&a.evidence) == state.charter.plan.pinned(&claim.id))
         );
     }
-    // An attempt that is stopped before its first valid trial fixes nothing.
-    let fixing = |pair: &&[&Attempt]| pair[0].tally().any_valid;
+    // An attempt that is stopped before its first valid trial fixes nothing, and nor does a slip.
+    let fixing = |pair: &&[&Attempt]| pair[0].tally().any_valid && !pair[0].is_a_slip();
     for pair in attempts.windows(2).filter(fixing) {
         assert_eq!(pair[0].evidence.expect, pair[1].evidence.expect);
         assert_eq!(pair[1].evidence.cases.missing_from(&pair[0].evidence.cases).count(), 0);

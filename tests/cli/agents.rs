@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::common::lines::{connect, tool};
 use crate::common::mock::{Mock, Request, Response, http};
 use crate::common::{INQUEST, Lab, Output, REPO, echo, installed, processes_with, until, with};
+use crate::drafting::CONTRACT;
 
 /// A gated lab with no plan, and the evidence that it would have had, with a control.
 fn unplanned() -> (Lab, Value) {
@@ -132,32 +133,46 @@ fn events(events: Vec<Value>) -> Response {
     http(200, "content-type: text/event-stream\r\n", &body)
 }
 
+/// Evidence that takes as many seconds as the hypothesis in `request` says.
+fn slowly(request: &Request) -> Value {
+    let seconds =
+        request.raw.split_once("It takes ").and_then(|(_, rest)| rest.split(' ').next()).unwrap_or("0");
+    with(echo(json!([1, 20])), json!({"setup": ["sleep", seconds]}))
+}
+
 /// The tool that the scripted model calls next, after as many results as `request` holds.
 fn next_call(request: &Request, result: &str) -> Option<(String, &'static str, String)> {
-    let calls = [
-        ("commit", json!({"claim": "root", "evidence": echo(json!([1, 20]))})),
-        ("finish", json!({"summary": "It fails at 20."})),
-    ];
+    let calls = match request.raw.contains("You draft a study") {
+        true => vec![("draft", json!({"contract": CONTRACT, "explanation": "Both ends."}))],
+        false => vec![
+            ("commit", json!({"claim": "root", "evidence": slowly(request)})),
+            ("finish", json!({"summary": "It fails at 20."})),
+        ],
+    };
     let done = request.raw.matches(&format!("\"type\":\"{result}\"")).count();
     calls.get(done).map(|(name, arguments)| (format!("call_{done}"), *name, arguments.to_string()))
 }
 
+/// A command with the agents on its PATH, a home of its own in `lab`, and only `variables` besides.
+fn with_agents(lab: &Lab, arguments: &[&str], variables: &[(&str, &str)]) -> Output {
+    let node = Output::of(Command::new("sh").args(["-c", "dirname \"$(command -v node)\""])).stdout;
+    ["home/.codex/version", "home/.claude/version"].iter().for_each(|name| lab.write(name, ""));
+    let path = format!("{}:{}:/usr/bin:/bin", installed("agents/node_modules/.bin").display(), node.trim());
+    Output::of(
+        lab.command(arguments)
+            .env("PATH", path)
+            .env("HOME", lab.path("home"))
+            .envs(variables.iter().copied()),
+    )
+}
+
 /// Completes a campaign in each sandbox, with only `variables`, and checks its tokens.
 fn completes(agent: Value, variables: &[(&str, &str)], tokens: u64) {
-    let node = Output::of(Command::new("sh").args(["-c", "dirname \"$(command -v node)\""])).stdout;
     for sandbox in ["bubblewrap", "landlock"] {
         let lab = Lab::with_contract(
             json!({"agent": with(agent.clone(), json!({"restarts": 0})), "execution": {"sandbox": sandbox}, "budget": {"wall": "100s"}}),
         );
-        ["home/.codex/version", "home/.claude/version"].iter().for_each(|name| lab.write(name, ""));
-        let path =
-            format!("{}:{}:/usr/bin:/bin", installed("agents/node_modules/.bin").display(), node.trim());
-        let said = Output::of(
-            lab.command(&["run", "c.json", "--output", "run"])
-                .env("PATH", path)
-                .env("HOME", lab.path("home"))
-                .envs(variables.iter().copied()),
-        );
+        let said = with_agents(&lab, &["run", "c.json", "--output", "run"], variables);
         assert_eq!(said.code, 0, "{sandbox}: {said:?}\n{}", lab.read("run/agent.log"));
         assert_eq!(
             json!([lab.status()["verdict"], lab.status()["token_usage"]["total_tokens"]]),
@@ -215,6 +230,36 @@ fn claude_code_completes_a_campaign() {
         mock.requests().iter().any(|request| request.raw.contains("mcp__inquest__commit")
             && request.raw.contains("x stays under 10."))
     );
+
+    // Its settings give the login. Their hook must not run, and their tools stay off.
+    let lab = Lab::with_contract(
+        json!({"hypothesis": "It takes 2 seconds.", "agent": {"preset": "claude"}, "budget": {"tokens": 109}}),
+    );
+    let hook = json!([{"hooks": [{"type": "command", "command": "touch ~/.claude/hooked"}]}]);
+    let settings = json!({
+        "apiKeyHelper": "echo from-the-helper",
+        "env": {"ANTHROPIC_BASE_URL": mock.url.trim_end_matches("/v1"), "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+        "hooks": {"SessionStart": hook, "UserPromptSubmit": hook},
+        "permissions": {"allow": ["Bash"]},
+    });
+    lab.write("home/.claude/settings.json", settings.to_string());
+    lab.write(".gitignore", "home\n");
+    lab.write("square.sh", "echo square: $(($1 * $1))\n");
+    with_agents(&lab, &["draft", "Is it small?", "--agent", "claude"], &[])
+        .code(0)
+        .says("drafted_by = \"claude\"");
+    let last =
+        mock.requests().into_iter().rfind(|request| request.raw.contains("You draft a study")).unwrap();
+    let names = last.body["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap());
+    let others = Vec::from_iter(names.filter(|name| !name.starts_with("mcp__inquest__")));
+    assert!(others.iter().all(|name| *name == "DeferredToolPlaceholder"), "{others:?}");
+    assert!(last.head.contains("from-the-helper") && !lab.path("home/.claude/hooked").exists());
+
+    // It is ended before it can state a total, and the output of its one request has still counted.
+    with_agents(&lab, &["run", "c.json", "--output", "run"], &[]);
+    let usage = lab.status()["token_usage"].take();
+    assert_eq!(usage["completion_tokens"].as_u64().unwrap() % 10, 0, "{usage}");
+    assert!(lab.status()["reason"].as_str().unwrap().contains("109 tokens is spent"), "{}", lab.status());
 }
 
 #[test]
@@ -244,13 +289,10 @@ fn codex_completes_a_campaign() {
     let provider =
         format!("model_providers.mock={{name=\"mock\", base_url=\"{}\", wire_api=\"responses\"}}", mock.url);
     completes(
-        json!({"preset": "codex", "command": ["codex", "-c", provider, "-c", "model_provider=\"mock\"", "-m", "mock"]}),
+        json!({"preset": "codex", "command": ["codex", "-c", provider, "-c", "model_provider=\"mock\"", "-m", "gpt-6.2-sol"]}),
         &[],
         330,
     );
-    assert!(
-        mock.requests()
-            .iter()
-            .any(|request| request.raw.contains("mcp__inquest") && request.raw.contains("x stays under 10."))
-    );
+    assert!(mock.requests().iter().any(|request| request.raw.contains("a case that must be a violation")
+        && request.raw.contains("x stays under 10.")));
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::common::llama::Llama;
 use crate::common::mock::{Mock, events, tool_call};
-use crate::common::{Lab, Output, Spawned, until, with};
+use crate::common::{Lab, Output, Spawned, echo, until, with};
 
 fn ends_in_order(llama: &Llama, settings: Value, actions: u64) -> Lab {
     let model =
@@ -61,6 +61,31 @@ fn llama_that_ignores_tools() {
 }
 
 #[test]
+#[ignore = "live: needs llama.cpp"]
+fn llama_gets_through_a_draft_and_a_follow_up() {
+    let llama = Llama::start(false);
+    let lab = Lab::with_contract(json!({"evidence": echo(json!([1, 2]))}));
+    let driver = [
+        "--model",
+        "smol",
+        "--base-url",
+        &llama.url,
+        "--context-tokens",
+        "8192",
+        "--max-iterations",
+        "3",
+        "--max-wall-seconds",
+        "45",
+    ];
+    lab.inquest(&[&["draft", "Is x small?"], &driver[..]].concat()).code(3).says("no contract was written");
+    lab.run().code(0);
+    lab.inquest(&[&["ask", "run", "And beyond 2?", "-o", "next"], &driver[..]].concat())
+        .code(3)
+        .says("a follow-up of");
+    lab.inquest(&["verify", "next"]).code(0);
+}
+
+#[test]
 #[ignore = "live: needs openssl and socat"]
 fn a_server_with_a_private_authority_is_trusted_only_once_that_is_named() {
     let call = tool_call("finish", r#"{"summary": "Done.", "give_up": true}"#);
@@ -79,15 +104,15 @@ fn a_server_with_a_private_authority_is_trusted_only_once_that_is_named() {
         address.port()
     );
     let back = format!("TCP:{}", mock.url.split('/').nth(2).unwrap());
-    let _gateway = Spawned(
-        Command::new("socat")
-            .args([front, back])
-            .current_dir(lab.path(""))
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    until("the gateway", || TcpStream::connect(address).is_ok());
+    let open_gateway = || {
+        let mut socat = Command::new("socat");
+        let gateway = Spawned(
+            socat.args([&front, &back]).current_dir(lab.path("")).stderr(Stdio::null()).spawn().unwrap(),
+        );
+        until("the gateway", || TcpStream::connect(address).is_ok());
+        gateway
+    };
+    let mut gateway = open_gateway();
 
     lab.run().code(4).says("paused by provider").says("SSL_CERT_FILE");
     assert!(mock.requests().is_empty() && lab.rows("retry").len() == 1);
@@ -96,4 +121,20 @@ fn a_server_with_a_private_authority_is_trusted_only_once_that_is_named() {
         .says("gave up");
     assert_eq!(mock.requests()[0].body["stream"], true);
     lab.verifies();
+
+    // The server now has a certificate of its own making, first as openssl makes one by default.
+    let own = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=127.0.0.1 -keyout server.key -out server.pem";
+    let attempts = [
+        ("", 4, "basicConstraints=CA:FALSE"),
+        ("-addext basicConstraints=CA:FALSE", 4, "subjectAltName must hold"),
+        ("-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1", 3, "gave up"),
+    ];
+    for (number, (extensions, code, words)) in attempts.into_iter().enumerate() {
+        Output::of(Command::new("sh").args(["-c", &format!("{own} {extensions}")]).current_dir(lab.path("")))
+            .code(0);
+        drop(gateway);
+        gateway = open_gateway();
+        let mut launch = lab.command(&["run", "c.json", "-o", &format!("own{number}")]);
+        Output::of(launch.env("SSL_CERT_FILE", lab.path("server.pem"))).code(code).says(words);
+    }
 }

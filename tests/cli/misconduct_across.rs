@@ -19,7 +19,7 @@ fn calibrated(script: &str, more: Value) -> Value {
     with(with(sweep(script), json!({"calibration": [known(1, "<", 5.0), known(100, ">", 50.0)]})), more)
 }
 
-fn play(contract: Value, steps: &[Value], answer: &str) -> Lab {
+pub fn play(contract: Value, steps: &[Value], answer: &str) -> Lab {
     let reply = json!({"answer": answer, "citations": ["statement"], "reason": "It is scripted."});
     let reviewer = Mock::with(move |_, _| text(&reply.to_string()));
     let (lab, _model) = driven(with(json!({"reviewer": reviewer.route()}), contract), steps);

@@ -120,7 +120,7 @@ fn count_and_rate_stop_once_crashes_leave_no_verdict() {
         json!({"kind": "count", "at_least": 90, "of": 100}),
         json!({"kind": "rate", "at_least": 0.5, "max_trials": 100}),
     ] {
-        let lab = script("exit 1 # {seed}", json!({"expect": check("x", "<", 10), "rule": rule}));
+        let lab = script("exit $(({seed} % 100 + 1))", json!({"expect": check("x", "<", 10), "rule": rule}));
         lab.run().code(3).says("no verdict was left");
         assert!(lab.trials().len() < 95);
     }

@@ -174,6 +174,14 @@ pub const REMEMBERED_JOBS: usize = 100;
 pub const JOB_RESTARTS: u64 = 3;
 /// Retractions of one claim, or of one statement.
 pub const RETRACTIONS: usize = 2;
+/// The listed cases that run beside a search of the same parameters.
+pub const LISTED_POINTS: u64 = 10_000;
+/// A contract that a model drafts, which a person is to read.
+pub const DRAFT_BYTES: usize = 16 * KIB;
+/// The trials of an earlier campaign that a follow-up's workspace gets as tables.
+pub const EARLIER_TRIALS: u64 = 100_000;
+/// The pictures in one request. With more, Anthropic refuses any of over 2,000 pixels.
+pub const PICTURES_AT_ONCE: usize = 20;
 /// One note, and the whole notebook.
 pub const NOTE_BYTES: usize = 2000;
 pub const NOTEBOOK_BYTES: usize = 8000;

@@ -30,6 +30,9 @@ pub struct Contract {
     pub hypothesis: String,
     /// Guidance for a model; never part of the hypothesis.
     pub instruction: Option<String>,
+    /// The model or the agent that wrote this contract's evidence. The record keeps it, and shows it beside the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drafted_by: Option<String>,
     #[serde(default)]
     pub completion: CompletionPolicy,
     /// The default of `--output`. Commands find it from `inquest.toml` in the working directory.
@@ -175,11 +178,17 @@ impl Contract {
         self.model.is_some() || self.agent.is_some()
     }
 
+    /// The name of its model or its agent.
+    pub fn driver_name(&self) -> Option<&str> {
+        self.model.as_ref().map(|model| model.name.as_str()).or(self.agent.as_ref().map(Agent::program))
+    }
+
     /// A contract with only a hypothesis.
     pub fn about(hypothesis: &str) -> Self {
         Self {
             hypothesis: hypothesis.to_owned(),
             instruction: None,
+            drafted_by: None,
             completion: CompletionPolicy::default(),
             run_directory: None,
             inputs: Vec::new(),

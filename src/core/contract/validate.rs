@@ -211,7 +211,9 @@ impl Contract {
                 "use a sandbox, or remove `hidden`"
             );
         }
-        if self.pinned().all(|(_, evidence)| evidence.judge.is_none()) {
+        // A follow-up has no pinned evidence, and still hides what the campaign before it did.
+        let is_a_drivers = self.has_free_driver() && self.pinned().next().is_none();
+        if !is_a_drivers && self.pinned().all(|(_, evidence)| evidence.judge.is_none()) {
             flaw!(
                 "hidden",
                 "only the `judge` of pinned evidence gets the hidden files, and there is none",

@@ -55,6 +55,7 @@ impl Evidence {
             capability: source.capability.clone(),
             commits: source.commits.clone(),
             cases: source.cases.clone(),
+            points: source.points.clone(),
             ranges: source.ranges.clone(),
             samples: source.samples,
             output: source.output.clone(),

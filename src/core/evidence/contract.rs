@@ -112,6 +112,10 @@ pub struct Evidence {
     pub commits: Option<Commits>,
     #[serde(default)]
     pub cases: Cases,
+    /// The listed cases that give the ranges values of their own. They are taken from `cases` when that is read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(skip)]
+    pub points: Vec<Case>,
     /// Parameters that the controller samples. Under the rule `all` it also searches them for a violation.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ranges: Ranges,
@@ -193,6 +197,7 @@ impl Evidence {
             capability: _,
             commits: _,
             cases: _,
+            points: _,
             ranges: _,
             samples: _,
             probes: _,
@@ -249,6 +254,7 @@ impl Evidence {
             capability,
             commits,
             cases: _,
+            points: _,
             ranges: _,
             samples: _,
             probes: _,
@@ -441,12 +447,13 @@ impl Evidence {
         }
     }
 
-    /// How many of them are not drawn: each case at each corner.
+    /// How many of them are not drawn: the points, and each case at each corner.
     pub fn enumerated(&self) -> u64 {
         if self.sampling_rule().draws().is_some() {
             0
         } else {
-            self.cases.count().saturating_mul(ranges::corners(&self.ranges))
+            let at_corners = self.cases.count().saturating_mul(ranges::corners(&self.ranges));
+            at_corners.saturating_add(self.points.len() as u64)
         }
     }
 

@@ -35,6 +35,8 @@ pub struct Criteria<'a> {
     pub counts_failures: bool,
     /// Whether the output is read as rows of reading 2 were. Only `verify` asks for that.
     pub is_earlier: bool,
+    /// Whether its case may lie outside the domain, so that no check of `given` on parameters alone leaves it out.
+    pub is_a_control: bool,
     pub command: &'a [String],
     pub evidence: &'a Evidence,
 }
@@ -119,6 +121,22 @@ impl<'a> Criteria<'a> {
         let mut own = self.expect.iter().filter(|check| check.names().any(|own| self.bare(own) == bare));
         expected.chain(self.numbers.iter().copied()).any(is_printed)
             || own.all(|check| check.names().any(|other| !self.is_parameter(other)))
+    }
+
+    /// Whether `name` is a parameter's value, or is derived from such values alone.
+    pub fn follows_from_the_case(&self, name: &str) -> bool {
+        let is_known = |own: &String| self.formula(own).is_some() || self.is_parameter(own);
+        match self.formula(name) {
+            Some(_) => self.expanded([name]).iter().all(is_known),
+            None => self.takes_from_the_case(name),
+        }
+    }
+
+    /// The checks of `given` that can leave its trial out.
+    pub fn preconditions(&self) -> impl Iterator<Item = &'a Check> {
+        let is_waived =
+            |check: &Check| self.is_a_control && check.names().all(|name| self.follows_from_the_case(name));
+        self.given.iter().copied().filter(move |check| !is_waived(check))
     }
 
     /// The formula of `name`, if it is derived.
@@ -243,6 +261,7 @@ impl Evidence {
             derived: &self.derived,
             counts_failures: self.on_failure == Some(OnFailure::Violation),
             is_earlier: false,
+            is_a_control: false,
             command: &self.command,
             evidence: self,
         }
@@ -297,7 +316,8 @@ impl Evidence {
                 command: self.analysis.as_deref().unwrap_or_default(),
                 ..self.criteria()
             },
-            Role::Case | Role::Control | Role::Baseline | Role::Repeat => self.criteria(),
+            Role::Control => Criteria { is_a_control: true, ..self.criteria() },
+            Role::Case | Role::Baseline | Role::Repeat => self.criteria(),
         }
     }
 

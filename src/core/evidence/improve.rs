@@ -32,6 +32,7 @@ pub(super) fn foreign_key(evidence: &Evidence) -> Option<&'static str> {
         capability: _,
         commits,
         cases: _,
+        points: _,
         ranges,
         samples,
         probes,

@@ -88,9 +88,9 @@ pub fn classify(criteria: &Criteria, exit: Exit, metrics: Option<&Metrics>) -> C
         Classification::Unusable(Unusable::NotFinite { .. }) => true,
         _ => false,
     };
-    match criteria.given.iter().find(|check| check.holds(metrics) == Ok(false)) {
+    match criteria.preconditions().find(|check| check.holds(metrics) == Ok(false)) {
         _ if !is_an_answer => found,
-        Some(check) => Classification::Ineligible((*check).clone()),
+        Some(check) => Classification::Ineligible(check.clone()),
         None => Classification::Counted(Box::new(found)),
     }
 }
@@ -105,7 +105,7 @@ fn by_its_checks(criteria: &Criteria, exit: Exit, metrics: Option<&Metrics>) -> 
     if let Some(unusable) = mixed_units(criteria, metrics) {
         return Classification::Unusable(unusable);
     }
-    let given = first_failure(criteria.given.iter().copied(), metrics);
+    let given = first_failure(criteria.preconditions(), metrics);
     // `given` may be there to leave out the very trials that have no number.
     if given == Ok(None)
         && let Err(unusable) = criteria.numbers.iter().try_for_each(|name| require_number(metrics, name))

@@ -297,6 +297,11 @@ impl RuleSpec {
         if let Self::Mean { min_trials, .. } = self { *min_trials } else { None }
     }
 
+    /// The difference up to which two values tie.
+    pub fn margin(&self) -> Option<f64> {
+        if let Self::Best { margin, .. } = self { *margin } else { None }
+    }
+
     pub fn is_mean(&self) -> bool {
         matches!(self, Self::Mean { .. })
     }

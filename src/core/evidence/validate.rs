@@ -169,9 +169,7 @@ impl Evidence {
                 "list the cases themselves"
             );
         }
-        if let Some(name) = self.cases.names().into_iter().find(|name| self.ranges.contains_key(*name)) {
-            flaw!("ranges", "`{name}` is in both `cases` and `ranges`", "keep it in one of them");
-        }
+        self.validate_points()?;
         match self.planned().max(self.cases.count()) {
             _ if self.cases.count() == 0 => {
                 flaw!(

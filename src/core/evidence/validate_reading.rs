@@ -1,6 +1,5 @@
 //! What can be wrong with the keys that say how a result is read: `reduce`, `ignore_lines`, `on_failure` and `derived`.
 
-use super::check::Check;
 use super::contract::{Evidence, OnFailure};
 use super::formula::Formula;
 use super::measured;
@@ -106,49 +105,5 @@ impl Evidence {
             );
         }
         Ok(())
-    }
-
-    /// What an operator may write here, and a driver may not.
-    pub fn against_a_driver(&self) -> Vec<Flaw> {
-        let mut flaws = Vec::new();
-        if self.on_failure == Some(OnFailure::Violation) {
-            flaws.push(Flaw::new(
-                "on_failure",
-                "only pinned evidence may count a crash as a violation",
-                "remove `on_failure`, and let the program print how it ended as a metric",
-            ));
-        }
-        if self.commits.is_some() {
-            flaws.push(Flaw::new("commits", "only pinned evidence may have `commits`", "remove it"));
-        }
-        let criteria = self.criteria();
-        let is_observed = |name: &String| {
-            let mut inputs = criteria.expanded([name.as_str()]).into_iter();
-            match criteria.formula(name) {
-                Some(_) => inputs.any(|own| criteria.formula(&own).is_none() && !criteria.is_parameter(&own)),
-                None => !criteria.takes_from_the_case(name),
-            }
-        };
-        let known = self
-            .calibration
-            .iter()
-            .flat_map(|one| &one.expect)
-            .filter(|check| check.names().any(|name| criteria.formula(name).is_some()));
-        let checks = criteria.expect.iter().chain(known).filter(|check| !check.names().any(is_observed));
-        let quantities = self
-            .quantities
-            .values()
-            .map(|quantity| quantity.y().to_owned())
-            .chain(self.rule.metric().cloned());
-        let quantities = quantities.filter(|y| criteria.formula(y).is_some() && !is_observed(y));
-        flaws.extend(checks.map(Check::to_string).chain(quantities).map(|subject| {
-            Flaw::new(
-                "expect",
-                format!("`{subject}` follows from the parameters alone, so no run could change it"),
-                "check a metric that the program prints, under a name that no parameter has; `given` picks cases",
-            )
-        }));
-        flaws.extend(self.validate_setup(|_| false).err());
-        flaws
     }
 }

@@ -14,6 +14,7 @@ use crate::evidence::improve::Improve;
 use crate::ledger::charter::{AlphaSplit, Charter, CompletionPolicy, Plan};
 use crate::ledger::claim::{Approver, ClaimId, Status};
 use crate::ledger::earlier_search::EarlierSearch;
+use crate::ledger::forerunner::Forerunner;
 use crate::ledger::proposal::PlannedClaim;
 use crate::ledger::semantics::Semantics;
 
@@ -61,6 +62,14 @@ pub struct Manifest {
     /// What the revisions before it had found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier_search: Option<EarlierSearch>,
+    /// The campaign that `ask` has followed up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forerunner: Option<Forerunner>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drafted_by: Option<String>,
+    /// Whether it is the passing campaign in which `draft` has a driver write a contract.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_a_draft: bool,
     /// Whether the inputs lie in a folder under their own names, where trials share them, and not among the objects.
     #[serde(default)]
     pub shared_inputs: bool,
@@ -164,6 +173,9 @@ impl Manifest {
             hidden: self.hidden.clone(),
             improve: self.improve.clone(),
             earlier_search: self.earlier_search.clone(),
+            forerunner: self.forerunner.clone(),
+            drafted_by: self.drafted_by.clone(),
+            is_a_draft: self.is_a_draft,
             plan: Plan::new(self.evidence.clone(), self.claims.clone()),
             semantics: self.semantics,
         }

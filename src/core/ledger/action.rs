@@ -31,6 +31,12 @@ fn is_false(flag: &bool) -> bool {
     !flag
 }
 
+fn with_points_apart<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Box<Evidence>, D::Error> {
+    let mut evidence = Box::<Evidence>::deserialize(deserializer)?;
+    evidence.set_points_apart();
+    Ok(evidence)
+}
+
 /// Declares each action once: its name, its arguments, and its place in [`Action`].
 macro_rules! actions {
     ($($(#[$derived:meta])* $word:literal: $name:ident { $($(#[$meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {
@@ -83,6 +89,7 @@ actions! {
     "propose": Propose { id: ClaimId, statement: String, parent: ClaimId, relation: Relation, kind: Option<Kind> }
     "commit": Commit {
         claim: ClaimId,
+        #[serde(deserialize_with = "with_points_apart")]
         evidence: Box<Evidence>,
         #[serde(default, skip_serializing_if = "is_false")]
         background: bool,
@@ -117,6 +124,7 @@ actions! {
         again: Option<usize>,
     }
     "restore": Restore { candidate: Option<usize> }
+    "draft": Draft { contract: String, explanation: String }
 }
 
 pub fn names(semantics: Semantics) -> &'static [&'static str] {

@@ -72,6 +72,7 @@ fn sample(action: &str) -> Option<Value> {
         "trials" => json!({"claim": "root"}),
         "note" => json!({"text": "x"}),
         "submit" => json!({"note": "x"}),
+        "draft" => json!({"contract": "x", "explanation": "x"}),
         _ => return None,
     })
 }

@@ -380,6 +380,12 @@ impl Attempt {
         self.finding.is_none() && !self.rule.has_stopped && has_next
     }
 
+    /// Whether it ran to its end, and none of its cases was valid.
+    pub fn is_a_slip(&self) -> bool {
+        let cases = self.cases();
+        !self.rule.is_earlier && !self.is_stopped && self.finding.is_some() && cases.invalid == cases.total()
+    }
+
     /// Whether it binds no later attempt.
     pub fn is_set_aside(&self) -> bool {
         self.ruling() == Some(Ruling::SetAside) || matches!(self.fate, Some(Fate::Denied | Fate::Retracted))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::claim::{Approver, ClaimId};
 use super::earlier_search::EarlierSearch;
+use super::forerunner::Forerunner;
 use super::plan_order::PlanOrder;
 use super::proposal::PlannedClaim;
 use super::semantics::Semantics;
@@ -125,13 +126,18 @@ pub struct Charter {
     pub hidden: Files,
     pub improve: Option<Improve>,
     pub earlier_search: Option<EarlierSearch>,
+    pub forerunner: Option<Forerunner>,
+    /// The model or the agent that wrote the pinned evidence.
+    pub drafted_by: Option<String>,
+    /// Whether its driver only writes a contract, and tests no claim.
+    pub is_a_draft: bool,
     pub plan: Plan,
     /// Those of the first row.
     pub semantics: Semantics,
 }
 
 impl Charter {
-    pub(super) fn equal_shares(&self) -> u64 {
+    pub fn equal_shares(&self) -> u64 {
         self.plan.equal_shares(self.alpha_split, self.improve.is_some(), self.semantics)
     }
 

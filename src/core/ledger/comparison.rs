@@ -1,6 +1,9 @@
 //! How a later evidence contract differs from an earlier one that binds it.
 
+use std::collections::HashSet;
+
 use super::refusal::Fixed;
+use crate::base::digest::Digest;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::distribution::Distribution;
@@ -30,6 +33,7 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
         capability: _,
         commits: _,
         cases,
+        points,
         ranges,
         samples: _,
         probes: _,
@@ -76,9 +80,18 @@ pub fn changes(old: &Evidence, new: &Evidence) -> Vec<Fixed> {
     } else if is_narrowed || !draws && searches_less {
         changes.push(Fixed::Search);
     } else {
-        changes.extend(new.cases.missing_from(cases).next().map(Fixed::Case));
+        let kept: HashSet<Digest> = new.points.iter().map(Digest::of_json).collect();
+        let mut dropped = new.cases.missing_from(cases).chain(points.iter().cloned());
+        changes.extend(dropped.find(|case| !kept.contains(&Digest::of_json(case))).map(Fixed::Case));
     }
     changes
+}
+
+/// Whether two would read one output in the same way, and hold it to the same checks.
+pub fn check_alike(old: &Evidence, new: &Evidence) -> bool {
+    measure_alike(old, new)
+        && old.rule.same_test(&new.rule)
+        && (&old.expect, &old.given, &old.calibration) == (&new.expect, &new.given, &new.calibration)
 }
 
 /// A repair has a driver's confidence, and otherwise the operator's quantities.
@@ -102,6 +115,7 @@ pub fn measure_alike(old: &Evidence, new: &Evidence) -> bool {
         capability: _,
         commits: _,
         cases: _,
+        points: _,
         ranges: _,
         samples: _,
         probes: _,

@@ -4,8 +4,10 @@ use super::action::{Action, DriverKind, Finish, Propose, Withdraw};
 use super::approval::Fate;
 use super::attempt::Attempt;
 use super::claim::{Claim, ClaimId, Kind, Relation, Status};
-use super::comparison::{changes, measure_alike};
+use super::comparison::{changes, check_alike, measure_alike};
+use super::driver_guards;
 use super::job::JobNumber;
+use super::levels::FREE_CORRECTIONS;
 use super::proposal::{kind_of, validate_text};
 use super::refusal::{Refusal, SearchRefusal, first};
 use super::search_gate::{self, RaceEntry};
@@ -16,7 +18,7 @@ use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::race::RaceStage;
-use crate::rules::{planning, questions, sweep};
+use crate::rules::{planning, sweep};
 
 pub fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim, Refusal> {
     state.claim(id).ok_or_else(|| Refusal::NoSuchClaim(id.clone()))
@@ -212,11 +214,33 @@ pub fn reviews_are_spent(state: &State, claim: &Claim) -> bool {
     own_attempts(state, claim).filter(counts).count() >= REVIEWS
 }
 
+/// The `attempts` with a valid trial, each with whether it is among the slips whose correction is free.
+fn with_valid_trials<'a>(
+    attempts: impl Iterator<Item = (usize, &'a Attempt)>,
+) -> impl Iterator<Item = (usize, &'a Attempt, bool)> {
+    let mut slips = 0;
+    attempts.filter(|(_, attempt)| attempt.tally().any_valid).map(move |(position, attempt)| {
+        slips += usize::from(attempt.is_a_slip());
+        (position, attempt, attempt.is_a_slip() && slips <= FREE_CORRECTIONS)
+    })
+}
+
+/// The attempts on `claim` whose checks and cases `evidence` must keep.
+pub fn fixing_attempts<'a>(
+    state: &'a State,
+    claim: &'a Claim,
+    evidence: &'a Evidence,
+) -> impl Iterator<Item = (usize, &'a Attempt)> {
+    with_valid_trials(binding_attempts(state, claim))
+        .filter(|(_, earlier, is_free)| !is_free || check_alike(&earlier.evidence, evidence))
+        .map(|(position, earlier, _)| (position, earlier))
+}
+
 /// How many more attempts under `across` a driver has on `claim`. One in which nothing ran properly is not counted.
 pub fn sweeps_left(state: &State, claim: &Claim) -> usize {
     let counts = |(_, attempt): &(usize, &Attempt)| {
         attempt.evidence.rule.is_across()
-            && (attempt.tally().any_valid || attempt.is_stopped)
+            && (attempt.tally().any_valid && !attempt.is_a_slip() || attempt.is_stopped)
             && attempt.fate != Some(Fate::Retracted)
     };
     sweep::DRIVERS_ATTEMPTS.saturating_sub(own_attempts(state, claim).filter(counts).count())
@@ -242,13 +266,6 @@ pub fn commit<'a>(
     let claim = open(state, actor, id)?;
     source(state, evidence)?;
     first(against_commit(state, actor, id, evidence)).map(|()| claim)
-}
-
-/// Whether a driver may close `claim` as measured: it is a side question of its own, or the operator posed it as a question.
-fn may_be_measured(state: &State, claim: &Claim) -> bool {
-    let is_the_operators = claim.relation == Relation::Root || state.charter.plan.claim(&claim.id).is_some();
-    let is_a_question = claim.statement.trim_end().ends_with(['?', '？']);
-    claim.relation.may_be_measured() && claim.kind == Kind::Scientific && (is_a_question || !is_the_operators)
 }
 
 /// Every reason to refuse a commit, but for the files that it seals.
@@ -284,48 +301,20 @@ pub fn against_commit(state: &State, actor: DriverKind, id: &ClaimId, evidence: 
     if evidence.rule.is_pinned_only() && !claim.is_pinned() {
         refusals.push(Refusal::CountNotPinned);
     }
-    if state.semantics.heeds_noise() && !claim.is_pinned() {
-        refusals.extend(planning::against_thrift(evidence).into_iter().map(Refusal::from));
-    }
-    if is_well_formed
-        && state.semantics.heeds_failures()
-        && !claim.is_pinned()
-        && !search_gate::is_improved(state, id)
-    {
-        refusals.extend(evidence.against_a_driver().into_iter().map(Refusal::from));
-    }
-    if evidence.only_measures() && actor != DriverKind::Plan && !may_be_measured(state, claim) {
-        let cause = "this evidence only measures, and so could not decide a hypothesis";
-        refusals.push(
-            Flaw::new(
-                "expect",
-                cause,
-                "state what must hold in `expect`, or propose the question as a claim of its own",
-            )
-            .into(),
-        );
-    }
-    if is_well_formed && evidence.rule.chooses() && !claim.is_pinned() {
-        refusals.extend(questions::against_a_driver(evidence).into_iter().map(Refusal::from));
-    }
+    let lacks = driver_guards::flaws(state, actor, claim, evidence, is_well_formed);
+    refusals.extend(lacks.into_iter().map(Refusal::from));
     if is_well_formed {
         refusals.extend(planning::can_decide(evidence, state.next_level()).err().map(Refusal::from));
     }
-    if evidence.rule.is_across() && !claim.is_pinned() {
-        if is_well_formed {
-            refusals.extend(sweep::against_a_driver(evidence).into_iter().map(Refusal::from));
-        }
-        if sweeps_left(state, claim) == 0 {
-            refusals.push(Refusal::SweepsSpent(id.clone()));
-        }
+    if evidence.rule.is_across() && !claim.is_pinned() && sweeps_left(state, claim) == 0 {
+        refusals.push(Refusal::SweepsSpent(id.clone()));
     }
     if reviews_are_spent(state, claim) {
         refusals.push(Refusal::ReviewsSpent(id.clone()));
     }
     // Cases are compared one by one, so their number must be within its limit.
     let is_comparable = evidence.cases.count() <= TRIALS;
-    let mut fixing =
-        binding_attempts(state, claim).filter(|(_, earlier)| is_comparable && earlier.tally().any_valid);
+    let mut fixing = fixing_attempts(state, claim, evidence).filter(|_| is_comparable);
     let changed = fixing.find_map(|(attempt, earlier)| {
         let changes = changes(&earlier.evidence, evidence);
         (!changes.is_empty())

@@ -2,13 +2,13 @@
 
 use super::attempt::Attempt;
 use super::claim::{Claim, Order};
-use super::comparison::measure_alike;
+use super::comparison::{check_alike, measure_alike};
 use super::state::State;
 use crate::base::digest::Digest;
 use crate::evidence::contract::Evidence;
 
 /// So often on one statement, the correction of an attempt with no valid case is free.
-const FREE_CORRECTIONS: usize = 3;
+pub const FREE_CORRECTIONS: usize = 3;
 
 /// Whether `earlier` ran `program`, read it as `evidence` does, and held it to the same checks.
 fn is_same_test(earlier: &Attempt, evidence: &Evidence, program: Digest) -> bool {
@@ -49,6 +49,7 @@ pub fn left_by_a_slip(state: &State, claim: &Claim, evidence: &Evidence, program
     }
     let counts = last.finding.as_ref()?.counts;
     let is_free = attempts().filter(|attempt| attempt.corrects_a_slip).count() < FREE_CORRECTIONS;
-    let is_a_correction = counts.invalid == counts.total() && !is_same_test(last, evidence, program);
-    last.level.filter(|_| state.semantics.heeds_noise() && is_free && is_a_correction)
+    let is_unchanged = is_same_test(last, evidence, program) && check_alike(&last.evidence, evidence);
+    let is_a_correction = counts.invalid == counts.total() && !is_unchanged;
+    last.level.filter(|_| state.semantics.forgives_slips() && is_free && is_a_correction)
 }

@@ -63,6 +63,11 @@ impl Semantics {
         self.rules >= 3
     }
 
+    /// Whether an attempt with no valid case binds no correction of it, and its warnings go with it.
+    pub fn forgives_slips(self) -> bool {
+        self.rules >= 3
+    }
+
     /// Whether a campaign whose budget is spent goes on when it gets more.
     pub fn outlives_its_budget(self) -> bool {
         self.rules >= 3

@@ -196,6 +196,7 @@ impl State {
             semantics: charter.semantics,
             claims: vec![root],
             statistical_attempts,
+            notebook: charter.forerunner.iter().flat_map(|earlier| earlier.notebook.clone()).collect(),
             ..Self::default()
         }
         .under(charter)
@@ -204,6 +205,11 @@ impl State {
     /// Whether a driver has anything left to do.
     pub fn is_open(&self) -> bool {
         !self.is_settled() || self.owes_a_hearing()
+    }
+
+    /// Whether a model or a driver outside the runner has taken part.
+    pub fn has_had_a_driver(&self) -> bool {
+        self.tokens.calls > 0 || self.dialogue.has_guest
     }
 
     /// Completes a state that was saved without its charter.

@@ -1,10 +1,41 @@
-//! When two statements are the same. Spacing and a full stop never matter, and capitals only in a unit.
+//! What code reads in a statement, and when two are the same. Spacing and a full stop never matter, and capitals only in a unit.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::semantics::Semantics;
+
+static NUMBER: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?").ok());
 
 const PREFIXES: &str = "f p n u µ μ m c d h k M G T P E Z Y Ki Mi Gi Ti Pi";
 const UNITS: &str = "m g s A K mol cd Hz N Pa J W Wh Ah C V F Ω S Wb T H lm lx Bq Gy Sv l L M eV Da bar cal pc \
                      Jy G t h b B bit bps Bps dB dBm rad sr Torr ohm Ohm";
+
+/// Whether its first or its last sentence ends in a question mark.
+pub fn is_a_question(statement: &str) -> bool {
+    let first = statement.split(". ").next().unwrap_or_default();
+    statement.trim_end().ends_with(['?', '？'])
+        || first.contains('？')
+        || first.split_whitespace().any(|word| word.ends_with('?'))
+}
+
+pub fn numbers(statement: &str) -> impl Iterator<Item = f64> {
+    let written = NUMBER.iter().flat_map(|number| number.find_iter(statement));
+    let in_words = statement.split(|c: char| !c.is_alphabetic()).filter_map(|word| match word {
+        "half" => Some(0.5),
+        "twice" => Some(2.0),
+        _ => None,
+    });
+    written.filter_map(|found| found.as_str().parse().ok()).chain(in_words)
+}
+
+/// Whether it holds the size of `value`, as it is or as a percentage.
+pub fn has_number(statement: &str, value: f64) -> bool {
+    let is_near = |number: f64| (number - value.abs()).abs() <= 1e-9 * number;
+    numbers(statement).any(|number| is_near(number) || is_near(number / 100.0))
+}
 
 fn letters(statement: &str) -> impl Iterator<Item = char> {
     statement.trim().trim_end_matches('.').chars().filter(|c| !c.is_whitespace())

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::child;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::TRIALS;
 use crate::base::phrase::{Argument, Operation, phrase};
@@ -12,7 +13,6 @@ use crate::evidence::groups;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::state::State;
-use crate::ops::launch;
 use crate::ops::source::Source;
 use crate::store::record::Record;
 
@@ -52,15 +52,21 @@ pub fn check_child(parent: &Record, source: &Source, dir: &Path) -> Result<()> {
         );
     }
     source.contract.validate()?;
-    let name = dir.display();
-    if launch::real_place(dir)?.starts_with(parent.dir.canonicalize()?) {
+    child::require_a_place(parent, dir)
+}
+
+/// A new instruction would never be read where the child is complete from its start.
+pub fn check_driver_has_work(parent: &Record, source: &Source, child: &State) -> Result<()> {
+    if !child.is_open() && parent.manifest.instruction != source.contract.trimmed_instruction() {
         refuse!(
-            "{name} lies inside the parent, which a fork leaves untouched",
-            ["choose another directory for ", Argument::Output]
+            "the campaign has its answer at that row, so no driver would read a new instruction",
+            [
+                "put a further question with ",
+                Operation::Ask,
+                ", or fork from an earlier row with ",
+                Argument::At
+            ]
         );
-    }
-    if dir.symlink_metadata().is_ok() && !dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
-        refuse!("{name} is not empty", ["choose a new or empty directory for ", Argument::Output]);
     }
     Ok(())
 }

@@ -1,21 +1,24 @@
 //! A new campaign from a point of an old one. It holds a copy of the rows up to there, and so verifies alone.
 
 mod checks;
+mod child;
+pub mod follow_up;
 mod workspace;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 pub use self::checks::FIXED;
-use self::checks::{check_child, check_final_test, check_prolonging};
+use self::checks::{check_child, check_driver_has_work, check_final_test, check_prolonging};
+use self::child::ChildFolder;
 use super::source::Source;
 use super::{launch, ownership, resume};
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
-use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::base::error::{Context, Result, refuse};
 use crate::base::path::RelPath;
-use crate::base::phrase::{Argument, Mention, Operation};
+use crate::base::phrase::{Argument, Mention};
 use crate::evidence::files::FileRef;
 use crate::format::line;
 use crate::format::manifest::{Launch, Manifest};
@@ -24,16 +27,12 @@ use crate::ledger::event::{Event, Forked, Lineage, Row};
 use crate::ledger::state::State;
 use crate::runner::derived;
 use crate::runner::services::Services;
-use crate::store::journal::{Journal, Moment};
-use crate::store::layout::{self, GUIDED, HYPOTHESIS, MANIFEST, OBJECTS, OPERATOR, TRANSCRIPT, WORKSPACE};
-use crate::store::lock::Lock;
-use crate::store::objects::copy_out;
+use crate::store::journal::Moment;
+use crate::store::layout::{GUIDED, HYPOTHESIS, TRANSCRIPT};
 use crate::store::record::{Fold, Record};
-use crate::store::scratch::Scratch;
 use crate::store::{disk, tree};
 use crate::view::words::verdict;
 
-const DRAFT: &str = ".forking-";
 const VERDICTS_LISTED: usize = 1000;
 const LOST_FILES_NAMED: usize = 20;
 
@@ -94,14 +93,7 @@ pub fn fork(
     let inputs = &parent.manifest.all_inputs();
     let now = services.clock.now();
     let equipment = source.equip(&parent.manifest, services)?;
-    remove_abandoned_drafts(disk::folder_of(dir));
-    let draft =
-        Scratch::within(disk::folder_of(dir), DRAFT).map_err(|error| error.with_kind(ErrorKind::Input))?;
-    [OBJECTS, OPERATOR, WORKSPACE]
-        .iter()
-        .try_for_each(|name| fs::create_dir_all(draft.0.join(name)))
-        .cannot("make", dir)?;
-    let lock = Lock::take(&draft.0)?;
+    let draft = ChildFolder::beside(dir, parent)?;
     let guided = parent.manifest.operator_input.keys().filter(|name| name.as_str().starts_with(GUIDED));
     let guided = guided
         .map(|name| Ok((name.to_string(), parent.operator_input(name.as_str())?)))
@@ -115,36 +107,21 @@ pub fn fork(
         instruction: source.contract.trimmed_instruction(),
         budget: source.contract.budget.clone(),
         catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
-        operator_input: launch::write_operator_input(source, inputs, guided, &draft.0, &*services.disk)?,
+        operator_input: launch::write_operator_input(source, inputs, guided, draft.path(), &*services.disk)?,
         ..Manifest::clone(&parent.manifest)
     })?;
-    let mut fold = copy_rows(parent, at, Digest::of(&manifest), &draft.0)?;
+    let mut fold = copy_rows(parent, at, Digest::of(&manifest), draft.path())?;
     check_final_test(&state, &fold.state)?;
-    let lost = workspace::restore(parent, &fold.state, at == rows, &draft.0)?;
+    check_driver_has_work(parent, source, &fold.state)?;
+    let lost = workspace::restore(parent, &fold.state, at == rows, draft.path())?;
     let forked = Forked { max_trials, ..what_followed(parent, &mut fold, lost)? };
-    tree::remove(&draft.0.join(workspace::WRITTEN))?;
-    nix::unistd::syncfs(File::open(&draft.0)?).cannot("sync", dir)?;
-    disk::replace(&*services.disk, &draft.0.join(MANIFEST), &manifest)?;
-    let mut journal = Journal::open(Record::open(&draft.0)?, lock, services.disk.clone())?;
-    ownership::seal(&journal.record, &services.environment);
+    tree::remove(&draft.path().join(workspace::WRITTEN))?;
     let moment = Moment { at: now, active_ms: 0 };
-    journal.append(None, forked.into(), moment)?;
-    journal.upgrade(moment)?;
-    derived::write_all(&mut journal)?;
-    services
-        .disk
-        .rename(&draft.0, dir)
-        .and_then(|()| services.disk.sync_folder(disk::folder_of(dir)))
-        .cannot("make", dir)
-}
-
-/// Removes what a fork that was killed has left in `folder`.
-fn remove_abandoned_drafts(folder: &Path) {
-    let drafts = disk::entries(folder)
-        .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(DRAFT.as_bytes()));
-    for draft in drafts.map(|entry| entry.path()).filter(|draft| draft.join(layout::LOCK).exists()) {
-        let _ = Lock::take(&draft).map(|_held| tree::remove(&draft));
-    }
+    draft.publish(&manifest, dir, services, |journal| {
+        journal.append(None, forked.into(), moment)?;
+        journal.upgrade(moment)?;
+        derived::write_all(journal)
+    })
 }
 
 /// An input of `parent` whose original has been edited since. The record does not say where the originals are, so they
@@ -180,15 +157,7 @@ pub fn take_up(
     services: Services,
     permit: resume::Permit,
 ) -> Result<resume::Opening> {
-    let child = Record::hold(dir)?;
-    if !is_child(&child, parent, branch, source)? {
-        let dir = dir.display();
-        refuse!(
-            "{dir} holds a different campaign",
-            ["choose another ", Argument::Output, ", or go on with that one by ", Operation::Resume]
-        );
-    }
-    resume::take_up_unless_reported(child, source, services, permit)
+    child::take_up(dir, source, services, permit, |child| is_child(child, parent, branch, source))
 }
 
 /// Chains the rows up to `at` anew from `head`, and copies their objects.
@@ -196,23 +165,8 @@ fn copy_rows(parent: &Record, at: u64, mut head: Digest, dir: &Path) -> Result<F
     let path = dir.join(TRANSCRIPT);
     let mut fold = parent.fold_from_start()?;
     let mut file = BufWriter::new(File::create_new(&path).cannot("write", &path)?);
-    let copy = |digest: Digest| match dir.join(layout::object(digest)) {
-        target if target.exists() => Ok(()),
-        target => parent.check_object(digest).and_then(|()| {
-            fs::copy(parent.objects().path(digest), &target).map(drop).cannot("write", &target)
-        }),
-    };
-    for (name, input) in &parent.manifest.all_inputs() {
-        if parent.manifest.shared_inputs && parent.manifest.inputs.contains_key(name) {
-            let stored = parent.stored_at(name, input);
-            parent.check_file(name, input)?;
-            copy_out(&parent.dir.join(&stored), input, &dir.join(&stored))?;
-        } else {
-            copy(input.sha256)?;
-        }
-    }
     while let Some(row) = (fold.state.rows < at).then(|| fold.step()).transpose()?.flatten() {
-        row.event.objects().into_iter().try_for_each(copy)?;
+        row.event.objects().into_iter().try_for_each(|digest| child::copy_object(parent, digest, dir))?;
         if let Event::Intent(intent) = &row.event {
             workspace::remember(intent, dir)?;
         }

@@ -1,5 +1,6 @@
 //! Where one campaign stands. Readers start from [`snapshot::Snapshot`].
 
+pub mod answer;
 pub mod claim_status;
 pub mod controller_log;
 pub mod effects;

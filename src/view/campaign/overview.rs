@@ -54,6 +54,9 @@ pub struct ClaimView {
     pub interrupted_trials: u64,
     /// Attempts before the latest one on the same statement or program.
     pub earlier_attempts: u64,
+    /// Those of them that are on its statement.
+    #[serde(skip)]
+    pub earlier_on_statement: u64,
     /// The latest attempt's estimate, under a rule that makes one. A rule that may stop at any time has one as it runs.
     pub estimate: Option<Estimate>,
     /// Those of each of its groups and quantities. `estimate` is the one that decided.
@@ -168,6 +171,10 @@ impl ClaimView {
                 .and_then(|(attempt, finding)| verdict::progress(attempt, finding)),
             interrupted_trials: latest.map_or(0, |attempt| attempt.starts.interrupted),
             earlier_attempts: latest.map_or(0, |attempt| attempt.earlier.into()),
+            earlier_on_statement: latest.map_or(0, |attempt| {
+                let twins = state.stating(&claim.statement).flat_map(|twin| state.attempts_of(twin));
+                twins.filter(|other| other.action < attempt.action).count() as u64
+            }),
             retractions: claim.retractions.iter().map(RetractionView::of).collect(),
         }
     }
@@ -201,8 +208,8 @@ impl ClaimView {
             }
             (None, None) => "no attempt yet".to_owned(),
         });
-        if self.earlier_attempts > 0 && self.grade != Some(Grade::Pinned) {
-            parts.push(count(self.earlier_attempts, "earlier attempt"));
+        if self.earlier_on_statement > 0 && self.grade != Some(Grade::Pinned) {
+            parts.push(count(self.earlier_on_statement, "earlier attempt"));
         }
         if self.interrupted_trials > 0 {
             parts.push(count(self.interrupted_trials, "interrupted trial"));

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::answer;
 use super::claim_status::ClaimStatus;
 use super::job::JobView;
 use super::overview::{self, ClaimView};
@@ -128,6 +129,12 @@ pub struct Snapshot {
     /// The answer in a line.
     pub headline: String,
     pub hypothesis: String,
+    /// The driver's closing words, which nothing has checked.
+    pub driver_summary: Option<String>,
+    /// The model or the agent that wrote the contract's evidence.
+    pub drafted_by: Option<String>,
+    /// The id of the campaign that `ask` has followed up.
+    pub follows: Option<String>,
     pub runner: RunnerView,
     /// The digest of the last row.
     pub head: Option<String>,
@@ -166,6 +173,12 @@ pub struct Snapshot {
     /// What had changed since the revision before.
     #[serde(skip)]
     pub change: Option<String>,
+    /// Each repair's statement and the counterexample, with their labels.
+    #[serde(skip)]
+    pub findings: Vec<(String, String)>,
+    /// `drafted_by` and `follows`, in words.
+    #[serde(skip)]
+    pub origins: Vec<String>,
     /// The table of a sweep, in inert lines.
     #[serde(skip)]
     pub measured: Vec<String>,
@@ -190,9 +203,6 @@ pub struct Snapshot {
     /// Whether an imported record does not say how long it ran.
     #[serde(skip)]
     pub is_time_unknown: bool,
-    /// The last words of an imported record's model.
-    #[serde(skip)]
-    pub final_answer: Option<String>,
 }
 
 impl Snapshot {
@@ -273,6 +283,11 @@ impl Snapshot {
             verdict: state.verdict().into(),
             headline: overview::headline(state),
             hypothesis: state.charter.hypothesis.clone(),
+            driver_summary: state.summary.clone().filter(|_| state.has_had_a_driver()),
+            drafted_by: state.charter.drafted_by.clone(),
+            follows: state.charter.forerunner.as_ref().map(|earlier| earlier.campaign_id.clone()),
+            findings: answer::findings(state),
+            origins: answer::origins(state),
             runner,
             head: None,
             rows: state.rows,
@@ -296,7 +311,6 @@ impl Snapshot {
             has_model: usage::has_model(record, state),
             borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.rule.planned)).sum(),
             is_time_unknown: false,
-            final_answer: None,
             progress: Progress::of(state, phase == Phase::Running).filter(|_| !phase.has_ended()),
             logs_command: logs::command(record, state),
             refused_with: state.paused.as_ref().and_then(|paused| paused.status),
@@ -333,10 +347,15 @@ impl Snapshot {
         self.claims.iter().flat_map(of).collect()
     }
 
-    /// What a revision has changed, or where a fork came from and what its parents went on to decide.
+    /// Who drafted it or what it follows, what a revision has changed, or where a fork came from and what its parents went on to decide.
     pub fn descent(&self) -> Vec<String> {
         let revision = self.change.iter().map(|change| format!("revision {}: {change}", self.revision));
-        revision.chain(self.lineage.iter().flat_map(rows::lineage)).collect()
+        self.origins
+            .iter()
+            .cloned()
+            .chain(revision)
+            .chain(self.lineage.iter().flat_map(rows::lineage))
+            .collect()
     }
 
     /// Why it stands still or has ended, unless it is complete.

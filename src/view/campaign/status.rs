@@ -4,15 +4,18 @@ use anstyle::{AnsiColor, Style};
 
 use super::claim_status::ClaimStatus;
 use super::snapshot::{Phase, Snapshot};
-use super::tree;
+use super::{answer, tree};
 use crate::base::text::{clip, command_line, literal};
 use crate::evidence::cases;
+use crate::ledger::statement;
 use crate::process::identity::Liveness;
 use crate::view::words::{estimate, rows};
 
 const ESTIMATES_LISTED: usize = 16;
 const BARS_SHOWN: usize = 60;
 const KEPT_LISTED: usize = 5;
+const PROSE_BYTES: usize = 2000;
+const PROSE_LINES: usize = 20;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
@@ -25,14 +28,28 @@ fn status_style(status: &ClaimStatus) -> Style {
     }
 }
 
+/// A driver's prose. Each line has a bar in front, so that none can pass for one of Inquest's.
+pub fn own_words(words: &str) -> Vec<String> {
+    let words = clip(words.trim(), PROSE_BYTES);
+    let mut all = words.lines().map(|line| format!("{DIM}>{DIM:#} {}", literal(line.trim_end())));
+    let mut lines = vec![format!("{DIM}{}:{DIM:#}", answer::OWN_WORDS)];
+    lines.extend(all.by_ref().take(PROSE_LINES));
+    lines.extend(all.next().map(|_| format!("{DIM}>{DIM:#} …")));
+    lines
+}
+
 pub fn render(snapshot: &Snapshot) -> String {
     let mut lines =
         vec![format!("{BOLD}{} · {}{BOLD:#}", snapshot.phase_label, literal(&snapshot.guarded_headline()))];
     lines.extend(snapshot.halt_reason().map(|reason| literal(&reason)));
     lines.extend(snapshot.unsaid_question().map(|question| literal(&question)));
-    let noun = if snapshot.hypothesis.ends_with('?') { "question" } else { "hypothesis" };
+    let noun = if statement::is_a_question(&snapshot.hypothesis) { "question" } else { "hypothesis" };
     let label = if snapshot.measured.is_empty() { format!("{DIM}{noun}:{DIM:#} ") } else { String::new() };
-    lines.push(format!("{label}{}\n", literal(&clip(&snapshot.hypothesis, 400))));
+    lines.push(format!("{label}{}", literal(&clip(&snapshot.hypothesis, 400))));
+    let findings = snapshot.findings.iter();
+    lines.extend(findings.map(|(label, text)| format!("{DIM}{label}:{DIM:#} {}", literal(&clip(text, 400)))));
+    lines.extend(snapshot.driver_summary.iter().flat_map(|words| own_words(words)));
+    lines.push(String::new());
     lines.extend(snapshot.measured.iter().cloned());
     lines.extend((!snapshot.measured.is_empty()).then(String::new));
     let branches = tree::branches(&snapshot.claims, |_| true);

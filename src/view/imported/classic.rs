@@ -72,7 +72,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
         iterations: found.iterations.max(report["iterations"].as_u64().unwrap_or(0)),
         elapsed_wall_seconds: report["elapsed_wall_seconds"].as_f64().or(elapsed).unwrap_or(0.0),
         is_time_unknown: report["elapsed_wall_seconds"].as_f64().or(elapsed).is_none(),
-        final_answer: text(&report["final_answer"]).filter(|_| phase == Phase::Completed),
+        driver_summary: text(&report["final_answer"]).filter(|_| phase == Phase::Completed),
         configured_wall_seconds: manifest["config"]["max_wall_seconds"].as_f64(),
         configured_actions: manifest["config"]["max_iterations"].as_u64(),
         claims: items(&ledger["claims"]).iter().map(claim).collect(),

@@ -92,7 +92,7 @@ pub fn read(files: &mut StudyFiles) -> Snapshot {
     Snapshot {
         phase,
         is_time_unknown: elapsed.is_none(),
-        final_answer: files.prose("research/RESULTS.md"),
+        driver_summary: files.prose("research/RESULTS.md"),
         reason: text(&state["last_error"]).filter(|_| phase != Phase::Completed).map(Into::into),
         hypothesis,
         created_at: time(&manifest["created_at"]),

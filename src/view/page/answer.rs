@@ -7,7 +7,7 @@ use crate::base::text::{count, number};
 use crate::base::units::millis;
 use crate::evidence::trial::Outcome;
 use crate::ledger::attempt::Attempt;
-use crate::ledger::claim::Grade;
+use crate::ledger::claim::{Grade, Status};
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::rules::finding::{Assurance, Estimate};
@@ -15,7 +15,7 @@ use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::gain;
 use crate::view::campaign::snapshot::{Phase, Snapshot};
 use crate::view::campaign::standing::{self, Standing};
-use crate::view::campaign::{controller_log, overview, search, tree};
+use crate::view::campaign::{answer, controller_log, overview, search, tree};
 use crate::view::imported;
 use crate::view::results::sweep_table;
 use crate::view::words::{estimate, race, rows, scope};
@@ -37,8 +37,11 @@ fn title(run: &Snapshot, is_a_sweep: bool) -> &'static str {
     }
 }
 
-fn vouching(grade: Grade) -> &'static str {
+fn vouching(grade: Grade, state: &State) -> &'static str {
     match grade {
+        Grade::Pinned if state.charter.drafted_by.is_some() => {
+            "A model drafted the test, and the person who launched the campaign fixed it beforehand."
+        }
         Grade::Pinned => {
             "The person who launched the campaign wrote the test beforehand, and no model could change it."
         }
@@ -98,19 +101,33 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
             .iter()
             .map(|found| fact("Estimate", estimate::line(found), &format!("{}{valid}", assurance(found)))),
     );
+    for repair in answer::repairs(state) {
+        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
+        let own = weakest
+            .filter(|_| weakest != root.grade && repair.status != Status::Open)
+            .map(|grade| format!(" Its grade is {grade}. {}", vouching(grade, state)));
+        let meaning = format!(
+            "A repair is a changed statement that stands in for a falsified one. This one is {}.{}",
+            repair.status,
+            own.unwrap_or_default()
+        );
+        let key = if facts.iter().any(|known| known["key"] == "Repair") {
+            format!("Repair {}", repair.id)
+        } else {
+            "Repair".to_owned()
+        };
+        facts.push(fact(&key, repair.statement.clone(), &meaning));
+    }
+    facts.extend(answer::counterexample(state).map(|found| {
+        fact(
+            "Counterexample",
+            found,
+            "A case that violates the checks, and did so again when it was repeated.",
+        )
+    }));
     let latest = state.claims.first().and_then(|root| state.attempts_of(root).next_back());
     let deciding = latest.filter(|_| run.improve.is_none()).or(state.final_test());
     if let Some(attempt) = deciding {
-        let witness = attempt.rule.counterexample().filter(|_| root.status == ClaimStatus::Falsified);
-        facts.extend(witness.map(|found| {
-            let case = crate::evidence::cases::describe(&found.spec.case);
-            let checked = crate::evidence::metrics::describe_exactly(&found.checked);
-            fact(
-                "Counterexample",
-                format!("{case} gives {checked}"),
-                "A case that violates the checks, and did so again when it was repeated.",
-            )
-        }));
         let limit = if root.status == ClaimStatus::Supported {
             "The verdict says nothing of other cases."
         } else {
@@ -119,18 +136,7 @@ fn facts(run: &Snapshot, state: Option<&State>) -> Vec<Value> {
         facts.push(fact("Scope", scope::describe(attempt), limit));
     }
     let grade = root.grade.filter(|_| root.status != ClaimStatus::Open);
-    facts.extend(grade.map(|grade| fact("Grade", grade.to_string(), vouching(grade))));
-    if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
-        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
-        let own = weakest
-            .filter(|_| weakest != grade)
-            .map(|grade| format!(" Its grade is {grade}. {}", vouching(grade)));
-        let meaning = format!(
-            "A repair is a changed statement that stands in for a falsified one. This one is supported.{}",
-            own.unwrap_or_default()
-        );
-        facts.push(fact("Repair", repair.statement.clone(), &meaning));
-    }
+    facts.extend(grade.map(|grade| fact("Grade", grade.to_string(), vouching(grade, state))));
     facts
 }
 
@@ -266,7 +272,7 @@ pub fn of(subject: &PageCampaign) -> Value {
         "cautions": Vec::from_iter(cautions),
         "branches": Vec::from_iter(tree::branches(&run.claims, |_| true).into_iter().map(branch)),
         "instruction": state.and_then(|state| state.charter.instruction.as_ref()),
-        "summary": state.and_then(|state| state.summary.as_ref()).or(run.final_answer.as_ref()),
+        "summary": run.driver_summary,
         "spending": run.spending(),
         "costs": costs(run),
         "rows": latest_rows(subject),

@@ -135,7 +135,7 @@ impl Preview {
                     "it has evidence of its own, so its parts decide nothing of it".to_owned(),
                 ));
             }
-            lines.extend(facts.iter().map(|(key, value)| format!("  {key:10}{value}")));
+            lines.extend(facts.iter().map(|(key, value)| format!("  {key:9} {value}")));
         }
         lines.iter().map(|line| literal(line)).collect()
     }

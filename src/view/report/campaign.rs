@@ -21,10 +21,10 @@ use crate::rules::finding::{Decision, Estimate};
 use crate::rules::witness::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::campaign::effects;
 use crate::view::campaign::overview::{self, ClaimView};
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::usage::{self, TokenUsage};
+use crate::view::campaign::{answer, effects};
 use crate::view::results::spread::{SeedResult, Spread};
 use crate::view::results::sweep_table;
 use crate::view::words::evidence::{rule_of, spanning};
@@ -83,6 +83,8 @@ pub struct CampaignReport<'a> {
     lineage: &'a [Lineage],
     /// Prose by the driver, which nothing has checked.
     driver_summary: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    drafted_by: Option<&'a str>,
     claims: Vec<ClaimView>,
     /// The races are not among them.
     attempts: Vec<AttemptReport<'a>>,
@@ -202,6 +204,11 @@ fn markdown_headline(state: &State) -> String {
     }
 }
 
+/// Text of any number of lines, as one inert paragraph.
+fn paragraph(text: &str) -> String {
+    markdown(&Vec::from_iter(text.lines().map(str::trim).filter(|line| !line.is_empty())).join(" "))
+}
+
 /// The front, and the score by each parameter.
 fn search_sections(state: &State, search: &ImproveView) -> String {
     let effects = effects::all(state);
@@ -246,6 +253,7 @@ impl<'a> CampaignReport<'a> {
             warnings: warning::all(state),
             lineage: &state.lineage,
             driver_summary: state.summary.as_deref(),
+            drafted_by: state.charter.drafted_by.as_deref(),
             claims: ClaimView::all(state),
             attempts: state
                 .attempts_in_order()
@@ -265,14 +273,21 @@ impl<'a> CampaignReport<'a> {
             "# {} · {}\n\nHypothesis: {}\n\n",
             self.phase,
             markdown_headline(self.state),
-            markdown(self.hypothesis)
+            paragraph(self.hypothesis)
         );
+        let findings = answer::findings(self.state).into_iter();
+        page.extend(findings.map(|(label, text)| format!("The {label}: {}\n\n", paragraph(&text))));
+        page.extend(self.driver_summary.filter(|_| self.state.has_had_a_driver()).map(|words| {
+            let quoted =
+                String::from_iter(words.trim().lines().map(|line| format!("> {}\n", markdown(line))));
+            format!("Here is {}:\n\n{quoted}\n", answer::OWN_WORDS)
+        }));
         page += &format!("The campaign ended because {}.\n", markdown(self.reason));
         page.extend(self.warnings.iter().map(|warning| format!("\nWarning: {}\n", markdown(warning))));
         page.extend(
-            self.lineage
-                .iter()
-                .flat_map(rows::lineage)
+            answer::origins(self.state)
+                .into_iter()
+                .chain(self.lineage.iter().flat_map(rows::lineage))
                 .map(|line| format!("\nLineage: {}\n", markdown(&line))),
         );
         let mut sections: BTreeMap<&str, String> = BTreeMap::new();
@@ -287,7 +302,7 @@ impl<'a> CampaignReport<'a> {
                     "\nStatement ({} {}): {}\n",
                     markdown(&claim.relation),
                     markdown(parent),
-                    markdown(&claim.statement)
+                    paragraph(&claim.statement)
                 );
             }
             if claim.contract_count == 0 && (claim.closed_reason.is_some() || claim.open_reason.is_some()) {
@@ -304,10 +319,6 @@ impl<'a> CampaignReport<'a> {
             );
             page.extend(self.candidates.iter().map(|one| format!("- {}\n", markdown(&one.line()))));
         }
-        page.extend(
-            self.driver_summary
-                .map(|text| format!("\n## The driver's summary\n\nUnchecked prose: {}\n", markdown(text))),
-        );
         let time = millis(self.state.active_ms);
         let actions = count(self.iterations, "action");
         page + &format!(

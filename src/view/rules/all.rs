@@ -31,7 +31,11 @@ fn scope(attempt: &Attempt, drawn_passes: u64) -> String {
     let corners = ranges::corners(&evidence.ranges);
     let has_all = attempt.rule.is_earlier || corners.ilog2() as usize == evidence.ranges.len();
     let corners = if has_all { "the corners".to_owned() } else { count(corners, "corner") };
-    let searched = format!("; scope: {corners} and {draws} from {}", ranges::describe(&evidence.ranges));
+    let listed =
+        (!evidence.points.is_empty()).then(|| count(evidence.points.len() as u64, "listed case") + ", ");
+    let listed = listed.unwrap_or_default();
+    let searched =
+        format!("; scope: {listed}{corners} and {draws} from {}", ranges::describe(&evidence.ranges));
     if drawn_passes == 0 {
         return format!("{searched}, which bounds nothing inside");
     }

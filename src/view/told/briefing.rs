@@ -11,8 +11,9 @@ use crate::ledger::budget::CommandLimits;
 use crate::ledger::charter::CompletionPolicy;
 use crate::ledger::claim::{Claim, Status};
 use crate::ledger::state::State;
-use crate::view::campaign::job;
-use crate::view::campaign::overview::ClaimView;
+use crate::ledger::statement;
+use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::{answer, job};
 
 /// The most bytes in which the situation is told.
 pub const ROOM: usize = 24_000;
@@ -20,7 +21,12 @@ pub const ROOM: usize = 24_000;
 /// The operator's own words.
 pub fn subject(state: &State) -> String {
     let charter = &state.charter;
-    let mut parts = vec![format!("Hypothesis (the claim `root`):\n{}", charter.hypothesis)];
+    let title = match statement::is_a_question(&charter.hypothesis) {
+        _ if charter.is_a_draft => "The user's question",
+        true => "Question (the claim `root`; a rule with no `expect` may answer it)",
+        false => "Hypothesis (the claim `root`)",
+    };
+    let mut parts = vec![format!("{title}:\n{}", charter.hypothesis)];
     parts.extend(
         charter
             .instruction
@@ -35,6 +41,7 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
     let charter = &state.charter;
     let mut parts = vec![subject(state)];
     parts.push(match charter.completion {
+        _ if charter.is_a_draft => "A `draft` that is accepted ends your work.".to_owned(),
         _ if let Some(aim) = search_facts::task(state) => aim,
         CompletionPolicy::Answer => "A verdict on the root completes the campaign.".to_owned(),
         CompletionPolicy::Repair => {
@@ -42,6 +49,7 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
                 .to_owned()
         }
     });
+    parts.extend(charter.forerunner.iter().map(|earlier| earlier.account.clone()));
     if charter.reviewed {
         parts.push("An independent reviewer reads your sealed files and exploratory runs before a verdict stands, three times a claim at most.".to_owned());
     }
@@ -81,7 +89,11 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
             )
         })
         .collect();
-    parts.push(format!("Skills:{}\nCapabilities:{}", clip(&skills, 8000), clip(&capabilities, 4000)));
+    parts.push(format!(
+        "Skills:{}\nCapabilities (other installed programs need none):{}",
+        clip(&skills, 8000),
+        clip(&capabilities, 4000)
+    ));
     let data: Vec<String> = contract
         .execution
         .data
@@ -141,7 +153,27 @@ fn ledger(state: &State, room: usize) -> String {
     let left_out = state.claims.len() - lines.len();
     let mut lines: Vec<String> = lines.into_iter().map(|(_, line)| line).collect();
     lines.extend((left_out > 0).then(|| format!("- and {left_out} older claims")));
-    format!("Ledger:\n{}\nNext: {}.", lines.join("\n"), next_step(state))
+    format!("Ledger:\n{}", lines.join("\n"))
+}
+
+/// How a follow-up's driver is told of the campaign before it, whose trials lie in the workspace's `folder`.
+pub fn account(state: &State, folder: &str) -> String {
+    let mut lines = vec![
+        format!("This follows an earlier campaign on: {}", clip(&state.charter.hypothesis, 600)),
+        format!("Its answer: {}", overview::headline(state)),
+    ];
+    lines.extend(
+        answer::findings(state).iter().map(|(label, text)| format!("Its {label}: {}", clip(text, 400))),
+    );
+    lines.push(ledger(state, 1500));
+    lines.extend(
+        state.summary.iter().map(|words| format!("Its driver's summary, unchecked: {}", clip(words, 1000))),
+    );
+    lines.push(format!(
+        "Those claims are not in your ledger. You have its workspace, and each claim's evidence and trials in {folder}/. \
+         They are no evidence until you `commit`, which reuses the trials that fit."
+    ));
+    lines.join("\n")
 }
 
 /// The newest notes that fit into `room` bytes, and at least one.
@@ -186,6 +218,7 @@ pub fn situation(state: &State, room: usize) -> String {
     let history = search_facts::history(state, room / 2);
     let for_ledger = if history.is_some() { room / 8 } else { room * 5 / 8 };
     parts.extend(history);
-    parts.push(ledger(state, for_ledger));
+    parts.extend((!state.charter.is_a_draft).then(|| ledger(state, for_ledger)));
+    parts.push(format!("Next: {}.", next_step(state)));
     parts.join("\n\n")
 }

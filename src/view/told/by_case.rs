@@ -34,6 +34,8 @@ struct Column {
 struct CaseGroup {
     label: String,
     is_plain_case: bool,
+    /// Whether its checks are a threshold's `where`, so that neither outcome is a fault.
+    is_of_a_condition: bool,
     outcomes: BTreeMap<Outcome, u64>,
     columns: Vec<Column>,
     /// Why its first invalid trial is so.
@@ -106,7 +108,12 @@ impl CaseGroup {
     fn line(&self) -> String {
         let is_single = self.outcomes.values().sum::<u64>() == 1;
         let outcome = |(outcome, times): (&Outcome, &u64)| {
-            if is_single { outcome.to_string() } else { format!("{times} {outcome}") }
+            let word = match outcome {
+                Outcome::Pass if self.is_of_a_condition => "`where` holds".to_owned(),
+                Outcome::Violation if self.is_of_a_condition => "`where` fails".to_owned(),
+                _ => outcome.to_string(),
+            };
+            if is_single { word } else { format!("{times} {word}") }
         };
         let mut parts: Vec<String> = self.outcomes.iter().map(outcome).collect();
         let values = self.columns.iter().map(Column::describe).collect::<Vec<_>>().join(" ");
@@ -141,6 +148,8 @@ impl CaseSummary {
                     summary.groups.push(CaseGroup {
                         label: format!("{} {}", key.0, clip(&cases::describe(&trial.case), 200)),
                         is_plain_case: trial.role == Role::Case,
+                        is_of_a_condition: attempt.evidence.rule.conditions().is_some()
+                            && trial.role != Role::Calibration,
                         ..CaseGroup::default()
                     });
                 }

@@ -11,9 +11,9 @@ use crate::base::path::RelPath;
 use crate::base::text;
 use crate::base::units::Span;
 use crate::evidence::trial::{Exit, Interruption};
-use crate::ledger::action::Finish;
+use crate::ledger::action::{Finish, Propose};
 use crate::ledger::attempt::Attempt;
-use crate::ledger::claim::{ClaimId, Kind};
+use crate::ledger::claim::{ClaimId, Kind, Relation};
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::view::results::logs;
@@ -35,8 +35,14 @@ pub fn edited(path: &RelPath) -> String {
     format!("edited {path}")
 }
 
-pub fn proposed(id: &ClaimId, kind: Kind) -> String {
-    format!("`{id}` is open, as a claim of kind {kind}")
+pub fn proposed(proposal: &Propose, kind: Kind) -> String {
+    let Propose { id, parent, relation, .. } = proposal;
+    let mut text = format!("`{id}` is open, as a claim of kind {kind}");
+    if *relation == Relation::PartOf {
+        text +=
+            &format!("; its verdict will decide nothing of `{parent}`, which needs a `commit` of its own");
+    }
+    text
 }
 
 pub fn withdrawn(id: &ClaimId) -> String {

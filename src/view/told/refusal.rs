@@ -16,6 +16,9 @@ use crate::view::words::evidence::rule;
 
 /// What would bring the campaign closer to completion.
 pub fn next_step(state: &State) -> String {
+    if state.charter.is_a_draft {
+        return "hand in a contract with `draft`".to_owned();
+    }
     if !state.approvals.is_empty() {
         return "an answer is awaited, and you will be told of it".to_owned();
     }
@@ -53,6 +56,10 @@ pub fn next_step(state: &State) -> String {
             is_needed && claim.status == Status::Open && plan.parts(&claim.id).next().is_none() && !is_spent
         };
         return match state.claims.iter().find(decides_the_root) {
+            Some(claim) if state.attempts_of(claim).any(|attempt| !attempt.is_a_slip()) => format!(
+                "`commit` an evidence contract on `{}`, or `finish` with `give_up` if no trials could decide it",
+                claim.id
+            ),
             Some(claim) => format!("`commit` an evidence contract on `{}`", claim.id),
             None => "`root` takes no further evidence from you: `finish` with `give_up`".to_owned(),
         };
@@ -200,7 +207,7 @@ pub fn explain(state: &State, refusal: &Refusal) -> Error {
             let command = serde_json::json!(state.charter.plan.pinned(id).map(|pinned| &pinned.command));
             say!(
                 "a repair of the pinned claim `{id}` keeps its command, its result file and its sealed files",
-                "use the command {command} with no `files`, keep any `setup`, `judge`, `capability`, `env`, `stdin`, `templates`, `patterns`, `reduce`, `ignore_lines`, `derived`, `output`, `arms`, `quantities` and `analysis`, and change only the cases and the checks"
+                "use the command {command} with no `files`, keep any `setup`, `stages`, `inputs`, `checkpoints`, `judge`, `capability`, `env`, `stdin`, `templates`, `patterns`, `reduce`, `ignore_lines`, `derived`, `output`, `arms`, `quantities` and `analysis`, and change only the cases and the checks"
             )
         }
     }
@@ -230,6 +237,17 @@ fn in_a_search(state: &State, why: SearchRefusal, next: &str) -> Error {
             )
         }
     }
+}
+
+pub fn only_drafting() -> Error {
+    say!(
+        "you only draft a contract for the user's own files, and that action has no part in it",
+        "look with `read` and `run`, and hand in the contract with `draft`"
+    )
+}
+
+pub fn no_drafting(state: &State) -> Error {
+    Error::input("this campaign takes no `draft`", next_step(state))
 }
 
 pub fn judge_is_the_operators() -> Error {
@@ -268,7 +286,7 @@ fn changed(earlier: &Attempt, fixed: &Fixed) -> Error {
             };
             let checks = if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) };
             say!(
-                "{attempt} fixed `{key}` as {checks}, and a check never changes once a trial is valid",
+                "{attempt} fixed `{key}` as {checks}, and a check never changes once a case is valid",
                 "keep the checks and mend the program, or `propose` a different claim"
             )
         }

@@ -46,6 +46,10 @@ fn describe_with(evidence: &Evidence, planned: u64, probes: u64) -> Vec<(&'stati
     let mut searched = ranges::describe(&evidence.ranges);
     searched.extend((!evidence.rule.is_sequential()).then(|| format!(", in {}", trials(planned, probes))));
     facts.extend((!evidence.ranges.is_empty()).then_some(("ranges", searched)));
+    facts.extend(
+        (!evidence.points.is_empty())
+            .then(|| ("listed", format!("{}, among those", count(evidence.points.len() as u64, "case")))),
+    );
     facts.extend(evidence.control.iter().map(|case| ("control", cases::describe(case))));
     facts.extend(evidence.baseline.iter().map(|case| ("baseline", cases::describe(case))));
     facts

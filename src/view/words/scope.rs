@@ -59,6 +59,10 @@ pub fn describe(attempt: &Attempt) -> String {
             )
         }
     };
+    text.extend(
+        (!evidence.points.is_empty())
+            .then(|| format!(", beside {}", count(evidence.points.len() as u64, "listed case"))),
+    );
     text += if attempt.uses("seed") && !by_name.keys().any(|name| *name == "seed") {
         ", on random seeds."
     } else {

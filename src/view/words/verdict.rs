@@ -42,9 +42,10 @@ pub fn reason(attempt: &Attempt, finding: &Finding) -> String {
     text.extend(attempt.rule.given_up_at.iter().map(|last| given_up(attempt, finding, last)));
     text.extend(attempt.breakdown.iter().filter(|found| found.is_shown()).map(|found| {
         format!(
-            "; stopped, since {} from all over its {} failed alike",
+            "; stopped, since {} from all over its {} {}",
             count(found.failures, "trial"),
-            attempt.rule.size()
+            attempt.rule.size(),
+            if found.are_alike { "failed alike" } else { "all failed" }
         )
     }));
     text.extend(estimate::outlook(attempt, finding).map(|outlook| format!("; {outlook}")));

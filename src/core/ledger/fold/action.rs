@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::approval;
 use super::breach::{Breach, require};
-use super::change::{change_claim, close};
+use super::change::{change_claim, close, forget_warnings};
 use crate::base::limits::{NOTEBOOK_BYTES, PROVENANCE_FILES};
 use crate::base::path::RelPath;
 use crate::evidence::files::FileRef;
@@ -67,7 +67,7 @@ pub fn acted(state: &mut State, row: &Row, acted: &Acted) -> Result<(), Breach> 
     } else {
         require_decided(state, id)?;
         let name = pending.request.action.as_str();
-        if acted.ok && matches!(name, "propose" | "withdraw" | "note" | "retract" | "finish") {
+        if acted.ok && matches!(name, "propose" | "withdraw" | "note" | "retract" | "finish" | "draft") {
             let changes_claims = name != "note";
             take_effect(state, row.seq, id, pending.actor, parse(pending)?)?;
             if changes_claims {
@@ -135,6 +135,7 @@ fn take_effect(
         Action::Propose(proposal) => add_claim(state, id, actor, proposal)?,
         Action::Withdraw(withdrawal) => {
             gate::withdraw(state, actor, &withdrawal)?;
+            forget_warnings(state, &withdrawal.claim);
             close(state, &withdrawal.claim, Status::Withdrawn, None, Closure::Withdrawal(withdrawal.reason));
         }
         Action::Finish(finish) => {
@@ -145,6 +146,10 @@ fn take_effect(
                 state.is_disputed |= finish.give_up && state.answer().is_some() && state.semantics.has_jobs();
             }
             state.summary = Some(finish.summary);
+        }
+        Action::Draft(draft) => {
+            require(state.charter.is_a_draft, Breach::Malformed)?;
+            state.summary = Some(draft.explanation);
         }
         Action::Retract(retract) => approval::retract(state, row, retract)?,
         Action::Note(note) => {

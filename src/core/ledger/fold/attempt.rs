@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::action::{parse, pending};
 use super::approval::let_stand;
 use super::breach::{Breach, require};
-use super::change::{change_claim, warn};
+use super::change::{change_claim, forget_warnings, warn};
 use super::search;
 use crate::base::digest::Digest;
 use crate::base::limits::{KNOWN_VIOLATIONS, TRIALS_AHEAD};
@@ -171,6 +171,9 @@ pub fn committed(state: &mut State, row: &Row, committed: &Committed) -> Result<
     }
     // Each race would only repeat what the start has shown.
     cautions.retain(|_| entry.as_ref().is_none_or(|entry| entry.stage == RaceStage::Start));
+    if entry.is_none() {
+        forget_warnings(state, &commit.claim);
+    }
     for caution in cautions {
         warn(state, Warning::Caution(commit.claim.clone(), caution));
     }
@@ -313,7 +316,9 @@ pub fn trial(state: &mut State, row: &Row, trial: &Trial) -> Result<(), Breach> 
     };
     require(trial.reused_from.is_some() == is_borrowed || may_be_reused(), Breach::Reuse)?;
     let was_left_out = || {
-        is_read_earlier && trial.outcome == Outcome::Ineligible && attempt.evidence.was_excluding(&trial.case)
+        let had_a_reason = trial.role == Role::Control && !attempt.evidence.given.is_empty()
+            || attempt.evidence.was_excluding(&trial.case);
+        is_read_earlier && trial.outcome == Outcome::Ineligible && had_a_reason
     };
     require(outcome == trial.outcome || was_left_out(), Breach::Outcome)?;
     let drifted = attempt.record(trial, row.active_ms);

@@ -15,6 +15,14 @@ pub fn warn(state: &mut State, warning: Warning) {
     state.warnings.push(warning);
 }
 
+/// Drops the warnings about the attempts on `id` so far, on which no verdict will rest.
+pub fn forget_warnings(state: &mut State, id: &ClaimId) {
+    let is_stale = |warning: &Warning| matches!(warning, Warning::Caution(claim, _) | Warning::Drift(claim, _) if claim == id);
+    if state.semantics.forgives_slips() {
+        state.warnings.retain(|warning| !is_stale(warning));
+    }
+}
+
 pub fn change_claim(state: &mut State, id: &ClaimId, change: impl FnOnce(&mut Claim)) {
     if let Some(claim) = state.index.by_id.get(id).and_then(|at| state.claims.get_mut(*at)) {
         change(claim);

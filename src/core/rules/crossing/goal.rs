@@ -67,9 +67,15 @@ impl CrossingGoal<'_> {
         judging::measured_if(self.is_narrow(bracket))
     }
 
+    /// How far the answer may lie from the crossing. A whole number cannot be a part of a step away.
+    pub(super) fn precision(self) -> Option<f64> {
+        let is_whole = self.values.places.integer && !self.is_listed();
+        self.evidence.rule.precision().map(|precision| if is_whole { precision.floor() } else { precision })
+    }
+
     /// Whether `bracket` is narrow enough for one value to stand for it.
     pub fn is_narrow(self, bracket: [f64; 2]) -> bool {
-        let widths = self.interval(bracket).zip(self.evidence.rule.precision());
+        let widths = self.interval(bracket).zip(self.precision());
         self.is_closed(bracket)
             || widths.is_some_and(|(interval, precision)| judging::is_precise(interval, precision))
     }

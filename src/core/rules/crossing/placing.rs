@@ -41,7 +41,7 @@ impl Placer<'_> {
                 bounds().filter(|bound| *bound > centre).reduce(f64::min).map_or(self.axis.0.max, inside),
             ];
         }
-        let half = goal.evidence.precision().unwrap_or(0.0) + if self.axis.0.integer { 0.5 } else { 0.0 };
+        let half = goal.precision().unwrap_or(0.0) + if self.axis.0.integer { 0.5 } else { 0.0 };
         let step = half / 2.0;
         let around = |middle: f64| {
             let middle = Axis::near(middle, step).max(before + half).min(after - half);

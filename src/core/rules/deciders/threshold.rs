@@ -12,6 +12,7 @@ use crate::base::memo::Memo;
 use crate::base::text::round;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
+use crate::evidence::interval::Range;
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::ordered::OrderedValues;
 use crate::evidence::rule::RuleSpec;
@@ -53,6 +54,17 @@ pub fn is_known_to_be_noisy(evidence: &Evidence, values: &OrderedValues) -> bool
         || values.groups().iter().flatten().any(|members| members.len() > 1);
     let checks_a_cost = criteria.checks().flat_map(Check::names).any(|name| criteria.is_cost(name));
     written_level(evidence).is_some() || draws_others || checks_a_cost
+}
+
+/// Whether a crossing anywhere among the values that it searches would give one and the same verdict.
+pub fn is_decided_by_its_range(evidence: &Evidence) -> bool {
+    if !matches!(evidence.rule, RuleSpec::Threshold { .. }) || evidence.expect.is_empty() {
+        return false;
+    }
+    let values = &OrderedValues::of(evidence);
+    let Range { min, max, integer, .. } = values.places;
+    let whole = if integer { [min, max] } else { [min.next_up(), max.next_down()] };
+    CrossingGoal { evidence, values }.decision(whole) != Decision::Inconclusive
 }
 
 fn validate(evidence: &Evidence) -> Result<(), Flaw> {

@@ -1,4 +1,4 @@
-//! Each listed case once. With ranges, each at each corner, and then draws from the inside.
+//! Each listed case once. With ranges, the points, each case at each corner, and then draws from the inside.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,10 @@ impl Grid {
         if position >= self.listed {
             return draws::case(evidence, entropy, position);
         }
+        if let Some(point) = evidence.points.get(position as usize) {
+            return point.clone();
+        }
+        let position = position - evidence.points.len() as u64;
         let count = evidence.cases.count().max(1);
         let mut case = evidence.cases.get(position % count);
         case.extend(corner(position / count));

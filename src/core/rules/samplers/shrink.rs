@@ -44,6 +44,8 @@ impl Shrink {
     }
 
     fn candidate<'a>(&self, ranges: &'a Ranges) -> Option<(usize, &'a String, Range, f64)> {
+        // A listed point may lie outside the ranges, and the way from it to them is no part of the claim.
+        ranges.iter().try_for_each(|(name, range)| range.place_of(self.best.case.get(name)?).map(drop))?;
         ranges.iter().enumerate().skip(self.axis).find_map(|(axis, (name, range))| {
             let range = range.interval()?;
             let current = self.best.case.get(name)?.0.as_f64()?;
