@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::plan::{EvaluationPlan, PlannedRun, Truth};
+use super::plan::{EvaluationPlan, PlannedRun};
+use super::truth::{self, Correctness, RightVerdict};
 use crate::base::error::Result;
 use crate::base::table::Table;
-use crate::base::text::{markdown, named_enum, round};
+use crate::base::text::{markdown, round};
 use crate::base::units::millis;
 use crate::ledger::event::Pauser;
 use crate::rules::stats;
@@ -17,19 +18,20 @@ use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::reading;
 use crate::view::campaign::snapshot::Phase;
 
-named_enum! {
-    /// How a verdict compares with the truth.
-    Correctness { Right = "right", Wrong = "wrong", Unresolved = "unresolved" }
-}
-
 #[derive(Serialize)]
 pub struct Score {
     contestant: String,
     case: String,
     field: Option<String>,
     seed: u64,
-    truth: Truth,
+    truth: RightVerdict,
     verdict: ClaimStatus,
+    /// For a question: the value that was sought, and the one that was found.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answers: Option<[Option<Value>; 2]>,
+    /// How often a black box ran, exploratory runs included. Any other program can loop unseen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<u64>,
     pub result: Correctness,
     phase: Phase,
     /// Null if the driver reported none.
@@ -56,6 +58,8 @@ struct BoardRow {
     right: Share,
     wrong: Share,
     unresolved: Share,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<u64>,
     tokens: Option<u64>,
     seconds: f64,
     run_directories: Vec<String>,
@@ -68,25 +72,22 @@ pub struct Board {
 
 impl Score {
     /// A campaign has a score once it has ended, or its driver has stalled.
-    pub fn read(entry: &PlannedRun, dir: &Path) -> Option<Self> {
+    pub fn read(plan: &EvaluationPlan, entry: &PlannedRun, dir: &Path) -> Option<Self> {
         let run = reading::snapshot(&dir.join(entry.path()))
             .ok()
             .filter(|run| run.phase.has_ended() || run.paused_by == Some(Pauser::Stall))?;
-        let result = match (&run.verdict, entry.case.truth) {
-            (ClaimStatus::Open, _) => Correctness::Unresolved,
-            (ClaimStatus::Supported, Truth::Supported) | (ClaimStatus::Falsified, Truth::Falsified) => {
-                Correctness::Right
-            }
-            _ => Correctness::Wrong,
-        };
+        let truth = plan.truth(entry)?;
+        let explored = run.action_counts.get("run").copied().unwrap_or(0);
         Some(Self {
             contestant: entry.contestant.name.clone(),
             case: entry.case.id.to_string(),
             field: entry.case.field.clone(),
             seed: entry.seed,
-            truth: entry.case.truth,
+            truth: truth.verdict,
+            result: truth.judge(&run),
+            answers: truth.answer.map(|answer| [Some(answer), truth::found(&run)]),
+            trials: entry.case.black_box.as_ref().map(|_| run.trials() + explored),
             verdict: run.verdict,
-            result,
             phase: run.phase,
             tokens: run.token_usage.total_tokens,
             seconds: run.elapsed_wall_seconds,
@@ -99,7 +100,7 @@ impl Score {
 impl Board {
     /// The best come first: by right verdicts, and then by fewer wrong ones.
     pub fn read(plan: &EvaluationPlan, dir: &Path) -> Self {
-        let scores: Vec<Score> = plan.entries().filter_map(|entry| Score::read(&entry, dir)).collect();
+        let scores: Vec<Score> = plan.entries().filter_map(|entry| Score::read(plan, &entry, dir)).collect();
         let standing = |name: &String| {
             let own = || scores.iter().filter(|score| score.contestant == *name);
             let runs = own().count() as u64;
@@ -120,6 +121,7 @@ impl Board {
                 right,
                 wrong,
                 unresolved,
+                trials: plan.secret.as_ref().map(|_| own().filter_map(|score| score.trials).sum()),
                 tokens,
                 seconds: round(seconds, 9),
                 run_directories,
@@ -133,6 +135,12 @@ impl Board {
 
     pub fn is_complete(&self) -> bool {
         self.standings.iter().all(|standing| standing.pending == 0)
+    }
+
+    /// The titles of the columns, with that of the trials where the suite has black boxes.
+    fn titles(&self, always: &str) -> Vec<String> {
+        let has_trials = self.standings.iter().any(|standing| standing.trials.is_some());
+        always.split(' ').chain(has_trials.then_some("trials")).map(String::from).collect()
     }
 
     pub fn table(&self) -> Table {
@@ -152,17 +160,17 @@ impl Board {
             };
             let tokens = found.tokens.map_or("unknown".to_owned(), |tokens| tokens.to_string());
             let time = millis((found.seconds * 1000.0) as u64);
-            vec![
+            let cells = [
                 name,
                 share(&found.right),
                 share(&found.wrong),
                 share(&found.unresolved),
                 tokens,
                 time.to_string(),
-            ]
+            ];
+            cells.into_iter().chain(found.trials.map(|trials| trials.to_string())).collect()
         };
-        let titles =
-            ["contestant", "right", "wrong", "unresolved", "tokens", "time"].map(String::from).into();
+        let titles = self.titles("contestant right wrong unresolved tokens time");
         Table([titles].into_iter().chain(self.standings.iter().map(row)).collect())
     }
 
@@ -186,15 +194,10 @@ impl Board {
                 .chain(shares)
                 .chain([cost])
                 .flatten()
+                .chain(found.trials.map(|trials| trials.to_string()))
                 .collect()
         };
-        Table(
-            [titles.split(' ').map(String::from).collect()]
-                .into_iter()
-                .chain(self.standings.iter().map(row))
-                .collect(),
-        )
-        .csv()
+        Table([self.titles(titles)].into_iter().chain(self.standings.iter().map(row)).collect()).csv()
     }
 
     fn markdown(&self) -> String {

@@ -1,18 +1,21 @@
 //! Scoring drivers on cases whose truth is known. Each case is an ordinary campaign, and each score follows from its record.
 
+mod black_box;
 pub mod board;
 pub mod plan;
+mod truth;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use self::board::{Board, Score};
 use self::plan::{EvaluationPlan, Suite};
 use crate::audit::verify::{Verification, verify};
 use crate::base::digest::Digest;
-use crate::base::error::{Context, Result, refuse};
+use crate::base::error::{Context, Error, Result, refuse};
 use crate::ledger::event::Pauser;
 use crate::ops::check;
-use crate::ops::resume::Permit;
+use crate::ops::resume::{Opening, Permit};
 use crate::ops::run;
 use crate::ops::source::Source;
 use crate::runner::services::Services;
@@ -53,11 +56,14 @@ pub fn run(
     }
     std::fs::create_dir_all(dir).cannot("make", dir)?;
     let _lock = Lock::on(&dir.join(".lock"), dir)?;
-    let plan = wanted.after(EvaluationPlan::read(dir)?)?;
-    disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(&plan)?)?;
+    let mut plan = wanted.after(EvaluationPlan::read(dir)?)?;
+    let save =
+        |plan: &EvaluationPlan| disk::replace(&*services.disk, &dir.join(EVALUATION), &disk::pretty(plan)?);
+    save(&plan)?;
     let private = [dir.canonicalize()?, suite.path.canonicalize()?];
     let mut stuck = Vec::new();
-    for entry in plan.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
+    let planned = plan.clone();
+    for entry in planned.entries().filter(|entry| wanted.contestants.contains(entry.contestant)) {
         let place = dir.join(entry.path());
         let is_settled = reading::snapshot(&place).is_ok_and(|run| {
             run.paused_by == Some(Pauser::Stall) || run.phase.has_ended() && place.join(REPORT).exists()
@@ -73,11 +79,25 @@ pub fn run(
         let source =
             Source { private: private.iter().cloned().chain(inputs).collect(), ..source(entry.contract()) };
         let permit = Permit { lift_pause: true, runtime_change: false, revise: false };
-        if let Some(mut runner) = run::open(&source, &place, services.clone(), permit)?.into_runner()? {
+        let mut opening = run::open(&source, &place, services.clone(), permit)?;
+        if let (Opening::Ready(ready), Some(black_box)) = (&mut opening, &entry.case.black_box) {
+            let toolchain = &mut ready.equipment.toolchain;
+            let at_case = |error: Error| error.at(format!("the case `{}`", entry.case.id));
+            let seed = plan.seed_of_box(&entry);
+            let installed = black_box
+                .install(&entry.case.inputs, &suite.folder, seed, dir, toolchain)
+                .map_err(at_case)?;
+            if plan.truth(&entry).is_none() {
+                plan.truths.insert(entry.name(), installed.truth().map_err(at_case)?);
+                save(&plan)?;
+            }
+            toolchain.launcher = Arc::new(toolchain.launcher.through(Arc::new(installed)));
+        }
+        if let Some(mut runner) = opening.into_runner()? {
             runner.run()?;
         }
         let snapshot = reading::snapshot(&place)?;
-        progress(match Score::read(&entry, dir) {
+        progress(match Score::read(&plan, &entry, dir) {
             Some(score) => format!("{}: {}", entry.path(), score.result),
             None => format!("{}: {}: {}", entry.path(), snapshot.phase, snapshot.reason.unwrap_or_default()),
         });
@@ -113,7 +133,7 @@ pub fn verify_all(dir: &Path) -> Result<Verification> {
             if !is_planned {
                 found.problems.push("it is not the campaign that the evaluation planned".to_owned());
             }
-            if Score::read(&entry, dir).is_none() {
+            if Score::read(&plan, &entry, dir).is_none() {
                 found.problems.push("it has no score yet".to_owned());
             }
             Ok(found.problems)

@@ -1,14 +1,17 @@
 //! What an evaluation is to run: a suite's cases, for each contestant and seed.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::black_box::BlackBox;
+use super::truth::{RightVerdict, Truth};
+use crate::base::digest::Digest;
 use crate::base::document::{Document, Flaw};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::EVALUATION_RUNS;
 use crate::base::path::{InputPath, RelPath};
-use crate::base::text::named_enum;
 use crate::contract::{Agent, Budget, Contract, Execution, Route};
 use crate::evidence::contract::Evidence;
 use crate::ledger::claim::ClaimId;
@@ -17,11 +20,6 @@ use crate::store::layout::EVALUATION;
 
 const REFERENCE: &str = "reference";
 
-named_enum! {
-    /// The right verdict on a case.
-    Truth { Supported = "supported", Falsified = "falsified" }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SuiteCase {
@@ -29,8 +27,12 @@ pub struct SuiteCase {
     pub field: Option<String>,
     pub hypothesis: String,
     pub instruction: Option<String>,
-    pub truth: Truth,
-    /// The reference plan and its files, which only the contestant `reference` is given.
+    /// A case has one of these two.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truth: Option<RightVerdict>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub black_box: Option<BlackBox>,
+    /// The files of the black box or else of the reference plan. No other contestant is given them.
     #[serde(default)]
     pub inputs: Vec<RelPath>,
     pub evidence: Evidence,
@@ -54,6 +56,8 @@ pub struct Contestant {
 pub struct Suite {
     #[serde(default = "Suite::default_seeds")]
     pub seeds: u64,
+    /// With the case and the seed, it gives a black box its constants. By default each evaluation draws its own.
+    pub secret: Option<String>,
     #[serde(default)]
     pub budget: Budget,
     #[serde(default)]
@@ -71,6 +75,11 @@ pub struct EvaluationPlan {
     pub seeds: u64,
     pub contestants: Vec<Contestant>,
     pub cases: Vec<SuiteCase>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+    /// What each black box has said of itself, by its case and its seed.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub truths: BTreeMap<String, Truth>,
 }
 
 /// One campaign of an evaluation.
@@ -97,6 +106,14 @@ impl Suite {
                 format!("case.{at}.id"),
                 "this id is taken",
                 "give each case an id of its own",
+            )));
+        }
+        if let Some(at) = suite.case.iter().position(|case| case.truth.is_some() == case.black_box.is_some())
+        {
+            return Err(document.locate(Flaw::new(
+                format!("case.{at}"),
+                "a case needs exactly one of `truth` and `black_box`",
+                "give `truth` its verdict, such as \"supported\"",
             )));
         }
         Ok(Self { folder: document.folder().to_owned(), path, ..suite })
@@ -127,7 +144,16 @@ impl Suite {
         contestants
             .iter_mut()
             .for_each(|contestant| _ = contestant.budget.get_or_insert_with(|| self.budget.clone()));
-        EvaluationPlan { seeds: seeds.unwrap_or(self.seeds), contestants, cases: self.case.clone() }.bounded()
+        let has_boxes = self.case.iter().any(|case| case.black_box.is_some());
+        let secret = self.secret.clone().unwrap_or(Digest::random()?.to_string());
+        let plan = EvaluationPlan {
+            seeds: seeds.unwrap_or(self.seeds),
+            contestants,
+            cases: self.case.clone(),
+            secret: has_boxes.then_some(secret),
+            truths: BTreeMap::new(),
+        };
+        plan.bounded()
     }
 }
 
@@ -146,10 +172,10 @@ impl Contestant {
         Contract {
             instruction: case.instruction.clone(),
             seed: Some(seed),
-            inputs: if is_reference {
-                case.inputs.iter().cloned().map(InputPath::Named).collect()
-            } else {
-                Vec::new()
+            inputs: match &case.black_box {
+                Some(black_box) => vec![InputPath::Named(black_box.stand_in.clone())],
+                None if is_reference => case.inputs.iter().cloned().map(InputPath::Named).collect(),
+                None => Vec::new(),
             },
             evidence: is_reference.then(|| case.evidence.clone()),
             budget: self.budget.clone().unwrap_or_default(),
@@ -200,6 +226,15 @@ impl EvaluationPlan {
         Self { seeds: plan.seeds.max(self.seeds), ..plan }.bounded()
     }
 
+    pub fn truth(&self, entry: &PlannedRun) -> Option<Truth> {
+        entry.case.truth.map(Truth::of).or_else(|| self.truths.get(&entry.name()).cloned())
+    }
+
+    /// What the constants of the black box of `entry` are drawn from. Every contestant meets the same.
+    pub fn seed_of_box(&self, entry: &PlannedRun) -> Digest {
+        Digest::of_json(&(&self.secret, entry.name()))
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = PlannedRun<'_>> {
         let pairs = self
             .contestants
@@ -212,9 +247,13 @@ impl EvaluationPlan {
 }
 
 impl PlannedRun<'_> {
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.case.id, self.seed)
+    }
+
     /// Its run directory, below the evaluation's.
     pub fn path(&self) -> String {
-        format!("runs/{}/{}-{}", self.contestant.folder(), self.case.id, self.seed)
+        format!("runs/{}/{}", self.contestant.folder(), self.name())
     }
 
     pub fn contract(&self) -> Contract {

@@ -32,6 +32,11 @@ impl Launcher {
         Self { executor, sandbox: None, folders: TrialFolders::default(), overlays: OnceLock::new() }
     }
 
+    /// The same launcher, whose commands go through `executor` on their way to its own.
+    pub fn through(&self, executor: Arc<dyn Executor>) -> Self {
+        Self { sandbox: self.sandbox.clone(), ..Self::plugged_in(executor) }
+    }
+
     /// Whether a command sees its directory under a fixed name, wherever that really is.
     pub fn has_own_mounts(&self) -> bool {
         matches!(self.sandbox, Some(Sandbox::Bubblewrap(_)))

@@ -47,7 +47,9 @@ impl Example {
         let value = serde_json::json!(text.parse::<toml::Table>().map_err(io::Error::other)?);
         let tables = value["case"].as_array().into_iter().flatten().chain([&value]);
         let listed = tables.filter_map(|table| table["inputs"].as_array()).flatten();
-        let names: BTreeSet<&str> = listed.filter_map(Value::as_str).collect();
+        let stand_ins =
+            value["case"].as_array().into_iter().flatten().map(|case| &case["black_box"]["stand_in"]);
+        let names: BTreeSet<&str> = listed.chain(stand_ins).filter_map(Value::as_str).collect();
         let read = |name: &str| Ok((name.to_owned(), file(&format!("{folder}{name}"))?));
         let inputs = names.into_iter().map(read).collect::<Result<_>>()?;
         Ok(Self { text, value, inputs })
