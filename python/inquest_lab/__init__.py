@@ -1,7 +1,8 @@
 """Run and read Inquest's campaigns from Python. The `inquest` program does the work, and computes every verdict."""
 
 from ._campaign import Campaign, open, run
+from ._drafting import draft
 from ._driving import Driver
 from ._program import InquestError
 
-__all__ = ["Campaign", "Driver", "InquestError", "open", "run"]
+__all__ = ["Campaign", "Driver", "InquestError", "draft", "open", "run"]

@@ -30,7 +30,7 @@ NOT_FINITE = ("NaN", "Infinity", "-Infinity")
 class Campaign:
     """A run directory. Each call reads the record anew, so nothing here goes stale.
 
-    Get one from `run`, `open` or `fork`.
+    Get one from `run`, `open`, `fork` or `ask`.
     """
 
     def __init__(self, directory: Path, *, _launch: Launch | None = None) -> None:
@@ -184,6 +184,23 @@ class Campaign:
         words = ["fork", *changes, *flags(trust=trust or self._launch is not None)]
         launch = Launch(words, str(self.directory), Path.cwd())
         return _launched(launch, place, detach=detach, resume=False, accept_runtime_change=accept_runtime_change)
+
+    def ask(
+        self,
+        question: str,
+        output: str | os.PathLike[str],
+        *,
+        trust: bool = False,
+        detach: bool = False,
+        **driver: object,
+    ) -> Campaign:
+        """Runs a follow-up on `question`, as `inquest ask` does. Repeated, it goes on with that.
+
+        `driver` takes that command's flags, such as `model` and `base_url`, or `agent`.
+        """
+        words = ["ask", *flags(trust=trust or self._launch is not None, **driver), str(self.directory)]
+        launch = Launch(words, question, Path.cwd())
+        return _launched(launch, _path(output), detach=detach, resume=False, accept_runtime_change=False)
 
     def best(self, output: str | os.PathLike[str] | None = None, *, candidate: int | None = None) -> dict[str, Any]:
         """An improvement campaign's best candidate. Its files and its values are written into any `output`.

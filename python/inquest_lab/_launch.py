@@ -29,7 +29,7 @@ def run_directory(output: str | Path | None, printed: str, cwd: Path) -> Path:
 @dataclass(frozen=True)
 class Launch:
     words: list[str]
-    # A contract's path, `-` for one on stdin, or a fork's parent.
+    # A contract's path, `-` for one on stdin, a fork's parent, or a follow-up's question.
     subject: str
     cwd: Path
     stdin: str = ""

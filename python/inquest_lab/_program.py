@@ -53,9 +53,14 @@ def environment() -> dict[str, str]:
 
 
 def call(
-    words: Sequence[str | Path], *, codes: Collection[int] = (0,), stdin: str = "", cwd: Path | None = None
+    words: Sequence[str | Path],
+    *,
+    codes: Collection[int] = (0,),
+    stdin: str = "",
+    cwd: Path | None = None,
+    is_interruptible: bool = False,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs it in a session of its own, which an interrupt of the kernel does not reach."""
+    """Runs it in a session of its own, which an interrupt of the kernel does not reach, unless it `is_interruptible`."""
     done = subprocess.run(
         [program(), *words],
         input=stdin,
@@ -64,7 +69,7 @@ def call(
         errors="replace",
         cwd=cwd,
         env=environment(),
-        start_new_session=True,
+        start_new_session=not is_interruptible,
         check=False,
     )
     if done.returncode not in codes:
