@@ -46,10 +46,12 @@ fn tell_of_failure(snapshot: &Snapshot, refused: Option<(Draft, Error)>) {
         ));
     }
     snapshot.driver_summary.iter().flat_map(|words| status::own_words(words)).for_each(output::tell);
-    output::complain(&Error::input(
-        format!("no contract was written: {}", snapshot.reason.as_deref().unwrap_or("the drafting stopped")),
-        "say more in the question, give a larger budget, or start from `inquest init -- COMMAND`",
-    ));
+    let hint = match snapshot.phase.has_ended() {
+        true => "say more in the question, give a larger budget, or start from `inquest init -- COMMAND`",
+        false => "repeat the command to start anew",
+    };
+    let reason = snapshot.reason.as_deref().unwrap_or("the drafting stopped");
+    output::complain(&Error::input(format!("no contract was written: {reason}"), hint));
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {

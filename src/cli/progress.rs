@@ -19,10 +19,11 @@ use crate::view::words::rows;
 /// On a terminal, so many invalid trials get a line with their error.
 const FAILURES_SHOWN: u32 = 10;
 
-/// Tells only of each action and each failed request.
+/// Tells only of each action, and of what fails.
 pub fn actions() -> Observer {
     Box::new(|row, _| {
-        if matches!(row.event, Event::Intent(_) | Event::Retry(_)) {
+        let has_failed = matches!(&row.event, Event::Acted(acted) if !acted.ok);
+        if has_failed || matches!(row.event, Event::Intent(_) | Event::Retry(_)) {
             output::tell(rows::line(row));
         }
     })

@@ -223,6 +223,11 @@ fn unreachable(error: &ureq::Error, url: &str) -> Failure {
                      add the server's host to no_proxy, or use its https:// address";
         return Failure::new(Trouble::Lasting, format!("no reply: {error}; {cause}"));
     }
+    if matches!(error, ureq::Error::Io(cause) if cause.kind() == std::io::ErrorKind::ConnectionRefused) {
+        return Failure::passing(format!(
+            "no reply: {error}; nothing listens at `base_url`, or at its proxy"
+        ));
+    }
     let is_lasting = matches!(error, ureq::Error::BadUri(_) | ureq::Error::Http(_));
     Failure::new(if is_lasting { Trouble::Lasting } else { Trouble::Passing }, format!("no reply: {error}"))
 }

@@ -23,6 +23,8 @@ fn project() -> Lab {
     lab.write("private/cases.csv", "n\nignored-by-git\n");
     lab.write("src/notes.txt", "notes\n");
     lab.write("src/old.log", "ignored-by-git\n");
+    lab.write(".env.local", "API_KEY=in-dot-env-7781\n");
+    std::os::unix::fs::symlink("private/cases.csv", lab.path("link.csv")).unwrap();
     lab
 }
 
@@ -47,7 +49,7 @@ fn errors_go_back_until_a_contract_passes_and_the_record_says_who_wrote_it() {
     let lab = project();
     let model = Mock::taking(&[
         json!({"action": "list"}),
-        run("sh square.sh 3; cat .env private/cases.csv; echo changed > square.sh"),
+        run("sh square.sh 3; cat .env .env.local link.csv private/cases.csv; echo changed > square.sh"),
         commit("root", echo(json!([1]))),
         hand_in(&CONTRACT.replace("cases =", "case =")),
         hand_in(&CONTRACT.replace("metric = \"square\"", "metric = \"cube\"")),
@@ -110,6 +112,7 @@ fn a_draft_grants_itself_nothing() {
         (above("seed = 7"), "may not set `seed`"),
         (above("alpha = 0.5"), "may not set `alpha`"),
         (above("run_directory = \"src\""), "a new folder"),
+        (above("run_directory = \".git/hooks/run\""), "not a hidden one"),
         (above("run_directory = \"../run\""), "outside the folder"),
         (below(&format!("env.PYTHONPATH = \"src:{outside}\"")), "outside the folder"),
         (CONTRACT.replace("\"sh\",", &format!("\"{outside}\",")), "outside the folder"),

@@ -21,6 +21,7 @@ use crate::base::phrase::Argument;
 use crate::base::text::{clip, literal};
 use crate::base::units::Span;
 use crate::contract::{Budget, Contract};
+use crate::evidence::files::Files;
 use crate::ledger::action::Draft;
 use crate::runner::handle::Runner;
 use crate::runner::recorder::Observer;
@@ -74,6 +75,19 @@ fn require_a_place(file: &Path) -> Result<()> {
     Ok(())
 }
 
+/// `source` with only the inputs that its driver may see, and those.
+fn with_visible_files(source: &Source) -> Result<(Source, Files)> {
+    let all = source.inputs()?.files;
+    let folder = source.folder.canonicalize()?;
+    let mut visible = all.clone();
+    visible.retain(|name, _| permission::may_be_seen(name, &all, &folder));
+    let mut source = source.clone();
+    if visible.len() < all.len() {
+        source.contract.inputs = visible.keys().cloned().map(InputPath::Named).collect();
+    }
+    Ok((source, visible))
+}
+
 /// Lets the driver of `source` work until a contract for `file` passes, or its budget ends.
 pub fn draft(source: &Source, file: &Path, services: Services, observers: Vec<Observer>) -> Result<Drafting> {
     require_a_place(file)?;
@@ -83,9 +97,10 @@ pub fn draft(source: &Source, file: &Path, services: Services, observers: Vec<Ob
     if !source.contract.has_free_driver() {
         refuse!("a draft needs a model or an agent", "give --model with --base-url, or --agent");
     }
+    let (source, visible) = with_visible_files(source)?;
     let examination = Examination {
         drafting: source.contract.clone(),
-        visible: source.inputs()?.files,
+        visible,
         file: file.to_owned(),
         services: services.clone(),
     };
@@ -102,7 +117,7 @@ pub fn draft(source: &Source, file: &Path, services: Services, observers: Vec<Ob
     let scratch = Scratch::temporary()?;
     let dir = scratch.0.join("draft");
     let services = Services { draft_check: Some(check), ..services };
-    if let Opening::Ready(ready) = run::open(source, &dir, services, Permit::default())? {
+    if let Opening::Ready(ready) = run::open(&source, &dir, services, Permit::default())? {
         Runner::new(*ready, observers)?.run()?;
     }
     let last = last.lock().unwrap_or_else(PoisonError::into_inner).take();

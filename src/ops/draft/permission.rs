@@ -5,14 +5,15 @@ use std::path::{Component, Path};
 use serde_json::{Value, json};
 
 use crate::base::document::{Flaw, flaw};
-use crate::base::path::{InputPath, RelPath};
+use crate::base::path::{InputPath, RelPath, base_name};
 use crate::base::text::clip;
 use crate::contract::{Contract, Execution};
 use crate::evidence::cases::Cases;
-use crate::evidence::files::Files;
+use crate::evidence::files::{DOT_ENV, Files};
 use crate::evidence::observation;
 use crate::exec::sandbox::visible::SYSTEM;
 use crate::ledger::driver_guards;
+use crate::ops::by_hand::left_out::holds_a_secret;
 use crate::rules::planning;
 
 /// The keys whose texts are prose, regexes or formulas, and reach no program.
@@ -22,7 +23,6 @@ const PRIVATE: [&str; 3] = ["/dev", "/proc", "/tmp"];
 
 /// `contract` with only the keys that a draft may set. A key that is added later is thus refused until it is named here.
 fn permitted(contract: &Contract) -> Contract {
-    let plain = Contract::about("");
     let own = contract.clone();
     let Execution { jobs, gpus, env, .. } = own.execution;
     Contract {
@@ -31,14 +31,14 @@ fn permitted(contract: &Contract) -> Contract {
         run_directory: own.run_directory,
         inputs: own.inputs,
         hidden: own.hidden,
-        alpha: own.alpha.min(plain.alpha),
+        alpha: own.alpha,
         alpha_split: own.alpha_split,
         budget: own.budget,
         execution: Execution { jobs, gpus, env, ..Execution::default() },
         improve: own.improve,
         evidence: own.evidence,
         claim: own.claim,
-        ..plain
+        ..Contract::about("")
     }
 }
 
@@ -84,6 +84,10 @@ fn outside_path(value: &Value) -> Option<&str> {
 /// Checks a contract as it is written, before any file that it names is opened. The driver has seen the files `visible`.
 pub fn check_keys(contract: &Contract, visible: &Files) -> Result<(), Flaw> {
     let written = json!(contract);
+    let most = Contract::about("").alpha;
+    if contract.alpha > most {
+        flaw!("alpha", "a draft may not set `alpha` above {most}", "leave it out");
+    }
     if let Some(key) = differing(&written, &json!(permitted(contract))) {
         flaw!(key.clone(), "a draft may not set `{key}`", "leave it out; the user can add it");
     }
@@ -95,11 +99,14 @@ pub fn check_keys(contract: &Contract, visible: &Files) -> Result<(), Flaw> {
             "use the folder's own files, and call a program by its name"
         );
     }
-    let is_new = |place: &String| RelPath::try_from(place.clone()).is_ok() && !Path::new(place).exists();
+    let is_new = |place: &String| {
+        let is_plain = |name: RelPath| !name.as_str().split('/').any(|part| part.starts_with('.'));
+        RelPath::try_from(place.clone()).is_ok_and(is_plain) && !Path::new(place).exists()
+    };
     if contract.run_directory.as_ref().is_some_and(|place| !is_new(place)) {
         flaw!(
             "run_directory",
-            "a draft's `run_directory` must be a new folder inside this one",
+            "a draft's `run_directory` must be a new folder inside this one, and not a hidden one",
             "leave it out"
         );
     }
@@ -129,13 +136,24 @@ pub fn check_keys(contract: &Contract, visible: &Files) -> Result<(), Flaw> {
     Ok(())
 }
 
+/// Whether the driver may see `name`, which is among the `files` of the whole folder. It may not see a link to a file
+/// that is left out of those, nor keys in a file such as `.env.local`.
+pub fn may_be_seen(name: &RelPath, files: &Files, folder: &Path) -> bool {
+    let Ok(path) = folder.join(name.as_str()).canonicalize() else { return false };
+    let real = path.strip_prefix(folder).ok().and_then(Path::to_str);
+    let real = real.and_then(|real| RelPath::try_from(real.to_owned()).ok());
+    real.is_some_and(|real| {
+        files.contains_key(&real) && !(base_name(real.as_str()).contains(DOT_ENV) && holds_a_secret(&path))
+    })
+}
+
 /// A folder that is named is taken whole, with what git ignores in it.
 pub fn check_inputs(inputs: &Files, visible: &Files) -> Result<(), Flaw> {
     if inputs.keys().any(|name| !visible.contains_key(name)) {
         flaw!(
             "inputs",
             "a folder in `inputs` holds files that you may not see",
-            "name its files one by one, or write inputs = [\".\"]"
+            "name the files that the program needs, one by one"
         );
     }
     Ok(())

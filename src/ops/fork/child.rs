@@ -115,7 +115,7 @@ pub fn take_up(
     if !is_the_child(&child)? {
         let dir = dir.display();
         refuse!(
-            "{dir} holds a different campaign",
+            "{dir} holds a different campaign, or was started with other flags",
             ["choose another ", Argument::Output, ", or go on with that one by ", Operation::Resume]
         );
     }
