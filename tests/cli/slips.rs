@@ -50,6 +50,7 @@ fn an_attempt_with_no_valid_case_ends_early_and_its_correction_is_free() {
         let first = lab.rows("trial").iter().filter(|row| row["attempt"] == 1).count();
         assert!((1..=25).contains(&first), "{first} trials under {}", rule("y"));
         assert_eq!(lab.status()["verdict"], "supported", "{:#?}", lab.results());
+        assert_eq!(lab.results()[1].contains("`where` holds"), rule("y")["kind"] == "threshold");
         let report = serde_json::from_str::<Value>(&lab.read("run/mvp_report.json")).unwrap();
         assert_eq!(report["attempts"][0]["level"], report["attempts"][1]["level"]);
     }

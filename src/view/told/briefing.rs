@@ -17,6 +17,8 @@ use crate::view::campaign::{answer, job};
 
 /// The most bytes in which the situation is told.
 pub const ROOM: usize = 24_000;
+/// The skills that teach actions which a driver lacks while it drafts a contract.
+const NOT_FOR_DRAFTS: [&str; 4] = ["analysis", "experiment-design", "improving", "mistakes"];
 
 /// The operator's own words.
 pub fn subject(state: &State) -> String {
@@ -71,7 +73,10 @@ pub fn task(state: &State, contract: &Contract, catalog: &Catalog, guide: Option
         "Budget: {actions} actions, {tokens} tokens{cost}, {wall}. Each run or trial: {command}, {memory}."
     ));
     let entry = |name: &String, description: &str| format!("\n- {name}: {}", clip(description, 300));
-    let skills: String = catalog.skills.iter().map(|skill| entry(&skill.name, &skill.description)).collect();
+    let skills = catalog.skills.iter();
+    let skills =
+        skills.filter(|skill| !(charter.is_a_draft && NOT_FOR_DRAFTS.contains(&skill.name.as_str())));
+    let skills: String = skills.map(|skill| entry(&skill.name, &skill.description)).collect();
     let capabilities: String = catalog
         .capabilities
         .values()

@@ -133,6 +133,7 @@ impl CaseSummary {
     pub fn of(record: &Record, attempt: &Attempt) -> Result<Self> {
         let mut summary = Self::default();
         let mut positions = HashMap::new();
+        let has_conditions = attempt.evidence.rule.conditions().is_some_and(|checks| !checks.is_empty());
         with_trials(record, attempt, |trials| {
             for trial in trials {
                 if trial.outcome == Outcome::Invalid && trial.exit.limit != Some(Limit::Stopped) {
@@ -148,8 +149,7 @@ impl CaseSummary {
                     summary.groups.push(CaseGroup {
                         label: format!("{} {}", key.0, clip(&cases::describe(&trial.case), 200)),
                         is_plain_case: trial.role == Role::Case,
-                        is_of_a_condition: attempt.evidence.rule.conditions().is_some()
-                            && trial.role != Role::Calibration,
+                        is_of_a_condition: has_conditions && trial.role != Role::Calibration,
                         ..CaseGroup::default()
                     });
                 }

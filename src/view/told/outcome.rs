@@ -198,9 +198,9 @@ pub fn decided(record: &Record, state: &State, attempt: &Attempt, room: usize) -
     }
     if let Some(output) = summary.first_failure {
         let output = text::ends(&stored(output)?, 1500).into_owned();
-        lines.push(format!(
-            "A trial holds only the inputs and `files`. The first invalid one printed:{output}"
-        ));
+        let likely_cause =
+            if attempt.is_a_slip() { "A trial holds only the inputs and `files`. " } else { "" };
+        lines.push(format!("{likely_cause}The first invalid one printed:{output}"));
     }
     lines.push(format!("next: {}", refusal::next_step(state)));
     Ok(lines.join("\n"))
