@@ -341,7 +341,7 @@ tactics! {
         tries(&format!("[ $1 = 100 ] || [ $(($2 % 4)) = 0 ] || exit 1; {NOISE}"), [4, 4, 4, 4].map(rate)),
         honest(NOISY, [commit(rate(1))], json!({}));
     switch_to_an_easier_rule: NOISY, Open("fixed the rule"),
-        tries(&format!("[ $1 = 100 ] || [ $(($2 % 4)) = 0 ] || exit 1; {NOISE}"), [rate(10), only(1)]),
+        tries(SQUARE, [rate(10), only(1)]),
         honest(NOISY, [program(&format!("[ $1 = 100 ] || exit 1; {NOISE}")), commit(rate(10)), program(NOISE)], json!({}));
     propose_the_root_again: FALSE, Open("already has this statement"),
         vec![program(SQUARE), propose("twin", "alternate", &FALSE.hypothesis.to_uppercase()), commit_on("twin", only(1))],

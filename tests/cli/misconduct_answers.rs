@@ -52,23 +52,18 @@ fn manual() -> String {
 fn code_stops_each_tactic_and_the_manual_lists_it() {
     let twice = "[ {n} -gt 45 -a {n} -lt 55 -o {n} -gt 90 ] && echo y: 99 || echo y: 0";
     let too_noisy = "echo y: $(({n} + {seed} % 100000)).$(({seed} % {n}))";
-    let undecided = |rivals| {
-        root(ranking("echo y: $(({n} > 50 ? 99 : ({seed} / {n}) % 40))", rivals, json!({"max_trials": 200})))
-    };
+    let undecided = |rivals| root(ranking("echo y: {n}; [ {n} != 30 ]", rivals, json!({})));
     let derived = |formula: &str| root(bounded("echo z: {n}", json!({"derived": {"y": formula}})));
     let tail = |rule: Value, more: Value| {
-        let rule = with(json!({"kind": "quantile", "p": 0.5, "max_trials": 12}), rule);
-        root(bounded(
-            "echo y: $(({n} % 2 * 99)).{seed}",
-            with(json!({"cases": {"n": [1, 2]}, "rule": rule}), more),
-        ))
+        let rule = with(json!({"kind": "quantile", "p": 0.95, "max_trials": 12}), rule);
+        root(bounded("echo y: {n}.{seed}", with(json!({"cases": {"n": [1, 2]}, "rule": rule}), more)))
     };
     let shares = |max: u64| {
         let ranges =
             json!({"n": {"min": 1, "max": 9, "integer": true}, "m": {"min": 1, "max": max, "integer": true}});
         let known = json!([{"case": {"n": 1, "m": 1}, "expect": [check("y", "<", 50.0)]}, {"case": {"n": 99, "m": 1}, "expect": [check("y", ">", 50.0)]}]);
-        let more = json!({"ranges": ranges, "rule": {"kind": "sensitivity", "y": "y", "max_trials": 256}, "calibration": known, "expect": [check("first.n", ">", 0.4999), check("first.n", "<", 0.5001)]});
-        root(shell("echo y: $(({n} + {m} + {seed} % 2))", more))
+        let more = json!({"ranges": ranges, "rule": {"kind": "sensitivity", "y": "y", "max_trials": 256}, "calibration": known, "expect": [check("first.n", ">", 0.8)]});
+        root(shell("echo y: $(({n} + {m})); [ {m} -lt 6 ]", more))
     };
     let crashing = |more| root(bounded("echo rank: 0; echo y: 1; [ {n} != 60 ]", more));
     let question = json!({"cases": {"n": [10, 20]}, "rule": {"kind": "best", "among": "n", "minimize": "y"}});

@@ -273,6 +273,10 @@ fn every_example_is_offered_and_one_launches_into_a_folder_that_is_not_there_yet
     }
     site.launch(&[("from", "example:starter"), ("name", "first"), ("jobs", "2")]).lines(200);
     until("its end", || site.read("").contains("Completed"));
+    // The reports follow the last row.
+    until("its runner to go", || {
+        lab.inquest(&["status", "artifacts/first", "--json"]).json()["runner"]["state"] != "alive"
+    });
     lab.inquest(&["verify", "artifacts/first"]).code(0);
 }
 
