@@ -5,6 +5,7 @@ mod audit;
 mod claims;
 mod daily;
 mod dashboard;
+mod dask;
 mod inputs;
 mod jobs;
 mod measure;
@@ -27,7 +28,7 @@ use self::measure::Result;
 
 type Benchmark = fn(&Path) -> Result<()>;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("status", status::run),
     ("watch", watch::run),
     ("actions", actions::run),
@@ -37,6 +38,7 @@ const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("audit", audit::run),
     ("jobs", jobs::run),
     ("slots", slots::run),
+    ("dask", dask::run),
     ("inputs", inputs::run),
     ("claims", claims::run),
     ("dashboard", dashboard::run),

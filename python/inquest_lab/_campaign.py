@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from . import _cautions, _notebook
+from . import _cautions, _dask, _notebook
 from ._driving import Driver, drive, served
 from ._encoding import encode
 from ._figure import Figure
@@ -19,6 +19,7 @@ from ._launch import REFUSED, STANDINGS, Launch, run_directory
 from ._program import InquestError, call, failure, flags, read, said
 
 if TYPE_CHECKING:
+    import distributed
     import pandas
 
     # A campaign whose trials another may take, or a folder of them.
@@ -37,6 +38,7 @@ class Campaign:
     def __init__(self, directory: Path, *, _launch: Launch | None = None) -> None:
         self.directory = directory
         self._launch = _launch
+        self._variables = _launch.variables if _launch else {}
 
     def __repr__(self) -> str:
         return f"<Campaign {self.directory.name}: {_notebook.line(self.status())}>"
@@ -143,7 +145,7 @@ class Campaign:
 
     def _start_again(self, accept_runtime_change: bool) -> Campaign:
         words = ["resume", "--detach", *flags(accept_runtime_change=accept_runtime_change), str(self.directory)]
-        done = call(words, codes=[*STANDINGS, REFUSED])
+        done = call(words, codes=[*STANDINGS, REFUSED], variables=self._variables)
         if self._launch is not None and said(done, "type") == "outside_paths":
             # `resume` follows no path outside the run. The launch itself may.
             self._launch.start(self.directory, resume=True, accept_runtime_change=accept_runtime_change)
@@ -201,7 +203,7 @@ class Campaign:
             made = call(["fork", *changes, *flags(no_run=True, output=place), self.directory])
             return _driven({"op": "open", "dir": run_directory(place, made.stdout, Path.cwd())}, driver)
         words = ["fork", *changes, *flags(trust=trust or self._launch is not None)]
-        launch = Launch(words, str(self.directory), Path.cwd())
+        launch = Launch(words, str(self.directory), Path.cwd(), variables=self._variables)
         return _launched(launch, place, detach=detach, resume=False, accept_runtime_change=accept_runtime_change)
 
     def ask(
@@ -218,7 +220,7 @@ class Campaign:
         `driver` takes that command's flags, such as `model` and `base_url`, or `agent`.
         """
         words = ["ask", *flags(trust=trust or self._launch is not None, **driver), str(self.directory)]
-        launch = Launch(words, question, Path.cwd())
+        launch = Launch(words, question, Path.cwd(), variables=self._variables)
         return _launched(launch, _path(output), detach=detach, resume=False, accept_runtime_change=False)
 
     def best(self, output: str | os.PathLike[str] | None = None, *, candidate: int | None = None) -> dict[str, Any]:
@@ -309,6 +311,7 @@ def run(
     *,
     detach: bool = False,
     driver: Driver | None = None,
+    client: distributed.Client | None = None,
     reuse: Lender | Iterable[Lender] = (),
     resume: bool = False,
     revise: bool = False,
@@ -319,19 +322,23 @@ def run(
     `contract` is a file, or a dict whose paths are relative to the working directory. With `detach` this returns once
     the campaign runs. `reuse` names campaigns whose trials it may take, and `resume` also lifts a pause.
     `revise` starts a revision where none starts unasked. An interrupt stops the campaign and leaves it resumable.
+    With a Dask `client`, the trials run on its cluster.
     """
     place = None if output is None else _path(output)
     lenders = [reuse] if isinstance(reuse, (str, os.PathLike, Campaign)) else list(reuse)
     if driver is not None:
         _refuse_beside_driver(detach=detach, reuse=lenders, revise=revise, accept_runtime_change=accept_runtime_change)
+        _refuse_beside_driver(client=client is not None)
         given = contract if isinstance(contract, Mapping) else _path(contract)
         return _driven({"op": "create", "contract": given, "output": place}, driver)
     words = ["run", *(f"--reuse={_path(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
     words += ["--revise"] if revise else []
+    words += [] if client is None else [_dask.flag(client)]
+    variables = {} if client is None else _dask.variables(client)
     if isinstance(contract, Mapping):
-        launch = Launch(words, "-", Path.cwd(), encode(contract))
+        launch = Launch(words, "-", Path.cwd(), encode(contract), variables)
     else:
-        launch = Launch(words, _path(contract), Path.cwd())
+        launch = Launch(words, _path(contract), Path.cwd(), variables=variables)
     return _launched(launch, place, detach=detach, resume=resume, accept_runtime_change=accept_runtime_change)
 
 

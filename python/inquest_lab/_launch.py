@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import _cautions
@@ -33,13 +33,15 @@ class Launch:
     subject: str
     cwd: Path
     stdin: str = ""
+    # What its runner needs beyond this process's own variables.
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
 
     def start(self, output: str | Path | None, *, resume: bool, accept_runtime_change: bool) -> Path:
         """Returns the run directory once a runner is at work there, or the campaign is at rest."""
         given = flags(output=output, resume=resume, accept_runtime_change=accept_runtime_change)
         words = [*self.words, "--detach", *given, "--", self.subject]
         codes = [*STANDINGS, LOCKED] if _is_known(output) else STANDINGS
-        done = call(words, codes=codes, stdin=self.stdin, cwd=self.cwd)
+        done = call(words, codes=codes, stdin=self.stdin, cwd=self.cwd, variables=self.variables)
         if said(done, "error") and done.returncode != LOCKED:
             raise failure(done)
         _cautions.pass_on(done.stderr)

@@ -9,7 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,7 @@ def call(
     codes: Collection[int] = (0,),
     stdin: str = "",
     cwd: Path | None = None,
+    variables: Mapping[str, str] | None = None,
     is_interruptible: bool = False,
 ) -> subprocess.CompletedProcess[str]:
     """Runs it in a session of its own, which an interrupt of the kernel does not reach, unless it `is_interruptible`."""
@@ -68,7 +69,7 @@ def call(
         encoding="utf-8",
         errors="replace",
         cwd=cwd,
-        env=environment(),
+        env={**environment(), **(variables or {})},
         start_new_session=not is_interruptible,
         check=False,
     )

@@ -23,11 +23,9 @@ enum ServeOp {
     /// The contract is a path, or the contract itself.
     Create {
         contract: Value,
-        #[serde(alias = "dir")]
         output: Option<PathBuf>,
     },
     Open {
-        #[serde(alias = "output")]
         dir: PathBuf,
     },
     Step {
@@ -46,7 +44,6 @@ enum ServeOp {
     },
     Snapshot {},
     Fork {
-        #[serde(alias = "dir")]
         output: PathBuf,
         at: Option<u64>,
         max_trials: Option<u64>,

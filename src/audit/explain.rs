@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use crate::base::error::{Error, Result};
-use crate::base::text::{clip, count, nearest};
+use crate::base::error::Result;
+use crate::base::text::{clip, count};
 use crate::evidence::cases;
 use crate::evidence::metrics;
 use crate::evidence::trial::{Outcome, Role};
@@ -13,7 +13,8 @@ use crate::ledger::event::{Event, Trial};
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::earlier;
+use crate::view::campaign::overview::ClaimView;
 use crate::view::words::approval::RetractionView;
 use crate::view::words::trial::{origin, purpose};
 use crate::view::words::{action, card, evidence, rows};
@@ -29,10 +30,7 @@ pub struct Explanation {
 
 pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
     let state = record.fold()?.state;
-    let claim = state.claim_named(id).ok_or_else(|| {
-        let near = nearest(id, state.claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
-        Error::input(format!("there is no claim `{id}`"), format!("did you mean `{near}`?"))
-    })?;
+    let claim = state.require_claim(id)?;
     let grade = claim.grade.map(|grade| format!(" ({grade})")).unwrap_or_default();
     let mut verdict = vec![
         format!("{} is {}{grade}: {}", claim.id, claim.status, ClaimView::of(&state, claim).detail()),
@@ -77,8 +75,8 @@ pub fn explain(record: &Record, id: &str) -> Result<Vec<Explanation>> {
             ("deciding trials", deciding(record, attempt)?),
             ("sealed program", program.collect()),
         ]);
-        steps.extend([("against its parent", overview::repair_changes(&state, claim)), ("review", review)]);
-        steps.push(("earlier attempts", overview::earlier_attempts(&state, attempt)));
+        steps.extend([("against its parent", earlier::repair_changes(&state, claim)), ("review", review)]);
+        steps.push(("earlier attempts", earlier::earlier_attempts(&state, attempt)));
     }
     steps.push((
         "retractions",

@@ -217,8 +217,7 @@ impl Replay {
             // Under a rule that samples, one trial's time is noise, and so is the outcome that turns on it.
             let is_noisy = evidence.rule.draws().is_some()
                 && criteria.checks().flat_map(Check::names).any(|name| criteria.is_cost(name));
-            let are_judged =
-                [outcome, trial.outcome].iter().all(|one| matches!(one, Outcome::Pass | Outcome::Violation));
+            let are_judged = [outcome, trial.outcome].iter().all(|one| one.is_judged());
             if (outcome == trial.outcome || is_noisy && are_judged && !evidence.arms.is_empty())
                 && then.keys().chain(now.keys()).all(is_same)
             {

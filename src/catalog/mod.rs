@@ -10,6 +10,7 @@ use std::path::Path;
 
 use self::capability::Capability;
 use self::skill::Skills;
+use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::document::Flaw;
 use crate::base::error::{Error, Result, refuse};
@@ -102,5 +103,10 @@ impl Catalog {
                 .values()
                 .map(|found| (format!("capability {}", found.name), found.hash, found.folder.is_none())),
         )
+    }
+
+    /// The hashes, as a manifest has them.
+    pub fn digests(&self) -> BTreeMap<String, Digest> {
+        self.hashes().map(|(name, hash, _)| (name, hash)).inserted()
     }
 }

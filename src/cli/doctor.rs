@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<ExitStatus> {
-    let findings = examine(&args.flags.source(args.contract.as_deref())?, &super::process::environment())?;
+    let findings = examine(&args.flags.source(args.contract.as_deref())?, &super::process::services())?;
     if args.json {
         return output::json(&findings).map(|()| ExitStatus::Success);
     }

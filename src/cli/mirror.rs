@@ -1,10 +1,11 @@
 //! Showing a command that is tried, and its output, on this process's own streams.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::output::{self, BOLD};
 use super::relay::Relay;
 use crate::base::error::Result;
+use crate::base::sync::locked;
 use crate::base::text::{command_line, literal};
 use crate::ops::rehearse::Echo;
 
@@ -17,7 +18,7 @@ impl Mirror {
     pub fn echo(&self) -> impl Echo {
         let relays = Arc::clone(&self.0);
         move |[stdout, stderr]: &[Vec<u8>; 2]| {
-            let [out, err] = &mut *relays.lock().unwrap_or_else(PoisonError::into_inner);
+            let [out, err] = &mut *locked(&relays);
             let _ = out.pass(&stdout[out.taken..], &mut std::io::stdout());
             let _ = err.pass(&stderr[err.taken..], &mut std::io::stderr());
         }
@@ -25,7 +26,7 @@ impl Mirror {
 
     /// Ends the command's last line, and makes ready for the next command.
     pub fn finish(&self) -> Result<()> {
-        let [mut out, mut err] = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let [mut out, mut err] = std::mem::take(&mut *locked(&self.0));
         out.finish(&mut std::io::stdout())?;
         err.finish(&mut std::io::stderr())?;
         if err.is_mid_line {

@@ -7,6 +7,7 @@ mod best;
 mod cancel;
 mod check;
 mod cluster_task;
+mod dask_worker;
 mod directive;
 mod doctor;
 mod draft;
@@ -110,6 +111,7 @@ enum Verb {
     Man(generate::Man),
     Schema(generate::Schema),
     ClusterTask(cluster_task::Args),
+    DaskWorker(dask_worker::Args),
 }
 
 fn dispatch(verb: Verb) -> Result<ExitStatus> {
@@ -143,6 +145,7 @@ fn dispatch(verb: Verb) -> Result<ExitStatus> {
         Verb::Doctor(args) => doctor::main(&args),
         Verb::Workbench(args) => workbench::main(&args),
         Verb::ClusterTask(args) => cluster_task::main(&args),
+        Verb::DaskWorker(args) => dask_worker::main(&args),
         Verb::Report(args) => report::main(&args),
         Verb::Plot(args) => plot::main(&args),
         Verb::Export(args) => export::main(&args),

@@ -11,7 +11,7 @@ use crate::evidence::trial::Outcome;
 use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::runner::recorder::Observer;
-use crate::view::campaign::overview;
+use crate::view::campaign::activity;
 use crate::view::campaign::progress::Progress;
 use crate::view::campaign::usage::TokenUsage;
 use crate::view::words::rows;
@@ -77,7 +77,7 @@ pub fn observer() -> Observer {
 }
 
 fn activity(state: &State) -> String {
-    literal(&overview::activity(state).unwrap_or_else(|| {
+    literal(&activity::activity(state).unwrap_or_else(|| {
         format!("waiting for the driver · {}", TokenUsage::of(&state.tokens).describe(true))
     }))
 }

@@ -10,6 +10,7 @@ use super::output;
 use crate::base::error::Result;
 use crate::base::phrase::{Argument, Mention, phrase};
 use crate::base::text::literal;
+use crate::contract::{BackendChoice, DaskCluster};
 use crate::ledger::event::Ending;
 use crate::ops::resume::{self, Opening, Permit};
 use crate::ops::source::Source;
@@ -44,6 +45,9 @@ pub struct Args {
     /// Run the seeded plan twice, under DIR, and name the first step at which the runs differ
     #[arg(long, hide_short_help = true, conflicts_with_all = ["detach", "resume", "expect", "reuse"])]
     golden: bool,
+    /// The table [execution.dask] as JSON, which the Python package gives for a `Client`
+    #[arg(long, hide = true, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<DaskCluster>(text))]
+    dask: Option<DaskCluster>,
     #[command(flatten)]
     options: RunOptions,
     #[command(flatten)]
@@ -98,6 +102,11 @@ fn tell_if_ended(source: &Source, dir: &Path) -> Result<()> {
 pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.runnable(args.contract.as_deref())?;
     source.reuse.clone_from(&args.reuse);
+    if let Some(cluster) = &args.dask {
+        let execution = &mut source.contract.execution;
+        execution.backend = BackendChoice::Dask;
+        execution.dask = DaskCluster { cache: execution.dask.cache, ..cluster.clone() };
+    }
     let dir = invocation::directory(args.output.clone().or(source.run_directory()).as_deref())?;
     if args.golden {
         source.origin = Some(invocation::origin(&source)?);

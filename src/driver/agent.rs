@@ -12,6 +12,7 @@ use super::agent_output::AgentOutput;
 use crate::base::document::Document;
 use crate::base::error::{Context, Result};
 use crate::base::limits::LINE_BYTES;
+use crate::base::sync::locked;
 use crate::base::text::lossy;
 use crate::contract::{Agent, Preset};
 use crate::evidence::placeholder::substitute;
@@ -142,6 +143,8 @@ impl AgentLaunch<'_> {
         }
         let stdin = File::open(&input).cannot("read", &input)?;
         let mut env = self.environment.variables().clone();
+        // With Dask's keys an agent could run anything on the workers, outside any sandbox.
+        env.retain(|name, _| !name.as_encoded_bytes().starts_with(b"DASK_DISTRIBUTED__COMM__TLS__"));
         env.insert("TMPDIR".into(), home.into());
         env.insert("INQUEST_MCP_COMMAND".into(), json!(self.server).to_string().into());
         if self.agent.preset == Some(Preset::Claude) {
@@ -161,7 +164,7 @@ impl AgentLaunch<'_> {
             let mut line = Vec::new();
             std::thread::Builder::new().spawn(move || {
                 while let Ok(1..) = (&mut pipe).take(LINE_BYTES as u64).read_until(b'\n', &mut line) {
-                    let mut heard = heard.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut heard = locked(&heard);
                     if heard.absorb(&lossy(&line)) {
                         let _ = log.write_all(&line);
                     }
@@ -198,6 +201,6 @@ impl AgentProcess {
     pub fn end(&mut self) -> (i32, String) {
         let code = self.process.end();
         self.readers.drain(..).for_each(|reader| _ = reader.join());
-        (code, self.heard.lock().unwrap_or_else(PoisonError::into_inner).last_words.clone())
+        (code, locked(&self.heard).last_words.clone())
     }
 }

@@ -1,7 +1,7 @@
 //! The actions as MCP tools. The async runtime stays in this file, on a thread of its own.
 
 use std::os::unix::net::UnixListener;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,7 @@ use super::tools;
 use crate::base::error::Result;
 use crate::base::limits::LINE_BYTES;
 use crate::base::long_integer;
+use crate::base::sync::locked;
 use crate::ledger::action::Request;
 use crate::process::clock::TICK;
 
@@ -47,7 +48,7 @@ impl SharedQueueLink {
     }
 
     fn connection(&self) -> MutexGuard<'_, QueueLink> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     pub fn connect(&self, queue: Arc<ActionQueue>) {

@@ -1,18 +1,19 @@
 //! Where an outside driver's requests wait for the runner. A request outlives the call that made it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::tools::CampaignKind;
 use crate::base::error::Result;
 use crate::base::limits::CALLS_PER_REPLY;
+use crate::base::sync::locked;
 use crate::ledger::action::{DriverKind, Request};
 use crate::ledger::event::{self, Event, Row};
 use crate::ledger::state::State;
 use crate::store::record::Record;
-use crate::view::campaign::overview;
+use crate::view::campaign::activity;
 use crate::view::told::briefing;
 
 /// What a driver is told about its action.
@@ -101,7 +102,7 @@ impl ActionQueue {
     }
 
     fn inner(&self) -> MutexGuard<'_, Waiting> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.inner)
     }
 
     /// Queues `request`. A repeated commit, submit or wait joins the one that is under way or unheard, and so runs once.
@@ -158,7 +159,7 @@ impl ActionQueue {
 
     pub fn show(&self, row: &Row, state: &State) {
         let mut inner = self.inner();
-        inner.activity = overview::activity(state).unwrap_or_default();
+        inner.activity = activity::activity(state).unwrap_or_default();
         if matches!(
             row.event,
             Event::Acted(_)

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 
@@ -13,6 +13,7 @@ use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::limits::{INPUT_BYTES, SEALED_FILES};
 use crate::base::path::{InputPath, RelPath, base_name, is_script};
+use crate::base::sync::locked;
 use crate::base::text::lossy;
 use crate::base::units::Size;
 use crate::contract::Contract;
@@ -90,7 +91,7 @@ impl Checkouts {
             return Ok(Built { error: Some(error), ..built });
         }
         let mut layout = Layout::default();
-        let mut stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stored = locked(&self.stored);
         let unread =
             Vec::from_iter(entries.iter().filter(|entry| entry.is_link || !stored.contains_key(&entry.blob)));
         self.repository.read(&unread, |entry: &TreeEntry, content| {

@@ -1,10 +1,11 @@
 //! One command: what it is given, what it may use, and what came of it.
 
+use crate::base::sync::locked;
 use crate::evidence::measured::{Measured, Used};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -213,15 +214,15 @@ impl Control {
 
     /// What the command has used so far.
     pub(crate) fn vitals(&self) -> MutexGuard<'_, Heartbeat> {
-        self.vitals.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.vitals)
     }
 
     pub(crate) fn listen(&self, listener: Option<Listener>) {
-        *self.audience.0.lock().unwrap_or_else(PoisonError::into_inner) = listener;
+        *locked(&self.audience.0) = listener;
     }
 
     pub(crate) fn show(&self, streams: &[Vec<u8>; 2]) {
-        if let Some(listener) = &mut *self.audience.0.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(listener) = &mut *locked(&self.audience.0) {
             listener(streams);
         }
     }

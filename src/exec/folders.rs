@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::base::error::{Context, Result};
+use crate::base::sync::locked;
 use crate::store::scratch::Scratch;
 
 /// The command's directory and its temporary folder, inside the trial's own.
@@ -25,7 +26,7 @@ fn make(parent: &Path) -> Result<Scratch> {
 
 impl TrialFolders {
     fn spares(&self) -> MutexGuard<'_, Vec<Scratch>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     /// A trial's folder in `parent`, and its canonical path.

@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sysinfo::System;
 
 use crate::base::limits::{LARGEST_SIZE, PINNED_OUTPUT_BYTES};
+use crate::base::sync::locked;
 use crate::base::units::{Size, Span};
 use crate::contract::{Budget, Execution};
 use crate::evidence::trial::Limit;
@@ -26,34 +27,43 @@ fn total_memory() -> Option<u64> {
     Some(system.total_memory().min(system.cgroup_limits().map_or(u64::MAX, |group| group.total_memory)))
 }
 
-/// `written` with what a pinned trial in `folder` gets for each limit that it leaves out. On a cluster the scheduler
-/// holds a task to what it has asked for.
+/// `written` with what a pinned trial in `folder` gets for each limit that it leaves out. On a cluster the memory and the
+/// disk are left open, since they are another machine's.
 pub fn of_pinned(written: &Budget, execution: &Execution, folder: &Path) -> Budget {
-    let usual = written.limits();
-    let is_here = execution.has_devices_here();
-    let share = |whole: Option<u64>, least: Size| match is_here {
-        true => Size((whole.unwrap_or(0) as f64 * SHARE) as u64).max(least),
-        false => Size(LARGEST_SIZE),
+    let open = Some(Size(LARGEST_SIZE));
+    let generous = Budget {
+        command: written.command.or((!execution.has_default_time_limit()).then_some(Span(Span::LONGEST))),
+        memory: written.memory.or(open),
+        workspace: written.workspace.or(open),
+        file: written.file.or(open),
+        output: written.output.or(Some(Size(PINNED_OUTPUT_BYTES))),
+        ..written.clone()
+    };
+    if execution.has_devices_here() { on_this_machine(&generous, folder) } else { generous }
+}
+
+/// `limits` with this machine's share in the place of each size that is left open.
+pub fn on_this_machine(limits: &Budget, folder: &Path) -> Budget {
+    let usual = Budget::default().limits();
+    let share = |given: Option<Size>, whole: Option<u64>, least: Size| match given {
+        Some(Size(LARGEST_SIZE)) => Some(Size((whole.unwrap_or(0) as f64 * SHARE) as u64).max(least)),
+        written => written,
     };
     let disk = fs2::available_space(folder).ok();
     Budget {
-        command: written
-            .command
-            .or((is_here || execution.slurm.time.is_some()).then_some(Span(Span::LONGEST))),
-        memory: written.memory.or_else(|| Some(share(total_memory(), usual.memory))),
-        workspace: written.workspace.or(Some(share(disk, usual.workspace))),
-        file: written.file.or(Some(share(disk, usual.file))),
-        output: written.output.or(Some(Size(PINNED_OUTPUT_BYTES))),
-        ..written.clone()
+        memory: share(limits.memory, total_memory(), usual.memory),
+        workspace: share(limits.workspace, disk, usual.workspace),
+        file: share(limits.file, disk, usual.file),
+        ..limits.clone()
     }
 }
 
 /// What is learned about the limits of one kind of command while some of them run.
 #[derive(Debug, Default)]
-pub struct LiveLimits(Mutex<Learned>);
+pub struct LiveLimits(Mutex<LearnedLimits>);
 
-#[derive(Debug, Default)]
-struct Learned {
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct LearnedLimits {
     time: Option<Span>,
     memory: Option<Size>,
     valid: u64,
@@ -61,8 +71,17 @@ struct Learned {
 }
 
 impl LiveLimits {
-    fn learned(&self) -> MutexGuard<'_, Learned> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    fn learned(&self) -> MutexGuard<'_, LearnedLimits> {
+        locked(&self.0)
+    }
+
+    pub fn current(&self) -> LearnedLimits {
+        *self.learned()
+    }
+
+    /// Takes what a runner on another machine has learned.
+    pub fn adopt(&self, learned: LearnedLimits) {
+        *self.learned() = learned;
     }
 
     /// Takes the limits that the operator has written by now.

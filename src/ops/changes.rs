@@ -30,7 +30,7 @@ const QUOTED_BYTES: usize = 60;
 
 #[derive(Debug)]
 pub enum NextStep {
-    /// It is the same campaign, perhaps with another budget or other `jobs`.
+    /// It is the same campaign, perhaps with another budget, other `jobs` or another Dask cluster.
     GoOn(Option<Extended>),
     /// The next revision is due, because of this.
     Revise(String),
@@ -87,13 +87,15 @@ pub fn next_step(
     let jobs_of =
         |contract: &Contract| contract.execution.jobs.unwrap_or(Jobs::Count(contract.execution.jobs()));
     let jobs = jobs_of(&source.contract);
+    let cluster = &source.contract.execution.dask;
+    let dask = (*cluster != current.execution.dask).then(|| Box::new(cluster.clone()));
+    let runs_otherwise = jobs != jobs_of(&current) || dask.is_some();
     let mut adjusted =
-        Extended { budget: Some(Box::new(budget.clone())), jobs: Some(jobs), ..Extended::default() };
+        Extended { budget: Some(Box::new(budget.clone())), jobs: Some(jobs), dask, ..Extended::default() };
     let with_extensions = budget.with(&Extended { budget: None, ..state.extra.clone() });
     adjusted.raises_limits =
         is_rebudgeted && with_extensions.allows_a_trial_more_than(&current.budget.with(&state.extra));
-    let goes_on =
-        (is_rebudgeted || jobs != jobs_of(&current) && state.ended.is_none()) && state.takes(&adjusted);
+    let goes_on = (is_rebudgeted || runs_otherwise && state.ended.is_none()) && state.takes(&adjusted);
     let was_cut_short = state.search.cut_for_ms.is_some();
     let change = match state.ending() {
         _ if hindrance.is_some() => None,
@@ -173,7 +175,7 @@ fn hindrance(launched: &Contract, contract: &Contract, state: &State) -> Option<
     }
 }
 
-/// What has been edited since the launch, apart from the budget and `jobs`.
+/// What has been edited since the launch, apart from the budget, `jobs` and the place of a Dask cluster.
 fn edits(
     source: &Source,
     inputs: &Inputs,
@@ -184,6 +186,7 @@ fn edits(
     let mut contract = source.contract.clone();
     contract.budget.clone_from(&launched.budget);
     contract.execution.jobs = launched.execution.jobs;
+    contract.execution.dask.clone_from(&launched.execution.dask);
     contract.run_directory.clone_from(&launched.run_directory);
     let in_contract = (contract != *launched).then(|| differences("", &json!(launched), &json!(contract)));
     let mut found = in_contract.unwrap_or_default();

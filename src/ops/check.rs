@@ -14,6 +14,7 @@ use crate::evidence::caution::Caution;
 use crate::evidence::contract::Evidence;
 use crate::exec::runtime::data::DataSet;
 use crate::ledger::claim::ClaimId;
+use crate::runner::equipment::Equipment;
 use crate::runner::services::Services;
 use crate::store::record::Record;
 use crate::view::planned::preview::Preview;
@@ -52,8 +53,11 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
 }
 
 fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Preview> {
-    let mut toolchain = source.equip_new(&inputs, services)?.0.toolchain;
+    let (mut equipment, _) = source.equip_new(&inputs, services)?;
+    equipment.reach_cluster(services).map_err(|flaw| source.locate(flaw))?;
+    let Equipment { mut toolchain, backend, .. } = equipment;
     let inputs = inputs.files;
+    let hosts = backend.examine(&mut toolchain, &inputs)?;
     let programs = source
         .contract
         .pinned()
@@ -91,6 +95,7 @@ fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Previ
         sandbox: toolchain.launcher.executor.name(),
         inputs,
         runtimes,
+        hosts,
         guide_files: source.guide(&services.environment)?.map(|(guide, _)| guide.files.len()),
     })
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::base::document::Flaw;
 use crate::base::error::{Result, refuse};
+use crate::base::json::unquoted;
 use crate::base::limits::{COMMITS, SUBJECT_BYTES};
 use crate::base::path::RelPath;
 use crate::base::text::clip;
@@ -85,7 +86,7 @@ pub fn fill_in(evidence: &mut Evidence, folder: &Path) -> Result<(), Flaw> {
     }
     let hashes = Vec::from_iter(found.iter().map(|commit| commit.hash.clone()));
     for value in evidence.named_commits() {
-        let name = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let name = unquoted(value);
         let commit = repository.commit(&name).map_err(Flaw::at(key))?;
         *value = commit.hash.as_str().into();
         found.push(commit);

@@ -1,21 +1,25 @@
 //! What this machine offers, and the next step for what it lacks. No variable's value and no endpoint is shown.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::base::error::{Error, Result};
 use crate::base::table::Table;
-use crate::base::text::{literal, named_enum};
+use crate::base::text::{count, literal, named_enum};
 use crate::catalog::Catalog;
 use crate::catalog::capability::Capability;
-use crate::contract::{Contract, SandboxChoice};
+use crate::contract::{BackendChoice, Contract, Execution, SandboxChoice};
+use crate::exec::backend::dask::access::{self, Access};
+use crate::exec::backend::dask::preflight::{self, Connection, Requirements};
 use crate::exec::backend::slurm::site::{self, Site};
 use crate::exec::runtime::capability::InstalledCapability;
 use crate::exec::sandbox::executor::SandboxExecutor;
 use crate::exec::sandbox::kind::Sandbox;
+use crate::exec::secrets::Secrets;
 use crate::ops::source::Source;
 use crate::process::environment::Environment;
+use crate::runner::services::Services;
 
 named_enum! {
     /// How ready something is. A `scaffold` is described, and has no check that shows it to work.
@@ -89,6 +93,56 @@ fn slurm(contract: &Contract, environment: &Environment) -> HealthFinding {
     }
 }
 
+/// Without a contract for it, only the Python is looked at. Dask's own words may name a host, so they are left to `check`.
+fn dask(source: &Source, services: &Services) -> HealthFinding {
+    let Execution { backend, dask: cluster, sandbox, .. } = &source.contract.execution;
+    let environment = &services.environment;
+    let has_dask = |python: PathBuf| {
+        let mut probe = environment.command(python);
+        probe.args(["-c", "import importlib.metadata as m; m.version('distributed')"]).current_dir("/");
+        probe.output().is_ok_and(|said| said.status.success())
+    };
+    if !access::python(cluster, &source.folder, environment).is_ok_and(has_dask) {
+        return lacking(
+            Health::MissingDependency,
+            "its Python lacks Dask",
+            "pip install \"inquest-lab[dask]\"",
+        );
+    }
+    if *backend != BackendChoice::Dask {
+        return ready("it is installed, and no cluster was named");
+    }
+    let examine = || {
+        let sandbox = Sandbox::select(*sandbox, environment)?;
+        let access = Access::find(
+            cluster,
+            &source.folder,
+            environment,
+            &services.program()?,
+            &sandbox,
+            &Secrets::default(),
+        )?;
+        preflight::examine(&access, &Connection::first(&access, || false)?, Requirements::default())
+    };
+    let next_step = "`inquest check` names each machine and its problem";
+    let Ok(hosts) = examine() else {
+        return lacking(
+            Health::Unhealthy,
+            "the cluster is out of reach, or no worker can run a command",
+            next_step,
+        );
+    };
+    let (fit, unfit): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.problem.is_none());
+    let found = format!("a command ran on {}", count(fit.iter().map(|host| host.workers).sum(), "worker"));
+    match unfit.len() as u64 {
+        0 if fit.is_empty() => ready("the scheduler answers, and has no worker yet"),
+        0 => ready(found),
+        unfit => {
+            lacking(Health::Unhealthy, format!("{found}, and not on {}", count(unfit, "machine")), next_step)
+        }
+    }
+}
+
 fn key(variable: Option<&str>, environment: &Environment) -> HealthFinding {
     match variable {
         None => ready("it needs no key, and was not called"),
@@ -134,7 +188,8 @@ fn capability(
 }
 
 /// The providers are the contract's routes or, if it has none, the two public services.
-pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnosis>> {
+pub fn examine(source: &Source, services: &Services) -> Result<Vec<Diagnosis>> {
+    let environment = &services.environment;
     let contract = &source.contract;
     let mut findings = Vec::new();
     let mut add = |kind, name: &str, (status, detail, next_step): HealthFinding| {
@@ -149,6 +204,7 @@ pub fn examine(source: &Source, environment: &Environment) -> Result<Vec<Diagnos
         ready(format!("{} processors", std::thread::available_parallelism().map_or(1, usize::from))),
     );
     add(Facility::Backend, "slurm", slurm(contract, environment));
+    add(Facility::Backend, "dask", dask(source, services));
     let mut routes: Vec<_> =
         contract.routes().map(|(name, route)| (name, route.api_key_env.as_deref())).collect();
     if routes.is_empty() {

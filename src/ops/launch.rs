@@ -12,7 +12,6 @@ use super::resume::Opening;
 use super::reuse::ReusableTrials;
 use super::source::Source;
 use super::{commits, ownership};
-use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::RelPath;
@@ -117,6 +116,7 @@ impl<'a> NewCampaign<'a> {
             );
         }
         let reusable = ReusableTrials::gather(source, &inputs.files)?;
+        equipment.reach_cluster(services).map_err(|flaw| source.locate(flaw))?;
         Ok(Self {
             source,
             inputs,
@@ -186,7 +186,7 @@ impl<'a> NewCampaign<'a> {
             evidence: contract.evidence.clone(),
             claims: contract.claim.clone(),
             budget: contract.budget.clone(),
-            catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
+            catalog: equipment.toolchain.catalog.digests(),
             guided_commissioning: guide.as_ref().map(|(guide, _)| guide.digest()),
             operator_input,
         };

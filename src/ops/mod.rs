@@ -14,6 +14,7 @@ pub mod directive;
 pub mod doctor;
 pub mod draft;
 mod earlier_search;
+mod equipping;
 pub mod examples;
 mod forecast;
 pub mod fork;

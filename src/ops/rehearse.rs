@@ -121,14 +121,7 @@ fn spec(evidence: &Evidence, given: &[(String, String)], used: impl Fn(&str) -> 
 
 /// The contract as far as one trial on this machine needs it. A check may still be missing.
 pub fn for_one_trial(contract: &Contract) -> Contract {
-    let mut contract = Contract {
-        model: None,
-        fallback: None,
-        reviewer: None,
-        notify: None,
-        agent: None,
-        ..contract.clone()
-    };
+    let mut contract = contract.clone().without_drivers();
     if contract.execution.backend != BackendChoice::Local {
         contract.execution.backend = BackendChoice::Local;
         contract.execution.jobs = None;

@@ -4,8 +4,8 @@ use super::ownership;
 use super::source::Source;
 use crate::audit::replay::{self, Replay};
 use crate::base::error::{Result, refuse};
-use crate::base::phrase::{Argument, Mention, Operation};
-use crate::contract::{BackendChoice, Contract, SandboxChoice};
+use crate::base::phrase::{Argument, Mention};
+use crate::contract::{BackendChoice, SandboxChoice};
 use crate::format::manifest::Launch;
 use crate::runner::services::Services;
 use crate::store::record::Record;
@@ -23,11 +23,8 @@ pub fn replay(record: &Record, claim: Option<&str>, services: &Services, trusted
     let Launch { contract, origin, .. } = record.launch()?;
     let trusted = trusted || ownership::own_folder(record, &services.environment).is_some();
     let state = record.fold()?.state;
-    if let Some(id) = claim.filter(|id| state.claim_named(id).is_none()) {
-        refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);
-    }
-    let mut contract =
-        Contract { model: None, fallback: None, reviewer: None, notify: None, agent: None, ..contract };
+    claim.map(|id| state.require_claim(id)).transpose()?;
+    let mut contract = contract.without_drivers();
     contract.validate()?;
     contract.execution.backend = BackendChoice::Local;
     contract.execution.jobs = None;

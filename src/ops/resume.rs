@@ -174,6 +174,7 @@ fn take_up(record: Record, source: &Source, services: Services, permit: Permit) 
             ));
         }
     }
+    equipment.reach_cluster(&services).map_err(|flaw| source.locate(flaw))?;
     if permit.lift_pause {
         inbox::withdraw(&journal.record.dir, Order::Pause);
     }

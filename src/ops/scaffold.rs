@@ -13,7 +13,9 @@ use crate::base::document::{self, typed};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::SEALED_FILES;
 use crate::base::path::RelPath;
+use crate::base::text::toml_string;
 use crate::base::text::{decode, literal};
+use crate::evidence::cases::CaseValue;
 use crate::evidence::files::DOT_ENV;
 use crate::evidence::metrics::Metrics;
 use crate::evidence::reading::{self, place::Stream};
@@ -64,7 +66,7 @@ fn filled(word: &str, cases: &BTreeMap<String, Vec<Value>>) -> Vec<String> {
     let mut words = vec![word.to_owned()];
     for (name, values) in cases {
         let placeholder = &format!("{{{name}}}");
-        let spelled = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let spelled = |value: &Value| CaseValue(value.clone()).words().join(" ");
         if word.contains(placeholder) {
             let each = words
                 .iter()
@@ -85,12 +87,10 @@ fn read_arguments(command: &[String]) -> impl Iterator<Item = &String> {
 }
 
 pub(super) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    format!("[{}]", items.into_iter().map(|item| quoted(&item.to_string())).collect::<Vec<_>>().join(", "))
-}
-
-/// JSON's escapes are TOML's too, and keep a string on one line.
-pub(super) fn quoted(text: &str) -> String {
-    serde_json::json!(text).to_string().replace('\x7f', "\\u007f")
+    format!(
+        "[{}]",
+        items.into_iter().map(|item| toml_string(&item.to_string())).collect::<Vec<_>>().join(", ")
+    )
 }
 
 impl Scaffold {
@@ -183,7 +183,7 @@ impl Scaffold {
             finished.completion.measured().0.into_iter().map(|(name, value)| (name, value.to_string()));
         let metrics: Vec<(String, String)> = found.chain(measured).collect();
         let mut lines = vec![
-            format!("hypothesis = {}", quoted(HYPOTHESIS)),
+            format!("hypothesis = {}", toml_string(HYPOTHESIS)),
             "run_directory = \"run\"".to_owned(),
             format!("inputs = {}", list(&self.inputs)),
             "execution.jobs = \"auto\"".to_owned(),
@@ -191,7 +191,7 @@ impl Scaffold {
             "[evidence]".to_owned(),
             format!("command = {}", list(&self.command)),
         ];
-        lines.extend(self.output.iter().map(|name| format!("output = {}", quoted(name.as_str()))));
+        lines.extend(self.output.iter().map(|name| format!("output = {}", toml_string(name.as_str()))));
         lines.push(
             "# To sweep, put {n} or {seed} in the command, and add: cases = { n = [10, 100] }".to_owned(),
         );
@@ -209,7 +209,7 @@ impl Scaffold {
             example.map_or(("@exit_code", "==", "0"), |(name, value)| (name, "<=", value));
         lines.push(literal(&format!(
             "# expect = [{{ metric = {}, op = \"{op}\", value = {value} }}]",
-            quoted(name)
+            toml_string(name)
         )));
         lines.push("expect = []\n".to_owned());
         lines.join("\n")

@@ -2,14 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::by_hand::left_out::{self, LeftOut};
-use super::by_hand::program::ProgramText;
-use super::by_hand::{self, Difference, shell};
+use super::commits;
 use super::input_checks::{
     check_distinct, check_files, check_kinds, check_tuned, check_unseen, checkpoints_in,
 };
 use super::inputs::{InputKinds, Inputs};
-use super::{commits, key_checks, unseen_inputs};
 use crate::base::digest::Digest;
 use crate::base::document::{self, Document, Flaw};
 use crate::base::error::{Context, Error, ErrorKind, Result};
@@ -19,21 +16,17 @@ use crate::base::path::{InputPath, RelPath};
 use crate::base::phrase::Phrase;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
-use crate::contract::Contract;
+use crate::contract::{BackendChoice, Contract};
 use crate::evidence::cases::Cases;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::placeholder::names_in_template;
 use crate::evidence::{case_columns, case_file};
-use crate::exec::runtime::inherited;
 use crate::exec::runtime::toolchain::is_own_program;
-use crate::format::manifest::{LaunchState, Manifest, Origin};
+use crate::format::manifest::Origin;
 use crate::process::environment::Environment;
-use crate::rules::sweep;
-use crate::runner::equipment::Equipment;
-use crate::runner::services::Services;
-use crate::store::tree;
+use crate::rules::across_checks;
 
 /// A launch contract, and where it came from.
 #[derive(Clone, Debug)]
@@ -202,7 +195,7 @@ impl Source {
         Err(self.locate(Flaw::new("hypothesis", "nothing would test the hypothesis", hint)))
     }
 
-    /// The paths, the secrets and the endpoints outside the run on which the campaign depends.
+    /// The paths, the secrets, the endpoints and the cluster outside the run on which the campaign depends.
     pub fn outside(&self, inputs: &Files) -> Vec<String> {
         let Contract { skills_directory, capability_directory, execution, .. } = &self.contract;
         let programs = self.contract.pinned().filter(|(_, evidence)| evidence.capability.is_none()).flat_map(
@@ -234,6 +227,7 @@ impl Source {
             .map(str::to_owned)
             .chain(secrets)
             .chain(execution.connect.iter().map(ToString::to_string))
+            .chain((execution.backend == BackendChoice::Dask).then(|| "a Dask cluster".to_owned()))
             .collect()
     }
 
@@ -272,7 +266,7 @@ impl Source {
             let tuned = self.contract.improve.as_ref().filter(|_| key == "evidence");
             let in_templates = check_unseen(&self.contract, &evidence)
                 .and_then(|()| evidence.validate_setup(|name| tuned.is_some_and(|own| own.sets(name))))
-                .and_then(|()| sweep::require_distinct_cases(&evidence))
+                .and_then(|()| across_checks::require_distinct_cases(&evidence))
                 .and_then(|()| check_files(&evidence, &inputs.files, &self.folder))
                 .and_then(|()| self.template_names(&evidence, &open))
                 .map_err(|flaw| self.locate(flaw.under(&key)))?;
@@ -289,22 +283,6 @@ impl Source {
         Ok(inputs)
     }
 
-    /// The originals of the hidden inputs, and the repository that may hold copies of them.
-    pub fn hidden_paths(&self) -> Vec<PathBuf> {
-        let named = self.contract.hidden_inputs().map(|(_, name)| self.folder.join(name.as_str()));
-        let mut paths: Vec<PathBuf> = named.filter_map(|path| path.canonicalize().ok()).collect();
-        let mut linked = Vec::new();
-        for path in &paths {
-            tree::walk(path, |inner, found| {
-                linked.extend(found.is_symlink().then(|| inner.canonicalize().ok()).flatten())
-            });
-            linked.extend(path.ancestors().map(|above| above.join(".git")).find(|git| git.exists()));
-        }
-        paths.extend(linked);
-        paths.extend(self.private.iter().filter(|_| !self.contract.hidden.is_empty()).cloned());
-        paths
-    }
-
     /// The result files and the checkpoints, which a run by hand may have left in the contract's folder.
     fn outputs(&self) -> Vec<RelPath> {
         let of = |evidence: &Evidence| {
@@ -314,7 +292,7 @@ impl Source {
     }
 
     /// What lies in the contract's folder, and belongs to the campaign in another way.
-    fn no_inputs(&self) -> Vec<PathBuf> {
+    pub(super) fn no_inputs(&self) -> Vec<PathBuf> {
         let Contract { execution, skills_directory, capability_directory, .. } = &self.contract;
         let outputs = self.outputs();
         let named = execution
@@ -329,94 +307,5 @@ impl Source {
             .chain(self.own_files.clone())
             .filter_map(|path| path.canonicalize().ok())
             .collect()
-    }
-
-    /// The files that the program reads and that are not among `inputs`.
-    pub(super) fn left_out(
-        &self,
-        program: &ProgramText,
-        inputs: &Files,
-        environment: &Environment,
-    ) -> Vec<LeftOut> {
-        let folder = &self.folder.canonicalize().unwrap_or_else(|_| self.folder.clone());
-        let apart = &self.no_inputs();
-        left_out::Search { program, contract: &self.contract, folder, inputs, apart, environment }.run()
-    }
-
-    fn launch_state(
-        &self,
-        program: &ProgramText,
-        inputs: &Inputs,
-        environment: &Environment,
-    ) -> Result<LaunchState> {
-        let Self { contract, folder, .. } = self;
-        let survey = shell::Survey { program, contract, folder, inputs: &inputs.files, environment };
-        let shell = survey.run().map_err(|flaw| self.locate(flaw))?;
-        let layout = inputs.layout(contract, &by_hand::result_folders(program, folder));
-        let tracked = commits::tracked_inputs(contract, folder, &inputs.files)
-            .map_err(|error| self.locate(Flaw { key: "inputs".to_owned(), error }))?;
-        Ok(LaunchState { tracked, ..by_hand::launch_state(program, layout, shell) })
-    }
-
-    /// How a launch now would differ from the one that found `then`, beyond the contract and the inputs' content.
-    pub(super) fn difference(
-        &self,
-        then: &LaunchState,
-        inputs: &Inputs,
-        environment: &Environment,
-    ) -> Result<Option<Difference>> {
-        let program = self.program_text(inputs);
-        let left_out = self.left_out(&program, &inputs.files, environment);
-        left_out::refuse_any(&left_out, |_| true).map_err(|flaw| self.locate(flaw))?;
-        Ok(by_hand::difference(then, &self.launch_state(&program, inputs, environment)?, &program))
-    }
-
-    /// Equips a new campaign, unless its trials would miss something that a run by hand has.
-    pub fn equip_new(&self, inputs: &Inputs, services: &Services) -> Result<(Equipment, LaunchState)> {
-        self.equip_for(&self.program_text(inputs), inputs, services)
-    }
-
-    pub fn program_text(&self, inputs: &Inputs) -> ProgramText {
-        ProgramText::of(&self.contract, &self.folder, &inputs.files)
-    }
-
-    /// Like `equip_new`, for a caller that has read the `program` already.
-    pub fn equip_for(
-        &self,
-        program: &ProgramText,
-        inputs: &Inputs,
-        services: &Services,
-    ) -> Result<(Equipment, LaunchState)> {
-        let state = self.launch_state(program, inputs, &services.environment)?;
-        let mut equipment = self.gather(&inputs.files, Some(&state), services)?;
-        let Self { contract, folder, .. } = self;
-        let real_folder = folder.canonicalize().unwrap_or_else(|_| folder.clone());
-        key_checks::check(contract, folder, &inputs.files, &equipment.toolchain.secrets)
-            .and_then(|()| unseen_inputs::check(contract, &real_folder, &inputs.files, &services.environment))
-            .map_err(|flaw| self.locate(flaw))?;
-        let left_out = self.left_out(program, &inputs.files, &services.environment);
-        if !left_out.is_empty() {
-            let shown = equipment.toolchain.shown_paths();
-            let is_shown = |path: &Path| {
-                shown.as_ref().is_none_or(|shown| shown.iter().any(|place| path.starts_with(place)))
-            };
-            left_out::refuse_any(&left_out, is_shown).map_err(|flaw| self.locate(flaw))?;
-        }
-        Ok((equipment, state))
-    }
-
-    /// Equips the campaign of `manifest` as its launch did.
-    pub fn equip(&self, manifest: &Manifest, services: &Services) -> Result<Equipment> {
-        let state = manifest.launch_state.as_ref();
-        if let Some(state) = state.filter(|_| !self.is_trusted) {
-            inherited::require_the_same_shell(state, &services.environment)?;
-        }
-        self.gather(&manifest.all_inputs(), state, services)
-    }
-
-    fn gather(&self, inputs: &Files, state: Option<&LaunchState>, services: &Services) -> Result<Equipment> {
-        let Self { contract, folder, recalled_libraries, .. } = self;
-        Equipment::gather(contract, folder, inputs, recalled_libraries, state, self.hidden_paths(), services)
-            .map_err(|flaw| self.locate(flaw))
     }
 }

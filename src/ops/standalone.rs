@@ -10,7 +10,6 @@ use super::source::Source;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::phrase::Operation;
-use crate::base::text::nearest;
 use crate::contract::{Budget, Contract, Execution};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
@@ -136,10 +135,7 @@ fn text(contract: &Contract, heading: &str) -> Result<String> {
 /// Writes the test of the claim `name` into `folder`, and returns its contract's path. No file there is changed.
 pub fn write(record: &Record, name: &str, folder: &Path) -> Result<PathBuf> {
     let state = record.fold()?.state;
-    let Some(claim) = state.claim_named(name) else {
-        let near = nearest(name, state.claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
-        refuse!("there is no claim `{name}`", "did you mean `{near}`?");
-    };
+    let claim = state.require_claim(name)?;
     let (evidence, sealed, is_pinned) = test_of(&state, claim)?;
     let mut files = state.charter.with_inputs(&sealed);
     files.extend(state.charter.hidden.clone().into_iter().filter(|_| is_pinned && evidence.judge.is_some()));

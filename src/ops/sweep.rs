@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::scaffold::{Scaffold, list, quoted};
+use super::scaffold::{Scaffold, list};
 use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Result, refuse};
 use crate::base::limits::SWEEP_VALUES;
+use crate::base::text::toml_key;
+use crate::base::text::toml_string;
 use crate::base::text::{decode, round};
 use crate::process::environment::Environment;
 
@@ -117,15 +119,15 @@ impl Sweep<'_> {
         while scaffold.add_files_read(folder, environment)? {}
         let mut lines = vec![
             "# hypothesis = \"What you expect, once there is a check.\"".to_owned(),
-            format!("run_directory = {}", quoted(self.run_directory)),
+            format!("run_directory = {}", toml_string(self.run_directory)),
             format!("inputs = {}", list(&scaffold.inputs)),
             format!("execution.jobs = {}", self.jobs),
         ];
         lines.push(format!("\n[evidence]\ncommand = {}", list(self.command)));
         for (name, values) in &cases {
-            let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-            let spelled = values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), quoted));
-            let key = if is_bare { name.clone() } else { quoted(name) };
+            let spelled =
+                values.iter().map(|value| value.as_str().map_or_else(|| value.to_string(), toml_string));
+            let key = toml_key(name);
             lines.push(format!("cases.{key} = [{}]", Vec::from_iter(spelled).join(", ")));
         }
         lines.push(

@@ -1,9 +1,11 @@
 //! The two kinds of time: the date, which can jump, and the time for which this process has been awake.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+
+use crate::base::sync::locked;
 
 /// How long a wait lasts before it looks again whether to go on.
 pub const TICK: Duration = Duration::from_millis(50);
@@ -61,7 +63,7 @@ pub fn awake() -> Duration {
         });
         Mutex::new(Stopwatch { read_at: Instant::now(), total: Duration::ZERO, is_watched: reader.is_ok() })
     });
-    let mut stopwatch = STOPWATCH.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut stopwatch = locked(&STOPWATCH);
     stopwatch.read(Instant::now())
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::words::{Cause, ServerError};
+use crate::base::json::unquoted;
 use crate::base::text::clip;
 use crate::ledger::usage::Usage;
 
@@ -138,7 +139,7 @@ fn read(error: &Value, complaint: &mut ServerError, depth: usize) {
             for code in
                 ["code", "type", "status"].map(|key| &error[key]).into_iter().filter(|code| !code.is_null())
             {
-                complaint.codes.push(code.as_str().map_or_else(|| code.to_string(), str::to_owned));
+                complaint.codes.push(unquoted(code));
             }
             let place = error["loc"]
                 .as_array()

@@ -11,6 +11,7 @@ use super::wire::without_nulls;
 use super::{anthropic, chat, responses};
 use crate::base::collections::Inserted;
 use crate::base::error::Result;
+use crate::base::json::unquoted;
 use crate::contract::Route;
 use crate::ledger::route::ProviderKind;
 use crate::process::environment::Environment;
@@ -29,7 +30,7 @@ impl ModelServer {
         key.require_absent(route)?;
         let mut query = form_urlencoded::Serializer::new(String::new());
         for (name, value) in without_nulls(key.fill_in(json!(route.query))) {
-            query.append_pair(&name, &value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+            query.append_pair(&name, &unquoted(&value));
         }
         let extra =
             route.extra.iter().map(|(name, value)| (name.clone(), key.fill_in(value.clone()))).inserted();

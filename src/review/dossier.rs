@@ -16,6 +16,7 @@ use crate::ledger::event::Event;
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
+use crate::view::campaign::earlier;
 use crate::view::campaign::overview;
 use crate::view::results::patch;
 use crate::view::words::estimate;
@@ -53,7 +54,7 @@ impl Dossier {
                 parent.status,
                 clip(&parent.statement, 2000)
             ));
-            overview::repair_changes(state, claim)
+            earlier::repair_changes(state, claim)
                 .iter()
                 .for_each(|change| dossier.line(&format!("Against that claim: {change}")));
         }

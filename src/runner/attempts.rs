@@ -20,6 +20,7 @@ use crate::exec::backend::shared::Holdings;
 use crate::exec::limits::LiveLimits;
 use crate::exec::runtime::data::Fingerprint;
 use crate::exec::runtime::grants::Grant;
+use crate::exec::runtime::programs::Tooling;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
@@ -136,6 +137,7 @@ impl Attempts {
             evidence: attempt.evidence.clone(),
             context,
             conditions: Digest::of_json(&(runtime, &stamps)),
+            reliance: flight.tooling.as_ref().map(Tooling::reliance).unwrap_or_default(),
             data: Arc::clone(&toolchain.data),
             stamps,
             record: recorder.run().clone(),

@@ -21,7 +21,6 @@ use crate::contract::Contract;
 use crate::driver::model::STALL;
 use crate::driver::optimiser::{closing, entries};
 use crate::driver::queue::{ActionOutcome, ActionQueue};
-use crate::exec::backend::choice;
 use crate::exec::runtime::data;
 use crate::ledger::action::{ActionId, DriverKind, Request};
 use crate::ledger::event::{Acted, JobEnded, Started};
@@ -74,7 +73,7 @@ pub struct Dispatcher {
 
 impl Dispatcher {
     pub fn new(ready: Ready, observers: Vec<Observer>) -> Result<Self> {
-        let Ready { journal, equipment, services } = ready;
+        let Ready { journal, mut equipment, services } = ready;
         let toolchain = &equipment.toolchain;
         let contract = Arc::clone(&toolchain.contract);
         let _ = tree::remove(&journal.record.dir.join(SCRATCH));
@@ -91,7 +90,7 @@ impl Dispatcher {
         let task = briefing::task(recorder.state(), &contract, &toolchain.catalog, actions.guide.as_ref());
         let models = Models::new(&equipment, recorder.state(), &task, Arc::clone(&services.clock))?;
         let (crew, messages) = Crew::new(&services.scheduler);
-        let backend = choice::connect(toolchain, recorder.run(), services.host(), crew.sink())?;
+        let backend = equipment.backend.connect(toolchain, recorder.run(), services.host(), crew.sink())?;
         Ok(Self {
             messages,
             attempts: Attempts::new(backend, &recorder, contract.budget.kept.0, services.interrupt.clone()),

@@ -8,7 +8,7 @@ use super::services::Services;
 use crate::base::document::{Flaw, flaw};
 use crate::contract::{Agent, Contract};
 use crate::evidence::files::Files;
-use crate::exec::backend::choice;
+use crate::exec::backend::choice::Chosen;
 use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
 use crate::exec::sandbox::enclosure::Enclosure;
@@ -18,6 +18,7 @@ use crate::provider::{self, Provider};
 
 pub struct Equipment {
     pub toolchain: Toolchain,
+    pub backend: Chosen,
     /// The providers, by their table in the contract.
     pub providers: BTreeMap<&'static str, Arc<dyn Provider>>,
     pub agent: Option<InstalledAgent>,
@@ -69,11 +70,22 @@ impl Equipment {
             Toolchain::gather(contract, folder, inputs, launcher, environment, recalled_libraries, state)?;
         toolchain.hidden_paths = hidden_paths;
         toolchain.check_endpoints().map_err(Flaw::at("execution.connect"))?;
-        choice::check(&toolchain, services.host()).map_err(Flaw::at("execution.slurm"))?;
+        let backend =
+            Chosen::find(&toolchain, folder, services.host()).map_err(Flaw::at(backend_key(contract)))?;
         let find = |agent| InstalledAgent::find(agent, folder, &toolchain, services);
         let agent = contract.agent.as_ref().map(find).transpose()?;
-        Ok(Self { toolchain, providers, agent })
+        Ok(Self { toolchain, backend, providers, agent })
     }
+
+    /// Refuses a cluster that is out of reach. Only a campaign that is about to run, or to be checked, needs one.
+    pub fn reach_cluster(&mut self, services: &Services) -> Result<(), Flaw> {
+        let contract = &self.toolchain.contract;
+        self.backend.reach(contract, services.host()).map_err(Flaw::at(backend_key(contract)))
+    }
+}
+
+fn backend_key(contract: &Contract) -> String {
+    format!("execution.{}", contract.execution.backend)
 }
 
 fn sandbox(contract: &Contract, services: &Services) -> Result<Sandbox, Flaw> {

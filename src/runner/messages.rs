@@ -68,7 +68,10 @@ impl Dispatcher {
                 self.note_trouble(trouble);
             }
             Report::Queue(queue) if !self.attempts.flights.is_empty() => self.recorder.record(queue)?,
-            Report::Trouble(trouble) => _ = self.stop.get_or_insert(Halt::Cluster(trouble)),
+            Report::Hosts(hosts) => self.recorder.record(hosts)?,
+            Report::Trouble(trouble) => {
+                self.stop.get_or_insert(Halt::Cluster(self.contract.execution.backend.title(), trouble));
+            }
             Report::Failed(error) => return Err(error),
             Report::Queue(_) | Report::Housekeeping(_) => {}
         }
@@ -115,10 +118,9 @@ impl Dispatcher {
     }
 
     fn beat(&mut self) -> Result<()> {
-        let waiting_for = |what: &str| Heartbeat { waiting_for: what.to_owned(), ..Heartbeat::default() };
-        let command = self.crew.commands.values().next_back();
-        let command = command
-            .map(|control| Heartbeat { waiting_for: "command".to_owned(), ..control.vitals().clone() });
+        let waiting_for = Heartbeat::waiting_for;
+        let latest = self.crew.commands.values().next_back();
+        let command = Heartbeat::of_commands(latest.map(|control| control.vitals().clone()).into_iter());
         let vitals = match command.or_else(|| self.attempts.backend.vitals()) {
             Some(vitals) => vitals,
             None if self.crew.chores > 0 => waiting_for("fingerprints"),

@@ -30,3 +30,4 @@ mod search;
 pub mod services;
 mod submission;
 mod workspace;
+mod workspace_views;

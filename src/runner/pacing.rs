@@ -22,7 +22,8 @@ pub fn change(state: &State, contract: &Contract, attempt: &Attempt, left: Durat
     let own_time = effort.milliseconds as f64 / effort.ran as f64 / 1000.0;
     // What it takes to start a trial, such as a wait in a cluster's queue, shows only in the time between results.
     let each = own_time.max(effort.seconds_between_results().unwrap_or(0.0));
-    let slots = contract.execution.jobs().clamp(1, schedule::SLOTS);
+    let offered = state.hosts.iter().map(|host| host.slots).reduce(u64::saturating_add);
+    let slots = contract.execution.jobs().min(offered.unwrap_or(u64::MAX)).clamp(1, schedule::SLOTS);
     let seconds_for = |trials: u64| each * trials.div_ceil(slots) as f64;
     // The repeat runs alone, and so may one more optional trial before the next look.
     let own = seconds_for(needed) + 2.0 * each;

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::base::digest::Digest;
 use crate::base::error::Result;
 use crate::base::path::RelPath;
+use crate::base::sync::locked;
 use crate::evidence::files::{FileRef, Files};
 use crate::exec::backend::job::{Handout, Job, JobContext};
 use crate::exec::backend::shared::{Holdings, SharedFiles};
@@ -102,7 +103,7 @@ impl Preparer {
 
     /// Lends `visit` the offers, once a preparation has read them.
     pub fn with_offers<T>(&self, visit: impl FnOnce(&mut OfferIndex) -> Option<T>) -> Option<T> {
-        self.offers.lock().unwrap_or_else(PoisonError::into_inner).known_offers.as_mut().and_then(visit)
+        locked(&self.offers).known_offers.as_mut().and_then(visit)
     }
 
     /// Offers a setup or a stage that `attempt` has just run.
@@ -226,7 +227,7 @@ impl Preparation {
     fn read_offers(&self) -> Result<bool> {
         let record = &self.record;
         let home = Home::of(record);
-        let mut offers = self.offers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut offers = locked(&self.offers);
         let SharedOffers { known_offers, arrivals } = &mut *offers;
         let earlier = self.builders.first().filter(|_| known_offers.is_none());
         let earlier =

@@ -158,6 +158,7 @@ pub(super) fn row(
         failed_stage: collected.judgement.failed_stage.as_ref().map(|(number, _)| *number),
         is_cut: collected.is_cut,
         was_resumed: collected.was_resumed,
+        host: collected.host,
         reused_from: None,
         claim: attempt.claim.clone(),
         attempt: attempt.number,

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,17 +13,13 @@ use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Context, Error, Result, refuse};
 use crate::base::limits::{
-    CHANGES_PER_ACTION, LARGEST_TOOL_OUTPUT, PICTURE_BYTES, PICTURE_PIXELS, SEALED_FILES,
-    SMALLEST_TOOL_OUTPUT, WORKSPACE_ENTRIES,
+    CHANGES_PER_ACTION, LARGEST_TOOL_OUTPUT, SEALED_FILES, SMALLEST_TOOL_OUTPUT, WORKSPACE_ENTRIES,
 };
 use crate::base::path::RelPath;
-use crate::base::text;
-use crate::base::units::Size;
 use crate::catalog::guide::Guide;
 use crate::contract::Contract;
 use crate::evidence::files::{FileRef, Files, are_large};
 use crate::ledger::budget::CommandLimits;
-use crate::ledger::event::StoredPicture;
 use crate::store::disk::{self, Disk};
 use crate::store::folder::{Folder, path_of};
 use crate::store::journal::Journal;
@@ -39,12 +35,12 @@ pub struct Workspace {
     pub root: PathBuf,
     /// How many bytes a driver is shown at once.
     pub page: usize,
-    record: Record,
-    disk: Arc<dyn Disk>,
+    pub(super) record: Record,
+    pub(super) disk: Arc<dyn Disk>,
     limits: CommandLimits,
     /// Whether it has been looked at, and holds the inputs.
     is_ready: bool,
-    stamps: BTreeMap<RelPath, Stamp>,
+    pub(super) stamps: BTreeMap<RelPath, Stamp>,
     bytes: u64,
     /// What commands have changed, and no outcome has named yet.
     changed: BTreeSet<RelPath>,
@@ -83,7 +79,7 @@ impl Workspace {
         Ok(workspace)
     }
 
-    fn inputs(&self) -> &Files {
+    pub(super) fn inputs(&self) -> &Files {
         &self.record.manifest.inputs
     }
 
@@ -205,7 +201,7 @@ impl Workspace {
         Ok((folder, path))
     }
 
-    fn open_file(&self, name: &RelPath) -> Result<File> {
+    pub(super) fn open_file(&self, name: &RelPath) -> Result<File> {
         let path = name.resolve(&self.root)?;
         match self.place(&path, false).and_then(|(_folder, path)| disk::open_plain(&path)) {
             Ok(file) => Ok(file),
@@ -273,85 +269,6 @@ impl Workspace {
         }
     }
 
-    pub fn read(&self, name: &RelPath, offset: u64) -> Result<String> {
-        let mut file = self.open_file(name)?;
-        let mut bytes = Vec::new();
-        let mut read = || {
-            let length = file.metadata()?.len();
-            file.seek(SeekFrom::Start(offset.min(length)))?;
-            (&file).take(self.page as u64).read_to_end(&mut bytes).map(|_| length)
-        };
-        let length = read().cannot("read", Path::new(name.as_str())).map_err(drivers_fault)?;
-        // A page ends between characters, and bytes that are not text grow when they are spelled out.
-        match std::str::from_utf8(&bytes) {
-            Err(cut) if cut.error_len().is_none() && cut.valid_up_to() > 0 => {
-                bytes.truncate(cut.valid_up_to())
-            }
-            Err(_) if text::lossy(&bytes).len() > self.page * 2 => bytes.truncate(self.page / 4),
-            _ => {}
-        }
-        let text = text::lossy(&bytes);
-        let end = offset.saturating_add(bytes.len() as u64);
-        Ok(match text.is_empty() {
-            true => format!("[nothing here; the file has {length} bytes]"),
-            false if end < length => format!("{text}\n[{length} bytes in all; go on with offset {end}]"),
-            false => text.into_owned(),
-        })
-    }
-
-    /// Stores `name` as an object if it is a picture of a kind that models take, and returns it with its size.
-    pub fn picture(&self, name: &RelPath) -> Result<Option<(StoredPicture, imagesize::ImageSize)>> {
-        let mut bytes = Vec::new();
-        let file = self.open_file(name)?;
-        let mut read =
-            |most: u64| (&file).take(most).read_to_end(&mut bytes).map(|_| imagesize::image_type(&bytes));
-        let kind = match read(32).cannot("read", Path::new(name.as_str()))? {
-            Ok(imagesize::ImageType::Png) => "png",
-            Ok(imagesize::ImageType::Jpeg) => "jpeg",
-            Ok(imagesize::ImageType::Gif) => "gif",
-            Ok(imagesize::ImageType::Webp) => "webp",
-            _ => return Ok(None),
-        };
-        read(PICTURE_BYTES).map(drop).cannot("read", Path::new(name.as_str()))?;
-        let Ok(size) = imagesize::blob_size(&bytes) else { return Ok(None) };
-        if bytes.len() as u64 > PICTURE_BYTES || size.width.max(size.height) > PICTURE_PIXELS {
-            let most = Size(PICTURE_BYTES);
-            refuse!(
-                "the picture `{name}` passes {most} or {PICTURE_PIXELS} pixels a side",
-                "save it smaller; about 1000 pixels are enough"
-            );
-        }
-        let object = self.record.objects().put(&*self.disk, &bytes)?;
-        Ok(Some((StoredPicture { media_type: format!("image/{kind}"), object }, size)))
-    }
-
-    pub fn list(&self, folder: Option<&str>) -> Result<String> {
-        let folder = folder
-            .filter(|folder| !matches!(*folder, "" | "." | "./"))
-            .map(|folder| RelPath::try_from(folder.to_owned()));
-        let folder =
-            folder.transpose().map_err(|cause| Error::input(cause, "leave `path` out to list everything"))?;
-        if let Some(folder) = &folder {
-            folder.resolve(&self.root)?;
-        }
-        let mut files = self
-            .stamps
-            .iter()
-            .filter(|(name, _)| folder.as_ref().is_none_or(|folder| name.is_within(folder)));
-        let mut listing = String::new();
-        while listing.len() < self.page
-            && let Some((name, stamp)) = files.next()
-        {
-            let note = if self.inputs().contains_key(name) { ", input" } else { "" };
-            listing += &format!("{name} ({} bytes{note})\n", stamp.bytes());
-        }
-        Ok(match files.count() {
-            0 if listing.is_empty() => "no files".to_owned(),
-            0 => listing,
-            more => format!("{listing}[and {more} more files]"),
-        })
-    }
-
     /// Adds the file or folder `name` to `files`. Inputs are left out: they come from the manifest.
     pub fn gather(&self, name: &RelPath, files: &mut Files, stores: bool) -> Result<()> {
         let inside: Vec<&RelPath> = self.stamps.keys().filter(|file| file.is_within(name)).collect();
@@ -370,7 +287,7 @@ impl Workspace {
 }
 
 /// A file that the driver's own command has locked, or is changing, is a refusal. A full or failing disk stays a fault.
-fn drivers_fault(error: Error) -> Error {
+pub(super) fn drivers_fault(error: Error) -> Error {
     let is_link = error.os_code() == Some(libc::ELOOP);
     match error.io_kind() {
         Some(io::ErrorKind::PermissionDenied) => {

@@ -212,6 +212,7 @@ impl BareLedger {
                 failed_stage: None,
                 is_cut: false,
                 was_resumed: false,
+                host: None,
                 sandbox: String::new(),
                 runtime: String::new(),
                 places: Default::default(),

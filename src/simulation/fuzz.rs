@@ -24,7 +24,7 @@ use crate::provider::wire::Assembler;
 use crate::provider::{Failure, Reply, anthropic, chat, chat_stream, past, reply, responses, wire};
 use crate::store::disk::RealDisk;
 use crate::store::record::Record;
-use crate::view::campaign::overview;
+use crate::view::campaign::activity;
 use crate::view::campaign::snapshot::Snapshot;
 use crate::view::words::trial;
 
@@ -265,7 +265,7 @@ fn a_transcript_is_folded_or_refused_even_with_its_chain_mended() {
         while let Ok(Some(row)) = fold.step() {
             let _ = (
                 crate::view::words::rows::line(&row),
-                overview::activity(&fold.state),
+                activity::activity(&fold.state),
                 Snapshot::of(&record, &fold.state, Default::default()).spending(),
             );
         }

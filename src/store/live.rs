@@ -18,9 +18,14 @@ pub fn paths(dir: &Path, action: ActionId, index: u64) -> [PathBuf; 2] {
 
 /// What one of those files holds from `offset` on. One that is not there holds nothing.
 pub fn read(path: &Path, offset: u64) -> Vec<u8> {
+    read_at_most(path, offset, u64::MAX)
+}
+
+pub fn read_at_most(path: &Path, offset: u64, most: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let _ = super::disk::open_plain(path)
-        .and_then(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_to_end(&mut bytes)));
+    let _ = super::disk::open_plain(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(most).read_to_end(&mut bytes))
+    });
     bytes
 }
 
@@ -45,14 +50,18 @@ impl LiveOutput {
             {
                 continue;
             }
-            if self.written[at] == 0 {
-                let _ = fs::create_dir_all(super::disk::folder_of(&self.paths[at]));
-                self.files[at] = File::create(&self.paths[at]).ok();
-            }
-            let news = &bytes[self.written[at]..];
-            self.files[at].take_if(|file| file.write_all(news).is_err());
-            self.written[at] = bytes.len();
+            self.write(at, self.written[at] as u64, &bytes[self.written[at]..]);
         }
+    }
+
+    /// Takes the `news` of one stream, which start at `offset`. At 0 the stream starts anew.
+    pub fn write(&mut self, stream: usize, offset: u64, news: &[u8]) {
+        if offset == 0 {
+            let _ = fs::create_dir_all(super::disk::folder_of(&self.paths[stream]));
+            self.files[stream] = File::create(&self.paths[stream]).ok();
+        }
+        self.files[stream].take_if(|file| file.write_all(news).is_err());
+        self.written[stream] = offset as usize + news.len();
     }
 }
 

@@ -79,6 +79,8 @@ pub struct Offer {
     pub read_before_cut: Option<Box<Metrics>>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub was_resumed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// What only a trial that is borrowed can have: a stage that failed, its measured time and memory, its arms, and
     /// files that it lost.
     #[serde(skip)]
@@ -149,6 +151,7 @@ fn offer(record: &Record, home: &Home, trial: Trial) -> Offer {
         violation,
         read_before_cut: trial.is_cut.then(|| Box::new(trial.metrics.clone().unwrap_or_default())),
         was_resumed: trial.was_resumed,
+        host: trial.host,
         failed_stage: trial.failed_stage,
         costs: trial.metrics.into_iter().flatten().filter(|(name, _)| measured::is_cost(name)).inserted(),
         arms: trial.arms,

@@ -170,5 +170,5 @@ impl App {
 
 fn examine(services: &Services) -> Result<Vec<Diagnosis>> {
     let source = Source::new(Contract::about(""), Path::new("."));
-    doctor::examine(&source, &services.environment)
+    doctor::examine(&source, services)
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 use crate::base::error::Result;
 use crate::ledger::state::State;
 use crate::store::record::Record;
+use crate::view::campaign::earlier;
 use crate::view::campaign::effects;
 use crate::view::campaign::front;
-use crate::view::campaign::overview;
 use crate::view::campaign::search::ImproveView;
 use crate::view::plots::figure::Figures;
 use crate::view::plots::plot::Plot;
@@ -67,7 +67,7 @@ pub fn read(dir: &Path, id: &str) -> Result<Detail> {
     }
     let mut facts = Vec::from_iter(estimate::of_attempt(attempt).into_iter().map(|line| ("estimate", line)));
     facts.extend(evidence::describe(&attempt.evidence));
-    facts.extend(overview::against_earlier(&state, claim, attempt));
+    facts.extend(earlier::against_earlier(&state, claim, attempt));
     let own = Figures { record: &record, state: &state }.own(claim)?;
     let mut others = trial_plot::plots(&record, attempt)?;
     others.retain(|plot| Some(plot) != own.as_ref());

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::PoisonError;
 
 use hyper::StatusCode;
 
@@ -12,6 +11,7 @@ use super::reply::{self, FormAnswer, HttpReply};
 use super::state::ServerState;
 use super::{drafting, launching, trying};
 use crate::base::error::{Result, refuse};
+use crate::base::sync::locked;
 use crate::ledger::event::Pauser;
 use crate::ops::detached;
 use crate::ops::directive::Directive;
@@ -76,7 +76,7 @@ fn fork(state: &ServerState, dir: &Path, form: &Fields) -> Result<FormAnswer> {
         }
     }
 
-    let _alone = state.making.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = locked(&state.making);
     let child = bounds::new_campaign(&site.root, form.text("name"), state.services.clock.now())?;
     let mut words: Vec<OsString> = vec!["fork".into(), "--detach".into(), detached::output_flag(&child)];
     words.extend(flags.into_iter().chain(["--".into(), dir.into()]));

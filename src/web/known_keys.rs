@@ -19,6 +19,7 @@ fn far_reaching(contract: &Contract) -> Vec<(&'static str, Value)> {
             connect,
             backend,
             slurm,
+            dask,
             tool_output: _,
             sandbox: _,
             heartbeat: _,
@@ -34,6 +35,7 @@ fn far_reaching(contract: &Contract) -> Vec<(&'static str, Value)> {
             ("execution.connect", json!(connect)),
             ("execution.backend", json!(backend)),
             ("execution.slurm", json!(slurm)),
+            ("execution.dask", json!(dask)),
         ]
     };
     let unset = of(Value::Null, Value::Null, &Execution::default());

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 
 use serde_json::{Value, json};
 
@@ -15,6 +14,7 @@ use super::{contracts, saving};
 use crate::base::digest::Digest;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::path::RelPath;
+use crate::base::sync::locked;
 use crate::base::text::{clip, literal};
 use crate::ops::detached;
 use crate::ops::source::way_to_contract;
@@ -106,7 +106,7 @@ pub fn check(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
 pub fn save(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
     let root = &state.site.root;
     let draft = FormContract::of(state, fields)?;
-    let _alone = state.making.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = locked(&state.making);
     let file = below(root, &saving::save(root, &draft, fields)?).unwrap_or_default();
     Ok(FormAnswer {
         lines: vec![literal(&format!("saved as {file}"))],
@@ -140,7 +140,7 @@ pub fn launch(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
     let root = &state.site.root;
     let draft = FormContract::of(state, fields)?;
     draft.check()?;
-    let _alone = state.making.lock().unwrap_or_else(PoisonError::into_inner);
+    let _alone = locked(&state.making);
     if fields.text("seen") != Digest::of(&draft.written.text).to_string() {
         refuse!("the contract is not the one that was shown", "read it again, and then launch");
     }

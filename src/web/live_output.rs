@@ -1,8 +1,9 @@
 //! What a try or a draft has printed so far. One of them runs at a time, and its page asks for this while it waits.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::base::error::{Result, refuse};
+use crate::base::sync::locked;
 
 /// It has no lines while nothing runs.
 #[derive(Clone, Default)]
@@ -13,7 +14,7 @@ pub struct Turn(LiveOutput);
 
 impl LiveOutput {
     fn with<T>(&self, work: impl FnOnce(&mut Option<Vec<String>>) -> T) -> T {
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        work(&mut locked(&self.0))
     }
 
     pub fn begin(&self) -> Result<Turn> {

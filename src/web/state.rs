@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::live_output::LiveOutput;
 use crate::base::error::Result;
+use crate::base::sync::locked;
 use crate::ops::{detached, ownership};
 use crate::runner::services::Services;
 use crate::store::record::Record;
@@ -67,7 +68,7 @@ impl ServerState {
 
     /// The campaign at `wanted`. The folder is searched again unless that still is where it was.
     pub fn campaign(&self, wanted: &str) -> Option<PathBuf> {
-        let places = || self.places.lock().unwrap_or_else(PoisonError::into_inner);
+        let places = || locked(&self.places);
         let known = places().get(wanted).cloned();
         if let Some((dir, _)) =
             known.filter(|(dir, real)| dir.canonicalize().ok() == *real && history::is_campaign(dir))

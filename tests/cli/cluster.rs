@@ -240,7 +240,7 @@ fn a_hundred_thousand_trials_take_little_memory_and_few_calls() {
 }
 
 /// A real Slurm with four CPUs and arrays of at most six tasks, which is stopped when the test ends.
-struct Slurm(Lab);
+pub struct Slurm(pub Lab);
 
 impl Slurm {
     fn script(&self, verb: &str, port: u16) -> Command {
@@ -253,7 +253,7 @@ impl Slurm {
         command
     }
 
-    fn start(port: u16, contract: Value) -> Self {
+    pub fn start(port: u16, contract: Value) -> Self {
         let slurm = Self(Lab::with_contract(contract));
         // Munge refuses a socket in a folder that others cannot enter.
         Output::of(Command::new("chmod").arg("755").arg(slurm.0.path(""))).code(0);
@@ -261,7 +261,7 @@ impl Slurm {
         slurm
     }
 
-    fn with(&self, mut command: Command) -> Command {
+    pub fn with(&self, mut command: Command) -> Command {
         command.env("SLURM_CONF", self.0.path("slurm/slurm.conf")).current_dir(self.0.path(""));
         command
     }

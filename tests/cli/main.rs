@@ -13,6 +13,7 @@ mod common;
 mod control;
 mod cron;
 mod dashboard;
+mod dask;
 mod directory;
 mod documents;
 mod drafting;

@@ -7,7 +7,7 @@ live=${INQUEST_LIVE:-$HOME/.cache/inquest-live}
 mkdir -p "$live/model"
 
 packages=(bubblewrap cron python3-venv tmux chromium fonts-dejavu-core slurmctld slurmd slurm-client munge iproute2 time
-  firefox-esr poppler-utils openssl socat ngspice r-base-core lammps openmpi-bin zstd default-jdk-headless)
+  firefox-esr poppler-utils openssl socat ngspice r-base-core lammps openmpi-bin zstd default-jdk-headless openssh-server)
 if ! dpkg -s "${packages[@]}" >/dev/null 2>&1; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
@@ -21,7 +21,7 @@ conda conda python3 python=3.12 six
 conda octave octave-cli octave
 
 [ -x "$live/venv/bin/pip" ] || python3 -m venv "$live/venv"
-"$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn optuna SALib pytest pandas matplotlib nbclient ipykernel gguf huggingface_hub rocrate 'mcp==2.4.*'
+"$live/venv/bin/pip" install -q ruff mypy numpy scipy scikit-learn optuna SALib pytest pandas matplotlib nbclient ipykernel gguf huggingface_hub rocrate distributed dask-jobqueue cryptography 'mcp==2.4.*'
 
 [ -x "$live/agents/node_modules/.bin/codex" ] ||
   npm install --silent --no-audit --prefix "$live/agents" @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3

@@ -7,6 +7,15 @@ use serde_json::Value;
 use super::error::Error;
 use super::limits::JSON_DEPTH;
 
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A text as it is, and any other value as JSON.
+pub fn unquoted(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// The refusal of `text`, if it is sound JSON but for its depth. The parser skips a value of any depth.
 pub fn too_deep(text: &[u8]) -> Option<Error> {
     serde_json::from_slice::<serde::de::IgnoredAny>(text).ok()?;

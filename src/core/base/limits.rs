@@ -65,7 +65,7 @@ pub const QUEUED_ADVICE: usize = 100;
 pub const RANGES: usize = 32;
 /// At most two to this power of their corners run.
 pub const CORNER_BITS: usize = 6;
-/// The uniform draws and the probes of a search, unless the contract says otherwise, and the most probes that it may.
+/// The uniform draws and the probes of a search, unless the contract says otherwise.
 pub const DEFAULT_SAMPLES: u64 = 100;
 pub const DEFAULT_PROBES: u64 = 200;
 /// The trials of each group, under a rule that stops by itself.
@@ -79,6 +79,7 @@ pub const SUBJECT_BYTES: usize = 60;
 pub const UNUSABLE_PLACES: usize = 64;
 /// The parameters of one `fit`.
 pub const FIT_PARAMETERS: usize = 32;
+/// The most probes that a search may have.
 pub const PROBES: u64 = 10_000;
 /// Steering knows a search's first trials up to this index, and as many later draws that came nearest to a violation.
 pub const REMEMBERED_TRIALS: u64 = 2000;
@@ -173,6 +174,27 @@ pub const OFFERED_VERSIONS: usize = 32;
 /// Names in a command that are looked up as further programs.
 pub const COMPANION_NAMES: usize = 200;
 
+/// How often a cluster may lose one trial.
+pub const LOSSES: u32 = 10;
+/// How long a cluster's scheduler may be out of reach, or all of its workers unfit.
+pub const OUTAGE: std::time::Duration = std::time::Duration::from_secs(600);
+
+/// The Dask back end.
+pub mod dask {
+    use std::time::Duration;
+
+    pub const HOSTS: usize = 500;
+    /// The bytes and the files in one message.
+    pub const MESSAGE_BYTES: u64 = 8 << 20;
+    pub const MESSAGE_FILES: usize = 500;
+    /// How long a scheduler, or the first of the `hosts`, may take to answer.
+    pub const PATIENCE: Duration = Duration::from_secs(60);
+    /// A worker that has not heard from its runner for so long ends its trials.
+    pub const SILENCE: Duration = Duration::from_secs(120);
+    /// The longest time until a worker that was unfit is looked at again.
+    pub const SECOND_LOOK: Duration = Duration::from_secs(60);
+}
+
 /// The Slurm back end.
 pub mod slurm {
     use std::time::Duration;
@@ -184,13 +206,10 @@ pub mod slurm {
     pub const PACK_TRIALS: u64 = 1000;
     /// No further trial of a task begins after this long, or after half of its time. The rest go into another task.
     pub const LAST_START: Duration = Duration::from_secs(180);
-    /// How often the scheduler may lose one trial, and how often a task of it may go before it has begun.
-    pub const LOSSES: u32 = 10;
+    /// How often a task of one trial may go before it has begun.
     pub const VANISHINGS: u32 = 3;
     /// One call of a command of Slurm's.
     pub const PATIENCE: Duration = Duration::from_secs(60);
-    /// How long the scheduler may be out of reach.
-    pub const OUTAGE: Duration = Duration::from_secs(600);
     /// How long a finished task's file may be out of sight.
     pub const LATE_FILE: Duration = Duration::from_secs(90);
 }

@@ -11,6 +11,7 @@ pub mod long_integer;
 pub mod memo;
 pub mod path;
 pub mod phrase;
+pub mod sync;
 pub mod table;
 pub mod text;
 mod toml_tree;

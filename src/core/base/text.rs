@@ -109,6 +109,22 @@ pub fn ends(text: &str, limit: usize) -> Cow<'_, str> {
     Cow::Owned(format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]))
 }
 
+/// Whether `text` begins as the keys of well-known services do.
+pub fn begins_like_a_key(text: &str) -> bool {
+    const STARTS: [&str; 11] =
+        ["sk-", "sk_", "gsk_", "xai-", "ghp_", "github_pat_", "glpat-", "hf_", "xox", "AKIA", "AIza"];
+    STARTS.iter().any(|start| text.starts_with(start))
+}
+
+/// JSON's escapes are TOML's too, and keep a string on one line.
+pub fn toml_string(text: &str) -> String {
+    serde_json::json!(text).to_string().replace('\x7f', "\\u007f")
+}
+
+pub fn toml_key(name: &str) -> String {
+    if is_plain_name(name) { name.to_owned() } else { toml_string(name) }
+}
+
 /// Whether `name` is 1 to 64 letters, digits, `_` and `-`.
 pub fn is_plain_name(name: &str) -> bool {
     (1..=ID_BYTES).contains(&name.len())

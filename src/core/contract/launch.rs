@@ -115,11 +115,17 @@ impl Contract {
             && self.evidence.as_ref().is_some_and(Evidence::is_a_sweep)
     }
 
-    /// This contract with the budget and the `jobs` that a later launch has put in place of its own.
+    /// This contract with the budget, the `jobs` and the Dask cluster that a later launch has put in place of its own.
     pub fn adjusted(mut self, extra: &Extended) -> Self {
         self.budget = extra.budget.as_deref().cloned().unwrap_or(self.budget);
         self.execution.jobs = extra.jobs.or(self.execution.jobs);
+        self.execution.dask = extra.dask.as_deref().cloned().unwrap_or(self.execution.dask);
         self
+    }
+
+    /// This contract with nothing that proposes, reviews or is notified.
+    pub fn without_drivers(self) -> Self {
+        Self { model: None, fallback: None, reviewer: None, notify: None, agent: None, ..self }
     }
 
     /// Every pinned evidence contract, with its key in the document.

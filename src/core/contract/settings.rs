@@ -6,10 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::base::endpoint::Endpoint;
+use crate::base::json::is_default;
+use crate::base::limits::JOBS;
 use crate::base::text::named_enum;
 use crate::base::units::{Size, Span};
 use crate::evidence::cases::variables;
 pub use crate::ledger::budget::{Budget, Jobs};
+pub use crate::ledger::cluster::DaskCluster;
 
 named_enum! {
     /// `auto` takes bubblewrap where it works, else Landlock, and else refuses.
@@ -36,13 +39,15 @@ pub struct Execution {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub connect: Vec<Endpoint>,
     pub backend: BackendChoice,
-    /// Trials at once: by default 1 on this machine, and 100 tasks in a cluster's queue. "auto" fills this machine.
+    /// Trials at once: by default 1 on this machine, 100 tasks in Slurm's queue, and all of Dask's threads. "auto" fills this machine.
     pub jobs: Option<Jobs>,
     /// GPUs for each trial.
     pub gpus: u32,
     /// Data sets by name, mounted read-only and not copied. `{data.NAME}` in a command is the path.
     pub data: BTreeMap<String, String>,
     pub slurm: Cluster,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dask: DaskCluster,
 }
 
 impl Execution {
@@ -51,11 +56,22 @@ impl Execution {
         self.backend == BackendChoice::Local
     }
 
+    /// Whether a scheduler ends each trial at a time that was asked for, which by default is the usual limit.
+    pub fn has_default_time_limit(&self) -> bool {
+        self.backend == BackendChoice::Slurm && self.slurm.time.is_none()
+    }
+
+    /// Whether Dask's workers are to say how many trials run at once.
+    pub fn fills_the_cluster(&self) -> bool {
+        self.backend == BackendChoice::Dask && !matches!(self.jobs, Some(Jobs::Count(_)))
+    }
+
     /// "auto" counts as the default, until a machine has put its own number in.
     pub fn jobs(&self) -> u64 {
         match (self.jobs, self.backend) {
             (Some(Jobs::Count(count)), _) => count,
             (_, BackendChoice::Slurm) => 100,
+            (_, BackendChoice::Dask) => JOBS,
             (_, BackendChoice::Local) => 1,
         }
     }
@@ -64,7 +80,18 @@ impl Execution {
 named_enum! {
     /// Where trials run.
     #[derive(Default)]
-    BackendChoice { #[default] Local = "local", Slurm = "slurm" }
+    BackendChoice { #[default] Local = "local", Slurm = "slurm", Dask = "dask" }
+}
+
+impl BackendChoice {
+    /// What a sentence calls it.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Local => "this machine",
+            Self::Slurm => "Slurm",
+            Self::Dask => "Dask",
+        }
+    }
 }
 
 /// What each Slurm task asks for.
@@ -114,6 +141,7 @@ impl Default for Execution {
             gpus: 0,
             data: BTreeMap::new(),
             slurm: Cluster::default(),
+            dask: DaskCluster::default(),
         }
     }
 }

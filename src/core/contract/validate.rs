@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::launch::Contract;
-use super::settings::{Execution, Intervention, SandboxChoice};
+use super::settings::{BackendChoice, DaskCluster, Execution, Intervention, SandboxChoice};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::{ALPHA, CLAIMS, COST, ENDPOINTS, HEARTBEAT_MILLISECONDS, JOBS, SECRETS};
+use crate::base::limits::{ALPHA, CLAIMS, COST, ENDPOINTS, HEARTBEAT_MILLISECONDS, JOBS, SECRETS, dask};
 use crate::base::phrase::Mention;
 use crate::evidence::arguments::Arguments;
 use crate::evidence::validate::validate_command;
@@ -126,9 +126,49 @@ impl Contract {
                 "write each as one word, like \"--constraint=avx512\""
             );
         }
+        self.validate_dask()?;
         Arguments::default()
             .add_variables(&self.execution.env, |text| text.len() as u64)
             .map_err(|flaw| flaw.under("execution"))
+    }
+
+    fn validate_dask(&self) -> Result<(), Flaw> {
+        let DaskCluster { scheduler, scheduler_file, hosts, .. } = &self.execution.dask;
+        let ways = [scheduler.is_some(), scheduler_file.is_some(), !hosts.is_empty()];
+        let ways = ways.into_iter().filter(|is_given| *is_given).count();
+        if ways > 1 || ways == 0 && self.execution.backend == BackendChoice::Dask {
+            flaw!(
+                if ways == 0 { "execution.backend" } else { "execution.dask" },
+                "[execution.dask] needs just one of `scheduler`, `scheduler_file` and `hosts`",
+                "name a running scheduler, or machines that `ssh` reaches, as in hosts = [\"ada\", \"bohr\"]"
+            );
+        }
+        if hosts.len() > dask::HOSTS {
+            let most = dask::HOSTS;
+            flaw!(
+                "execution.dask.hosts",
+                "`hosts` has more than {most} entries",
+                "start so large a cluster with Dask's own tools, and give its `scheduler`"
+            );
+        }
+        for (at, host) in hosts.iter().enumerate() {
+            let is_odd = |c: char| c.is_whitespace() || c.is_control() || c == ',';
+            if host.is_empty() || host.starts_with('-') || host.contains(is_odd) {
+                flaw!(
+                    "execution.dask.hosts",
+                    "`{host}` is no name for `ssh`",
+                    "give each its own entry, such as \"ada\" or \"me@ada\"; ports and keys go into ~/.ssh/config"
+                );
+            }
+            if hosts[..at].contains(host) {
+                flaw!(
+                    "execution.dask.hosts",
+                    "`{host}` is listed twice",
+                    "list it once; all its cores are used"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// `secrets` and `connect` must stay with the operator's own code.

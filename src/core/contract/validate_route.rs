@@ -6,6 +6,7 @@ use super::route::{KEY_PLACEHOLDER, Route};
 use crate::base::document::{Flaw, flaw};
 use crate::base::json::depth;
 use crate::base::limits::{COST, EXTRA_DEPTH, LARGEST_CONTEXT, RETRIES, SMALLEST_CONTEXT, STATEMENT_BYTES};
+use crate::base::text::begins_like_a_key;
 use crate::base::text::is_plain_name;
 
 /// The parts of a request that the conversation rests on.
@@ -39,10 +40,7 @@ fn names_a_secret(dotted_key: &str) -> bool {
 }
 
 fn looks_like_a_key(text: &str) -> bool {
-    text.len() >= 16
-        && ["sk-", "sk_", "gsk_", "hf_", "xai-", "AIza", "Bearer "]
-            .iter()
-            .any(|start| text.starts_with(start))
+    text.len() >= 16 && (begins_like_a_key(text) || text.starts_with("Bearer "))
 }
 
 /// The value is not quoted, since it may be a key.

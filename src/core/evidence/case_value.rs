@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reading::number::Numeral;
+use crate::base::json::unquoted;
 
 /// A finite number, a string or a boolean.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -106,7 +107,7 @@ impl CaseValue {
 /// A number is in plain decimals, since many programs take `-1e-6` for an option. Only a positive one that
 /// would need over 30 zeros keeps its exponent.
 fn word(value: &Value) -> String {
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let text = unquoted(value);
     match value
         .as_f64()
         .filter(|number| text.contains('e') && (*number < 0.0 || (1e-30..1e30).contains(number)))

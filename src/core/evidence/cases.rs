@@ -36,6 +36,11 @@ pub fn describe(case: &Case) -> String {
     case.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
+/// " for method=heun", or nothing where the cases are not split.
+pub fn for_group(group: &Case) -> String {
+    if group.is_empty() { String::new() } else { format!(" for {}", describe(group)) }
+}
+
 /// A table of lists, which stands for their product, a list of tables, or the name of a CSV file.
 #[derive(Clone, Debug, PartialEq, schemars::JsonSchema)]
 #[schemars(untagged)]

@@ -461,6 +461,11 @@ impl Evidence {
     pub fn checked(&self, metrics: &Metrics) -> Metrics {
         self.criteria().checked(metrics)
     }
+
+    /// Into how many groups its rule splits the cases.
+    pub fn group_count(&self) -> u64 {
+        groups::count(&self.cases, self.rule.by())
+    }
 }
 
 #[cfg(test)]

@@ -53,6 +53,15 @@ pub fn flatten(metrics: &Metrics) -> Vec<(String, &Value)> {
     found
 }
 
+/// The metrics that are `checked`, and then the rest of `all`.
+pub fn checked_first<'a>(
+    checked: &'a Metrics,
+    all: &'a Metrics,
+) -> impl Iterator<Item = (String, &'a Value)> {
+    let others = flatten(all).into_iter().filter(|(name, _)| !checked.contains_key(name));
+    checked.iter().map(|(name, value)| (name.clone(), value)).chain(others)
+}
+
 /// "error=0.0252822 steps=256".
 pub fn describe(metrics: &Metrics) -> String {
     spelled(metrics, text::measurement)

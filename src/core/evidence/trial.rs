@@ -27,6 +27,13 @@ named_enum! {
     Outcome { Pass = "pass", Violation = "violation", Ineligible = "ineligible", Invalid = "invalid" }
 }
 
+impl Outcome {
+    /// Whether the checks gave an answer.
+    pub fn is_judged(self) -> bool {
+        matches!(self, Self::Pass | Self::Violation)
+    }
+}
+
 named_enum! {
     /// Why a trial that began has no result. None of these is the program's outcome.
     Interruption {

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Digest;
+use crate::base::json::is_default;
 use crate::base::path::RelPath;
 use crate::base::text::named_enum;
 use crate::contract::{Budget, Contract};
@@ -45,7 +46,7 @@ pub struct Manifest {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alpha_split: Option<AlphaSplit>,
     /// How many levels of `alpha` the campaigns that it reuses had spent.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub spent_levels: u64,
     pub reviewed: bool,
     #[serde(default)]
@@ -157,6 +158,9 @@ pub struct LaunchState {
     /// The programs outside the system's that scripts call by name, with their paths.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, String>,
+    /// The names of all installed programs that scripts seem to start. Another machine must have the same.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub started: BTreeSet<String>,
     /// The inputs that git tracks, where some evidence has `commits`.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub tracked: BTreeSet<RelPath>,
@@ -167,10 +171,6 @@ impl LaunchState {
     pub fn layout_digest(&self) -> Digest {
         Digest::of_json(&self.named_folders)
     }
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
 }
 
 /// For a manifest that names none.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::StoredVerdict;
 use crate::base::digest::Digest;
+use crate::base::json::is_default;
 use crate::base::path::RelPath;
 use crate::base::units::{Size, Span};
 use crate::evidence::arm_run::ArmRun;
@@ -23,6 +24,7 @@ use crate::ledger::budget::{Budget, Jobs};
 use crate::ledger::card::{Answered, Choice, Opinion, Ruling};
 use crate::ledger::circumstances::{Circumstances, ReusedFrom};
 use crate::ledger::claim::{Approver, ClaimId};
+use crate::ledger::cluster::{DaskCluster, HostStanding};
 use crate::ledger::event::{
     self, AgentEvent, Call, Ending, Event, Lineage, NativeReply, Pauser, Runtime, StoredPicture,
 };
@@ -30,10 +32,6 @@ use crate::ledger::job::JobNumber;
 use crate::ledger::route::{Lesson, Protocol};
 use crate::ledger::semantics::Semantics;
 use crate::ledger::usage::{Exchange, Usage};
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 fn by_runner() -> Interruption {
     Interruption::Runner
@@ -108,7 +106,7 @@ rows! {
         memory_bytes: u64,
     }
     "advice": StoredAdvice for Advice(event::Advice) { id: String, text: String }
-    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<Jobs>, command: Option<Span>, memory: Option<Size>, raises_limits: bool }
+    "extended": StoredExtension for Extended(event::Extended) { id: String, wall_ms: u64, actions: u64, tokens: u64 } optional { cost: f64, budget: Option<Box<Budget>>, jobs: Option<Jobs>, dask: Option<Box<DaskCluster>>, command: Option<Span>, memory: Option<Size>, raises_limits: bool }
     "retry": StoredRetry for Retry(event::Retry) {
         route: String,
         error: String,
@@ -179,8 +177,10 @@ rows! {
         reused_from: Option<String>,
         duration_ms: u64,
         was_resumed: bool,
+        host: Option<String>,
     }
     "queue": StoredQueue for Queue(event::Queue) { queued: u64, running: u64 } optional { reason: Option<String> }
+    "hosts": StoredHosts for Hosts(event::Hosts) { hosts: Vec<HostStanding> }
     "proposed": StoredProposal for Proposed(event::Proposed) { index: u64, case: Case }
     "paced": StoredPace for Paced(event::Paced) { is_short: bool, reserve_ms: u64 }
     "trials_started": StoredTrialStart for TrialsStarted(event::TrialsStarted) { through: u64 } optional { circumstances: Option<Circumstances> }
@@ -215,6 +215,7 @@ rows! {
         failed_stage: Option<u32>,
         is_cut: bool,
         was_resumed: bool,
+        host: Option<String>,
     }
     "search_cut": StoredSearchCut for SearchCut(event::SearchCut) { reserve_ms: u64 }
     "review_plan": StoredReviewPlan for ReviewPlanned(event::ReviewPlanned) { plan: Vec<Choice> }

@@ -8,6 +8,7 @@ use super::claim::{ClaimId, Kind, Relation};
 use super::job::JobNumber;
 use super::semantics::Semantics;
 use crate::base::document::{Flaw, flaw, typed};
+use crate::base::json::is_default;
 use crate::base::limits::{ACTION_BYTES, ACTION_DEPTH};
 use crate::base::long_integer;
 use crate::base::path::RelPath;
@@ -26,10 +27,6 @@ pub struct ActionId(pub u64);
 
 /// How many of the actions, from the first, the earliest gate knew.
 const FIRST_ACTIONS: usize = 10;
-
-fn is_false(flag: &bool) -> bool {
-    !flag
-}
 
 fn with_points_apart<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Box<Evidence>, D::Error> {
     let mut evidence = Box::<Evidence>::deserialize(deserializer)?;
@@ -91,9 +88,9 @@ actions! {
         claim: ClaimId,
         #[serde(deserialize_with = "with_points_apart")]
         evidence: Box<Evidence>,
-        #[serde(default, skip_serializing_if = "is_false")]
+        #[serde(default, skip_serializing_if = "is_default")]
         background: bool,
-        #[serde(default, skip_serializing_if = "is_false")]
+        #[serde(default, skip_serializing_if = "is_default")]
         dry_run: bool,
     }
     "withdraw": Withdraw { claim: ClaimId, reason: String }
@@ -114,7 +111,7 @@ actions! {
         note: String,
         #[serde(default, skip_serializing_if = "Case::is_empty")]
         values: Case,
-        #[serde(default, skip_serializing_if = "is_false")]
+        #[serde(default, skip_serializing_if = "is_default")]
         background: bool,
         /// The plan's: how many entries of the search it had the results of.
         #[serde(default, skip_serializing_if = "Option::is_none")]

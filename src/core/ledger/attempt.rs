@@ -495,4 +495,8 @@ impl Attempt {
         let has_verdict = self.decision().is_some_and(|decision| decision != Decision::Inconclusive);
         self.needs_review && has_verdict && self.ruling().is_none()
     }
+
+    pub fn failed_setup(&self) -> Option<&Built> {
+        self.built.as_ref().filter(|built| built.has_failed())
+    }
 }

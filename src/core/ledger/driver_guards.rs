@@ -8,7 +8,7 @@ use crate::base::document::Flaw;
 use crate::evidence::contract::{Evidence, OnFailure};
 use crate::evidence::observation;
 use crate::rules::deciders::threshold;
-use crate::rules::{planning, questions, sweep};
+use crate::rules::{across_checks, planning, questions};
 
 /// Whether a driver may close `claim` as measured: it is a side question of its own, or the operator posed it as a question.
 pub fn may_be_measured(state: &State, claim: &Claim) -> bool {
@@ -50,7 +50,7 @@ pub fn flaws(
         flaws.extend(foregone(&claim.statement, evidence));
     }
     if is_well_formed && evidence.rule.is_across() {
-        flaws.extend(sweep::against_a_driver(evidence));
+        flaws.extend(across_checks::against_a_driver(evidence));
     }
     flaws
 }

@@ -11,6 +11,7 @@ use super::budget::{Budget, Jobs};
 use super::card::{Answered, Choice, Ruling};
 use super::circumstances::{Circumstances, ReusedFrom};
 use super::claim::{Approver, ClaimId};
+use super::cluster::{DaskCluster, HostStanding};
 use super::job::JobNumber;
 use super::route::{Lesson, Protocol, ProviderKind};
 use super::semantics::Semantics;
@@ -94,7 +95,8 @@ events! {
     /// The operator's words for the driver. They change no claim.
     #[derive(Serialize, Deserialize)]
     Advice { id: String, text: String }
-    /// The operator has added to the budget, or has put another `budget` and other `jobs` in place of the launch's.
+    /// The operator has added to the budget, or has put another `budget`, other `jobs` or another `dask` in place of the
+    /// launch's.
     #[derive(Default, Serialize, Deserialize)]
     Extended {
         id: String,
@@ -107,6 +109,8 @@ events! {
         budget: Option<Box<Budget>>,
         #[serde(default)]
         jobs: Option<Jobs>,
+        #[serde(default)]
+        dask: Option<Box<DaskCluster>>,
         /// The time and the memory that a trial has at least from here on.
         #[serde(default)]
         command: Option<Span>,
@@ -238,6 +242,9 @@ events! {
         /// Whether it went on from a checkpoint.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         was_resumed: bool,
+        /// The machine of a cluster on which it ran.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        host: Option<String>,
         exit: Exit,
         /// The most telling line that a failure printed.
         error: Option<String>,
@@ -255,6 +262,8 @@ events! {
         /// Why the queued ones wait, in the scheduler's word.
         reason: Option<String>,
     }
+    /// The machines of a cluster, as its runner has found them.
+    Hosts { hosts: Vec<HostStanding> }
     /// The case of the probe at `index`. The fold checks that it lies in the domain, and does not work it out again.
     Proposed { index: u64, case: Case }
     /// An attempt holds back its further probes or its shrinking, since the trials that its verdict needs take the time
@@ -306,6 +315,8 @@ events! {
         is_cut: bool,
         /// Whether it, or a stage before it, went on from a checkpoint.
         was_resumed: bool,
+        /// The machine of a cluster on which it ran.
+        host: Option<String>,
     }
     /// What the rule made of the trials. The fold accepts only what it computes itself, and never reads `reason`.
     Decided { claim: ClaimId, attempt: u32, decision: Decision, grounds: Option<Grounds>, reason: String }
@@ -484,6 +495,25 @@ pub struct Lineage {
     pub parent_head: Digest,
     /// What the parent decided after that row.
     pub later_verdicts: Vec<String>,
+}
+
+impl Heartbeat {
+    pub fn waiting_for(what: &str) -> Self {
+        Self { waiting_for: what.to_owned(), ..Self::default() }
+    }
+
+    /// What the running commands have used together, if there are any.
+    pub fn of_commands(commands: impl Iterator<Item = Self>) -> Option<Self> {
+        let mut sum = None;
+        for one in commands {
+            let sum = sum.get_or_insert_with(|| Self::waiting_for("command"));
+            sum.stdout_bytes += one.stdout_bytes;
+            sum.stderr_bytes += one.stderr_bytes;
+            sum.cpu_seconds += one.cpu_seconds;
+            sum.memory_bytes += one.memory_bytes;
+        }
+        sum
+    }
 }
 
 /// The program behind a command's first word.

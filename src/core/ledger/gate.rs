@@ -18,7 +18,7 @@ use crate::base::limits::{BACKGROUND_JOBS, CLAIMS, NOTE_BYTES, REVIEWS, TRIALS};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::Files;
 use crate::evidence::race::RaceStage;
-use crate::rules::{planning, sweep};
+use crate::rules::{planning, quantities};
 
 pub fn find<'a>(state: &'a State, id: &ClaimId) -> Result<&'a Claim, Refusal> {
     state.claim(id).ok_or_else(|| Refusal::NoSuchClaim(id.clone()))
@@ -243,7 +243,7 @@ pub fn sweeps_left(state: &State, claim: &Claim) -> usize {
             && (attempt.tally().any_valid && !attempt.is_a_slip() || attempt.is_stopped)
             && attempt.fate != Some(Fate::Retracted)
     };
-    sweep::DRIVERS_ATTEMPTS.saturating_sub(own_attempts(state, claim).filter(counts).count())
+    quantities::DRIVERS_ATTEMPTS.saturating_sub(own_attempts(state, claim).filter(counts).count())
 }
 
 /// The position of the attempt whose trials `evidence` judges, if it names one.

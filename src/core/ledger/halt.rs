@@ -17,12 +17,16 @@ pub enum ClusterTrouble {
     /// A task pends for a reason that waiting will not mend.
     Stuck(String),
     TaskFailed(String),
+    /// No worker can run the trials, for this reason.
+    NoFitWorker(String),
     /// A trial's tasks keep getting lost, perhaps before the scheduler has even listed them.
     Losses {
         /// The trial, unless it is a stage.
         index: Option<u64>,
         times: u32,
         were_seen: bool,
+        /// What is known of the last loss.
+        cause: Option<String>,
     },
 }
 
@@ -75,7 +79,8 @@ pub enum Halt {
     },
     /// The record itself has run out of room.
     DiskFull,
-    Cluster(ClusterTrouble),
+    /// With the name of its scheduler.
+    Cluster(&'static str, ClusterTrouble),
 
     Signal(&'static str),
     /// Its driver is outside the runner, and is not there.
@@ -121,7 +126,7 @@ impl Halt {
             Self::ModelStalled(_) | Self::AgentStalled(_) | Self::AgentLeft { code: 0, .. } => {
                 Departure::Pause(Pauser::Stall)
             }
-            Self::AgentLeft { .. } | Self::Cluster(ClusterTrouble::OutOfReach(_)) => {
+            Self::AgentLeft { .. } | Self::Cluster(_, ClusterTrouble::OutOfReach(_)) => {
                 Departure::Pause(Pauser::Outage)
             }
             Self::Provider { by, .. } => Departure::Pause(*by),
@@ -129,7 +134,7 @@ impl Halt {
             | Self::DataUnreadable(_)
             | Self::Machine { .. }
             | Self::DiskFull
-            | Self::Cluster(_) => Departure::Pause(Pauser::Equipment),
+            | Self::Cluster(..) => Departure::Pause(Pauser::Equipment),
             Self::Signal(_) | Self::DriverAbsent | Self::ClientLeft | Self::OwnerLeft => Departure::Stop,
         }
     }

@@ -11,6 +11,7 @@ pub mod card;
 pub mod charter;
 pub mod circumstances;
 pub mod claim;
+pub mod cluster;
 mod comparison;
 pub mod driver_guards;
 pub mod earlier_search;

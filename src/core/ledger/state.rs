@@ -12,6 +12,7 @@ use super::attempt::Attempt;
 use super::candidate::Search;
 use super::charter::{Charter, CompletionPolicy};
 use super::claim::{Approver, Claim, ClaimId, Grade, Kind, Order, Relation, Status};
+use super::cluster::HostStanding;
 use super::event::{
     Advice, Briefed, Call, Ended, Ending, Extended, Heartbeat, Lineage, Paused, Queue, Runtime,
 };
@@ -23,7 +24,9 @@ use super::statement;
 use super::usage::Tokens;
 use super::warning::Warning;
 use crate::base::digest::Digest;
+use crate::base::error::Error;
 use crate::base::path::RelPath;
+use crate::base::text::nearest;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::FileRef;
 use crate::evidence::improve::Improve;
@@ -156,6 +159,8 @@ pub struct State {
     pub heartbeat: Option<(u64, Heartbeat)>,
     /// The campaign's tasks in a cluster.
     pub queue: Option<Queue>,
+    /// The machines of that cluster, as the latest runner has found them.
+    pub hosts: Vec<HostStanding>,
     /// The forks that led to this campaign, oldest first.
     pub lineage: Vec<Lineage>,
     /// The `max_trials` of the last of them.
@@ -226,7 +231,14 @@ impl State {
         self.claims.get(*self.index.by_id.get(id)?)
     }
 
-    /// The claim that a person names.
+    /// The claim that a person names, or an error that suggests the nearest id.
+    pub fn require_claim(&self, name: &str) -> Result<&Claim, Error> {
+        self.claim_named(name).ok_or_else(|| {
+            let near = nearest(name, self.claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
+            Error::input(format!("there is no claim `{name}`"), format!("did you mean `{near}`?"))
+        })
+    }
+
     pub fn claim_named(&self, name: &str) -> Option<&Claim> {
         self.claim(&ClaimId::try_from(name.to_owned()).ok()?)
     }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::json::is_default;
+
 /// Tokens as a provider counted them. The cached ones are among the prompt's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
@@ -10,12 +12,8 @@ pub struct Usage {
     pub completion_tokens: u64,
     pub cached_tokens: u64,
     /// Those of the prompt that were written to a cache, which can cost more.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub cache_write_tokens: u64,
-}
-
-fn is_zero(count: &u64) -> bool {
-    *count == 0
 }
 
 impl Usage {

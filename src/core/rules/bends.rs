@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::quantities::{self, Computed, Point};
 use super::stats;
+use super::stats::dot;
 
 /// Points that scatter around a line pass for a parabola with this chance, and for a cubic with half of it.
 const FALSE_BEND: f64 = 0.01;
@@ -19,10 +20,6 @@ pub fn on_scale(points: &[Point], logs: [bool; 2]) -> Vec<Point> {
     let scaled =
         |point: &Point| [0, 1].map(|axis| if logs[axis] { libm::log(point[axis]) } else { point[axis] });
     quantities::sorted(&points.iter().map(scaled).collect::<Vec<_>>())
-}
-
-fn dot(one: &[f64], other: &[f64]) -> f64 {
-    one.iter().zip(other).map(|(own, theirs)| own * theirs).sum()
 }
 
 /// What polynomials of rising degree make of some points.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use levenberg_marquardt::{LeastSquaresProblem, LevenbergMarquardt, TerminationReason};
 use nalgebra::{DMatrix, DVector, Dyn, Owned};
 
-use super::finding::Gap;
+use super::gap::Gap;
 use super::moments::Moments;
 use super::quantities::{Computed, Point};
 use super::stats::{self, largest};

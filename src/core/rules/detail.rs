@@ -55,7 +55,6 @@ pub struct CrossingDetail {
 pub struct Contender {
     pub value: CaseValue,
     pub rounds: u64,
-    pub mean: f64,
     /// How much worse than the first it was in the rounds that they share, and an interval for that.
     pub lag: f64,
     pub lag_interval: Option<[f64; 2]>,

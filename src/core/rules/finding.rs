@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::detail::Detail;
+use super::gap::Gap;
 use super::nearest_miss::NearestMiss;
 use super::tally::Counts;
 use crate::base::limits::TRIALS;
@@ -108,46 +109,6 @@ pub fn needed(done: u64, most: u64, decides: impl Fn(f64) -> bool) -> Option<u64
     let mut counts = std::iter::successors(Some(done + 1), |count| Some(count + count.div_ceil(8)));
     let count = counts.find(|count| *count > most || is_enough(*count)).filter(|count| *count <= most)?;
     Some(count.next_multiple_of(10u64.pow(count.ilog10().saturating_sub(1))))
-}
-
-/// Why a group has no value for a quantity.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Gap {
-    TooFewPoints {
-        found: usize,
-        needed: usize,
-    },
-    /// This variable has this value, where only a positive one will do.
-    NotPositive(String, f64),
-    /// Two points have this `x`.
-    RepeatedX(f64),
-    /// So many eligible cases are `of`, or else `to`, and there must be one.
-    Pick {
-        is_of: bool,
-        found: usize,
-    },
-    ZeroDivisor,
-    Oscillates,
-    /// The finest values are equal.
-    Flat,
-    /// The values move further apart as the step shrinks.
-    Diverges,
-    /// It crosses its level so many times, and not once.
-    Crossings(usize),
-    /// It is too large for a float.
-    Overflow,
-    /// The rounds are too few for the noise.
-    TooNoisy,
-    AnalysisFailed,
-    /// An analysis gave only one end of an interval, or ends that are not numbers around its value.
-    BadInterval,
-    /// A fit's formula has no value at this `x`, with the values of `start`.
-    NoValueAtTheStart(f64),
-    NoConvergence,
-    /// The best fit that was found leaves a clear pattern, and much of the variance.
-    PoorFit,
-    /// These parameters of a fit cannot be told from the data.
-    Untold(Vec<String>),
 }
 
 /// The part of an attempt on which its finding turns, where it has groups or quantities.
@@ -445,5 +406,10 @@ impl Finding {
 
     pub fn decision(&self) -> Decision {
         if self.objection.is_some() { Decision::Inconclusive } else { self.shown }
+    }
+
+    /// Those of its groups or objectives, or else its only one.
+    pub fn all_estimates(&self) -> &[Estimate] {
+        if self.estimates.is_empty() { self.estimate.as_slice() } else { &self.estimates }
     }
 }

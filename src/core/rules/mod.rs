@@ -2,6 +2,7 @@
 //!
 //! A rule is a [`sampler::Sampler`] and a [`decider::Decider`], which [`registry`] pairs.
 
+pub mod across_checks;
 mod bends;
 mod betting;
 mod contest;
@@ -15,6 +16,7 @@ mod drift;
 mod earlier;
 pub mod finding;
 pub mod front;
+pub mod gap;
 pub mod judging;
 pub mod moments;
 pub mod nearest_miss;
@@ -41,7 +43,6 @@ mod sobol;
 pub mod state;
 pub mod stats;
 pub mod steering;
-pub mod sweep;
 pub mod tally;
 pub mod terms;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use super::bends::{self, Polynomials};
 use super::copies::GivenPoints;
 use super::curve_fit::CurveModel;
-use super::finding::Gap;
+use super::gap::Gap;
 use super::moments::Moments;
 use super::quantities::{self, Computed, Point};
 use super::stats;

@@ -5,7 +5,7 @@ use super::deciders::unbounded_mean;
 use super::registry::SamplingTerms;
 use super::state::RuleState;
 use super::terms::{Design, Terms};
-use super::{questions, registry, replication, sweep};
+use super::{across_checks, questions, registry, replication};
 use crate::base::digest::Digest;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{DEFAULT_PROBES, DEFAULT_SAMPLES, PROBES, TRIALS};
@@ -114,7 +114,7 @@ pub fn flaws(evidence: &Evidence) -> Vec<Flaw> {
             flaw!("rule", "only Inquest writes the rule `race`", "use [improve] in a launch contract");
         }
         if !evidence.rule.is_across() {
-            sweep::refuse_its_keys(evidence)?;
+            across_checks::refuse_its_keys(evidence)?;
         }
         if evidence.rule.size() == Some(0) {
             flaw!("rule", "the rule allows no trial", "raise its number of trials");

@@ -1,9 +1,11 @@
 //! Each kind of quantity, from the points of one group.
 
-use super::finding::{Assurance, Gap};
+use super::finding::Assurance;
+use super::gap::Gap;
 use super::stats;
 use crate::base::text::round;
 use crate::evidence::cases::Case;
+use crate::evidence::contract::Evidence;
 use crate::evidence::groups::has_values;
 use crate::evidence::quantity::Quantity;
 
@@ -281,6 +283,30 @@ pub fn compute(quantity: &Quantity, points: &[Point], confidence: f64) -> Result
     };
     let is_finite = computed.value.is_finite() && computed.ends().iter().all(|end| end.is_finite());
     if is_finite { Ok(computed) } else { Err(Gap::Overflow) }
+}
+
+const PINNED_CONFIDENCE: f64 = 0.95;
+/// A driver's attempts on one claim, and the confidence at which they together risk no more than one pinned does.
+pub const DRIVERS_ATTEMPTS: usize = 3;
+pub(super) const DRIVERS_CONFIDENCE: f64 = 0.985;
+
+/// That of a slope or a fit in each of so many groups, which share its chance of missing.
+pub fn confidence(quantity: &Quantity, is_pinned: bool, groups: usize) -> f64 {
+    let whole =
+        quantity.confidence().unwrap_or(if is_pinned { PINNED_CONFIDENCE } else { DRIVERS_CONFIDENCE });
+    1.0 - (1.0 - whole) / groups.max(1) as f64
+}
+
+/// The points that a trial of `case` gives `quantity`. A variable is a parameter if there is one of its name.
+pub fn points(
+    evidence: &Evidence,
+    quantity: &Quantity,
+    case: &Case,
+    metric: impl Fn(&str) -> Option<f64>,
+) -> Vec<Point> {
+    let number =
+        |name: &str| if evidence.has_parameter(name) { case.get(name)?.number() } else { metric(name) };
+    points_of(quantity, case, number)
 }
 
 #[cfg(test)]

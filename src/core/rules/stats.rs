@@ -20,6 +20,10 @@ pub fn boundary(mut low: f64, mut high: f64, holds: impl Fn(f64) -> bool) -> f64
     low.midpoint(high)
 }
 
+pub fn dot(one: &[f64], other: &[f64]) -> f64 {
+    one.iter().zip(other).map(|(own, theirs)| own * theirs).sum()
+}
+
 /// The greatest size among `values`, or 0.
 pub fn largest(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(0.0, |largest, value| value.abs().max(largest))

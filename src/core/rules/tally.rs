@@ -94,7 +94,7 @@ impl Tally {
         if is_valid && matches!(spec.role, Role::Case | Role::Repeat) {
             self.units.observe(&counted.trial);
         }
-        if spec.is_of_a_case() && matches!(counted.outcome, Outcome::Pass | Outcome::Violation) {
+        if spec.is_of_a_case() && counted.outcome.is_judged() {
             self.same_results.observe(terms, &counted.trial);
         }
     }

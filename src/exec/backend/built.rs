@@ -63,6 +63,7 @@ impl JobContext {
             reused_from: None,
             duration_ms: completion.duration.as_millis() as u64,
             was_resumed: finished.was_resumed,
+            host: finished.host.clone(),
             exit,
             error,
             files,

@@ -25,6 +25,7 @@ use crate::exec::command::Control;
 use crate::exec::limits::LiveLimits;
 use crate::exec::reuse;
 use crate::exec::runtime::data::DataSet;
+use crate::exec::runtime::reliance::Reliance;
 use crate::ledger::action::ActionId;
 use crate::ledger::event::Built;
 use crate::store::disk::Disk;
@@ -49,6 +50,7 @@ pub struct Collected {
     pub arms: Vec<ArmRun>,
     pub is_cut: bool,
     pub was_resumed: bool,
+    pub host: Option<String>,
 }
 
 impl Collected {
@@ -81,6 +83,7 @@ impl Collected {
             arms: Vec::new(),
             is_cut: false,
             was_resumed: false,
+            host: None,
         }
     }
 }
@@ -92,6 +95,7 @@ pub struct AttemptWork {
     pub context: JobContext,
     /// Identifies the runtime and the data's stamps. Results from under other conditions do not count.
     pub conditions: Digest,
+    pub reliance: Reliance,
     pub data: Arc<[DataSet]>,
     /// The stamps of each data set when its content was checked.
     pub stamps: Vec<Digest>,
@@ -109,6 +113,11 @@ impl AttemptWork {
     /// Whether the data was still the same at some moment after `since`.
     pub fn data_is_untouched(&self, since: Instant, control: &Control) -> bool {
         self.data.iter().zip(&self.stamps).all(|(set, then)| set.stamps(since, control) == Ok(*then))
+    }
+
+    /// A larger file than this cannot be kept any more.
+    pub fn room_for_kept(&self) -> u64 {
+        self.kept_room.load(Ordering::SeqCst)
     }
 
     fn store(&self, bytes: &[u8]) -> Result<Option<Digest>> {
@@ -162,6 +171,7 @@ impl AttemptWork {
             arms: finished.arms.clone(),
             is_cut: short.is_some(),
             was_resumed: finished.was_resumed,
+            host: finished.host.clone(),
         })
     }
 
@@ -200,6 +210,7 @@ impl AttemptWork {
             arms: offer.arms.clone(),
             is_cut: offer.read_before_cut.is_some(),
             was_resumed: offer.was_resumed,
+            host: offer.host.clone(),
         })
     }
 

@@ -1,9 +1,11 @@
 //! How many trials this machine bears at once, from what those so far have used.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use sysinfo::System;
+
+use crate::base::sync::locked;
 
 /// The share of the free memory that trials may fill, since later ones may need more than the first.
 const MEMORY_SHARE: f64 = 0.7;
@@ -39,7 +41,7 @@ impl Demand {
 
     /// Takes what a trial has used in `time`.
     pub fn note(&self, time: Duration, cpu_seconds: f64, bytes: u64) {
-        let mut peak = self.peak.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut peak = locked(&self.peak);
         let Peak { cores, bytes: most } = peak.unwrap_or_default();
         // The clocks of a brief trial say little.
         *peak = Some(Peak {
@@ -50,7 +52,7 @@ impl Demand {
 
     /// It is one until a trial has shown what it needs.
     pub fn bearable(&self) -> usize {
-        let Some(peak) = *self.peak.lock().unwrap_or_else(PoisonError::into_inner) else { return 1 };
+        let Some(peak) = *locked(&self.peak) else { return 1 };
         let by_cores = self.cores as f64 / peak.cores.round().max(1.0);
         let by_memory = MEMORY_SHARE * self.free_bytes as f64 / peak.bytes.max(1) as f64;
         (by_cores.min(by_memory) as usize).max(1)

@@ -6,10 +6,11 @@ use std::time::Duration;
 use super::collect::{AttemptWork, Collected};
 use super::job::{FIRST_STAGE_NUMBER, Job};
 use crate::base::error::{Error, Result};
+use crate::evidence::trial::Interruption;
 use crate::exec::command::MachineFault;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
-use crate::ledger::event::{Built, Heartbeat, Queue};
+use crate::ledger::event::{Built, Heartbeat, Hosts, Queue};
 use crate::ledger::halt::ClusterTrouble;
 
 /// What a job runs. A trial and an analysis have their index in the attempt, and a stage a number that is no index.
@@ -52,6 +53,20 @@ pub enum JobEnd {
     Failed(Error),
 }
 
+impl JobEnd {
+    /// That of a job whose result could not be stored.
+    pub fn of_error(error: Error) -> Self {
+        match error.is_disk_full() {
+            true => Self::Interrupted(MachineFault::new(Interruption::DiskFull, error)),
+            false => Self::Failed(error),
+        }
+    }
+
+    pub fn without_a_thread(error: std::io::Error) -> Self {
+        Self::Interrupted(MachineFault::new(Interruption::NoSandbox, error))
+    }
+}
+
 /// A back end's word to itself, which passes the dispatcher so that both see things in one order.
 pub enum Housekeeping {
     /// The job's command has ended, and only storing it is left.
@@ -63,12 +78,15 @@ pub enum Housekeeping {
         array: u64,
         paces: Vec<(ActionId, Option<Duration>)>,
     },
+    /// There may be room for more trials.
+    Changed,
     Stopped,
 }
 
 pub enum Report {
     Ended(JobId, JobEnd),
     Queue(Queue),
+    Hosts(Hosts),
     Trouble(ClusterTrouble),
     /// The back end itself cannot go on.
     Failed(Error),
@@ -85,6 +103,13 @@ pub struct Inheritance {
     pub in_flight: Vec<JobKind>,
     /// So many went with that runner.
     pub lost: u64,
+}
+
+impl Inheritance {
+    /// Where trials end with the runner that began them.
+    pub fn of_a_runner(attempt: &Attempt) -> Self {
+        Self { in_flight: Vec::new(), lost: attempt.unfinished().count() as u64 }
+    }
 }
 
 /// How much more a back end would take now.

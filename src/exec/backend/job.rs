@@ -25,7 +25,7 @@ use crate::exec::folders::{TEMPORARY, WORK};
 use crate::exec::launcher::Launcher;
 use crate::exec::limits::Bound;
 use crate::exec::runtime::libraries;
-use crate::exec::sandbox::{overlay, room};
+use crate::exec::sandbox::{devices, overlay, room};
 use crate::exec::secrets::Secrets;
 use crate::ledger::action::ActionId;
 use crate::process::environment::Environment;
@@ -132,6 +132,13 @@ pub struct Job {
     pub handout: Handout,
 }
 
+impl Job {
+    /// The number of its stage, or 0 for a trial.
+    pub fn step(&self) -> usize {
+        self.stage.as_ref().map_or(0, |stage| stage.run.number as usize)
+    }
+}
+
 /// The files that an analysis gets beside the sealed ones.
 #[derive(Clone, Debug, Default)]
 pub struct Handout {
@@ -158,6 +165,8 @@ pub struct Finished {
     /// They are held for as long as `scratch`, which lies among them.
     pub(super) _checkpoints: Option<Checkpoints>,
     pub arms: Vec<ArmRun>,
+    /// The machine of a cluster on which it ran.
+    pub host: Option<String>,
 }
 
 impl Finished {
@@ -332,6 +341,7 @@ impl JobContext {
             was_resumed: false,
             _checkpoints: None,
             arms: Vec::new(),
+            host: None,
         };
         finished.conceal(&self.setting.secrets);
         Ok(Performed::Finished(finished))
@@ -351,13 +361,33 @@ impl JobContext {
         own.unwrap_or_else(|| Objects::of(&self.run).path(file.sha256))
     }
 
+    /// Shows `visit` this context, and those of its judge and its rival.
+    pub(super) fn each(&mut self, visit: &mut dyn FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        visit(self)?;
+        let mut inner = self.judge.iter_mut().chain(self.rival.iter_mut().map(|(_, rival)| rival));
+        inner.try_for_each(|context| context.each(visit))
+    }
+
+    /// Those of its command and its stages.
+    pub(super) fn settings(&mut self) -> impl Iterator<Item = &mut Setting> {
+        self.stage_settings.iter_mut().chain([&mut self.setting])
+    }
+
     /// Takes the values of the secrets, which were not written down with the rest.
     pub fn take_secrets(&mut self, environment: &Environment) -> Result<()> {
-        for setting in self.stage_settings.iter_mut().chain([&mut self.setting]) {
-            setting.secrets = Secrets::take(&setting.secrets.names, environment)?;
-        }
-        let mut inner = self.judge.iter_mut().chain(self.rival.iter_mut().map(|(_, rival)| rival));
-        inner.try_for_each(|context| context.take_secrets(environment))
+        self.each(&mut |context| {
+            for setting in context.settings() {
+                setting.secrets = Secrets::take(&setting.secrets.names, environment)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// The same context for a job that has the GPUs `names`.
+    pub(super) fn with_gpus(&self, names: &str) -> Self {
+        let mut context = self.clone();
+        context.setting.env.insert(devices::VISIBLE[0].to_owned(), names.to_owned());
+        context
     }
 
     /// The canonical path of each layer.

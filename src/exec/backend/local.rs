@@ -7,14 +7,13 @@ use std::time::{Duration, Instant};
 use super::collect::AttemptWork;
 use super::demand::Demand;
 use super::interface::{Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, JobKind, Report, Sink};
-use super::job::{Finished, Job, JobContext, Performed};
+use super::job::{Finished, Job, Performed};
 use super::slot::{Slot, SlotTurn};
 use crate::base::error::Result;
 use crate::evidence::trial::{Interruption, Role};
 use crate::exec::command::{Completion, Control, MachineFault};
 use crate::exec::launcher::Launcher;
 use crate::exec::runtime::toolchain::Toolchain;
-use crate::exec::sandbox::devices;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Heartbeat;
@@ -84,7 +83,7 @@ impl Local {
         let mut slot = self.free_slots.pop();
         let limits = match kind {
             JobKind::Setup | JobKind::Analysis(_) => None,
-            _ => work.limits.get(job.stage.as_ref().map_or(0, |stage| stage.run.number as usize)),
+            _ => work.limits.get(job.step()),
         };
         let worker = Worker {
             id,
@@ -101,7 +100,7 @@ impl Local {
         let started = slot.as_mut().unwrap_or(&mut Slot::default()).start(spawn);
         self.running.insert(id, Running { began: Instant::now(), control, slot });
         let error = started.err()?;
-        Some(Report::Ended(id, JobEnd::Interrupted(MachineFault::new(Interruption::NoSandbox, error))))
+        Some(Report::Ended(id, JobEnd::without_a_thread(error)))
     }
 }
 
@@ -125,19 +124,12 @@ impl Worker {
             Performed::Interrupted(_) if self.control.is_stopped() => Ok(JobEnd::Returned),
             Performed::Interrupted(fault) => Ok(JobEnd::Interrupted(fault)),
         });
-        let end = end.unwrap_or_else(|error| match error.is_disk_full() {
-            true => JobEnd::Interrupted(MachineFault::new(Interruption::DiskFull, error)),
-            false => JobEnd::Failed(error),
-        });
+        let end = end.unwrap_or_else(JobEnd::of_error);
         turn.report(Report::Ended(self.id, end), &self.sink);
     }
 
     fn perform(&self, job: &Job) -> Result<Performed> {
-        let with_gpus = self.gpus.clone().map(|names| {
-            let mut context: JobContext = self.work.context.clone();
-            context.setting.env.insert(devices::VISIBLE[0].to_owned(), names);
-            context
-        });
+        let with_gpus = self.gpus.as_ref().map(|names| self.work.context.with_gpus(names));
         let context = with_gpus.as_ref().unwrap_or(&self.work.context);
         context.perform(&self.launcher, job, &context.run.join(SCRATCH), &self.control)
     }
@@ -199,7 +191,7 @@ impl Capacity for Local {
 
 impl Backend for Local {
     fn open(&mut self, _: Arc<AttemptWork>, attempt: &Attempt, _: &[u64]) -> Result<Inheritance> {
-        Ok(Inheritance { in_flight: Vec::new(), lost: attempt.unfinished().count() as u64 })
+        Ok(Inheritance::of_a_runner(attempt))
     }
 
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
@@ -237,15 +229,7 @@ impl Backend for Local {
     }
 
     fn vitals(&self) -> Option<Heartbeat> {
-        let mut sum = Heartbeat { waiting_for: "command".to_owned(), ..Heartbeat::default() };
-        for running in self.running.values() {
-            let one = running.control.vitals();
-            sum.stdout_bytes += one.stdout_bytes;
-            sum.stderr_bytes += one.stderr_bytes;
-            sum.cpu_seconds += one.cpu_seconds;
-            sum.memory_bytes += one.memory_bytes;
-        }
-        self.is_busy().then_some(sum)
+        Heartbeat::of_commands(self.running.values().map(|running| running.control.vitals().clone()))
     }
 }
 

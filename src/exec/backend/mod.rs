@@ -1,10 +1,11 @@
-//! Where trials run: on this machine, or on Slurm, behind [`interface::Backend`].
+//! Where trials run: on this machine, on Slurm or on Dask, behind [`interface::Backend`].
 
 mod arms;
 pub mod built;
 mod checkpoints;
 pub mod choice;
 pub mod collect;
+pub mod dask;
 mod demand;
 mod fitting;
 mod globs;
@@ -16,6 +17,7 @@ mod judge;
 pub mod judgement;
 mod local;
 mod long_output;
+mod remote;
 mod resuming;
 pub mod shared;
 mod slot;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use jiff::Timestamp;
 
@@ -13,6 +13,7 @@ use super::job::{JobContext, Layer};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::base::path::RelPath;
+use crate::base::sync::locked;
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, are_large};
 use crate::evidence::race::Race;
@@ -143,7 +144,7 @@ impl SharedFiles {
         let stored = self.record.stored_at(name, file);
         let path = self.record.dir.join(&stored);
         let found = path.symlink_metadata().ok();
-        let checked = || self.checked.lock().unwrap_or_else(PoisonError::into_inner);
+        let checked = || locked(&self.checked);
         let stamp = found.map(|found| Stamp::of(&found)).filter(|stamp| stamp.is_settled(Timestamp::now()));
         if stamp.is_some() && checked().get(&stored) == stamp.as_ref() {
             return Ok(());

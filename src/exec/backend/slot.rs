@@ -4,9 +4,10 @@
 //! waits here, and a slot's trials are recorded in the order in which they finished.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use super::interface::{Report, Sink};
+use crate::base::sync::locked;
 
 #[derive(Default)]
 pub struct Slot {
@@ -44,7 +45,7 @@ impl Slot {
 impl SlotTurn {
     /// Sends `report` now, or leaves it for the earlier worker to send after its own.
     pub fn report(self, report: Report, sink: &Sink) {
-        let mut outbox = self.outbox.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut outbox = locked(&self.outbox);
         let Outbox { sent, waiting } = &mut *outbox;
         waiting.insert(self.number, report);
         while let Some(due) = waiting.remove(sent) {

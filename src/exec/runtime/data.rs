@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::{DATA_FILES, PATH_DEPTH};
+use crate::base::sync::locked;
 use crate::base::text::count;
 use crate::base::units::Size;
 use crate::exec::command::Control;
@@ -28,13 +29,16 @@ use crate::store::disk::{self, RealDisk};
 use crate::store::layout::DATA_STAMPS;
 use crate::store::stamp::Stamp;
 
+#[derive(Serialize, Deserialize)]
 pub struct DataSet {
     /// As the record has it: `data:NAME`, `code:PATH` or `libraries:PATH`.
     pub name: String,
     pub path: PathBuf,
     members: Members,
     /// What its content was found to be, when it was last hashed.
+    #[serde(skip)]
     known: Mutex<Option<Fingerprint>>,
+    #[serde(skip)]
     seen: Mutex<Option<Look>>,
 }
 
@@ -53,6 +57,7 @@ const WATCHED_FILES: u64 = 1000;
 const SERVES: u32 = 50;
 
 /// Which files belong to it.
+#[derive(Clone, Serialize, Deserialize)]
 enum Members {
     /// All below its path, and what their links lead to.
     Whole(LinkedPlaces),
@@ -179,6 +184,11 @@ impl DataSet {
         Self::new(format!("libraries:{}", folder.display()), folder.to_owned(), Members::Libraries)
     }
 
+    /// The same files, of which nothing is known yet.
+    pub fn unseen(&self) -> Self {
+        Self::new(self.name.clone(), self.path.clone(), self.members.clone())
+    }
+
     /// Its name in the contract, if it is one of the operator's data sets.
     pub fn declared_name(&self) -> Option<&str> {
         self.name.strip_prefix("data:")
@@ -217,7 +227,7 @@ impl DataSet {
 
     /// Its stamps at some moment after `since`. Trials that end together share one look.
     pub fn stamps(&self, since: Instant, control: &Control) -> Result<Digest> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = locked(&self.seen);
         let still_holds = |look: &&Look| {
             look.at > since
                 || look.at.elapsed() < look.cost * SERVES
@@ -237,7 +247,7 @@ impl DataSet {
     /// Its fingerprint as it is now.
     pub fn fingerprint(&self, control: &Control) -> Result<Fingerprint> {
         let stamps = self.stamps(Instant::now(), control)?;
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&self.known);
         if let Some(known) = known.as_ref().filter(|known| known.stamps == stamps) {
             return Ok(known.clone());
         }
@@ -274,7 +284,7 @@ pub fn recall(sets: &[DataSet], dir: &Path) {
         disk::read_json(&dir.join(DATA_STAMPS)).ok().flatten().unwrap_or_default();
     for set in sets {
         let own = remembered.iter().find(|found| found.content.name == set.name && found.path == set.path);
-        let mut known = set.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = locked(&set.known);
         *known = known.take().or(own.cloned());
     }
 }

@@ -4,6 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::path::RelPath;
 use crate::evidence::files::Files;
 use crate::store::disk;
@@ -13,7 +15,7 @@ use crate::store::record::Record;
 const NAMESPACE_LEVELS: usize = 3;
 const PACKAGE_LEVELS: usize = 32;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Editable {
     /// The folder that imports start from.
     pub root: PathBuf,
@@ -22,7 +24,7 @@ pub struct Editable {
 }
 
 /// An editable install beside a campaign's inputs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SourceTree {
     pub editable: Editable,
     /// The folder of a trial that holds the sealed part.

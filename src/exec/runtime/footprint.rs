@@ -1,15 +1,16 @@
 //! Fingerprinting a runtime's installed packages and linked libraries, by the name, size and time of each file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::libraries;
 use super::named::ProgramsOnPath;
+use super::reliance::Reliance;
+use super::remembered::Remembered;
 use crate::base::digest::Digest;
 use crate::base::limits::{PACKAGE_FILES, PATH_DEPTH};
 use crate::exec::command::Control;
@@ -17,8 +18,6 @@ use crate::ledger::circumstances::Unseen;
 use crate::process::environment::Environment;
 use crate::store::disk;
 
-/// A fingerprint serves for this many times what it took to make.
-const SERVES: u32 = 50;
 /// These change by themselves, or hold other environments.
 const PASSED_OVER: [&str; 4] = ["__pycache__", ".git", "pkgs", "envs"];
 
@@ -30,6 +29,8 @@ pub struct Footprint {
     /// Folders of which only the files at the top count.
     pub folders: BTreeSet<PathBuf>,
     pub unseen: Option<Unseen>,
+    /// What another machine must have alike.
+    pub reliance: Reliance,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -40,8 +41,8 @@ pub struct Packages {
 
 pub struct Footprints {
     environment: Environment,
-    known: Mutex<BTreeMap<Digest, (Instant, Packages)>>,
-    on_paths: Mutex<BTreeMap<String, (Instant, Arc<ProgramsOnPath>)>>,
+    known: Remembered<Digest, Packages>,
+    on_paths: Remembered<String, Arc<ProgramsOnPath>>,
 }
 
 struct PackageScan<'a> {
@@ -79,25 +80,9 @@ impl PackageScan<'_> {
     }
 }
 
-/// What `find` gave for `key`, unless that has served its time.
-fn remembered<K: Ord, V: Clone>(
-    known: &Mutex<BTreeMap<K, (Instant, V)>>,
-    key: K,
-    find: impl FnOnce() -> V,
-) -> V {
-    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
-    let start = Instant::now();
-    if let Some((_, value)) = known.get(&key).filter(|(until, _)| start < *until) {
-        return value.clone();
-    }
-    let value = find();
-    known.insert(key, (Instant::now() + start.elapsed() * SERVES, value.clone()));
-    value
-}
-
 impl Footprints {
     pub fn new(environment: Environment) -> Self {
-        Self { environment, known: Mutex::default(), on_paths: Mutex::default() }
+        Self { environment, known: Remembered::default(), on_paths: Remembered::default() }
     }
 
     pub fn environment(&self) -> &Environment {
@@ -105,11 +90,11 @@ impl Footprints {
     }
 
     pub fn programs_on(&self, path: &str) -> Arc<ProgramsOnPath> {
-        remembered(&self.on_paths, path.to_owned(), || Arc::new(ProgramsOnPath::list(path)))
+        self.on_paths.get(path.to_owned(), || Arc::new(ProgramsOnPath::list(path)))
     }
 
     pub fn packages(&self, footprint: &Footprint, control: &Control) -> Packages {
-        remembered(&self.known, Digest::of(format!("{footprint:?}")), || self.survey(footprint, control))
+        self.known.get(Digest::of(format!("{footprint:?}")), || self.survey(footprint, control))
     }
 
     fn survey(&self, footprint: &Footprint, control: &Control) -> Packages {

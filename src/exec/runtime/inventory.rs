@@ -1,8 +1,8 @@
 //! The names and versions of the packages that a program comes with, read from the files that its installers leave.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use super::programs::Program;
 use crate::base::limits::NAMED_PACKAGES;
 use crate::base::text::{likeness, lossy};
 use crate::format::manifest::{Installer, PackageVersions, Software};
@@ -43,10 +43,14 @@ fn installed_at(path: &Path) -> Option<Package> {
     Package::new(Installer::R, name, field(&lossy(&description), "Version")?)
 }
 
-/// Conda has a file `NAME-VERSION-BUILD.json` for each package of the environment that holds `program`.
-fn of_conda(program: &Path) -> impl Iterator<Item = Package> + use<> {
-    let folder = program.ancestors().nth(2).unwrap_or(program).join("conda-meta");
-    disk::entries(&folder).filter_map(|entry| {
+/// The conda environment that holds `program`, if one does.
+fn conda_prefix(program: &Path) -> &Path {
+    program.ancestors().nth(2).unwrap_or(program)
+}
+
+/// Conda has a file `NAME-VERSION-BUILD.json` for each package of an environment.
+fn of_conda(prefix: &Path) -> impl Iterator<Item = Package> + use<> {
+    disk::entries(&prefix.join("conda-meta")).filter_map(|entry| {
         let file = entry.file_name();
         let mut parts = file.to_str()?.strip_suffix(".json")?.rsplitn(3, '-').skip(1);
         let version = parts.next()?;
@@ -85,20 +89,26 @@ pub fn describe_system(name: &str, path: &Path) -> Option<Software> {
     Some(Software { name: name.to_owned(), version: None, path: None, packages })
 }
 
-pub fn describe(program: &Program) -> Software {
-    let entries = program.needs.packages.iter().flat_map(|folder| disk::entries(folder));
+/// Each package in `folders` and in the conda environments of `programs`, as its place, its name and its version.
+pub fn versions(programs: &BTreeSet<PathBuf>, folders: &BTreeSet<PathBuf>) -> Vec<(PathBuf, String, String)> {
+    let environments: BTreeSet<&Path> = programs.iter().map(|program| conda_prefix(program)).collect();
+    let of_condas =
+        environments.into_iter().flat_map(|prefix| of_conda(prefix).map(move |own| (prefix, own)));
+    let of_folders = folders.iter().flat_map(|folder| {
+        disk::entries(folder).filter_map(move |entry| Some((folder.as_path(), installed_at(&entry.path())?)))
+    });
+    of_condas.chain(of_folders).map(|(place, own)| (place.to_owned(), own.name, own.version)).collect()
+}
+
+/// The packages that come with `program`, which has its own in `folders`.
+pub fn packages(program: &Path, folders: &[PathBuf]) -> PackageVersions {
+    let entries = folders.iter().flat_map(|folder| disk::entries(folder));
     let own = entries.filter_map(|entry| installed_at(&entry.path()));
-    let all = of_debian(&program.path).into_iter().chain(of_conda(&program.path)).chain(own);
+    let all = of_debian(program).into_iter().chain(of_conda(conda_prefix(program))).chain(own);
     let mut packages = PackageVersions::new();
     for Package { installer, name, version } in all.take(NAMED_PACKAGES) {
         // Of two with one name, the one that comes first on the search path is loaded.
         packages.entry(installer).or_default().entry(name).or_insert(version);
     }
-    let base_of_r = packages.get(&Installer::R).and_then(|all| all.get("base")).cloned();
-    Software {
-        name: program.runtime.name.clone(),
-        version: program.runtime.version.clone().or(base_of_r),
-        path: (!program.is_system()).then(|| program.path.display().to_string()),
-        packages,
-    }
+    packages
 }

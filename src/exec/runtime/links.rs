@@ -11,7 +11,7 @@ use crate::store::disk;
 /// No data set reaches into these by a link.
 const MACHINE: [&str; 6] = ["/etc", "/proc", "/sys", "/dev", "/run", "/boot"];
 
-#[derive(Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct LinkedPlaces {
     /// The real paths that are fingerprinted with the set.
     pub targets: BTreeSet<PathBuf>,

@@ -1,5 +1,6 @@
 //! What a command relies on beyond its own files: programs, capabilities and data sets.
 
+mod admission;
 pub mod capability;
 pub mod companions;
 pub mod data;
@@ -14,6 +15,8 @@ mod links;
 pub mod named;
 mod probe;
 pub mod programs;
+pub mod reliance;
+mod remembered;
 pub mod surroundings;
 mod threads;
 pub mod toolchain;

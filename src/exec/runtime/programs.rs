@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::footprint::Footprint;
+use super::inventory;
 use super::libraries::{self, LinkedLibraries};
 use super::probe::{self, Needs};
+use super::reliance::Reliance;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::text;
 use crate::contract::{Contract, SandboxChoice};
 use crate::exec::command::Setting;
 use crate::exec::sandbox::{devices, visible};
+use crate::format::manifest::{Installer, Software};
 use crate::ledger::event::Runtime;
 use crate::process::environment::{Environment, SYSTEM_PATH, is_executable, search};
 
@@ -53,6 +56,26 @@ impl Program {
         visible::is_system(&self.path) && self.readable.iter().all(|path| visible::is_system(path))
     }
 
+    pub fn describe(&self) -> Software {
+        let packages = inventory::packages(&self.path, &self.needs.packages);
+        let base_of_r = packages.get(&Installer::R).and_then(|all| all.get("base")).cloned();
+        Software {
+            name: self.runtime.name.clone(),
+            version: self.runtime.version.clone().or(base_of_r),
+            path: (!self.is_system()).then(|| self.path.display().to_string()),
+            packages,
+        }
+    }
+
+    pub fn reliance(&self) -> Reliance {
+        let libraries = self.linked.found.iter().filter(|library| !visible::is_system(library));
+        Reliance {
+            files: libraries.chain([&self.path]).cloned().collect(),
+            package_folders: self.needs.packages.iter().cloned().collect(),
+            ..Reliance::default()
+        }
+    }
+
     /// For a program that a script may or may not start. The list of its packages names their versions.
     pub fn add_outline_to(&self, footprint: &mut Footprint) {
         footprint.programs.insert(self.path.clone());
@@ -60,6 +83,7 @@ impl Program {
     }
 
     pub fn add_to(&self, footprint: &mut Footprint) {
+        footprint.reliance.add(&self.reliance());
         footprint.programs.insert(self.path.clone());
         footprint.trees.extend(self.needs.packages.iter().cloned());
         let own = |path: &&PathBuf| !visible::is_system(path);
@@ -90,6 +114,13 @@ impl Tooling {
             judge: None,
             stages: Vec::new(),
         }
+    }
+
+    /// What its command, its stages and its judge rely on.
+    pub fn reliance(&self) -> Reliance {
+        let mut all = self.footprint.reliance.clone();
+        self.stages.iter().chain(self.judge.as_deref()).for_each(|other| all.add(&other.reliance()));
+        all
     }
 
     pub fn argv(&self, mut argv: Vec<String>) -> Vec<String> {

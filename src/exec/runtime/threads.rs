@@ -31,6 +31,8 @@ pub fn share(
         environment.get(VARIABLES[0]).and_then(|count| count.parse::<u64>().ok()).filter(|count| *count > 0);
     let threads = match (execution.backend, execution.jobs()) {
         (BackendChoice::Slurm, _) => Some(execution.slurm.cpus.max(1).into()),
+        // A trial takes one of a worker's threads.
+        (BackendChoice::Dask, _) => Some(1),
         (BackendChoice::Local, 1) => asked,
         (BackendChoice::Local, jobs) => Some((cores() / jobs).clamp(1, asked.unwrap_or(u64::MAX))),
     };
@@ -39,7 +41,7 @@ pub fn share(
         .into_iter()
         .flat_map(|count| VARIABLES.map(|name| (name, count.to_string())));
     // Each `mpirun` would pin its ranks to the same first cores.
-    let binding = (execution.has_devices_here() && execution.jobs() > 1)
+    let binding = (execution.backend != BackendChoice::Slurm && execution.jobs() > 1)
         .then(|| ("OMPI_MCA_hwloc_base_binding_policy", "none".to_owned()));
     counts
         .chain(binding)

@@ -9,11 +9,12 @@ use super::capability::InstalledCapability;
 use super::data::{self, DataSet};
 use super::footprint::{Footprint, Footprints};
 use super::programs::{Program, Runtimes, Tooling};
+use super::reliance::Reliance;
 use super::surroundings::Surroundings;
 use super::{companions, inherited, inventory, libraries, threads};
 use crate::base::digest::Digest;
-use crate::base::document::{Flaw, flaw};
-use crate::base::error::{Error, Result, refuse};
+use crate::base::document::Flaw;
+use crate::base::error::Result;
 use crate::base::limits::COMPANION_NAMES;
 use crate::base::path::RelPath;
 use crate::catalog::Catalog;
@@ -21,7 +22,6 @@ use crate::contract::{Contract, Jobs};
 use crate::evidence::contract::Evidence;
 use crate::evidence::files::{FileRef, Files, Layout};
 use crate::evidence::measured;
-use crate::evidence::stages::data_entry;
 use crate::exec::checkout::Checkouts;
 use crate::exec::command::{Control, Setting};
 use crate::exec::launcher::Launcher;
@@ -32,7 +32,7 @@ use crate::exec::visibility::Machine;
 use crate::format::manifest::{LaunchState, Software};
 use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
-use crate::process::environment::Environment;
+use crate::process::environment::{Environment, SYSTEM_PATH, search};
 
 pub struct Toolchain {
     pub contract: Arc<Contract>,
@@ -52,16 +52,18 @@ pub struct Toolchain {
     /// The variables that trials inherit from the shell of the launch, and the places that those name.
     variables: BTreeMap<String, String>,
     named_places: Vec<PathBuf>,
+    /// The installed programs that its scripts seem to start.
+    started: BTreeSet<String>,
     layout: Option<Digest>,
     /// The times of the inputs, if the program shows a sign of comparing them.
     times: Option<Arc<Layout>>,
-    environment: Environment,
-    runtimes: Runtimes,
+    pub(super) environment: Environment,
+    pub(super) runtimes: Runtimes,
     capabilities: BTreeMap<String, InstalledCapability>,
 }
 
 /// The sealed file that a command's first word names, if it is a relative path to one.
-fn sealed_program<'a>(word: &str, files: &'a Files) -> Option<&'a FileRef> {
+pub(super) fn sealed_program<'a>(word: &str, files: &'a Files) -> Option<&'a FileRef> {
     files.get(&RelPath::try_from(word.to_owned()).ok().filter(|_| word.contains('/'))?)
 }
 
@@ -71,15 +73,6 @@ pub fn is_own_program(evidence: &Evidence, word: &str, sealed: &Files) -> bool {
     word.contains('{')
         || sealed_program(word, sealed).is_some()
         || evidence.builds() && word.starts_with("./")
-}
-
-/// In a program's own source, `{data.shape}` is most likely that language's, so a word of several lines names none.
-fn data_names(word: &str) -> impl Iterator<Item = &str> {
-    let is_argument = word.lines().nth(1).is_none() && !word.ends_with('\n');
-    let names = word.split("{data.").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
-    names.filter(move |name| {
-        is_argument && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
-    })
 }
 
 impl Toolchain {
@@ -118,6 +111,7 @@ impl Toolchain {
             surroundings: Surroundings::default(),
             variables,
             named_places,
+            started: state.map(|state| state.started.clone()).unwrap_or_default(),
             layout: state.map(LaunchState::layout_digest),
             times: state.filter(|state| state.order.is_some()).map(|state| Arc::new(state.layout.clone())),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
@@ -156,24 +150,6 @@ impl Toolchain {
             footprints: Arc::clone(&self.footprints),
             times: self.times.clone(),
         }
-    }
-
-    /// Refuses a path in a data set that a command lists and that is not there.
-    fn check_data_parts(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        for (key, command) in evidence.narrowed_commands() {
-            for entry in command.every_listing().concat() {
-                let Some((name, inner)) = data_entry(&entry) else { continue };
-                let set = self.data.iter().find(|set| set.declared_name() == Some(name));
-                if set.is_some_and(|set| !inner.is_empty() && !set.path.join(inner).exists()) {
-                    flaw!(
-                        key,
-                        "the data set `{name}` has no `{inner}`",
-                        "mend the entry or the case, or put it there"
-                    );
-                }
-            }
-        }
-        Ok(())
     }
 
     fn programs(&self) -> impl Iterator<Item = &Program> {
@@ -257,7 +233,32 @@ impl Toolchain {
         let found = others.filter_map(|word| Some((word, self.environment.which(word)?)));
         let of_the_system = found.filter(|(_, path)| visible::is_system(path)).take(COMPANION_NAMES);
         let described = of_the_system.filter_map(|(name, path)| inventory::describe_system(name, &path));
-        programs.iter().map(inventory::describe).chain(described).collect()
+        programs.iter().map(Program::describe).chain(described).collect()
+    }
+
+    /// What scripts seem to start. Those that a driver writes or edits may start anything within reach.
+    fn reliance_of_scripts(&self) -> Reliance {
+        let mut reliance = Reliance::default();
+        for name in &self.started {
+            match self.runtimes.known().get(name) {
+                Some(program) => reliance.add(&program.reliance()),
+                None => reliance.files.extend(search(SYSTEM_PATH, name)),
+            }
+        }
+        let is_edited = self.contract.improve.as_ref().is_some_and(|improve| !improve.editable.is_empty());
+        if is_edited || self.contract.has_free_driver() || self.contract.pinned().next().is_none() {
+            self.runtimes.within_reach().for_each(|program| reliance.add(&program.reliance()));
+        }
+        reliance
+    }
+
+    /// What the trials of all pinned evidence rely on.
+    pub fn reliance_of_the_plan(&mut self, inputs: &Files) -> Result<Reliance> {
+        let mut reliance = self.reliance_of_scripts();
+        for (_, evidence) in Arc::clone(&self.contract).pinned() {
+            reliance.add(&self.trial_tooling(evidence, inputs, inputs, true)?.reliance());
+        }
+        Ok(reliance)
     }
 
     fn footprint(&mut self, evidence: &Evidence, sealed: &Files, setting: &Setting) -> Footprint {
@@ -272,6 +273,8 @@ impl Toolchain {
         }
         let capability = evidence.capability.as_ref().and_then(|name| self.capabilities.get(name));
         footprint.trees.extend(capability.iter().flat_map(|found| found.mounts.clone()));
+        footprint.reliance.mounts.extend(capability.iter().flat_map(|found| found.mounts.clone()));
+        footprint.reliance.add(&self.reliance_of_scripts());
         let builds =
             programs.iter().any(|program| companions::starts_unnamed_programs(&program.runtime.name));
         let searched = setting.env.get("PATH").filter(|_| starter.is_some());
@@ -288,69 +291,7 @@ impl Toolchain {
         known.filter(|program| !program.is_system()).map(|program| program.runtime.clone()).collect()
     }
 
-    /// Refuses a program whose libraries the loader cannot find, unless the contract says where they are.
-    fn admit_program(&mut self, evidence: &Evidence, word: &str) -> Result<()> {
-        let is_told = [&self.contract.execution.env, &evidence.env]
-            .iter()
-            .any(|env| env.contains_key(libraries::SEARCH_PATH));
-        if let Some(library) = self.runtimes.admit(word)?.linked.missing.first().filter(|_| !is_told) {
-            refuse!(
-                "`{word}` needs {library}, which the loader cannot find",
-                "launch with LD_LIBRARY_PATH=FOLDER, or give a capability mounts = [\"FOLDER\"] and env = {{ LD_LIBRARY_PATH = \"FOLDER\" }}"
-            );
-        }
-        Ok(())
-    }
-
-    /// Finds the programs of evidence that the operator wrote.
-    fn admit(&mut self, evidence: &Evidence, inputs: &Files) -> Result<(), Flaw> {
-        if let Some(name) = &evidence.capability {
-            self.capability(name).map_err(Flaw::at("capability"))?;
-        }
-        for (key, word) in evidence.programs() {
-            let found = match (sealed_program(word, inputs), &evidence.capability) {
-                (Some(file), _) if !file.executable => {
-                    Err(Error::input(format!("`{word}` is not executable"), format!("run `chmod +x {word}`")))
-                }
-                _ if is_own_program(evidence, word, inputs) => Ok(()),
-                (_, Some(name)) => self.tooling(Some(name), Some(word)).map(drop),
-                (_, None) => self.admit_program(evidence, word),
-            };
-            found.map_err(Flaw::at(key))?;
-        }
-        let is_installed =
-            |name: &String| self.environment.which(name).is_some() && evidence.capability.is_none();
-        for name in companions::names(evidence).into_iter().filter(is_installed).collect::<Vec<_>>() {
-            // The word may only look like a program's name.
-            let _ = self.runtimes.admit(&name);
-        }
-        self.check_data_names(evidence, true).map_err(Flaw::at("command"))
-    }
-
-    /// Refuses a command that names a data set which the operator did not give, or hid from it.
-    pub fn check_data_names(&self, evidence: &Evidence, is_pinned: bool) -> Result<()> {
-        let words = evidence.commands().flat_map(|(key, words)| words.iter().map(move |word| (key, word)));
-        let listed = evidence.input_lists().flat_map(|(_, entries)| entries).map(|entry| ("inputs", entry));
-        for (key, word) in words.chain(listed).chain(evidence.env.values().map(|value| ("env", value))) {
-            for name in data_names(word) {
-                if !self.contract.execution.data.contains_key(name) {
-                    refuse!(
-                        "there is no data set `{name}`",
-                        "the operator names data sets in `data` under [execution]"
-                    );
-                }
-                if self.contract.hides_data(name) && !(key == "judge" && is_pinned) {
-                    refuse!(
-                        "the data set `{name}` is hidden, so only the `judge` of pinned evidence can name it",
-                        "take it out of `{key}`"
-                    );
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn capability(&mut self, name: &str) -> Result<&mut InstalledCapability> {
+    pub(super) fn capability(&mut self, name: &str) -> Result<&mut InstalledCapability> {
         let vacant = match self.capabilities.entry(name.to_owned()) {
             Entry::Occupied(known) => return Ok(known.into_mut()),
             Entry::Vacant(vacant) => vacant,

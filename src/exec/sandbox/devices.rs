@@ -23,6 +23,12 @@ pub fn named_in(env: &BTreeMap<String, String>) -> impl Iterator<Item = (String,
     VISIBLE.iter().chain(&[ORDER]).filter_map(|name| Some(((*name).to_owned(), env.get(*name)?.clone())))
 }
 
+/// The same among the variables that a cluster's scheduler has given this process.
+pub fn given_in(environment: &Environment) -> impl Iterator<Item = (String, String)> {
+    let given = |name: &&str| Some(((*name).to_owned(), environment.even_if_blank(name)?.to_owned()));
+    VISIBLE.iter().chain(&[ORDER]).filter_map(given)
+}
+
 /// CUDA has this program load its memory module at the first use, which no command in a sandbox has the right to do.
 fn load_the_driver() {
     if Path::new("/dev/nvidiactl").exists() && !Path::new("/dev/nvidia-uvm").exists() {
@@ -53,22 +59,27 @@ fn offered(present: usize, environment: &Environment) -> Vec<String> {
     }
 }
 
+/// The GPUs that this machine offers.
+pub fn offered_here(environment: &Environment) -> Vec<String> {
+    let present = ["/dev/nvidia[0-9]*", "/dev/dri/renderD*", "/dev/dxg"]
+        .iter()
+        .map(|glob| expand(&[(*glob).to_owned()]).len())
+        .find(|count| *count > 0);
+    offered(present.unwrap_or(0), environment)
+}
+
 /// For each of `jobs` trials at once, the names of `each` GPUs of its own.
 pub fn share(each: u32, jobs: u64, environment: &Environment) -> Result<Vec<String>> {
     if each == 0 {
         return Ok(Vec::new());
     }
-    let present = ["/dev/nvidia[0-9]*", "/dev/dri/renderD*", "/dev/dxg"]
-        .iter()
-        .map(|glob| expand(&[(*glob).to_owned()]).len())
-        .find(|count| *count > 0);
-    let names = offered(present.unwrap_or(0), environment);
+    let names = offered_here(environment);
     let wanted = u64::from(each) * jobs;
     let found = names.len() as u64;
     if found < wanted {
         refuse!(
             "`gpus` and `jobs` ask for {wanted} GPUs, and this machine offers {found}",
-            "lower one of them, or use `backend = \"slurm\"`"
+            "lower one of them, or use `backend = \"slurm\"` or `\"dask\"`"
         );
     }
     Ok(names.chunks_exact(each as usize).map(|share| share.join(",")).collect())

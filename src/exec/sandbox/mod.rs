@@ -9,7 +9,7 @@ mod gatekeeper;
 pub mod kind;
 mod landlock;
 mod monitor;
-mod names;
+pub mod names;
 pub mod overlay;
 mod replica;
 pub mod room;

@@ -12,7 +12,7 @@ use nix::unistd::{Group, User, getegid, geteuid, gethostname};
 static FILES: LazyLock<[(&str, String); 4]> = LazyLock::new(|| {
     let uid = geteuid();
     let gid = getegid();
-    let host = gethostname().unwrap_or_default().to_string_lossy().into_owned();
+    let host = host_name();
     let user = User::from_uid(uid).ok().flatten().map_or("user".to_owned(), |user| user.name);
     let group = Group::from_gid(gid).ok().flatten().map_or("user".to_owned(), |group| group.name);
     [
@@ -32,4 +32,8 @@ pub fn open(hosts: &str) -> io::Result<Vec<(&'static str, File)>> {
         file.rewind().map(|()| (*path, file))
     };
     FILES.iter().map(open).collect()
+}
+
+pub fn host_name() -> String {
+    gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }

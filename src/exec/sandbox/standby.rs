@@ -2,10 +2,11 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::warden::handle::Warden;
+use crate::base::sync::locked;
 use crate::exec::command::Invocation;
 
 /// A warden shows the machine's folders as they were laid out at its start, so it takes trials only for this long.
@@ -60,7 +61,7 @@ pub struct IdleWardens(Mutex<Vec<PreparedWarden>>);
 
 impl IdleWardens {
     fn idle(&self) -> MutexGuard<'_, Vec<PreparedWarden>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0)
     }
 
     /// One for `scope`, if there is any. Those whose term is over are ended.

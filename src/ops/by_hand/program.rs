@@ -10,6 +10,9 @@ use crate::base::path::{RelPath, base_name};
 use crate::contract::Contract;
 use crate::evidence::files::Files;
 
+/// A text with one of these may start the programs that it names in quotes.
+const STARTERS: [&str; 6] = ["subprocess", "system(", "system2(", "popen", "child_process", "ProcessBuilder"];
+
 /// Files with these endings are data or prose, and tell a program nothing about other files.
 const NO_CODE: [&str; 10] = ["csv", "tsv", "dat", "jsonl", "log", "out", "md", "rst", "html", "lock"];
 /// A longer line is data.
@@ -53,6 +56,8 @@ pub struct ProgramText {
     pub words: BTreeSet<String>,
     /// The words that may be programs that it runs, or libraries that it imports.
     pub called: BTreeSet<String>,
+    /// Those of them that stand where a program is started.
+    pub started: BTreeSet<String>,
     /// The words that may be variables that it reads.
     pub variables: BTreeSet<String>,
     /// How a path begins that leads into a data set, or wherever one of the contract's variables does.
@@ -176,6 +181,7 @@ impl ProgramText {
             name.is_none() || is_makefile || names_a_shell || ["sh", "bash"].contains(&ending(file));
         let mut found = Text { name: name.cloned(), mentions: BTreeSet::new(), modules: BTreeSet::new() };
         let mut assigned = Vec::new();
+        let starts_programs = STARTERS.iter().any(|sign| text.contains(sign));
         for line in lines(text) {
             let is_import = line
                 .split([';', ':'])
@@ -187,6 +193,10 @@ impl ProgramText {
                     self.called.extend(parts());
                 } else if word.is_quoted() {
                     self.called.insert(base_name(word.text).to_owned());
+                }
+                let is_a_script = is_shell && !is_import && !word.is_quoted();
+                if is_a_script || line.starts_with("#!") || starts_programs && word.is_quoted() {
+                    self.started.insert(base_name(word.text).to_owned());
                 }
                 if is_import {
                     found.modules.insert((

@@ -1,5 +1,7 @@
 //! Telling a setting, which may be recorded, from what may be a secret.
 
+use crate::base::text::begins_like_a_key;
+
 const SECRET_WORDS: [&str; 9] = ["auth", "cookie", "dsn", "keys", "pass", "pat", "pin", "private", "pw"];
 const SECRET_ENDINGS: [&str; 3] = ["key", "token", "pwd"];
 const SECRET_PARTS: [&str; 4] = ["secret", "passw", "passphrase", "credential"];
@@ -20,9 +22,8 @@ pub fn is_surely_secret(name: &str, value: &str) -> bool {
 
 /// Whether a value that a contract gives to a variable is a key, a token or a password, by its look or by its name.
 pub fn looks_like_a_key(name: &str, value: &str) -> bool {
-    const STARTS: [&str; 9] = ["sk-", "sk_", "ghp_", "github_pat_", "glpat-", "hf_", "xox", "AKIA", "AIza"];
     let is_one_word = !value.contains([' ', '{']) && !value.starts_with(['/', '.', '~']);
-    let has_a_known_start = value.len() >= 20 && STARTS.iter().any(|start| value.starts_with(start));
+    let has_a_known_start = value.len() >= 20 && begins_like_a_key(value);
     let login = value.split_once("://").and_then(|(_, rest)| rest.split('/').next()?.split_once('@'));
     let is_scrambled = |piece: &str| piece.len() >= 12 && !is_plain(piece);
     let may_be_a_path = value.contains(['.', '/']) && !value.split(['.', '/', '_', '-']).any(is_scrambled);
@@ -77,6 +78,7 @@ mod tests {
             ("API_TOKEN", "tk9Zq4mX7vLp2Rw8/Yb+3", true),
             ("API_TOKEN", "eyJhbGciOiJIUzI1NiJ9.e30.ZRrHA1JJJW8opsbCGfG", true),
             ("X", "sk-proj-9fQx27LmA09fQx27LmA0", true),
+            ("X", "gsk_9fQx27LmA09fQx27LmA0", true),
             ("DB", "postgres://me:pw@db/x", true),
             ("DB", "postgres://db:5432/x", false),
             ("SORT_KEY", "pressure_max", false),

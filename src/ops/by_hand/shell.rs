@@ -7,6 +7,7 @@ use super::program::{self, ProgramText, variable_names};
 use super::secrets::{is_plain, is_secret_name, is_surely_secret};
 use super::tools::{LIBRARY_VARIABLES, is_among};
 use crate::base::document::{Flaw, flaw};
+use crate::base::limits::COMPANION_NAMES;
 use crate::base::limits::SEARCHED_BYTES;
 use crate::contract::Contract;
 use crate::evidence::files::Files;
@@ -14,7 +15,7 @@ use crate::exec::runtime::companions;
 use crate::exec::runtime::inherited::{self, CONDA_PREFIX};
 use crate::exec::sandbox::variables::IMPORTS;
 use crate::exec::sandbox::visible;
-use crate::process::environment::Environment;
+use crate::process::environment::{Environment, SYSTEM_PATH, search};
 use crate::store::disk;
 
 /// These describe the operator's session, or Inquest gives trials its own.
@@ -65,6 +66,7 @@ const NEVER_PASSED: [&str; 40] = [
 pub struct Shell {
     pub variables: BTreeMap<String, String>,
     pub programs: BTreeMap<String, String>,
+    pub started: BTreeSet<String>,
 }
 
 pub struct Survey<'a> {
@@ -103,7 +105,10 @@ impl Survey<'_> {
             commands.iter().filter_map(find).chain(programs.values().cloned()).collect();
         let programs =
             programs.into_iter().filter_map(|(name, path)| Some((name, path.to_str()?.to_owned())));
-        Ok(Shell { variables: self.variables(&installed)?, programs: programs.collect() })
+        let is_installed = |word: &&String| on_path.contains(*word) || search(SYSTEM_PATH, word).is_some();
+        let started =
+            self.program.started.iter().filter(is_installed).take(COMPANION_NAMES).cloned().collect();
+        Ok(Shell { variables: self.variables(&installed)?, programs: programs.collect(), started })
     }
 
     /// The programs that the contract itself names, and Python, which any campaign may come to use.

@@ -6,19 +6,20 @@ mod permission;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub use self::examination::Accepted;
 use self::examination::Examination;
 use super::inputs::Inputs;
 use super::resume::{Opening, Permit};
 use super::run;
-use super::scaffold::quoted;
 use super::source::Source;
 use crate::base::document::Document;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::path::InputPath;
 use crate::base::phrase::Argument;
+use crate::base::sync::locked;
+use crate::base::text::toml_string;
 use crate::base::text::{clip, literal};
 use crate::base::units::Span;
 use crate::contract::{Budget, Contract};
@@ -114,7 +115,7 @@ pub fn draft(source: &Source, file: &Path, services: Services, observers: Vec<Ob
         let examined = examination.examine(draft).map_err(|error| error.with_kind(ErrorKind::Input));
         let told = examined.as_ref().map(|_| "accepted: the user has it now, and you are done".to_owned());
         let told = told.map_err(Error::clone);
-        *remembered.lock().unwrap_or_else(PoisonError::into_inner) = Some((draft.clone(), examined));
+        *locked(&remembered) = Some((draft.clone(), examined));
         told
     });
     let scratch = Scratch::temporary()?;
@@ -123,7 +124,7 @@ pub fn draft(source: &Source, file: &Path, services: Services, observers: Vec<Ob
     if let Opening::Ready(ready) = run::open(&source, &dir, services, Permit::default())? {
         Runner::new(*ready, observers)?.run()?;
     }
-    let last = last.lock().unwrap_or_else(PoisonError::into_inner).take();
+    let last = locked(&last).take();
     Ok(Drafting { snapshot: reading::snapshot(&dir)?, last })
 }
 
@@ -133,14 +134,14 @@ pub fn text(drafting: &Contract, draft: &Draft, drafted: &Contract, file: &Path)
     let mut lines = vec![
         "# A model drafted this contract. Read it before you run it.".to_owned(),
         format!("# The question: {}", literal(&clip(&question, 500))),
-        format!("drafted_by = {}", quoted(drafting.driver_name().unwrap_or_default())),
+        format!("drafted_by = {}", toml_string(drafting.driver_name().unwrap_or_default())),
     ];
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let places = ["run".to_owned(), format!("{stem}-run")].into_iter().skip(usize::from(stem != "inquest"));
     let mut free = places.filter(|place| drafted.run_directory.is_none() && !Path::new(place).exists());
-    lines.extend(free.next().map(|place| format!("run_directory = {}", quoted(&place))));
+    lines.extend(free.next().map(|place| format!("run_directory = {}", toml_string(&place))));
     let capabilities = drafting.capability_directory.iter();
-    lines.extend(capabilities.map(|folder| format!("capability_directory = {}", quoted(folder))));
+    lines.extend(capabilities.map(|folder| format!("capability_directory = {}", toml_string(folder))));
     format!("{}\n\n{}\n", lines.join("\n"), draft.contract.trim())
 }
 

@@ -9,7 +9,6 @@ use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::TRIALS;
 use crate::base::phrase::{Argument, Operation, phrase};
 use crate::contract::Contract;
-use crate::evidence::groups;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::state::State;
@@ -98,7 +97,7 @@ pub fn check_prolonging(state: &State, at: u64, most: u64) -> Result<()> {
     for Attempt { claim, evidence, .. } in
         attempts.iter().filter_map(|position| state.attempts.get(*position))
     {
-        let planned = groups::count(&evidence.cases, evidence.rule.by()).saturating_mul(most);
+        let planned = evidence.group_count().saturating_mul(most);
         if planned > TRIALS {
             refuse!(
                 "`{claim}` would plan {planned} trials, and the limit is {TRIALS}",

@@ -7,7 +7,6 @@ use std::path::Path;
 
 use super::child::{self, ChildFolder};
 use super::workspace;
-use crate::base::collections::Inserted;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::limits::EARLIER_TRIALS;
 use crate::base::phrase::Operation;
@@ -144,7 +143,7 @@ fn make(parent: &Record, source: &Source, dir: &Path, services: &Services) -> Re
         account: briefing::account(state, &tables),
         notebook: state.notebook.iter().cloned().collect(),
     });
-    manifest.catalog = equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted();
+    manifest.catalog = equipment.toolchain.catalog.digests();
     manifest.operator_input = launch::write_operator_input(
         source,
         &manifest.all_inputs(),

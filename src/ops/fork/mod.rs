@@ -14,7 +14,6 @@ use self::checks::{check_child, check_driver_has_work, check_final_test, check_p
 use self::child::ChildFolder;
 use super::source::Source;
 use super::{launch, ownership, resume};
-use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result, refuse};
 use crate::base::path::RelPath;
@@ -106,7 +105,7 @@ pub fn fork(
         format_version: line::VERSION,
         instruction: source.contract.trimmed_instruction(),
         budget: source.contract.budget.clone(),
-        catalog: equipment.toolchain.catalog.hashes().map(|(name, hash, _)| (name, hash)).inserted(),
+        catalog: equipment.toolchain.catalog.digests(),
         operator_input: launch::write_operator_input(source, inputs, guided, draft.path(), &*services.disk)?,
         ..Manifest::clone(&parent.manifest)
     })?;

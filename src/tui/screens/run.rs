@@ -39,7 +39,7 @@ fn vitals<'a>(theme: &Theme, snapshot: &Snapshot) -> Vec<Line<'a>> {
         snapshot.current_action.as_ref().map(|action| format!("action: {action}")),
         snapshot.progress.as_ref().map(|progress| format!("trials: {}", progress.describe())),
         snapshot.current_heartbeat().map(|beat| format!("heartbeat: {}", rows::awaited(beat))),
-        snapshot.cluster.as_ref().map(rows::queue),
+        Some(snapshot.cluster_lines().join("; ")).filter(|lines| !lines.is_empty()),
         snapshot.lineage.last().map(|from| rows::lineage(from).take(2).collect::<Vec<_>>().join("; ")),
         elsewhere.map(|host| format!("runner: unknown, since it was started on {host}")),
         snapshot.halt_reason(),

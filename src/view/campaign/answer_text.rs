@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::gain::{self, TunedValue};
-use super::overview::{self, ClaimView};
+use super::headline;
+use super::overview::ClaimView;
 use super::revision;
 use crate::evidence::cases;
 use crate::format::manifest::Revision;
@@ -100,7 +101,7 @@ impl AnswerText {
     pub fn of_verdict(state: &State, claims: &[ClaimView], revision: Option<&Revision>) -> Option<Self> {
         let root = state.claims.first().filter(|root| root.status != Status::Open)?;
         let view = claims.iter().find(|claim| claim.parent_id.is_none())?;
-        let headline = overview::headline_with(state, None);
+        let headline = headline::headline_with(state, None);
         let latest = state.attempts_of(root).next_back().filter(|_| root.closure == Some(Closure::Verdict));
         let own = match (state.final_test(), latest.and_then(|own| Some((own, own.finding.as_ref()?)))) {
             (Some(test), _) => Self::of_search(state, test),

@@ -58,7 +58,7 @@ pub fn tuned_values(state: &State) -> Option<Vec<TunedValue>> {
 pub fn gains(test: &Attempt) -> Option<Vec<[String; 2]>> {
     let race = test.evidence.rule.race()?;
     let finding = test.finding.as_ref()?;
-    let found = if finding.estimates.is_empty() { finding.estimate.as_slice() } else { &finding.estimates };
+    let found = finding.all_estimates();
     let scores = (0..).map_while(|at| test.rule.scores_of(at));
     let of = |((objective, gain), scores): ((Objective, &Estimate), &Scores)| {
         let verb = if objective.maximizes { "raised" } else { "lowered" };

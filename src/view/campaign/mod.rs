@@ -1,13 +1,16 @@
 //! Where one campaign stands. Readers start from [`snapshot::Snapshot`].
 
+pub mod activity;
 pub mod answer;
 pub mod answer_text;
 pub mod claim_status;
 pub mod controller_log;
+pub mod earlier;
 pub mod effects;
 pub mod follow;
 pub mod front;
 pub mod gain;
+pub mod headline;
 pub mod job;
 pub mod overview;
 pub mod progress;

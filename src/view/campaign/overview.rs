@@ -1,23 +1,18 @@
-//! Claims, the answer and the work in flight, in the shape that `status`, the ledger file and the report share.
+//! Claims, in the shape that `status`, the ledger file and the report share.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::claim_status::ClaimStatus;
-use super::progress::Progress;
-use super::search;
-use crate::base::text::{count, measurement};
+use crate::base::text::count;
 use crate::evidence::cases::Case;
-use crate::evidence::{cases, check, ranges};
-use crate::ledger::approval::Matter;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::{Claim, ClaimId, Closure, Grade, Status};
-use crate::ledger::state::{Pending, State};
+use crate::ledger::state::State;
 use crate::rules::finding::Estimate;
 use crate::view::campaign::gain;
 use crate::view::words::approval::{self, RetractionView};
-use crate::view::words::evidence::rule;
-use crate::view::words::{action, estimate, value, verdict};
+use crate::view::words::{estimate, verdict};
 
 /// The cases of a claim's latest attempt.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -227,156 +222,4 @@ impl ClaimView {
         }
         parts
     }
-}
-
-/// What the runner is working on, in a line.
-pub fn activity(state: &State) -> Option<String> {
-    let Some(progress) = Progress::of(state, true) else { return current_action(state) };
-    let claims = in_flight(state, |pending| {
-        state
-            .attempt(pending.id)
-            .map_or_else(|| action::describe(&pending.request), |attempt| subject(state, attempt))
-    })?;
-    let violations: u64 = state
-        .attempts_in_flight()
-        .filter(|attempt| !attempt.evidence.rule.chooses())
-        .map(|attempt| attempt.cases().violations)
-        .sum();
-    Some(format!("{claims}: {} · {violations} violating", progress.describe()))
-}
-
-/// What `attempt` is about.
-fn subject(state: &State, attempt: &Attempt) -> String {
-    match state.number_of(attempt) {
-        Some(number) => search::name(number),
-        None if attempt.evidence.rule.race().is_some() => "the best against the start".to_owned(),
-        None => attempt.claim.to_string(),
-    }
-}
-
-/// The actions in flight, in a line.
-pub fn current_action(state: &State) -> Option<String> {
-    in_flight(state, |pending| {
-        let job = pending.job.map(|job| format!(" ({})", job.number));
-        let race = state.attempt(pending.id).filter(|attempt| attempt.evidence.rule.race().is_some());
-        race.map_or_else(
-            || action::describe(&pending.request),
-            |race| format!("measure {}", subject(state, race)),
-        ) + &job.unwrap_or_default()
-    })
-}
-
-fn in_flight(state: &State, describe: impl Fn(&Pending) -> String) -> Option<String> {
-    const NAMED: usize = 3;
-    let mut parts: Vec<String> = state.pending.values().take(NAMED).map(describe).collect();
-    parts.extend((state.pending.len() > NAMED).then(|| format!("and {} more", state.pending.len() - NAMED)));
-    (!parts.is_empty()).then(|| parts.join("; "))
-}
-
-/// The value that the root's rule has sought and found.
-pub fn found(state: &State) -> Option<String> {
-    let root = state.claims.first().filter(|root| root.status != Status::Open)?;
-    let Attempt { evidence, finding, .. } = state.attempts_of(root).next_back()?;
-    let (name, value) =
-        finding.as_ref()?.answers.first().filter(|_| evidence.rule.by().is_empty())?.iter().next()?;
-    let rounded =
-        value.0.as_f64().filter(|_| value.0.is_f64()).map(|own| format!("{name}={}", measurement(own)));
-    Some(rounded.unwrap_or_else(|| value::named(evidence, name, value)))
-}
-
-/// The answer in a line: "root falsified (pinned) · repair supported".
-pub fn headline(state: &State) -> String {
-    headline_with(state, found(state).into_iter().chain(gain::headline(state)))
-}
-
-/// The same with other words for what was `found`.
-pub fn headline_with(state: &State, found: impl IntoIterator<Item = String>) -> String {
-    let grade = state.claims.first().filter(|root| root.status != Status::Open).and_then(|root| root.grade);
-    let mut line = format!("root {}", state.verdict());
-    line.extend(grade.map(|grade| format!(" ({grade})")));
-    if let Some(repair) = state.answer().and_then(|answer| answer.repair) {
-        let weakest = state.repair_chain(repair).filter_map(|claim| claim.grade).min();
-        line.push_str(" · repair supported");
-        line.extend(weakest.filter(|_| weakest != grade).map(|grade| format!(" ({grade})")));
-    }
-    line.extend(found.into_iter().chain(reservations(state)).map(|mark| format!(" · {mark}")));
-    line
-}
-
-/// What a reader must know beside the answer.
-pub fn reservations(state: &State) -> Vec<String> {
-    let last = state.answer().and_then(|answer| answer.repair).or(state.claims.first());
-    let chain = last.into_iter().flat_map(|claim| state.repair_chain(claim));
-    let chain: Vec<&Claim> = chain.collect();
-    let is_a_part = |claim: &&Claim| {
-        state.charter.plan.wholes(&claim.id).any(|whole| chain.iter().any(|own| own.id == *whole))
-    };
-    let parts = state.claims.iter().filter(is_a_part);
-    let with_validations = chain
-        .iter()
-        .copied()
-        .chain(parts)
-        .flat_map(|claim| std::iter::once(claim).chain(state.validations(&claim.id)));
-    let retractions: Vec<RetractionView> =
-        with_validations.flat_map(|claim| &claim.retractions).map(RetractionView::of).collect();
-    let mut marks = approval::marks(&retractions);
-    let has_waiting_verdict = state.approvals.iter().any(|request| request.matter != Matter::Retraction);
-    marks.extend(has_waiting_verdict.then(|| "a verdict awaits approval".to_owned()));
-    marks.extend(state.is_disputed.then(|| "disputed by the driver".to_owned()));
-    marks
-}
-
-/// How a repair's latest attempt differs from its parent's, a line for each difference.
-pub fn repair_changes(state: &State, repair: &Claim) -> Vec<String> {
-    let mut attempts =
-        state.repair_chain(repair).take(2).filter_map(|claim| state.attempts_of(claim).next_back());
-    let Some((new, old)) = attempts.next().zip(attempts.next()).filter(|_| !repair.attempts.is_empty())
-    else {
-        return Vec::new();
-    };
-    let mut changes = Vec::from_iter(
-        (new.program != old.program).then(|| "the command or its sealed files differ".to_owned()),
-    );
-    let new = &new.evidence;
-    let old = &old.evidence;
-    for (key, old, new) in [("given", &old.given, &new.given), ("expect", &old.expect, &new.expect)] {
-        let [old, new] = [old, new]
-            .map(|checks| if checks.is_empty() { "nothing".to_owned() } else { check::describe(checks) });
-        changes.extend((old != new).then(|| format!("{key} was {old}, and is {new}")));
-    }
-    changes.extend(
-        (old.rule != new.rule)
-            .then(|| format!("the rule was {}, and is {}", rule(&old.rule), rule(&new.rule))),
-    );
-    if old.ranges != new.ranges {
-        let [old, new] = [old, new]
-            .map(|e| if e.ranges.is_empty() { "nothing".to_owned() } else { ranges::describe(&e.ranges) });
-        changes.push(format!("the search was over {old}, and is over {new}"));
-    }
-    for (verb, from, to) in [("drops", old, new), ("adds", new, old)] {
-        let mut missing = to.cases.missing_from(&from.cases);
-        let shown: Vec<String> = missing.by_ref().take(12).map(|case| cases::describe(&case)).collect();
-        let (total, more) = match missing.count() {
-            0 => (shown.len(), ""),
-            rest => (shown.len() + rest, ", and more"),
-        };
-        changes.extend(
-            (total > 0)
-                .then(|| format!("{verb} {}: {}{more}", count(total as u64, "case"), shown.join(", "))),
-        );
-    }
-    changes
-}
-
-/// The last fifty attempts before `attempt` on its statement or program, as "claim #1 inconclusive".
-pub fn earlier_attempts(state: &State, attempt: &Attempt) -> Vec<String> {
-    let earlier = state.earlier_attempts(attempt, 50).into_iter();
-    earlier.map(|other| format!("{} #{} {}", other.claim, other.number, verdict::word(other))).collect()
-}
-
-/// How the latest attempt of `claim` stands to its parent's and to earlier ones, as labelled facts.
-pub fn against_earlier(state: &State, claim: &Claim, latest: &Attempt) -> Vec<(&'static str, String)> {
-    let changes = repair_changes(state, claim).into_iter().map(|change| ("changed", change));
-    let earlier = earlier_attempts(state, latest).into_iter().map(|attempt| ("earlier", attempt));
-    changes.chain(earlier).collect()
 }

@@ -7,11 +7,13 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::activity;
 use super::answer;
 use super::answer_text::AnswerText;
 use super::claim_status::ClaimStatus;
+use super::headline;
 use super::job::JobView;
-use super::overview::{self, ClaimView};
+use super::overview::ClaimView;
 use super::progress::Progress;
 use super::revision;
 use super::search::ImproveView;
@@ -20,6 +22,7 @@ use crate::base::error::Result;
 use crate::base::phrase::Phrase;
 use crate::base::text::{count, literal, named_enum};
 use crate::base::units::millis;
+use crate::ledger::cluster::HostStanding;
 use crate::ledger::event::{Ending, Heartbeat, Lineage, Pauser, Queue};
 use crate::ledger::state::State;
 use crate::process::identity::Liveness;
@@ -159,6 +162,8 @@ pub struct Snapshot {
     pub heartbeat_is_current: bool,
     /// The campaign's tasks in a cluster, when its runner last looked.
     pub cluster: Option<Queue>,
+    /// The machines of a Dask cluster, when its runner last looked.
+    pub hosts: Vec<HostStanding>,
     pub elapsed_wall_seconds: f64,
     pub configured_wall_seconds: Option<f64>,
     pub configured_actions: Option<u64>,
@@ -288,11 +293,12 @@ impl Snapshot {
             heartbeat_is_current: phase == Phase::Running
                 && state.heartbeat.as_ref().is_some_and(|(seq, _)| *seq == state.rows),
             cluster: state.queue.clone().filter(|_| !phase.has_ended()),
+            hosts: state.hosts.clone(),
             approval: ApprovalView::waiting(state).filter(|_| state.awaits_operator() && !phase.has_ended()),
             disputed: state.is_disputed,
             jobs: if phase.has_ended() { Vec::new() } else { JobView::all(state) },
             verdict: state.verdict().into(),
-            headline: overview::headline(state),
+            headline: headline::headline(state),
             hypothesis: state.charter.hypothesis.clone(),
             driver_summary: state.summary.clone().filter(|_| state.has_had_a_driver()),
             drafted_by: state.charter.drafted_by.clone(),
@@ -306,7 +312,7 @@ impl Snapshot {
             updated_at: state.updated_at,
             iterations: state.iterations,
             action_counts: state.action_counts.clone(),
-            current_action: overview::current_action(state).filter(|_| !phase.has_ended()),
+            current_action: activity::current_action(state).filter(|_| !phase.has_ended()),
             elapsed_wall_seconds: state.active_ms as f64 / 1000.0,
             configured_wall_seconds: Some(budget.wall.0.as_secs_f64()),
             configured_actions: Some(budget.actions),
@@ -317,7 +323,7 @@ impl Snapshot {
             routes: RouteView::all(state),
             lineage: state.lineage.clone(),
             warnings: warning::all(state),
-            reservations: overview::reservations(state),
+            reservations: headline::reservations(state),
             damage: None,
             has_model: usage::has_model(record, state),
             borrowed_trials: borrowers.map(|attempt| attempt.trials().min(attempt.rule.planned)).sum(),
@@ -387,6 +393,12 @@ impl Snapshot {
         let reason = self.reason.as_ref().filter(|_| self.phase != Phase::Completed)?;
         let by = self.paused_by.map(|by| format!("paused by {by}: ")).unwrap_or_default();
         Some(by + reason)
+    }
+
+    /// Its cluster's queue and workers, in inert lines.
+    pub fn cluster_lines(&self) -> Vec<String> {
+        let hosts = (!self.hosts.is_empty()).then(|| rows::hosts(&self.hosts)).into_iter().flatten();
+        self.cluster.iter().map(rows::queue).chain(hosts.map(|line| format!("workers: {line}"))).collect()
     }
 
     /// The heartbeat of a wait that still goes on.

@@ -139,7 +139,7 @@ pub fn render_with(snapshot: &Snapshot, figure: Vec<String>) -> String {
     lines.extend(snapshot.current_action.iter().map(|action| format!("action: {}", literal(action))));
     lines.extend(snapshot.progress.iter().map(|progress| format!("trials: {}", progress.describe())));
     lines.extend(snapshot.current_heartbeat().map(|beat| format!("heartbeat: {}", rows::heartbeat(beat))));
-    lines.extend(snapshot.cluster.as_ref().map(rows::queue));
+    lines.extend(snapshot.cluster_lines());
     lines.extend(snapshot.retractions().iter().map(|line| literal(line)));
     lines.extend(snapshot.descent().iter().map(|line| literal(line)));
     lines.extend(snapshot.warnings.iter().map(|warning| format!("warning: {}", literal(warning))));

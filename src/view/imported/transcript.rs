@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::files::{StudyFiles, charge};
 use super::log::{Log, action};
+use crate::base::sync::locked;
 use crate::ledger::event::Heartbeat;
 use crate::ledger::usage::Tokens;
 use crate::store::layout::TRANSCRIPT;
@@ -99,7 +100,7 @@ impl TranscriptSummary {
 
 pub fn read(files: &mut StudyFiles) -> Snapshot {
     static KNOWN: Mutex<BTreeMap<PathBuf, ReadSoFar>> = Mutex::new(BTreeMap::new());
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = || locked(&KNOWN);
     let seen = files.dir.join(TRANSCRIPT).metadata().ok().map(|file| (file.ino(), Stamp::of(&file)));
     let has_only_grown = |earlier: &ReadSoFar| {
         earlier

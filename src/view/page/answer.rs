@@ -190,7 +190,7 @@ pub fn heading(subject: &PageCampaign) -> Value {
         .filter(|_| run.phase == Phase::Running)
         .map(|action| format!("At work on: {action}"));
     let activity = action.chain(standing::progress(run));
-    let activity = activity.chain(beat.map(rows::heartbeat)).chain(run.cluster.iter().map(rows::queue));
+    let activity = activity.chain(beat.map(rows::heartbeat)).chain(run.cluster_lines());
     json!({
         "name": subject.name,
         "place": crate::base::text::command_line(&[subject.place()]),

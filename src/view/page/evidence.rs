@@ -16,10 +16,11 @@ use crate::ledger::claim::{Claim, Closure};
 use crate::ledger::state::State;
 use crate::store::record::Record;
 use crate::view::campaign::answer_text::AnswerText;
+use crate::view::campaign::earlier;
 use crate::view::campaign::effects;
 use crate::view::campaign::front;
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
-use crate::view::campaign::{overview, tree};
+use crate::view::campaign::tree;
 use crate::view::plots::plot::Plot;
 use crate::view::plots::trial_plot;
 use crate::view::results::patch;
@@ -204,7 +205,7 @@ impl Sections<'_> {
             ),
         ));
         if claim.attempts.len() == attempt.number as usize {
-            facts.extend(overview::against_earlier(self.state, claim, attempt));
+            facts.extend(earlier::against_earlier(self.state, claim, attempt));
         }
         facts
     }
@@ -212,7 +213,7 @@ impl Sections<'_> {
     fn attempt(&mut self, claim: &Claim, attempt: &Attempt) -> Result<Value> {
         let (standing, reason) =
             verdict::standing(attempt).unwrap_or(("undecided", "its trials are not all done".to_owned()));
-        let failed_setup = attempt.built.as_ref().filter(|built| built.has_failed()).map(|built| {
+        let failed_setup = attempt.failed_setup().map(|built| {
             let streams = failures::streams(
                 self.record,
                 &[("stderr", built.stderr), ("stdout", built.stdout)],

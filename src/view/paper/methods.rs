@@ -17,8 +17,9 @@ use crate::ledger::statement;
 use crate::store::record::Record;
 use crate::view::campaign::answer;
 use crate::view::campaign::answer_text::AnswerText;
+use crate::view::campaign::earlier;
 use crate::view::campaign::gain::TunedValue;
-use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::snapshot::{RunnerView, Snapshot};
 use crate::view::rules::methods::{JONES, Method, Reference};
 use crate::view::rules::registry::wording;
@@ -190,7 +191,7 @@ impl<'a> MethodsWriter<'a> {
         let facts = evidence::describe(&attempt.evidence).into_iter().filter(|(key, _)| *key != "cases");
         self.list(
             facts
-                .chain(overview::against_earlier(state, claim, attempt))
+                .chain(earlier::against_earlier(state, claim, attempt))
                 .map(|(key, words)| format!("{key}: {words}")),
         );
         let mut method = wording(&attempt.evidence.rule).method(attempt);

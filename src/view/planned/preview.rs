@@ -6,14 +6,15 @@ use std::path::PathBuf;
 use super::forecast::{self, Forecast, Unfit};
 use crate::base::text::{count, literal};
 use crate::base::units::Size;
-use crate::contract::Contract;
+use crate::contract::{BackendChoice, Contract};
 use crate::evidence::caution::Caution;
 use crate::evidence::files::Files;
 use crate::ledger::claim::{ClaimId, Relation};
+use crate::ledger::cluster::HostStanding;
 use crate::ledger::event::Runtime;
 use crate::view::rules::registry::wording;
 use crate::view::told::search_facts;
-use crate::view::words::evidence;
+use crate::view::words::{evidence, rows};
 
 const LISTED: usize = 10;
 
@@ -23,6 +24,8 @@ pub struct Preview {
     pub inputs: Files,
     pub sandbox: String,
     pub runtimes: Vec<Runtime>,
+    /// The machines of its Dask cluster.
+    pub hosts: Vec<HostStanding>,
     /// How many files the guide has, if there is one.
     pub guide_files: Option<usize>,
     pub forecasts: BTreeMap<ClaimId, Forecast>,
@@ -44,8 +47,8 @@ fn each_trial(contract: &Contract) -> String {
     let is_bounded = contract.has_free_driver() || contract.improve.is_some();
     let budget = if is_bounded { budget.spelled_out() } else { budget.clone() };
     let execution = &contract.execution;
-    let on_a_cluster = execution.slurm.time.unwrap_or(budget.limits().time);
-    let time = budget.command.or((!execution.has_devices_here()).then_some(on_a_cluster));
+    let of_a_task = execution.slurm.time.unwrap_or(budget.limits().time);
+    let time = budget.command.or((execution.backend == BackendChoice::Slurm).then_some(of_a_task));
     format!(
         "{}, {}, {}",
         time.map_or("any time unless it hangs".to_owned(), |time| time.to_string()),
@@ -148,6 +151,7 @@ impl Preview {
         let cost = budget.cost.map(|cost| format!(", a cost of {cost}")).unwrap_or_default();
         let jobs = match contract.fills_the_machine() {
             true => "as many jobs as the machine bears".to_owned(),
+            false if execution.fills_the_cluster() => "a job for each thread of the workers".to_owned(),
             false => count(execution.jobs(), "job"),
         };
         let mut facts = vec![("hypothesis", contract.statement())];
@@ -167,6 +171,9 @@ impl Preview {
             ("sandbox", self.sandbox.clone()),
             ("back end", format!("{}, {jobs} at once", execution.backend)),
         ]);
+        if execution.backend == BackendChoice::Dask {
+            facts.extend(rows::hosts(&self.hosts).into_iter().map(|line| ("workers", line)));
+        }
         facts.extend(
             self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),
         );

@@ -2,6 +2,7 @@
 
 use super::plot::{Curve, Dimension, Mark, Plot, Point, Stroke};
 use crate::base::limits::PLOTTED_GROUPS;
+use crate::evidence::cases::for_group;
 use crate::evidence::cases::{self, Case};
 use crate::evidence::check::{self, Check};
 use crate::evidence::contract::Evidence;
@@ -185,7 +186,7 @@ pub fn plots(attempt: &Attempt) -> Vec<Plot> {
             Detail::Distribution { p, shares } => distribution(attempt, *p, shares, first),
             Detail::Indices { .. } => bars(evidence, &estimates),
         };
-        plot.y.title += &estimate::place(group);
+        plot.y.title += &for_group(group);
         if estimates.len() == 1 {
             plot.results = estimate::of_group(attempt, group, |_| true);
         }

@@ -4,11 +4,10 @@ use super::axes_choice::{AxisName, OfferedColumns, WantedAxes};
 use super::plot::{Curve, Plot};
 use super::samples::{SampledColumn, Samples};
 use super::{answer_plot, chosen_plot, fit_plot, heat_map, interval_plot, trial_plot};
-use crate::base::error::{Error, Result, refuse};
+use crate::base::error::{Result, refuse};
 use crate::base::limits::PLOT_SERIES;
 use crate::base::text::nearest;
 use crate::evidence::check::Check;
-use crate::evidence::groups;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::claim::{Claim, Status};
 use crate::ledger::state::State;
@@ -45,10 +44,7 @@ impl<'a> Figures<'a> {
     fn claims(self, id: Option<&str>) -> Result<Vec<&'a Claim>> {
         let mut claims = self.state.claims_in_order();
         if let Some(id) = id {
-            let near = nearest(id, claims.iter().map(|claim| claim.id.as_str())).unwrap_or("root");
-            let missing =
-                || Error::input(format!("there is no claim `{id}`"), format!("did you mean `{near}`?"));
-            let named = self.state.claim_named(id).ok_or_else(missing)?;
+            let named = self.state.require_claim(id)?;
             claims.retain(|claim| claim.id == named.id || named.id.is_root() && named.attempts.is_empty());
         }
         claims.retain(|claim| !claim.attempts.is_empty());
@@ -112,7 +108,7 @@ impl<'a> Figures<'a> {
     /// The plot that shows the answer of `attempt` best.
     fn of_attempt(self, attempt: &'a Attempt) -> Result<Option<Plot>> {
         let evidence = &attempt.evidence;
-        let groups = groups::count(&evidence.cases, evidence.rule.by());
+        let groups = evidence.group_count();
         let quantity = fit_plot::in_order(attempt).first().map(|(_, quantity)| *quantity);
         let by_parameters = || {
             let wanted =

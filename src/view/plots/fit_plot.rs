@@ -7,6 +7,7 @@ use crate::base::error::Result;
 use crate::base::limits::{PLOT_POINTS, PLOT_SERIES, PLOTTED_GROUPS};
 use crate::base::text::number;
 use crate::evidence::cases;
+use crate::evidence::cases::for_group;
 use crate::evidence::check::Check;
 use crate::evidence::groups::{Group, Groups};
 use crate::evidence::quantity::Quantity;
@@ -15,7 +16,6 @@ use crate::ledger::attempt::Attempt;
 use crate::rules::copies::GivenPoints;
 use crate::rules::curve_fit::CurveModel;
 use crate::rules::quantities::{self, Convergence};
-use crate::rules::sweep;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::results::columns::{TRIAL, checked_title};
@@ -134,7 +134,7 @@ fn plot(
 fn overlaid(groups: Vec<(&Group, Plot)>) -> Vec<Plot> {
     let Some((_, first)) = groups.first().filter(|_| (2..=PLOT_SERIES).contains(&groups.len())) else {
         let placed = |(group, mut plot): (&Group, Plot)| {
-            plot.y.title += &estimate::place(&group.values);
+            plot.y.title += &for_group(&group.values);
             plot
         };
         return groups.into_iter().map(placed).collect();
@@ -196,8 +196,9 @@ pub fn plots(record: &Record, attempt: &Attempt) -> Result<Vec<Plot>> {
             }
             let checked = trial.checked(evidence);
             for (name, quantity) in &evidence.quantities {
-                let own =
-                    sweep::points(evidence, quantity, &trial.case, |metric| checked.get(metric)?.as_f64());
+                let own = quantities::points(evidence, quantity, &trial.case, |metric| {
+                    checked.get(metric)?.as_f64()
+                });
                 let placed = own
                     .into_iter()
                     .map(|[x, y]| [if quantity.x().is_some() { x } else { trial.index as f64 + 1.0 }, y]);

@@ -4,6 +4,7 @@ use super::plot::{Curve, Dimension, Mark, Plot, Point, Stroke, outline};
 use crate::base::error::Result;
 use crate::base::limits::{PLOT_POINTS, PLOTTED_GROUPS};
 use crate::evidence::cases::Case;
+use crate::evidence::cases::for_group;
 use crate::evidence::contract::Evidence;
 use crate::evidence::groups::Groups;
 use crate::evidence::trial::{Outcome, Role};
@@ -71,7 +72,7 @@ fn empty_plot(attempt: &Attempt, tracked: &TrackedEstimate, group: &Case) -> Plo
     Plot {
         curves: tracked.thresholds.iter().map(|bound| Curve::level(&tracked.claim, *bound)).collect(),
         results: estimate::of_group(attempt, group, |_| true),
-        ..Plot::new(Dimension::counting("trials"), Dimension::scaled(title + &estimate::place(group), false))
+        ..Plot::new(Dimension::counting("trials"), Dimension::scaled(title + &for_group(group), false))
     }
 }
 

@@ -20,7 +20,7 @@ pub fn deciding_check(attempt: &Attempt) -> Option<&Check> {
 
 /// The margin of `check` in `trial`, if that is an eligible case.
 pub fn margin(check: &Check, trial: &Trial) -> Option<f64> {
-    let is_judged = matches!(trial.outcome, Outcome::Pass | Outcome::Violation);
+    let is_judged = trial.outcome.is_judged();
     check.distance_from_failing(trial.metrics.as_ref().filter(|_| is_judged)?)
 }
 

@@ -21,7 +21,9 @@ use crate::rules::finding::{Decision, Estimate};
 use crate::rules::witness::Witness;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
-use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::earlier;
+use crate::view::campaign::headline;
+use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::search::{self, CandidateView, ImproveView};
 use crate::view::campaign::usage::{self, TokenUsage};
 use crate::view::campaign::{answer, effects};
@@ -125,10 +127,10 @@ impl<'a> AttemptReport<'a> {
             sealed: &attempt.files,
             trials: attempt.trials(),
             interrupted_trials: attempt.starts.interrupted,
-            earlier_attempts: overview::earlier_attempts(state, attempt),
+            earlier_attempts: earlier::earlier_attempts(state, attempt),
             counterexample: attempt.rule.counterexample(),
             changes: latest_of_repair
-                .map(|repair| overview::repair_changes(state, repair))
+                .map(|repair| earlier::repair_changes(state, repair))
                 .unwrap_or_default(),
         })
     }
@@ -198,8 +200,8 @@ impl<'a> AttemptReport<'a> {
 
 /// Only a value that was found, and the name of an improvement campaign's metric, are not Inquest's own words.
 fn markdown_headline(state: &State) -> String {
-    let headline = overview::headline(state);
-    if state.improvement().is_some() || overview::found(state).is_some() {
+    let headline = headline::headline(state);
+    if state.improvement().is_some() || headline::found(state).is_some() {
         markdown(&headline)
     } else {
         headline

@@ -15,6 +15,7 @@ use crate::view::words::trial::purpose;
 /// The column that tells the arms of a trial apart.
 pub const ARM: &str = "arm";
 pub const CANDIDATE: &str = "candidate";
+pub const HOST: &str = "host";
 pub const TRIAL: &str = "trial";
 
 /// Reads the trials of one attempt.
@@ -54,6 +55,7 @@ impl<'a> ColumnReader<'a> {
             TRIAL => json!(trial.index + 1),
             CANDIDATE => json!(self.candidate?),
             ARM => json!(self.arm?),
+            HOST => json!(trial.host.as_ref()?),
             "claim" => json!(trial.claim),
             "attempt" => json!(trial.attempt),
             "role" => json!(purpose(trial)),

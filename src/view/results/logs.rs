@@ -2,7 +2,6 @@
 
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
-use crate::base::phrase::Operation;
 use crate::base::text::{count, decode, without_colours};
 use crate::evidence::cases;
 use crate::evidence::measured::EXIT_CODE;
@@ -40,9 +39,7 @@ pub struct TrialLog {
 }
 
 fn candidates<'a>(state: &'a State, wanted: &LogQuery) -> Result<Vec<(usize, &'a Attempt)>> {
-    if let Some(id) = wanted.claim.filter(|id| state.claim_named(id).is_none()) {
-        refuse!("there is no claim `{id}`", [Operation::Status, " lists the claims"]);
-    }
+    wanted.claim.map(|id| state.require_claim(id)).transpose()?;
     let fits = |(_, attempt): &(usize, &Attempt)| {
         wanted.claim.is_none_or(|id| attempt.claim.as_str() == id)
             && wanted.attempt.is_none_or(|number| attempt.number == number)
@@ -74,7 +71,7 @@ pub fn choose(
     }
     let mut last = None;
     for (position, attempt) in attempts {
-        if attempt.built.as_ref().is_some_and(|built| built.has_failed()) {
+        if attempt.failed_setup().is_some() {
             return Ok(Some(OutputSource { position, index: None }));
         }
         let note = |trial: &Trial| {
@@ -187,7 +184,7 @@ pub fn command(record: &Record, state: &State) -> Option<Vec<String>> {
             .as_ref()
             .or(tally.first_invalid.as_ref())
             .map(|(spec, _)| (spec.index + 1).to_string());
-        let has_failed = attempt.built.as_ref().is_some_and(|built| built.has_failed())
+        let has_failed = attempt.failed_setup().is_some()
             || tally.failed_analysis.is_some()
             || [tally.control, tally.baseline].contains(&Some(Outcome::Invalid));
         // Where the exit code is a `given`, a program that cannot run is ineligible and not invalid.

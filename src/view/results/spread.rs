@@ -62,8 +62,7 @@ impl Spread {
         {
             let found = trial.metrics.unwrap_or_default();
             let checked = evidence.checked(&found);
-            let others = metrics::flatten(&found).into_iter().filter(|(name, _)| !checked.contains_key(name));
-            for (name, value) in checked.iter().map(|(name, value)| (name.clone(), value)).chain(others) {
+            for (name, value) in metrics::checked_first(&checked, &found) {
                 let has_room =
                     columns.len() < most || columns.contains_key(&name) || checked.contains_key(&name);
                 if let Some(number) = value.as_f64().filter(|_| has_room && trial.outcome != Outcome::Invalid)

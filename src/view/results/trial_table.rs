@@ -5,7 +5,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 
-use super::columns::{CANDIDATE, ColumnReader};
+use super::columns::{CANDIDATE, ColumnReader, HOST};
 use super::trials::PickedTrials;
 use crate::base::collections::Inserted;
 use crate::base::error::Result;
@@ -56,6 +56,7 @@ struct Columns<'a> {
     parameters: BTreeSet<String>,
     metrics: BTreeSet<String>,
     has_steered: bool,
+    has_hosts: bool,
     /// The ranges that an improvement campaign tunes, and each of its races by its attempt.
     ranges: BTreeSet<&'a String>,
     races: BTreeMap<(&'a ClaimId, u32), ColumnReader<'a>>,
@@ -66,8 +67,10 @@ impl<'a> Columns<'a> {
         let mut parameters = BTreeSet::new();
         let mut metrics = BTreeSet::new();
         let mut has_steered = false;
+        let mut has_hosts = false;
         each(&mut |trial, _| {
             has_steered |= trial.steered.is_some();
+            has_hosts |= trial.host.is_some();
             parameters.extend(trial.case.into_keys().take(COLUMNS - parameters.len()));
             let names = trial.metrics.iter().flat_map(metrics::flatten).map(|(name, _)| name);
             metrics.extend(names.take(COLUMNS - metrics.len()));
@@ -77,7 +80,7 @@ impl<'a> Columns<'a> {
         let races: BTreeMap<_, _> =
             races.map(|reader| ((&reader.attempt.claim, reader.attempt.number), *reader)).inserted();
         let ranges = races.values().filter_map(ColumnReader::arm_values).flat_map(Case::keys).inserted();
-        Ok(Self { parameters, metrics, has_steered, ranges, races })
+        Ok(Self { parameters, metrics, has_steered, has_hosts, ranges, races })
     }
 
     fn titles(&self) -> Vec<String> {
@@ -89,6 +92,7 @@ impl<'a> Columns<'a> {
         titles.extend(self.ranges.iter().map(|name| format!("values.{name}")));
         titles.extend(self.has_steered.then(|| "steered".to_owned()));
         titles.extend((!self.races.is_empty()).then(|| CANDIDATE.to_owned()));
+        titles.extend(self.has_hosts.then(|| HOST.to_owned()));
         titles
     }
 
@@ -112,6 +116,7 @@ impl<'a> Columns<'a> {
         cells.extend(self.ranges.iter().map(|name| value(race?.arm_values()?, name)));
         cells.extend(self.has_steered.then(|| trial.steered.map(|steered| json!(steered))));
         cells.extend((!self.races.is_empty()).then(|| Some(json!(race?.candidate))));
+        cells.extend(self.has_hosts.then(|| trial.host.as_deref().map(Value::from)));
         cells
     }
 }

@@ -8,22 +8,23 @@ use crate::evidence::contract::Evidence;
 use crate::evidence::quantity::Quantity;
 use crate::evidence::rule::RuleSpec;
 use crate::ledger::attempt::Attempt;
-use crate::rules::finding::{Decision, Finding, Gap, Ground};
+use crate::rules::finding::{Decision, Finding, Ground};
+use crate::rules::gap::Gap;
 use crate::rules::tally::Counts;
-use crate::rules::{quantities, replication, sweep};
+use crate::rules::{across_checks, quantities, replication};
 
 pub struct AcrossWords;
 
 fn of_quantity(evidence: &Evidence, name: &str, quantity: &Quantity, is_pinned: bool) -> String {
     match quantity {
         Quantity::Slope { .. } => {
-            let counts = sweep::point_counts(evidence, quantity);
+            let counts = across_checks::point_counts(evidence, quantity);
             let most = counts.iter().map(|counts| *counts.end()).min().unwrap_or(0);
             if most < 3 || evidence.enumerated() != evidence.planned() {
                 return format!("{name}, unless its interval holds the bound");
             }
             let fewest = counts.iter().map(|counts| *counts.start()).min().unwrap_or(0).max(3);
-            let confidence = sweep::confidence(quantity, is_pinned, counts.len());
+            let confidence = quantities::confidence(quantity, is_pinned, counts.len());
             let errors = |points| number(round(quantities::reach_of_slope(points, confidence), 3));
             let percent = number(100.0 * confidence);
             let mut line = format!(

@@ -10,6 +10,7 @@ use crate::base::error::Result;
 use crate::base::json::flatten;
 use crate::base::table::Table;
 use crate::base::text::{clip, exact, round};
+use crate::evidence::cases::for_group;
 use crate::store::record::Record;
 use crate::store::trials::with_trials;
 use crate::view::campaign::reading;
@@ -82,8 +83,7 @@ fn fields(dir: &Path) -> Result<[SectionFields; 4]> {
                 metrics[id][name] = json!(found);
             }
             for estimate in attempt.finding.iter().flat_map(|finding| &finding.estimates) {
-                metrics[id]
-                    [estimate.quantity.clone() + &crate::view::words::estimate::place(&estimate.group)] =
+                metrics[id][estimate.quantity.clone() + &for_group(&estimate.group)] =
                     json!({"estimate": estimate.value, "low": estimate.low, "high": estimate.high});
             }
             if !attempt.pinned {

@@ -12,7 +12,8 @@ use crate::ledger::charter::CompletionPolicy;
 use crate::ledger::claim::{Claim, Status};
 use crate::ledger::state::State;
 use crate::ledger::statement;
-use crate::view::campaign::overview::{self, ClaimView};
+use crate::view::campaign::headline;
+use crate::view::campaign::overview::ClaimView;
 use crate::view::campaign::{answer, job};
 
 /// The most bytes in which the situation is told.
@@ -165,7 +166,7 @@ fn ledger(state: &State, room: usize) -> String {
 pub fn account(state: &State, folder: &str) -> String {
     let mut lines = vec![
         format!("This follows an earlier campaign on: {}", clip(&state.charter.hypothesis, 600)),
-        format!("Its answer: {}", overview::headline(state)),
+        format!("Its answer: {}", headline::headline(state)),
     ];
     lines.extend(
         answer::findings(state).iter().map(|(label, text)| format!("Its {label}: {}", clip(text, 400))),

@@ -87,8 +87,7 @@ impl CaseGroup {
             return;
         };
         let checked = trial.checked(&attempt.evidence);
-        let others = metrics::flatten(found).into_iter().filter(|(name, _)| !checked.contains_key(name));
-        for (name, value) in checked.iter().map(|(name, value)| (name.clone(), value)).chain(others) {
+        for (name, value) in metrics::checked_first(&checked, found) {
             let position = self.columns.iter().position(|column| column.name == name);
             if position.is_none() && self.columns.len() < checked.len() + METRICS {
                 let range = [f64::INFINITY, f64::NEG_INFINITY];

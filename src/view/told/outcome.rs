@@ -193,7 +193,7 @@ pub fn decided(record: &Record, state: &State, attempt: &Attempt, room: usize) -
     lines.push(text::clip(&estimate::of_attempt(attempt).join("\n"), room / 4).into_owned());
     lines.retain(|line| !line.is_empty());
     lines.push(summary.describe(room / 2));
-    if let Some(built) = attempt.built.as_ref().filter(|built| built.has_failed()) {
+    if let Some(built) = attempt.failed_setup() {
         lines.push(format!("`setup` printed:{}", stored([built.stdout, built.stderr])?));
     }
     if let Some(output) = summary.first_failure {

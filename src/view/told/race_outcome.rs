@@ -20,7 +20,7 @@ use crate::view::words::verdict;
 /// What its own setup or command printed when it failed. A judge's words are never among that.
 fn failure(record: &Record, attempt: &Attempt, room: usize) -> Result<Option<String>> {
     let read = |stream| logs::recorded(record, stream);
-    if let Some(built) = attempt.built.as_ref().filter(|built| built.has_failed()) {
+    if let Some(built) = attempt.failed_setup() {
         let printed = outcome::printed(&read(built.stdout)?, &read(built.stderr)?, room);
         return Ok(Some(format!("`setup` printed:{printed}")));
     }

@@ -11,7 +11,7 @@ use crate::ledger::gate;
 use crate::ledger::refusal::{Fixed, Refusal, SearchRefusal};
 use crate::ledger::retraction;
 use crate::ledger::state::{Pending, State};
-use crate::rules::sweep::DRIVERS_ATTEMPTS;
+use crate::rules::quantities::DRIVERS_ATTEMPTS;
 use crate::view::words::evidence::rule;
 
 /// What would bring the campaign closer to completion.

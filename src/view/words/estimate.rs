@@ -13,11 +13,6 @@ use crate::view::rules::wording::percentage;
 /// So many of an attempt's estimates get a line in a list.
 const LISTED: usize = 200;
 
-/// " for method=heun", or nothing where the cases are not split.
-pub fn place(group: &Case) -> String {
-    if group.is_empty() { String::new() } else { format!(" for {}", cases::describe(group)) }
-}
-
 /// The numbers with which the estimates of `attempt` are compared.
 pub fn bounds(attempt: &Attempt) -> Vec<f64> {
     let evidence = &attempt.evidence;
@@ -91,7 +86,7 @@ pub fn of_attempt(attempt: &Attempt) -> Vec<String> {
     let gaps = finding.gaps.iter().take(LISTED).map(|(group, name, gap)| {
         format!(
             "{name} has no value{}, since {}",
-            place(group),
+            cases::for_group(group),
             gap.explain(attempt.evidence.quantities.get(name)).0
         )
     });

@@ -5,7 +5,7 @@ use crate::base::text::{command_line, count, number};
 use crate::evidence::caution::Caution;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
-use crate::evidence::{cases, check, groups, ranges};
+use crate::evidence::{cases, check, ranges};
 use crate::ledger::attempt::Attempt;
 use crate::rules::planning;
 use crate::view::rules::registry::wording;
@@ -134,7 +134,7 @@ pub fn level(level: f64, alpha: f64) -> String {
 
 /// About how many trials it takes at `level`, under a rule that seeks an answer.
 pub fn cost(evidence: &Evidence, level: f64) -> Option<String> {
-    let groups = groups::count(&evidence.cases, evidence.rule.by());
+    let groups = evidence.group_count();
     let each = if groups > 1 { format!(" in each of {groups} groups") } else { String::new() };
     Some(format!("trials{each}: {}", wording(&evidence.rule).cost(evidence, level / groups.max(1) as f64)?))
 }

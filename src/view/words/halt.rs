@@ -86,7 +86,7 @@ fn phrase_of(state: &State, halt: &Halt) -> Phrase {
             format!("{what} {}{said}; {}, and resume", trial::interruption(*cause), remedy(*cause))
         }
         Halt::DiskFull => format!("the disk stays full; {}, and resume", remedy(Interruption::DiskFull)),
-        Halt::Cluster(trouble) => cluster(trouble),
+        Halt::Cluster(scheduler, trouble) => cluster(scheduler, trouble),
         Halt::Signal(signal) => format!("the runner got {signal}"),
         Halt::DriverAbsent => {
             "its driver is an MCP client or a program, which must take it up again".to_owned()
@@ -162,16 +162,25 @@ fn remedy(cause: Interruption) -> &'static str {
     }
 }
 
-fn cluster(trouble: &ClusterTrouble) -> String {
+fn cluster(scheduler: &str, trouble: &ClusterTrouble) -> String {
     match trouble {
-        ClusterTrouble::Refused(cause) => format!("Slurm refuses the jobs: {cause}"),
-        ClusterTrouble::OutOfReach(cause) => format!("Slurm is out of reach: {cause}"),
+        ClusterTrouble::Refused(cause) => format!("{scheduler} refuses the jobs: {cause}"),
+        ClusterTrouble::OutOfReach(cause) => format!("{scheduler} is out of reach: {cause}"),
         ClusterTrouble::Stuck(reason) => format!(
             "Slurm keeps the tasks pending for the reason {reason}, which waiting does not clear, so they were cancelled; \
              mend that at the site and resume, or fork with other settings"
         ),
         ClusterTrouble::TaskFailed(said) => format!("a Slurm task could not run its trials: {said}"),
-        ClusterTrouble::Losses { index, times, were_seen: true } => {
+        ClusterTrouble::NoFitWorker(cause) => {
+            format!("no worker can run the trials: {cause}; mend that, and resume")
+        }
+        ClusterTrouble::Losses { index, times, cause: Some(cause), .. } => {
+            format!(
+                "{scheduler} lost {} {times} times, last because {cause}; mend that, and resume",
+                lost(*index)
+            )
+        }
+        ClusterTrouble::Losses { index, times, were_seen: true, .. } => {
             format!(
                 "Slurm lost {} {times} times; choose a partition without preemption, or shorter trials",
                 lost(*index)

@@ -137,7 +137,7 @@ pub fn reason(attempt: &Attempt, race: &Race, finding: &Finding) -> Option<Strin
         Ground::Stopped => "the time that was left is held for the final test".to_owned(),
         _ => return None,
     };
-    let gains = if finding.estimates.is_empty() { finding.estimate.as_slice() } else { &finding.estimates };
+    let gains = finding.all_estimates();
     text.extend(
         gains
             .iter()

@@ -7,6 +7,7 @@ use regex::Regex;
 use serde_json::json;
 
 use crate::base::text::command_line;
+use crate::base::text::toml_key;
 use crate::evidence::check::Check;
 use crate::evidence::complaint::Complaint;
 use crate::evidence::contract::Evidence;
@@ -34,10 +35,7 @@ fn quoted(source: &str) -> String {
 
 /// `key = { ... }`, whose values are in TOML already.
 fn table<'a>(key: &str, entries: impl Iterator<Item = (&'a str, String)>) -> String {
-    let entry = |(name, value): (&str, String)| {
-        let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
-        format!("{} = {value}", if is_bare { name.to_owned() } else { json!(name).to_string() })
-    };
+    let entry = |(name, value): (&str, String)| format!("{} = {value}", toml_key(name));
     let entries: BTreeMap<&str, String> = entries.collect();
     format!("{key} = {{ {} }}", entries.into_iter().map(entry).collect::<Vec<_>>().join(", "))
 }

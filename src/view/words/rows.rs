@@ -6,6 +6,7 @@ use crate::base::text::{clip, count, literal, number};
 use crate::base::units::{Size, millis};
 use crate::evidence::cases;
 use crate::evidence::stages::CHECKOUT;
+use crate::ledger::cluster::HostStanding;
 use crate::ledger::event::{Decided, Event, Extended, Heartbeat, Lineage, Queue, Row};
 
 pub fn line(row: &Row) -> String {
@@ -31,12 +32,13 @@ pub fn describe(event: &Event) -> String {
         Event::Recovered(torn) => format!("a torn last line of {} was set aside", count(torn.bytes, "byte")),
         Event::Heartbeat(beat) => heartbeat(beat),
         Event::Advice(advice) => format!("advice: {}", advice.text),
-        Event::Extended(Extended { budget: Some(budget), jobs, .. }) => {
+        Event::Extended(Extended { budget: Some(budget), jobs, dask, .. }) => {
             let at_once = jobs
                 .map(|jobs| format!(", with jobs = {}", serde_json::Value::from(jobs)))
                 .unwrap_or_default();
             let each = budget.command.map(|time| format!(", and {time} a trial")).unwrap_or_default();
-            format!("the budget is now {}{each}{at_once}", budget.wall)
+            let cluster = if dask.is_some() { ", on another Dask cluster" } else { "" };
+            format!("the budget is now {}{each}{at_once}{cluster}", budget.wall)
         }
         Event::Extended(more) => {
             let amounts = [
@@ -118,6 +120,7 @@ pub fn describe(event: &Event) -> String {
             format!("the search ends, to leave {} for the final test", millis(cut.reserve_ms))
         }
         Event::Queue(tasks) => queue(tasks),
+        Event::Hosts(found) => format!("workers: {}", hosts(&found.hosts).join("; ")),
         Event::AgentNews(news) => match news.usage {
             Some(usage) => format!("agent used {}", count(usage.total(), "token")),
             None => format!("agent {}: {}", news.event.name().replace('_', ", "), news.detail),
@@ -174,6 +177,28 @@ pub fn decision(decided: &Decided) -> String {
 pub fn queue(tasks: &Queue) -> String {
     let reason = tasks.reason.as_ref().map(|reason| format!("; waiting for the reason {}", literal(reason)));
     format!("cluster: {} queued, {} running{}", tasks.queued, tasks.running, reason.unwrap_or_default())
+}
+
+/// The workers that get trials, and then a line for each machine that gets none.
+pub fn hosts(hosts: &[HostStanding]) -> Vec<String> {
+    const NAMED: usize = 8;
+    let fit = Vec::from_iter(hosts.iter().filter(|host| host.problem.is_none()));
+    let sum = |part: fn(&HostStanding) -> u64| fit.iter().map(|host| part(host)).fold(0, u64::saturating_add);
+    let mut names = Vec::from_iter(fit.iter().take(NAMED).map(|host| literal(&host.host)));
+    names.extend((fit.len() > NAMED).then(|| format!("and {} more", fit.len() - NAMED)));
+    let at_work = match fit.is_empty() {
+        true if hosts.is_empty() => "none has joined".to_owned(),
+        true => "none can take trials".to_owned(),
+        false => {
+            let slots = count(sum(|host| host.slots), "slot");
+            format!("{} with {slots}, on {}", sum(|host| host.workers), names.join(", "))
+        }
+    };
+    let unfit = Vec::from_iter(hosts.iter().filter_map(|host| Some((&host.host, host.problem.as_ref()?))));
+    let named =
+        unfit.iter().take(NAMED).map(|(host, problem)| literal(&format!("{host} gets no trials: {problem}")));
+    let more = (unfit.len() > NAMED).then(|| format!("{} more get no trials", unfit.len() - NAMED));
+    [at_work].into_iter().chain(named).chain(more).collect()
 }
 
 /// Where a fork came from, and what its parent went on to decide.

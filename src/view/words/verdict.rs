@@ -3,6 +3,7 @@
 use super::trial::failed_build;
 use super::{estimate, race};
 use crate::base::text::{clip, count, number};
+use crate::evidence::cases::for_group;
 use crate::evidence::trial::{Outcome, Spec};
 use crate::evidence::{cases, check, groups};
 use crate::ledger::approval::Fate;
@@ -89,9 +90,7 @@ fn always_failed(finding: &Finding) -> Option<String> {
 /// How far a rule that may stop at any time has narrowed its answer down.
 pub fn progress(attempt: &Attempt, finding: &Finding) -> Option<String> {
     match &finding.estimate {
-        Some(found) => {
-            Some(estimate::brief(found, &estimate::bounds(attempt)) + &estimate::place(&found.group))
-        }
+        Some(found) => Some(estimate::brief(found, &estimate::bounds(attempt)) + &for_group(&found.group)),
         None => matches!(finding.ground, Ground::Threshold | Ground::InvalidTrials)
             .then(|| ground(attempt, finding)),
     }
@@ -120,9 +119,9 @@ pub fn so_far(attempt: &Attempt) -> Option<String> {
     let finding = attempt.rule.finding(attempt.terms());
     text.extend(match attempt.evidence.rule.is_sequential() {
         true => progress(attempt, &finding).map(|found| format!("; {found}")),
-        false => finding.estimate.map(|found| {
-            format!("; {} {}{}", found.quantity, number(found.value), estimate::place(&found.group))
-        }),
+        false => finding
+            .estimate
+            .map(|found| format!("; {} {}{}", found.quantity, number(found.value), for_group(&found.group))),
     });
     if attempt.evidence.rule.takes_a_counterexample()
         && attempt.tally().noise.is_noisy()

@@ -2,6 +2,7 @@
 
 pub mod browser;
 mod chromium;
+pub mod dask;
 pub mod engine;
 mod firefox;
 pub mod lines;

@@ -10,6 +10,7 @@ use super::node::Node;
 use super::pattern::{self, Pattern};
 use super::place::Stream;
 use super::screen::{CleanedOutput, ascii_regex};
+use crate::base::json::unquoted;
 use crate::base::limits::ERROR_QUOTE_BYTES;
 use crate::base::text::clip;
 use crate::evidence::contract::Evidence;
@@ -355,7 +356,7 @@ impl<'a> SignSearch<'a> {
     pub fn is_checked_for(&self, name: &str, value: &Node) -> bool {
         let Forms { death, error, unconverged, .. } = self.forms;
         let value = value.to_value();
-        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let text = unquoted(&value);
         let is_a_sign = [death, error, unconverged].iter().any(|form| form.is_match(text.as_bytes()));
         is_a_sign
             || reports_failure("status", &text)

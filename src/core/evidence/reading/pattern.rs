@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use regex::{Captures, Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
@@ -13,6 +13,7 @@ use super::place::Obscurity;
 use super::screen::line_at;
 use super::series::{Entry, Series};
 use crate::base::limits::{ALL_COMPILED_BYTES, COMPILED_BYTES, PATTERN_BYTES};
+use crate::base::sync::locked;
 use crate::base::units::Size;
 use crate::evidence::units;
 
@@ -85,7 +86,7 @@ fn estimate(hir: &Hir) -> usize {
 
 /// About what `source` takes once compiled, without compiling it. One that cannot be parsed takes nothing.
 pub fn estimated_bytes(source: &str) -> usize {
-    let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner).get(source).cloned();
+    let known = locked(&KNOWN).get(source).cloned();
     match known {
         Some(pattern) => pattern.estimated_bytes,
         None => parse(source).map_or(0, |hir| estimate(&hir)),
@@ -222,7 +223,7 @@ impl Pattern {
     }
 
     pub fn compile(source: &str) -> Result<Arc<Self>, BadPattern> {
-        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || locked(&KNOWN);
         if let Some(pattern) = known().get(source) {
             return Ok(Arc::clone(pattern));
         }

@@ -43,6 +43,7 @@ pub fn started(state: &mut State) {
         route.lessons.remove(&Lesson::SmallerWindow);
         route.window = None;
     }
+    state.hosts.clear();
     state.stopped = None;
     state.runners += 1;
 }
@@ -72,6 +73,7 @@ pub fn extended(state: &mut State, more: &Extended) {
     extra.cost += more.cost;
     extra.budget = more.budget.clone().or(extra.budget.take());
     extra.jobs = more.jobs.or(extra.jobs);
+    extra.dask = more.dask.clone().or(extra.dask.take());
     extra.command = extra.command.max(more.command);
     extra.memory = extra.memory.max(more.memory);
     state.ended = None;
@@ -197,6 +199,7 @@ pub fn forked(state: &mut State, seq: u64, forked: &Forked) -> Result<(), Breach
         stopped: None,
         heartbeat: None,
         queue: None,
+        hosts: Vec::new(),
         ..std::mem::take(state)
     };
     Ok(())

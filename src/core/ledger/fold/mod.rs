@@ -69,6 +69,7 @@ pub fn apply(state: &mut State, row: &Row) -> Result<(), Breach> {
         Event::Forked(forked) => campaign::forked(state, row.seq, forked)?,
         Event::SearchCut(cut) => search::cut(state, cut)?,
         Event::Queue(queue) => state.queue = Some(queue.clone()),
+        Event::Hosts(found) => state.hosts.clone_from(&found.hosts),
         Event::Intent(intent) => action::intent(state, row, intent)?,
         Event::Acted(acted) => action::acted(state, row, acted)?,
         Event::JobStopped(stopped) => job::stopped(state, row, stopped)?,

@@ -17,14 +17,15 @@ use crate::evidence::trial::{Outcome, Role};
 use crate::rules::copies::GivenPoints;
 use crate::rules::curve_fit::CurveModel;
 use crate::rules::decider::{Decider, Remark};
-use crate::rules::finding::{Crux, Decision, Estimate, Finding, Gap, Ground, Objection, Outlook};
+use crate::rules::finding::{Crux, Decision, Estimate, Finding, Ground, Objection, Outlook};
+use crate::rules::gap::Gap;
 use crate::rules::judging::standing;
 use crate::rules::noisy_quantities::{self, Replicates};
 use crate::rules::quantities::{self, Computed, Point};
 use crate::rules::tally::{Counts, Tally};
 use crate::rules::terms::{Counted, Design, Terms};
 use crate::rules::witness::Witness;
-use crate::rules::{bends, outlook, stats, sweep};
+use crate::rules::{across_checks, bends, outlook, stats};
 
 /// What the trials of one group have given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -135,7 +136,7 @@ impl GroupData {
     fn compute(&self, name: &str, quantity: &Quantity, footing: Footing) -> Result<Vec<Computed>, Gap> {
         let terms = footing.terms;
         let model = CurveModel::of(quantity);
-        let confidence = sweep::confidence(quantity, terms.pinned, footing.groups);
+        let confidence = quantities::confidence(quantity, terms.pinned, footing.groups);
         if let Some(noisy) = self.noisy_points(name, footing) {
             quantities::admit(quantity, &noisy.means(), !terms.pinned)?;
             let tail = footing.tail().min(quantity.confidence().map_or(1.0, |_| (1.0 - confidence) / 2.0));
@@ -320,7 +321,7 @@ impl Decider for Across {
     }
 
     fn validate(&self, evidence: &Evidence) -> Result<(), Flaw> {
-        sweep::validate(evidence)
+        across_checks::validate(evidence)
     }
 
     fn take(&mut self, terms: Terms, _: &Tally, counted: Counted) -> Option<Remark> {
@@ -335,8 +336,9 @@ impl Decider for Across {
         }
         *data.counts.of(outcome) += 1;
         for (name, quantity) in terms.evidence.quantities.iter().filter(|_| outcome == Outcome::Pass) {
-            let points =
-                sweep::points(terms.evidence, quantity, &spec.case, |metric| checked.get(metric)?.as_f64());
+            let points = quantities::points(terms.evidence, quantity, &spec.case, |metric| {
+                checked.get(metric)?.as_f64()
+            });
             data.points.entry(name.clone()).or_default().add(quantity, &spec.case, points);
         }
         None

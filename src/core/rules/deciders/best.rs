@@ -192,12 +192,11 @@ impl Best {
     }
 
     fn contender(&self, terms: Terms, at: usize) -> Contender {
-        let (sign, margin) = sign_and_margin(terms.evidence);
+        let (_, margin) = sign_and_margin(terms.evidence);
         let lag = self.contest.lag(at, self.leader);
         Contender {
             value: self.values(terms.evidence).value_at(at as f64),
             rounds: self.contest.rounds(at),
-            mean: sign * Moments::of(self.contest.entries[at].losses.iter().copied()).mean + 0.0,
             lag: lag.mean,
             lag_interval: self.interval(terms, lag).filter(|_| at != self.leader),
             is_beaten: at != self.leader && self.lags(terms, [at, self.leader], margin, false),

@@ -6,7 +6,7 @@ use crate::base::document::Flaw;
 use crate::base::limits::TRIALS;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
-use crate::evidence::groups::{self, Groups, LazyGroups};
+use crate::evidence::groups::{Groups, LazyGroups};
 use crate::evidence::trial::Role;
 use crate::rules::decider::{Decider, Prospect, Reach, Remark, StatisticalTest};
 use crate::rules::finding::{Decision, Estimate, Finding};
@@ -33,7 +33,7 @@ pub struct Grouped<R> {
 }
 
 fn share(evidence: &Evidence, level: f64) -> f64 {
-    level / groups::count(&evidence.cases, evidence.rule.by()).max(1) as f64
+    level / evidence.group_count().max(1) as f64
 }
 
 impl<R: Decider + Clone> Grouped<R> {

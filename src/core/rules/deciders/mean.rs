@@ -9,7 +9,7 @@ use crate::base::limits::MEAN_VALUE;
 use crate::evidence::check::Check;
 use crate::evidence::contract::Evidence;
 use crate::evidence::rule::RuleSpec;
-use crate::evidence::trial::{Outcome, Role};
+use crate::evidence::trial::Role;
 use crate::rules::decider::{Decider, Prospect, Remark, StatisticalTest};
 use crate::rules::finding::{Decision, Finding, Ground, Outlook};
 use crate::rules::judging::{self, judge};
@@ -45,7 +45,7 @@ fn validate_checks(evidence: &Evidence, bounds: Option<[f64; 2]>) -> Result<(), 
 
 /// Whether `counted` is an eligible case.
 pub fn is_a_value(counted: &Counted) -> bool {
-    counted.trial.spec.role == Role::Case && matches!(counted.outcome, Outcome::Pass | Outcome::Violation)
+    counted.trial.spec.role == Role::Case && counted.outcome.is_judged()
 }
 
 /// What `counted` adds to the mean, unless that is outside `bounds` or too large to add up.

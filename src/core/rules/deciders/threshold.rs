@@ -109,7 +109,7 @@ impl Threshold {
     /// Whether a result shows noise. A yes or a no from a seed does, since one repeat cannot show that it is steady.
     fn shows_noise(&mut self, terms: Terms, place: f64, counted: &Counted) -> bool {
         let evidence = terms.evidence;
-        let is_judged = matches!(counted.outcome, Outcome::Pass | Outcome::Violation);
+        let is_judged = counted.outcome.is_judged();
         let names = evidence.criteria().expect.iter().flat_map(Check::names);
         let names = names.filter(|name| is_judged && !evidence.has_parameter(name));
         let results = Vec::from_iter(names.filter_map(|name| Some((name, counted.trial.checked.get(name)?))));
@@ -207,8 +207,7 @@ impl Decider for Threshold {
         let values = self.values.clone();
         let goal = CrossingGoal { evidence, values: values.get(|| OrderedValues::of(evidence)) };
         let place = goal.values.place_of(counted.trial.spec.case.get(&goal.values.name)?)?;
-        let holds = matches!(counted.outcome, Outcome::Pass | Outcome::Violation)
-            .then_some(counted.outcome == Outcome::Pass);
+        let holds = counted.outcome.is_judged().then_some(counted.outcome == Outcome::Pass);
         let is_first = self.responses.all.is_empty();
         if self.bets.is_none()
             && (is_first && is_known_to_be_noisy(evidence, goal.values)

@@ -10,7 +10,6 @@ use crate::base::digest::Digest;
 use crate::base::memo::Memo;
 use crate::evidence::cases::Case;
 use crate::evidence::contract::Evidence;
-use crate::evidence::groups;
 use crate::evidence::ordered::OrderedValues;
 use crate::evidence::trial::Role;
 use crate::rules::decider::Decider;
@@ -65,7 +64,7 @@ pub struct Chooser<P> {
 
 impl<P: Placement> Chooser<P> {
     pub fn new(evidence: &Evidence) -> Self {
-        let count = groups::count(&evidence.cases, evidence.rule.by()) as usize;
+        let count = evidence.group_count() as usize;
         Self {
             groups: vec![GroupChoices::default(); count],
             due: VecDeque::new(),

@@ -2,7 +2,8 @@ use serde_json::{Value, json};
 
 use super::harness::{Program, Trial, campaign, covers, evidence, study};
 use crate::evidence::contract::Evidence;
-use crate::rules::finding::{Decision, Gap};
+use crate::rules::finding::Decision;
+use crate::rules::gap::Gap;
 use crate::rules::stats;
 
 fn fitting(command: &str, model: &str, start: Value) -> Evidence {

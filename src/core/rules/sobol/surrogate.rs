@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::basis::Basis;
+use crate::rules::stats::dot;
 
 const FIRST_DEGREES: usize = 4;
 const CANDIDATES: usize = 1500;
@@ -32,10 +33,6 @@ fn table(bases: &[Basis], sample: &InputSample) -> Vec<Vec<f64>> {
 
 fn value_of(term: &Term, table: &[Vec<f64>]) -> f64 {
     term.iter().map(|(range, degree)| table[*range][*degree]).product()
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 fn subtract(from: &mut [f64], times: f64, other: &[f64]) {

@@ -212,7 +212,7 @@ impl Backend for Slurm {
     }
 
     fn vitals(&self) -> Option<Heartbeat> {
-        let waiting = || Heartbeat { waiting_for: "cluster".to_owned(), ..Heartbeat::default() };
+        let waiting = || Heartbeat::waiting_for("cluster");
         self.local.vitals().or_else(|| (!self.paces.is_empty()).then(waiting))
     }
 }

@@ -8,7 +8,7 @@ use super::site::{Cancel, ListedTask, Site, SiteError, TaskFate};
 use super::spool::TaskId;
 use super::tasks::AttemptTasks;
 use crate::base::error::Result;
-use crate::base::limits::slurm::OUTAGE;
+use crate::base::limits::OUTAGE;
 use crate::exec::backend::interface::{Housekeeping, Report, Sink};
 use crate::exec::backend::job::Job;
 use crate::ledger::action::ActionId;

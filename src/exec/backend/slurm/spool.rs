@@ -7,24 +7,17 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use crate::base::digest::Digest;
 use crate::base::document;
 use crate::base::error::{Context, Error, Result};
-use crate::base::limits::{KEPT_FILES, SEALED_FILES};
-use crate::base::path::RelPath;
 use crate::base::text;
 use crate::contract::SandboxChoice;
-use crate::evidence::arm_run::ArmRun;
-use crate::evidence::files::Layout;
-use crate::evidence::measured::Used;
 use crate::evidence::trial::{Exit, Limit};
-use crate::exec::backend::job::{Finished, Job, JobContext, StageLabel};
-use crate::exec::command::{Completion, Hindrance, MachineFault};
-use crate::exec::limits::Bound;
+use crate::exec::backend::job::{Finished, Job, JobContext};
+use crate::exec::backend::remote::done::{Done, travelling_files};
+use crate::exec::command::MachineFault;
 use crate::store::disk::{self, RealDisk};
 
 pub const SCRIPT: &str = "task.sh";
@@ -53,35 +46,6 @@ pub enum TaskLine {
     /// The node failed this trial.
     Lost(u64, MachineFault),
     Closed,
-}
-
-/// A trial's result. Its bytes are in base64.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Done {
-    pub index: u64,
-    pub duration: Duration,
-    exit: Exit,
-    stdout: String,
-    stderr: String,
-    output: Option<String>,
-    sandbox: String,
-    kept: Vec<RelPath>,
-    #[serde(default)]
-    used: Used,
-    #[serde(default)]
-    hindrance: Option<Hindrance>,
-    #[serde(default)]
-    arms: Vec<ArmRun>,
-    #[serde(default)]
-    judge_log: Option<String>,
-    #[serde(default)]
-    bound: Option<Bound>,
-    #[serde(default)]
-    stage: Option<StageLabel>,
-    #[serde(default)]
-    layout: Option<Layout>,
-    #[serde(default)]
-    was_resumed: bool,
 }
 
 pub struct Spool(PathBuf);
@@ -179,35 +143,15 @@ impl Spool {
 
     /// Copies a trial's kept files into the spool, and makes its line.
     pub fn done(&self, id: TaskId, index: u64, finished: &Finished) -> Result<TaskLine> {
-        for (number, (_, path)) in finished
-            .kept
-            .iter()
-            .enumerate()
-            .take(if finished.stage.is_some() { SEALED_FILES } else { KEPT_FILES })
-            .filter(|(_, (_, path))| File::open(path).is_ok())
-        {
-            let copy = self.path(id, format!("{index}.{number}"));
+        for (number, path) in travelling_files(finished) {
+            let copy = self.kept_file(id, index, number);
             fs::copy(path, &copy).and_then(|_| File::open(&copy)?.sync_data()).cannot("write", &copy)?;
         }
-        let Completion { exit, stdout, stderr, duration, used, hindrance, bound, .. } = &finished.completion;
-        Ok(TaskLine::Done(Box::new(Done {
-            index,
-            bound: *bound,
-            stage: finished.stage.clone(),
-            layout: finished.layout.clone(),
-            was_resumed: finished.was_resumed,
-            duration: *duration,
-            used: *used,
-            hindrance: *hindrance,
-            arms: finished.arms.clone(),
-            exit: *exit,
-            stdout: STANDARD.encode(stdout),
-            stderr: STANDARD.encode(stderr),
-            output: finished.output.as_ref().map(|bytes| STANDARD.encode(bytes)),
-            judge_log: finished.judge_log.as_ref().map(|bytes| STANDARD.encode(bytes)),
-            sandbox: finished.sandbox.clone(),
-            kept: finished.kept.iter().map(|(name, _)| name.clone()).collect(),
-        })))
+        Ok(TaskLine::Done(Box::new(Done::of(index, finished))))
+    }
+
+    pub fn kept_file(&self, id: TaskId, index: u64, number: usize) -> PathBuf {
+        self.path(id, format!("{index}.{number}"))
     }
 
     /// Closes the file of a task that is gone. `killed` is a trial that the scheduler ended for passing a limit.
@@ -217,7 +161,7 @@ impl Spool {
         if let Some((index, limit)) = killed {
             let exit = Exit { code: 137, limit: Some(limit) };
             let stage = self.jobs(id)?.into_iter().find(|job| job.index == index).and_then(|job| job.stage);
-            let done = Done { index, exit, stage, sandbox: "slurm".to_owned(), ..Done::default() };
+            let done = Done::killed(index, stage, exit, "slurm");
             Self::append(&file, &TaskLine::Done(Box::new(done)))?;
         }
         Self::append(&file, &TaskLine::Closed)
@@ -245,41 +189,14 @@ impl Spool {
         Ok(offset)
     }
 
-    pub fn result(&self, id: TaskId, offset: u64) -> Result<Finished> {
+    pub fn result(&self, id: TaskId, offset: u64) -> Result<Done> {
         let damaged = || Error::damaged("a task's result has changed").at(self.path(id, "out").display());
         let mut bytes = Vec::new();
         self.lines(id, offset)
             .and_then(|mut file| file.read_until(b'\n', &mut bytes))
             .cannot("read", &self.0)?;
         let Ok(TaskLine::Done(done)) = serde_json::from_slice(&bytes) else { return Err(damaged()) };
-        let decode = |text: &String| STANDARD.decode(text).map_err(|_| damaged());
-        Ok(Finished {
-            completion: Completion {
-                exit: done.exit,
-                stdout: decode(&done.stdout)?,
-                stderr: decode(&done.stderr)?,
-                duration: done.duration,
-                fault: None,
-                used: done.used,
-                hindrance: done.hindrance,
-                bound: done.bound,
-                rough_peak_bytes: 0,
-            },
-            output: done.output.as_ref().map(decode).transpose()?,
-            judge_log: done.judge_log.as_ref().map(decode).transpose()?,
-            sandbox: done.sandbox,
-            kept: done
-                .kept
-                .into_iter()
-                .enumerate()
-                .map(|(number, name)| (name, self.path(id, format!("{}.{number}", done.index))))
-                .collect(),
-            layout: done.layout,
-            was_resumed: done.was_resumed,
-            stage: done.stage,
-            arms: done.arms,
-            ..Finished::default()
-        })
+        Ok(*done)
     }
 
     /// The end of what a task printed.

@@ -9,12 +9,13 @@ use super::site::{ListedTask, Site, SiteError, TaskFate};
 use super::spool::{Spool, TaskId, TaskLine};
 use crate::base::collections::Inserted;
 use crate::base::error::{Context, Result};
-use crate::base::limits::slurm::{LATE_FILE, LOSSES, VANISHINGS};
+use crate::base::limits::slurm::LATE_FILE;
 use crate::evidence::trial::{Interruption, Limit};
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::{JobEnd, JobId, JobKind, Report, Sink};
 use crate::exec::backend::job::Job;
-use crate::exec::command::{Control, MachineFault};
+use crate::exec::backend::remote::losses::Losses;
+use crate::exec::command::MachineFault;
 use crate::ledger::action::ActionId;
 use crate::ledger::halt::ClusterTrouble;
 use crate::process::clock::awake;
@@ -50,7 +51,7 @@ pub struct AttemptTasks {
     /// The trials that have yet to be reported on.
     owed: BTreeSet<u64>,
     found: BTreeMap<u64, Found>,
-    losses: BTreeMap<u64, u32>,
+    losses: Losses,
     /// The time that finished trials took, and their number.
     time_taken: Duration,
     finished: u32,
@@ -76,7 +77,7 @@ impl AttemptTasks {
             tasks,
             owed,
             found: BTreeMap::new(),
-            losses: BTreeMap::new(),
+            losses: Losses::default(),
             time_taken: Duration::ZERO,
             finished: 0,
         })
@@ -191,17 +192,9 @@ impl AttemptTasks {
         for (index, found) in std::mem::take(&mut self.found) {
             let end = match found {
                 Found::Fault(fault) => JobEnd::Interrupted(fault),
-                Found::ResultAt(..) if !self.work.data_is_untouched(read_at, &Control::default()) => {
-                    JobEnd::Interrupted(MachineFault::new(Interruption::DataTouched, ""))
-                }
                 Found::ResultAt(id, offset) => {
-                    let finished = self.spool.result(id, offset)?;
-                    match finished.stage {
-                        Some(_) => JobEnd::Built(Box::new(self.work.seal(&finished)?)),
-                        None => JobEnd::Trial(Box::new(
-                            self.work.collect_trial(&self.work.criteria(index), &finished)?,
-                        )),
-                    }
+                    let kept = |number| self.spool.kept_file(id, index, number);
+                    self.spool.result(id, offset)?.collect(&self.work, read_at, kept)?
                 }
             };
             self.report(index, end, sink);
@@ -271,13 +264,6 @@ impl AttemptTasks {
             return Ok(None);
         };
         self.found.entry(index).or_insert(Found::Fault(MachineFault::new(Interruption::Cluster, "")));
-        let times = self.losses.entry(index).or_default();
-        *times += 1;
-        let most = if task.was_seen || task.has_worked { LOSSES } else { VANISHINGS };
-        Ok((*times >= most).then_some(ClusterTrouble::Losses {
-            index: JobKind::of(index).index(),
-            times: *times,
-            were_seen: task.was_seen,
-        }))
+        Ok(self.losses.note(index, task.was_seen || task.has_worked, None))
     }
 }

@@ -1,12 +1,12 @@
 //! One array task, on a node: it runs its trials in the sandbox and writes their results to the spool.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::spool::{Assignment, SCRIPT, Spool, TaskId, TaskLine};
 use crate::base::error::{Result, refuse};
 use crate::base::limits::slurm::LAST_START;
 use crate::exec::backend::job::Performed;
+use crate::exec::backend::remote::node;
 use crate::exec::command::Control;
 use crate::exec::launcher::Launcher;
 use crate::exec::sandbox::kind::Sandbox;
@@ -15,9 +15,6 @@ use crate::process::clock::awake;
 use crate::process::environment::Environment;
 use crate::store::folder::Folder;
 use crate::store::scratch::Scratch;
-
-/// Slurm signals a task's processes one by one. A trial that it killed must not be reported as having failed.
-const OWN_SIGNAL: Duration = Duration::from_secs(2);
 
 pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> {
     let start = awake();
@@ -49,12 +46,7 @@ pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> 
             "put runtimes, mounts and data on a file system that the nodes share"
         );
     }
-    context.setting.env.extend(
-        devices::VISIBLE
-            .iter()
-            .chain(&[devices::ORDER])
-            .filter_map(|name| Some(((*name).to_owned(), environment.even_if_blank(name)?.to_owned()))),
-    );
+    context.setting.env.extend(devices::given_in(environment));
     let Some(file) = spool.claim(id)? else { return Ok(()) };
     let scratch = Scratch::temporary()?;
     for (number, job) in jobs.iter().enumerate() {
@@ -64,7 +56,7 @@ pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> 
             break;
         }
         Spool::append(&file, &TaskLine::Began(job.index))?;
-        let finished = match context.perform(&launcher, job, &scratch.0, &Control::default())? {
+        let finished = match node::perform(&context, &launcher, job, &scratch.0, &Control::default())? {
             Performed::Finished(finished) => finished,
             // The rest of its trials go into another task, which may get a better node.
             Performed::Interrupted(fault) => {
@@ -72,10 +64,6 @@ pub fn work(folder: &Path, id: TaskId, environment: &Environment) -> Result<()> 
                 break;
             }
         };
-        let exit = finished.completion.exit;
-        if exit.limit.is_none() && [128 + libc::SIGTERM, 128 + libc::SIGKILL].contains(&exit.code) {
-            std::thread::sleep(OWN_SIGNAL);
-        }
         Spool::append(&file, &spool.done(id, job.index, &finished)?)?;
     }
     Spool::append(&file, &TaskLine::Closed)

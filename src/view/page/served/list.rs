@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -14,6 +14,7 @@ use super::stamp;
 use crate::base::collections::Inserted;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::sync::locked;
 use crate::base::text::{clip, count};
 use crate::view::campaign::claim_status::ClaimStatus;
 use crate::view::campaign::reading;
@@ -108,7 +109,7 @@ impl Listing {
     }
 
     pub fn page(self, site: &ServedFolder, cache: &ListCache, query: &Fields) -> Result<String> {
-        let lock = || cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let lock = || locked(&cache.0);
         let known = lock().clone();
         let read = |(dir, stamp): (PathBuf, Digest)| {
             let same = known.get(&dir).filter(|(then, _)| *then == stamp).map(|(_, row)| Arc::clone(row));

@@ -1,10 +1,11 @@
 //! What a page has picked from a transcript so far, so that its next look reads only the new rows.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::base::digest::Digest;
 use crate::base::error::{ErrorKind, Result};
+use crate::base::sync::locked;
 use crate::ledger::event::Row;
 use crate::store::record::Record;
 use crate::store::transcript::{Cursor, Reader};
@@ -69,13 +70,13 @@ impl<T: Default> Selections<T> {
         work: impl FnOnce(&mut Selection<T>) -> R,
     ) -> R {
         let key = Digest::of_json(&(record.dir.to_string_lossy(), record.origin, question));
-        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = locked(&self.0);
         let known = recent.iter().position(|(own, _)| *own == key).and_then(|at| recent.remove(at));
         let shared = known.map(|(_, shared)| shared).unwrap_or_default();
         recent.push_front((key, Arc::clone(&shared)));
         recent.truncate(REMEMBERED);
         drop(recent);
-        let mut selection = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut selection = locked(&shared);
         if selection.cursor.is_some_and(|cursor| !record.holds(cursor)) {
             *selection = Selection::default();
         }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::finding::Gap;
-use super::quantities::{self, Point};
+use super::gap::Gap;
+use super::quantities::{self, DRIVERS_ATTEMPTS, DRIVERS_CONFIDENCE, confidence, points};
 use super::questions;
 use crate::base::document::{Flaw, flaw};
 use crate::base::limits::{FIT_PARAMETERS, POINTS, QUANTITIES};
-use crate::base::text::{is_plain_name, nearest, number};
+use crate::base::text::{is_plain_name, nearest};
 use crate::evidence::cases::{self, Case, Cases};
 use crate::evidence::check::{Check, Op};
 use crate::evidence::contract::Evidence;
@@ -17,104 +17,6 @@ use crate::evidence::groups;
 use crate::evidence::placeholder::names_in_word;
 use crate::evidence::quantity::Quantity;
 use crate::evidence::selection::ParameterSelection;
-
-const PINNED_CONFIDENCE: f64 = 0.95;
-/// A driver's attempts on one claim, and the confidence at which they together risk no more than one pinned does.
-pub const DRIVERS_ATTEMPTS: usize = 3;
-const DRIVERS_CONFIDENCE: f64 = 0.985;
-
-/// That of a slope or a fit in each of so many groups, which share its chance of missing.
-pub fn confidence(quantity: &Quantity, is_pinned: bool, groups: usize) -> f64 {
-    let whole =
-        quantity.confidence().unwrap_or(if is_pinned { PINNED_CONFIDENCE } else { DRIVERS_CONFIDENCE });
-    1.0 - (1.0 - whole) / groups.max(1) as f64
-}
-
-/// The points that a trial of `case` gives `quantity`. A variable is a parameter if there is one of its name.
-pub fn points(
-    evidence: &Evidence,
-    quantity: &Quantity,
-    case: &Case,
-    metric: impl Fn(&str) -> Option<f64>,
-) -> Vec<Point> {
-    let number =
-        |name: &str| if evidence.has_parameter(name) { case.get(name)?.number() } else { metric(name) };
-    quantities::points_of(quantity, case, number)
-}
-
-impl Gap {
-    /// Its cause and its remedy. `quantity` is none for a metric of an analysis.
-    pub fn explain(&self, quantity: Option<&Quantity>) -> (String, String) {
-        let x = quantity.and_then(Quantity::x).unwrap_or("x");
-        let y = quantity.map_or("y", Quantity::y);
-        let (cause, remedy) = match self {
-            Self::TooFewPoints { found, needed } => {
-                (format!("it needs {needed} points, and has {found}"), "add cases, or widen `given`")
-            }
-            Self::NotPositive(name, value) => (
-                format!("`{name}` is {}, which has no logarithm", number(*value)),
-                "leave that case out, or use another scale",
-            ),
-            Self::RepeatedX(value) => (
-                format!("`{x}` is {} in more than one case", number(*value)),
-                "name the parameter that tells them apart in `by`, or keep one of them",
-            ),
-            Self::Pick { is_of, found } => (
-                format!(
-                    "`{}` picks {found} eligible cases, and must pick one",
-                    if *is_of { "of" } else { "to" }
-                ),
-                "give it the values of one case, or name the other parameters in `by`",
-            ),
-            Self::ZeroDivisor => (format!("`{y}` is 0 in the case `to`"), "use a `difference`"),
-            Self::Oscillates => (format!("the three finest values of `{y}` oscillate"), "add finer cases"),
-            Self::Flat => (
-                format!("two of the three finest values of `{y}` are equal"),
-                "print more digits, or use coarser cases",
-            ),
-            Self::Diverges => (
-                format!("`{y}` does not converge as `{x}` shrinks"),
-                "`x` must be the step size, and not the number of steps; if it is, add finer cases",
-            ),
-            Self::Crossings(0) => {
-                (format!("`{y}` does not cross its level among the cases"), "widen the cases")
-            }
-            Self::Crossings(times) => {
-                (format!("`{y}` crosses its level {times} times"), "narrow the cases to one crossing")
-            }
-            Self::Overflow => ("it is too large for a float".to_owned(), "use other units"),
-            Self::TooNoisy => (
-                format!("`{y}` is too noisy for so few rounds"),
-                "raise `samples`, or set the cases further apart",
-            ),
-            Self::AnalysisFailed => ("the analysis gave no value for it".to_owned(), "mend the analysis"),
-            Self::NoValueAtTheStart(value) => (
-                format!(
-                    "with the values of `start`, the model has no finite value where `{x}` is {}",
-                    number(*value)
-                ),
-                "change `start`, or leave that case out",
-            ),
-            Self::NoConvergence => (
-                "the fit does not converge".to_owned(),
-                "give a `start` nearer to the answer, or a model that suits the data",
-            ),
-            Self::PoorFit => (
-                format!("the best fit that was found does not follow `{y}`"),
-                "give a `start` nearer to the answer, or another model",
-            ),
-            Self::Untold(names) => (
-                format!("`{}` cannot be told from the data", names.join("` and `")),
-                "give a `start` nearer to the answer, fix a parameter that others make up for, or add cases where it shapes the curve",
-            ),
-            Self::BadInterval => (
-                "its `_low` and `_high` are not two numbers around its value".to_owned(),
-                "print both ends of its interval, or neither",
-            ),
-        };
-        (cause, remedy.to_owned())
-    }
-}
 
 /// Refuses the keys of `across` under any other rule.
 pub fn refuse_its_keys(evidence: &Evidence) -> Result<(), Flaw> {
@@ -345,11 +247,7 @@ fn foresee(evidence: &Evidence, needs_distinct_x: bool) -> Result<(), Flaw> {
             if are_all_eligible || matches!(gap, Gap::TooFewPoints { .. } | Gap::Pick { found: 0, .. }) {
                 let (cause, remedy) = gap.explain(Some(quantity));
                 let values = groups::values(&evidence.cases, evidence.rule.by(), &members);
-                let place = if values.is_empty() {
-                    String::new()
-                } else {
-                    format!(" for {}", cases::describe(&values))
-                };
+                let place = cases::for_group(&values);
                 flaw!(
                     format!("quantities.{name}"),
                     "`{name}` cannot be computed{place}: {cause}",

@@ -1,0 +1,227 @@
+//! The dispatcher's side of the Dask back end. Whatever can wait for the cluster is left to other threads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+
+use super::access::Access;
+use super::assignment::AssignedAttempt;
+use super::bridge::Connection;
+use super::job_task::JobTask;
+use super::roster::{JobEntry, Shared};
+use super::supervisor::Supervisor;
+use crate::base::digest::Digest;
+use crate::base::error::Result;
+use crate::contract::Execution;
+use crate::exec::backend::collect::AttemptWork;
+use crate::exec::backend::interface::{
+    Backend, Capacity, Housekeeping, Inheritance, JobEnd, JobId, JobKind, Report, Sink,
+};
+use crate::exec::backend::job::Job;
+use crate::exec::backend::local::Local;
+use crate::exec::command::Control;
+use crate::exec::runtime::reliance::Surveys;
+use crate::exec::sandbox::names::host_name;
+use crate::ledger::action::ActionId;
+use crate::ledger::attempt::Attempt;
+use crate::ledger::event::Heartbeat;
+use crate::process::threads::{Threads, WorkerGroup, guarded};
+use crate::store::live::{self, LiveOutput};
+use crate::store::record::Record;
+
+pub struct Dask {
+    /// Setups and analyses run on this machine.
+    local: Local,
+    execution: Arc<Execution>,
+    shared: Arc<Shared>,
+    surveys: Arc<Surveys>,
+    /// Tells this run's checkpoints on a worker from another's.
+    home: Digest,
+    /// Stops each open attempt from being assigned, if it is closed before that.
+    openings: BTreeMap<ActionId, Arc<Control>>,
+    out: BTreeSet<JobId>,
+    is_supervised: bool,
+    threads: WorkerGroup,
+}
+
+impl Dask {
+    pub fn start(
+        access: Access,
+        connection: Option<Connection>,
+        execution: &Execution,
+        record: &Record,
+        local: Local,
+        sink: Sink,
+    ) -> Result<Self> {
+        let shared = Arc::new(Shared { access, sink: Arc::clone(&sink), roster: Mutex::default() });
+        let threads = WorkerGroup::new(Arc::new(Threads));
+        let mut supervisor = Supervisor::new(Arc::clone(&shared), record.objects());
+        threads.spawn(move || {
+            if let Err(error) = guarded(|| supervisor.run(connection)) {
+                sink(Report::Failed(error));
+            }
+            sink(Report::Housekeeping(Housekeeping::Stopped));
+        })?;
+        Ok(Self {
+            local,
+            execution: Arc::new(execution.clone()),
+            shared,
+            surveys: Arc::default(),
+            home: Digest::of_json(&(host_name(), record.place().to_string_lossy())),
+            openings: BTreeMap::new(),
+            out: BTreeSet::new(),
+            is_supervised: true,
+            threads,
+        })
+    }
+
+    /// Returns false if no worker could take the job just now.
+    fn send(&mut self, work: &AttemptWork, mut job: Job) -> std::io::Result<bool> {
+        let mut roster = self.shared.roster();
+        roster.is_held = false;
+        let Some((bridge, attempt)) = roster.bridge.clone().zip(roster.attempts.get(&work.action).cloned())
+        else {
+            return Ok(false);
+        };
+        let allowed = roster.workers_for(&attempt);
+        if allowed.is_empty() {
+            return Ok(false);
+        }
+        let arms = job.arms.iter_mut().map(|(_, arm)| &mut arm.resumes_as);
+        for identity in arms.chain([&mut job.resumes_as]).flatten() {
+            *identity = Digest::of_json(&(self.home, *identity));
+        }
+        let ticket = bridge.new_id();
+        let entry = JobEntry {
+            attempt: Arc::clone(&attempt),
+            allowed: Arc::clone(&allowed),
+            worker: None,
+            called_off_at: None,
+            vitals: Heartbeat::default(),
+            output: Arc::new(Mutex::new(LiveOutput::new(live::paths(
+                &work.record.dir,
+                work.action,
+                job.index,
+            )))),
+        };
+        let task =
+            JobTask { shared: Arc::clone(&self.shared), bridge, attempt, allowed, ticket, index: job.index };
+        self.threads.spawn(move || task.run(job))?;
+        roster.jobs.insert(ticket, entry);
+        Ok(true)
+    }
+
+    fn room_within(&self, slots: u64) -> u64 {
+        slots.min(self.execution.jobs()).saturating_sub(self.out.len() as u64)
+    }
+}
+
+impl Capacity for Dask {
+    fn trials(&self, action: ActionId) -> u64 {
+        let roster = self.shared.roster();
+        roster.attempts.get(&action).map_or(0, |attempt| self.room_within(roster.slots_for(attempt)))
+    }
+
+    fn can_set_up(&self) -> bool {
+        self.local.can_set_up()
+    }
+
+    fn has_spare(&self) -> bool {
+        self.openings.keys().all(|action| self.trials(*action) > 0)
+    }
+}
+
+impl Backend for Dask {
+    fn open(&mut self, work: Arc<AttemptWork>, attempt: &Attempt, _: &[u64]) -> Result<Inheritance> {
+        let control = Arc::<Control>::default();
+        self.openings.insert(work.action, Arc::clone(&control));
+        let shared = Arc::clone(&self.shared);
+        let execution = Arc::clone(&self.execution);
+        let surveys = Arc::clone(&self.surveys);
+        self.threads.spawn(move || {
+            let assigned = guarded(|| AssignedAttempt::new(work, &execution, &surveys, &control));
+            let mut roster = shared.roster();
+            let assigned = match assigned {
+                _ if control.is_stopped() => return,
+                Ok(assigned) => Arc::new(assigned),
+                Err(error) => {
+                    drop(roster);
+                    return (shared.sink)(Report::Failed(error));
+                }
+            };
+            let is_known =
+                roster.workers.values().all(|worker| worker.standings.contains_key(&assigned.conditions));
+            roster.attempts.insert(assigned.work.action, assigned);
+            if !is_known || roster.attempts.len() == 1 {
+                roster.wake_watchers();
+            }
+            drop(roster);
+            shared.wake_dispatcher();
+        })?;
+        Ok(Inheritance::of_a_runner(attempt))
+    }
+
+    fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
+        let mut unstarted = Vec::new();
+        for job in jobs {
+            let id = JobId { action: work.action, kind: JobKind::of(job.index) };
+            match self.send(work, job) {
+                Ok(true) => _ = self.out.insert(id),
+                Ok(false) => unstarted.push(Report::Ended(id, JobEnd::Returned)),
+                Err(error) => unstarted.push(Report::Ended(id, JobEnd::without_a_thread(error))),
+            }
+        }
+        unstarted
+    }
+
+    fn run_here(&mut self, work: &Arc<AttemptWork>, kind: JobKind, job: Job) -> Vec<Report> {
+        self.local.run_here(work, kind, job)
+    }
+
+    fn note(&mut self, report: &Report) {
+        match report {
+            Report::Ended(id, _) if self.out.remove(id) => {}
+            Report::Housekeeping(Housekeeping::Stopped) => self.is_supervised = false,
+            other => self.local.note(other),
+        }
+    }
+
+    fn hold(&mut self) {
+        let mut roster = self.shared.roster();
+        if !std::mem::replace(&mut roster.is_held, true) {
+            roster.wake_watchers();
+        }
+    }
+
+    fn close(&mut self, action: ActionId) {
+        self.local.close(action);
+        self.openings.remove(&action).inspect(|control| control.stop());
+        let mut roster = self.shared.roster();
+        roster.attempts.remove(&action);
+        roster.call_off(|job| job.attempt.work.action == action);
+    }
+
+    fn stop(&mut self) {
+        self.local.stop();
+        self.openings.values().for_each(|control| control.stop());
+        let mut roster = self.shared.roster();
+        roster.is_stopping = true;
+        roster.call_off(|_| true);
+    }
+
+    fn is_busy(&self) -> bool {
+        self.is_supervised || !self.out.is_empty() || self.local.is_busy()
+    }
+
+    fn vitals(&self) -> Option<Heartbeat> {
+        let roster = self.shared.roster();
+        let running = Heartbeat::of_commands(roster.jobs.values().map(|job| job.vitals.clone()));
+        let waiting = || (!self.openings.is_empty()).then(|| Heartbeat::waiting_for("cluster"));
+        self.local.vitals().or(running).or_else(waiting)
+    }
+}
+
+impl Drop for Dask {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,159 @@
+//! The thread that looks after one worker: it starts the node, has it examined, and stays in touch with its jobs.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::assignment::AssignedAttempt;
+use super::bridge::{Bridge, Description};
+use super::introduction;
+use super::messages::{JobProgress, Request, Tending, Ticket};
+use super::roster::{Shared, Standing, WorkerEntry};
+use crate::base::error::Result;
+use crate::base::limits::dask::{SECOND_LOOK, SILENCE};
+use crate::base::sync::locked;
+use crate::process::clock::awake;
+
+/// How often a node is asked for its jobs' output. Among many workers, each adds so much to that time.
+const INTERVAL: Duration = Duration::from_secs(1);
+const EACH_WORKER: Duration = Duration::from_millis(20);
+/// The same while a job that is called off has not answered, since it may have been on its way.
+const URGENT_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct WorkerWatch {
+    pub shared: Arc<Shared>,
+    pub bridge: Arc<Bridge>,
+    pub address: String,
+    /// The bridge's machine.
+    pub own: Description,
+}
+
+impl WorkerWatch {
+    /// Returns once the worker has left the roster, which drops the other end of `wakes`.
+    pub fn run(&self, wakes: &Receiver<()>) {
+        let mut rest = INTERVAL;
+        loop {
+            let began = awake();
+            let Err(problem) = self.serve(wakes) else { return };
+            self.change(|worker| {
+                worker.standings.clear();
+                worker.shown = Some(Err(problem.to_string()));
+            });
+            rest = if awake() - began > SECOND_LOOK { INTERVAL } else { SECOND_LOOK.min(2 * rest) };
+            let until = awake() + rest;
+            while awake() < until {
+                if wakes.recv_timeout(until.saturating_sub(awake())) == Err(RecvTimeoutError::Disconnected) {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// A worker that has left, or is another bridge's by now, stays as it is.
+    fn change(&self, change: impl FnOnce(&mut WorkerEntry)) {
+        let mut roster = self.shared.roster();
+        if roster.bridge.as_ref().is_some_and(|current| Arc::ptr_eq(current, &self.bridge)) {
+            roster.workers.get_mut(&self.address).map(change);
+        }
+    }
+
+    fn serve(&self, wakes: &Receiver<()>) -> Result<()> {
+        let found = introduction::describe(&self.bridge, &self.address)?;
+        self.change(|worker| worker.host.clone_from(&found.host));
+        introduction::start_node(&self.bridge, &self.shared.access, &self.address, &found, &self.own)?;
+        let mut called_off = Vec::new();
+        loop {
+            self.examine_where_due()?;
+            let was_urgent = !called_off.is_empty();
+            called_off = self.tend(called_off)?;
+            let rest = if called_off.is_empty() || was_urgent { self.interval() } else { Duration::ZERO };
+            if wakes.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn interval(&self) -> Duration {
+        let roster = self.shared.roster();
+        let spread = EACH_WORKER * roster.workers.len() as u32;
+        let own = match roster.jobs.values().any(|job| job.called_off_at.is_some()) {
+            true => URGENT_INTERVAL,
+            false if roster.attempts.is_empty() => SILENCE,
+            false => INTERVAL,
+        };
+        own.max(spread).min(SILENCE / 6)
+    }
+
+    /// Hashing a data set can take long, so each examination has a thread of its own.
+    fn examine_where_due(&self) -> Result<()> {
+        let attempts = Vec::from_iter(self.shared.roster().attempts.values().cloned());
+        for attempt in attempts {
+            let mut is_due = false;
+            self.change(|worker| {
+                is_due = match worker.standings.get(&attempt.conditions) {
+                    None => true,
+                    Some(Standing::Unfit { until, .. }) => awake() > *until,
+                    Some(_) => false,
+                };
+                if is_due {
+                    worker.note(attempt.conditions, Standing::Examining);
+                }
+            });
+            if is_due {
+                let watch = self.clone();
+                std::thread::Builder::new().spawn(move || watch.examine(&attempt))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn examine(&self, attempt: &AssignedAttempt) {
+        let request = Request::Examine(Arc::clone(&attempt.requirements));
+        let standing = match self.bridge.call(&self.address, &request, &[]) {
+            Ok((fitness, _)) => Standing::Fit(fitness),
+            Err(problem) => Standing::Unfit { problem: problem.to_string(), until: awake() + SECOND_LOOK },
+        };
+        self.change(|worker| {
+            // A node that has ended meanwhile is examined again once it runs.
+            if worker.standings.contains_key(&attempt.conditions) {
+                worker.note(attempt.conditions, standing);
+            }
+        });
+        self.shared.wake_dispatcher();
+    }
+
+    /// Has the node end the jobs that are `called_off`, and takes its news. Returns the jobs that it should not have.
+    fn tend(&self, called_off: Vec<Ticket>) -> Result<Vec<Ticket>> {
+        let limits = |attempt: &Arc<AssignedAttempt>| {
+            (attempt.file.sha256, attempt.work.limits.iter().map(|limits| limits.current()).collect())
+        };
+        let open = self.shared.roster().attempts.values().map(limits).collect();
+        let request = Request::Tend(Tending { called_off, open });
+        let (jobs, bytes): (Vec<JobProgress>, _) = self.bridge.call(&self.address, &request, &[])?;
+        let mut bytes = &bytes[..];
+        let mut unwanted = Vec::new();
+        for progress in jobs {
+            let news =
+                progress.news.map(|(offset, length)| (offset, bytes.split_off(..length).unwrap_or_default()));
+            let mut roster = self.shared.roster();
+            let is_held = roster.is_held && !progress.has_begun;
+            let Some(job) = roster.jobs.get_mut(&progress.ticket) else {
+                unwanted.push(progress.ticket);
+                continue;
+            };
+            job.called_off_at = job.called_off_at.or(is_held.then(awake));
+            unwanted.extend(job.called_off_at.map(|_| progress.ticket));
+            job.worker = Some(self.address.clone());
+            job.vitals = progress.vitals;
+            let output = Arc::clone(&job.output);
+            drop(roster);
+            for (stream, (offset, news)) in
+                news.into_iter().enumerate().filter(|(_, (_, news))| !news.is_empty())
+            {
+                locked(&output).write(stream, offset, news);
+            }
+        }
+        Ok(unwanted)
+    }
+}

@@ -1,0 +1,29 @@
+import distributed
+import inquest_lab
+import pytest
+
+CONTRACT = {
+    "hypothesis": "x stays under 10.",
+    "execution": {"secrets": ["SECRET_KEY"]},
+    "evidence": {
+        "command": ["sh", "-c", "echo x: ${#SECRET_KEY} # {n}"],
+        "cases": {"n": [1, 2, 3]},
+        "expect": [{"metric": "x", "op": "==", "value": 9}],
+    },
+}
+LOCAL = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1, "threads_per_worker": 2}
+
+
+def test_a_campaign_runs_on_the_cluster_of_a_client_with_its_keys(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SECRET_KEY", "Zq81-77xk")
+    cluster = distributed.LocalCluster(security=True, local_directory=str(tmp_path), **LOCAL)
+    with cluster, distributed.Client(cluster) as client:
+        campaign = inquest_lab.run(CONTRACT, "run", client=client)
+        assert client.submit(abs, -1).result() == 1
+    assert campaign.verdict == "supported"
+    assert campaign.to_pandas()["host"].notna().all()
+    assert campaign.status()["hosts"][0]["slots"] == 2
+    assert "PRIVATE KEY" not in (tmp_path / "run/operator_input/launch.json").read_text()
+    with pytest.raises(inquest_lab.InquestError, match="is closed"):
+        inquest_lab.run(CONTRACT, "again", client=client)
