@@ -118,7 +118,9 @@ pub const COMMAND_TIME: ContractSetting =
 pub const FORK_ROW: ContractSetting = setting("", "at", "SEQ", Syntax::Count)
     .help("The last row that the child shares [default: the parent's last]")
     .field("at", "From row", "the last row to share; by default the newest");
-pub const FORK_TRIALS: ContractSetting = setting("", "max-trials", "N", Syntax::Count).help("Go on with each attempt that ran out of trials, with those and its level, up to so many a group").field("max_trials", "Trials to go on to", "for an attempt that ran out of trials");
+pub const FORK_TRIALS: ContractSetting = setting("", "max-trials", "N", Syntax::Count)
+    .help("Go on with each attempt that ran out of trials, with those and its level, up to so many a group")
+    .field("max_trials", "Trials to go on to", "for an attempt that ran out of trials");
 
 /// What a campaign asks.
 pub const QUESTION: &[ContractSetting] = &[

@@ -62,7 +62,7 @@ impl JobEnd {
         }
     }
 
-    pub fn without_a_thread(error: std::io::Error) -> Self {
+    pub fn without_a_thread(error: &std::io::Error) -> Self {
         Self::Interrupted(MachineFault::new(Interruption::NoSandbox, error))
     }
 }

@@ -100,7 +100,7 @@ impl Local {
         let started = slot.as_mut().unwrap_or(&mut Slot::default()).start(spawn);
         self.running.insert(id, Running { began: Instant::now(), control, slot });
         let error = started.err()?;
-        Some(Report::Ended(id, JobEnd::without_a_thread(error)))
+        Some(Report::Ended(id, JobEnd::without_a_thread(&error)))
     }
 }
 

@@ -24,7 +24,10 @@ use crate::store::folder::Folder;
 /// How often memory and files are measured, unless measuring takes over a tenth of the time.
 const POLL: Duration = Duration::from_millis(25);
 
-/// The same where memory is checked, so that a brief command is seen too.
+/// A command that has used no processor time for a while has not grown, so it is measured at most this far apart.
+const IDLE_POLL: Duration = Duration::from_millis(200);
+
+/// The time between measurements where memory is checked, so that a brief command is seen too.
 const CLOSE_POLL: Duration = Duration::from_millis(2);
 /// The kernel counts resident pages in batches, so two readings of one peak differ by up to this.
 const COUNTING_SLACK: u64 = 256 << 10;
@@ -70,6 +73,8 @@ struct Meter<'a> {
     temporary_bytes: u64,
     saw_full_disk: bool,
     peak_bytes: u64,
+    /// Its processor time, and when that was first seen.
+    last_work: (f64, Instant),
 }
 
 impl Meter<'_> {
@@ -116,6 +121,9 @@ impl Meter<'_> {
         let peaks = processes.iter().filter(|_| is_close).map(|pid| usage::peak_bytes(*pid));
         self.peak_bytes = peaks.fold(self.peak_bytes.max(memory), u64::max);
         let cpu = usage::cpu_seconds(&processes);
+        if cpu != self.last_work.0 {
+            self.last_work = (cpu, Instant::now());
+        }
         let mut vitals = self.control.vitals();
         (vitals.memory_bytes, vitals.cpu_seconds) = (memory, cpu.max(vitals.cpu_seconds));
         drop(vitals);
@@ -192,6 +200,7 @@ fn watch(
         temporary_bytes: 0,
         saw_full_disk: false,
         peak_bytes: 0,
+        last_work: (0.0, Instant::now()),
     };
     let [mut files, mut processes, mut disk] = [(); 3].map(|()| Schedule(Instant::now() + POLL, POLL));
     if invocation.setting.measures_memory {
@@ -213,7 +222,7 @@ fn watch(
         let [stdout, stderr] = pipes.each_ref().map(|pipe| pipe.as_ref().map(File::as_fd));
         let ready = wait(
             [stdout, stderr, alive.then(|| warden.lifeline()), listener],
-            if alive { processes.1 } else { Duration::ZERO },
+            if alive { processes.1.min(POLL) } else { Duration::ZERO },
         )?;
         for stream in (0..2).filter(|stream| !ready[*stream].is_empty()) {
             let count = pipes[stream].as_mut().map_or(Ok(0), |pipe| pipe.read(&mut buffer))?;
@@ -251,6 +260,10 @@ fn watch(
             continue;
         }
         disk.when_due(|| meter.look_at_disk());
+        if !invocation.setting.measures_memory {
+            files.1 = meter.last_work.1.elapsed().clamp(POLL, IDLE_POLL);
+            processes.1 = files.1;
+        }
         limit = limit
             .or((awake() - start > meter.limits().time.0).then_some(Limit::Time))
             .or_else(|| files.when_due(|| meter.files())?)

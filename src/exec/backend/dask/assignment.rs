@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::messages::{Assignment, Requirements};
+use super::pace::Pace;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::contract::Execution;
@@ -13,6 +14,7 @@ use crate::evidence::files::FileRef;
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::remote::losses::Losses;
 use crate::exec::command::{Control, Setting};
+use crate::exec::limits::LearnedLimits;
 use crate::exec::runtime::data::DataSet;
 use crate::exec::runtime::reliance::{Reliance, Surveys};
 use crate::exec::sandbox::devices;
@@ -63,6 +65,7 @@ pub struct AssignedAttempt {
     /// Where times are compared from one trial to another, the one model of processor on which its trials run.
     processor: Option<OnceLock<String>>,
     pub losses: Mutex<Losses>,
+    pub pace: Mutex<Pace>,
     /// Its files that are not among the run's objects.
     sources: HashMap<Digest, PathBuf>,
     _folder: Scratch,
@@ -107,9 +110,14 @@ impl AssignedAttempt {
             conditions,
             processor,
             losses: Mutex::default(),
+            pace: Mutex::default(),
             sources,
             _folder: folder,
         })
+    }
+
+    pub fn limits(&self) -> Vec<LearnedLimits> {
+        self.work.limits.iter().map(|limits| limits.current()).collect()
     }
 
     pub fn source(&self, digest: Digest) -> Option<&PathBuf> {

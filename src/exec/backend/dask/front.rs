@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::access::Access;
 use super::assignment::AssignedAttempt;
 use super::bridge::Connection;
-use super::job_task::JobTask;
-use super::roster::{JobEntry, Shared};
+use super::roster::{Roster, Shared, TaskEntry};
 use super::supervisor::Supervisor;
+use super::task::Task;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::sync::locked;
 use crate::contract::Execution;
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::{
@@ -25,7 +26,6 @@ use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Heartbeat;
 use crate::process::threads::{Threads, WorkerGroup, guarded};
-use crate::store::live::{self, LiveOutput};
 use crate::store::record::Record;
 
 pub struct Dask {
@@ -74,51 +74,52 @@ impl Dask {
         })
     }
 
-    /// Returns false if no worker could take the job just now.
-    fn send(&mut self, work: &AttemptWork, mut job: Job) -> std::io::Result<bool> {
+    /// Returns false if no worker could take the jobs just now.
+    fn send(&mut self, action: ActionId, mut jobs: Vec<Job>) -> std::io::Result<bool> {
         let mut roster = self.shared.roster();
-        roster.is_held = false;
-        let Some((bridge, attempt)) = roster.bridge.clone().zip(roster.attempts.get(&work.action).cloned())
-        else {
+        let Some((bridge, attempt)) = roster.bridge.clone().zip(roster.attempts.get(&action).cloned()) else {
             return Ok(false);
         };
         let allowed = roster.workers_for(&attempt);
         if allowed.is_empty() {
             return Ok(false);
         }
-        let arms = job.arms.iter_mut().map(|(_, arm)| &mut arm.resumes_as);
-        for identity in arms.chain([&mut job.resumes_as]).flatten() {
-            *identity = Digest::of_json(&(self.home, *identity));
+        for job in &mut jobs {
+            let arms = job.arms.iter_mut().map(|(_, arm)| &mut arm.resumes_as);
+            for identity in arms.chain([&mut job.resumes_as]).flatten() {
+                *identity = Digest::of_json(&(self.home, *identity));
+            }
         }
         let ticket = bridge.new_id();
-        let entry = JobEntry {
+        let entry = TaskEntry {
             attempt: Arc::clone(&attempt),
             allowed: Arc::clone(&allowed),
             worker: None,
             called_off_at: None,
             vitals: Heartbeat::default(),
-            output: Arc::new(Mutex::new(LiveOutput::new(live::paths(
-                &work.record.dir,
-                work.action,
-                job.index,
-            )))),
+            output: Arc::default(),
         };
-        let task =
-            JobTask { shared: Arc::clone(&self.shared), bridge, attempt, allowed, ticket, index: job.index };
-        self.threads.spawn(move || task.run(job))?;
-        roster.jobs.insert(ticket, entry);
+        let task = Task { shared: Arc::clone(&self.shared), bridge, attempt, allowed, ticket };
+        self.threads.spawn(move || task.run(jobs))?;
+        roster.tasks.insert(ticket, entry);
         Ok(true)
     }
 
-    fn room_within(&self, slots: u64) -> u64 {
-        slots.min(self.execution.jobs()).saturating_sub(self.out.len() as u64)
+    /// How many more tasks the attempt of `action` may have, and how many jobs each.
+    fn room(&self, roster: &Roster, action: ActionId) -> (u64, u64) {
+        let Some(attempt) = roster.attempts.get(&action) else { return (0, 0) };
+        let pace = *locked(&attempt.pace);
+        // A task that gets its files ready would slow a timed one beside it.
+        let each = if attempt.requirements.runs_alone { 1 } else { pace.tasks_for_a_slot() };
+        let tasks = roster.slots_for(attempt).saturating_mul(each).min(self.execution.jobs());
+        (tasks.saturating_sub(roster.tasks.len() as u64), pace.jobs_in_a_task())
     }
 }
 
 impl Capacity for Dask {
     fn trials(&self, action: ActionId) -> u64 {
-        let roster = self.shared.roster();
-        roster.attempts.get(&action).map_or(0, |attempt| self.room_within(roster.slots_for(attempt)))
+        let (tasks, jobs) = self.room(&self.shared.roster(), action);
+        tasks * jobs
     }
 
     fn can_set_up(&self) -> bool {
@@ -161,13 +162,22 @@ impl Backend for Dask {
     }
 
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
+        let (tasks, most) = self.room(&self.shared.roster(), work.action);
+        let each = (jobs.len() as u64).div_ceil(tasks.max(1)).clamp(1, most.max(1));
+        let mut jobs = jobs.into_iter().peekable();
         let mut unstarted = Vec::new();
-        for job in jobs {
-            let id = JobId { action: work.action, kind: JobKind::of(job.index) };
-            match self.send(work, job) {
-                Ok(true) => _ = self.out.insert(id),
-                Ok(false) => unstarted.push(Report::Ended(id, JobEnd::Returned)),
-                Err(error) => unstarted.push(Report::Ended(id, JobEnd::without_a_thread(error))),
+        while jobs.peek().is_some() {
+            let pack = Vec::from_iter(jobs.by_ref().take(each as usize));
+            let ids = Vec::from_iter(
+                pack.iter().map(|job| JobId { action: work.action, kind: JobKind::of(job.index) }),
+            );
+            let sent = self.send(work.action, pack);
+            for id in ids {
+                match &sent {
+                    Ok(true) => _ = self.out.insert(id),
+                    Ok(false) => unstarted.push(Report::Ended(id, JobEnd::Returned)),
+                    Err(error) => unstarted.push(Report::Ended(id, JobEnd::without_a_thread(error))),
+                }
             }
         }
         unstarted
@@ -186,10 +196,7 @@ impl Backend for Dask {
     }
 
     fn hold(&mut self) {
-        let mut roster = self.shared.roster();
-        if !std::mem::replace(&mut roster.is_held, true) {
-            roster.wake_watchers();
-        }
+        self.shared.roster().hold();
     }
 
     fn close(&mut self, action: ActionId) {
@@ -197,7 +204,7 @@ impl Backend for Dask {
         self.openings.remove(&action).inspect(|control| control.stop());
         let mut roster = self.shared.roster();
         roster.attempts.remove(&action);
-        roster.call_off(|job| job.attempt.work.action == action);
+        roster.call_off(|task| task.attempt.work.action == action);
     }
 
     fn stop(&mut self) {
@@ -214,7 +221,7 @@ impl Backend for Dask {
 
     fn vitals(&self) -> Option<Heartbeat> {
         let roster = self.shared.roster();
-        let running = Heartbeat::of_commands(roster.jobs.values().map(|job| job.vitals.clone()));
+        let running = Heartbeat::of_commands(roster.tasks.values().map(|task| task.vitals.clone()));
         let waiting = || (!self.openings.is_empty()).then(|| Heartbeat::waiting_for("cluster"));
         self.local.vitals().or(running).or_else(waiting)
     }

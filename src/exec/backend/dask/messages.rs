@@ -18,7 +18,7 @@ use crate::exec::runtime::data::DataSet;
 use crate::exec::runtime::reliance::{Installation, Reliance};
 use crate::ledger::event::Heartbeat;
 
-/// Names one try of a job.
+/// Names a task. A later one has a higher ticket.
 pub type Ticket = u64;
 
 /// The reply to each is a `Result`, whose error says what is wrong with the worker.
@@ -27,13 +27,13 @@ pub enum Request {
     Greet(Greeting),
     /// The reply is a [`Fitness`].
     Examine(Arc<Requirements>),
-    /// The reply is a [`JobReply`].
-    Run(Box<JobOrder>),
-    /// The reply is a [`JobProgress`] for each job that the node has, and then their new output.
+    /// The reply is a [`JobReply`] for each job that has begun.
+    Run(Box<TaskOrder>),
+    /// The reply is a [`TaskProgress`] for each task that the node has, and then their new output.
     Tend(Tending),
     /// The bytes that the [`Want`] with this number has asked for follow, unless there is an error.
     Supply(u64, Option<String>),
-    /// The reply is followed by these pieces of the files that a job has kept.
+    /// The reply is followed by these pieces of the files that a task's jobs have kept.
     Read(Ticket, Vec<Piece>),
     /// The runner has all that it wants of those files.
     Release(Ticket),
@@ -78,11 +78,13 @@ pub struct Assignment {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct JobOrder {
+pub struct TaskOrder {
     pub ticket: Ticket,
     pub assignment: FileRef,
-    pub job: Job,
-    pub limits: LearnedLimits,
+    /// They run one after another.
+    pub jobs: Vec<Job>,
+    /// Those of the command, and of each stage.
+    pub limits: Vec<LearnedLimits>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,21 +92,25 @@ pub enum JobReply {
     /// With the files that the node holds for the runner, by their number among the kept ones.
     Done(Box<Done>, BTreeMap<usize, FileRef>),
     Interrupted(MachineFault),
+    /// The machine could not run it, for this reason.
+    Unfit(String),
     CalledOff,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Tending {
     pub called_off: Vec<Ticket>,
+    /// No further job begins of this task or an earlier one.
+    pub held_through: Ticket,
     /// The assignments that are still open, with the limits of their command and of each stage.
     pub open: Vec<(Digest, Vec<LearnedLimits>)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct JobProgress {
+pub struct TaskProgress {
     pub ticket: Ticket,
-    /// Whether it has its files and its turn.
-    pub has_begun: bool,
+    /// The job that it is at, whose output the news are.
+    pub index: u64,
     pub vitals: Heartbeat,
     /// For stdout and stderr, where the new output starts and its length.
     pub news: [(u64, usize); 2],

@@ -1,4 +1,4 @@
-//! What the runner knows of its cluster: the workers, the open attempts and the jobs that are out.
+//! What the runner knows of its cluster: the workers, the open attempts and the tasks that are out.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::SyncSender;
@@ -84,14 +84,15 @@ impl WorkerEntry {
     }
 }
 
-pub struct JobEntry {
+pub struct TaskEntry {
     pub attempt: Arc<AssignedAttempt>,
-    /// The workers among which Dask chooses, and the one on which the job has been seen.
+    /// The workers among which Dask chooses, and the one on which the task has been seen.
     pub allowed: Arc<[String]>,
     pub worker: Option<String>,
     pub called_off_at: Option<Duration>,
     pub vitals: Heartbeat,
-    pub output: Arc<Mutex<LiveOutput>>,
+    /// The job whose output is shown.
+    pub output: Arc<Mutex<Option<(u64, LiveOutput)>>>,
 }
 
 #[derive(Default)]
@@ -102,9 +103,9 @@ pub struct Roster {
     pub workers: BTreeMap<String, WorkerEntry>,
     pub absent: BTreeMap<String, Option<String>>,
     pub attempts: BTreeMap<ActionId, Arc<AssignedAttempt>>,
-    pub jobs: BTreeMap<Ticket, JobEntry>,
-    /// Whether jobs that have not begun must not begin.
-    pub is_held: bool,
+    pub tasks: BTreeMap<Ticket, TaskEntry>,
+    /// No further job is to begin of this task or an earlier one.
+    pub held_through: Ticket,
     pub is_stopping: bool,
 }
 
@@ -145,10 +146,20 @@ impl Roster {
         self.workers.values().for_each(|worker| _ = worker.waker.try_send(()));
     }
 
-    pub fn call_off(&mut self, is_meant: impl Fn(&JobEntry) -> bool) {
-        let mut meant = self.jobs.values_mut().filter(|job| is_meant(job)).peekable();
+    /// Has the tasks that are out give back the jobs that have not begun.
+    pub fn hold(&mut self) {
+        if let Some(latest) = self.tasks.keys().next_back().filter(|latest| **latest > self.held_through) {
+            self.held_through = *latest;
+            self.wake_watchers();
+        }
+    }
+
+    pub fn call_off(&mut self, is_meant: impl Fn(&TaskEntry) -> bool) {
+        let mut meant = self.tasks.values_mut().filter(|task| is_meant(task)).peekable();
         if meant.peek().is_some() {
-            meant.for_each(|job| _ = job.called_off_at.get_or_insert_with(awake));
+            meant.for_each(|task| _ = task.called_off_at.get_or_insert_with(awake));
+            // A task that waits at its worker would take the place of one that is ended.
+            self.hold();
             self.wake_watchers();
         }
     }

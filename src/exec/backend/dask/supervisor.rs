@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::bridge::{Bridge, BridgeEvent, Connection, Workers};
 use super::messages::{Request, Want};
-use super::roster::{JobEntry, Shared, WorkerEntry};
+use super::roster::{Shared, TaskEntry, WorkerEntry};
 use super::worker_watch::WorkerWatch;
 use super::{introduction, transfer};
 use crate::base::digest::Digest;
@@ -21,9 +21,9 @@ use crate::ledger::halt::ClusterTrouble;
 use crate::process::clock::{TICK, awake};
 use crate::store::objects::Objects;
 
-/// A job that is called off has this long to answer, and is then cancelled.
+/// A task that is called off has this long to answer, and is then cancelled.
 const GRACE: Duration = Duration::from_secs(3);
-/// The least time between two rows about the workers, and between two that only count the running jobs.
+/// The least time between two rows about the workers, and between two that only count the tasks.
 const HOSTS_INTERVAL: Duration = Duration::from_secs(1);
 const COUNT_INTERVAL: Duration = Duration::from_secs(10);
 /// With no worker fit from the start, others are given this long to join.
@@ -72,6 +72,7 @@ impl Supervisor {
                     lost_at = awake();
                     let mut roster = self.shared.roster();
                     roster.bridge = None;
+                    roster.held_through = 0;
                     roster.workers.clear();
                     roster.absent.clear();
                     drop(roster);
@@ -112,8 +113,8 @@ impl Supervisor {
             }
             looked_at = awake();
             self.abandon_the_hopeless(bridge);
-            let has_no_jobs = self.shared.roster().jobs.is_empty();
-            if self.is_stopping() && has_no_jobs {
+            let has_no_tasks = self.shared.roster().tasks.is_empty();
+            if self.is_stopping() && has_no_tasks {
                 self.report_hosts(Duration::ZERO);
                 return Ok(String::new());
             }
@@ -156,12 +157,13 @@ impl Supervisor {
     fn abandon_the_hopeless(&self, bridge: &Bridge) {
         let roster = self.shared.roster();
         let is_there = |address: &String| roster.workers.contains_key(address);
-        let is_hopeless = |job: &JobEntry| {
-            job.called_off_at.is_some_and(|then| awake() - then > GRACE)
-                || !job.worker.as_ref().map_or_else(|| job.allowed.iter().any(is_there), is_there)
+        let is_hopeless = |task: &TaskEntry| {
+            task.called_off_at.is_some_and(|then| awake() - then > GRACE)
+                || !task.worker.as_ref().map_or_else(|| task.allowed.iter().any(is_there), is_there)
         };
-        let tickets =
-            Vec::from_iter(roster.jobs.iter().filter(|(_, job)| is_hopeless(job)).map(|(ticket, _)| *ticket));
+        let tickets = Vec::from_iter(
+            roster.tasks.iter().filter(|(_, task)| is_hopeless(task)).map(|(ticket, _)| *ticket),
+        );
         drop(roster);
         tickets.into_iter().for_each(|ticket| bridge.abandon(ticket, "its worker has left"));
     }
@@ -192,7 +194,9 @@ impl Supervisor {
     /// The record forgets the queue at each verdict, so an attempt that has lasted a moment has it told again.
     fn report_queue(&mut self, reason: Option<String>) {
         let roster = self.shared.roster();
-        let queue = Queue { queued: 0, running: roster.jobs.len() as u64, reason };
+        let slots = roster.attempts.values().map(|attempt| roster.slots_for(attempt)).max().unwrap_or(0);
+        let running = slots.min(roster.tasks.len() as u64);
+        let queue = Queue { queued: roster.tasks.len() as u64 - running, running, reason };
         let open = BTreeSet::from_iter(roster.attempts.keys().copied());
         drop(roster);
         let (told, told_at) = &self.queue;

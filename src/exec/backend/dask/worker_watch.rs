@@ -7,17 +7,18 @@ use std::time::Duration;
 use super::assignment::AssignedAttempt;
 use super::bridge::{Bridge, Description};
 use super::introduction;
-use super::messages::{JobProgress, Request, Tending, Ticket};
+use super::messages::{Request, TaskProgress, Tending, Ticket};
 use super::roster::{Shared, Standing, WorkerEntry};
 use crate::base::error::Result;
 use crate::base::limits::dask::{SECOND_LOOK, SILENCE};
 use crate::base::sync::locked;
 use crate::process::clock::awake;
+use crate::store::live::{self, LiveOutput};
 
 /// How often a node is asked for its jobs' output. Among many workers, each adds so much to that time.
 const INTERVAL: Duration = Duration::from_secs(1);
 const EACH_WORKER: Duration = Duration::from_millis(20);
-/// The same while a job that is called off has not answered, since it may have been on its way.
+/// The same while a task that is called off has not answered, since it may have been on its way.
 const URGENT_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Clone)]
@@ -77,7 +78,7 @@ impl WorkerWatch {
     fn interval(&self) -> Duration {
         let roster = self.shared.roster();
         let spread = EACH_WORKER * roster.workers.len() as u32;
-        let own = match roster.jobs.values().any(|job| job.called_off_at.is_some()) {
+        let own = match roster.tasks.values().any(|task| task.called_off_at.is_some()) {
             true => URGENT_INTERVAL,
             false if roster.attempts.is_empty() => SILENCE,
             false => INTERVAL,
@@ -123,35 +124,35 @@ impl WorkerWatch {
         self.shared.wake_dispatcher();
     }
 
-    /// Has the node end the jobs that are `called_off`, and takes its news. Returns the jobs that it should not have.
+    /// Has the node end the tasks that are `called_off`, and takes its news. Returns the tasks that it should not have.
     fn tend(&self, called_off: Vec<Ticket>) -> Result<Vec<Ticket>> {
-        let limits = |attempt: &Arc<AssignedAttempt>| {
-            (attempt.file.sha256, attempt.work.limits.iter().map(|limits| limits.current()).collect())
-        };
-        let open = self.shared.roster().attempts.values().map(limits).collect();
-        let request = Request::Tend(Tending { called_off, open });
-        let (jobs, bytes): (Vec<JobProgress>, _) = self.bridge.call(&self.address, &request, &[])?;
+        let roster = self.shared.roster();
+        let open = roster.attempts.values().map(|attempt| (attempt.file.sha256, attempt.limits())).collect();
+        let request = Request::Tend(Tending { called_off, held_through: roster.held_through, open });
+        drop(roster);
+        let (tasks, bytes): (Vec<TaskProgress>, _) = self.bridge.call(&self.address, &request, &[])?;
         let mut bytes = &bytes[..];
         let mut unwanted = Vec::new();
-        for progress in jobs {
-            let news =
-                progress.news.map(|(offset, length)| (offset, bytes.split_off(..length).unwrap_or_default()));
+        for TaskProgress { ticket, index, vitals, news } in tasks {
+            let news = news.map(|(offset, length)| (offset, bytes.split_off(..length).unwrap_or_default()));
             let mut roster = self.shared.roster();
-            let is_held = roster.is_held && !progress.has_begun;
-            let Some(job) = roster.jobs.get_mut(&progress.ticket) else {
-                unwanted.push(progress.ticket);
+            let Some(task) = roster.tasks.get_mut(&ticket) else {
+                unwanted.push(ticket);
                 continue;
             };
-            job.called_off_at = job.called_off_at.or(is_held.then(awake));
-            unwanted.extend(job.called_off_at.map(|_| progress.ticket));
-            job.worker = Some(self.address.clone());
-            job.vitals = progress.vitals;
-            let output = Arc::clone(&job.output);
+            unwanted.extend(task.called_off_at.map(|_| ticket));
+            task.worker = Some(self.address.clone());
+            task.vitals = vitals;
+            let paths = live::paths(&task.attempt.work.record.dir, task.attempt.work.action, index);
+            let shown = Arc::clone(&task.output);
             drop(roster);
+            let mut shown = locked(&shown);
+            shown.take_if(|(earlier, _)| *earlier != index);
+            let (_, output) = shown.get_or_insert_with(|| (index, LiveOutput::new(paths)));
             for (stream, (offset, news)) in
                 news.into_iter().enumerate().filter(|(_, (_, news))| !news.is_empty())
             {
-                locked(&output).write(stream, offset, news);
+                output.write(stream, offset, news);
             }
         }
         Ok(unwanted)

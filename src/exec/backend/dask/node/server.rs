@@ -9,10 +9,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 
+use super::assignments::Assignments;
 use super::cache::Cache;
 use super::examination::Examiner;
-use super::jobs::NodeJobs;
 use super::runner_link::RunnerLink;
+use super::tasks::NodeTasks;
 use crate::base::error::{Error, Result};
 use crate::base::limits::dask::SILENCE;
 use crate::exec::backend::dask::bridge::failure;
@@ -28,7 +29,7 @@ use crate::process::threads::guarded;
 struct Server {
     runner: Arc<RunnerLink>,
     /// There are none before the greeting.
-    jobs: OnceLock<NodeJobs>,
+    tasks: OnceLock<NodeTasks>,
     /// Ends the examinations.
     control: Control,
 }
@@ -48,27 +49,30 @@ impl Server {
             .map_err(|error| failure(format!("{error}; `sandbox` must name one that every machine has")))?;
         let cache = Cache::open(cache, greeting.cache.0)?;
         let examiner = Examiner::new(cache, Launcher::sandboxed(sandbox), environment.clone());
-        self.jobs.get_or_init(|| NodeJobs::new(examiner, Arc::clone(&self.runner), greeting));
+        self.tasks
+            .get_or_init(|| NodeTasks::new(Assignments::new(examiner, Arc::clone(&self.runner), greeting)));
         Ok(())
     }
 
     fn answer(&self, body: Vec<u8>, cache: &Path, environment: &Environment) -> Result<Vec<u8>> {
-        let jobs = || self.jobs.get().ok_or_else(|| failure("its `inquest` has just started"));
+        let tasks = || self.tasks.get().ok_or_else(|| failure("its `inquest` has just started"));
         match frames::unpack(body)? {
             (Request::Greet(greeting), _) => reply(self.greet(greeting, cache, environment)?, &[]),
-            (Request::Examine(needs), _) => reply(jobs()?.examiner.fitness(&needs, &self.control)?, &[]),
-            (Request::Run(order), _) => reply(jobs()?.run(&order)?, &[]),
+            (Request::Examine(needs), _) => {
+                reply(tasks()?.assignments.examiner.fitness(&needs, &self.control)?, &[])
+            }
+            (Request::Run(order), _) => reply(tasks()?.run(&order), &[]),
             (Request::Tend(tending), _) => {
-                let (progress, output) = jobs()?.tend(&tending);
+                let (progress, output) = tasks()?.tend(&tending);
                 reply(progress, &output)
             }
             (Request::Supply(number, error), bytes) => {
                 self.runner.supply(number, error.map_or(Ok(bytes), |cause| Err(failure(cause))));
                 reply((), &[])
             }
-            (Request::Read(ticket, pieces), _) => reply((), &jobs()?.read(ticket, &pieces)?),
+            (Request::Read(ticket, pieces), _) => reply((), &tasks()?.read(ticket, &pieces)?),
             (Request::Release(ticket), _) => {
-                jobs()?.release(ticket);
+                tasks()?.release(ticket);
                 reply((), &[])
             }
         }
@@ -82,8 +86,11 @@ pub fn serve(cache: &Path, environment: &Environment) -> Result<()> {
     let (sender, requests) = channel();
     std::thread::Builder::new()
         .spawn(move || while frames::read(&mut stdin).is_ok_and(|frame| sender.send(frame).is_ok()) {})?;
-    let server =
-        Server { runner: Arc::new(RunnerLink::new(out)), jobs: OnceLock::new(), control: Control::default() };
+    let server = Server {
+        runner: Arc::new(RunnerLink::new(out)),
+        tasks: OnceLock::new(),
+        control: Control::default(),
+    };
     std::thread::scope(|scope| {
         let server = &server;
         let mut threads = Vec::new();
@@ -107,11 +114,11 @@ pub fn serve(cache: &Path, environment: &Environment) -> Result<()> {
         }
         server.control.stop();
         while threads.iter().any(|thread| !thread.is_finished()) {
-            server.jobs.get().inspect(|jobs| jobs.call_off_all());
+            server.tasks.get().inspect(|tasks| tasks.call_off_all());
             std::thread::sleep(TICK / 10);
         }
     });
-    let cache = server.jobs.into_inner().map(|jobs| Arc::clone(&jobs.examiner.cache));
+    let cache = server.tasks.into_inner().map(|tasks| Arc::clone(&tasks.assignments.examiner.cache));
     cache.inspect(|cache| cache.tidy());
     Ok(())
 }
