@@ -30,7 +30,7 @@ fn corpus() -> Vec<(PathBuf, Value)> {
 fn copy_of(stored: &Path) -> Lab {
     println!("{}", stored.display());
     let lab = Lab::new();
-    // Only a contract of several megabytes makes a plan fail, so that run is packed.
+    // A run with hundreds of files, or with a contract of several megabytes, is packed.
     if stored.is_file() {
         Output::of(Command::new("tar").arg("-xzf").arg(stored).current_dir(lab.path(""))).code(0);
     } else {
@@ -92,7 +92,8 @@ fn every_stored_run_resumes_and_forks_with_no_earlier_byte_changed() {
     let model = Mock::at(MODEL_ADDRESS, move |_, request| {
         if request.body["model"] == "reviewer" { text(&approval) } else { give_up() }
     });
-    for (stored, expected) in corpus() {
+    // To go on, a campaign on Dask needs its cluster and its owner's trust.
+    for (stored, expected) in corpus().into_iter().filter(|(stored, _)| !stored.ends_with("dask")) {
         let lab = copy_of(&stored);
         let before = settled_bytes(&lab);
         lab.inquest(&["fork", "run", "--output", "child", "--no-run"]).code(0);
@@ -119,6 +120,16 @@ fn every_stored_run_resumes_and_forks_with_no_earlier_byte_changed() {
         lab.verifies();
     }
     assert!(!model.requests().is_empty());
+}
+
+#[test]
+fn the_earlier_revisions_of_a_stored_run_open_too() {
+    let lab = copy_of(&Path::new(REPO).join("tests/records/format3/revisions"));
+    for (number, cases) in [(1, "2 of 2"), (2, "4 of 4")] {
+        let earlier = format!("run/revisions/{number}");
+        lab.inquest(&["status", &earlier]).code(0).says(cases);
+        lab.inquest(&["verify", &earlier]).code(0);
+    }
 }
 
 #[test]

@@ -1,0 +1,2 @@
+#!/bin/sh
+echo "y: $(($(cat mesh) + $1))"
