@@ -120,6 +120,7 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
         let mut listed = std::collections::BTreeMap::<Outcome, u32>::new();
         let mut lines = Vec::new();
         let mut place = String::new();
+        let mut by_host = std::collections::BTreeMap::<String, [u64; 3]>::new();
         for trial in trials {
             let count = listed.entry(trial.outcome).or_default();
             *count += 1;
@@ -131,7 +132,16 @@ fn deciding(record: &Record, attempt: &Attempt) -> Result<Vec<String>> {
                 lines.push(line(&trial));
             }
             place = format!(", in {} with {}", trial.sandbox, trial.runtime);
+            if let Some(host) = trial.host {
+                let [all, violations, invalid] = by_host.entry(host).or_default();
+                *all += 1;
+                *violations += u64::from(trial.outcome == Outcome::Violation);
+                *invalid += u64::from(trial.outcome == Outcome::Invalid);
+            }
         }
+        lines.extend(by_host.iter().take(LISTED as usize).map(|(host, [all, violations, invalid])| {
+            format!("on {host}: {}, {violations} violating, {invalid} invalid", count(*all, "trial"))
+        }));
         lines.push(format!(
             "{} in all{place}; {} interrupted; `inquest trials` lists every one, and `inquest logs` shows what it printed",
             count(attempt.trials(), "trial"),

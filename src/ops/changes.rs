@@ -103,6 +103,9 @@ pub fn next_step(
         _ if adjusted.raises_limits && !goes_on && has_invalid_trials(&state) => {
             Some("a trial's limits were raised".to_owned())
         }
+        Some(_) if adjusted.dask.is_some() && !goes_on && has_invalid_trials(&state) => {
+            Some("it is on another cluster".to_owned())
+        }
         Some(Ending::BudgetExhausted) if is_rebudgeted && !goes_on => {
             Some("the budget has changed".to_owned())
         }

@@ -13,7 +13,9 @@ use crate::base::error::Result;
 use crate::evidence::caution::Caution;
 use crate::evidence::contract::Evidence;
 use crate::exec::runtime::data::DataSet;
+use crate::exec::runtime::toolchain::Toolchain;
 use crate::ledger::claim::ClaimId;
+use crate::ledger::cluster::HostStanding;
 use crate::runner::equipment::Equipment;
 use crate::runner::services::Services;
 use crate::store::record::Record;
@@ -52,12 +54,22 @@ pub fn check(source: &Source, services: &Services) -> Result<Preview> {
     preview(source, source.inputs()?, services)
 }
 
-fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Preview> {
-    let (mut equipment, _) = source.equip_new(&inputs, services)?;
+/// What a campaign needs, with the machines of its cluster as its trials would find them.
+pub fn equipped(
+    source: &Source,
+    inputs: &Inputs,
+    services: &Services,
+) -> Result<(Toolchain, Vec<HostStanding>)> {
+    let (mut equipment, _) = source.equip_new(inputs, services)?;
     equipment.reach_cluster(services).map_err(|flaw| source.locate(flaw))?;
     let Equipment { mut toolchain, backend, .. } = equipment;
+    let hosts = backend.examine(&mut toolchain, &inputs.files)?;
+    Ok((toolchain, hosts))
+}
+
+fn preview(source: &Source, inputs: Inputs, services: &Services) -> Result<Preview> {
+    let (mut toolchain, hosts) = equipped(source, &inputs, services)?;
     let inputs = inputs.files;
-    let hosts = backend.examine(&mut toolchain, &inputs)?;
     let programs = source
         .contract
         .pinned()

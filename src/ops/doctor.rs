@@ -10,13 +10,12 @@ use crate::base::text::{count, literal, named_enum};
 use crate::catalog::Catalog;
 use crate::catalog::capability::Capability;
 use crate::contract::{BackendChoice, Contract, Execution, SandboxChoice};
-use crate::exec::backend::dask::access::{self, Access};
-use crate::exec::backend::dask::preflight::{self, Connection, Requirements};
+use crate::exec::backend::dask::access;
 use crate::exec::backend::slurm::site::{self, Site};
 use crate::exec::runtime::capability::InstalledCapability;
 use crate::exec::sandbox::executor::SandboxExecutor;
 use crate::exec::sandbox::kind::Sandbox;
-use crate::exec::secrets::Secrets;
+use crate::ops::check;
 use crate::ops::source::Source;
 use crate::process::environment::Environment;
 use crate::runner::services::Services;
@@ -95,7 +94,7 @@ fn slurm(contract: &Contract, environment: &Environment) -> HealthFinding {
 
 /// Without a contract for it, only the Python is looked at. Dask's own words may name a host, so they are left to `check`.
 fn dask(source: &Source, services: &Services) -> HealthFinding {
-    let Execution { backend, dask: cluster, sandbox, .. } = &source.contract.execution;
+    let Execution { backend, dask: cluster, .. } = &source.contract.execution;
     let environment = &services.environment;
     let has_dask = |python: PathBuf| {
         let mut probe = environment.command(python);
@@ -106,34 +105,23 @@ fn dask(source: &Source, services: &Services) -> HealthFinding {
         return lacking(
             Health::MissingDependency,
             "its Python lacks Dask",
-            "pip install \"inquest-lab[dask]\"",
+            "pip install \"dask[distributed]\" cryptography",
         );
     }
     if *backend != BackendChoice::Dask {
         return ready("it is installed, and no cluster was named");
     }
-    let examine = || {
-        let sandbox = Sandbox::select(*sandbox, environment)?;
-        let access = Access::find(
-            cluster,
-            &source.folder,
-            environment,
-            &services.program()?,
-            &sandbox,
-            &Secrets::default(),
-        )?;
-        preflight::examine(&access, &Connection::first(&access, || false)?, Requirements::default())
-    };
     let next_step = "`inquest check` names each machine and its problem";
-    let Ok(hosts) = examine() else {
+    let Ok((_, hosts)) = source.inputs().and_then(|inputs| check::equipped(source, &inputs, services)) else {
         return lacking(
             Health::Unhealthy,
-            "the cluster is out of reach, or no worker can run a command",
+            "the cluster is out of reach, or no worker can run this contract",
             next_step,
         );
     };
     let (fit, unfit): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.problem.is_none());
-    let found = format!("a command ran on {}", count(fit.iter().map(|host| host.workers).sum(), "worker"));
+    let found =
+        format!("its trials can run on {}", count(fit.iter().map(|host| host.workers).sum(), "worker"));
     match unfit.len() as u64 {
         0 if fit.is_empty() => ready("the scheduler answers, and has no worker yet"),
         0 => ready(found),

@@ -139,6 +139,8 @@ impl Source {
         {
             commits::fill_in(evidence, &self.folder).map_err(|flaw| self.locate(flaw.under(&key)))?;
             evidence.set_points_apart();
+            let groups = evidence.group_count();
+            evidence.rule.share_trials_among(groups);
         }
         if let Some((improve, root)) = contract.improve.as_mut().zip(self.contract.evidence.as_ref())
             && let Some(named) = &mut improve.final_test.cases

@@ -94,7 +94,7 @@ impl Turn<'_> {
             if let Some(job) = self.advance(&spec, has_a_slot)? {
                 self.flight().out.insert(JobKind::of(job.index), setbacks);
                 through = through.max(if is_in_turn { spec.index + 1 } else { 0 });
-                jobs.push(job);
+                jobs.push(Job { is_repeat: spec.role == Role::Repeat, ..job });
             }
         }
         self.recorder.flush()?;

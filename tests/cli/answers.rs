@@ -303,3 +303,16 @@ fn a_driver_measures_questions_and_never_a_hypothesis() {
     assert_eq!(lab.claim("root")["contract_count"], 2);
     covers(&lab.claim("root")["estimate"], 0.65);
 }
+
+#[test]
+fn hundreds_of_groups_share_the_trials_that_an_attempt_may_have() {
+    let check = |rule: Value| {
+        let evidence = json!({"command": ["echo", "y: {x}", "{seed}"], "cases": {"x": Vec::from_iter(0..400)}, "rule": rule});
+        Lab::with_contract(json!({"hypothesis": "", "evidence": evidence})).inquest(&["check", "c.json"])
+    };
+    check(json!({"kind": "quantile", "p": 0.5, "y": "y", "precision": 1, "by": ["x"]})).code(0).says("2500");
+    check(json!({"kind": "mean", "y": "y", "precision": 1, "by": ["x"]})).code(0).says("2500");
+    check(json!({"kind": "mean", "y": "y", "precision": 1, "max_trials": 9000, "by": ["x"]}))
+        .code(2)
+        .says("3600000 trials are planned");
+}

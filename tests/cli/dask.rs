@@ -243,19 +243,19 @@ fn a_worker_that_differs_gets_no_trials_and_is_named() {
     lab.write("c.json", json!({"hypothesis": "h", "execution": execution, "evidence": evidence}).to_string());
     let problems = [
         format!("its {solver} differs"),
-        format!("its {data} (1 file, 1 B) differs"),
+        format!("other content (1 file, 1 B) in the data set `set` at {data}"),
         "its architecture is ".to_owned(),
     ];
     let names_them = |said: Output| problems.iter().fold(said, |said, problem| said.says(problem));
 
     names_them(lab.inquest(&["check", "c.json"]).code(2).says("no worker can run the trials"));
-    lab.inquest(&["doctor", "c.json"]).code(0).says("a command ran on 2 workers, and not on 1 machine");
     names_them(lab.run().code(4).says("no worker can run the trials"));
     assert!(lab.trials().is_empty());
 
     machines.start_worker("ada", ":", &[]);
     machines.await_worker("ada");
     names_them(lab.inquest(&["check", "c.json"]).code(0).says("1 with 2 slots, on ada"));
+    lab.inquest(&["doctor", "c.json"]).code(0).says("can run on 1 worker, and not on 3 machines");
     lab.resume().code(0).says("6 of 6 cases pass");
     assert_eq!(hosts_of(&lab), ["ada".to_owned()].into());
     assert!(lab.trials().iter().all(|trial| trial["metrics"]["x"] == 4));
@@ -267,6 +267,65 @@ fn a_worker_that_differs_gets_no_trials_and_is_named() {
     );
     let checked = Output::of(lab.command(&["check", "s.json"]).env("HOME", "/Zq81-77xk"));
     checked.code(2).says("`secrets` travel only over TLS");
+}
+
+#[test]
+#[ignore = "live: needs Dask, and root"]
+fn the_quirk_of_one_machine_decides_nothing_and_checkpoints_are_found_again() {
+    const LICENCES: &str = "/usr/share/common-licenses";
+    let lab = Lab::new();
+    let mut machines = Machines::beside(&lab);
+    machines.start_scheduler();
+    machines.start_worker("ada", ":", &[]);
+    machines.start_worker(
+        "odd",
+        &format!("mount -t tmpfs none {LICENCES}; echo changed > {LICENCES}/BSD"),
+        &[],
+    );
+    ["ada", "odd"].iter().for_each(|host| machines.await_worker(host));
+    let write = |script: &str, more: Value, sandbox: &str| {
+        let _ = fs::remove_dir_all(lab.path("run"));
+        let evidence = with(echo(json!([1, 2, 3, 4, 5, 6, 7, 8])), json!({"command": ["sh", "-c", script]}));
+        let execution = with(machines.execution(), json!({"sandbox": sandbox}));
+        let contract = json!({"hypothesis": "h", "execution": execution, "evidence": with(evidence, more)});
+        lab.write("c.json", contract.to_string());
+    };
+
+    // A file of the system's that the program names is compared.
+    write(&format!("grep -q changed {LICENCES}/BSD && echo x: 99 || echo x: {{x}}"), json!({}), "auto");
+    lab.inquest(&["check", "c.json"])
+        .code(0)
+        .says(&format!("odd gets no trials: its {LICENCES}/BSD differs"));
+
+    // One that it finds by itself is not, but then no repeat on another machine confirms the violation.
+    let enter = "sleep 0.3; cd /usr; cd share/common-licenses";
+    write(&format!("{enter}; grep -q changed BSD && echo x: 99 || echo x: {{x}}"), json!({}), "auto");
+    lab.run();
+    assert!(lab.trials().iter().any(|trial| trial["outcome"] == "violation"));
+    assert_eq!(lab.status()["verdict"], "open");
+    lab.inquest(&["explain", "run"]).code(0).says("on odd: ");
+
+    write(&format!("{enter}; cat GPL > /dev/null && echo x: {{x}}"), json!({}), "auto");
+    lab.run()
+        .code(0)
+        .says("8 of 8 cases pass")
+        .says("odd gets no trials: a program that runs on ada could not start");
+
+    let gate = machines.path("gate");
+    let script = format!(
+        "[ -e state ] && echo x: 1 && exit; echo {{x}} > state; until [ -e {gate} ]; do sleep 0.02; done; echo x: 0"
+    );
+    write(&script, json!({"checkpoints": ["state"], "cases": {"x": [1, 2, 3, 4]}}), "none");
+    let mut runner = lab.start();
+    until("four trials", || {
+        fs::read_dir(lab.path("run/unfinished/hosts")).is_ok_and(|notes| notes.count() == 4)
+    });
+    runner.signal(Signal::SIGINT);
+    runner.code();
+    machines.common.write("gate", "");
+    lab.resume();
+    let cases = Vec::from_iter(lab.trials().into_iter().filter(|trial| trial["role"] == "case"));
+    assert_eq!(Vec::from_iter(cases.iter().map(|trial| &trial["metrics"]["x"])), [1, 1, 1, 1]);
 }
 
 /// A scheduler with one worker, on which `setup` has run.
@@ -409,7 +468,7 @@ fn a_cluster_that_cannot_be_named_or_reached_is_refused_with_its_remedy() {
         (json!({"hosts": Vec::from_iter((0..501).map(|n| format!("n{n}")))}), "more than 500 entries"),
         (json!({"scheduler_file": "absent.json"}), "Dask is out of reach: there is no "),
         (json!({"scheduler_file": "c.json", "python": "python9"}), "there is no program `python9`"),
-        (json!({"scheduler_file": "c.json", "python": "./bare"}), "pip install \"inquest-lab[dask]\""),
+        (json!({"scheduler_file": "c.json", "python": "./bare"}), "pip install \"dask[distributed]\""),
     ];
     for (dask, words) in table {
         let lab = Lab::with_contract(

@@ -92,8 +92,10 @@ fn every_stored_run_resumes_and_forks_with_no_earlier_byte_changed() {
     let model = Mock::at(MODEL_ADDRESS, move |_, request| {
         if request.body["model"] == "reviewer" { text(&approval) } else { give_up() }
     });
-    // To go on, a campaign on Dask needs its cluster and its owner's trust.
-    for (stored, expected) in corpus().into_iter().filter(|(stored, _)| !stored.ends_with("dask")) {
+    // To go on, these need their cluster and their repository.
+    let stands_alone =
+        |(stored, _): &(PathBuf, Value)| !stored.ends_with("dask") && !stored.ends_with("commits");
+    for (stored, expected) in corpus().into_iter().filter(stands_alone) {
         let lab = copy_of(&stored);
         let before = settled_bytes(&lab);
         lab.inquest(&["fork", "run", "--output", "child", "--no-run"]).code(0);

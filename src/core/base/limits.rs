@@ -173,6 +173,8 @@ pub const OFFERS: u64 = 2_000_000;
 pub const OFFERED_VERSIONS: usize = 32;
 /// Names in a command that are looked up as further programs.
 pub const COMPANION_NAMES: usize = 200;
+/// Names in a program's imports that a worker is asked to have.
+pub const LOADED_NAMES: usize = 1000;
 
 /// How often a cluster may lose one trial.
 pub const LOSSES: u32 = 10;
@@ -189,7 +191,9 @@ pub mod dask {
     pub const MESSAGE_FILES: usize = 500;
     /// How long a scheduler, or the first of the `hosts`, may take to answer.
     pub const PATIENCE: Duration = Duration::from_secs(60);
-    /// A worker that has not heard from its runner for so long ends its trials.
+    /// The same for a worker.
+    pub const FIRST_ANSWER: Duration = Duration::from_secs(20);
+    /// A worker and a runner that have not heard from each other for so long give its trials up.
     pub const SILENCE: Duration = Duration::from_secs(120);
     /// The longest time until a worker that was unfit is looked at again.
     pub const SECOND_LOOK: Duration = Duration::from_secs(60);

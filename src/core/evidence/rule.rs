@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check::Check;
 use super::race::Race;
-use crate::base::limits::DEFAULT_MAX_TRIALS;
+use crate::base::limits::{DEFAULT_MAX_TRIALS, TRIALS};
 
 fn default_max_trials() -> u64 {
     DEFAULT_MAX_TRIALS
@@ -213,6 +213,23 @@ impl RuleSpec {
     /// The same, where the contract has not left that number out.
     pub fn size(&self) -> Option<u64> {
         self.facts().size
+    }
+
+    /// Lowers a `max_trials` that is the default, where so many `groups` would together pass the limit of an attempt.
+    pub fn share_trials_among(&mut self, groups: u64) {
+        let each = TRIALS / groups.max(1);
+        if each >= DEFAULT_MAX_TRIALS || self.size() != Some(DEFAULT_MAX_TRIALS) {
+            return;
+        }
+        match self {
+            Self::Rate { max_trials, .. }
+            | Self::Quantile { max_trials, .. }
+            | Self::Threshold { max_trials, .. }
+            | Self::Best { max_trials, .. }
+            | Self::Sensitivity { max_trials, .. } => *max_trials = each,
+            Self::Mean { trials: None, max_trials, .. } => *max_trials = Some(each),
+            _ => {}
+        }
     }
 
     /// Whether outcomes lead it to its trials.

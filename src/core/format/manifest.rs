@@ -158,12 +158,23 @@ pub struct LaunchState {
     /// The programs outside the system's that scripts call by name, with their paths.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub programs: BTreeMap<String, String>,
-    /// The names of all installed programs that scripts seem to start. Another machine must have the same.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub started: BTreeSet<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub named: NamedByProgram,
     /// The inputs that git tracks, where some evidence has `commits`.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub tracked: BTreeSet<RelPath>,
+}
+
+/// What the program's texts name of the machine. Another machine must have the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NamedByProgram {
+    /// The installed programs that it seems to start.
+    pub programs: BTreeSet<String>,
+    /// The modules and packages that it seems to load.
+    pub modules: BTreeSet<String>,
+    /// The files and folders among the system's.
+    pub paths: BTreeSet<String>,
 }
 
 impl LaunchState {

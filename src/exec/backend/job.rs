@@ -128,6 +128,9 @@ pub struct Job {
     /// Whether they outlast its success, for a run with more effort.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub leaves_checkpoints: bool,
+    /// Whether it is for a trial that runs an earlier one again.
+    #[serde(skip)]
+    pub is_repeat: bool,
     #[serde(skip)]
     pub handout: Handout,
 }

@@ -189,6 +189,10 @@ impl DataSet {
         Self::new(self.name.clone(), self.path.clone(), self.members.clone())
     }
 
+    pub fn is_python_code(&self) -> bool {
+        matches!(self.members, Members::Code(_))
+    }
+
     /// Its name in the contract, if it is one of the operator's data sets.
     pub fn declared_name(&self) -> Option<&str> {
         self.name.strip_prefix("data:")

@@ -1,7 +1,7 @@
 //! What a command relies on, in a form that two machines can compare.
 //!
 //! Two installations of one runtime differ in their files' times and caches. So only the programs' content, the
-//! packages' versions and the content of mounts count.
+//! packages' versions and the content of mounts count. A package that one side lacks counts only if the program loads it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,10 +22,12 @@ const NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Reliance {
-    /// Programs, and the libraries outside the system's that they link.
+    /// Programs, the libraries outside the system's that they link, and the system's files that they name.
     pub files: BTreeSet<PathBuf>,
     pub package_folders: BTreeSet<PathBuf>,
     pub mounts: BTreeSet<PathBuf>,
+    /// The names that the program seems to load from those folders.
+    pub modules: BTreeSet<String>,
 }
 
 /// What one machine has of a [`Reliance`].
@@ -33,6 +35,7 @@ pub struct Reliance {
 pub struct Installation {
     contents: BTreeMap<PathBuf, Digest>,
     versions: BTreeMap<String, String>,
+    modules: BTreeSet<String>,
 }
 
 fn content(path: &Path) -> Option<Digest> {
@@ -69,6 +72,11 @@ impl Reliance {
         self.files.extend(other.files.iter().cloned());
         self.package_folders.extend(other.package_folders.iter().cloned());
         self.mounts.extend(other.mounts.iter().cloned());
+        self.modules.extend(other.modules.iter().cloned());
+    }
+
+    pub fn has_python(&self) -> bool {
+        self.files.iter().filter_map(|file| file.file_name()?.to_str()).any(|name| name.starts_with("python"))
     }
 
     fn survey(&self) -> Installation {
@@ -80,7 +88,13 @@ impl Reliance {
                 versions.insert(format!("{name} in {}", place.display()), version);
             }
         }
-        Installation { contents: files.chain(mounts).collect(), versions }
+        let is_installed = |name: &&String| {
+            let is_in =
+                |folder: &PathBuf| folder.join(name).is_dir() || folder.join(format!("{name}.py")).is_file();
+            self.package_folders.iter().any(is_in)
+        };
+        let modules = self.modules.iter().filter(is_installed).cloned().collect();
+        Installation { contents: files.chain(mounts).collect(), versions, modules }
     }
 }
 
@@ -96,16 +110,15 @@ impl Installation {
             }
         }
         for (package, version) in &wanted.versions {
-            match self.versions.get(package) {
-                None => found.push(format!("it lacks {package}")),
-                Some(own) if own != version => {
-                    found.push(format!("its {package} is {own}, and not {version}"))
-                }
-                Some(_) => {}
-            }
+            let own = self.versions.get(package).filter(|own| *own != version);
+            found.extend(own.map(|own| format!("its {package} is {own}, and not {version}")));
         }
-        let further = self.versions.keys().filter(|package| !wanted.versions.contains_key(*package));
-        found.extend(further.map(|package| format!("it alone has {package}")));
+        found.extend(
+            wanted.modules.difference(&self.modules).map(|name| format!("it lacks the package {name}")),
+        );
+        found.extend(
+            self.modules.difference(&wanted.modules).map(|name| format!("it alone has the package {name}")),
+        );
         if found.len() > NAMED {
             let more = format!("and {} more", found.len() - NAMED);
             found.splice(NAMED.., [more]);
@@ -129,12 +142,15 @@ mod tests {
             files: [at("solver")].into(),
             package_folders: [at("site")].into(),
             mounts: [at("mount")].into(),
+            modules: ["numpy", "numba"].map(String::from).into(),
         };
         let install = || {
             for name in ["site", "mount"] {
                 tree::remove(&at(name)).unwrap();
             }
-            for name in ["site/numpy-2.1.dist-info", "mount/__pycache__"] {
+            for name in
+                ["site/numpy-2.1.dist-info", "site/numpy", "site/tqdm-4.dist-info", "mount/__pycache__"]
+            {
                 fs::create_dir_all(at(name)).unwrap();
             }
             for name in ["solver", "mount/table"] {
@@ -143,14 +159,15 @@ mod tests {
         };
         install();
         let wanted = reliance.survey();
-        let table: [(&dyn Fn() -> std::io::Result<()>, &str); 8] = [
+        let table: [(&dyn Fn() -> std::io::Result<()>, &str); 9] = [
             (&|| fs::write(at("mount/__pycache__/a.pyc"), ""), ""),
-            (&|| fs::create_dir(at("site/inquest_lab-0.1.0.dist-info")), ""),
+            (&|| fs::create_dir(at("site/jupyter-1.0.dist-info")), ""),
             (&|| fs::write(at("solver"), "2"), "its /solver differs"),
             (&|| fs::remove_file(at("solver")), "it lacks /solver"),
             (&|| fs::write(at("mount/table"), "2"), "its /mount differs"),
-            (&|| fs::remove_dir_all(at("site")), "it lacks numpy in /site"),
-            (&|| fs::create_dir(at("site/numba-0.6.dist-info")), "it alone has numba in /site"),
+            (&|| fs::remove_dir_all(at("site")), "it lacks the package numpy"),
+            (&|| fs::remove_dir(at("site/tqdm-4.dist-info")), ""),
+            (&|| fs::create_dir(at("site/numba")), "it alone has the package numba"),
             (
                 &|| fs::rename(at("site/numpy-2.1.dist-info"), at("site/numpy-1.26.dist-info")),
                 "its numpy in /site is 1.26, and not 2.1",

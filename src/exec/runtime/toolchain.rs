@@ -29,7 +29,7 @@ use crate::exec::sandbox::kind::Sandbox;
 use crate::exec::sandbox::{devices, variables, visible};
 use crate::exec::secrets::Secrets;
 use crate::exec::visibility::Machine;
-use crate::format::manifest::{LaunchState, Software};
+use crate::format::manifest::{LaunchState, NamedByProgram, Software};
 use crate::ledger::circumstances::Unseen;
 use crate::ledger::event::Runtime;
 use crate::process::environment::{Environment, SYSTEM_PATH, search};
@@ -52,8 +52,7 @@ pub struct Toolchain {
     /// The variables that trials inherit from the shell of the launch, and the places that those name.
     variables: BTreeMap<String, String>,
     named_places: Vec<PathBuf>,
-    /// The installed programs that its scripts seem to start.
-    started: BTreeSet<String>,
+    named: NamedByProgram,
     layout: Option<Digest>,
     /// The times of the inputs, if the program shows a sign of comparing them.
     times: Option<Arc<Layout>>,
@@ -111,7 +110,7 @@ impl Toolchain {
             surroundings: Surroundings::default(),
             variables,
             named_places,
-            started: state.map(|state| state.started.clone()).unwrap_or_default(),
+            named: state.map(|state| state.named.clone()).unwrap_or_default(),
             layout: state.map(LaunchState::layout_digest),
             times: state.filter(|state| state.order.is_some()).map(|state| Arc::new(state.layout.clone())),
             gpus: devices::share(gpus, execution.jobs(), environment).map_err(Flaw::at("execution.gpus"))?,
@@ -236,10 +235,12 @@ impl Toolchain {
         programs.iter().map(Program::describe).chain(described).collect()
     }
 
-    /// What scripts seem to start. Those that a driver writes or edits may start anything within reach.
+    /// What scripts name. Those that a driver writes or edits may start anything within reach.
     fn reliance_of_scripts(&self) -> Reliance {
-        let mut reliance = Reliance::default();
-        for name in &self.started {
+        let (files, mounts) = self.named.paths.iter().map(PathBuf::from).partition(|path| path.is_file());
+        let mut reliance =
+            Reliance { files, mounts, modules: self.named.modules.clone(), ..Reliance::default() };
+        for name in &self.named.programs {
             match self.runtimes.known().get(name) {
                 Some(program) => reliance.add(&program.reliance()),
                 None => reliance.files.extend(search(SYSTEM_PATH, name)),

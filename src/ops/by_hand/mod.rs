@@ -75,7 +75,7 @@ pub fn launch_state(program: &ProgramText, layout: Layout, shell: Shell) -> Laun
         tracked: Default::default(),
         variables: shell.variables,
         programs: shell.programs,
-        started: shell.started,
+        named: shell.named,
     }
 }
 

@@ -7,6 +7,7 @@ use super::mentions::{self, BLANK, Use, Word};
 use super::tools::{TOOLS, Tool};
 use crate::base::limits::{SEARCHED_BYTES, SEARCHED_EXECUTABLE_BYTES, SEARCHED_TEXT_BYTES};
 use crate::base::path::{RelPath, base_name};
+use crate::base::text::is_plain_name;
 use crate::contract::Contract;
 use crate::evidence::files::Files;
 
@@ -58,6 +59,8 @@ pub struct ProgramText {
     pub called: BTreeSet<String>,
     /// Those of them that stand where a program is started.
     pub started: BTreeSet<String>,
+    /// The first parts of the words that stand where a module or a package is loaded.
+    pub loaded: BTreeSet<String>,
     /// The words that may be variables that it reads.
     pub variables: BTreeSet<String>,
     /// How a path begins that leads into a data set, or wherever one of the contract's variables does.
@@ -197,6 +200,9 @@ impl ProgramText {
                 let is_a_script = is_shell && !is_import && !word.is_quoted();
                 if is_a_script || line.starts_with("#!") || starts_programs && word.is_quoted() {
                     self.started.insert(base_name(word.text).to_owned());
+                }
+                if is_import || line.contains("library(") || line.contains("require(") {
+                    self.loaded.extend(parts().next().filter(|name| is_plain_name(name)));
                 }
                 if is_import {
                     found.modules.insert((

@@ -7,14 +7,16 @@ use super::program::{self, ProgramText, variable_names};
 use super::secrets::{is_plain, is_secret_name, is_surely_secret};
 use super::tools::{LIBRARY_VARIABLES, is_among};
 use crate::base::document::{Flaw, flaw};
-use crate::base::limits::COMPANION_NAMES;
 use crate::base::limits::SEARCHED_BYTES;
+use crate::base::limits::{COMPANION_NAMES, LOADED_NAMES};
+use crate::base::path::base_name;
 use crate::contract::Contract;
 use crate::evidence::files::Files;
 use crate::exec::runtime::companions;
 use crate::exec::runtime::inherited::{self, CONDA_PREFIX};
 use crate::exec::sandbox::variables::IMPORTS;
 use crate::exec::sandbox::visible;
+use crate::format::manifest::NamedByProgram;
 use crate::process::environment::{Environment, SYSTEM_PATH, search};
 use crate::store::disk;
 
@@ -66,7 +68,7 @@ const NEVER_PASSED: [&str; 40] = [
 pub struct Shell {
     pub variables: BTreeMap<String, String>,
     pub programs: BTreeMap<String, String>,
-    pub started: BTreeSet<String>,
+    pub named: NamedByProgram,
 }
 
 pub struct Survey<'a> {
@@ -105,10 +107,26 @@ impl Survey<'_> {
             commands.iter().filter_map(find).chain(programs.values().cloned()).collect();
         let programs =
             programs.into_iter().filter_map(|(name, path)| Some((name, path.to_str()?.to_owned())));
+        let named = self.named(&on_path);
+        Ok(Shell { variables: self.variables(&installed)?, programs: programs.collect(), named })
+    }
+
+    fn named(&self, on_path: &BTreeSet<String>) -> NamedByProgram {
+        let ProgramText { started, loaded, texts, .. } = self.program;
         let is_installed = |word: &&String| on_path.contains(*word) || search(SYSTEM_PATH, word).is_some();
-        let started =
-            self.program.started.iter().filter(is_installed).take(COMPANION_NAMES).cloned().collect();
-        Ok(Shell { variables: self.variables(&installed)?, programs: programs.collect(), started })
+        // The system's libraries differ with each update, and a folder such as /usr/share holds too much.
+        let is_its_data = |path: &&String| {
+            let found = Path::new(path);
+            let is_a_share =
+                found.ancestors().skip(1).any(|above| above.ends_with("share")) && found.is_dir();
+            visible::is_system(found) && (is_a_share || found.is_file() && !base_name(path).contains(".so"))
+        };
+        let mentioned = texts.iter().flat_map(|text| &text.mentions).map(|mention| &mention.path);
+        NamedByProgram {
+            programs: started.iter().filter(is_installed).take(COMPANION_NAMES).cloned().collect(),
+            modules: loaded.iter().take(LOADED_NAMES).cloned().collect(),
+            paths: mentioned.filter(is_its_data).take(COMPANION_NAMES).cloned().collect(),
+        }
     }
 
     /// The programs that the contract itself names, and Python, which any campaign may come to use.

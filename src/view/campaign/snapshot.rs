@@ -292,7 +292,11 @@ impl Snapshot {
             latest_heartbeat: state.heartbeat.as_ref().map(|(_, beat)| beat.clone()),
             heartbeat_is_current: phase == Phase::Running
                 && state.heartbeat.as_ref().is_some_and(|(seq, _)| *seq == state.rows),
-            cluster: state.queue.clone().filter(|_| !phase.has_ended()),
+            // Tasks on Dask, which alone has hosts, end with their runner.
+            cluster: state
+                .queue
+                .clone()
+                .filter(|_| phase == Phase::Running || !phase.has_ended() && state.hosts.is_empty()),
             hosts: state.hosts.clone(),
             approval: ApprovalView::waiting(state).filter(|_| state.awaits_operator() && !phase.has_ended()),
             disputed: state.is_disputed,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::forecast::{self, Forecast, Unfit};
 use crate::base::text::{count, literal};
 use crate::base::units::Size;
-use crate::contract::{BackendChoice, Contract};
+use crate::contract::{BackendChoice, Contract, DaskCluster};
 use crate::evidence::caution::Caution;
 use crate::evidence::files::Files;
 use crate::ledger::claim::{ClaimId, Relation};
@@ -173,6 +173,8 @@ impl Preview {
         ]);
         if execution.backend == BackendChoice::Dask {
             facts.extend(rows::hosts(&self.hosts).into_iter().map(|line| ("workers", line)));
+        } else if execution.dask != DaskCluster::default() {
+            facts.push(("warning", "[execution.dask] is not used without backend = \"dask\"".to_owned()));
         }
         facts.extend(
             self.runtimes.iter().map(|runtime| ("runtime", runtime.label())).collect::<BTreeSet<_>>(),

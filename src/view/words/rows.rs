@@ -175,7 +175,9 @@ pub fn decision(decided: &Decided) -> String {
 }
 
 pub fn queue(tasks: &Queue) -> String {
-    let reason = tasks.reason.as_ref().map(|reason| format!("; waiting for the reason {}", literal(reason)));
+    // A scheduler gives a code, such as `Priority`, or a sentence.
+    let lead = |reason: &str| if reason.contains(' ') { "waiting:" } else { "waiting for the reason" };
+    let reason = tasks.reason.as_ref().map(|reason| format!("; {} {}", lead(reason), literal(reason)));
     format!("cluster: {} queued, {} running{}", tasks.queued, tasks.running, reason.unwrap_or_default())
 }
 

@@ -67,7 +67,17 @@ fn marks(text: &str, metric: &str, is_a_heading: bool) -> Marks {
     if let Some((rank, _)) = text.split_once("]<stdout>").filter(|_| !is_a_heading) {
         marks.tag.insert("rank".to_owned(), rank.to_owned());
     }
-    for found in MARKS.iter().flat_map(|marks| marks.captures_iter(text.as_bytes())) {
+    for place in MARKS.iter().flat_map(|marks| marks.find_iter(text.as_bytes())) {
+        // Only the first step counts, and a long log has one in each line. Finding the groups takes most of the time.
+        let word = place.as_bytes().split(|byte| !byte.is_ascii_alphabetic() && *byte != b'_').next();
+        let is_a_step = |step: &&str| word.is_some_and(|word| word.eq_ignore_ascii_case(step.as_bytes()));
+        if marks.step.is_some() && STEPS.iter().any(is_a_step) {
+            continue;
+        }
+        let Some(found) = MARKS.as_ref().and_then(|marks| marks.captures_at(text.as_bytes(), place.start()))
+        else {
+            continue;
+        };
         let group = |at| Some(String::from_utf8_lossy(found.get(at)?.as_bytes()).to_lowercase());
         let value = group(4).or(group(5)).unwrap_or_default();
         let sample = group(1).or(group(2).filter(|_| !is_a_heading));

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::messages::{Assignment, Requirements};
 use super::pace::Pace;
+use super::placement::Placement;
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Result};
 use crate::contract::Execution;
@@ -36,7 +37,11 @@ impl Requirements {
         Ok(Self {
             reliance: reliance.clone(),
             installation: surveys.of(reliance),
-            data: data.iter().map(content).collect::<Result<_>>()?,
+            data: data
+                .iter()
+                .filter(|set| reliance.has_python() || !set.is_python_code())
+                .map(content)
+                .collect::<Result<_>>()?,
             gpus: execution.gpus,
             devices: setting
                 .devices
@@ -66,6 +71,7 @@ pub struct AssignedAttempt {
     processor: Option<OnceLock<String>>,
     pub losses: Mutex<Losses>,
     pub pace: Mutex<Pace>,
+    pub placement: Placement,
     /// Its files that are not among the run's objects.
     sources: HashMap<Digest, PathBuf>,
     _folder: Scratch,
@@ -101,6 +107,7 @@ impl AssignedAttempt {
         let path = folder.0.join("assignment.json");
         fs::write(&path, bytes).cannot("write", &path)?;
         sources.insert(file.sha256, path);
+        let placement = Placement::new(&work.record.dir);
         let chosen = || fs::read_to_string(processor_file(&work)).map_or(OnceLock::new(), OnceLock::from);
         let processor = (is_timed && work.evidence.arms.is_empty()).then(chosen);
         Ok(Self {
@@ -111,6 +118,7 @@ impl AssignedAttempt {
             processor,
             losses: Mutex::default(),
             pace: Mutex::default(),
+            placement,
             sources,
             _folder: folder,
         })

@@ -186,18 +186,24 @@ fn settings(access: &Access) -> Result<serde_json::Value> {
     }))
 }
 
+/// `cause` is in the words of Python, Dask or `ssh`, which have no codes.
 fn unreachable(access: &Access, cause: &str) -> Error {
     let python = access.python.display();
-    if cause.contains("No module named") || cause.contains("cryptography") {
-        let hint = "pip install \"inquest-lab[dask]\" or \"dask[distributed]\" cryptography; \
-            `python` in [execution.dask] names the Python to use";
-        let place = if access.cluster.hosts.is_empty() { "" } else { ", here or on the hosts" };
-        return Error::input(format!("{python} lacks Dask{place}: {cause}"), hint);
-    }
     let hint = match access.cluster.hosts.first() {
+        _ if cause.contains("No module named") || cause.contains("cryptography") => format!(
+            "pip install \"dask[distributed]\" cryptography, for {python} here and on any hosts; \
+             `python` in [execution.dask] names another"
+        ),
+        _ if cause.contains("ssl_context") => {
+            "give the cluster's keys in Dask's settings, under `distributed.comm.tls`; \
+             a campaign that a `Client` launched goes on when that call is repeated"
+                .to_owned()
+        }
+        _ if cause.contains("forwarding failed") => {
+            "the host's sshd must have `AllowTcpForwarding yes`".to_owned()
+        }
         Some(host) => format!("`ssh {host} true` must work with no question, and the host must have Dask"),
-        None => "start the scheduler, or mend [execution.dask]; Dask's own settings give the keys for TLS"
-            .to_owned(),
+        None => "start the scheduler, or mend [execution.dask]".to_owned(),
     };
     Error::input(format!("Dask is out of reach: {cause}"), hint)
 }
@@ -266,8 +272,8 @@ impl Bridge {
         let _ = locked(&self.stdin).as_mut().map(|stdin| frames::write(stdin, id, body));
     }
 
-    /// Sends `order` under a new `id`, and waits until it has its reply or is abandoned.
-    pub fn ask(&self, id: u64, order: &Order, message: &[u8]) -> Result<Reply> {
+    /// Sends `order` under a new `id`, and waits until it has its reply, is abandoned, or has used up any `patience`.
+    pub fn ask(&self, id: u64, order: &Order, message: &[u8], patience: Option<Duration>) -> Result<Reply> {
         let body = frames::pack(order, message)?;
         let worker = match order {
             Order::Describe { worker } | Order::Start { worker, .. } | Order::Call { worker } => {
@@ -279,7 +285,18 @@ impl Bridge {
         let awaited = Awaited { worker: worker.map(str::to_owned), reply };
         locked(&self.unanswered).as_mut().map(|all| all.insert(id, awaited));
         self.write(id, &body);
-        replies.recv().unwrap_or_else(|_| Err(failure("the scheduler was lost")))
+        let start = awake();
+        loop {
+            match replies.recv_timeout(patience.map_or(Duration::MAX, |whole| whole / 4)) {
+                Ok(reply) => return reply,
+                Err(RecvTimeoutError::Disconnected) => return Err(failure("the scheduler was lost")),
+                Err(RecvTimeoutError::Timeout) => {
+                    if let Some(whole) = patience.filter(|whole| awake() - start >= *whole) {
+                        self.abandon(id, &format!("it has not answered for {} s", whole.as_secs()));
+                    }
+                }
+            }
+        }
     }
 
     /// Asks the node of `worker`, with `bytes` after the request.
@@ -289,7 +306,9 @@ impl Bridge {
         request: &Request,
         bytes: &[u8],
     ) -> Result<(T, Vec<u8>)> {
-        self.ask(self.new_id(), &Order::Call { worker }, &frames::pack(request, bytes)?)?.read()
+        // Hashing a data set, or waiting for the cache, may take any time.
+        let patience = (!matches!(request, Request::Examine(_) | Request::Greet(_))).then_some(SILENCE);
+        self.ask(self.new_id(), &Order::Call { worker }, &frames::pack(request, bytes)?, patience)?.read()
     }
 
     /// Cancels the order `id`, whose sender then gets `cause` for a reply.

@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex};
 use super::access::Access;
 use super::assignment::AssignedAttempt;
 use super::bridge::Connection;
+use super::placement::{HostWish, SentJob};
 use super::roster::{Roster, Shared, TaskEntry};
 use super::supervisor::Supervisor;
 use super::task::Task;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::limits::dask::PATIENCE;
 use crate::base::sync::locked;
 use crate::contract::Execution;
 use crate::exec::backend::collect::AttemptWork;
@@ -25,6 +27,7 @@ use crate::exec::sandbox::names::host_name;
 use crate::ledger::action::ActionId;
 use crate::ledger::attempt::Attempt;
 use crate::ledger::event::Heartbeat;
+use crate::process::clock::awake;
 use crate::process::threads::{Threads, WorkerGroup, guarded};
 use crate::store::record::Record;
 
@@ -75,39 +78,63 @@ impl Dask {
     }
 
     /// Returns false if no worker could take the jobs just now.
-    fn send(&mut self, action: ActionId, mut jobs: Vec<Job>) -> std::io::Result<bool> {
+    fn send(&mut self, action: ActionId, jobs: Vec<Job>, wish: Option<&HostWish>) -> std::io::Result<bool> {
         let mut roster = self.shared.roster();
         let Some((bridge, attempt)) = roster.bridge.clone().zip(roster.attempts.get(&action).cloned()) else {
             return Ok(false);
         };
-        let allowed = roster.workers_for(&attempt);
+        let wished = Some(roster.workers_for(&attempt, wish)).filter(|workers| !workers.is_empty());
+        let allowed = wished.unwrap_or_else(|| roster.workers_for(&attempt, None));
         if allowed.is_empty() {
             return Ok(false);
         }
-        for job in &mut jobs {
-            let arms = job.arms.iter_mut().map(|(_, arm)| &mut arm.resumes_as);
-            for identity in arms.chain([&mut job.resumes_as]).flatten() {
-                *identity = Digest::of_json(&(self.home, *identity));
-            }
-        }
+        let sent = Vec::from_iter(jobs.iter().map(SentJob::of));
         let ticket = bridge.new_id();
         let entry = TaskEntry {
             attempt: Arc::clone(&attempt),
             allowed: Arc::clone(&allowed),
             worker: None,
+            jobs: sent.clone(),
             called_off_at: None,
             vitals: Heartbeat::default(),
             output: Arc::default(),
         };
         let task = Task { shared: Arc::clone(&self.shared), bridge, attempt, allowed, ticket };
-        self.threads.spawn(move || task.run(jobs))?;
+        self.threads.spawn(move || task.run(jobs, &sent))?;
         roster.tasks.insert(ticket, entry);
         Ok(true)
+    }
+
+    /// Has each job that wishes for a host be a task of its own, and packs the others.
+    fn tasks_of(&self, action: ActionId, jobs: Vec<Job>) -> Vec<(Vec<Job>, Option<HostWish>)> {
+        let roster = self.shared.roster();
+        let (free, most) = self.room(&roster, action);
+        let attempt = roster.attempts.get(&action).cloned();
+        drop(roster);
+        let each = (jobs.len() as u64).div_ceil(free.max(1)).clamp(1, most.max(1)) as usize;
+        let mut tasks: Vec<(Vec<Job>, Option<HostWish>)> = Vec::new();
+        for mut job in jobs {
+            let arms = job.arms.iter_mut().map(|(_, arm)| &mut arm.resumes_as);
+            for identity in arms.chain([&mut job.resumes_as]).flatten() {
+                *identity = Digest::of_json(&(self.home, *identity));
+            }
+            let wish = attempt.as_ref().and_then(|own| own.placement.wish(&SentJob::of(&job), job.is_repeat));
+            match tasks.last_mut() {
+                Some((pack, None)) if wish.is_none() && pack.len() < each => pack.push(job),
+                _ => tasks.push((vec![job], wish)),
+            }
+        }
+        tasks
     }
 
     /// How many more tasks the attempt of `action` may have, and how many jobs each.
     fn room(&self, roster: &Roster, action: ActionId) -> (u64, u64) {
         let Some(attempt) = roster.attempts.get(&action) else { return (0, 0) };
+        // The host that has a job's checkpoints may be the last to get ready.
+        let is_gathering = awake() - roster.connected_at < PATIENCE && roster.awaits_a_worker(attempt);
+        if is_gathering && roster.tasks.is_empty() && attempt.placement.has_checkpoints_on_hosts() {
+            return (0, 0);
+        }
         let pace = *locked(&attempt.pace);
         // A task that gets its files ready would slow a timed one beside it.
         let each = if attempt.requirements.runs_alone { 1 } else { pace.tasks_for_a_slot() };
@@ -162,16 +189,12 @@ impl Backend for Dask {
     }
 
     fn submit(&mut self, work: &Arc<AttemptWork>, jobs: Vec<Job>) -> Vec<Report> {
-        let (tasks, most) = self.room(&self.shared.roster(), work.action);
-        let each = (jobs.len() as u64).div_ceil(tasks.max(1)).clamp(1, most.max(1));
-        let mut jobs = jobs.into_iter().peekable();
         let mut unstarted = Vec::new();
-        while jobs.peek().is_some() {
-            let pack = Vec::from_iter(jobs.by_ref().take(each as usize));
+        for (pack, wish) in self.tasks_of(work.action, jobs) {
             let ids = Vec::from_iter(
                 pack.iter().map(|job| JobId { action: work.action, kind: JobKind::of(job.index) }),
             );
-            let sent = self.send(work.action, pack);
+            let sent = self.send(work.action, pack, wish.as_ref());
             for id in ids {
                 match &sent {
                     Ok(true) => _ = self.out.insert(id),

@@ -7,11 +7,13 @@ use super::bridge::{Bridge, Description, Order, failure};
 use super::frames;
 use super::messages::Request;
 use crate::base::error::Result;
+use crate::base::limits::dask::FIRST_ANSWER;
 use crate::base::text::clip;
 use crate::ledger::cluster::HostStanding;
 
 pub fn describe(bridge: &Bridge, worker: &str) -> Result<Description> {
-    Ok(frames::unpack(bridge.ask(bridge.new_id(), &Order::Describe { worker }, &[])?.body)?.0)
+    let reply = bridge.ask(bridge.new_id(), &Order::Describe { worker }, &[], Some(FIRST_ANSWER))?;
+    Ok(frames::unpack(reply.body)?.0)
 }
 
 /// Starts the node of the `worker` that is `found`. `own` is the bridge's machine.
@@ -35,7 +37,7 @@ pub fn start_node(
     if !access.may_send_to(worker) {
         return Err(failure("it has no TLS, which `secrets` need"));
     }
-    bridge.ask(bridge.new_id(), &Order::Start { worker, host: &found.host }, &[])?;
+    bridge.ask(bridge.new_id(), &Order::Start { worker, host: &found.host }, &[], None)?;
     bridge.call(worker, &Request::Greet(access.greeting.clone()), &[]).map(|((), _)| ())
 }
 

@@ -49,7 +49,7 @@ pub struct Greeting {
 }
 
 /// What a worker must have in order to run the trials of an attempt.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Requirements {
     pub reliance: Reliance,
     pub installation: Installation,

@@ -13,6 +13,7 @@ mod introduction;
 mod messages;
 pub mod node;
 mod pace;
+mod placement;
 pub mod preflight;
 mod roster;
 mod supervisor;

@@ -62,7 +62,7 @@ pub fn examine(
         let problems = introduction::problems(&hosts);
         refuse!(
             "no worker can run the trials: {problems}",
-            "give the workers this machine's programs, packages and data, at the same paths"
+            "mend that; a worker needs this machine's programs, packages and data, at the same paths"
         );
     }
     Ok(hosts)

@@ -10,6 +10,7 @@ use super::assignment::AssignedAttempt;
 use super::bridge::Bridge;
 use super::introduction;
 use super::messages::{Fitness, Ticket};
+use super::placement::{HostWish, SentJob};
 use crate::base::digest::Digest;
 use crate::base::sync::locked;
 use crate::exec::backend::interface::{Housekeeping, Report, Sink};
@@ -89,6 +90,7 @@ pub struct TaskEntry {
     /// The workers among which Dask chooses, and the one on which the task has been seen.
     pub allowed: Arc<[String]>,
     pub worker: Option<String>,
+    pub jobs: Vec<SentJob>,
     pub called_off_at: Option<Duration>,
     pub vitals: Heartbeat,
     /// The job whose output is shown.
@@ -99,6 +101,7 @@ pub struct TaskEntry {
 pub struct Roster {
     /// There is none while the scheduler is out of reach.
     pub bridge: Option<Arc<Bridge>>,
+    pub connected_at: Duration,
     /// By their addresses.
     pub workers: BTreeMap<String, WorkerEntry>,
     pub absent: BTreeMap<String, Option<String>>,
@@ -114,8 +117,15 @@ impl Roster {
         self.workers.values().map(|worker| worker.slots_for(attempt)).fold(0, u64::saturating_add)
     }
 
-    pub fn workers_for(&self, attempt: &AssignedAttempt) -> Arc<[String]> {
-        let fit = self.workers.iter().filter(|(_, worker)| worker.slots_for(attempt) > 0);
+    /// The fit workers that meet `wish`.
+    pub fn workers_for(&self, attempt: &AssignedAttempt, wish: Option<&HostWish>) -> Arc<[String]> {
+        let is_wished = |worker: &WorkerEntry| match wish {
+            None => true,
+            Some(HostWish::On(host)) => worker.host == *host,
+            Some(HostWish::Off(host)) => worker.host != *host,
+        };
+        let fit =
+            self.workers.iter().filter(|(_, worker)| worker.slots_for(attempt) > 0 && is_wished(worker));
         fit.map(|(address, _)| address.clone()).collect()
     }
 
@@ -126,6 +136,16 @@ impl Roster {
             Some(_) => false,
         };
         self.workers.values().any(is_open) || self.absent.values().any(Option::is_none)
+    }
+
+    /// Keeps the trials of `attempt` off all workers of `host` for some time.
+    pub fn shun(&mut self, host: &str, attempt: &AssignedAttempt, problem: &str, time: Duration) {
+        for worker in self.workers.values_mut().filter(|worker| worker.host == host) {
+            worker.note(
+                attempt.conditions,
+                Standing::Unfit { problem: problem.to_owned(), until: awake() + time },
+            );
+        }
     }
 
     pub fn hosts(&self) -> Vec<HostStanding> {

@@ -88,7 +88,7 @@ impl Supervisor {
             let until = awake() + RECONNECTION_REST;
             while !self.is_stopping() && awake() < until {
                 self.report_hosts(HOSTS_INTERVAL);
-                self.report_queue(Some(format!("that the scheduler is out of reach: {cause}")));
+                self.report_queue(Some(format!("the scheduler is out of reach ({cause})")));
                 std::thread::sleep(TICK);
             }
         }
@@ -98,7 +98,10 @@ impl Supervisor {
     /// Returns why the connection is over.
     fn follow(&mut self, connection: &Connection) -> Result<String> {
         let bridge = &connection.bridge;
-        self.shared.roster().bridge = Some(Arc::clone(bridge));
+        let mut roster = self.shared.roster();
+        roster.bridge = Some(Arc::clone(bridge));
+        roster.connected_at = awake();
+        drop(roster);
         let mut looked_at = Duration::ZERO;
         loop {
             match connection.events.recv_timeout(TICK) {
@@ -156,7 +159,9 @@ impl Supervisor {
     /// Cancels each task whose worker has left, that no worker is left for, or that was called off and does not answer.
     fn abandon_the_hopeless(&self, bridge: &Bridge) {
         let roster = self.shared.roster();
-        let is_there = |address: &String| roster.workers.contains_key(address);
+        // A worker whose node has stopped answering has no standings.
+        let is_there =
+            |address: &String| roster.workers.get(address).is_some_and(|worker| !worker.standings.is_empty());
         let is_hopeless = |task: &TaskEntry| {
             task.called_off_at.is_some_and(|then| awake() - then > GRACE)
                 || !task.worker.as_ref().map_or_else(|| task.allowed.iter().any(is_there), is_there)
@@ -223,9 +228,9 @@ impl Supervisor {
             stuck.map(|attempt| if self.met.contains(&attempt.conditions) { OUTAGE } else { FIRST_WAIT });
         let reason = match (starved.is_empty(), roster.workers.is_empty(), patience) {
             (true, ..) => None,
-            (_, true, _) => Some("that no worker has joined"),
-            (_, _, None) => Some("that the workers are being checked"),
-            (_, _, Some(_)) => Some("that no worker can run the trials"),
+            (_, true, _) => Some("no worker has joined"),
+            (_, _, None) => Some("the workers are being checked"),
+            (_, _, Some(_)) => Some("no worker can run the trials"),
         };
         drop(roster);
         self.report_queue(reason.map(str::to_owned));

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use super::assignment::AssignedAttempt;
 use super::bridge::{Bridge, Order};
 use super::messages::{JobReply, Request, TaskOrder, Ticket};
-use super::roster::{Shared, Standing};
+use super::placement::{FalseStart, HostWish, SentJob};
+use super::roster::Shared;
 use super::{frames, transfer};
 use crate::base::digest::Digest;
 use crate::base::error::Result;
+use crate::base::limits::OUTAGE;
 use crate::base::sync::locked;
 use crate::evidence::files::FileRef;
 use crate::evidence::trial::Interruption;
@@ -19,13 +21,12 @@ use crate::exec::backend::interface::{JobEnd, JobId, JobKind, Report};
 use crate::exec::backend::job::Job;
 use crate::exec::backend::remote::done::Done;
 use crate::exec::command::MachineFault;
-use crate::process::clock::awake;
 use crate::process::threads::guarded;
 use crate::store::layout::SCRATCH;
 use crate::store::objects::copy_out;
 use crate::store::scratch::Scratch;
 
-/// A worker that has failed a job gets none for this long, and is then examined again.
+/// A machine that could not run a job gets none for this long, and is then examined again.
 const REST: Duration = Duration::from_secs(5);
 
 pub struct Task {
@@ -37,28 +38,27 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn run(self, jobs: Vec<Job>) {
-        let indices = Vec::from_iter(jobs.iter().map(|job| job.index));
+    pub fn run(self, jobs: Vec<Job>, sent: &[SentJob]) {
         let mut ends = Vec::new();
         match guarded(|| self.ask(jobs)) {
             Ok((worker, replies)) => {
                 let holds_files = replies
                     .iter()
                     .any(|reply| matches!(reply, JobReply::Done(_, files) if !files.is_empty()));
-                for (index, reply) in indices.iter().zip(replies) {
-                    ends.push(guarded(|| self.take(*index, &worker, reply)).unwrap_or_else(JobEnd::of_error));
+                for (job, reply) in sent.iter().zip(replies) {
+                    ends.push(guarded(|| self.take(job, &worker, reply)).unwrap_or_else(JobEnd::of_error));
                 }
                 if holds_files {
                     // If this is lost, the node is soon told that the task is over.
                     let _ = self.bridge.call::<()>(&worker, &Request::Release(self.ticket), &[]);
                 }
             }
-            Err(cause) => ends.extend(indices.iter().map(|index| self.lost(*index, &cause))),
+            Err(cause) => ends.extend(sent.iter().map(|job| self.lost(job.index, &cause))),
         }
-        ends.resize_with(indices.len(), || JobEnd::Returned);
+        ends.resize_with(sent.len(), || JobEnd::Returned);
         self.shared.roster().tasks.remove(&self.ticket);
-        for (index, end) in indices.into_iter().zip(ends) {
-            let id = JobId { action: self.attempt.work.action, kind: JobKind::of(index) };
+        for (job, end) in sent.iter().zip(ends) {
+            let id = JobId { action: self.attempt.work.action, kind: JobKind::of(job.index) };
             (self.shared.sink)(Report::Ended(id, end));
         }
     }
@@ -72,26 +72,49 @@ impl Task {
             limits: self.attempt.limits(),
         };
         let message = frames::pack(&Request::Run(Box::new(order)), &[])?;
-        let reply = self.bridge.ask(self.ticket, &Order::Task { workers: &self.allowed }, &message)?;
+        let reply = self.bridge.ask(self.ticket, &Order::Task { workers: &self.allowed }, &message, None)?;
         Ok((reply.worker.clone(), reply.read()?.0))
     }
 
-    fn take(&self, index: u64, worker: &str, reply: JobReply) -> Result<JobEnd> {
+    fn take(&self, job: &SentJob, worker: &str, reply: JobReply) -> Result<JobEnd> {
+        let host =
+            self.shared.roster().workers.get(worker).map(|entry| entry.host.clone()).unwrap_or_default();
         match reply {
+            JobReply::Done(done, _) if self.is_worth_another_host(job, &host, &done) => {
+                Ok(JobEnd::Interrupted(MachineFault::new(Interruption::Cluster, "")))
+            }
             JobReply::Done(done, files) => {
                 locked(&self.attempt.pace).note(done.duration);
+                self.attempt.placement.note_finished(job, &host, done.exit.succeeded());
                 self.collect(worker, *done, &files)
             }
             JobReply::Interrupted(fault) => Ok(JobEnd::Interrupted(fault)),
-            JobReply::CalledOff => Ok(self.lost(index, &"its worker was closed")),
+            JobReply::CalledOff => Ok(self.lost(job.index, &"its worker was closed")),
             JobReply::Unfit(problem) => {
-                let standing = Standing::Unfit { problem: problem.clone(), until: awake() + REST };
-                if let Some(entry) = self.shared.roster().workers.get_mut(worker) {
-                    entry.note(self.attempt.conditions, standing);
-                }
-                Ok(self.lost(index, &problem))
+                self.shared.roster().shun(&host, &self.attempt, &problem, REST);
+                Ok(self.lost(job.index, &problem))
             }
         }
+    }
+
+    /// A program that could not start is tried once on another host. If it starts there, the first host is at fault.
+    fn is_worth_another_host(&self, job: &SentJob, host: &str, done: &Done) -> bool {
+        let placement = &self.attempt.placement;
+        let mut roster = self.shared.roster();
+        let has_others =
+            || !roster.workers_for(&self.attempt, Some(&HostWish::Off(host.to_owned()))).is_empty();
+        match (placement.take_false_start(job), &done.false_start) {
+            (None, Some(words)) if has_others() => {
+                placement.note_false_start(job, FalseStart { host: host.to_owned(), words: words.clone() });
+                return true;
+            }
+            (Some(first), None) if first.host != host => {
+                let problem = format!("a program that runs on {host} could not start there: {}", first.words);
+                roster.shun(&first.host, &self.attempt, &problem, OUTAGE);
+            }
+            _ => {}
+        }
+        false
     }
 
     /// How a job ends that has no result, for no fault of its program's.

@@ -67,7 +67,7 @@ impl WorkerWatch {
         loop {
             self.examine_where_due()?;
             let was_urgent = !called_off.is_empty();
-            called_off = self.tend(called_off)?;
+            called_off = self.tend(&found.host, called_off)?;
             let rest = if called_off.is_empty() || was_urgent { self.interval() } else { Duration::ZERO };
             if wakes.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
                 return Ok(());
@@ -125,7 +125,7 @@ impl WorkerWatch {
     }
 
     /// Has the node end the tasks that are `called_off`, and takes its news. Returns the tasks that it should not have.
-    fn tend(&self, called_off: Vec<Ticket>) -> Result<Vec<Ticket>> {
+    fn tend(&self, host: &str, called_off: Vec<Ticket>) -> Result<Vec<Ticket>> {
         let roster = self.shared.roster();
         let open = roster.attempts.values().map(|attempt| (attempt.file.sha256, attempt.limits())).collect();
         let request = Request::Tend(Tending { called_off, held_through: roster.held_through, open });
@@ -141,11 +141,15 @@ impl WorkerWatch {
                 continue;
             };
             unwanted.extend(task.called_off_at.map(|_| ticket));
-            task.worker = Some(self.address.clone());
+            let is_new_here = task.worker.replace(self.address.clone()).as_ref() != Some(&self.address);
+            let begun = is_new_here.then(|| (Arc::clone(&task.attempt), task.jobs.clone()));
             task.vitals = vitals;
             let paths = live::paths(&task.attempt.work.record.dir, task.attempt.work.action, index);
             let shown = Arc::clone(&task.output);
             drop(roster);
+            if let Some((attempt, jobs)) = begun {
+                jobs.iter().for_each(|job| attempt.placement.note_running(job, host));
+            }
             let mut shown = locked(&shown);
             shown.take_if(|(earlier, _)| *earlier != index);
             let (_, output) = shown.get_or_insert_with(|| (index, LiveOutput::new(paths)));

@@ -11,8 +11,10 @@ use crate::base::error::{Error, Result};
 use crate::base::limits::{KEPT_FILES, SEALED_FILES};
 use crate::base::path::RelPath;
 use crate::evidence::arm_run::ArmRun;
+use crate::evidence::complaint;
 use crate::evidence::files::Layout;
 use crate::evidence::measured::Used;
+use crate::evidence::reading::failure::could_not_start;
 use crate::evidence::trial::{Exit, Interruption};
 use crate::exec::backend::collect::AttemptWork;
 use crate::exec::backend::interface::JobEnd;
@@ -27,7 +29,9 @@ use crate::exec::sandbox::names::host_name;
 pub struct Done {
     pub index: u64,
     pub duration: Duration,
-    exit: Exit,
+    pub exit: Exit,
+    /// Its last words, if it has failed for want of a program, a library, a module or a file.
+    pub false_start: Option<String>,
     stdout: String,
     stderr: String,
     output: Option<String>,
@@ -55,8 +59,12 @@ impl Done {
     /// That of the job `index`, which has run on this machine.
     pub fn of(index: u64, finished: &Finished) -> Self {
         let Completion { exit, stdout, stderr, duration, used, hindrance, bound, .. } = &finished.completion;
+        let lacks_something =
+            matches!(exit.code, 126 | 127) || [stdout, stderr].iter().any(|said| could_not_start(said));
+        let last_words = || complaint::last_words(stdout, stderr).map_or(exit.to_string(), |last| last.line);
         Self {
             index,
+            false_start: (exit.code != 0 && exit.limit.is_none() && lacks_something).then(last_words),
             bound: *bound,
             stage: finished.stage.clone(),
             layout: finished.layout.clone(),

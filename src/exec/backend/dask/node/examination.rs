@@ -92,7 +92,13 @@ impl Examiner {
     fn check_data(&self, described: &DataSet, content: Digest, control: &Control) -> Result<CheckedData> {
         let key = Digest::of(serde_json::to_vec(described)?);
         let set = Arc::clone(locked(&self.data).entry(key).or_insert_with(|| Arc::new(described.unseen())));
-        let path = set.path.display();
+        let path = match set.declared_name() {
+            Some(name) => format!("the data set `{name}` at {}", set.path.display()),
+            None => format!(
+                "the code at {}, which is an editable install or on a search path",
+                set.path.display()
+            ),
+        };
         if !set.path.exists() {
             return Err(failure(format!("it lacks {path}")));
         }
@@ -103,7 +109,7 @@ impl Examiner {
         data::remember(std::slice::from_ref(&found), &self.cache.root);
         if found.content.fingerprint != content {
             let extent = found.content.version.unwrap_or_default();
-            return Err(failure(format!("its {path} ({extent}) differs")));
+            return Err(failure(format!("it has other content ({extent}) in {path}")));
         }
         Ok(CheckedData { set, stamps: found.stamps })
     }

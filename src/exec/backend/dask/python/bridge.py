@@ -12,6 +12,7 @@ import asyncio
 import collections
 import concurrent.futures
 import contextlib
+import errno
 import functools
 import hashlib
 import itertools
@@ -36,6 +37,8 @@ import inquest_hosts
 HEAD = "<QQ"
 CHUNK_BYTES = 8 << 20
 POLL_SECONDS = 0.2
+CACHE_ERRORS = (errno.EACCES, errno.ENOSPC, errno.EDQUOT, errno.EROFS)
+CACHE_HINT = "; set DASK_TEMPORARY_DIRECTORY there to a folder that has room and is not mounted noexec"
 # What a worker answers: its address, why it has no reply, and the reply.
 Answer = tuple[str, "str | None", bytes]
 
@@ -245,7 +248,8 @@ class Bridge:
             else:
                 worker, error, reply = await self.task(number, order["workers"], message)
         except (Exception, asyncio.CancelledError) as failure:
-            worker, error, reply = "", described(failure), b""
+            is_of_the_cache = order["op"] == "start" and getattr(failure, "errno", None) in CACHE_ERRORS
+            worker, error, reply = "", described(failure) + (CACHE_HINT if is_of_the_cache else ""), b""
         del self.orders[number]
         self.say(number, {"worker": worker, "error": error}, reply)
 
