@@ -47,7 +47,10 @@ def free_port() -> int:
 
 def remote_command(settings: dict[str, Any]) -> str:
     """The Python of the same path as here, or else the one that the host finds under the contract's name for it."""
-    script = 'p=$1; test -x "$p" || p=$2; cd / && exec "$p" -c "$3" inquest-dask-worker'
+    script = (
+        'p=$1; test -x "$p" || p=$2; case $p in "~/"*) p=$HOME/${p#??};; esac; '
+        'cd / && exec "$p" -c "$3" inquest-dask-worker'
+    )
     return shlex.join(["sh", "-c", script, "sh", sys.executable, settings["python"], settings["loader"]])
 
 
