@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(100);
 pub struct Args {
     #[command(flatten)]
     dir: RunDirectory,
-    /// The trial's number [default: the one running, else the first invalid one, else the last]
+    /// The trial's number [default: what is running, else the first invalid one, else the last]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     trial: Option<u64>,
     /// The claim [default with TRIAL: the root]
@@ -85,7 +85,8 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let record = Record::open(&dir)?;
     let wanted = LogQuery { claim: args.claim.as_deref(), attempt: args.attempt, trial: args.trial };
     let mut fold = record.fold()?;
-    let mut relays = [(); 2].map(|()| Relay::raw(args.raw));
+    let new_relays = || [(); 2].map(|()| Relay::raw(args.raw));
+    let mut relays = new_relays();
     let mut chosen = None;
     let mut has_title = false;
     loop {
@@ -110,7 +111,13 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
                     let gap = if relays.iter().any(|relay| relay.is_mid_line) { "\n" } else { "" };
                     let gap = if show_judge(&record, logged.judges, gap)? { "" } else { gap };
                     output::tell(format!("{gap}{}", literal(&clip(&logged.title, 1000))));
-                    return Ok(ExitStatus::Success);
+                    if !(waits && logged.leads_to_trials) {
+                        return Ok(ExitStatus::Success);
+                    }
+                    chosen = None;
+                    relays = new_relays();
+                    has_title = false;
+                    continue;
                 }
                 let title = subject.running(state, is_live, waits)?;
                 if !std::mem::replace(&mut has_title, true) {

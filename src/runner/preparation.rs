@@ -165,7 +165,7 @@ impl Preparation {
         } else {
             self.files.for_trials(&attempt.evidence, &self.holdings, &self.tooling, control)?
         };
-        context.shown_as = Some(attempt.action).filter(|_| self.setup.is_none());
+        context.shown_as = Some(attempt.action);
         // The arms of a race have files of their own, and a layer would reach them both.
         if attempt.evidence.rule.race().is_none() && attempt.evidence.inputs.is_none() {
             let scratch = context.run.join(SCRATCH);

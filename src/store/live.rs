@@ -1,5 +1,6 @@
-//! What a trial has printed so far, in files that `logs` reads. They are no part of the record.
+//! What a trial, a stage or a setup has printed so far, in files that `logs` reads. They are no part of the record.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -11,9 +12,25 @@ use crate::ledger::action::ActionId;
 /// A trial that ends so soon after its first output is not worth a file.
 const BRIEF: Duration = Duration::from_millis(100);
 
-/// The files of one trial's stdout and stderr.
+/// Stands for the setup, where a trial has its index and a stage its number.
+pub const SETUP: u64 = u64::MAX;
+
+/// The files of one job's stdout and stderr.
 pub fn paths(dir: &Path, action: ActionId, index: u64) -> [PathBuf; 2] {
     ["stdout", "stderr"].map(|stream| dir.join(format!("{LIVE}/{}-{index}.{stream}", action.0)))
+}
+
+/// The jobs of `action` that are running and have printed something.
+pub fn printing(dir: &Path, action: ActionId) -> BTreeSet<u64> {
+    let prefix = format!("{}-", action.0);
+    let number = |path: PathBuf| path.file_stem()?.to_str()?.strip_prefix(&prefix)?.parse().ok();
+    dir.join(LIVE)
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| number(entry.path()))
+        .collect()
 }
 
 /// What one of those files holds from `offset` on. One that is not there holds nothing.

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::common::{Lab, echo, until, with};
+use crate::common::{Lab, Spawned, echo, until, with};
 
 const MESH: &str = "echo m$1 >> $LAB/ran; cat $2 > mesh.txt";
 const SOLVE: &str = "echo s$1$2 >> $LAB/ran; echo $(($(cat mesh.txt) * $2)) > solution.txt";
@@ -307,4 +307,29 @@ fn a_script_in_a_line_for_the_shell_is_seen_and_a_module_that_is_not_is_named() 
     };
     launch(json!([])).code(2).says("add \"helper.py\" to them");
     launch(json!(["helper.py"])).code(0).says("root supported");
+}
+
+#[test]
+fn logs_follow_the_setup_and_a_stage_while_they_run() {
+    let lab = lab();
+    let step = |name: &str| {
+        let script = format!(
+            "echo in {name}; until [ -e $LAB/{name} ]; do sleep 0.02; done; echo x: 1; echo {name} ends"
+        );
+        json!(["sh", "-c", script])
+    };
+    let evidence = json!({"setup": step("setup"), "stages": [{"command": step("stage")}]});
+    lab.write("c.json", contract(&lab, with(echo(json!([1])), evidence)).to_string());
+    let mut runner = lab.start();
+    let shows = |text: &str| until(text, || lab.inquest(&["logs", "run"]).stdout.contains(text));
+    shows("in setup");
+    lab.inquest(&["logs", "run"]).code(0).says("the setup: running");
+    lab.write("setup", "");
+    shows("in stage");
+    let followed = std::fs::File::create(lab.path("followed")).unwrap();
+    let mut follower = Spawned(lab.command(&["logs", "run", "--follow"]).stdout(followed).spawn().unwrap());
+    until("the stage's output", || lab.read("followed").contains("in stage"));
+    lab.write("stage", "");
+    assert_eq!((runner.code(), follower.code()), (0, 0));
+    assert!(lab.read("followed").starts_with("in stage\nx: 1\nstage ends\n"), "{}", lab.read("followed"));
 }

@@ -283,7 +283,8 @@ impl JobContext {
         invocation.awaits_children = true;
         let has_moved = || scratch.0.canonicalize().is_ok_and(|now| now != place);
         if let Some(action) = self.shown_as {
-            let mut output = LiveOutput::new(live::paths(&self.run, action, job.index));
+            let number = if self.is_setup && job.stage.is_none() { live::SETUP } else { job.index };
+            let mut output = LiveOutput::new(live::paths(&self.run, action, number));
             control.listen(Some(Box::new(move |streams| output.show(streams))));
         }
         let executed = self

@@ -1,4 +1,4 @@
-//! Finding the trial whose output a person wants, and that output, recorded or still growing.
+//! Finding the trial, the stage or the setup whose output a person wants, and that output, recorded or still growing.
 
 use crate::base::digest::Digest;
 use crate::base::error::{Result, refuse};
@@ -6,12 +6,13 @@ use crate::base::text::{count, decode, without_colours};
 use crate::evidence::cases;
 use crate::evidence::measured::EXIT_CODE;
 use crate::evidence::trial::Outcome;
+use crate::exec::backend::job::{FIRST_STAGE_NUMBER, stage_number};
 use crate::ledger::attempt::Attempt;
-use crate::ledger::event::Trial;
+use crate::ledger::event::{Built, Trial};
 use crate::ledger::state::State;
-use crate::store::live;
 use crate::store::record::Record;
 use crate::store::trials::{self, with_recorded};
+use crate::store::{live, offers};
 use crate::view::campaign::search;
 use crate::view::words::trial::{purpose, result};
 
@@ -23,11 +24,19 @@ pub struct LogQuery<'a> {
     pub trial: Option<u64>,
 }
 
-/// A trial, or with no index a setup, by its attempt's position in the state.
+#[derive(Clone, Copy)]
+enum OutputJob {
+    Setup,
+    /// By the number of its job.
+    Stage(u64),
+    Trial(u64),
+}
+
+/// A job of the attempt at `position` in the state.
 #[derive(Clone, Copy)]
 pub struct OutputSource {
     position: usize,
-    index: Option<u64>,
+    job: OutputJob,
 }
 
 /// What the record has of it.
@@ -36,6 +45,8 @@ pub struct TrialLog {
     pub streams: [Option<Digest>; 2],
     /// A judge's result, and what else it printed. They may quote hidden files, so they are for the operator's terminal.
     pub judges: [Option<Digest>; 2],
+    /// Whether it is a setup or a stage that has succeeded.
+    pub leads_to_trials: bool,
 }
 
 fn candidates<'a>(state: &'a State, wanted: &LogQuery) -> Result<Vec<(usize, &'a Attempt)>> {
@@ -49,7 +60,17 @@ fn candidates<'a>(state: &'a State, wanted: &LogQuery) -> Result<Vec<(usize, &'a
     Ok(found)
 }
 
-/// The trial that is wanted: else the one running, else the first invalid one, else the last.
+/// One of the running jobs of `attempt`. A trial that waits for a stage has begun too, and has nothing to show.
+fn running_job(record: &Record, attempt: &Attempt) -> Option<OutputJob> {
+    let printing = live::printing(&record.dir, attempt.action).into_iter().map(|number| match number {
+        live::SETUP => OutputJob::Setup,
+        FIRST_STAGE_NUMBER.. => OutputJob::Stage(number),
+        index => OutputJob::Trial(index),
+    });
+    printing.chain(attempt.unfinished().map(OutputJob::Trial)).next()
+}
+
+/// The trial that is wanted: else what is running, else the first invalid one, else the last.
 pub fn choose(
     record: &Record,
     state: &State,
@@ -61,21 +82,21 @@ pub fn choose(
         let of_root = attempts.iter().rfind(|(_, attempt)| attempt.claim.as_str() == "root");
         let subject = of_root
             .or(attempts.last())
-            .map(|(position, _)| OutputSource { position: *position, index: Some(number - 1) });
+            .map(|(position, _)| OutputSource { position: *position, job: OutputJob::Trial(number - 1) });
         return Ok(subject);
     }
     for (position, attempt) in attempts.iter().filter(|(_, attempt)| is_live && attempt.finding.is_none()) {
-        if let Some(index) = attempt.unfinished().next() {
-            return Ok(Some(OutputSource { position: *position, index: Some(index) }));
+        if let Some(job) = running_job(record, attempt) {
+            return Ok(Some(OutputSource { position: *position, job }));
         }
     }
     let mut last = None;
     for (position, attempt) in attempts {
         if attempt.failed_setup().is_some() {
-            return Ok(Some(OutputSource { position, index: None }));
+            return Ok(Some(OutputSource { position, job: OutputJob::Setup }));
         }
         let note = |trial: &Trial| {
-            last = Some(OutputSource { position, index: Some(trial.index) });
+            last = Some(OutputSource { position, job: OutputJob::Trial(trial.index) });
             trial.outcome == Outcome::Invalid
         };
         if with_recorded(record, attempt, |mut trials| Iterator::find(&mut trials, note))?.is_some() {
@@ -93,53 +114,64 @@ impl OutputSource {
     /// The trial before it or after it in its attempt.
     #[cfg(feature = "tui")]
     pub fn neighbour(self, is_later: bool) -> Option<Self> {
-        let index = self.index?.checked_add_signed(if is_later { 1 } else { -1 })?;
-        Some(Self { index: Some(index), ..self })
+        let OutputJob::Trial(index) = self.job else { return None };
+        let index = index.checked_add_signed(if is_later { 1 } else { -1 })?;
+        Some(Self { job: OutputJob::Trial(index), ..self })
     }
 
     fn name(self, state: &State) -> String {
         let attempt = self.attempt(state);
-        let what = self.index.map_or("the setup".to_owned(), |index| format!("trial {}", index + 1));
+        let what = match self.job {
+            OutputJob::Setup => "the setup".to_owned(),
+            OutputJob::Stage(_) => "a stage".to_owned(),
+            OutputJob::Trial(index) => format!("trial {}", index + 1),
+        };
         format!("{} attempt {}, {what}", attempt.claim, attempt.number)
-    }
-
-    /// Whether a runner may still add to its output.
-    fn may_go_on(self, state: &State) -> bool {
-        let attempt = self.attempt(state);
-        attempt.finding.is_none() && self.index.is_some_and(|index| !attempt.has_result(index))
     }
 
     /// Its title while it runs, or the refusal if it has not begun and will not.
     pub fn running(self, state: &State, is_live: bool, waits: bool) -> Result<String> {
         let attempt = self.attempt(state);
         let name = self.name(state);
-        let spec = self
-            .index
-            .filter(|index| waits || *index < attempt.starts.through)
-            .and_then(|index| attempt.spec(index));
-        let Some(spec) = spec.filter(|_| is_live && self.may_go_on(state)) else {
+        let case = match self.job {
+            _ if !is_live || attempt.finding.is_some() => None,
+            OutputJob::Setup | OutputJob::Stage(_) => Some(String::new()),
+            OutputJob::Trial(index) => attempt
+                .spec(index)
+                .filter(|_| (waits || index < attempt.starts.through) && !attempt.has_result(index))
+                .map(|spec| format!(" ({}, seed {})", cases::describe(&spec.case), spec.seed)),
+        };
+        let Some(case) = case else {
             let trials = count(attempt.trials(), "trial");
             refuse!(
                 "{name} has no output: that attempt has {trials}",
                 "`inquest trials` numbers them; name another claim with --claim"
             );
         };
-        Ok(format!("{name} ({}, seed {}): running", cases::describe(&spec.case), spec.seed))
+        Ok(format!("{name}{case}: running"))
     }
 
     /// Nothing while it may go on, or if it never ran.
     pub fn logged(self, record: &Record, state: &State) -> Result<Option<TrialLog>> {
-        if self.may_go_on(state) {
-            return Ok(None);
-        }
         let attempt = self.attempt(state);
         let name = self.name(state);
-        let Some(index) = self.index else {
-            return Ok(attempt.built.as_ref().map(|built| TrialLog {
-                title: format!("{name}: it {}", built.exit),
-                streams: [built.stdout, built.stderr],
-                judges: [None; 2],
-            }));
+        let of_build = |built: &Built| TrialLog {
+            title: format!("{name}: it {}", built.exit),
+            streams: [built.stdout, built.stderr],
+            judges: [None; 2],
+            leads_to_trials: !built.has_failed(),
+        };
+        let index = match self.job {
+            OutputJob::Setup => return Ok(attempt.built.as_ref().map(of_build)),
+            OutputJob::Stage(number) => {
+                let builds = offers::builds_from(record, attempt.action.0)?;
+                let is_it = |built: &&Built| built.identity.map(stage_number) == Some(number);
+                return Ok(builds.iter().map(|(_, built)| built).find(is_it).map(of_build));
+            }
+            OutputJob::Trial(index) if attempt.finding.is_none() && !attempt.has_result(index) => {
+                return Ok(None);
+            }
+            OutputJob::Trial(index) => index,
         };
         Ok(trials::find(record, attempt, index)?.map(|trial| {
             let case = cases::describe(&trial.case);
@@ -151,13 +183,22 @@ impl OutputSource {
                 result(&trial)
             );
             let result = trial.output.filter(|_| attempt.evidence.criteria_at(trial.role, index).is_judged);
-            TrialLog { title, streams: [trial.stdout, trial.stderr], judges: [result, trial.judge_log] }
+            TrialLog {
+                title,
+                streams: [trial.stdout, trial.stderr],
+                judges: [result, trial.judge_log],
+                leads_to_trials: false,
+            }
         }))
     }
 
     /// What it has printed on `stream` from `offset` on, while it runs.
     pub fn so_far(self, record: &Record, state: &State, stream: usize, offset: u64) -> Vec<u8> {
-        let paths = live::paths(&record.dir, self.attempt(state).action, self.index.unwrap_or(u64::MAX));
+        let number = match self.job {
+            OutputJob::Setup => live::SETUP,
+            OutputJob::Stage(number) | OutputJob::Trial(number) => number,
+        };
+        let paths = live::paths(&record.dir, self.attempt(state).action, number);
         live::read(&paths[stream], offset)
     }
 }
