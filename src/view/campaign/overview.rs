@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::claim_status::ClaimStatus;
+use super::progress;
 use crate::base::text::count;
 use crate::evidence::cases::Case;
 use crate::ledger::attempt::Attempt;
@@ -23,6 +24,8 @@ pub struct TrialCounts {
     pub eligible: u64,
     pub violating: u64,
     pub invalid: u64,
+    #[serde(skip)]
+    pub seeks_an_answer: bool,
 }
 
 /// One claim. Its words are plain strings, since an imported record has some of its own.
@@ -122,6 +125,7 @@ impl ClaimView {
             eligible: attempt.cases().eligible(),
             violating: attempt.cases().violations,
             invalid: attempt.cases().invalid,
+            seeks_an_answer: progress::seeks_an_answer(attempt),
         });
         let of_search = gain::standing(state).filter(|_| claim.parent.is_none());
         // A race's estimate is about two candidates, and says nothing of the claim.
@@ -199,9 +203,8 @@ impl ClaimView {
             (None, None) if self.trials.planned > 0 => {
                 let so_far = self.so_far.as_ref().map(|found| format!("; so far {found}"));
                 format!(
-                    "{} of {} trials done{}",
-                    self.trials.done,
-                    self.trials.planned,
+                    "{} trials done{}",
+                    progress::share(self.trials.done, self.trials.planned, self.trials.seeks_an_answer),
                     so_far.unwrap_or_default()
                 )
             }

@@ -19,11 +19,23 @@ pub struct Progress {
     /// From the mean time of the trials so far, or from the pace of their results if that is slower.
     /// A rule that stops early needs less.
     pub seconds_left: Option<f64>,
+    #[serde(skip)]
+    seeks_an_answer: bool,
 }
 
-/// A rule that seeks an answer seldom takes all the `left` trials that it may, and only its outlook tells how many.
+/// Such a rule seldom takes all the trials that it may.
+pub fn seeks_an_answer(attempt: &Attempt) -> bool {
+    attempt.evidence.rule.chooses() || attempt.evidence.precision().is_some()
+}
+
+/// "3 of 10", or "3 of at most 10".
+pub fn share(done: u64, planned: u64, seeks_an_answer: bool) -> String {
+    format!("{done} of {}{planned}", if seeks_an_answer { "at most " } else { "" })
+}
+
+/// How many of the `left` trials it will take. If it seeks an answer, only its outlook tells.
 fn likely_left(attempt: &Attempt, left: u64) -> Option<u64> {
-    if !attempt.evidence.rule.chooses() && attempt.evidence.precision().is_none() {
+    if !seeks_an_answer(attempt) {
         return Some(left);
     }
     let finding = attempt.finding_so_far()?;
@@ -47,6 +59,7 @@ impl Progress {
             let effort = attempt.effort;
             let left = attempt.rule.size().saturating_sub(cases.total());
             sum.planned += attempt.rule.size();
+            sum.seeks_an_answer |= seeks_an_answer(attempt);
             sum.finished += cases.total();
             sum.invalid += cases.invalid;
             sum.reused += effort.reused;
@@ -64,10 +77,14 @@ impl Progress {
         (sum.planned > 0).then_some(sum)
     }
 
+    pub fn share(&self) -> String {
+        share(self.finished, self.planned, self.seeks_an_answer)
+    }
+
     /// "3 of 10 finished, 2 running, 0 invalid, about 5 s left".
     pub fn describe(&self) -> String {
-        let Self { planned, finished, running, invalid, reused, seconds_left } = self;
-        let mut text = format!("{finished} of {planned} finished, {running} running, {invalid} invalid");
+        let Self { running, invalid, reused, seconds_left, .. } = self;
+        let mut text = format!("{} finished, {running} running, {invalid} invalid", self.share());
         text.extend((*reused > 0).then(|| format!(", {reused} reused")));
         text.extend(
             seconds_left.map(|seconds| {

@@ -100,10 +100,7 @@ impl Standing {
 pub fn progress(run: &Snapshot) -> Option<String> {
     run.progress.as_ref().map(|progress| match run.phase {
         Phase::Running => format!("trials: {}", progress.describe()),
-        _ => format!(
-            "trials: {} of {} finished, {} invalid",
-            progress.finished, progress.planned, progress.invalid
-        ),
+        _ => format!("trials: {} finished, {} invalid", progress.share(), progress.invalid),
     })
 }
 
