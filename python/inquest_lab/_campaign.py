@@ -140,7 +140,7 @@ class Campaign:
         """Goes on after a pause, an interrupt or a crash."""
         if driver is not None:
             _refuse_beside_driver(detach=detach, accept_runtime_change=accept_runtime_change)
-            return _driven({"op": "open", "dir": self.directory}, driver)
+            return _driven({"op": "open", "dir": self.directory}, driver, self._variables)
         return _attended(lambda: self._start_again(accept_runtime_change), detach)
 
     def _start_again(self, accept_runtime_change: bool) -> Campaign:
@@ -201,7 +201,8 @@ class Campaign:
         if driver is not None:
             _refuse_beside_driver(detach=detach, trust=trust, accept_runtime_change=accept_runtime_change)
             made = call(["fork", *changes, *flags(no_run=True, output=place), self.directory])
-            return _driven({"op": "open", "dir": run_directory(place, made.stdout, Path.cwd())}, driver)
+            child = run_directory(place, made.stdout, Path.cwd())
+            return _driven({"op": "open", "dir": child}, driver, self._variables)
         words = ["fork", *changes, *flags(trust=trust or self._launch is not None)]
         launch = Launch(words, str(self.directory), Path.cwd(), variables=self._variables)
         return _launched(launch, place, detach=detach, resume=False, accept_runtime_change=accept_runtime_change)
@@ -290,10 +291,11 @@ def _refuse_beside_driver(**arguments: object) -> None:
             raise InquestError(f"a campaign with a `driver` takes no `{name}`", "leave one of them out")
 
 
-def _driven(opening: Mapping[str, Any], driver: Driver) -> Campaign:
+def _driven(opening: Mapping[str, Any], driver: Driver, variables: dict[str, str]) -> Campaign:
     progress = _notebook.ProgressLine()
-    with served(Path.cwd()) as ask:
+    with served(Path.cwd(), variables) as ask:
         campaign = Campaign(Path(ask(opening)["directory"]))
+        campaign._variables = variables
         try:
             refusal = drive(ask, driver, lambda: progress.show(ask({"op": "snapshot"})) if progress.is_shown else None)
         except KeyboardInterrupt:
@@ -326,15 +328,15 @@ def run(
     """
     place = None if output is None else _path(output)
     lenders = [reuse] if isinstance(reuse, (str, os.PathLike, Campaign)) else list(reuse)
+    cluster = None if client is None else _dask.cluster(client)
+    variables = {} if client is None else _dask.variables(client)
     if driver is not None:
         _refuse_beside_driver(detach=detach, reuse=lenders, revise=revise, accept_runtime_change=accept_runtime_change)
-        _refuse_beside_driver(client=client is not None)
         given = contract if isinstance(contract, Mapping) else _path(contract)
-        return _driven({"op": "create", "contract": given, "output": place}, driver)
+        return _driven({"op": "create", "contract": given, "output": place, "dask": cluster}, driver, variables)
     words = ["run", *(f"--reuse={_path(one.directory if isinstance(one, Campaign) else one)}" for one in lenders)]
     words += ["--revise"] if revise else []
-    words += [] if client is None else [_dask.flag(client)]
-    variables = {} if client is None else _dask.variables(client)
+    words += [] if cluster is None else [f"--dask={encode(cluster)}"]
     if isinstance(contract, Mapping):
         launch = Launch(words, "-", Path.cwd(), encode(contract), variables)
     else:

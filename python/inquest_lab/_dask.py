@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -15,13 +14,14 @@ if TYPE_CHECKING:
 TLS = "DASK_DISTRIBUTED__COMM__TLS__"
 
 
-def flag(client: distributed.Client) -> str:
+def cluster(client: distributed.Client) -> dict[str, str]:
+    """Its table `[execution.dask]`."""
     if client.scheduler is None:
         raise InquestError("this `Client` is closed", "make a new one")
     address = client.scheduler.address
     if address.startswith("inproc://"):
         raise InquestError("no other process can reach this `Client`'s cluster", "start it with `processes=True`")
-    return "--dask=" + json.dumps({"scheduler": address, "python": sys.executable})
+    return {"scheduler": address, "python": sys.executable}
 
 
 def variables(client: distributed.Client) -> dict[str, str]:

@@ -19,7 +19,7 @@ Ask = Callable[[Mapping[str, Any]], Any]
 
 
 @contextlib.contextmanager
-def served(cwd: Path) -> Iterator[Ask]:
+def served(cwd: Path, variables: Mapping[str, str]) -> Iterator[Ask]:
     """However this is left, a campaign that has not ended can be resumed."""
     pipe = subprocess.PIPE
     server = subprocess.Popen(
@@ -28,7 +28,7 @@ def served(cwd: Path) -> Iterator[Ask]:
         stdout=pipe,
         encoding="utf-8",
         cwd=cwd,
-        env=environment(),
+        env={**environment(), **variables},
         start_new_session=True,
     )
 

@@ -95,7 +95,7 @@ impl Campaign {
         dir: impl AsRef<Path>,
         setup: Setup,
     ) -> Result<Self> {
-        Self::launch(&Source::new(typed(contract)?, folder.as_ref()).filled_in()?, dir.as_ref(), setup)
+        Self::launch(&Source::of_json(contract, folder.as_ref())?, dir.as_ref(), setup)
     }
 
     /// Takes up the campaign in `dir`, as `inquest resume` does. One that has ended can be read and forked.

@@ -11,8 +11,10 @@ use crate::base::document::typed;
 use crate::base::error::{Error, Result, refuse};
 use crate::base::limits::LINE_BYTES;
 use crate::base::long_integer;
+use crate::contract::DaskCluster;
 use crate::ops::fork::Branch;
 use crate::ops::launch;
+use crate::ops::source::Source;
 use crate::store::record::Record;
 use crate::view::runs::history::DEFAULT_ROOT;
 use crate::view::words::audience::Audience;
@@ -24,6 +26,8 @@ enum ServeOp {
     Create {
         contract: Value,
         output: Option<PathBuf>,
+        /// The Python package gives it for a `Client`.
+        dask: Option<DaskCluster>,
     },
     Open {
         dir: PathBuf,
@@ -117,14 +121,18 @@ impl Transport {
 
     fn perform(&mut self, op: ServeOp) -> Result<Value> {
         Ok(match op {
-            ServeOp::Create { contract, output } => {
+            ServeOp::Create { contract, output, dask } => {
                 let fresh =
                     || launch::campaign_id(jiff::Timestamp::now()).map(|id| Path::new(DEFAULT_ROOT).join(id));
                 let dir = output.map_or_else(fresh, Ok)?;
-                self.hold(&dir, |setup| match contract.as_str() {
-                    Some(path) => Campaign::create(path, &dir, setup),
-                    None => Campaign::create_from_json(&contract, ".", &dir, setup),
-                })?
+                let mut source = match contract.as_str() {
+                    Some(path) => Source::load(path.as_ref())?,
+                    None => Source::of_json(&contract, ".".as_ref())?,
+                };
+                if let Some(cluster) = dask {
+                    source.move_to(cluster);
+                }
+                self.hold(&dir, |setup| Campaign::launch(&source, &dir, setup))?
             }
             ServeOp::Open { dir } => self.hold(&dir, |setup| Campaign::open(&dir, setup))?,
             ServeOp::Step { action } => {

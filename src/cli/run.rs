@@ -10,7 +10,7 @@ use super::output;
 use crate::base::error::Result;
 use crate::base::phrase::{Argument, Mention, phrase};
 use crate::base::text::literal;
-use crate::contract::{BackendChoice, DaskCluster};
+use crate::contract::DaskCluster;
 use crate::ledger::event::Ending;
 use crate::ops::resume::{self, Opening, Permit};
 use crate::ops::source::Source;
@@ -103,9 +103,7 @@ pub fn main(args: &Args) -> Result<ExitStatus> {
     let mut source = args.flags.runnable(args.contract.as_deref())?;
     source.reuse.clone_from(&args.reuse);
     if let Some(cluster) = &args.dask {
-        let execution = &mut source.contract.execution;
-        execution.backend = BackendChoice::Dask;
-        execution.dask = DaskCluster { cache: execution.dask.cache, ..cluster.clone() };
+        source.move_to(cluster.clone());
     }
     let dir = invocation::directory(args.output.clone().or(source.run_directory()).as_deref())?;
     if args.golden {

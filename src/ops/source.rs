@@ -16,7 +16,7 @@ use crate::base::path::{InputPath, RelPath};
 use crate::base::phrase::Phrase;
 use crate::base::units::Size;
 use crate::catalog::guide::Guide;
-use crate::contract::{BackendChoice, Contract};
+use crate::contract::{BackendChoice, Contract, DaskCluster};
 use crate::evidence::cases::Cases;
 use crate::evidence::caution::TemplateNames;
 use crate::evidence::contract::Evidence;
@@ -95,6 +95,18 @@ impl Source {
             path.canonicalize().ok().filter(|path| path.is_file() && source.contract.seed.is_some()),
         );
         Self { document: Some(document), private, own_files: vec![path.to_owned()], ..source }.filled_in()
+    }
+
+    /// The paths of `contract` are relative to `folder`.
+    pub fn of_json(contract: &serde_json::Value, folder: &Path) -> Result<Self> {
+        Self::new(document::typed(contract)?, folder).filled_in()
+    }
+
+    /// Has the trials run on the cluster of a Python `Client`.
+    pub fn move_to(&mut self, cluster: DaskCluster) {
+        let execution = &mut self.contract.execution;
+        execution.backend = BackendChoice::Dask;
+        execution.dask = DaskCluster { cache: execution.dask.cache, ..cluster };
     }
 
     pub fn seed(&self) -> Option<u64> {

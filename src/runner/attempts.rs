@@ -27,6 +27,7 @@ use crate::ledger::attempt::Attempt;
 use crate::ledger::circumstances::Circumstances;
 use crate::ledger::event::{Decided, Grounds, Seeded, TrialsInterrupted};
 use crate::ledger::halt::Halt;
+use crate::ledger::state::State;
 use crate::ledger::twins;
 use crate::process::interrupt::Interrupt;
 use crate::view::results::handout;
@@ -252,6 +253,16 @@ impl Attempts {
         let budget = recorder.budget();
         let works = self.flights.values().filter_map(|flight| flight.work.as_ref());
         works.flat_map(|work| &work.limits).for_each(|limits| limits.follow(&budget));
+    }
+
+    /// Trials that a pause holds wait for no slot.
+    pub fn tell_of_backlog(&mut self, state: &State, is_held: bool) {
+        let of_flights = |most| {
+            let each =
+                |(action, flight): (&ActionId, &Flight)| Some(flight.backlog(state.attempt(*action)?, most));
+            if is_held { 0 } else { self.flights.iter().filter_map(each).sum() }
+        };
+        self.backend.note_backlog(&of_flights);
     }
 
     pub fn call_off(&mut self, action: ActionId) {

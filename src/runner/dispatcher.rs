@@ -161,7 +161,8 @@ impl Dispatcher {
             if let Some(halt) = self.stop.take() {
                 return Ok(Some(halt));
             }
-            if self.trouble.is_some() || self.pause.is_some() {
+            let is_held = self.trouble.is_some() || self.pause.is_some();
+            if is_held {
                 self.attempts.backend.hold();
                 self.models.stop_retrying();
             }
@@ -184,7 +185,10 @@ impl Dispatcher {
                 Due::StartAgent => self.start_agent()?,
                 Due::Leave(halt) => return Ok(Some(halt)),
                 Due::Return => return Ok(None),
-                Due::Wait => self.take_next()?,
+                Due::Wait => {
+                    self.attempts.tell_of_backlog(self.recorder.state(), is_held);
+                    self.take_next()?;
+                }
             }
         }
     }

@@ -94,6 +94,19 @@ impl Flight {
             .or_else(|| attempt.spec(earlier.copied().or_else(|| self.fresh(attempt))?))
     }
 
+    /// About how many trials could begin if they had a slot. Those not yet looked at are counted up to `most`.
+    pub fn backlog(&self, attempt: &Attempt, most: u64) -> u64 {
+        if !matches!(self.phase, FlightPhase::Running(_)) {
+            return 0;
+        }
+        let Some(first) = self.fresh(attempt).filter(|_| self.next_trial(attempt, true).is_some()) else {
+            return attempt.due_probe().is_some().into();
+        };
+        let counts = (0..=most.ilog2()).map(|power| 1 << power);
+        let fresh = counts.take_while(|count| attempt.spec(first + count - 1).is_some()).last();
+        fresh.unwrap_or(0) + (self.queued.len() + self.again.len()) as u64
+    }
+
     /// Notes that the trial at `index` is being looked at.
     pub fn take(&mut self, attempt: &Attempt, index: u64) {
         if !self.queued.remove(&index) && !self.again.remove(&index) && self.fresh(attempt) == Some(index) {

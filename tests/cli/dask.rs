@@ -260,6 +260,9 @@ fn a_worker_that_differs_gets_no_trials_and_is_named() {
     assert_eq!(hosts_of(&lab), ["ada".to_owned()].into());
     assert!(lab.trials().iter().all(|trial| trial["metrics"]["x"] == 4));
 
+    machines.running["chip"].signal(Signal::SIGSTOP);
+    lab.inquest(&["check", "c.json"]).code(0).says("gets no trials: it has not answered for 20 s");
+
     let secret = with(machines.execution(), json!({"secrets": ["HOME"]}));
     lab.write(
         "s.json",
@@ -358,15 +361,17 @@ fn pause_cancel_and_a_kill_reach_the_workers() {
     let mut runner = lab.start();
     until("two trials", || processes_with(&marker) >= 2);
     shows("trial ");
-    lab.inquest(&["pause", "run"]).code(0);
-    ["1", "2"].iter().for_each(|gate| machines.common.write(gate, ""));
-    assert_eq!(runner.code(), 4);
-    assert_eq!(lab.trials().len(), 2);
 
     // The same cluster under another name is no edit to the campaign.
     let address =
         serde_json::from_str::<Value>(&machines.common.read("scheduler.json")).unwrap()["address"].clone();
     write(&machines, json!({"scheduler_file": null, "scheduler": address}));
+    lab.run().code(75).says("it keeps its cluster until you `inquest pause` it");
+    lab.inquest(&["pause", "run"]).code(0);
+    ["1", "2"].iter().for_each(|gate| machines.common.write(gate, ""));
+    assert_eq!(runner.code(), 4);
+    assert_eq!(lab.trials().len(), 2);
+
     let mut runner = lab.spawn(&["run", "c.json", "--output", "run", "--resume"]);
     until("two more trials", || processes_with(&marker) >= 2);
     runner.signal(Signal::SIGKILL);

@@ -27,3 +27,20 @@ def test_a_campaign_runs_on_the_cluster_of_a_client_with_its_keys(tmp_path, monk
     assert "PRIVATE KEY" not in (tmp_path / "run/operator_input/launch.json").read_text()
     with pytest.raises(inquest_lab.InquestError, match="is closed"):
         inquest_lab.run(CONTRACT, "again", client=client)
+
+
+def test_an_adaptive_cluster_grows_from_no_worker_for_the_trials_of_a_driver(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Each trial waits for the other, so they end only once there are two workers.
+    meet = f"touch {tmp_path}/{{n}}; until [ -e {tmp_path}/1 -a -e {tmp_path}/2 ]; do sleep 0.05; done; echo x: 9"
+    evidence = {**CONTRACT["evidence"], "command": ["sh", "-c", meet], "cases": {"n": [1, 2]}}
+    contract = {"hypothesis": "h", "budget": {"wall": "2m"}, "execution": {"sandbox": "none"}}
+    actions = iter([{"action": "commit", "claim": "root", "evidence": evidence}])
+    settings = {**LOCAL, "n_workers": 0, "threads_per_worker": 1}
+    with distributed.LocalCluster(local_directory=str(tmp_path), **settings) as cluster:
+        cluster.adapt(maximum=2, interval="200ms", target_duration="1s")
+        with distributed.Client(cluster) as client:
+            campaign = inquest_lab.run(contract, "run", client=client, driver=lambda _: next(actions, None))
+    trials = campaign.to_pandas()
+    assert set(trials["outcome"]) == {"pass"}
+    assert trials["host"].notna().all()

@@ -186,6 +186,8 @@ pub mod dask {
     use std::time::Duration;
 
     pub const HOSTS: usize = 500;
+    /// The scheduler is told of at most so many trials that wait for a slot.
+    pub const BACKLOG: u64 = 256;
     /// The bytes and the files in one message.
     pub const MESSAGE_BYTES: u64 = 8 << 20;
     pub const MESSAGE_FILES: usize = 500;

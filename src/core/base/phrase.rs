@@ -7,7 +7,7 @@ use super::text::named_enum;
 
 named_enum! {
     /// An operation that more than one front end offers, by its command's name.
-    Operation { Ask = "ask", Best = "best", Cancel = "cancel", Fork = "fork", Resume = "resume", Status = "status" }
+    Operation { Ask = "ask", Best = "best", Cancel = "cancel", Fork = "fork", Pause = "pause", Resume = "resume", Status = "status" }
 }
 
 named_enum! {

@@ -135,6 +135,9 @@ pub trait Backend: Capacity + Send {
     /// Is shown each of its reports as the dispatcher takes it.
     fn note(&mut self, report: &Report);
 
+    /// Is offered a way to count the trials that wait for a slot, up to some number. A cluster may grow for them.
+    fn note_backlog(&mut self, _count: &dyn Fn(u64) -> u64) {}
+
     /// A pause is coming, so jobs that have not begun must not begin.
     fn hold(&mut self) {}
 

@@ -29,6 +29,7 @@ fn in_a_browser(mention: Mention) -> String {
         Mention::Operation(Operation::Resume) | Mention::ResumingLaunch => "Resume",
         Mention::Operation(Operation::Cancel) => "Cancel",
         Mention::Operation(Operation::Fork) => "Fork",
+        Mention::Operation(Operation::Pause) => "Pause",
         Mention::Operation(Operation::Status) => "its page",
         Mention::OperationWith(Operation::Fork, Argument::At) => "Fork with “From row”",
         Mention::OperationWith(Operation::Fork, Argument::MaxTrials) => "Fork with “Trials to go on to”",

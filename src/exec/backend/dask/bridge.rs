@@ -55,6 +55,10 @@ pub enum Order<'a> {
         workers: &'a [String],
     },
     Cancel,
+    /// Has the scheduler hold so many tasks that no worker can take, so that an adaptive cluster grows. It has no reply.
+    Backlog {
+        count: u64,
+    },
 }
 
 #[derive(Clone, Deserialize)]
@@ -279,7 +283,7 @@ impl Bridge {
             Order::Describe { worker } | Order::Start { worker, .. } | Order::Call { worker } => {
                 Some(*worker)
             }
-            Order::Task { .. } | Order::Cancel => None,
+            Order::Task { .. } | Order::Cancel | Order::Backlog { .. } => None,
         };
         let (reply, replies) = channel();
         let awaited = Awaited { worker: worker.map(str::to_owned), reply };
@@ -297,6 +301,10 @@ impl Bridge {
                 }
             }
         }
+    }
+
+    pub fn tell_of_backlog(&self, count: u64) -> Result<()> {
+        frames::pack(&Order::Backlog { count }, &[]).map(|body| self.write(frames::UNASKED, &body))
     }
 
     /// Asks the node of `worker`, with `bytes` after the request.

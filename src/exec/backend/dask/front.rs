@@ -12,7 +12,7 @@ use super::supervisor::Supervisor;
 use super::task::Task;
 use crate::base::digest::Digest;
 use crate::base::error::Result;
-use crate::base::limits::dask::PATIENCE;
+use crate::base::limits::dask::{BACKLOG, PATIENCE};
 use crate::base::sync::locked;
 use crate::contract::Execution;
 use crate::exec::backend::collect::AttemptWork;
@@ -216,6 +216,13 @@ impl Backend for Dask {
             Report::Housekeeping(Housekeeping::Stopped) => self.is_supervised = false,
             other => self.local.note(other),
         }
+    }
+
+    fn note_backlog(&mut self, count: &dyn Fn(u64) -> u64) {
+        let waiting = count(BACKLOG).min(BACKLOG);
+        let mut roster = self.shared.roster();
+        let allowed = self.execution.jobs().saturating_sub(roster.tasks.len() as u64);
+        roster.backlog = waiting.min(allowed);
     }
 
     fn hold(&mut self) {

@@ -107,6 +107,8 @@ pub struct Roster {
     pub absent: BTreeMap<String, Option<String>>,
     pub attempts: BTreeMap<ActionId, Arc<AssignedAttempt>>,
     pub tasks: BTreeMap<Ticket, TaskEntry>,
+    /// About how many trials wait for a slot.
+    pub backlog: u64,
     /// No further job is to begin of this task or an earlier one.
     pub held_through: Ticket,
     pub is_stopping: bool,

@@ -103,6 +103,7 @@ impl Supervisor {
         roster.connected_at = awake();
         drop(roster);
         let mut looked_at = Duration::ZERO;
+        let mut backlog = (0, awake());
         loop {
             match connection.events.recv_timeout(TICK) {
                 Ok(BridgeEvent::Workers(workers)) => self.take_workers(connection, workers)?,
@@ -123,7 +124,18 @@ impl Supervisor {
             }
             self.report_hosts(HOSTS_INTERVAL);
             self.look_at_fitness();
+            self.tell_of_backlog(bridge, &mut backlog)?;
         }
+    }
+
+    /// `told` is what the scheduler was last told, and when.
+    fn tell_of_backlog(&self, bridge: &Bridge, told: &mut (u64, Duration)) -> Result<()> {
+        let count = self.shared.roster().backlog;
+        if count != told.0 && awake() - told.1 >= HOSTS_INTERVAL {
+            *told = (count, awake());
+            bridge.tell_of_backlog(count)?;
+        }
+        Ok(())
     }
 
     fn take_workers(&self, connection: &Connection, Workers { threads, absent }: Workers) -> Result<()> {

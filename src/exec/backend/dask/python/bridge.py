@@ -198,6 +198,8 @@ class Bridge:
         self.orders: dict[int, asyncio.Task[None]] = {}
         self.supplying: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
         self.started: set[str] = set()
+        self.backlog: list[Any] = []
+        self.backlog_numbers = itertools.count()
 
     @functools.cached_property
     def program(self) -> bytes:
@@ -237,6 +239,14 @@ class Bridge:
         finally:
             future.release()
 
+    def hold_backlog(self, count: int) -> None:
+        """Dask expects these to take as long as the real tasks, since their keys begin alike."""
+        while len(self.backlog) > count:
+            self.backlog.pop().release()
+        while len(self.backlog) < count:
+            key = f"{self.session}-0-{next(self.backlog_numbers)}"
+            self.backlog.append(self.client.submit(abs, 0, key=key, workers=[self.session]))
+
     async def obey(self, number: int, order: dict[str, Any], message: bytes) -> None:
         try:
             if order["op"] == "describe":
@@ -256,7 +266,9 @@ class Bridge:
     def take(self, number: int, body: bytes) -> None:
         line, _, message = body.partition(b"\n")
         order = json.loads(line)
-        if order["op"] != "cancel":
+        if order["op"] == "backlog":
+            self.hold_backlog(order["count"])
+        elif order["op"] != "cancel":
             self.orders[number] = asyncio.create_task(self.obey(number, order, message))
         elif number in self.orders:
             self.orders[number].cancel()
