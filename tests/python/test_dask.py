@@ -44,3 +44,16 @@ def test_an_adaptive_cluster_grows_from_no_worker_for_the_trials_of_a_driver(tmp
     trials = campaign.to_pandas()
     assert set(trials["outcome"]) == {"pass"}
     assert trials["host"].notna().all()
+
+
+def test_an_adaptive_cluster_keeps_a_worker_until_its_kept_files_are_fetched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command = ["sh", "-c", "head -c 200000000 /dev/zero > field; echo x: 9 # {n}"]
+    evidence = {**CONTRACT["evidence"], "command": command, "cases": {"n": [1]}, "keep": ["field"]}
+    contract = {"hypothesis": "h", "budget": {"wall": "1m"}, "evidence": evidence}
+    with distributed.LocalCluster(local_directory=str(tmp_path), **{**LOCAL, "n_workers": 0}) as cluster:
+        cluster.adapt(maximum=1, interval="200ms")
+        with distributed.Client(cluster) as client:
+            campaign = inquest_lab.run(contract, "run", client=client)
+    assert campaign.verdict == "supported"
+    assert "trials_interrupted" not in (tmp_path / "run/transcript.jsonl").read_text()

@@ -54,8 +54,12 @@ pub enum Order<'a> {
     Task {
         workers: &'a [String],
     },
+    /// Keeps a worker from looking idle, until the order is cancelled.
+    Occupy {
+        worker: &'a str,
+    },
     Cancel,
-    /// Has the scheduler hold so many tasks that no worker can take, so that an adaptive cluster grows. It has no reply.
+    /// Has the scheduler hold so many tasks that no worker can take, so that an adaptive cluster grows.
     Backlog {
         count: u64,
     },
@@ -283,7 +287,7 @@ impl Bridge {
             Order::Describe { worker } | Order::Start { worker, .. } | Order::Call { worker } => {
                 Some(*worker)
             }
-            Order::Task { .. } | Order::Cancel | Order::Backlog { .. } => None,
+            _ => None,
         };
         let (reply, replies) = channel();
         let awaited = Awaited { worker: worker.map(str::to_owned), reply };
@@ -303,8 +307,18 @@ impl Bridge {
         }
     }
 
-    pub fn tell_of_backlog(&self, count: u64) -> Result<()> {
-        frames::pack(&Order::Backlog { count }, &[]).map(|body| self.write(frames::UNASKED, &body))
+    /// Sends an `order` whose reply nobody waits for.
+    pub fn tell(&self, id: u64, order: &Order) {
+        let _ = frames::pack(order, &[]).map(|body| self.write(id, &body));
+    }
+
+    /// An adaptive cluster retires a worker that runs no task, although the runner may have `business` with it.
+    pub fn occupying<T>(&self, worker: &str, business: impl FnOnce() -> T) -> T {
+        let id = self.new_id();
+        self.tell(id, &Order::Occupy { worker });
+        let result = business();
+        self.tell(id, &Order::Cancel);
+        result
     }
 
     /// Asks the node of `worker`, with `bytes` after the request.
@@ -322,8 +336,8 @@ impl Bridge {
     /// Cancels the order `id`, whose sender then gets `cause` for a reply.
     pub fn abandon(&self, id: u64, cause: &str) {
         let awaited = locked(&self.unanswered).as_mut().and_then(|all| all.remove(&id));
-        if let Some((awaited, body)) = awaited.zip(frames::pack(&Order::Cancel, &[]).ok()) {
-            self.write(id, &body);
+        if let Some(awaited) = awaited {
+            self.tell(id, &Order::Cancel);
             let _ = awaited.reply.send(Err(failure(cause)));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::time::Duration;
 
-use super::bridge::{Bridge, BridgeEvent, Connection, Workers};
+use super::bridge::{Bridge, BridgeEvent, Connection, Order, Workers};
 use super::messages::{Request, Want};
 use super::roster::{Shared, TaskEntry, WorkerEntry};
 use super::worker_watch::WorkerWatch;
@@ -124,18 +124,17 @@ impl Supervisor {
             }
             self.report_hosts(HOSTS_INTERVAL);
             self.look_at_fitness();
-            self.tell_of_backlog(bridge, &mut backlog)?;
+            self.tell_of_backlog(bridge, &mut backlog);
         }
     }
 
     /// `told` is what the scheduler was last told, and when.
-    fn tell_of_backlog(&self, bridge: &Bridge, told: &mut (u64, Duration)) -> Result<()> {
+    fn tell_of_backlog(&self, bridge: &Bridge, told: &mut (u64, Duration)) {
         let count = self.shared.roster().backlog;
         if count != told.0 && awake() - told.1 >= HOSTS_INTERVAL {
             *told = (count, awake());
-            bridge.tell_of_backlog(count)?;
+            bridge.tell(bridge.new_id(), &Order::Backlog { count });
         }
-        Ok(())
     }
 
     fn take_workers(&self, connection: &Connection, Workers { threads, absent }: Workers) -> Result<()> {

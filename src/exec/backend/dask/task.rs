@@ -139,9 +139,10 @@ impl Task {
         let room = if JobKind::of(done.index).index().is_some() { work.room_for_kept() } else { u64::MAX };
         let is_wanted = |file: &&FileRef| file.bytes <= room && !objects.path(file.sha256).exists();
         let sizes = files.values().filter(is_wanted).map(|file| (file.sha256, file.bytes)).collect();
-        let received = transfer::receive(&sizes, &folder.0, |pieces| {
+        let read = |pieces| {
             self.bridge.call(worker, &Request::Read(self.ticket, pieces), &[]).map(|((), bytes)| bytes)
-        });
+        };
+        let received = self.bridge.occupying(worker, || transfer::receive(&sizes, &folder.0, read));
         match received {
             Err(error) if !error.is_disk_full() => return Ok(self.lost(done.index, &error)),
             received => received?,

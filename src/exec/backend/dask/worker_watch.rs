@@ -62,7 +62,9 @@ impl WorkerWatch {
     fn serve(&self, wakes: &Receiver<()>) -> Result<()> {
         let found = introduction::describe(&self.bridge, &self.address)?;
         self.change(|worker| worker.host.clone_from(&found.host));
-        introduction::start_node(&self.bridge, &self.shared.access, &self.address, &found, &self.own)?;
+        let start =
+            || introduction::start_node(&self.bridge, &self.shared.access, &self.address, &found, &self.own);
+        self.bridge.occupying(&self.address, start)?;
         let mut called_off = Vec::new();
         loop {
             self.examine_where_due()?;
@@ -111,7 +113,8 @@ impl WorkerWatch {
 
     fn examine(&self, attempt: &AssignedAttempt) {
         let request = Request::Examine(Arc::clone(&attempt.requirements));
-        let standing = match self.bridge.call(&self.address, &request, &[]) {
+        let found = self.bridge.occupying(&self.address, || self.bridge.call(&self.address, &request, &[]));
+        let standing = match found {
             Ok((fitness, _)) => Standing::Fit(fitness),
             Err(problem) => Standing::Unfit { problem: problem.to_string(), until: awake() + SECOND_LOOK },
         };

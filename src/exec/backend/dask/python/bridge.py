@@ -25,8 +25,9 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 import distributed
 import inquest_hosts
@@ -198,8 +199,9 @@ class Bridge:
         self.orders: dict[int, asyncio.Task[None]] = {}
         self.supplying: dict[str, asyncio.Lock] = collections.defaultdict(asyncio.Lock)
         self.started: set[str] = set()
+        self.threads: dict[str, int] = {}
         self.backlog: list[Any] = []
-        self.backlog_numbers = itertools.count()
+        self.serials = itertools.count()
 
     @functools.cached_property
     def program(self) -> bytes:
@@ -213,6 +215,9 @@ class Bridge:
         self.say(0, {"event": "notice", "worker": worker}, notice)
 
     async def on(self, worker: str, function: Any, *arguments: object) -> Any:
+        # Dask would try to reach it for half a minute.
+        if worker not in self.threads:
+            raise OSError("its worker has left")
         return (await self.client.run(function, *arguments, workers=[worker]))[worker]
 
     async def describe(self, worker: str) -> Answer:
@@ -231,20 +236,25 @@ class Bridge:
             has_started = await self.on(worker, inquest_start, *program, worker)
         return worker, None if has_started else "the program arrived with another digest", b""
 
-    async def task(self, number: int, workers: list[str], message: bytes) -> Any:
-        key = f"{self.session}-{number}"
-        future = self.client.submit(inquest_task, self.session, message, key=key, workers=workers)
+    async def submit(self, key: str, workers: list[str], function: Any, *arguments: object) -> Any:
+        future = self.client.submit(function, *arguments, key=key, workers=workers)
         try:
             return await future
         finally:
             future.release()
+
+    async def occupy(self, worker: str) -> NoReturn:
+        """Most business is over before the first of these tasks."""
+        await asyncio.sleep(POLL_SECONDS / 2)
+        while True:
+            await self.submit(f"wait_{self.session}-{next(self.serials)}", [worker], time.sleep, POLL_SECONDS)
 
     def hold_backlog(self, count: int) -> None:
         """Dask expects these to take as long as the real tasks, since their keys begin alike."""
         while len(self.backlog) > count:
             self.backlog.pop().release()
         while len(self.backlog) < count:
-            key = f"{self.session}-0-{next(self.backlog_numbers)}"
+            key = f"{self.session}-0-{next(self.serials)}"
             self.backlog.append(self.client.submit(abs, 0, key=key, workers=[self.session]))
 
     async def obey(self, number: int, order: dict[str, Any], message: bytes) -> None:
@@ -255,12 +265,14 @@ class Bridge:
                 worker, error, reply = await self.start(order["worker"], order["host"])
             elif order["op"] == "call":
                 worker, error, reply = await self.on(order["worker"], inquest_call, self.session, message)
+            elif order["op"] == "occupy":
+                await self.occupy(order["worker"])
             else:
-                worker, error, reply = await self.task(number, order["workers"], message)
+                key = f"{self.session}-{number}"
+                worker, error, reply = await self.submit(key, order["workers"], inquest_task, self.session, message)
         except (Exception, asyncio.CancelledError) as failure:
             is_of_the_cache = order["op"] == "start" and getattr(failure, "errno", None) in CACHE_ERRORS
             worker, error, reply = "", described(failure) + (CACHE_HINT if is_of_the_cache else ""), b""
-        del self.orders[number]
         self.say(number, {"worker": worker, "error": error}, reply)
 
     def take(self, number: int, body: bytes) -> None:
@@ -270,6 +282,7 @@ class Bridge:
             self.hold_backlog(order["count"])
         elif order["op"] != "cancel":
             self.orders[number] = asyncio.create_task(self.obey(number, order, message))
+            self.orders[number].add_done_callback(lambda _: self.orders.pop(number))
         elif number in self.orders:
             self.orders[number].cancel()
 
@@ -277,8 +290,8 @@ class Bridge:
         """Tells of each change among the workers, until the scheduler is lost."""
         told = None
         while self.client.status == "running":
-            threads = await asyncio.wait_for(self.client.nthreads(), self.settings["patience"])
-            event = {"event": "workers", "threads": threads, "absent": dict(absent)}
+            self.threads = await asyncio.wait_for(self.client.nthreads(), self.settings["patience"])
+            event = {"event": "workers", "threads": self.threads, "absent": dict(absent)}
             if event != told:
                 self.say(0, event)
             told = event
