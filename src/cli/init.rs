@@ -1,17 +1,16 @@
 //! `init`: writes a contract and a program that run as they are, or a contract for a command.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::exit::ExitStatus;
 use super::mirror::{Mirror, announce};
 use super::output;
-use crate::base::error::{Context, ErrorKind, Result, refuse};
+use crate::base::error::{ErrorKind, Result, refuse};
 use crate::base::text::command_line;
 use crate::ops::examples::{Example, NAMES};
 use crate::ops::rehearse::Rehearsal;
 use crate::ops::scaffold::Scaffold;
-use crate::store::disk::folder_of;
+use crate::store::disk::{create_new, folder_of};
 use crate::view::planned::rehearsal;
 
 /// Write an example that runs as it is, or a contract for your own command
@@ -43,9 +42,7 @@ fn refuse_if_taken(path: &Path) -> Result<()> {
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
-    let written = std::fs::create_dir_all(folder_of(path))
-        .and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
-    written.cannot("write", path).map_err(|error| error.with_kind(ErrorKind::Input))?;
+    create_new(path, text.as_bytes()).map_err(|error| error.with_kind(ErrorKind::Input))?;
     output::say(format!("wrote {}", output::path(path)))
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -23,6 +22,7 @@ use crate::store::objects::{Objects, describe_file, lay_out, time_of};
 use crate::store::record::Record;
 use crate::store::stamp::Stamp;
 use crate::store::tree;
+use crate::store::tree::identity_of;
 
 /// A whole folder is taken without litter, and without these. The first holds keys, and the rest are caches.
 const NO_INPUT: [&str; 5] = [DOT_ENV, ".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"];
@@ -223,7 +223,7 @@ impl Inputs {
 
     /// An input that is not hidden, and the hidden one that it is a link to.
     pub fn link_to_hidden(&self, contract: &Contract) -> Option<(&RelPath, &RelPath)> {
-        let identity = |path: &PathBuf| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+        let identity = |path: &PathBuf| path.metadata().ok().map(|found| identity_of(&found));
         let (hidden, open): (Vec<_>, Vec<_>) =
             self.sources.iter().partition(|(name, _)| contract.hides(name));
         let hidden: BTreeMap<_, _> =

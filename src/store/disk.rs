@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::base::error::{Context, Error, Result, is_disk_full, shown};
+pub use crate::base::path::folder_of;
 
 /// A full disk is looked at this often, and so many times before it counts as staying full.
 const ROOM_POLL: Duration = Duration::from_millis(100);
@@ -133,8 +134,10 @@ impl Drop for TemporaryFile<'_> {
     }
 }
 
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+/// Makes a file and its folders, and never writes over one.
+pub fn create_new(path: &Path, content: &[u8]) -> Result<()> {
+    let file = fs::create_dir_all(folder_of(path)).and_then(|()| File::create_new(path));
+    file.and_then(|mut file| file.write_all(content)).cannot("write", path)
 }
 
 /// Replaces a file atomically and durably, and waits for a full disk to clear.

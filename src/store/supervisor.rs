@@ -1,7 +1,6 @@
 //! The record of which process runs a campaign, and the signs of life that a runner gives through it.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
@@ -13,6 +12,7 @@ use super::disk::{self, Disk};
 use super::layout::{SUPERVISOR, TRANSCRIPT};
 use crate::base::error::{Context, Result};
 use crate::process::identity::{Identity, Liveness};
+use crate::store::tree::identity_of;
 
 /// How often a runner touches its record.
 const TOUCH: Duration = Duration::from_secs(1);
@@ -30,7 +30,7 @@ pub struct Supervisor {
 }
 
 fn fingerprint(dir: &Path) -> Result<(u64, u64)> {
-    dir.metadata().map(|found| (found.dev(), found.ino())).cannot("read", dir)
+    dir.metadata().map(|found| identity_of(&found)).cannot("read", dir)
 }
 
 impl Supervisor {

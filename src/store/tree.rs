@@ -54,7 +54,7 @@ pub fn walk_with_folders(root: &Path, mut visit: impl FnMut(&Path, &Metadata)) -
     true
 }
 
-fn identity_of(metadata: &Metadata) -> (u64, u64) {
+pub fn identity_of(metadata: &Metadata) -> (u64, u64) {
     (metadata.dev(), metadata.ino())
 }
 

@@ -18,6 +18,7 @@ use crate::base::sync::locked;
 use crate::base::text::{clip, literal};
 use crate::ops::detached;
 use crate::ops::source::way_to_contract;
+use crate::store::disk;
 use crate::store::record::Record;
 use crate::view::page::served::fields::Fields;
 use crate::view::runs::history;
@@ -152,7 +153,7 @@ pub fn launch(state: &ServerState, fields: &Fields) -> Result<FormAnswer> {
     }
     let (dir, new_file) = places(state, &draft, fields)?;
     let settled = saving::settle(root, &draft.written)?;
-    new_file.iter().try_for_each(|file| saving::create(file, draft.written.text.as_bytes()))?;
+    new_file.iter().try_for_each(|file| disk::create_new(file, draft.written.text.as_bytes()))?;
     let contract = new_file.clone().or(settled).unwrap_or_default();
     let answer = start(state, &run_words(&dir, &contract, &[]), &dir, None);
     if let Some(file) = new_file.filter(|_| !Record::exists(&dir)) {

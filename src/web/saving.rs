@@ -1,6 +1,5 @@
 //! Saving the form's contract beside its inputs. Only the file that the page has opened is ever replaced.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::bounds;
@@ -34,11 +33,6 @@ pub fn folder(root: &Path, written: &FormText) -> PathBuf {
     written.example.as_ref().map_or(written.folder.clone(), |example| root.join(EXAMPLES).join(&example.name))
 }
 
-pub fn create(path: &Path, content: &[u8]) -> Result<()> {
-    let file = std::fs::create_dir_all(disk::folder_of(path)).and_then(|()| std::fs::File::create_new(path));
-    file.and_then(|mut file| file.write_all(content)).cannot("write", path)
-}
-
 /// Copies any example's files into the served folder, where they can be edited and run again. Returns the file there
 /// that holds exactly the form's text, if one does.
 pub fn settle(root: &Path, written: &FormText) -> Result<Option<PathBuf>> {
@@ -48,7 +42,7 @@ pub fn settle(root: &Path, written: &FormText) -> Result<Option<PathBuf>> {
         bounds::require_inside(root, &path, EXAMPLES)?;
         let content = std::fs::read(entry.path())?;
         match disk::read_optional(&path)? {
-            None => create(&path, &content)?,
+            None => disk::create_new(&path, &content)?,
             Some(found) if found == content => {}
             Some(_) => {
                 let path = path.display();
@@ -71,7 +65,7 @@ pub fn save(root: &Path, draft: &FormContract, fields: &Fields) -> Result<PathBu
     let Some((path, document)) = written.own_file().filter(|_| written.is_typed && written.example.is_none())
     else {
         let path = new_file(root, &folder(root, written), fields.text("name"))?;
-        return create(&path, written.text.as_bytes()).map(|()| path);
+        return disk::create_new(&path, written.text.as_bytes()).map(|()| path);
     };
     if fields.text("opened") != Digest::of(document.text()).to_string() {
         let name = path.display();

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::error::{Context, Error, ErrorKind, Result, refuse};
 use super::limits::DOCUMENT_BYTES;
+use super::path::folder_of;
 use super::phrase::Phrase;
 use super::tree::DocumentTree;
 use super::units::Size;
@@ -106,7 +107,7 @@ impl Document {
 
     /// The folder that the document's paths are relative to.
     pub fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        folder_of(&self.path)
     }
 
     fn is_json(&self) -> bool {

@@ -8,6 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::error::{Result, refuse};
 use super::limits::{PATH_BYTES, PATH_DEPTH, PATH_PART_BYTES};
 
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// A relative path with no `..` in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String")]

@@ -1,6 +1,5 @@
 //! The wardens that stand by between trials, so that a brief trial does not pay for a new one.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -8,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::warden::handle::Warden;
 use crate::base::sync::locked;
 use crate::exec::command::Invocation;
+use crate::store::tree::identity_of;
 
 /// A warden shows the machine's folders as they were laid out at its start, so it takes trials only for this long.
 const TERM: Duration = Duration::from_secs(2);
@@ -26,7 +26,7 @@ pub struct Scope {
 impl Scope {
     pub fn of(invocation: &Invocation) -> Self {
         let setting = &invocation.setting;
-        let identity = |path: &PathBuf| path.metadata().ok().map(|found| (found.dev(), found.ino()));
+        let identity = |path: &PathBuf| path.metadata().ok().map(|found| identity_of(&found));
         Self {
             nursery: invocation.nursery.clone(),
             readable: setting.readable.clone(),
