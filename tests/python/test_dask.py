@@ -1,3 +1,7 @@
+import os
+import signal
+import time
+
 import distributed
 import inquest_lab
 import pytest
@@ -48,12 +52,22 @@ def test_an_adaptive_cluster_grows_from_no_worker_for_the_trials_of_a_driver(tmp
 
 def test_an_adaptive_cluster_keeps_a_worker_until_its_kept_files_are_fetched(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    command = ["sh", "-c", "head -c 200000000 /dev/zero > field; echo x: 9 # {n}"]
-    evidence = {**CONTRACT["evidence"], "command": command, "cases": {"n": [1]}, "keep": ["field"]}
-    contract = {"hypothesis": "h", "budget": {"wall": "1m"}, "evidence": evidence}
+    script = f"touch {tmp_path}/begun; until [ -e {tmp_path}/go ]; do sleep 0.05; done; echo {{n}} > field; echo x: 9"
+    evidence = {**CONTRACT["evidence"], "command": ["sh", "-c", script], "cases": {"n": [1]}, "keep": ["field"]}
+    contract = {"hypothesis": "h", "budget": {"wall": "1m"}, "execution": {"sandbox": "none"}, "evidence": evidence}
     with distributed.LocalCluster(local_directory=str(tmp_path), **{**LOCAL, "n_workers": 0}) as cluster:
         cluster.adapt(maximum=1, interval="200ms")
         with distributed.Client(cluster) as client:
-            campaign = inquest_lab.run(contract, "run", client=client)
+            campaign = inquest_lab.run(contract, "run", client=client, detach=True)
+            runner = campaign.status()["runner"]["pid"]
+            while not (tmp_path / "begun").exists():
+                os.kill(runner, 0)
+                time.sleep(0.05)
+            # The trial ends while the runner is too slow to fetch anything.
+            os.kill(runner, signal.SIGSTOP)
+            (tmp_path / "go").touch()
+            time.sleep(2)
+            os.kill(runner, signal.SIGCONT)
+            campaign.wait()
     assert campaign.verdict == "supported"
     assert "trials_interrupted" not in (tmp_path / "run/transcript.jsonl").read_text()

@@ -17,7 +17,7 @@ use serde_json::json;
 
 use super::access::Access;
 use super::frames;
-use super::messages::{Request, Want};
+use super::messages::{Notice, Request, Want};
 use crate::base::digest::Digest;
 use crate::base::error::{Context, Error, ErrorKind, Result, refuse};
 use crate::base::limits::dask::{PATIENCE, SILENCE};
@@ -107,6 +107,7 @@ struct ReplyHead {
 
 pub struct Reply {
     pub worker: String,
+    /// A task that holds files has an empty one.
     pub body: Vec<u8>,
 }
 
@@ -156,21 +157,27 @@ fn last_words(mut errors: File) -> String {
 /// Returns why the bridge has ended, if it said so.
 fn listen(stdout: ChildStdout, unanswered: &Unanswered, events: &Sender<BridgeEvent>) -> Result<String> {
     let mut stdout = BufReader::new(stdout);
+    let answer = |id, reply| {
+        if let Some(awaited) = locked(unanswered).as_mut().and_then(|all| all.remove(&id)) {
+            let _ = awaited.reply.send(reply);
+        }
+    };
     loop {
         let (id, body) = frames::read(&mut stdout)?;
         if id != frames::UNASKED {
             let (ReplyHead { worker, error }, body) = frames::unpack(body)?;
-            if let Some(awaited) = locked(unanswered).as_mut().and_then(|all| all.remove(&id)) {
-                let _ =
-                    awaited.reply.send(error.map_or(Ok(Reply { worker, body }), |cause| Err(failure(cause))));
-            }
+            answer(id, error.map_or(Ok(Reply { worker, body }), |cause| Err(failure(cause))));
             continue;
         }
         let event = match frames::unpack(body)? {
             (BridgeEvent::Failed { cause }, _) => return Ok(cause),
-            (BridgeEvent::Notice { worker, .. }, rest) => {
-                BridgeEvent::Notice { worker, want: Some(frames::unpack(rest)?.0) }
-            }
+            (BridgeEvent::Notice { worker, .. }, rest) => match frames::unpack(rest)?.0 {
+                Notice::Want(want) => BridgeEvent::Notice { worker, want: Some(want) },
+                Notice::HoldsFiles(ticket) => {
+                    answer(ticket, Ok(Reply { worker, body: Vec::new() }));
+                    continue;
+                }
+            },
             (event, _) => event,
         };
         let _ = events.send(event);

@@ -27,8 +27,10 @@ pub enum Request {
     Greet(Greeting),
     /// The reply is a [`Fitness`].
     Examine(Arc<Requirements>),
-    /// The reply is a [`JobReply`] for each job that has begun.
+    /// The reply is a [`JobReply`] for each job that has begun, unless [`Notice::HoldsFiles`] comes first.
     Run(Box<TaskOrder>),
+    /// The same reply, of a task that holds files.
+    Replies(Ticket),
     /// The reply is a [`TaskProgress`] for each task that the node has, and then their new output.
     Tend(Tending),
     /// The bytes that the [`Want`] with this number has asked for follow, unless there is an error.
@@ -114,6 +116,15 @@ pub struct TaskProgress {
     pub vitals: Heartbeat,
     /// For stdout and stderr, where the new output starts and its length.
     pub news: [(u64, usize); 2],
+}
+
+/// What a node says unasked.
+#[derive(Serialize, Deserialize)]
+pub enum Notice {
+    Want(Want),
+    /// The jobs of this task are over and have kept files. The task lasts until those are released, since an
+    /// adaptive cluster retires a worker that runs none.
+    HoldsFiles(Ticket),
 }
 
 /// A node asks for files that its cache lacks.

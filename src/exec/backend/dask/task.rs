@@ -55,6 +55,8 @@ impl Task {
             }
             Err(cause) => ends.extend(sent.iter().map(|job| self.lost(job.index, &cause))),
         }
+        // Dask would run a task again that held files when its worker was lost.
+        self.bridge.tell(self.ticket, &Order::Cancel);
         ends.resize_with(sent.len(), || JobEnd::Returned);
         self.shared.roster().tasks.remove(&self.ticket);
         for (job, end) in sent.iter().zip(ends) {
@@ -73,7 +75,12 @@ impl Task {
         };
         let message = frames::pack(&Request::Run(Box::new(order)), &[])?;
         let reply = self.bridge.ask(self.ticket, &Order::Task { workers: &self.allowed }, &message, None)?;
-        Ok((reply.worker.clone(), reply.read()?.0))
+        let worker = reply.worker.clone();
+        let (replies, _) = match reply.body.is_empty() {
+            true => self.bridge.call(&worker, &Request::Replies(self.ticket), &[])?,
+            false => reply.read()?,
+        };
+        Ok((worker, replies))
     }
 
     fn take(&self, job: &SentJob, worker: &str, reply: JobReply) -> Result<JobEnd> {
@@ -142,8 +149,7 @@ impl Task {
         let read = |pieces| {
             self.bridge.call(worker, &Request::Read(self.ticket, pieces), &[]).map(|((), bytes)| bytes)
         };
-        let received = self.bridge.occupying(worker, || transfer::receive(&sizes, &folder.0, read));
-        match received {
+        match transfer::receive(&sizes, &folder.0, read) {
             Err(error) if !error.is_disk_full() => return Ok(self.lost(done.index, &error)),
             received => received?,
         }

@@ -11,7 +11,7 @@ use crate::base::limits::dask::SILENCE;
 use crate::base::sync::locked;
 use crate::exec::backend::dask::bridge::failure;
 use crate::exec::backend::dask::frames;
-use crate::exec::backend::dask::messages::Want;
+use crate::exec::backend::dask::messages::{Notice, Want};
 use crate::exec::backend::dask::transfer::Piece;
 use crate::exec::command::Control;
 use crate::process::clock::{TICK, awake};
@@ -32,12 +32,15 @@ impl RunnerLink {
         let _ = frames::write(&mut *locked(&self.out), id, body);
     }
 
+    pub fn tell(&self, notice: &Notice) -> Result<()> {
+        frames::pack(notice, &[]).map(|body| self.send(frames::UNASKED, &body))
+    }
+
     pub fn fetch(&self, pieces: Vec<Piece>, control: &Control) -> Result<Vec<u8>> {
         let number = self.last_want.fetch_add(1, Ordering::Relaxed);
         let (sender, supplied) = channel();
-        let want = frames::pack(&Want { number, pieces }, &[])?;
         locked(&self.wants).insert(number, sender);
-        self.send(frames::UNASKED, &want);
+        self.tell(&Notice::Want(Want { number, pieces }))?;
         let start = awake();
         let bytes = loop {
             match supplied.recv_timeout(TICK) {

@@ -61,7 +61,8 @@ impl Server {
             (Request::Examine(needs), _) => {
                 reply(tasks()?.assignments.examiner.fitness(&needs, &self.control)?, &[])
             }
-            (Request::Run(order), _) => reply(tasks()?.run(&order), &[]),
+            (Request::Run(order), _) => reply(tasks()?.run(&order)?, &[]),
+            (Request::Replies(ticket), _) => reply(tasks()?.take_replies(ticket)?, &[]),
             (Request::Tend(tending), _) => {
                 let (progress, output) = tasks()?.tend(&tending);
                 reply(progress, &output)

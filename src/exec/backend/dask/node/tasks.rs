@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -17,7 +18,7 @@ use crate::base::sync::locked;
 use crate::evidence::files::FileRef;
 use crate::evidence::trial::Interruption;
 use crate::exec::backend::dask::bridge::failure;
-use crate::exec::backend::dask::messages::{JobReply, TaskOrder, TaskProgress, Tending, Ticket};
+use crate::exec::backend::dask::messages::{JobReply, Notice, TaskOrder, TaskProgress, Tending, Ticket};
 use crate::exec::backend::dask::pace::PACK;
 use crate::exec::backend::dask::transfer::{self, Piece};
 use crate::exec::backend::job::{Finished, Job, Performed};
@@ -29,6 +30,8 @@ use crate::ledger::action::ActionId;
 use crate::store::layout::SCRATCH;
 use crate::store::live;
 use crate::store::objects::describe_file;
+
+const RELEASED: &str = "it no longer has the files of that job";
 
 /// The file that shows one stream of a running job.
 struct ShownStream {
@@ -67,7 +70,14 @@ struct NodeTask {
     /// The jobs that have kept files, and where each of those is.
     results: Vec<Finished>,
     kept: HashMap<Digest, PathBuf>,
-    is_over: bool,
+    /// There is one once its jobs are over.
+    outcome: Option<Outcome>,
+}
+
+struct Outcome {
+    replies: Vec<JobReply>,
+    /// The task's thread waits until this is dropped.
+    _release: Sender<()>,
 }
 
 pub struct NodeTasks {
@@ -99,8 +109,21 @@ impl NodeTasks {
         locked(&self.tasks).get_mut(&ticket).map(change)
     }
 
-    /// Returns a reply for each job that has begun.
-    pub fn run(&self, order: &TaskOrder) -> Vec<JobReply> {
+    /// Returns a reply for each job that has begun, or none after waiting for the release of their files.
+    pub fn run(&self, order: &TaskOrder) -> Result<Vec<JobReply>> {
+        let replies = self.run_jobs(order);
+        if self.change(order.ticket, |task| task.kept.is_empty()) != Some(false) {
+            self.release(order.ticket);
+            return Ok(replies);
+        }
+        let (release, released) = channel();
+        self.change(order.ticket, |task| task.outcome = Some(Outcome { replies, _release: release }));
+        self.assignments.runner.tell(&Notice::HoldsFiles(order.ticket))?;
+        let _ = released.recv();
+        Ok(Vec::new())
+    }
+
+    fn run_jobs(&self, order: &TaskOrder) -> Vec<JobReply> {
         let limits = Arc::<LiveLimits>::default();
         let control = Arc::new(Control::under(Arc::clone(&limits)));
         let task = NodeTask {
@@ -110,7 +133,7 @@ impl NodeTasks {
             running: None,
             results: Vec::new(),
             kept: HashMap::new(),
-            is_over: false,
+            outcome: None,
         };
         locked(&self.tasks).insert(order.ticket, task);
         let start = Instant::now();
@@ -133,13 +156,6 @@ impl NodeTasks {
                 _ if control.is_stopped() => replies.extend(had_begun.then_some(JobReply::CalledOff)),
                 reply => replies.push(reply.unwrap_or_else(|error| JobReply::Unfit(error.to_string()))),
             }
-        }
-        let is_empty = self.change(order.ticket, |task| {
-            task.is_over = true;
-            task.kept.is_empty()
-        });
-        if is_empty == Some(true) {
-            self.release(order.ticket);
         }
         replies
     }
@@ -192,9 +208,15 @@ impl NodeTasks {
         Ok(JobReply::Done(done, files.into_iter().map(|(number, _, file)| (number, file)).collect()))
     }
 
+    pub fn take_replies(&self, ticket: Ticket) -> Result<Vec<JobReply>> {
+        let take =
+            |task: &mut NodeTask| task.outcome.as_mut().map(|outcome| std::mem::take(&mut outcome.replies));
+        self.change(ticket, take).flatten().ok_or_else(|| failure(RELEASED))
+    }
+
     pub fn read(&self, ticket: Ticket, pieces: &[Piece]) -> Result<Vec<u8>> {
         let kept = self.change(ticket, |task| task.kept.clone());
-        let kept = kept.ok_or_else(|| failure("it no longer has the files of that job"))?;
+        let kept = kept.ok_or_else(|| failure(RELEASED))?;
         transfer::read(pieces, |digest| kept.get(&digest).cloned().unwrap_or_default())
     }
 
@@ -209,8 +231,9 @@ impl NodeTasks {
         self.held_through.fetch_max(*held_through, Ordering::Relaxed);
         self.assignments.keep_only(|digest| open.iter().any(|(own, _)| own == digest));
         let mut tasks = locked(&self.tasks);
-        let released =
-            Vec::from_iter(tasks.extract_if(|ticket, task| task.is_over && called_off.contains(ticket)));
+        let released = Vec::from_iter(
+            tasks.extract_if(|ticket, task| task.outcome.is_some() && called_off.contains(ticket)),
+        );
         let mut progress = Vec::new();
         let mut output = Vec::new();
         let share = MESSAGE_BYTES / (2 * tasks.len().max(1) as u64);
@@ -244,6 +267,8 @@ impl NodeTasks {
     }
 
     pub fn call_off_all(&self) {
-        locked(&self.tasks).values().for_each(|task| task.control.stop());
+        let mut tasks = locked(&self.tasks);
+        tasks.retain(|_, task| task.outcome.is_none());
+        tasks.values().for_each(|task| task.control.stop());
     }
 }
