@@ -239,7 +239,8 @@ class Bridge:
     async def submit(self, key: str, workers: list[str], function: Any, *arguments: object) -> Any:
         future = self.client.submit(function, *arguments, key=key, workers=workers)
         try:
-            return await future
+            # Dask fetches results together. To cancel the wait for one would cancel the others, and all later ones.
+            return await asyncio.shield(future)
         finally:
             future.release()
 
