@@ -97,11 +97,8 @@ fn an_agent_is_held_to_its_budget_and_ended_by_a_pause_or_a_cancel() {
 #[ignore = "live: needs the official MCP client"]
 fn the_official_client_completes_a_campaign_across_a_timeout_and_a_reconnection() {
     let (lab, evidence) = unplanned();
-    let mut client = Command::new(installed("venv/bin/python"));
-    client
-        .arg(format!("{REPO}/tests/live/mcp_client.py"))
-        .args([INQUEST, &evidence.to_string()])
-        .current_dir(lab.path(""));
+    let mut client = lab.program(installed("venv/bin/python"));
+    client.arg(format!("{REPO}/tests/live/mcp_client.py")).args([INQUEST, &evidence.to_string()]);
     let said = Output::of(&mut client)
         .code(0)
         .says("tools: status write edit read list run skill propose commit wait stop trials note retract withdraw finish\n");

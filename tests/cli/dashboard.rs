@@ -260,8 +260,8 @@ fn a_terminal_that_hangs_up_with_no_signal_ends_the_dashboard() {
     let (mut keyboard, device) = terminal::pair();
     let end = || device.try_clone().unwrap();
     // It is not the controlling terminal of the new session, so closing it sends no SIGHUP.
-    let mut command = Command::new("setsid");
-    command.args([INQUEST, "tui", "run"]).current_dir(lab.0.path()).env("TERM", "xterm-256color");
+    let mut command = lab.program("setsid");
+    command.args([INQUEST, "tui", "run"]).env("TERM", "xterm-256color");
     let mut dashboard = Spawned(command.stdin(end()).stdout(end()).stderr(Stdio::null()).spawn().unwrap());
     keyboard.read_exact(&mut [0]).unwrap();
     // A write would fail and so end it, with the code 1. It is an idle dashboard that must notice.

@@ -139,5 +139,5 @@ fn the_command_that_a_refused_resume_gives_works_after_a_launch_with_a_double_da
     lab.disown();
     let hint = lab.resume().code(2).stderr;
     let command = hint.split_once("the original command: ").unwrap().1;
-    crate::common::Output::of(std::process::Command::new("sh").args(["-c", command])).code(0);
+    crate::common::Output::of(lab.program("sh").args(["-c", command]).current_dir("/")).code(0);
 }

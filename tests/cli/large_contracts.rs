@@ -1,15 +1,12 @@
 //! A contract takes memory by its size, and not by that of the cases which it stands for.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::common::{INQUEST, Lab, Output, echo, with};
 
 /// Runs the program with 160 MiB of data. The processor time only ends a run that would take hours.
 fn capped(lab: &Lab, words: &[&str]) -> Output {
-    let mut command = Command::new("prlimit");
-    Output::of(command.args(["--data=167772160", "--cpu=60", INQUEST]).args(words).current_dir(lab.path("")))
+    Output::of(lab.program("prlimit").args(["--data=167772160", "--cpu=60", INQUEST]).args(words))
 }
 
 fn check(contract: Value) -> Output {

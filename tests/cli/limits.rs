@@ -1,7 +1,5 @@
 //! Input past a limit is refused at once, and input at it works, with capped memory and processor time.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
 use crate::common::lines::Lines;
@@ -11,12 +9,7 @@ use crate::common::{INQUEST, Lab, Output, echo, with};
 
 /// Runs the program with 512 MiB of data and 60 s of processor time.
 fn capped(lab: &Lab, words: &[&str]) -> Output {
-    Output::of(
-        Command::new("prlimit")
-            .args(["--data=536870912", "--cpu=60", INQUEST])
-            .args(words)
-            .current_dir(lab.path("")),
-    )
+    Output::of(lab.program("prlimit").args(["--data=536870912", "--cpu=60", INQUEST]).args(words))
 }
 
 fn check(more: Value) -> Output {

@@ -73,7 +73,7 @@ fn on_a_small_disk(lab: &Lab, script: &str) -> Output {
     let script = format!(
         "mkdir disk && mount -t tmpfs -o size=8m none disk || exit 99; {script}; code=$?; cp -r disk/run run; exit $code"
     );
-    Output::of(Command::new("unshare").args(["-rm", "sh", "-c", &script, INQUEST]).current_dir(lab.path("")))
+    Output::of(lab.program("unshare").args(["-rm", "sh", "-c", &script, INQUEST]))
 }
 
 #[test]
@@ -158,7 +158,7 @@ fn an_executor_that_panics_gives_an_error_and_the_campaign_goes_on_later() {
 fn a_live_runner_is_not_dead_when_seen_from_another_time_namespace() {
     let lab = Lab::gated(json!({}));
     let _runner = lab.held();
-    let mut elsewhere = Command::new("unshare");
+    let mut elsewhere = lab.program("unshare");
     elsewhere
         .args(["-r", "--time", "--boottime", "86400", "--fork", INQUEST, "status", "--json"])
         .arg(lab.path("run"));

@@ -1,6 +1,6 @@
 //! Kills, torn rows and full disks.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ fn a_full_disk_stops_the_run_until_there_is_room() {
     for blocks in [0, 1, 2, 3, 5, 8, 13] {
         let lab = Lab::with_contract(json!({"evidence": echo((0..10).collect())}));
         let script = format!("trap '' XFSZ; ulimit -S -f {blocks}; exec \"$0\" run c.json -o run");
-        let output = Output::of(Command::new("sh").args(["-c", &script, INQUEST]).current_dir(lab.0.path()));
+        let output = Output::of(lab.program("sh").args(["-c", &script, INQUEST]));
         assert!([1, 2, 4].contains(&output.code), "{blocks}: {output:?}");
         output.says("too large");
         lab.run().code(0).says("root supported");

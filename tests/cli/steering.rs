@@ -34,16 +34,16 @@ fn root_steers_another_users_run() {
     Output::of(Command::new("install").arg(INQUEST).arg(lab.path("inquest"))).code(0);
     Output::of(Command::new("chmod").arg("777").arg(lab.path(""))).code(0);
     let as_nobody = |words: &[&str]| {
-        let mut command = Command::new("setpriv");
+        let mut command = lab.program("setpriv");
         command.args(["--reuid=65534", "--regid=65534", "--clear-groups", "./inquest"]).args(words);
-        command.current_dir(lab.path("")).env("PATH", "/usr/bin:/bin");
+        command.env("PATH", "/usr/bin:/bin");
         command
     };
     let mut runner = Spawned(as_nobody(&["run", "--quiet", "c.json", "--output", "run"]).spawn().unwrap());
     lab.began(1);
     for number in 0..9 {
         let steer = format!("umask 077; ./inquest steer run 'Piece {number}.'");
-        Output::of(Command::new("sh").args(["-c", &steer]).current_dir(lab.path(""))).code(0);
+        Output::of(lab.program("sh").args(["-c", &steer])).code(0);
     }
     until("the advice", || lab.rows("advice").len() >= 9);
     lab.write("open", "");

@@ -234,12 +234,19 @@ impl Lab {
         );
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(INQUEST);
-        command.args(arguments).current_dir(self.0.path()).env_clear().stdin(Stdio::null());
+    /// Whatever starts Inquest goes through this, since a campaign takes variables such as `OPENBLAS_*` from its shell.
+    pub fn program(&self, name: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.0.path()).env_clear().stdin(Stdio::null());
         command.envs(["PATH", "HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         // Where Slurm is installed, `doctor` would otherwise ask the machine's own scheduler.
         command.env("SLURM_CONF", "/dev/null");
+        command
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(INQUEST);
+        command.args(arguments);
         command
     }
 

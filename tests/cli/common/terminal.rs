@@ -42,9 +42,8 @@ impl Terminal {
         let modes = tcgetattr(&device).unwrap();
         let end = || device.try_clone().unwrap();
         // Without a session of its own, the program would measure the terminal that runs the tests.
-        let mut command = Command::new("setsid");
-        command.args(["--ctty", INQUEST]).args(arguments).current_dir(lab.0.path()).env_clear();
-        command.envs(lab.command(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let mut command = lab.program("setsid");
+        command.args(["--ctty", INQUEST]).args(arguments);
         command.env("TERM", "xterm-256color").stdin(end()).stdout(end()).stderr(end());
         let parser = vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0);
         let seen = Arc::new(Mutex::new(Seen { bytes: Vec::new(), frame: parser.screen().clone(), parser }));
